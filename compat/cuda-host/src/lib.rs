@@ -1,0 +1,1 @@
+//! Warplift under the package name that cuda-oxide programs depend on.

@@ -1,0 +1,3 @@
+//! The cargo subcommand that builds and runs Warplift programs.
+
+fn main() {}

@@ -1,0 +1,212 @@
+//! The image: a program's compiled kernels, as the link step embeds them and the runtime reads them.
+//!
+//! Its bytes are [`MAGIC`], the format's version (`u32`), the body's length (`u64`), both little
+//! endian, and the body, which is an [`Image`] in postcard's encoding.
+
+use alloc::string::String;
+use alloc::vec::Vec;
+use core::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// The ELF section that holds the image. The runtime puts one zero byte there too, so that the
+/// section exists under plain Cargo; the linker may put that byte on either side.
+pub const SECTION: &str = "warplift_image";
+
+/// Opens an image.
+pub const MAGIC: [u8; 8] = *b"WARPLIFT";
+
+/// The version of the format.
+pub const VERSION: u32 = 1;
+
+/// All the device code of one program.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Image {
+    /// The same kernels, once for each architecture that was asked for. Empty if there are none.
+    pub modules: Vec<Module>,
+}
+
+/// A program's kernels for one architecture.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Module {
+    /// The oldest architecture that runs it, such as `sm_75`.
+    pub arch: String,
+    /// What the driver loads: for NVIDIA, PTX with no final NUL.
+    pub code: Vec<u8>,
+    /// Its entries, by name.
+    pub kernels: Vec<Kernel>,
+    /// Its statics in global and constant memory, by name.
+    pub statics: Vec<Static>,
+    /// Pointers that the code can't express, which the loader writes before any launch.
+    pub relocations: Vec<Relocation>,
+    /// The places where it can panic.
+    pub sites: Vec<Site>,
+    /// Whether it defines [`LINK_SYMBOL`](crate::report::LINK_SYMBOL).
+    pub reports_panics: bool,
+}
+
+/// One entry.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Kernel {
+    /// The [`key_bits`](crate::descriptor::key_bits) that the host knows it by.
+    pub key: u128,
+    /// Its name in the code.
+    pub entry: String,
+    /// Its Rust path, with generic arguments.
+    pub path: String,
+    /// What a launch passes, in order. Zero-sized values are left out.
+    pub params: Vec<Param>,
+}
+
+/// One parameter of an entry.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Param {
+    /// The name of the Rust parameter that it comes from.
+    pub name: String,
+    /// Its size in bytes.
+    pub size: u32,
+    /// Its alignment in bytes.
+    pub align: u32,
+    /// What the compiler found that the kernel does with it.
+    pub usage: Usage,
+}
+
+/// What a kernel does with a parameter, as far as a launch must know.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Usage {
+    /// Nothing that a launch must know.
+    Plain,
+    /// It is a slice that is read through the read-only cache, so nothing may write to it.
+    Cached,
+    /// It is a `&[T]` that the kernel writes to all the same, by a cast.
+    Written,
+    /// It is a block of bytes, and the kernel may follow or call the eight at each of these offsets.
+    Addresses(Vec<u32>),
+}
+
+/// A static that lives on the device.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Static {
+    /// Its Rust path.
+    pub path: String,
+    /// Its name in the code.
+    pub symbol: String,
+    /// The key of a `#[constant]`.
+    pub key: Option<u128>,
+    /// Its size in bytes.
+    pub size: u64,
+    /// Whether the host may write to it. The code assumes that the others keep their first value.
+    pub writable: bool,
+}
+
+/// A pointer in one global to another.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Relocation {
+    /// The global that holds the pointer.
+    pub symbol: String,
+    /// Where in it.
+    pub offset: u64,
+    /// The global that is pointed to.
+    pub target: String,
+    /// What to add to that one's address.
+    pub addend: i64,
+}
+
+/// A place where a kernel can panic.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Site {
+    /// What [`Report::site`](crate::report::Report::site) holds.
+    pub number: u64,
+    /// The source file.
+    pub file: String,
+    /// The line, from 1.
+    pub line: u32,
+    /// The column, from 1.
+    pub column: u32,
+    /// The indices of the kernels that can reach it.
+    pub kernels: Vec<u32>,
+}
+
+/// Why bytes are not an image that this version can read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DecodeError {
+    /// There is no image: the program was not built by `cargo warplift`.
+    Missing,
+    /// The image has this version of the format, which is newer than [`VERSION`].
+    Newer(u32),
+    /// The image is cut short or malformed.
+    Damaged,
+}
+
+impl fmt::Display for DecodeError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Missing => f.write_str(
+                "this program holds no compiled kernels: build it with `cargo warplift` \
+                 (`cargo warplift run`, `cargo warplift test`) instead of plain `cargo`",
+            ),
+            Self::Newer(version) => write!(
+                f,
+                "the kernels are in image format {version}, and this `warplift` library reads \
+                 format {VERSION}: update the library"
+            ),
+            Self::Damaged => f.write_str("the program's embedded kernels are damaged"),
+        }
+    }
+}
+
+impl core::error::Error for DecodeError {}
+
+impl Image {
+    /// The bytes to embed.
+    pub fn encode(&self) -> Vec<u8> {
+        let body = postcard::to_allocvec(self).expect("an image holds only plain data");
+        let len = body.len() as u64;
+        [&MAGIC[..], &VERSION.to_le_bytes(), &len.to_le_bytes(), &body].concat()
+    }
+
+    /// Reads an image from the contents of [`SECTION`], ignoring zero bytes around it.
+    pub fn decode(section: &[u8]) -> Result<Self, DecodeError> {
+        let start = section.iter().position(|&byte| byte != 0).ok_or(DecodeError::Missing)?;
+        let rest = section[start..].strip_prefix(&MAGIC).ok_or(DecodeError::Damaged)?;
+        let (version, rest) = rest.split_first_chunk().ok_or(DecodeError::Damaged)?;
+        match u32::from_le_bytes(*version) {
+            VERSION => {}
+            0 => return Err(DecodeError::Damaged),
+            newer => return Err(DecodeError::Newer(newer)),
+        }
+        let (len, rest) = rest.split_first_chunk().ok_or(DecodeError::Damaged)?;
+        let body = rest.get(..u64::from_le_bytes(*len) as usize).ok_or(DecodeError::Damaged)?;
+        postcard::from_bytes(body).map_err(|_| DecodeError::Damaged)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use alloc::vec;
+
+    fn sample() -> Image {
+        let module = Module { arch: "sm_75".into(), code: b"ptx".into(), ..Module::default() };
+        Image { modules: vec![module] }
+    }
+
+    #[test]
+    fn reads_back_with_the_runtimes_byte_on_either_side() {
+        let bytes = sample().encode();
+        for section in [[&[0][..], &bytes].concat(), [&bytes, &[0][..]].concat()] {
+            assert_eq!(Image::decode(&section), Ok(sample()));
+        }
+    }
+
+    #[test]
+    fn names_what_is_wrong() {
+        assert_eq!(Image::decode(&[0]), Err(DecodeError::Missing));
+        let mut bytes = sample().encode();
+        for len in 1..bytes.len() {
+            assert_eq!(Image::decode(&bytes[..len]), Err(DecodeError::Damaged));
+        }
+        bytes[MAGIC.len()] = 9;
+        assert_eq!(Image::decode(&bytes), Err(DecodeError::Newer(9)));
+    }
+}

@@ -1,0 +1,13 @@
+//! What Warplift's compiler, device library and runtime agree on.
+//!
+//! This crate is internal: programs reach it only through `warplift`.
+
+#![no_std]
+
+#[cfg(feature = "image")]
+extern crate alloc;
+
+pub mod descriptor;
+#[cfg(feature = "image")]
+pub mod image;
+pub mod report;

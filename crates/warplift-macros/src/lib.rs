@@ -1,0 +1,1 @@
+//! Warplift's attributes: kernel, device, cuda_module and the rest.

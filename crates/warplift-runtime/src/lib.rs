@@ -1,0 +1,1 @@
+//! Warplift's contexts, streams, buffers and launches.

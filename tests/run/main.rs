@@ -1,0 +1,1 @@
+//! Kernels checked against the CPU's answer, on the simulator or a GPU.
