@@ -1,0 +1,150 @@
+//! What went wrong, whose fault it is, and where it happened.
+
+use std::fmt;
+
+pub(crate) type Result<T> = std::result::Result<T, Error>;
+
+/// The kind of an [`Error`]. All but [`Unsupported`](Self::Unsupported) and
+/// [`OutOfMemory`](Self::OutOfMemory) mean that the program is wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The simulator can't run this, though a GPU might.
+    Unsupported,
+    /// The device or the host has too little memory.
+    OutOfMemory,
+    /// The text is not PTX, or not PTX for this device.
+    InvalidPtx,
+    /// The module has no kernel or variable of that name.
+    NotFound,
+    /// The host passed a bad address, size or limit.
+    InvalidValue,
+    /// The grid, block, shared memory or parameters do not suit the kernel or the device.
+    InvalidLaunch,
+    /// A thread executed `trap`.
+    Trap,
+    /// A thread called `__assertfail`.
+    AssertionFailed,
+    /// An access out of bounds, after free, to read-only memory or in the wrong state space.
+    IllegalAddress,
+    /// An address that is not a multiple of the size of its access.
+    MisalignedAddress,
+    /// A call or jump to something that is no function or label, or with the wrong arguments.
+    InvalidCall,
+    /// Threads met at different barriers, or used one with bad operands.
+    BarrierMisuse,
+    /// A warp operation's mask does not match the lanes that execute it.
+    InvalidWarpMask,
+    /// A thread's stack passed its limit.
+    StackOverflow,
+    /// No thread can ever finish.
+    Deadlock,
+}
+
+/// The thread and instruction at which a launch failed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Place {
+    /// The launched kernel.
+    pub kernel: String,
+    /// The block's index in the grid.
+    pub block: [u32; 3],
+    /// The thread's index in the block.
+    pub thread: [u32; 3],
+    /// The function that holds the instruction.
+    pub function: String,
+    /// The instruction's line in the PTX, from 1.
+    pub line: u32,
+}
+
+/// A failure of the simulator or of the program that it runs.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone, PartialEq, Eq)]
+struct Details {
+    kind: ErrorKind,
+    message: String,
+    place: Option<Place>,
+    /// The lane at fault, until the scheduler turns it into a place.
+    lane: Option<usize>,
+}
+
+impl Error {
+    #[cold]
+    pub(crate) fn new(kind: ErrorKind, message: fmt::Arguments<'_>) -> Self {
+        Self(Box::new(Details { kind, message: message.to_string(), place: None, lane: None }))
+    }
+
+    /// The kind of failure.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The cause, without the place.
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    /// Where a running kernel failed.
+    pub fn place(&self) -> Option<&Place> {
+        self.0.place.as_ref()
+    }
+
+    pub(crate) fn lane(&self) -> Option<usize> {
+        self.0.lane
+    }
+
+    pub(crate) fn in_lane(mut self, lane: usize) -> Self {
+        self.0.lane = Some(lane);
+        self
+    }
+
+    pub(crate) fn at(mut self, place: Place) -> Self {
+        self.0.place = Some(place);
+        self
+    }
+
+    pub(crate) fn on_line(mut self, line: u32) -> Self {
+        self.0.message = format!("PTX line {line}: {}", self.0.message);
+        self
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.message())?;
+        if let Some(Place { kernel, block, thread, function, line }) = self.place() {
+            write!(f, " (kernel `{kernel}`, block {block:?}, thread {thread:?}, ")?;
+            if function != kernel {
+                write!(f, "in `{function}`, ")?;
+            }
+            write!(f, "PTX line {line})")?;
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}: {self}", self.kind())
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Makes an [`Error`] from a kind and a format string.
+macro_rules! error {
+    ($kind:ident, $($message:tt)+) => {
+        $crate::Error::new($crate::ErrorKind::$kind, format_args!($($message)+))
+    };
+}
+
+/// Returns an [`Error`] made from a kind and a format string.
+macro_rules! bail {
+    ($($error:tt)+) => {
+        return Err($crate::error::error!($($error)+))
+    };
+}
+
+pub(crate) use {bail, error};
