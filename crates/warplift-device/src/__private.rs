@@ -6,6 +6,10 @@ use core::marker::PhantomData;
 pub use warplift_abi::descriptor;
 use warplift_abi::descriptor::{Magic, Registration};
 
+pub use crate::disjoint::InDomain;
+use crate::on_device;
+use crate::thread::position::Position;
+
 /// The marker type of a kernel instance.
 ///
 /// # Safety
@@ -51,3 +55,53 @@ impl<K: Kernel> Keyed for PhantomData<K> {
 /// it the host's copy of the kernel.
 #[inline(never)]
 fn keep<T>(_: &'static T) {}
+
+/// Tells the optimiser what the launch contract promises, so that the witnesses' checks fold away.
+///
+/// `DOMAIN` is how many axes the launch may use, and `U32` whether positions fit in 32 bits.
+///
+/// # Safety
+/// The running launch must keep those promises.
+#[inline(always)]
+pub unsafe fn assume_contract<const DOMAIN: u8, const U32: bool>() {
+    let Position { x, y, z } = Position::current();
+    // SAFETY: the caller's promise.
+    unsafe {
+        x.assume(true, U32);
+        y.assume(DOMAIN >= 2, U32);
+        z.assume(DOMAIN >= 3, U32);
+    }
+}
+
+/// Unrolls the enclosing loop `FACTOR` times, or fully if that is 0. Does nothing on the host.
+#[inline(always)]
+pub fn unroll<const FACTOR: u32>() {
+    if on_device() {
+        // SAFETY: the request changes no result.
+        unsafe { op!(Unroll, Pure, 0, "#[unroll]", "", () [FACTOR => u32] -> ()) }
+    }
+}
+
+/// An unrolling factor that depends on generic parameters, which a const argument cannot.
+pub trait Factor {
+    /// As for [`unroll`].
+    const FACTOR: u32;
+}
+
+/// As [`unroll`], by `F::FACTOR`.
+#[inline(always)]
+pub fn unroll_by<F: Factor>() {
+    if on_device() {
+        // SAFETY: the request changes no result.
+        unsafe { op!(Unroll, Pure, 0, "#[unroll]", "", () [F::FACTOR => u32] -> ()) }
+    }
+}
+
+/// Keeps the enclosing function's multiplications and additions apart. Does nothing on the host.
+#[inline(always)]
+pub fn no_contraction() {
+    if on_device() {
+        // SAFETY: the request only keeps Rust's own rounding.
+        unsafe { op!(NoContraction, Pure, 0, "no_contraction", "", () [] -> ()) }
+    }
+}

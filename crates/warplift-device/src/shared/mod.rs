@@ -1,0 +1,14 @@
+//! Memory that the threads of one block share.
+//!
+//! [`SharedCells`] and [`DynamicSharedCells`] need no `unsafe`. [`SharedArray`] and
+//! [`DynamicSharedArray`] give references and pointers, and leave races to the caller.
+
+mod cells;
+mod raw;
+pub(crate) mod storage;
+
+pub use bytemuck::AnyBitPattern;
+pub use cells::{DynamicSharedCells, SharedCells, SharedInteger};
+pub use raw::{DynamicSharedArray, SharedArray, cvta_generic_to_shared_offset};
+
+pub use crate::nvidia::{dynamic_smem_size, total_smem_size};

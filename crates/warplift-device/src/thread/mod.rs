@@ -1,0 +1,105 @@
+//! Where a thread is in its launch, and the witnesses that let it write its own elements.
+//!
+//! A witness holds a position that no other thread of the launch can hold. It is neither `Copy`,
+//! `Clone`, `Send` nor `Sync`, and safe code gets one only from the functions here, which work in
+//! any function that a kernel calls.
+
+mod context;
+pub(crate) mod position;
+mod witness;
+
+pub use context::{__internal, LaunchContext, LaunchContextRef};
+pub use witness::{
+    BlockRowIndex, FlatIndexSpace, Index1D, Index2D, IndexFormula, Runtime2DIndex, ThreadCoord2D32,
+    ThreadIndex, ThreadIndex32, WarpIndex,
+};
+
+pub use crate::nvidia::{
+    blockDim_x, blockDim_y, blockDim_z, blockIdx_x, blockIdx_y, blockIdx_z, gridDim_x, gridDim_y,
+    gridDim_z, gridid, nsmid, smid, threadIdx_x, threadIdx_y, threadIdx_z,
+};
+
+use crate::DisjointSlice;
+use __internal::{Domain1, Domain2, U32Coordinates};
+use position::Position;
+
+/// Waits until every thread of the block is here, and makes their writes visible to each other.
+///
+/// All threads of the block that are still running must reach the same call.
+#[inline(always)]
+pub fn sync_threads() {
+    crate::nvidia::sync_threads(0);
+}
+
+/// This thread's position along x in the whole grid.
+///
+/// If the launch extends along y or z, several threads have that position, so the index is not
+/// [valid](ThreadIndex::is_valid) and opens no element.
+#[inline(always)]
+pub fn index_1d<'kernel>() -> ThreadIndex<'kernel> {
+    Position::current().index_1d()
+}
+
+/// This thread's element of a matrix whose rows are `ROW_STRIDE` long: y is the row, x the column.
+///
+/// Gives `None` past the end of the row, or if the launch extends along z.
+#[inline(always)]
+pub fn index_2d<'kernel, const ROW_STRIDE: usize>()
+-> Option<ThreadIndex<'kernel, Index2D<ROW_STRIDE>>> {
+    Position::current().index_2d()
+}
+
+/// As [`index_2d`], for the row width that the host gave `slice`.
+#[inline(always)]
+pub fn index_2d_runtime<'kernel, T>(
+    slice: &DisjointSlice<'_, T, Runtime2DIndex>,
+) -> Option<ThreadIndex<'kernel, Runtime2DIndex>> {
+    if slice.is_empty_on_host() {
+        return None;
+    }
+    Position::current().index_2d_runtime(slice.row_width())
+}
+
+/// This thread's position along y in the whole grid.
+#[inline(always)]
+pub fn index_2d_row() -> usize {
+    blockIdx_y() as usize * blockDim_y() as usize + threadIdx_y() as usize
+}
+
+/// This thread's position along x in the whole grid.
+#[inline(always)]
+pub fn index_2d_col() -> usize {
+    blockIdx_x() as usize * blockDim_x() as usize + threadIdx_x() as usize
+}
+
+/// This warp's position in a one-dimensional launch, for its first lane, and `None` for the rest.
+///
+/// A block's last warp counts even if it is not full.
+#[inline(always)]
+pub fn warp_index<'kernel>() -> Option<ThreadIndex<'kernel, WarpIndex>> {
+    Position::current().warp_index()
+}
+
+/// This block's row and this thread's columns in it, or `None` if the launch extends along y or z.
+#[inline(always)]
+pub fn block_row_index<'kernel>() -> Option<BlockRowIndex<'kernel>> {
+    Position::current().block_row_index()
+}
+
+/// As [`index_1d`] in 32 bits and with no check, since the launch contract has made them.
+#[inline(always)]
+pub fn index_1d_u32<'kernel>(
+    _launch_context: LaunchContextRef<'kernel, Domain1, U32Coordinates>,
+) -> ThreadIndex32<'kernel> {
+    // SAFETY: the context says that the launch is a line of at most 2^32 threads.
+    unsafe { Position::current().index_1d_u32() }
+}
+
+/// This thread's row and column in 32 bits, with no check, since the launch contract has made them.
+#[inline(always)]
+pub fn coord_2d_u32<'kernel>(
+    _launch_context: LaunchContextRef<'kernel, Domain2, U32Coordinates>,
+) -> ThreadCoord2D32<'kernel> {
+    // SAFETY: the context says that the launch is a plane of at most 2^32 threads each way.
+    unsafe { Position::current().coord_2d_u32() }
+}

@@ -1,0 +1,199 @@
+//! What the 32 threads of a warp, its lanes, do together.
+//!
+//! A function that takes a `mask` has a bit there for each lane that takes part. All those lanes
+//! must make the same call with the same mask. The others are for the whole warp.
+
+use crate::{nvidia, thread};
+
+pub use crate::nvidia::{
+    active_mask, all_sync, any_sync, ballot_sync, lane_id, lanemask_eq, lanemask_ge, lanemask_gt,
+    lanemask_le, lanemask_lt, match_all_i64_sync, match_all_sync, match_any_i64_sync,
+    match_any_sync, nwarpid, sync_mask, warpid,
+};
+
+const LANES: u32 = 32;
+const EVERY_LANE: u32 = u32::MAX;
+
+/// Which warp of its one-dimensional block this is.
+#[inline(always)]
+pub fn warp_id() -> u32 {
+    thread::threadIdx_x() / LANES
+}
+
+/// How many lanes this warp of a one-dimensional block has: 32, unless it is the last.
+#[inline(always)]
+pub fn live_lanes_1d() -> u32 {
+    (thread::blockDim_x() - warp_id() * LANES).min(LANES)
+}
+
+/// Whether `predicate` holds in every lane.
+#[inline(always)]
+pub fn all(predicate: bool) -> bool {
+    all_sync(EVERY_LANE, predicate)
+}
+
+/// Whether `predicate` holds in some lane.
+#[inline(always)]
+pub fn any(predicate: bool) -> bool {
+    any_sync(EVERY_LANE, predicate)
+}
+
+/// The lanes in which `predicate` holds.
+#[inline(always)]
+pub fn ballot(predicate: bool) -> u32 {
+    ballot_sync(EVERY_LANE, predicate)
+}
+
+/// In how many lanes `predicate` holds.
+#[inline(always)]
+pub fn popc(predicate: bool) -> u32 {
+    ballot(predicate).count_ones()
+}
+
+/// Picks one lane of `mask`, and gives its number and whether it is this one. Needs sm_90.
+#[inline(always)]
+pub fn elect_sync(mask: u32) -> (u32, bool) {
+    let [lane, chosen] = nvidia::elect_sync(mask);
+    (lane, chosen != 0)
+}
+
+/// Whether this is the lane that [`elect_sync`] picks. Needs sm_90.
+#[inline(always)]
+pub fn is_elected_sync(mask: u32) -> bool {
+    let (_, chosen) = elect_sync(mask);
+    chosen
+}
+
+/// A value that moves between lanes 32 bits at a time.
+trait Words: Copy {
+    fn map_words(self, each: impl Fn(u32) -> u32) -> Self;
+}
+
+macro_rules! words {
+    ($($ty:ty: |$value:ident, $each:ident| $body:expr;)*) => {$(
+        impl Words for $ty {
+            #[inline(always)]
+            fn map_words(self, $each: impl Fn(u32) -> u32) -> Self {
+                let $value = self;
+                $body
+            }
+        }
+    )*};
+}
+
+words! {
+    u32: |v, each| each(v);
+    u64: |v, each| u64::from(each(v as u32)) | u64::from(each((v >> 32) as u32)) << 32;
+    f32: |v, each| f32::from_bits(each(v.to_bits()));
+    f64: |v, each| f64::from_bits(v.to_bits().map_words(each));
+}
+
+/// `$limit` is the furthest lane that the shuffle may read in its direction.
+macro_rules! shuffles {
+    ($($row:ident($arg:ident, $limit:literal) $doc:literal { $($ty:ty: $whole:ident $masked:ident),* })*) => {
+        $($(
+            #[doc = $doc]
+            #[inline(always)]
+            pub fn $whole(var: $ty, $arg: u32) -> $ty {
+                $masked(EVERY_LANE, var, $arg)
+            }
+
+            #[doc = concat!("As [`", stringify!($whole), "`], among the lanes of `mask`.")]
+            ///
+            /// Reading a lane that takes no part gives an arbitrary value.
+            #[inline(always)]
+            pub fn $masked(mask: u32, var: $ty, $arg: u32) -> $ty {
+                var.map_words(#[inline(always)] |word| nvidia::$row(mask, word, $arg, $limit))
+            }
+        )*)*
+    };
+}
+
+shuffles! {
+    shuffle(src_lane, 31) "The `var` of lane `src_lane`, modulo 32." {
+        u32: shuffle shuffle_sync, f32: shuffle_f32 shuffle_f32_sync,
+        u64: shuffle_u64 shuffle_u64_sync, f64: shuffle_f64 shuffle_f64_sync
+    }
+    shuffle_xor(lane_mask, 31) "The `var` of the lane whose number differs by `lane_mask`'s bits." {
+        u32: shuffle_xor shuffle_xor_sync, f32: shuffle_xor_f32 shuffle_xor_f32_sync,
+        u64: shuffle_xor_u64 shuffle_xor_u64_sync, f64: shuffle_xor_f64 shuffle_xor_f64_sync
+    }
+    shuffle_down(delta, 31) "The `var` of the lane `delta` higher, or this lane's if there is none." {
+        u32: shuffle_down shuffle_down_sync, f32: shuffle_down_f32 shuffle_down_f32_sync,
+        u64: shuffle_down_u64 shuffle_down_u64_sync, f64: shuffle_down_f64 shuffle_down_f64_sync
+    }
+    shuffle_up(delta, 0) "The `var` of the lane `delta` lower, or this lane's if there is none." {
+        u32: shuffle_up shuffle_up_sync, f32: shuffle_up_f32 shuffle_up_f32_sync,
+        u64: shuffle_up_u64 shuffle_up_u64_sync, f64: shuffle_up_f64 shuffle_up_f64_sync
+    }
+}
+
+macro_rules! integer_reductions {
+    ($($name:ident: $ty:ty, $what:literal;)*) => {$(
+        #[doc = concat!("The ", $what, " of `value` over the lanes of `mask`. Needs sm_80.")]
+        #[inline(always)]
+        pub fn $name(mask: u32, value: $ty) -> $ty {
+            nvidia::$name(value, mask)
+        }
+    )*};
+}
+
+integer_reductions! {
+    redux_sync_add: u32, "wrapping sum";
+    redux_sync_min_u32: u32, "minimum";
+    redux_sync_max_u32: u32, "maximum";
+    redux_sync_min_i32: i32, "minimum";
+    redux_sync_max_i32: i32, "maximum";
+    redux_sync_and: u32, "bitwise and";
+    redux_sync_or: u32, "bitwise or";
+    redux_sync_xor: u32, "bitwise exclusive or";
+}
+
+/// Combines pairs of lanes ever closer together, which leaves the total in every lane.
+#[inline(always)]
+fn reduce<T: Words>(value: T, combine: impl Fn(T, T) -> T) -> T {
+    let step = |value: T, bit| combine(value, value.map_words(|word| shuffle_xor(word, bit)));
+    step(step(step(step(step(value, 16), 8), 4), 2), 1)
+}
+
+/// Folds the first `live` lanes towards lane 0, reading no other lane, and shares the total.
+#[inline(always)]
+fn reduce_partial<T: Words>(mut value: T, live: u32, combine: impl Fn(T, T) -> T) -> T {
+    let live = live.clamp(1, LANES);
+    let (mask, lane) = (EVERY_LANE >> (LANES - live), lane_id());
+    for distance in [16, 8, 4, 2, 1] {
+        let source = lane + distance;
+        let other = value.map_words(|word| shuffle_sync(mask, word, source.min(live - 1)));
+        if source < live {
+            value = combine(value, other);
+        }
+    }
+    value.map_words(|word| shuffle_sync(mask, word, 0))
+}
+
+macro_rules! float_reductions {
+    ($($whole:ident $partial:ident: $ty:ty, $what:literal, $combine:expr;)*) => {$(
+        #[doc = concat!("The ", $what, " of `val` over a full warp, in every lane.")]
+        #[inline(always)]
+        pub fn $whole(val: $ty) -> $ty {
+            reduce(val, $combine)
+        }
+
+        #[doc = concat!("The ", $what, " of `val` over the first `live_lanes` lanes, in each.")]
+        ///
+        /// Exactly those lanes must call it. [`live_lanes_1d`] counts them in a block's last warp.
+        #[inline(always)]
+        pub fn $partial(val: $ty, live_lanes: u32) -> $ty {
+            reduce_partial(val, live_lanes, $combine)
+        }
+    )*};
+}
+
+float_reductions! {
+    reduce_sum_f32 reduce_sum_f32_partial: f32, "sum", core::ops::Add::add;
+    reduce_min_f32 reduce_min_f32_partial: f32, "minimum", f32::min;
+    reduce_max_f32 reduce_max_f32_partial: f32, "maximum", f32::max;
+    reduce_sum_f64 reduce_sum_f64_partial: f64, "sum", core::ops::Add::add;
+    reduce_min_f64 reduce_min_f64_partial: f64, "minimum", f64::min;
+    reduce_max_f64 reduce_max_f64_partial: f64, "maximum", f64::max;
+}
