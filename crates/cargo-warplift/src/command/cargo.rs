@@ -1,0 +1,127 @@
+//! Makes the Cargo command line that builds with kernels, in a target directory of our own.
+
+use std::ffi::OsString;
+use std::path::{self, Path, PathBuf};
+use std::process::Command;
+use std::{env, iter};
+
+use anyhow::{Context, Result};
+use cargo_config2::Config;
+use serde_json::Value;
+
+use super::arguments::Arguments;
+use crate::settings::Settings;
+use crate::{HOST, role, system};
+
+/// Our folder in the target directory. Cargo can't see what the wrapper adds, so it would take the
+/// artifacts of a plain build for ours if they shared one.
+const FOLDER: &str = "warplift";
+
+/// The Cargo that started us.
+pub fn cargo() -> Command {
+    Command::new(env::var_os("CARGO").unwrap_or("cargo".into()))
+}
+
+/// The user's Cargo configuration, as far as we stand in for parts of it.
+pub struct Project {
+    config: Config,
+    /// Our target directory.
+    pub folder: PathBuf,
+}
+
+impl Project {
+    pub fn find(args: &Arguments) -> Result<Self> {
+        let config = Config::load().context("could not read Cargo's configuration")?;
+        let configured = config.build.target_dir.clone().filter(|_| !args.has("--config"));
+        let target_dir = match args.target_dir.clone().or(configured) {
+            Some(folder) => folder,
+            None => ask_for_target_dir(args)?,
+        };
+        Ok(Self { config, folder: path::absolute(target_dir)?.join(FOLDER) })
+    }
+
+    /// The compiler that Cargo will run.
+    pub fn rustc(&self) -> PathBuf {
+        self.config.build.rustc.clone().unwrap_or("rustc".into())
+    }
+
+    /// `cargo SUBCOMMAND`, in our target directory.
+    pub fn cargo(&self, subcommand: &str) -> Command {
+        let mut cargo = cargo();
+        cargo.arg(subcommand).arg("--target-dir").arg(&self.folder);
+        if self.config.build.build_dir.is_some() {
+            cargo.env("CARGO_BUILD_BUILD_DIR", &self.folder);
+        }
+        cargo
+    }
+
+    /// `cargo SUBCOMMAND` with our parts in place, then `extra`, then the user's arguments.
+    pub fn command(&self, subcommand: &str, extra: &[&str], args: &Arguments) -> Result<Command> {
+        let mut cargo = self.cargo(subcommand);
+        if !args.has("--target") && self.config.build.target.is_none() {
+            // With a target named, the wrapper can tell build scripts and macros from the program.
+            cargo.args(["--target", "host-tuple"]);
+        }
+        if matches!(subcommand, "build" | "run") && !args.chooses_profile() {
+            cargo.arg("--release");
+        }
+        cargo.args(extra).args(&args.cargo).args(&args.trailing);
+
+        let settings = self.settings(args, subcommand == "test")?;
+        cargo.env("RUSTC_WRAPPER", env::current_exe()?);
+        if subcommand == "test" {
+            self.stand_in_for_test_tools(&mut cargo)?;
+        }
+        settings.pass_to(&mut cargo)?;
+        Ok(cargo)
+    }
+
+    fn settings(&self, args: &Arguments, testing: bool) -> Result<Settings> {
+        let runner = if testing { self.config.runner(HOST)? } else { None };
+        let runner = runner.map(|it| iter::once(it.path.into()).chain(it.args).collect());
+        let mut settings = Settings {
+            kernels: args.kernels.clone(),
+            rustc_wrapper: self.config.build.rustc_wrapper.clone(),
+            rustc: self.rustc(),
+            rustdoc: self.config.build.rustdoc.clone(),
+            runner: runner.unwrap_or_default(),
+        };
+        // A program that we ran may run us again, and then finds our parts in the user's places.
+        let outer = Settings::inherited()?.unwrap_or_default();
+        let named = |path: &Path, name: &str| path.ends_with(name);
+        if settings.rustc_wrapper.as_deref().is_some_and(|it| named(it, env!("CARGO_BIN_NAME"))) {
+            settings.rustc_wrapper = outer.rustc_wrapper;
+        }
+        if settings.rustdoc.as_deref().is_some_and(|it| named(it, role::RUSTDOC)) {
+            settings.rustdoc = outer.rustdoc;
+        }
+        if settings.runner.first().is_some_and(|it| named(it.as_ref(), role::RUNNER)) {
+            settings.runner = outer.runner;
+        }
+        Ok(settings)
+    }
+
+    fn stand_in_for_test_tools(&self, cargo: &mut Command) -> Result<()> {
+        let links = self.folder.join("tools").join(system::digest(env::current_exe()?));
+        system::link_to_self(&links.join(role::RUSTDOC))?;
+        system::link_to_self(&links.join(role::RUNNER))?;
+        cargo.env("RUSTDOC", links.join(role::RUSTDOC));
+        // Cargo splits the runner at spaces, which a path may have, so it finds ours by name.
+        let path = env::var_os("PATH").unwrap_or_default();
+        cargo.env("PATH", env::join_paths(iter::once(links).chain(env::split_paths(&path)))?);
+        let triple = HOST.to_uppercase().replace('-', "_");
+        cargo.env(format!("CARGO_TARGET_{triple}_RUNNER"), role::RUNNER);
+        Ok(())
+    }
+}
+
+/// Only Cargo knows which workspace a package belongs to. With `--no-deps` it resolves nothing.
+fn ask_for_target_dir(args: &Arguments) -> Result<PathBuf> {
+    let mut cargo = cargo();
+    cargo.args(["metadata", "--no-deps", "--format-version=1"]);
+    for option in ["--manifest-path", "--config"] {
+        cargo.args(args.values(option).flat_map(|value| [OsString::from(option), value]));
+    }
+    let metadata: Value = serde_json::from_str(&system::stdout_of(&mut cargo)?)?;
+    Ok(metadata["target_directory"].as_str().context("Cargo named no target directory")?.into())
+}

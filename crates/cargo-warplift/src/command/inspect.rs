@@ -1,0 +1,150 @@
+//! `inspect`: builds, and prints the PTX that is in what was built.
+
+use std::io::{self, BufRead, BufReader, ErrorKind, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+use std::process::{ExitCode, Stdio};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::Deserialize;
+use warplift_abi::image::Image;
+
+use super::arguments::Arguments;
+use super::cargo::Project;
+use crate::link::compile::{OBJECT, Request};
+use crate::link::embed;
+use crate::record::{self, Record};
+use crate::system;
+use crate::toolchain::Toolchain;
+
+/// Cargo's message about one built target.
+#[derive(Deserialize)]
+struct Artifact {
+    target: Target,
+    filenames: Vec<PathBuf>,
+    executable: Option<PathBuf>,
+}
+
+#[derive(Deserialize)]
+struct Target {
+    name: String,
+    kind: Vec<String>,
+}
+
+impl Artifact {
+    /// Cargo copies what was asked for out of `deps`, and leaves mere dependencies there.
+    fn requested(&self, extension: &str) -> Option<&PathBuf> {
+        let in_deps = |file: &Path| file.parent().is_some_and(|folder| folder.ends_with("deps"));
+        let mut files = self.filenames.iter().filter(|file| !in_deps(file));
+        files.find(|file| file.extension().is_some_and(|it| it == extension))
+    }
+
+    fn linked_file(&self) -> Option<&PathBuf> {
+        self.executable.as_ref().or_else(|| self.requested("so"))
+    }
+
+    /// The arguments that choose it.
+    fn selector(&self) -> String {
+        match self.target.kind.first().map(String::as_str) {
+            Some(kind @ ("bin" | "example" | "test" | "bench")) => {
+                format!("--{kind} {}", self.target.name)
+            }
+            _ => format!("--lib, with the `-p` of `{}`", self.target.name),
+        }
+    }
+}
+
+pub fn run(mut args: Arguments) -> Result<ExitCode> {
+    let project = Project::find(&args)?;
+    // Stdout is for the PTX alone, so Cargo's messages go to stderr, in whichever format.
+    let asked = args.take("--message-format")?.unwrap_or_default().to_string_lossy().into_owned();
+    let (format, forward) = match asked.as_str() {
+        "" | "human" => ("json-render-diagnostics", false),
+        "short" => ("json-render-diagnostics,json-diagnostic-short", false),
+        json => (json, true),
+    };
+    let mut cargo = project.command("build", &["--message-format", format], &args)?;
+    let mut child = system::spawn(cargo.stdout(Stdio::piped()))?;
+    let mut artifacts: Vec<Artifact> = Vec::new();
+    for line in BufReader::new(child.stdout.take().context("no pipe")?).lines() {
+        let line = line?;
+        artifacts.extend(serde_json::from_str(&line).ok());
+        if forward || !line.starts_with('{') {
+            eprintln!("{line}");
+        }
+    }
+    let status = child.wait()?;
+    if !status.success() {
+        return Ok(system::pass_on(status));
+    }
+
+    let mut found = with_kernels(&artifacts, |artifact| {
+        artifact.linked_file().map_or(Ok(None), |file| embed::image_in(file))
+    })?;
+    if found.is_empty() {
+        found = with_kernels(&artifacts, |it| compile_library(it, &project, &args))?;
+    }
+    let Some((_, image)) = found.first() else {
+        bail!(
+            "no kernels were found in what was built. Choose another target with `--bin`, \
+             `--example` or `--test`; a generic kernel is compiled only where it is launched"
+        );
+    };
+    if found.iter().any(|(_, other)| ptx(other) != ptx(image)) {
+        let mut choices: Vec<String> = found.iter().map(|(it, _)| it.selector()).collect();
+        choices.sort();
+        bail!("several targets have kernels; choose one:\n    {}", choices.join("\n    "));
+    }
+    match io::stdout().write_all(&ptx(image)) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(ExitCode::SUCCESS),
+    }
+}
+
+fn ptx(image: &Image) -> Vec<u8> {
+    image.modules.iter().flat_map(|module| &module.code).copied().collect()
+}
+
+fn with_kernels(
+    artifacts: &[Artifact],
+    image_of: impl Fn(&Artifact) -> Result<Option<Image>>,
+) -> Result<Vec<(&Artifact, Image)>> {
+    let mut found = Vec::new();
+    for artifact in artifacts {
+        let image = image_of(artifact)?.filter(|image| !image.modules.is_empty());
+        found.extend(image.map(|image| (artifact, image)));
+    }
+    Ok(found)
+}
+
+/// A library is never linked, so its kernels are compiled here, from the bitcode just built.
+fn compile_library(
+    artifact: &Artifact,
+    project: &Project,
+    args: &Arguments,
+) -> Result<Option<Image>> {
+    let folders = artifact.filenames.iter().filter_map(|file| record::folder_of(file));
+    let folder = folders.into_iter().find(|folder| folder.exists());
+    let Some(folder) = folder.filter(|_| artifact.requested("rlib").is_some()) else {
+        return Ok(None);
+    };
+    let library = Record::load(&folder)?;
+    let mut crates = library.dependencies()?;
+    if !record::can_have_kernels(&crates) {
+        return Ok(None);
+    }
+    crates.insert(0, library);
+    let toolchain = Toolchain::ask(&[project.rustc().into()])?;
+    let scratch = folder.join("inspect");
+    system::fresh_folder(&scratch)?;
+    let outcome = Request { toolchain, options: args.kernels.clone(), crates }.run(&scratch)?;
+    for message in &outcome.messages {
+        eprintln!(
+            "{}\n",
+            if io::stderr().is_terminal() { &message.coloured } else { &message.plain }
+        );
+    }
+    ensure!(outcome.succeeded, "could not compile the kernels of `{}`", artifact.target.name);
+    let image = embed::image_in(&scratch.join(OBJECT));
+    system::remove_folder(&scratch)?;
+    image
+}

@@ -1,0 +1,101 @@
+//! The command that people type.
+
+mod arguments;
+mod cargo;
+mod doctor;
+mod inspect;
+mod new;
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::{Result, bail, ensure};
+
+use self::arguments::Arguments;
+use self::cargo::Project;
+use crate::{HOST, system, toolchain};
+
+/// Each command, and what it does.
+const COMMANDS: [(&str, &str); 8] = [
+    ("new", "Create a project: new PATH [--name NAME]"),
+    ("build", "Build with kernels (release by default)"),
+    ("run", "Build and run (release by default)"),
+    ("test", "Run tests, each in its own process on a GPU"),
+    ("bench", "Run benchmarks"),
+    ("inspect", "Build, and print the PTX (release by default)"),
+    ("doctor", "Check the toolchain, and say what will run kernels"),
+    ("clean", "Remove target/warplift"),
+];
+
+const OPTIONS: &str = "\
+Options of build, run, test, bench and inspect:
+      --arch <sm_XX>  Compile for this GPU architecture [default: any from sm_75 up]
+      --no-fmad       Never fuse a multiplication and an addition
+
+Those commands take Cargo's own options too, such as --bin, --example, -p, --features and
+--profile: see `cargo help build`. WARPLIFT_DEVICE=cuda|sim chooses what runs kernels.";
+
+/// Whether `word` can open our own command line.
+pub fn is_command(word: &str) -> bool {
+    ["warplift", "help"].contains(&word) || COMMANDS.iter().any(|(name, _)| *name == word)
+}
+
+/// Runs `cargo warplift ARGS`.
+pub fn run(args: &[OsString]) -> Result<ExitCode> {
+    // Cargo passes the subcommand's name on; an alias or a direct call doesn't.
+    let args =
+        if args.first().is_some_and(|first| first == "warplift") { &args[1..] } else { args };
+    let Some((name, rest)) = args.split_first() else { return help() };
+    let name = &*name.to_string_lossy();
+    let args = Arguments::parse(rest)?;
+    if args.has("--help") || args.has_short('h') {
+        return help();
+    }
+    match name {
+        "help" | "--help" | "-h" => help(),
+        "--version" | "-V" => say(&format!("cargo-warplift {}", env!("CARGO_PKG_VERSION"))),
+        "build" | "run" | "test" | "bench" => {
+            toolchain::check_host(HOST)?;
+            system::exec(&mut Project::find(&args)?.command(name, &[], &args)?)
+        }
+        "inspect" => toolchain::check_host(HOST).and_then(|()| inspect::run(args)),
+        "new" => new::run(args),
+        "doctor" => {
+            ensure!(rest.is_empty(), "`doctor` takes no arguments");
+            doctor::run()
+        }
+        "clean" => clean(&args),
+        _ => {
+            let names = COMMANDS.map(|(name, _)| name).join(", ");
+            bail!("there is no command `{name}`; the commands are {names}")
+        }
+    }
+}
+
+fn help() -> Result<ExitCode> {
+    let commands = COMMANDS.map(|(name, job)| format!("  {name:<9}{job}\n")).concat();
+    say(&format!(
+        "GPU kernels in ordinary Rust\n\n\
+         Usage: cargo warplift <COMMAND> [OPTIONS] [-- ARGS]\n\nCommands:\n{commands}\n{OPTIONS}"
+    ))
+}
+
+fn say(text: &str) -> Result<ExitCode> {
+    // A reader that has stopped reading, such as `head`, is no error.
+    let _ = writeln!(io::stdout(), "{text}");
+    Ok(ExitCode::SUCCESS)
+}
+
+fn clean(args: &Arguments) -> Result<ExitCode> {
+    let project = Project::find(args)?;
+    // With these, Cargo removes only part of the folder, and must be told which target's.
+    let narrows = ["--package", "--workspace", "--doc"].iter().any(|option| args.has(option))
+        || args.chooses_profile()
+        || args.cargo.iter().any(|arg| arg.as_encoded_bytes().starts_with(b"-p"));
+    let mut cargo = project.cargo("clean");
+    if narrows && !args.has("--target") {
+        cargo.args(["--target", HOST]);
+    }
+    system::exec(cargo.args(&args.cargo))
+}

@@ -1,0 +1,165 @@
+//! Runs the device compiler in a child process, so that a crash in LLVM becomes a message.
+
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Command, ExitCode, Stdio};
+use std::{env, thread};
+
+use anyhow::{Result, anyhow};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use warplift_compiler::{Crate, Diagnostic, Options, Severity};
+
+use super::embed;
+use crate::record::Record;
+use crate::settings::KernelOptions;
+use crate::toolchain::Toolchain;
+use crate::{role, system};
+
+/// The object that holds the image.
+pub const OBJECT: &str = "kernels.o";
+const REQUEST: &str = "request.json";
+const REPLY: &str = "reply.json";
+/// What the child printed, kept when the fault is ours.
+const BUG_LOG: &str = "bug.log";
+
+/// LLVM recurses as deep as the code nests. Only the pages that it touches cost anything.
+const STACK_BYTES: usize = 1 << 30;
+
+/// What to compile.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Request {
+    pub toolchain: Toolchain,
+    pub options: KernelOptions,
+    /// The program's crate, then its dependencies.
+    pub crates: Vec<Record>,
+}
+
+/// What came of it.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Outcome {
+    /// Whether there is an [`OBJECT`].
+    pub succeeded: bool,
+    pub is_our_bug: bool,
+    pub messages: Vec<Message>,
+}
+
+/// One diagnostic, rendered.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Message {
+    /// As rustc's JSON names it.
+    level: String,
+    pub plain: String,
+    pub coloured: String,
+}
+
+impl Message {
+    fn uncoloured(level: &str, text: &str) -> Self {
+        let plain = format!("{level}: {text}");
+        Self { level: level.into(), coloured: plain.clone(), plain }
+    }
+
+    /// As rustc would print it under `--error-format=json`.
+    pub fn to_json(&self, rendered: &str) -> Value {
+        let title = self.plain.lines().next().unwrap_or_default();
+        json!({
+            "$message_type": "diagnostic",
+            "message": title.split_once(": ").map_or(title, |(_, message)| message),
+            "code": null,
+            "level": self.level,
+            "spans": [],
+            "children": [],
+            "rendered": format!("{}\n\n", rendered.trim_end()),
+        })
+    }
+}
+
+impl From<&Diagnostic> for Message {
+    fn from(diagnostic: &Diagnostic) -> Self {
+        let level = if diagnostic.severity == Severity::Warning { "warning" } else { "error" };
+        Self {
+            level: level.into(),
+            plain: diagnostic.render(false),
+            coloured: diagnostic.render(true),
+        }
+    }
+}
+
+impl Request {
+    /// Compiles, leaving the [`OBJECT`] in `folder`.
+    pub fn run(&self, folder: &Path) -> Result<Outcome> {
+        system::store(&folder.join(REQUEST), self)?;
+        let mut command = Command::new(env::current_exe()?);
+        command.arg0(role::COMPILER).arg(folder).stdout(Stdio::null()).stderr(Stdio::piped());
+        let output = system::spawn(&mut command)?.wait_with_output()?;
+        let printed = String::from_utf8_lossy(&output.stderr);
+        let mut outcome = if output.status.success() {
+            system::load(&folder.join(REPLY))?
+        } else {
+            let text = format!("the device compiler crashed ({})", output.status);
+            let messages = vec![Message::uncoloured("error", &text)];
+            Outcome { succeeded: false, is_our_bug: true, messages }
+        };
+        if !printed.trim().is_empty() {
+            let text = format!("the device compiler printed:\n{}", printed.trim_end());
+            outcome.messages.push(Message::uncoloured("note", &text));
+        }
+        if outcome.is_our_bug {
+            system::write(&folder.join(BUG_LOG), &output.stderr)?;
+            let text = format!(
+                "this is a bug in Warplift, not in your program. The bitcode is kept in `{}`, \
+                 where `{REQUEST}` lists the dependencies' too; please include it in a report",
+                folder.display()
+            );
+            outcome.messages.push(Message::uncoloured("note", &text));
+        }
+        Ok(outcome)
+    }
+
+    fn compile(self, folder: &Path) -> Result<Outcome> {
+        let arch = self.options.arch.map(|arch| arch.parse()).transpose();
+        let arch = arch.map_err(|error| anyhow!("{error}"))?.unwrap_or_default();
+        let options = Options { arch, contract: !self.options.no_fmad };
+        let crates: Vec<Crate> = (self.crates.into_iter())
+            .map(|Record { name, version, directory, local, bitcode, .. }| Crate {
+                name,
+                version,
+                directory,
+                local,
+                bitcode,
+            })
+            .collect();
+        let output = warplift_compiler::compile(&self.toolchain.for_compiler(), &crates, &options);
+        if let Some(image) = &output.image {
+            system::write(&folder.join(OBJECT), embed::object_holding(image)?)?;
+        }
+        Ok(Outcome {
+            succeeded: output.image.is_some(),
+            is_our_bug: output.diagnostics.iter().any(|it| it.severity == Severity::Bug),
+            messages: output.diagnostics.iter().map(Message::from).collect(),
+        })
+    }
+}
+
+/// Runs as the device compiler, on the request in `folder`.
+pub fn as_child(folder: &Path) -> Result<ExitCode> {
+    let request: Request = system::load(&folder.join(REQUEST))?;
+    let outcome = thread::scope(|scope| {
+        let thread = thread::Builder::new().name("compiler".into()).stack_size(STACK_BYTES);
+        let compiler = thread.spawn_scoped(scope, || request.compile(folder))?;
+        compiler.join().map_err(|_| anyhow!("the compiler panicked"))?
+    })?;
+    system::store(&folder.join(REPLY), &outcome)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Whether a compilation anywhere under `folder` met a bug of ours.
+pub fn crashed_within(folder: &Path) -> Result<bool> {
+    for entry in system::entries(folder, |_| true)? {
+        let is_folder = entry.is_dir() && !entry.is_symlink();
+        if entry.ends_with(BUG_LOG) || is_folder && crashed_within(&entry).unwrap_or(false) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}

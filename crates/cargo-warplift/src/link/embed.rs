@@ -1,0 +1,45 @@
+//! Puts an image into an object file, and reads one back out of any ELF file.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use object::elf::{SHF_ALLOC, SHF_GNU_RETAIN};
+use object::read::elf::ElfFile64;
+use object::{Architecture, BinaryFormat, Endianness, SectionFlags, SectionKind};
+use object::{Object, ObjectSection};
+use warplift_abi::image::{DecodeError, Image, SECTION};
+
+use crate::system;
+
+/// An object for the host, whose one section the linker adds to the runtime's.
+pub fn object_holding(image: &Image) -> Result<Vec<u8>> {
+    let machine =
+        if cfg!(target_arch = "aarch64") { Architecture::Aarch64 } else { Architecture::X86_64 };
+    let mut object = object::write::Object::new(BinaryFormat::Elf, machine, Endianness::Little);
+    // GNU ld honours the flag below only in objects that say they use GNU extensions.
+    let os_abi = object::elf::ELFOSABI_GNU;
+    object.flags = object::FileFlags::Elf { os_abi, abi_version: 0, e_flags: 0 };
+    let id = object.add_section(Vec::new(), SECTION.into(), SectionKind::ReadOnlyData);
+    let section = object.section_mut(id);
+    section.set_data(image.encode(), 1);
+    // No symbol refers to the section, so `--gc-sections` must be told to keep it.
+    section.flags = SectionFlags::Elf { sh_flags: (SHF_ALLOC | SHF_GNU_RETAIN).into() };
+    // Without this, GNU ld makes the program's stack executable.
+    object.add_section(Vec::new(), ".note.GNU-stack".into(), SectionKind::Other);
+    Ok(object.write()?)
+}
+
+/// The image in the ELF file at `path`, if it has one.
+pub fn image_in(path: &Path) -> Result<Option<Image>> {
+    let read = || -> Result<_> {
+        let bytes = fs::read(path)?;
+        let file = ElfFile64::<Endianness>::parse(&*bytes)?;
+        let Some(section) = file.section_by_name(SECTION) else { return Ok(None) };
+        match Image::decode(section.data()?) {
+            Err(DecodeError::Missing) => Ok(None),
+            result => Ok(Some(result?)),
+        }
+    };
+    read().with_context(|| system::could_not("read the kernels in", path))
+}

@@ -1,0 +1,62 @@
+//! What the command tells the parts that Cargo starts, through the environment.
+
+use std::env;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::system;
+
+/// Holds the [`Settings`], as JSON.
+pub const VARIABLE: &str = "__WARPLIFT_SETTINGS";
+
+/// Every crate is made to depend on this variable, which holds [`RECIPE`].
+pub const RECIPE_VARIABLE: &str = "__WARPLIFT_RECIPE";
+
+/// Raise this when the wrapper's flags or records change, so that Cargo rebuilds every crate.
+const RECIPE: &str = "1";
+
+/// Only linked crates are made to depend on this variable, which changes with the options and with
+/// the tool. So those give new kernels without rebuilding any dependency.
+pub const KERNELS_VARIABLE: &str = "__WARPLIFT_KERNELS";
+
+/// The options that shape kernels.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct KernelOptions {
+    /// What `--arch` gave.
+    pub arch: Option<String>,
+    /// Whether `--no-fmad` was given.
+    pub no_fmad: bool,
+}
+
+/// The options, and the user's own programs that ours stand in front of.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Settings {
+    pub kernels: KernelOptions,
+    pub rustc_wrapper: Option<PathBuf>,
+    pub rustc: PathBuf,
+    pub rustdoc: Option<PathBuf>,
+    /// The runner and its arguments, or nothing.
+    pub runner: Vec<OsString>,
+}
+
+impl Settings {
+    /// The settings of the command that this process runs under, if any.
+    pub fn inherited() -> Result<Option<Self>> {
+        let Ok(json) = env::var(VARIABLE) else { return Ok(None) };
+        serde_json::from_str(&json).with_context(|| format!("{VARIABLE} is malformed"))
+    }
+
+    /// Hands the settings to `cargo` and all that it starts.
+    pub fn pass_to(&self, cargo: &mut Command) -> Result<()> {
+        let tool = system::file_identity(&env::current_exe()?)?;
+        cargo
+            .env(VARIABLE, serde_json::to_string(self)?)
+            .env(RECIPE_VARIABLE, RECIPE)
+            .env(KERNELS_VARIABLE, system::digest((tool, serde_json::to_string(&self.kernels)?)));
+        Ok(())
+    }
+}

@@ -1,0 +1,140 @@
+//! Processes and files, with errors that name them.
+
+use std::fs::{self, File};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::{MetadataExt, symlink};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitCode, ExitStatus, Stdio};
+use std::{env, process};
+
+use anyhow::{Context, Result, ensure};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+fn could_not_run(command: &Command) -> String {
+    format!("could not run `{}`", command.get_program().display())
+}
+
+/// Becomes `command`, so that its exit code and signals are ours.
+pub fn exec(command: &mut Command) -> Result<ExitCode> {
+    Err(command.exec()).with_context(|| could_not_run(command))
+}
+
+/// Starts a child that dies with the calling thread, so that an interrupted build leaves nothing
+/// behind that still writes files.
+pub fn spawn(command: &mut Command) -> Result<Child> {
+    // SAFETY: `prctl` is async-signal-safe, and the closure touches no memory.
+    unsafe {
+        command.pre_exec(|| match libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL) {
+            0 => Ok(()),
+            _ => Err(io::Error::last_os_error()),
+        })
+    };
+    command.spawn().with_context(|| could_not_run(command))
+}
+
+/// What `command` prints, if it succeeds.
+pub fn stdout_of(command: &mut Command) -> Result<String> {
+    let output = command.stdin(Stdio::null()).output().with_context(|| could_not_run(command))?;
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    let complaint = complaint.trim().trim_start_matches("error: ");
+    ensure!(output.status.success(), "{complaint}");
+    Ok(String::from_utf8(output.stdout)?)
+}
+
+/// Ends as a child ended: with its code, or by its signal.
+pub fn pass_on(status: ExitStatus) -> ExitCode {
+    if let Some(signal) = status.signal() {
+        // SAFETY: restoring a signal's default action and raising it touch no memory of ours.
+        unsafe {
+            libc::signal(signal, libc::SIG_DFL);
+            libc::raise(signal);
+        }
+    }
+    ExitCode::from(status.code().unwrap_or(1) as u8)
+}
+
+/// A short name for `value`, the same in every run of one build of the tool.
+pub fn digest(value: impl Hash) -> String {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    format!("{:016x}", hasher.finish())
+}
+
+/// Changes whenever the file is replaced.
+pub fn file_identity(path: &Path) -> Result<String> {
+    let file = fs::metadata(path).with_context(|| could_not("read", path))?;
+    Ok(digest((file.ino(), file.len(), file.mtime(), file.mtime_nsec())))
+}
+
+/// The start of an error about `path`.
+pub fn could_not(verb: &str, path: &Path) -> String {
+    format!("could not {verb} `{}`", path.display())
+}
+
+/// Makes `folder` and those above it.
+pub fn create_folder(folder: &Path) -> Result<()> {
+    fs::create_dir_all(folder).with_context(|| could_not("create", folder))
+}
+
+/// Removes `folder`, if it is there.
+pub fn remove_folder(folder: &Path) -> Result<()> {
+    match fs::remove_dir_all(folder) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        result => result.with_context(|| could_not("remove", folder)),
+    }
+}
+
+/// Leaves `folder` there and empty.
+pub fn fresh_folder(folder: &Path) -> Result<()> {
+    remove_folder(folder)?;
+    create_folder(folder)
+}
+
+/// The entries of `folder` whose names pass `filter`, in order.
+pub fn entries(folder: &Path, filter: impl Fn(&str) -> bool) -> Result<Vec<PathBuf>> {
+    let mut paths = Vec::new();
+    for entry in fs::read_dir(folder).with_context(|| could_not("read", folder))? {
+        let entry = entry?;
+        if entry.file_name().to_str().is_some_and(&filter) {
+            paths.push(entry.path());
+        }
+    }
+    paths.sort();
+    Ok(paths)
+}
+
+/// Opens a file to lock.
+pub fn lock_file(path: &Path) -> Result<File> {
+    File::options().create(true).append(true).open(path).with_context(|| could_not("open", path))
+}
+
+/// Makes `path` another name for this tool.
+pub fn link_to_self(path: &Path) -> Result<()> {
+    create_folder(path.parent().context("a link needs a folder")?)?;
+    match symlink(env::current_exe()?, path) {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
+        result => result.with_context(|| could_not("create", path)),
+    }
+}
+
+/// Writes `path` so that a reader sees all of `bytes` or none.
+pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
+    let partial = path.with_added_extension(format!("{}.partial", process::id()));
+    fs::write(&partial, bytes)
+        .and_then(|()| fs::rename(&partial, path))
+        .with_context(|| could_not("write", path))
+}
+
+/// Writes `value` as JSON.
+pub fn store(path: &Path, value: &impl Serialize) -> Result<()> {
+    write(path, serde_json::to_vec(value)?)
+}
+
+/// Reads what [`store`] wrote.
+pub fn load<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    let bytes = fs::read(path).with_context(|| could_not("read", path))?;
+    serde_json::from_slice(&bytes).with_context(|| could_not("understand", path))
+}

@@ -1,0 +1,249 @@
+//! The rustc wrapper: keeps each crate's unoptimised bitcode, and puts our linker before the user's.
+
+mod invocation;
+pub mod rustdoc;
+pub mod temps;
+mod unstable;
+
+use std::ffi::OsString;
+use std::io::{self, BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode, ExitStatus, Stdio};
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+
+use self::invocation::Invocation;
+use self::temps::{Temps, Tenancy};
+use crate::link::Job;
+use crate::link::compile::{Message, Request};
+use crate::record::{self, Record, STORE};
+use crate::settings::{KERNELS_VARIABLE, RECIPE_VARIABLE, Settings};
+use crate::system;
+use crate::toolchain::Toolchain;
+
+/// Runs as `RUSTC_WRAPPER`: `args` are rustc and its arguments.
+pub fn run(args: &[OsString]) -> Result<ExitCode> {
+    let settings = Settings::inherited()?.unwrap_or_default();
+    // Under `RUSTC_WORKSPACE_WRAPPER` the compiler is two words.
+    let is_program = |word: &OsString| Path::new(word).file_stem().is_some_and(|it| it == "rustc");
+    let (compiler, rest) = args.split_at(1 + usize::from(args.get(1).is_some_and(is_program)));
+    let wrapper = settings.rustc_wrapper.iter().map(OsString::from);
+    let wrapped: Vec<OsString> = wrapper.chain(compiler.iter().cloned()).collect();
+
+    let rustc = Invocation::read(rest)?;
+    // Build scripts and macros lack the first, and the probes of build scripts the other two.
+    let for_target = rustc.values("--target").next().is_some()
+        && env::var_os("CARGO_CRATE_NAME").is_some()
+        && rustc.lists("--emit", "link");
+    let Some(out_dir) = rustc.values("--out-dir").last().filter(|_| for_target) else {
+        return system::exec(Command::new(&wrapped[0]).args(&wrapped[1..]).args(rest));
+    };
+
+    let record = rustc.record()?;
+    let out_dir = record.directory.join(out_dir);
+    let stem = format!("{}{}", record.name, rustc.codegen("extra-filename").unwrap_or_default());
+    let store = out_dir.join(STORE);
+    system::create_folder(&store)?;
+    let tenancy = Tenancy::enter(&out_dir)?;
+    // If only Cargo was killed, the compilation that it started may still be running.
+    let alone = system::lock_file(&store.join(format!("{stem}.lock")))?;
+    alone.lock()?;
+    let unit = Unit {
+        toolchain: Toolchain::cached(compiler, &store)?,
+        folder: store.join(&stem),
+        dep_info: out_dir.join(format!("{stem}.d")),
+        temps: Temps { folder: out_dir, prefix: format!("{stem}.") },
+        settings,
+        rustc,
+        record,
+    };
+    let temps = unit.temps.clone();
+    let result = unit.compile(&wrapped, compiler);
+    temps.clear()?;
+    tenancy.leave()?;
+    result
+}
+
+/// One compilation of a crate for the target.
+struct Unit {
+    rustc: Invocation,
+    record: Record,
+    /// Where its record and bitcode go.
+    folder: PathBuf,
+    dep_info: PathBuf,
+    temps: Temps,
+    toolchain: Toolchain,
+    settings: Settings,
+}
+
+impl Unit {
+    fn compile(mut self, wrapped: &[OsString], compiler: &[OsString]) -> Result<ExitCode> {
+        Record::retract(&self.folder)?;
+        system::fresh_folder(&self.folder)?;
+        self.temps.clear()?;
+
+        let is_library = self.is_any_of(&["lib", "rlib", "dylib"]);
+        let job = self.link_job()?;
+        if let Some(job) = &job {
+            self.rustc.set_codegen("linker", &job.install(&self.link_folder())?);
+        }
+        if self.record.name == "warplift_sim" {
+            // Unoptimised, it would make every debug build of a kernel a hundred times slower.
+            self.rustc.set_codegen("opt-level", "3");
+            self.rustc.set_codegen("debug-assertions", "no");
+            self.rustc.set_codegen("overflow-checks", "no");
+        }
+        // Even a crate with no device code may hold a generic instance that a kernel shares.
+        let needs_bitcode = is_library || job.is_some();
+        let mut bootstrap = false;
+        if needs_bitcode {
+            self.rustc.ask_for_bitcode();
+            let name = &self.record.name;
+            bootstrap = unstable::stop_jump_threading(&mut self.rustc, &self.toolchain, name);
+        }
+
+        let mut status = self.run_rustc(wrapped, bootstrap, &mut io::stderr())?;
+        if status.success() && needs_bitcode && self.temps.bitcode()?.is_empty() {
+            // A caching wrapper answered, and caches keep no bitcode. Cargo has had the messages.
+            status = self.run_rustc(compiler, bootstrap, &mut io::sink())?;
+            let name = &self.record.name;
+            ensure!(!self.temps.bitcode()?.is_empty(), "rustc left no bitcode for `{name}`");
+        }
+        if !status.success() {
+            return Ok(system::pass_on(status));
+        }
+        if job.is_some() && !self.report_kernels()? {
+            return Ok(ExitCode::FAILURE);
+        }
+        self.amend_dep_info(job.is_some(), bootstrap)?;
+        if is_library {
+            self.record.bitcode = self.temps.keep_in(&self.folder.join("bitcode"))?;
+        }
+        self.record.libtest &= job.is_some();
+        self.record.store(&self.folder)?;
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn is_any_of(&self, crate_types: &[&str]) -> bool {
+        crate_types.iter().any(|kind| self.rustc.lists("--crate-type", kind))
+    }
+
+    fn link_folder(&self) -> PathBuf {
+        self.folder.join("link")
+    }
+
+    /// What our linker is to do, if this crate is linked and can have kernels.
+    fn link_job(&self) -> Result<Option<Job>> {
+        // A test with its own harness is given no crate type at all.
+        let typed = self.rustc.values("--crate-type").next().is_some();
+        if typed && !self.is_any_of(&["bin", "cdylib"]) {
+            return Ok(None);
+        }
+        let job = job_for(&self.rustc, &self.record, &self.toolchain, &self.settings)?;
+        Ok(job.map(|job| Job { temps: Some(self.temps.clone()), ..job }))
+    }
+
+    fn run_rustc(
+        &self,
+        program: &[OsString],
+        bootstrap: bool,
+        messages: &mut dyn Write,
+    ) -> Result<ExitStatus> {
+        let mut command = Command::new(&program[0]);
+        command.args(&program[1..]).stderr(Stdio::piped());
+        if self.rustc.args.iter().map(String::len).sum::<usize>() < LONGEST_LINE {
+            command.args(&self.rustc.args);
+        } else {
+            let file = self.folder.join("arguments");
+            system::write(&file, self.rustc.args.join("\n"))?;
+            command.arg(format!("@{}", file.display()));
+        }
+        if bootstrap {
+            unstable::bootstrap(&mut command, &self.record.name);
+        }
+        let mut child = system::spawn(&mut command)?;
+        // Line by line, as Cargo starts this crate's dependents on one of them.
+        for line in BufReader::new(child.stderr.take().context("no pipe")?).split(b'\n') {
+            let line = line?;
+            let amended = bootstrap.then(|| unstable::without_nightly_advice(&line)).flatten();
+            messages.write_all(&[&amended.unwrap_or(line), &b"\n"[..]].concat())?;
+        }
+        Ok(child.wait()?)
+    }
+
+    /// Passes the device compiler's messages to Cargo as rustc's own. Says whether it succeeded.
+    fn report_kernels(&self) -> Result<bool> {
+        let outcome = crate::link::finish(&self.link_folder())?;
+        for message in &outcome.messages {
+            eprintln!("{}", self.format(message));
+        }
+        Ok(outcome.succeeded)
+    }
+
+    fn format(&self, message: &Message) -> String {
+        if !self.rustc.lists("--error-format", "json") {
+            return message.plain.clone();
+        }
+        let rendered = if self.rustc.lists("--json", "diagnostic-short") {
+            message.plain.lines().next().unwrap_or_default()
+        } else if self.rustc.lists("--json", "diagnostic-rendered-ansi") {
+            &message.coloured
+        } else {
+            &message.plain
+        };
+        message.to_json(rendered).to_string()
+    }
+
+    /// Tells Cargo what else the crate depends on, and that our `RUSTC_BOOTSTRAP` is no change.
+    fn amend_dep_info(&self, has_kernels: bool, bootstrap: bool) -> Result<()> {
+        if !self.rustc.lists("--emit", "dep-info") {
+            return Ok(());
+        }
+        let old = fs::read_to_string(&self.dep_info)
+            .with_context(|| system::could_not("read", &self.dep_info))?;
+        let ours = format!("# env-dep:{}=", unstable::BOOTSTRAP);
+        let kept = old.lines().filter(|line| !(bootstrap && line.starts_with(&ours)));
+        let mut new: String = kept.flat_map(|line| [line, "\n"]).collect();
+        for name in
+            [Some(RECIPE_VARIABLE), has_kernels.then_some(KERNELS_VARIABLE)].iter().flatten()
+        {
+            let value = env::var(name).map(|value| format!("={value}")).unwrap_or_default();
+            new += &format!("# env-dep:{name}{value}\n");
+        }
+        system::write(&self.dep_info, new)
+    }
+}
+
+/// The most bytes of arguments that go on a command line; Linux allows about twice this.
+const LONGEST_LINE: usize = 1 << 20;
+
+/// The job of linking `record`'s crate, unless it can have no kernels.
+fn job_for(
+    rustc: &Invocation,
+    record: &Record,
+    toolchain: &Toolchain,
+    settings: &Settings,
+) -> Result<Option<Job>> {
+    let mut crates = record.dependencies()?;
+    if !record::can_have_kernels(&crates) {
+        return Ok(None);
+    }
+    crate::toolchain::check_host(&toolchain.host)?;
+    let target = rustc.values("--target").last().unwrap_or(&toolchain.host);
+    ensure!(
+        target == toolchain.host,
+        "Warplift builds for the host, `{}`, and can't yet build for `{target}`",
+        toolchain.host
+    );
+    crates.insert(0, record.clone());
+    Ok(Some(Job {
+        request: Request {
+            toolchain: toolchain.clone(),
+            options: settings.kernels.clone(),
+            crates,
+        },
+        linker: rustc.codegen("linker").unwrap_or("cc").into(),
+        temps: None,
+    }))
+}

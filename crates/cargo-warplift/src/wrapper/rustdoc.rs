@@ -1,0 +1,43 @@
+//! Stands in for rustdoc, which compiles doctests without the rustc wrapper, to give them our linker.
+
+use std::ffi::OsString;
+use std::process::{Command, ExitCode};
+
+use anyhow::Result;
+
+use super::invocation::Invocation;
+use crate::settings::Settings;
+use crate::system;
+use crate::toolchain::Toolchain;
+
+/// Runs as `RUSTDOC`.
+pub fn run(args: &[OsString]) -> Result<ExitCode> {
+    let settings = Settings::inherited()?.unwrap_or_default();
+    let mut command = Command::new(settings.rustdoc.as_deref().unwrap_or("rustdoc".as_ref()));
+    let mut rustdoc = Invocation::read(args)?;
+    if !rustdoc.has("--test") {
+        return system::exec(command.args(args));
+    }
+    let toolchain = Toolchain::ask(&[settings.rustc.clone().into()])?;
+    let mut record = rustdoc.record()?;
+    record.name = "rust_out".into();
+    let Some(job) = super::job_for(&rustdoc, &record, &toolchain, &settings)? else {
+        return system::exec(command.args(args));
+    };
+
+    // Told to save temporaries, rustdoc leaves each doctest's folder behind.
+    let scratch = tempfile::Builder::new().prefix("warplift-doctests").tempdir()?;
+    rustdoc.set_codegen("linker", &job.install(scratch.path())?);
+    rustdoc.ask_for_bitcode();
+    // This keeps jump threading off, with no unstable flag.
+    rustdoc.set_codegen("opt-level", "0");
+    let status =
+        system::spawn(command.args(&rustdoc.args).env("TMPDIR", scratch.path()))?.wait()?;
+    if crate::link::compile::crashed_within(scratch.path())? {
+        // The message names the bitcode in there.
+        let _ = scratch.keep();
+    } else {
+        scratch.close()?;
+    }
+    Ok(system::pass_on(status))
+}
