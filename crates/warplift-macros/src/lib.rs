@@ -1,1 +1,60 @@
-//! Warplift's attributes: kernel, device, cuda_module and the rest.
+//! Warplift's attributes. Programs reach them through `warplift`.
+
+mod config;
+mod device;
+mod kernel;
+mod syntax;
+mod unroll;
+
+use proc_macro::TokenStream;
+
+/// Makes a function an entry point, which a launch runs on many GPU threads at once.
+///
+/// It returns nothing, and may be generic over types, constants and closures. The options are:
+///
+/// - a list of types, as in `#[kernel(f32, i32)]`, for a kernel with one type parameter: exactly
+///   those instances are compiled, as `name_f32` and `name_i32`;
+/// - `launch_context = NAME`, which binds the proof of the kernel's contract to `NAME`;
+/// - `unchecked_indexing`, which removes bounds checks, so that only an `unsafe` launch is left;
+/// - `no_fmad`, which keeps multiplications and additions in its body from being fused.
+///
+/// Loops in the body may have `#[unroll]` or `#[unroll(N)]`.
+#[proc_macro_attribute]
+pub fn kernel(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    kernel::expand(arguments.into(), item.into()).into()
+}
+
+/// Marks a function that kernels call, or an `extern "C"` block of them. No helper needs it.
+///
+/// It allows `#[unroll]` in the body, takes the option `no_fmad`, and always inlines a generic
+/// function that has no inline attribute of its own.
+#[proc_macro_attribute]
+pub fn device(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    device::expand(arguments.into(), item.into()).into()
+}
+
+/// `#[launch_bounds(max_threads)]` or `#[launch_bounds(max_threads, min_blocks)]` limits a
+/// kernel's block size, and asks that `min_blocks` of them fit on one multiprocessor.
+///
+/// Both are constant expressions of type `u32`, which may depend on the kernel's generics.
+#[proc_macro_attribute]
+pub fn launch_bounds(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    config::relay("launch_bounds", arguments.into(), item.into()).into()
+}
+
+/// States what every launch of a kernel must be like. The kernel is compiled on that assumption,
+/// and safe launches check it.
+///
+/// | Argument | Promise |
+/// | --- | --- |
+/// | `domain = 1`, `2` or `3` | The other axes have size 1. Required |
+/// | `block = (x, y, z)` | The exact block. Required unless there is a `#[launch_bounds]` |
+/// | `coordinates = u32` | Each global coordinate fits in 32 bits |
+/// | `dynamic_shared = N` or `dynamic_shared_range = (least, most)` | Bytes of dynamic shared memory |
+/// | `dynamic_shared_alignment = N` | Its alignment |
+/// | `min_compute_capability = (major, minor)` | The oldest GPU |
+/// | `requires = (a.len() >= m * n, ..)` | Comparisons of lengths and unsigned parameters |
+#[proc_macro_attribute]
+pub fn launch_contract(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    config::relay("launch_contract", arguments.into(), item.into()).into()
+}

@@ -1,0 +1,58 @@
+//! `#[device]`: gives a helper `#[unroll]`, `no_fmad` and, if it is generic, inlining.
+
+use proc_macro2::{Span, TokenStream};
+use quote::quote;
+use syn::{Item, TraitItemFn, parse_quote};
+
+use crate::syntax::{self, Errors, Function};
+use crate::{kernel, unroll};
+
+pub const BOTH: &str = "a function is a `#[kernel]`, which the host launches, \
+                        or a `#[device]` helper, which kernels call, and not both";
+
+pub fn expand(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    let mut errors = Errors::default();
+    let no_fmad = arguments.to_string().trim_end_matches([',', ' ']) == "no_fmad";
+    if !no_fmad && !arguments.is_empty() {
+        errors.add(&arguments, "the only option of `#[device]` is `no_fmad`");
+    }
+    let Ok(mut function) = syn::parse2::<Function>(item.clone()) else {
+        errors.take(check_declaration(&item, no_fmad));
+        return quote!(#errors #item);
+    };
+    if function.attrs.iter().any(|attr| syntax::ends_with(attr.path(), "kernel")) {
+        errors.take::<()>(Err(syn::Error::new(Span::call_site(), BOTH)));
+        return quote!(#errors #item);
+    }
+
+    let generics = &function.sig.generics;
+    function.body = unroll::rewrite(&function.body, generics, &mut errors);
+    if no_fmad {
+        let private = syntax::private();
+        function.body = syntax::prepend(&function.body, quote!(#private::no_contraction();));
+    }
+    // rustc has already resolved this item's `cfg_attr`s, wherever they stand.
+    let has_own = function.attrs.iter().any(|attr| attr.path().is_ident("inline"));
+    let is_generic = !syntax::instance_params(generics).is_empty()
+        || !kernel::impl_traits(&function.sig).is_empty();
+    if is_generic && !has_own {
+        function.attrs.push(parse_quote!(#[inline(always)]));
+    }
+    quote!(#errors #function)
+}
+
+/// Accepts the items that declare functions without defining them.
+fn check_declaration(item: &TokenStream, no_fmad: bool) -> syn::Result<()> {
+    let refuse = |message| Err(syn::Error::new(Span::call_site(), message));
+    match syn::parse2(item.clone()) {
+        Ok(Item::ForeignMod(block)) => {
+            if block.abi.name.as_ref().is_some_and(|name| name.value() != "C") {
+                let message = "device functions from other languages are `extern \"C\"`";
+                return Err(syn::Error::new_spanned(block.abi, message));
+            }
+        }
+        _ if syn::parse2::<TraitItemFn>(item.clone()).is_ok() => {}
+        _ => return refuse("`#[device]` goes on a function or an `extern \"C\"` block"),
+    }
+    if no_fmad { refuse("`no_fmad` needs a function with a body") } else { Ok(()) }
+}

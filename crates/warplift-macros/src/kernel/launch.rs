@@ -1,0 +1,222 @@
+//! Writes a kernel's launch methods, on the `LoadedModule` of the `#[cuda_module]` around it.
+
+use proc_macro2::{Ident, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
+use syn::spanned::Spanned;
+
+use super::Kernel;
+use super::param::{Param, Spelling};
+use crate::config::Contract;
+use crate::syntax::{self, derived, local};
+
+const RAW: &str = "Launches the kernel, and checks nothing.
+
+# Safety
+The launch must suit the kernel: its shape, its shared memory and any contract. No other work may \
+race with it for its buffers, and whatever its arguments point to must outlive it.";
+const CHECKED: &str = "Launches the kernel, after checking that doing so is safe.";
+const PREPARED: &str = "Launches the kernel with a shape that was checked against its contract.";
+const OWN_SAFETY: &str = "\n# Safety\nThe conditions of the kernel, an `unsafe fn`, must hold.";
+
+/// The parts in which one launch method differs from another.
+struct Method {
+    name: Ident,
+    doc: String,
+    is_unsafe: bool,
+    /// The parameter that gives the launch its shape.
+    shape: TokenStream,
+    error: TokenStream,
+    /// What runs before the arguments are gathered.
+    checks: TokenStream,
+    /// The method of `Kernels` that launches.
+    launch: TokenStream,
+}
+
+impl Kernel {
+    pub(super) fn launch_items(&self, requires: &TokenStream) -> TokenStream {
+        let (name, private, marker) = (&self.name, &self.private, self.marker());
+        let (config, prepared) = (local("config"), local("prepared"));
+        let mut own_name = name.clone();
+        own_name.set_span(syntax::generated(name.span()));
+        let contract = self.config.contract.as_ref();
+
+        let unbound: Vec<_> =
+            self.params.iter().map(|param| param.unbound(&self.generics)).collect();
+        let raw = Method {
+            name: if contract.is_some() {
+                derived("", name, "_unchecked")
+            } else {
+                own_name.clone()
+            },
+            doc: RAW.into(),
+            is_unsafe: true,
+            shape: quote!(#config: #private::LaunchConfig),
+            error: quote!(DriverError),
+            checks: quote!(),
+            launch: quote!(launch),
+        };
+        let mut methods = self.method(raw, &unbound);
+
+        if !self.is_unsafe {
+            let chosen = self.options.module.as_ref().and_then(|member| member.checked.as_ref());
+            let checked = Method {
+                name: chosen
+                    .map_or_else(|| derived("", name, "_checked"), |name| derived("", name, "")),
+                doc: CHECKED.into(),
+                is_unsafe: false,
+                shape: quote!(#config: #private::LaunchConfig),
+                error: quote!(LaunchContractError),
+                checks: requires.clone(),
+                launch: match contract {
+                    Some(_) => quote!(launch_contracted),
+                    None => quote!(launch_checked),
+                },
+            };
+            methods.extend(self.method(checked, &self.params));
+        }
+
+        if contract.is_some() {
+            let launch = Method {
+                name: own_name,
+                doc: [PREPARED, if self.is_unsafe { OWN_SAFETY } else { "" }].join("\n"),
+                is_unsafe: self.is_unsafe,
+                shape: quote!(#prepared: &#private::PreparedLaunch<#marker>),
+                error: quote!(LaunchContractError),
+                checks: quote!(let #config = #prepared; #requires),
+                launch: quote!(launch_prepared),
+            };
+            methods.extend(self.method(launch, &self.params));
+            methods.extend(self.prepare_methods());
+        }
+
+        let contract = contract.map(|contract| self.contract_impl(contract));
+        quote! {
+            #[allow(clippy::too_many_arguments, clippy::multiple_bound_locations)]
+            impl LoadedModule { #methods }
+            #contract
+        }
+    }
+
+    fn method(&self, method: Method, params: &[Param]) -> TokenStream {
+        let Method { name, doc, is_unsafe, shape, error, checks, launch } = method;
+        let Self { private, vis, docs, generics, .. } = self;
+        let (stream, config, list) = (local("stream"), local("config"), local("__arguments"));
+        let inputs = params.iter().map(|param| {
+            let (cfgs, name, ty) = (&param.cfgs, &param.name, param.host_type(private));
+            quote!(#(#cfgs)* #name: #ty)
+        });
+        let pushes = params.iter().map(|param| {
+            let (cfgs, probe) = (&param.cfgs, param.probe(private));
+            let span = syntax::generated(param.ty.span());
+            let mut name = param.name.clone();
+            name.set_span(name.span().located_at(span));
+            quote_spanned!(span=> #(#cfgs)* #probe::PASSING.push(&mut #list, #name);)
+        });
+        let marker = self.marker();
+        let mut bounds = Vec::new();
+        let body = if self.broken {
+            quote!(::core::unreachable!())
+        } else {
+            bounds.extend(params.iter().filter_map(|param| param.host_bound(generics, private)));
+            bounds.extend(self.refusals().filter(|_| !is_unsafe));
+            quote! {
+                use #private::Fallback as _;
+                #checks
+                let mut #list = #private::Arguments::new();
+                #(#pushes)*
+                unsafe { self.__kernels.#launch::<#marker>(#stream, #config, &mut #list) }
+            }
+        };
+        let bounds = self.instance_bounds(bounds);
+        let unsafety = is_unsafe.then(|| quote!(unsafe));
+        // The kernel's own text would repeat its doctests, so only its first line is taken.
+        let summary = docs.iter().take(1).filter(|doc| doc.meta.require_name_value().is_ok());
+        let summary = summary.map(|doc| syntax::as_generated(doc));
+        quote! {
+            #(#summary #[doc = ""])*
+            #[doc = #doc]
+            #vis #unsafety fn #name #generics(
+                &self,
+                #stream: &#private::CudaStream,
+                #shape,
+                #(#inputs),*
+            ) -> ::core::result::Result<(), #private::#error> #bounds {
+                #body
+            }
+        }
+    }
+
+    /// Bounds that fail, with the reason, where a safe launch of this kernel is written.
+    /// Each has a `for`, which defers the failure from the method to its callers.
+    fn refusals(&self) -> impl Iterator<Item = TokenStream> {
+        let private = &self.private;
+        let params =
+            self.params.iter().filter(|param| param.cfgs.is_empty()).filter_map(move |param| {
+                let class = match param.spelling {
+                    Spelling::Slice { mutable: true, .. } => quote!({ #private::SLICE_MUT }),
+                    Spelling::Named => param.class(private),
+                    _ => return None,
+                };
+                Some(quote!(for<'__a> #private::Class<'__a, #class>: #private::Unaliased))
+            });
+        let unchecked = (self.options.unchecked_indexing)
+            .then(|| quote!(for<'__a> #private::Unchecked<'__a>: #private::BoundsChecked));
+        params.chain(unchecked)
+    }
+
+    fn prepare_methods(&self) -> TokenStream {
+        let Self { name, private, vis, generics, .. } = self;
+        let (marker, config, bounds) = (self.marker(), local("config"), self.instance_bounds([]));
+        let domain = self.config.contract.as_ref().map_or(1, |contract| contract.domain);
+        let config_type = format_ident!("LaunchConfig{domain}D");
+        let method = |name: Ident, doc: &str, witnesses: TokenStream| {
+            quote! {
+                #[doc = #doc]
+                #vis fn #name #generics(&self, #witnesses #config: #private::#config_type)
+                    -> ::core::result::Result<#private::PreparedLaunch<#marker>, #private::LaunchContractError>
+                #bounds {
+                    self.__kernels.prepare::<#marker>(#config)
+                }
+            }
+        };
+        let doc = "Checks a launch's shape against the kernel's contract and the device.";
+        let mut methods = method(derived("prepare_", name, ""), doc, quote!());
+        let types: Vec<_> = generics.type_params().map(|param| &param.ident).collect();
+        if !types.is_empty() {
+            let doc =
+                "Prepares a launch of the instance for these values' types, such as closures.";
+            methods.extend(method(derived("prepare_", name, "_for"), doc, quote!(#(_: &#types,)*)));
+        }
+        methods
+    }
+
+    fn contract_impl(&self, contract: &Contract) -> TokenStream {
+        let (private, marker, generics) = (&self.private, self.marker(), self.marker_generics());
+        let (params, _, where_clause) = generics.split_for_impl();
+        let name = syntax::plain(&self.name);
+        let config = format_ident!("LaunchConfig{}D", contract.domain);
+        let (bounds, alignment) = (self.bounds(), contract.shared_alignment());
+        let shared = match contract.shared_range {
+            Some([least, most]) => {
+                quote!(Range { min_bytes: #least, max_bytes: #most, min_alignment: #alignment })
+            }
+            None => {
+                let bytes = contract.shared_bytes;
+                quote!(Exact { bytes: #bytes, min_alignment: #alignment })
+            }
+        };
+        let capability = (contract.capability)
+            .map(|[major, minor]| quote!(.with_min_compute_capability(#major, #minor)));
+        let coordinates = contract.u32_coordinates.then(|| quote!(.with_u32_coordinates()));
+        quote! {
+            impl #params #private::KernelLaunchContract for #marker #where_clause {
+                type Config = #private::#config;
+                const SPEC: #private::LaunchContractSpec = #private::LaunchContractSpec::new(
+                    #name,
+                    #private::block_requirement(#bounds),
+                    #private::DynamicSharedMemoryRequirement::#shared,
+                ) #capability #coordinates;
+            }
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! What `#[kernel]` tells the compiler, and that the entry reads its parameters as they are listed.
+
+use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use warplift::__private::Kernel;
+use warplift::__private::descriptor::{Bounds, ParamKind, ParamKind::*};
+use warplift::*;
+
+fn params<K: Kernel>() -> Vec<(&'static str, ParamKind, u32, u32)> {
+    let params = K::DESCRIPTOR.params.get().iter();
+    params.map(|param| (param.name.get(), param.kind, param.size, param.align)).collect()
+}
+
+fn address<T>(value: &T) -> *const u8 {
+    (value as *const T).cast()
+}
+
+type Alias<'a> = &'a [u16];
+
+#[derive(Clone, Copy)]
+struct Nothing;
+
+#[kernel]
+fn every_kind<'a>(
+    r#in: Alias<'a>,
+    sum: &'a [AtomicU32],
+    (a, b): (u8, u32),
+    _: Nothing,
+    #[cfg(false)] absent: Absent,
+    mut scale: f32,
+    rows: DisjointSlice<u64, Runtime2DIndex>,
+    flat: DisjointSlice<u8>,
+    same: Uniform<u32>,
+    _wide: u128,
+    _raw: *mut f64,
+) {
+    scale += 1.0;
+    let total = u32::from(r#in[1]) + u32::from(a) + b + scale as u32 + rows.row_width();
+    sum[0].store(total + flat.len() as u32 + same.get(), Relaxed);
+}
+
+#[test]
+fn parameters_are_listed_by_type() {
+    let expected = [
+        ("in", Input, 8, 8),
+        ("in", Integer, 8, 8),
+        ("sum", Slice, 8, 8),
+        ("sum", Integer, 8, 8),
+        ("arg2", Bytes, 8, 4),
+        ("arg3", Bytes, 0, 1),
+        ("scale", Float, 4, 4),
+        ("rows", Slice, 8, 8),
+        ("rows", Integer, 8, 8),
+        ("rows", Integer, 4, 4),
+        ("flat", Slice, 8, 8),
+        ("flat", Integer, 8, 8),
+        ("same", Integer, 4, 4),
+        ("_wide", Bytes, 16, 16),
+        ("_raw", Pointer, 8, 8),
+    ];
+    assert_eq!(params::<__every_kind_CudaKernel>(), expected);
+    assert_eq!(__every_kind_CudaKernel::DESCRIPTOR.params.get()[0].element_align, 2);
+}
+
+#[test]
+fn the_entry_rebuilds_the_arguments() {
+    let (input, sum, mut rows, mut flat) = ([0u16, 1], AtomicU32::new(0), [0u64], [0u8; 32]);
+    let pointers = (input.as_ptr(), &raw const sum, rows.as_mut_ptr(), flat.as_mut_ptr());
+    let params = [
+        address(&pointers.0),
+        address(&2usize),
+        address(&pointers.1),
+        address(&1usize),
+        address(&(2u8, 4u32)),
+        core::ptr::null(),
+        address(&7f32),
+        address(&pointers.2),
+        address(&1usize),
+        address(&16u32),
+        address(&pointers.3),
+        address(&32usize),
+        address(&64u32),
+        address(&0u128),
+        address(&0usize),
+    ];
+    // SAFETY: these are the parameters that the descriptor lists.
+    unsafe { (__every_kind_CudaKernel::DESCRIPTOR.entry)(params.as_ptr()) };
+    assert_eq!(sum.load(Relaxed), 127);
+}
+
+trait Policy {
+    const THREADS: u32;
+}
+
+impl Policy for u8 {
+    const THREADS: u32 = 96;
+}
+
+#[launch_bounds(P::THREADS * 2, 3)]
+#[kernel(launch_context = context, no_fmad)]
+#[launch_contract(domain = 1, block = (64, 1, 1), coordinates = u32, dynamic_shared = 8)]
+fn configured<'a, P, T, const N: usize>(_: &'a [T], mut out: DisjointSlice<u32>)
+where
+    P: Policy,
+{
+    #[unroll(P::THREADS)]
+    for _ in 0..N {
+        #[unroll]
+        'inner: while let Some(mut cell) = out.element_thread32(thread::index_1d_u32(context)) {
+            cell.write(1);
+            continue 'inner;
+        }
+    }
+}
+
+#[test]
+fn attributes_on_either_side_reach_the_descriptor() {
+    type Instance = __configured_CudaKernel<'static, u8, f32, 2>;
+    let expected = Bounds {
+        max_threads: 192,
+        min_blocks: 3,
+        block: [64, 1, 1],
+        dynamic_shared_alignment: 16,
+        ..Bounds::NONE
+    };
+    assert_eq!(Instance::DESCRIPTOR.bounds, expected);
+    assert!(Instance::DESCRIPTOR.generic);
+    // Nothing says that `T` has no interior mutability.
+    assert_eq!(params::<Instance>()[0].1, Slice);
+}
+
+#[kernel(f32, core::primitive::i64, unchecked_indexing)]
+unsafe fn listed<T: Copy>(_: &[T], _: T) {}
+
+#[test]
+fn listed_instances_have_plain_names() {
+    let (first, second) =
+        (__listed_CudaKernel::<f32>::DESCRIPTOR, __listed_CudaKernel::<i64>::DESCRIPTOR);
+    assert_eq!((first.name.get(), second.name.get()), ("listed_f32", "listed_i64"));
+    assert_eq!((first.generic, first.unchecked_indexing), (false, true));
+    assert_eq!(first.module.get(), "descriptors");
+    assert_eq!(params::<__listed_CudaKernel<i64>>()[0].1, Input);
+}
