@@ -1,11 +1,13 @@
 //! Stands in for rustdoc, which compiles doctests without the rustc wrapper, to give them our linker.
 
 use std::ffi::OsString;
+use std::iter;
 use std::process::{Command, ExitCode};
 
 use anyhow::Result;
 
 use super::invocation::Invocation;
+use crate::role::RUNNER;
 use crate::settings::Settings;
 use crate::system;
 use crate::toolchain::Toolchain;
@@ -18,11 +20,12 @@ pub fn run(args: &[OsString]) -> Result<ExitCode> {
     if !rustdoc.has("--test") {
         return system::exec(command.args(args));
     }
+    restore_runner(&mut rustdoc, &settings);
     let toolchain = Toolchain::ask(&[settings.rustc.clone().into()])?;
     let mut record = rustdoc.record()?;
     record.name = "rust_out".into();
     let Some(job) = super::job_for(&rustdoc, &record, &toolchain, &settings)? else {
-        return system::exec(command.args(args));
+        return system::exec(command.args(&rustdoc.args));
     };
 
     // Told to save temporaries, rustdoc leaves each doctest's folder behind.
@@ -40,4 +43,12 @@ pub fn run(args: &[OsString]) -> Result<ExitCode> {
         scratch.close()?;
     }
     Ok(system::pass_on(status))
+}
+
+/// Takes our test runner out: with no runner, rustdoc gives each doctest a process by itself.
+fn restore_runner(rustdoc: &mut Invocation, settings: &Settings) {
+    let Some(at) = rustdoc.args.iter().position(|arg| arg == RUNNER) else { return };
+    let flags = iter::once("--test-runtool").chain(iter::repeat("--test-runtool-arg"));
+    let words = settings.runner.iter().map(|word| word.to_string_lossy().into_owned());
+    rustdoc.args.splice(at - 1..=at, flags.zip(words).flat_map(|(flag, word)| [flag.into(), word]));
 }
