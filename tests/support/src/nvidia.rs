@@ -1,0 +1,105 @@
+//! NVIDIA's compiler tools, which judge our PTX. None of them needs a GPU.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+use crate::{Run, cargo, command, target_dir};
+
+/// Where `cargo xtask fetch` puts the tools, once they are complete. New pins take a new name.
+pub fn home() -> PathBuf {
+    target_dir().join("nvidia-13.0-1")
+}
+
+/// The folder that holds `bin`, `include` and `nvvm`. It is fetched on first use.
+pub fn toolkit() -> &'static Path {
+    static TOOLKIT: LazyLock<PathBuf> = LazyLock::new(|| {
+        if !home().exists() {
+            cargo().args(["xtask", "fetch"]).succeeds();
+        }
+        home().join("nvidia/cu13")
+    });
+    &TOOLKIT
+}
+
+/// One of `nvcc`, `ptxas`, `cuobjdump`, `nvdisasm`, `nvlink` and `fatbinary`.
+pub fn tool(name: &str) -> Command {
+    command(toolkit().join("bin").join(name))
+}
+
+/// The architecture that a module's `.target` names.
+pub fn target_of(ptx: &str) -> &str {
+    let target = ptx.lines().find_map(|line| line.trim().strip_prefix(".target"));
+    target.and_then(|rest| rest.split(',').next()).expect("the PTX has no `.target`").trim()
+}
+
+/// Machine code, and what `ptxas -v` said in making it.
+pub struct Cubin {
+    folder: tempfile::TempDir,
+    /// Registers, stack frames and spills, for each function.
+    pub log: String,
+}
+
+/// Assembles `ptx` for `arch`, or gives `ptxas`'s complaint.
+pub fn try_ptxas(ptx: &str, arch: &str) -> Result<Cubin, String> {
+    let folder = tempfile::tempdir().expect("a temporary folder");
+    fs::write(folder.path().join("module.ptx"), ptx).expect("a temporary file");
+    let mut ptxas = tool("ptxas");
+    ptxas.current_dir(&folder).args(["-v", "-arch", arch, "module.ptx", "-o", "module.cubin"]);
+    let ran = ptxas.ran();
+    if ran.status.success() { Ok(Cubin { folder, log: ran.stderr }) } else { Err(ran.stderr) }
+}
+
+/// Assembles `ptx` for `arch`, such as `sm_90`.
+#[track_caller]
+pub fn ptxas(ptx: &str, arch: &str) -> Cubin {
+    match try_ptxas(ptx, arch) {
+        Ok(cubin) => cubin,
+        Err(complaint) => panic!("ptxas refuses the module for {arch}:\n{complaint}"),
+    }
+}
+
+impl Cubin {
+    /// The file, which lasts as long as this value.
+    pub fn path(&self) -> PathBuf {
+        self.folder.path().join("module.cubin")
+    }
+
+    /// The instructions of one entry, each like `@P0 LDG.E.128.CONSTANT R4, desc[UR4][R2.64]`.
+    #[track_caller]
+    pub fn sass(&self, entry: &str) -> Vec<String> {
+        let mut cuobjdump = tool("cuobjdump");
+        cuobjdump.env("NVDISASM_PATH", toolkit().join("bin"));
+        let listing = cuobjdump.args(["-sass", "-fun", entry]).arg(self.path()).succeeds().stdout;
+        let instruction = |line: &str| {
+            let (_address, rest) = line.trim().strip_prefix("/*")?.split_once("*/")?;
+            Some(rest.split_once(';')?.0.trim().to_owned())
+        };
+        let instructions: Vec<String> = listing.lines().filter_map(instruction).collect();
+        assert!(!instructions.is_empty(), "the module has no entry `{entry}`");
+        instructions
+    }
+
+    /// The same, cut down to each instruction's name and modifiers, like `LDG.E.128.CONSTANT`.
+    #[track_caller]
+    pub fn opcodes(&self, entry: &str) -> Vec<String> {
+        let opcode = |text: &String| Some(text.split(' ').find(|it| !it.starts_with('@'))?.into());
+        self.sass(entry).iter().filter_map(opcode).collect()
+    }
+}
+
+/// The PTX that nvcc makes of a CUDA C++ file for `arch`, with any further `flags`.
+#[track_caller]
+pub fn nvcc_ptx(source: &Path, arch: &str, flags: &[&str]) -> String {
+    let folder = tempfile::tempdir().expect("a temporary folder");
+    let ptx = folder.path().join("module.ptx");
+    tool("nvcc")
+        .args(["-ptx", "-arch", arch])
+        .args(flags)
+        .arg(source)
+        .arg("-o")
+        .arg(&ptx)
+        .succeeds();
+    fs::read_to_string(ptx).expect("nvcc wrote its output")
+}

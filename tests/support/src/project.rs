@@ -1,0 +1,75 @@
+//! A scratch Cargo project that depends on the working tree's Warplift.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::{Run, cargo, nvidia, root, target_dir, warplift};
+
+/// A project under `target/scratch`, left there to look at. All share one target directory, where
+/// Cargo tells packages apart by name, so each package's name must be unique among the tests.
+pub struct Project {
+    /// Its root.
+    pub folder: PathBuf,
+}
+
+impl Project {
+    /// An empty folder, with the checkout's lock file so that dependencies have the same versions.
+    pub fn empty(name: &str) -> Self {
+        let folder = target_dir().join("scratch").join(name);
+        let _ = fs::remove_dir_all(&folder);
+        let project = Self { folder };
+        project.write("Cargo.lock", fs::read(root().join("Cargo.lock")).expect("the lock file"));
+        project
+    }
+
+    /// A package with no sources yet. `manifest_end` goes on from its `[dependencies]`.
+    pub fn new(name: &str, manifest_end: &str) -> Self {
+        let project = Self::empty(name);
+        let manifest = Self::manifest(name, "0.1.0", manifest_end);
+        project.write("Cargo.toml", format!("[workspace]\n\n{manifest}"));
+        project
+    }
+
+    /// The manifest of a package that depends on Warplift without its simulator, which takes long
+    /// to compile. Its kernels run [on the test driver](Run::on_test_driver).
+    pub fn manifest(name: &str, version: &str, end: &str) -> String {
+        let library = root().join("crates/warplift");
+        format!(
+            "[package]\nname = {name:?}\nversion = {version:?}\nedition = \"2024\"\n\n\
+             [dependencies]\nwarplift = {{ path = {library:?}, default-features = false }}\n{end}\n"
+        )
+    }
+
+    /// Writes a file, and the folders above it.
+    pub fn write(&self, path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> &Self {
+        let path = self.folder.join(path);
+        fs::create_dir_all(path.parent().expect("a folder")).expect("a writable folder");
+        fs::write(path, contents).expect("a writable file");
+        self
+    }
+
+    /// `cargo warplift` in the project, with `args` split at spaces.
+    pub fn warplift(&self, args: &str) -> Command {
+        self.within(warplift(), args)
+    }
+
+    /// Plain Cargo in the project, with `args` split at spaces.
+    pub fn cargo(&self, args: &str) -> Command {
+        self.within(cargo(), args)
+    }
+
+    fn within(&self, mut command: Command, args: &str) -> Command {
+        command.current_dir(&self.folder).args(args.split_whitespace());
+        command.env("CARGO_TERM_COLOR", "never").env("RUST_BACKTRACE", "0");
+        command
+    }
+
+    /// The PTX that `cargo warplift inspect` prints, once `ptxas` has accepted it.
+    #[track_caller]
+    pub fn ptx(&self, args: &str) -> String {
+        let ptx = self.warplift(&format!("inspect {args}")).succeeds().stdout;
+        nvidia::ptxas(&ptx, nvidia::target_of(&ptx));
+        ptx
+    }
+}

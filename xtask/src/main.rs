@@ -1,0 +1,59 @@
+//! The repository's own commands, run as `cargo xtask NAME`.
+
+mod fetch;
+mod pack;
+mod rebuild;
+mod test;
+
+use std::process::{Command, ExitCode};
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+
+type Task = fn() -> Result<()>;
+
+const TASKS: &[(&str, Task, &str)] = &[
+    ("test", test::all, "Run every test that needs no GPU"),
+    ("test-kernels", test::kernels, "Only the run tests and the examples, and ptxas on their PTX"),
+    ("lint", test::lint, "Check formatting, and run clippy on every target"),
+    ("pack", pack::run, "Make target/gpu-pack, which runs the tests on a GPU without Rust"),
+    ("bench", bench, "Measure the ratios that the docs quote"),
+    ("fetch", fetch::run, "Fetch NVIDIA's tools into target/"),
+];
+
+fn main() -> ExitCode {
+    let args: Vec<String> = std::env::args().skip(1).collect();
+    let Some((_, task, _)) = TASKS.iter().find(|(name, ..)| args == [*name]) else {
+        eprintln!("Usage: cargo xtask <TASK>\n");
+        TASKS.iter().for_each(|(name, _, job)| eprintln!("  {name:<14}{job}"));
+        return ExitCode::FAILURE;
+    };
+    task().map_or_else(
+        |error| {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+fn bench() -> Result<()> {
+    rebuild::run()
+}
+
+/// Runs one part of a task under a heading, and says how long it took.
+fn step(title: &str, work: impl FnOnce() -> Result<()>) -> Result<()> {
+    eprintln!("\n==> {title}");
+    let start = Instant::now();
+    work().with_context(|| title.to_owned())?;
+    eprintln!("==> {title}: passed in {:.0?}", start.elapsed());
+    Ok(())
+}
+
+/// Runs a command with its output on ours.
+fn show(command: &mut Command) -> Result<()> {
+    let program = command.get_program().display().to_string();
+    let status = command.status().with_context(|| format!("could not run `{program}`"))?;
+    ensure!(status.success(), "`{program}` ended with {status}");
+    Ok(())
+}

@@ -1,0 +1,73 @@
+//! Measures a rebuild after a kernel edit, against plain Cargo's rebuild of the same program.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+use std::{env, fs, iter};
+
+use anyhow::{Context, Result, ensure};
+use warplift_test_support::{Run, build, command, root};
+
+const ROUNDS: usize = 15;
+
+/// The kernel's expression in the `new` template.
+const EXPRESSION: &str = "a * x[i] + y[i]";
+
+pub fn run() -> Result<()> {
+    let tool = build("cargo-warplift", "release");
+    // Outside the checkout, whose alias would stand in for the installed command.
+    let outside = tempfile::tempdir()?;
+    let project = outside.path().join("rebuild");
+    command(&tool).arg("new").arg(&project).succeeds();
+    fs::copy(root().join("Cargo.lock"), project.join("Cargo.lock"))?;
+    let template = fs::read_to_string(project.join("src/main.rs"))?;
+    ensure!(template.contains(EXPRESSION), "the template's kernel has changed");
+
+    println!("Rebuild after an edit: medians of {ROUNDS} interleaved runs");
+    println!(
+        "{:<24}{:>22}{:>24}{:>8}",
+        "program", "cargo build --release", "cargo warplift build", "ratio"
+    );
+    measure("the `new` template", &tool, &project, |round| {
+        template.replace(EXPRESSION, &format!("{EXPRESSION} + {round}.0"))
+    })?;
+    let mut examples = Vec::new();
+    for entry in fs::read_dir(root().join("examples/examples")).into_iter().flatten() {
+        examples.push(entry?.path());
+    }
+    examples.sort();
+    for example in examples.iter().filter(|path| path.is_file()) {
+        // Neither build keeps anything of an edited crate, so any edit costs the same.
+        let source = fs::read_to_string(example)?;
+        let name = example.file_name().context("no name")?.to_string_lossy();
+        measure(&name, &tool, &project, |round| format!("{source}// {round}\n"))?;
+    }
+    Ok(())
+}
+
+fn measure(name: &str, tool: &Path, project: &Path, edit: impl Fn(usize) -> String) -> Result<()> {
+    let tool_folder = tool.parent().context("no folder")?.to_owned();
+    let path = env::var_os("PATH").unwrap_or_default();
+    let path = env::join_paths(iter::once(tool_folder).chain(env::split_paths(&path)))?;
+    let mut times = [Vec::new(), Vec::new()];
+    // The first round compiles the dependencies.
+    for round in 0..=ROUNDS {
+        fs::write(project.join("src/main.rs"), edit(round))?;
+        for (args, times) in [["build", "--release"], ["warplift", "build"]].iter().zip(&mut times)
+        {
+            let mut cargo = command("cargo");
+            cargo.current_dir(project).env("PATH", &path).args(args);
+            let start = Instant::now();
+            let ran = cargo.succeeds();
+            times.extend((round > 0).then(|| start.elapsed()));
+            ensure!(ran.stderr.contains("Compiling"), "Cargo saw no edit");
+        }
+    }
+    let [plain, ours] = times.map(median);
+    println!("{name:<24}{plain:>22.0?}{ours:>24.0?}{:>8.2}", ours.div_duration_f64(plain));
+    Ok(())
+}
+
+fn median(mut times: Vec<Duration>) -> Duration {
+    times.sort();
+    times[times.len() / 2]
+}
