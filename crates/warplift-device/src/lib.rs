@@ -16,6 +16,7 @@ pub mod constant;
 pub mod debug;
 pub mod disjoint;
 pub mod fence;
+pub mod maths;
 mod nvidia;
 pub mod shared;
 pub mod thread;

@@ -152,3 +152,15 @@ pub fn prof_trigger<const N: u32>() {
     // SAFETY: the instruction only counts an event.
     unsafe { op!(Assembly, Volatile, 0, "prof_trigger", "pmevent $0;", () [N => u32] -> ()) }
 }
+
+ops! {
+    pub safe fn ex2_approx(x: f32) -> f32 = llvm "llvm.nvvm.ex2.approx.f32";
+    pub safe fn ex2_approx_ftz(x: f32) -> f32 = llvm "llvm.nvvm.ex2.approx.ftz.f32";
+    pub safe fn lg2_approx_ftz(x: f32) -> f32 = llvm "llvm.nvvm.lg2.approx.ftz.f";
+    pub safe fn sin_approx_ftz(x: f32) -> f32 = llvm "llvm.nvvm.sin.approx.ftz.f";
+    pub safe fn cos_approx_ftz(x: f32) -> f32 = llvm "llvm.nvvm.cos.approx.ftz.f";
+    pub safe fn rcp_approx_ftz(x: f32) -> f32 = llvm "llvm.nvvm.rcp.approx.ftz.f";
+    pub safe fn sqrt_approx_ftz(x: f32) -> f32 = llvm "llvm.nvvm.sqrt.approx.ftz.f";
+    pub safe fn rsqrt_approx_ftz(x: f32) -> f32 = llvm "llvm.nvvm.rsqrt.approx.ftz.f";
+    pub safe fn tanh_approx(x: f32) -> f32 = ptx Pure "tanh.approx.f32 $0, $1;", sm 75;
+}

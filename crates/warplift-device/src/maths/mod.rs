@@ -1,0 +1,10 @@
+//! Floating-point functions for kernels.
+//!
+//! Every method of `f32` and `f64` works in a kernel as it is, with nothing to import. This module
+//! adds the hardware's [`fast`] approximations.
+
+mod exact;
+pub mod fast;
+mod rows;
+#[doc(hidden)]
+pub mod tuned;

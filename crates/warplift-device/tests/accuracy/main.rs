@@ -1,0 +1,121 @@
+//! Measures the tuned `f32` functions on the host, under every error that a GPU's approximate
+//! instructions are allowed.
+//!
+//! The ignored tests try all 2^32 arguments, and take some minutes:
+//!
+//! ```text
+//! RUSTFLAGS=-Ctarget-cpu=native cargo test --release -p warplift-device --test accuracy -- \
+//!     --ignored --nocapture
+//! ```
+
+mod model;
+
+use model::{Exact, High, Low, Worst};
+use warplift_device::maths::tuned;
+
+const SPECIAL: [f32; 14] = [
+    0.0,
+    1e-45,
+    f32::MIN_POSITIVE,
+    0.5,
+    1.0,
+    2.0,
+    2.5,
+    3.0,
+    8_388_609.0,
+    16_777_215.0,
+    16_777_216.0,
+    f32::MAX,
+    f32::INFINITY,
+    f32::NAN,
+];
+
+fn special() -> impl Iterator<Item = f32> {
+    SPECIAL.into_iter().flat_map(|x| [x, -x])
+}
+
+/// Each row names the models that can change the function's result. Its formulas are monotonic in
+/// each approximation, so the extremes cover everything between.
+macro_rules! unary {
+    ($($name:ident: $($model:ty),*;)*) => {$(
+        mod $name {
+            use super::*;
+
+            fn check(arguments: impl Iterator<Item = f32>) {
+                let mut worst = Worst::default();
+                for x in arguments {
+                    let exact = f64::from(x).$name();
+                    $(worst.record([x, 0.0], tuned::$name::<$model>(x), exact);)*
+                }
+                worst.require(stringify!($name), 2);
+            }
+
+            #[test]
+            fn a_sample_is_within_2_ulp() {
+                check((0..=u32::MAX).step_by(9973).map(f32::from_bits).chain(special()));
+            }
+
+            #[test]
+            #[ignore = "takes a minute in release"]
+            fn every_argument_is_within_2_ulp() {
+                check((0..=u32::MAX).map(f32::from_bits));
+            }
+        }
+    )*};
+}
+
+unary! {
+    exp: Exact;
+    exp2: Low, High;
+    ln: Exact;
+    log2: Exact;
+    sin: Exact;
+    cos: Exact;
+    tanh: Low, High;
+}
+
+fn check_powers(samples: u64) {
+    let mut random = fastrand::Rng::with_seed(1);
+    let sampled = (0..samples).map(|i| {
+        // Errors peak where the base is near 1 and the result near the ends of the range.
+        let x = match i % 4 {
+            0 => f32::from_bits(random.u32(..)),
+            1 => 1.0 + (random.f32() - 0.5) / 1024.0,
+            _ => 0.5 + 1.5 * random.f32(),
+        };
+        let y = (random.f32() * 290.0 - 155.0) / x.abs().log2();
+        (x, if i % 8 == 0 { y.round() } else { y })
+    });
+    let mut worst = Worst::default();
+    for (x, y) in sampled.chain(special().flat_map(|x| special().map(move |y| (x, y)))) {
+        let exact = f64::from(x).powf(y.into());
+        for powf in [tuned::powf::<Low>, tuned::powf::<Exact>, tuned::powf::<High>] {
+            worst.record([x, y], powf(x, y), exact);
+        }
+    }
+    worst.require("powf", 4);
+}
+
+#[test]
+fn a_sample_of_powers_is_within_4_ulp() {
+    check_powers(100_000);
+}
+
+#[test]
+#[ignore = "takes a minute in release"]
+fn many_powers_are_within_4_ulp() {
+    check_powers(400_000_000);
+}
+
+#[test]
+fn values_that_programs_rely_on_are_exact() {
+    assert_eq!(tuned::exp::<Exact>(0.0), 1.0);
+    assert_eq!(tuned::cos::<Exact>(0.0), 1.0);
+    assert_eq!(tuned::tanh::<Low>(20.0), 1.0);
+    assert_eq!(tuned::powf::<Low>(-1.0, 3.0), -1.0);
+    for n in -149..128 {
+        let power = 2f64.powi(n) as f32;
+        assert_eq!(tuned::log2::<Exact>(power), n as f32);
+        assert_eq!(tuned::powf::<High>(2.0, n as f32), power);
+    }
+}
