@@ -154,6 +154,7 @@ pub fn prof_trigger<const N: u32>() {
 }
 
 ops! {
+    pub safe fn saturate(x: f32) -> f32 = llvm "llvm.nvvm.saturate.f";
     pub safe fn ex2_approx(x: f32) -> f32 = llvm "llvm.nvvm.ex2.approx.f32";
     pub safe fn ex2_approx_ftz(x: f32) -> f32 = llvm "llvm.nvvm.ex2.approx.ftz.f32";
     pub safe fn lg2_approx_ftz(x: f32) -> f32 = llvm "llvm.nvvm.lg2.approx.ftz.f";

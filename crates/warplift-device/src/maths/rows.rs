@@ -27,6 +27,7 @@ instructions! {
     exp2(x) = nvidia::ex2_approx;
     exp2_normal(x) = nvidia::ex2_approx_ftz;
     recip(x) = nvidia::rcp_approx_ftz;
+    saturate(x) = nvidia::saturate;
     log_of_special(x) = nvidia::lg2_approx_ftz;
 }
 
@@ -145,7 +146,6 @@ adapters! {
     fn rsqrt(x: f64) -> f64 = 1.0 / exact::sqrt(x);
     fn rcbrtf(x: f32) -> f32 = 1.0 / libm::cbrtf(x);
     fn rcbrt(x: f64) -> f64 = 1.0 / libm::cbrt(x);
-    fn saturatef(x: f32) -> f32 = if x > 0.0 { x.min(1.0) } else { 0.0 };
     fn sincosf(x: f32, sin: Out<f32>, cos: Out<f32>) -> ()
         = _ = sin.write(store_second((tuned::sin::<Gpu>(x), tuned::cos::<Gpu>(x)), cos));
     fn sincos(x: f64, sin: Out<f64>, cos: Out<f64>) -> ()
@@ -176,7 +176,7 @@ substitute! {
     "llvm.ldexp.f64.i32" => libm::ldexp;
     "lgammaf_r" => lgammaf_r;
     "lgamma_r" => lgamma_r;
-    "__nv_saturatef" => saturatef;
+    "__nv_saturatef" => nvidia::saturate;
     "__nv_fast_expf" => fast::exp;
     "__nv_fast_exp10f" => fast::exp10;
     "__nv_fast_logf" => fast::ln;

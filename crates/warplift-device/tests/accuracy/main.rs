@@ -10,7 +10,7 @@
 
 mod model;
 
-use model::{Exact, High, Low, Worst};
+use model::{Exact, High, Low, Model, Worst};
 use warplift_device::maths::tuned;
 
 const SPECIAL: [f32; 14] = [
@@ -34,30 +34,35 @@ fn special() -> impl Iterator<Item = f32> {
     SPECIAL.into_iter().flat_map(|x| [x, -x])
 }
 
-/// Each row names the models that can change the function's result. Its formulas are monotonic in
-/// each approximation, so the extremes cover everything between.
+/// Each row gives bounds in ULP, and the models under which each holds. The formulas are monotonic
+/// in each approximation, so the extremes cover everything between.
 macro_rules! unary {
-    ($($name:ident: $($model:ty),*;)*) => {$(
+    ($($name:ident: $($bound:literal under [$($model:ty),*]),*;)*) => {$(
         mod $name {
             use super::*;
 
             fn check(arguments: impl Iterator<Item = f32>) {
-                let mut worst = Worst::default();
+                let mut worst = [$(($bound, stringify!($($model),*), Worst::default())),*];
                 for x in arguments {
                     let exact = f64::from(x).$name();
-                    $(worst.record([x, 0.0], tuned::$name::<$model>(x), exact);)*
+                    let results = [$(&[$(tuned::$name::<$model>(x)),*][..]),*];
+                    for ((_, _, worst), results) in worst.iter_mut().zip(results) {
+                        results.iter().for_each(|&got| worst.record([x, 0.0], got, exact));
+                    }
                 }
-                worst.require(stringify!($name), 2);
+                for (bound, models, worst) in worst {
+                    worst.require(&format!("{} under {models}", stringify!($name)), bound);
+                }
             }
 
             #[test]
-            fn a_sample_is_within_2_ulp() {
+            fn a_sample_is_within_its_bound() {
                 check((0..=u32::MAX).step_by(9973).map(f32::from_bits).chain(special()));
             }
 
             #[test]
             #[ignore = "takes a minute in release"]
-            fn every_argument_is_within_2_ulp() {
+            fn every_argument_is_within_its_bound() {
                 check((0..=u32::MAX).map(f32::from_bits));
             }
         }
@@ -65,13 +70,13 @@ macro_rules! unary {
 }
 
 unary! {
-    exp: Exact;
-    exp2: Low, High;
-    ln: Exact;
-    log2: Exact;
-    sin: Exact;
-    cos: Exact;
-    tanh: Low, High;
+    exp: 1 under [Exact], 2 under [Model<-1, 0>, Model<1, 0>], 3 under [Low, High];
+    exp2: 2 under [Low, High];
+    ln: 2 under [Exact];
+    log2: 2 under [Exact];
+    sin: 2 under [Exact];
+    cos: 2 under [Exact];
+    tanh: 2 under [Low, High];
 }
 
 fn check_powers(samples: u64) {

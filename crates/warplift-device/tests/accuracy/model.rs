@@ -38,6 +38,10 @@ impl<const EXP2: i32, const RECIP: i32> Hardware for Model<EXP2, RECIP> {
         flushed(if x.is_normal() { moved(rounded.abs(), RECIP).copysign(x) } else { rounded })
     }
 
+    fn saturate(x: f32) -> f32 {
+        if x > 0.0 { x.min(1.0) } else { 0.0 }
+    }
+
     fn log_of_special(x: f32) -> f32 {
         flushed(x).log2()
     }

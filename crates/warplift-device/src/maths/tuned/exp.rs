@@ -1,51 +1,26 @@
 //! Exponentials and the hyperbolic tangent.
 
-use core::f32::consts::{LN_2, LOG2_E};
+use core::f32::consts::LOG2_E;
 
-use super::{Hardware, polynomial, rounded, scale};
+use super::{Hardware, ROUNDER, polynomial};
 
-/// What `LN_2` lacks.
-const LN_2_LOW: f32 = -1.904_654_2e-9;
-
-/// `exp`'s polynomial is scaled by 2 to this power, which makes its r^4 coefficient a rounder too.
-/// An instruction has room for one constant, so each other one costs a register and a move.
-const SHIFT: i32 = 28;
-
-/// That coefficient. Its low nine bits are `-SHIFT`, so moving them into an exponent undoes the scale.
-const EXP_ROUNDER: f32 = 11_247_076.0;
-
-const _: () = assert!((EXP_ROUNDER.to_bits() + SHIFT as u32).is_multiple_of(512));
-
-/// Splits e^`x` into 2^(n - `SHIFT`) times a factor. Gives the factor, and n plus `EXP_ROUNDER`.
-#[inline(always)]
-fn split<H: Hardware>(x: f32) -> (f32, f32) {
-    const S: f32 = (1 << SHIFT) as f32;
-    const SERIES: [f32; 6] =
-        [0.008_263_589 * S, EXP_ROUNDER, 0.166_681_66 * S, 0.499_991_45 * S, 0.999_999_46 * S, S];
-    let sum = H::fma(x, LOG2_E, EXP_ROUNDER);
-    let n = sum - EXP_ROUNDER;
-    let r = H::fma(n, -LN_2_LOW, H::fma(n, -LN_2, x));
-    (polynomial::<H, _>(r, SERIES), sum)
-}
-
-/// e to the power `x`.
+/// e to the power `x`, as 2^n times the hardware's 2^f.
 ///
-/// The hardware's `exp2` may use up the whole error bound by itself, so this is a polynomial.
+/// n is about the floor of x log2(e), so f is in the range where the hardware does best. Where n
+/// has to be clamped, f takes up the rest, which makes overflow and underflow come out right with
+/// no branch: a branch would keep the loads of an unrolled loop from being issued together.
 #[inline(always)]
 pub fn exp<H: Hardware>(x: f32) -> f32 {
-    if x.abs() < 86.0 {
-        let (factor, sum) = split::<H>(x);
-        f32::from_bits(factor.to_bits().wrapping_add(sum.to_bits() << 23))
-    } else {
-        exp_of_extreme::<H>(x)
-    }
-}
-
-#[cold]
-#[inline]
-fn exp_of_extreme<H: Hardware>(x: f32) -> f32 {
-    let (factor, sum) = split::<H>(if x.abs() > 110.0 { 110f32.copysign(x) } else { x });
-    scale(factor, rounded(sum, EXP_ROUNDER).wrapping_sub(SHIFT))
+    /// What `LOG2_E` lacks.
+    const LOG2_E_LOW: f32 = 1.925_963e-8;
+    /// The steps from the least normal exponent, -126, to 126.
+    const STEPS: f32 = 252.0;
+    // Taking off just under half a step makes rounding a floor, and leaves n = 0 at x = 0.
+    let position = H::saturate(H::fma(x, LOG2_E / STEPS, (126.0 - 0.499) / STEPS));
+    let biased = H::fma(position, STEPS, ROUNDER + 1.0);
+    let minus_n = (ROUNDER + 127.0) - biased;
+    let f = H::fma(x, LOG2_E_LOW, H::fma(x, LOG2_E, minus_n));
+    H::exp2_normal(f) * f32::from_bits(biased.to_bits() << 23)
 }
 
 /// 2 to the power `x`.

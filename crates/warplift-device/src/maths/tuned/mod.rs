@@ -26,6 +26,8 @@ pub trait Hardware {
     fn exp2_normal(x: f32) -> f32;
     /// `1 / x`, within 1 ULP of the rounded value. It may take subnormals for zero.
     fn recip(x: f32) -> f32;
+    /// `x` clamped to between 0 and 1, and 0 for NaN.
+    fn saturate(x: f32) -> f32;
     /// The logarithm of zero, infinity, NaN or a negative normal number.
     fn log_of_special(x: f32) -> f32;
 }
@@ -44,16 +46,3 @@ fn polynomial<H: Hardware, const N: usize>(x: f32, coefficients: [f32; N]) -> f3
 
 /// Adding this to a number below 2^22 rounds it to an integer, which the sum's low bits then hold.
 const ROUNDER: f32 = 12_582_912.0;
-
-/// The integer in the low bits of `sum`, which is some number plus `rounder`.
-#[inline(always)]
-fn rounded(sum: f32, rounder: f32) -> i32 {
-    sum.to_bits().wrapping_sub(rounder.to_bits()) as i32
-}
-
-/// `x` times 2 to the power `n`, from -252 to 254. Two factors reach the subnormals and infinity.
-#[inline(always)]
-fn scale(x: f32, n: i32) -> f32 {
-    let power = |n: i32| f32::from_bits((n.wrapping_add(127) as u32) << 23);
-    x * power(n >> 1) * power(n.wrapping_sub(n >> 1))
-}

@@ -3,7 +3,7 @@
 use core::f32::consts::{LN_2, LOG2_E};
 
 use super::log::Parts;
-use super::{Hardware, ROUNDER, polynomial, rounded, scale};
+use super::{Hardware, ROUNDER, polynomial};
 
 /// The base-2 logarithm of a positive finite number, as a sum that is good to about 31 bits.
 ///
@@ -46,7 +46,10 @@ fn ordinary<H: Hardware>(x: f32, y: f32) -> f32 {
     let power_low = H::fma(y, log_low, H::fma(y, log, -power));
     let sum = power + ROUNDER;
     let f = (power - (sum - ROUNDER)) + power_low;
-    let result = scale(polynomial::<H, _>(f, SERIES), rounded(sum, ROUNDER));
+    // 2^n is applied in two halves, to reach the subnormals and infinity. The sum's high bits are
+    // shifted out.
+    let (n, factor) = (sum.to_bits(), |n: u32| f32::from_bits(n.wrapping_add(127) << 23));
+    let result = polynomial::<H, _>(f, SERIES) * factor(n / 2) * factor(n - n / 2);
     let extreme = if power < 0.0 { 0.0 } else { f32::INFINITY };
     if power.abs() < 160.0 { result } else { extreme }
 }
@@ -55,14 +58,10 @@ fn ordinary<H: Hardware>(x: f32, y: f32) -> f32 {
 #[inline(always)]
 pub fn powf<H: Hardware>(x: f32, y: f32) -> f32 {
     let magnitude = ordinary::<H>(x.abs(), y);
-    if (x > 0.0) & (x < f32::INFINITY) & y.is_finite() {
-        magnitude
-    } else {
-        special(x, y, magnitude)
-    }
+    if (x > 0.0) & (x + y.abs() <= f32::MAX) { magnitude } else { special(x, y, magnitude) }
 }
 
-/// `magnitude` is |x|^y if both are finite and `x` is not 0.
+/// Right for any `x` and `y`, given that `magnitude` is |x|^y if both are finite and `x` is not 0.
 #[cold]
 #[inline]
 fn special(x: f32, y: f32, magnitude: f32) -> f32 {
@@ -78,7 +77,7 @@ fn special(x: f32, y: f32, magnitude: f32) -> f32 {
     let is_integer = whole as i32 as f32 == whole;
     let magnitude = if base == 0.0 || base.is_infinite() || y.is_infinite() {
         if (base > 1.0) == (y > 0.0) { f32::INFINITY } else { 0.0 }
-    } else if is_integer {
+    } else if is_integer || x > 0.0 {
         magnitude
     } else {
         f32::NAN
