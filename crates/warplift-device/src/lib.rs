@@ -15,6 +15,8 @@ pub mod barrier;
 pub mod constant;
 pub mod debug;
 pub mod disjoint;
+#[cfg(test)]
+mod disjoint_tests;
 pub mod fence;
 pub mod maths;
 mod nvidia;
