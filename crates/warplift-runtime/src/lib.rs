@@ -1,1 +1,46 @@
 //! Warplift's contexts, streams, buffers and launches.
+//!
+//! Everything here runs on the CUDA driver or on the simulator, through the one trait in `driver`.
+
+pub mod context;
+pub mod device_buffer;
+pub mod error;
+pub mod event;
+pub mod launch;
+pub mod memory;
+pub mod module;
+pub mod pinned_host_buffer;
+pub mod stream;
+pub mod sys;
+
+#[doc(hidden)]
+pub mod __private;
+
+mod device_copy;
+mod driver;
+mod image;
+mod instance;
+mod ordering;
+mod report;
+mod session;
+
+pub use context::{Backend, CudaContext, SyncPolicy, init};
+pub use device_buffer::{AtomicElement, DeviceBuffer, DeviceCopy};
+pub use error::{DriverError, EmbeddedModuleError, IntoResult};
+pub use event::CudaEvent;
+pub use launch::raw::*;
+pub use launch::{
+    BlockRequirement, DeviceLaunchLimits, DynamicSharedMemoryRequirement, KernelLaunchConfig,
+    KernelLaunchContract, LaunchAxis, LaunchConfig, LaunchConfig1D, LaunchConfig2D, LaunchConfig3D,
+    LaunchContractError, LaunchContractSpec, LaunchDimension, PreparedLaunch, RowWidth,
+};
+pub use module::{CudaFunction, CudaModule};
+pub use pinned_host_buffer::PinnedHostBuffer;
+pub use stream::CudaStream;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// Locks a mutex. No user code runs under ours, so a poisoned one still holds a usable value.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,80 @@
+//! What the macros' output calls. None of it is stable.
+
+use std::sync::Arc;
+
+use warplift_abi::image::Module;
+
+use crate::driver::Transfer;
+use crate::instance::Instance;
+pub use crate::launch::arguments::Arg;
+pub use crate::launch::typed::{
+    Kernel, function, launch, launch_checked, launch_prepared, prepare, prepare_any,
+};
+use crate::ordering::{Access, in_order};
+use crate::{CudaContext, CudaModule, CudaStream, DriverError, EmbeddedModuleError, image, lock};
+
+/// The program's own kernels. A context loads them once.
+pub fn load(context: &Arc<CudaContext>) -> Result<Arc<CudaModule>, EmbeddedModuleError> {
+    // SAFETY: the compiler made these modules for this program.
+    Ok(unsafe { load_compiled(context, image::embedded()?) }?)
+}
+
+/// As [`load`], from the modules of any image.
+///
+/// # Safety
+/// Each module must describe its code truly, and a context must always be given the same ones.
+pub unsafe fn load_compiled(
+    context: &Arc<CudaContext>,
+    modules: &'static [Module],
+) -> Result<Arc<CudaModule>, DriverError> {
+    let session = &context.session;
+    let mut embedded = lock(&context.embedded);
+    let instance = match &mut *embedded {
+        Some(instance) => instance,
+        empty => {
+            let listing = image::best(modules, session.properties.capability)?;
+            empty.insert(Instance::compiled(session, listing)?)
+        }
+    };
+    Ok(CudaModule::new(context, instance.clone()))
+}
+
+/// The name in the PTX of the kernel with this key, if the program has an image that lists it.
+pub fn entry_name(key: u128) -> Option<&'static str> {
+    let mut kernels = image::embedded().ok()?.iter().flat_map(|module| &module.kernels);
+    kernels.find(|kernel| kernel.key == key).map(|kernel| &*kernel.entry)
+}
+
+/// Overwrites a `#[constant]` after the launches queued so far on any stream, and waits.
+///
+/// # Safety
+/// The constant with this key must hold a `T`.
+pub unsafe fn set_constant<T>(
+    module: &CudaModule,
+    key: u128,
+    stream: Option<&CudaStream>,
+    value: &T,
+) -> Result<(), DriverError> {
+    let instance = &module.instance;
+    let statics = instance.listing.map_or(&[][..], |listing| &listing.statics);
+    let Some(listed) = statics.iter().find(|listed| listed.key == Some(key)) else {
+        return Err(DriverError::not_found(
+            "the module lacks this constant: it is not this program's own PTX",
+        ));
+    };
+    if listed.size != size_of::<T>() as u64 {
+        let (path, size, given) = (&listed.path, listed.size, size_of::<T>());
+        return Err(DriverError::invalid(format_args!("`{path}` has {size} bytes, not {given}")));
+    }
+    let default_stream = module.context().default_stream();
+    let queue = &stream.unwrap_or(&default_stream).queue;
+    queue.session.require_device_of(&instance.session, "the module")?;
+    let (to, from) = (instance.global(&listed.symbol)?.0, std::ptr::from_ref(value).cast());
+    let uses = [instance.constants.as_ref().map(|users| (users, Access::Write))];
+    // SAFETY: the sizes match, no kernel reads meanwhile, and `value` is borrowed until we have
+    // waited.
+    in_order(queue, uses, || unsafe {
+        queue.transfer(Transfer::Upload { to, from }, size_of::<T>())
+    })?;
+    queue.synchronize()
+}

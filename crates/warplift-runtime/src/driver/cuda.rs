@@ -1,0 +1,366 @@
+//! The driver trait on an NVIDIA GPU's primary context.
+
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ptr::null_mut;
+
+use cudarc::driver::sys::{
+    self as cu, CUdevice_attribute as Device, CUfunction_attribute as Function,
+};
+
+use super::cuda_api::{self, Api};
+use super::{Driver, Handle, Needs, Occupancy, Properties, Resource, Setting, Shape, Transfer};
+use crate::error::Result;
+use crate::{DeviceLaunchLimits, DriverError, LaunchConfig, sys};
+
+/// The most of the PTX compiler's log that an error shows.
+const LOG_BYTES: usize = 16 * 1024;
+
+/// The bits of a context's flags that say how a thread waits.
+const SCHEDULING: u32 = cu::CUctx_flags::CU_CTX_SCHED_MASK as u32;
+
+pub(super) struct Cuda {
+    api: &'static Api,
+    device: cu::CUdevice,
+    context: Handle,
+}
+
+/// Calls the driver. With `=>`, the first argument is where the call writes its result.
+macro_rules! call {
+    ($api:expr, $name:ident($($arg:expr),*)) => {
+        // SAFETY: the trait requires handles and memory to be live; other pointers are to locals.
+        $api.check(unsafe { ($api.$name)($($arg),*) })
+    };
+    ($api:expr => $name:ident($($arg:expr),*)) => {
+        // SAFETY: the trait requires handles and memory to be live; other pointers are to locals.
+        $api.get(|out| unsafe { ($api.$name)(out, $($arg),*) })
+    };
+}
+
+impl Cuda {
+    pub fn open(ordinal: usize) -> Result<Self> {
+        let api = cuda_api::load()?;
+        let count = call!(api => cuDeviceGetCount())? as usize;
+        if ordinal >= count {
+            return Err(super::no_such_device(ordinal, count));
+        }
+        let device = call!(api => cuDeviceGet(ordinal as c_int))?;
+        let context = call!(api => cuDevicePrimaryCtxRetain(device))? as Handle;
+        Ok(Self { api, device, context })
+    }
+
+    fn flags(&self) -> Result<u32> {
+        let (mut flags, mut active) = (0, 0);
+        call!(self.api, cuDevicePrimaryCtxGetState(self.device, &raw mut flags, &raw mut active))?;
+        Ok(flags)
+    }
+
+    fn attribute(&self, attribute: Device) -> Result<u32> {
+        Ok(call!(self.api => cuDeviceGetAttribute(attribute, self.device))? as u32)
+    }
+
+    fn function_attribute(&self, function: Handle, attribute: Function) -> Result<u32> {
+        Ok(call!(self.api => cuFuncGetAttribute(attribute, function as _))? as u32)
+    }
+}
+
+impl Drop for Cuda {
+    fn drop(&mut self) {
+        let _ = call!(self.api, cuDevicePrimaryCtxRelease_v2(self.device));
+    }
+}
+
+/// Runs `call` on the extensible form of a launch's shape.
+fn extended<T>(shape: &Shape, stream: Handle, call: impl FnOnce(&cu::CUlaunchConfig) -> T) -> T {
+    use cu::CUlaunchAttributeID::*;
+    let blank = |id| {
+        let value = cu::CUlaunchAttributeValue { pad: [0; 64] };
+        cu::CUlaunchAttribute { id, pad: [0; 4], value }
+    };
+    let mut all =
+        [blank(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION), blank(CU_LAUNCH_ATTRIBUTE_COOPERATIVE)];
+    if let Some((x, y, z)) = shape.cluster {
+        all[0].value.clusterDim = cu::CUlaunchAttributeValue_union__bindgen_ty_1 { x, y, z };
+    }
+    all[1].value.cooperative = 1;
+    let used = &mut all[usize::from(shape.cluster.is_none())..1 + usize::from(shape.cooperative)];
+    let LaunchConfig { grid_dim: grid, block_dim: block, shared_mem_bytes } = shape.config;
+    call(&cu::CUlaunchConfig {
+        gridDimX: grid.0,
+        gridDimY: grid.1,
+        gridDimZ: grid.2,
+        blockDimX: block.0,
+        blockDimY: block.1,
+        blockDimZ: block.2,
+        sharedMemBytes: shared_mem_bytes,
+        hStream: stream as _,
+        numAttrs: used.len() as u32,
+        attrs: used.as_mut_ptr(),
+    })
+}
+
+impl Driver for Cuda {
+    fn bind(&self) -> Result<()> {
+        // Asked each time, since other libraries in the process may switch contexts too.
+        if call!(self.api => cuCtxGetCurrent())? as Handle == self.context {
+            return Ok(());
+        }
+        call!(self.api, cuCtxSetCurrent(self.context as _))
+    }
+
+    fn handles(&self) -> (i32, Handle) {
+        (self.device, self.context)
+    }
+
+    fn properties(&self) -> Result<Properties> {
+        use Device::*;
+        let get = |attribute| self.attribute(attribute);
+        let mut name = [0_u8; 256];
+        call!(self.api, cuDeviceGetName(name.as_mut_ptr().cast::<c_char>(), 255, self.device))?;
+        Ok(Properties {
+            name: CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into(),
+            capability: (
+                get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?,
+                get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
+            ),
+            limits: DeviceLaunchLimits {
+                threads: get(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
+                block: (
+                    get(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X)?,
+                    get(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y)?,
+                    get(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z)?,
+                ),
+                grid: (
+                    get(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X)?,
+                    get(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y)?,
+                    get(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z)?,
+                ),
+                shared_memory: get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?,
+            },
+            opt_in_shared_memory: get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?,
+            multiprocessors: get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
+            threads_per_multiprocessor: get(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)?,
+            cooperative: get(CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH)? != 0,
+            clusters: get(CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH)? != 0,
+        })
+    }
+
+    fn setting(&self, setting: Setting) -> Result<usize> {
+        match setting {
+            Setting::StackSize => {
+                call!(self.api => cuCtxGetLimit(cu::CUlimit::CU_LIMIT_STACK_SIZE))
+            }
+            Setting::SyncPolicy => Ok((self.flags()? & SCHEDULING) as usize),
+        }
+    }
+
+    fn set(&self, setting: Setting, value: usize) -> Result<()> {
+        match setting {
+            Setting::StackSize => {
+                call!(self.api, cuCtxSetLimit(cu::CUlimit::CU_LIMIT_STACK_SIZE, value))
+            }
+            Setting::SyncPolicy => {
+                // A primary context reports this flag, and refuses to be given it.
+                let map_host = cu::CUctx_flags::CU_CTX_MAP_HOST as u32;
+                let flags = self.flags()? & !(SCHEDULING | map_host) | value as u32;
+                call!(self.api, cuDevicePrimaryCtxSetFlags_v2(self.device, flags))
+            }
+        }
+    }
+
+    fn synchronize(&self) -> Result<()> {
+        call!(self.api, cuCtxSynchronize())
+    }
+
+    fn allocate(&self, bytes: usize) -> Result<u64> {
+        call!(self.api => cuMemAlloc_v2(bytes))
+    }
+
+    unsafe fn free(&self, address: u64) -> Result<()> {
+        call!(self.api, cuMemFree_v2(address))
+    }
+
+    fn allocate_host(&self, bytes: usize) -> Result<(*mut u8, u64)> {
+        let flags = cu::CU_MEMHOSTALLOC_PORTABLE | cu::CU_MEMHOSTALLOC_DEVICEMAP;
+        let host = call!(self.api => cuMemHostAlloc(bytes, flags))?;
+        let mapped = call!(self.api => cuMemHostGetDevicePointer_v2(host, 0));
+        if mapped.is_err() {
+            let _ = call!(self.api, cuMemFreeHost(host));
+        }
+        Ok((host.cast(), mapped?))
+    }
+
+    unsafe fn free_host(&self, pointer: *mut u8) -> Result<()> {
+        call!(self.api, cuMemFreeHost(pointer.cast()))
+    }
+
+    fn is_device_memory(&self, address: u64) -> bool {
+        let attribute = cu::CUpointer_attribute::CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
+        let mut kind = 0_u32;
+        call!(self.api, cuPointerGetAttribute((&raw mut kind).cast(), attribute, address)).is_ok()
+            && kind == cu::CUmemorytype::CU_MEMORYTYPE_DEVICE as u32
+    }
+
+    unsafe fn transfer(&self, transfer: Transfer, bytes: usize, stream: Handle) -> Result<()> {
+        let (api, stream) = (self.api, stream as cu::CUstream);
+        match transfer {
+            Transfer::Upload { to, from } => {
+                call!(api, cuMemcpyHtoDAsync_v2(to, from.cast(), bytes, stream))
+            }
+            Transfer::Download { to, from } => {
+                call!(api, cuMemcpyDtoHAsync_v2(to.cast(), from, bytes, stream))
+            }
+            Transfer::Copy { to, from } => {
+                call!(api, cuMemcpyDtoDAsync_v2(to, from, bytes, stream))
+            }
+            Transfer::Fill { to, byte } => call!(api, cuMemsetD8Async(to, byte, bytes, stream)),
+        }
+    }
+
+    fn create_stream(&self) -> Result<Handle> {
+        let flags = cu::CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
+        Ok(call!(self.api => cuStreamCreate(flags))? as Handle)
+    }
+
+    unsafe fn destroy_stream(&self, stream: Handle) -> Result<()> {
+        call!(self.api, cuStreamDestroy_v2(stream as _))
+    }
+
+    unsafe fn synchronize_stream(&self, stream: Handle) -> Result<()> {
+        call!(self.api, cuStreamSynchronize(stream as _))
+    }
+
+    unsafe fn wait(&self, stream: Handle, event: Handle) -> Result<()> {
+        call!(self.api, cuStreamWaitEvent(stream as _, event as _, 0))
+    }
+
+    fn create_event(&self, flags: u32) -> Result<Handle> {
+        Ok(call!(self.api => cuEventCreate(flags))? as Handle)
+    }
+
+    unsafe fn destroy_event(&self, event: Handle) -> Result<()> {
+        call!(self.api, cuEventDestroy_v2(event as _))
+    }
+
+    unsafe fn record(&self, event: Handle, stream: Handle) -> Result<()> {
+        call!(self.api, cuEventRecord(event as _, stream as _))
+    }
+
+    unsafe fn synchronize_event(&self, event: Handle) -> Result<()> {
+        call!(self.api, cuEventSynchronize(event as _))
+    }
+
+    unsafe fn is_complete(&self, event: Handle) -> Result<bool> {
+        match call!(self.api, cuEventQuery(event as _)) {
+            Err(error) if error.0 == sys::cudaError_enum_CUDA_ERROR_NOT_READY => Ok(false),
+            outcome => outcome.map(|()| true),
+        }
+    }
+
+    unsafe fn elapsed_ms(&self, start: Handle, end: Handle) -> Result<f32> {
+        call!(self.api => cuEventElapsedTime(start as _, end as _))
+    }
+
+    fn load_module(&self, code: &[u8]) -> Result<Handle> {
+        use cu::CUjit_option::*;
+        let code = [code, &[0]].concat();
+        let mut log = vec![0_u8; LOG_BYTES + 1];
+        let mut options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
+        let mut values = [log.as_mut_ptr().cast(), LOG_BYTES as *mut c_void];
+        let (options, values) = (options.as_mut_ptr(), values.as_mut_ptr());
+        match call!(self.api => cuModuleLoadDataEx(code.as_ptr().cast(), 2, options, values)) {
+            Ok(module) => Ok(module as Handle),
+            Err(error) if log[0] == 0 => Err(error),
+            Err(error) => {
+                let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
+                Err(DriverError::detailed(error.0, format_args!("{}\n{log}", error.text())))
+            }
+        }
+    }
+
+    unsafe fn unload_module(&self, module: Handle) -> Result<()> {
+        call!(self.api, cuModuleUnload(module as _))
+    }
+
+    unsafe fn global(&self, module: Handle, name: &CStr) -> Result<(u64, usize)> {
+        let mut size = 0;
+        let address =
+            call!(self.api => cuModuleGetGlobal_v2(&raw mut size, module as _, name.as_ptr()))?;
+        Ok((address, size))
+    }
+
+    unsafe fn function(&self, module: Handle, name: &CStr) -> Result<(Handle, Needs)> {
+        use Function::*;
+        let function =
+            call!(self.api => cuModuleGetFunction(module as _, name.as_ptr()))? as Handle;
+        let get = |attribute| self.function_attribute(function, attribute);
+        let mut cluster = (0, 0, 0);
+        if self.attribute(Device::CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH)? != 0 {
+            cluster = (
+                get(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH)?,
+                get(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT)?,
+                get(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH)?,
+            );
+        }
+        let needs = Needs {
+            max_threads: get(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
+            static_shared: get(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?,
+            dynamic_shared: get(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)?,
+            cluster: (cluster != (0, 0, 0)).then_some(cluster),
+        };
+        Ok((function, needs))
+    }
+
+    unsafe fn resource(&self, function: Handle, resource: Resource) -> Result<u32> {
+        let attribute = match resource {
+            Resource::Registers => Function::CU_FUNC_ATTRIBUTE_NUM_REGS,
+            Resource::LocalBytes => Function::CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES,
+            Resource::ConstantBytes => Function::CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES,
+        };
+        self.function_attribute(function, attribute)
+    }
+
+    unsafe fn allow_dynamic_shared(&self, function: Handle, bytes: u32) -> Result<()> {
+        let attribute = Function::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+        let bytes = c_int::try_from(bytes).unwrap_or(c_int::MAX);
+        call!(self.api, cuFuncSetAttribute(function as _, attribute, bytes))
+    }
+
+    unsafe fn occupancy(&self, function: Handle, what: Occupancy, shape: &Shape) -> Result<u32> {
+        let (api, function) = (self.api, function as cu::CUfunction);
+        let threads = c_int::try_from(shape.config.threads()).unwrap_or(c_int::MAX);
+        let shared = shape.config.shared_mem_bytes as usize;
+        let count = extended(shape, 0, |config| match what {
+            Occupancy::BlocksPerMultiprocessor => {
+                call!(api => cuOccupancyMaxActiveBlocksPerMultiprocessor(function, threads, shared))
+            }
+            Occupancy::LargestCluster => {
+                call!(api => cuOccupancyMaxPotentialClusterSize(function, config))
+            }
+            Occupancy::ActiveClusters => {
+                call!(api => cuOccupancyMaxActiveClusters(function, config))
+            }
+        })?;
+        Ok(count as u32)
+    }
+
+    unsafe fn launch(
+        &self,
+        function: Handle,
+        shape: &Shape,
+        stream: Handle,
+        params: &mut [*mut c_void],
+    ) -> Result<()> {
+        let (api, function, params) = (self.api, function as cu::CUfunction, params.as_mut_ptr());
+        if shape.cluster.is_some() || shape.cooperative {
+            return extended(shape, stream, |config| {
+                call!(api, cuLaunchKernelEx(config, function, params, null_mut()))
+            });
+        }
+        let LaunchConfig { grid_dim: (gx, gy, gz), block_dim: (x, y, z), .. } = shape.config;
+        let (shared, stream) = (shape.config.shared_mem_bytes, stream as cu::CUstream);
+        call!(
+            api,
+            cuLaunchKernel(function, gx, gy, gz, x, y, z, shared, stream, params, null_mut())
+        )
+    }
+}

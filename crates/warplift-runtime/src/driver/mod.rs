@@ -1,0 +1,194 @@
+//! The one trait that the runtime needs of a device, and the choice of who implements it.
+
+mod cuda;
+mod cuda_api;
+#[cfg(feature = "sim")]
+mod sim;
+
+use std::ffi::{CStr, c_void};
+use std::sync::OnceLock;
+
+use crate::error::Result;
+use crate::{Backend, DriverError, LaunchConfig};
+
+/// A driver's name for a context, stream, event, module or function. Stream 0 is the default one.
+pub(crate) type Handle = usize;
+
+/// Sizes along x, y and z.
+pub(crate) type Dim = (u32, u32, u32);
+
+/// What a device is and can do.
+#[derive(Clone, Debug)]
+pub(crate) struct Properties {
+    pub name: String,
+    pub capability: (u32, u32),
+    pub limits: crate::DeviceLaunchLimits,
+    pub opt_in_shared_memory: u32,
+    pub multiprocessors: u32,
+    pub threads_per_multiprocessor: u32,
+    pub cooperative: bool,
+    pub clusters: bool,
+}
+
+/// What a compiled kernel needs.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Needs {
+    pub max_threads: u32,
+    pub static_shared: u32,
+    /// The most dynamic shared memory that a launch may ask for, until that is raised.
+    pub dynamic_shared: u32,
+    pub cluster: Option<Dim>,
+}
+
+/// A figure that only a compiler to machine code knows.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Resource {
+    Registers,
+    LocalBytes,
+    ConstantBytes,
+}
+
+/// A question about how much of a launch fits on the device at once.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Occupancy {
+    BlocksPerMultiprocessor,
+    LargestCluster,
+    ActiveClusters,
+}
+
+/// A number that a context keeps.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Setting {
+    StackSize,
+    /// A [`SyncPolicy`](crate::SyncPolicy)'s discriminant.
+    SyncPolicy,
+}
+
+/// Everything about a launch but its kernel and arguments.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Shape {
+    pub config: LaunchConfig,
+    pub cluster: Option<Dim>,
+    pub cooperative: bool,
+}
+
+/// A transfer of some number of bytes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Transfer {
+    Upload { to: u64, from: *const u8 },
+    Download { to: *mut u8, from: u64 },
+    Copy { to: u64, from: u64 },
+    Fill { to: u64, byte: u8 },
+}
+
+/// One context on one device.
+///
+/// Every method but `bind` may assume that `bind` ran on this thread. Handles must be live ones
+/// from the same device, which is all that the `unsafe` methods require unless they say more.
+pub(crate) trait Driver: Send + Sync {
+    /// Makes this the calling thread's context.
+    fn bind(&self) -> Result<()>;
+    /// The driver's own names for the device and the context.
+    fn handles(&self) -> (i32, Handle);
+    fn properties(&self) -> Result<Properties>;
+    fn setting(&self, setting: Setting) -> Result<usize>;
+    fn set(&self, setting: Setting, value: usize) -> Result<()>;
+    /// Waits for every stream.
+    fn synchronize(&self) -> Result<()>;
+    /// The entry that faulted, if the driver knows.
+    fn faulted_kernel(&self) -> Option<&str> {
+        None
+    }
+
+    /// Allocates at least one byte, aligned to [`ALIGNMENT`].
+    fn allocate(&self, bytes: usize) -> Result<u64>;
+    unsafe fn free(&self, address: u64) -> Result<()>;
+    /// Allocates host memory, aligned to [`ALIGNMENT`], and gives the device's address of it too.
+    fn allocate_host(&self, bytes: usize) -> Result<(*mut u8, u64)>;
+    unsafe fn free_host(&self, pointer: *mut u8) -> Result<()>;
+    /// Whether an address that the host has a page at only stands for a live device allocation.
+    fn is_device_memory(&self, address: u64) -> bool;
+    /// Queues a transfer, whose memory must stay valid and unshared until it has run.
+    unsafe fn transfer(&self, transfer: Transfer, bytes: usize, stream: Handle) -> Result<()>;
+
+    fn create_stream(&self) -> Result<Handle>;
+    unsafe fn destroy_stream(&self, stream: Handle) -> Result<()>;
+    unsafe fn synchronize_stream(&self, stream: Handle) -> Result<()>;
+    unsafe fn wait(&self, stream: Handle, event: Handle) -> Result<()>;
+
+    fn create_event(&self, flags: u32) -> Result<Handle>;
+    unsafe fn destroy_event(&self, event: Handle) -> Result<()>;
+    unsafe fn record(&self, event: Handle, stream: Handle) -> Result<()>;
+    unsafe fn synchronize_event(&self, event: Handle) -> Result<()>;
+    unsafe fn is_complete(&self, event: Handle) -> Result<bool>;
+    unsafe fn elapsed_ms(&self, start: Handle, end: Handle) -> Result<f32>;
+
+    /// Loads text with no final NUL, or a binary.
+    fn load_module(&self, code: &[u8]) -> Result<Handle>;
+    unsafe fn unload_module(&self, module: Handle) -> Result<()>;
+    unsafe fn global(&self, module: Handle, name: &CStr) -> Result<(u64, usize)>;
+    unsafe fn function(&self, module: Handle, name: &CStr) -> Result<(Handle, Needs)>;
+    unsafe fn resource(&self, function: Handle, resource: Resource) -> Result<u32>;
+    unsafe fn allow_dynamic_shared(&self, function: Handle, bytes: u32) -> Result<()>;
+    unsafe fn occupancy(&self, function: Handle, what: Occupancy, shape: &Shape) -> Result<u32>;
+    /// Queues a launch. `params` points to each parameter's bytes, which are copied at once.
+    unsafe fn launch(
+        &self,
+        function: Handle,
+        shape: &Shape,
+        stream: Handle,
+        params: &mut [*mut c_void],
+    ) -> Result<()>;
+}
+
+/// The least alignment of an allocation.
+pub(crate) const ALIGNMENT: usize = 256;
+
+/// Opens a context on a device of this backend.
+pub(crate) fn open(backend: Backend, ordinal: usize) -> Result<Box<dyn Driver>> {
+    match backend {
+        Backend::Cuda => Ok(Box::new(cuda::Cuda::open(ordinal)?)),
+        #[cfg(feature = "sim")]
+        Backend::Simulator => Ok(Box::new(sim::Simulator::open(ordinal)?)),
+        #[cfg(not(feature = "sim"))]
+        Backend::Simulator => Err(DriverError::detailed(
+            crate::sys::cudaError_enum_CUDA_ERROR_NOT_SUPPORTED,
+            "this program was built without the simulator: turn on Warplift's `sim` feature",
+        )),
+    }
+}
+
+/// The backend of this process.
+pub(crate) fn backend() -> Result<Backend> {
+    static CHOICE: OnceLock<Result<Backend>> = OnceLock::new();
+    *CHOICE.get_or_init(choose)
+}
+
+fn choose() -> Result<Backend> {
+    let forced = std::env::var_os("WARPLIFT_DEVICE").unwrap_or_default();
+    match forced.to_str() {
+        Some("sim") => Ok(Backend::Simulator),
+        Some("cuda") => cuda_api::load().map(|_| Backend::Cuda),
+        Some("") => match cuda_api::load() {
+            Ok(_) => Ok(Backend::Cuda),
+            Err(absent) if cfg!(feature = "sim") && absent.0 == cuda_api::ABSENT => {
+                use std::io::Write;
+                // Not `eprintln!`, which panics if stderr is closed.
+                let notice = format!("warplift: {}; using the simulator\n", absent.text());
+                let _ = std::io::stderr().write_all(notice.as_bytes());
+                Ok(Backend::Simulator)
+            }
+            Err(broken) => Err(broken),
+        },
+        _ => Err(DriverError::invalid(format_args!(
+            "WARPLIFT_DEVICE is {forced:?}, and must be `cuda` or `sim`"
+        ))),
+    }
+}
+
+fn no_such_device(ordinal: usize, count: usize) -> DriverError {
+    DriverError::detailed(
+        crate::sys::cudaError_enum_CUDA_ERROR_INVALID_DEVICE,
+        format_args!("there is no device {ordinal}: the last is device {}", count - 1),
+    )
+}

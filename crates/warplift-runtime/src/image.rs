@@ -1,0 +1,122 @@
+//! Finds the image that the link step embedded in this program, and its module for a device.
+
+use std::sync::OnceLock;
+
+use warplift_abi::image::{DecodeError, Image, Module};
+
+use crate::error::Result;
+use crate::{DriverError, sys};
+
+/// Makes the section exist in a program that plain Cargo built, so that it links.
+#[used]
+#[unsafe(link_section = "warplift_image")]
+static ANCHOR: u8 = 0;
+
+unsafe extern "C" {
+    static __start_warplift_image: u8;
+    static __stop_warplift_image: u8;
+}
+
+/// The program's kernels, once for each architecture.
+pub(crate) fn embedded() -> Result<&'static [Module]> {
+    static IMAGE: OnceLock<Result<Image, DecodeError>> = OnceLock::new();
+    let decoded = IMAGE.get_or_init(|| {
+        // Referring to the anchor pulls its object out of the library. Hiding the bounds keeps the
+        // optimiser from taking each for a lone byte.
+        let [_, start, stop] = std::hint::black_box([
+            &raw const ANCHOR,
+            &raw const __start_warplift_image,
+            &raw const __stop_warplift_image,
+        ]);
+        // SAFETY: the linker puts these symbols around the section, which is read-only.
+        Image::decode(unsafe { std::slice::from_raw_parts(start, stop.addr() - start.addr()) })
+    });
+    match decoded {
+        Ok(image) => Ok(&image.modules),
+        Err(error) => {
+            Err(DriverError::detailed(sys::cudaError_enum_CUDA_ERROR_INVALID_IMAGE, error))
+        }
+    }
+}
+
+/// The module for the newest architecture that a device of this capability runs.
+pub(crate) fn best(modules: &[Module], capability: (u32, u32)) -> Result<&Module> {
+    let ranked =
+        modules.iter().filter_map(|module| Some((rank(&module.arch, capability)?, module)));
+    ranked.max_by_key(|&(rank, _)| rank).map(|(_, module)| module).ok_or_else(|| {
+        let (major, minor) = capability;
+        let built: Vec<_> = modules.iter().map(|module| &*module.arch).collect();
+        let advice = if capability < (7, 5) {
+            "Warplift needs sm_75 or newer".to_owned()
+        } else {
+            format!("build them with `--arch sm_{major}{minor}`")
+        };
+        let details = match built[..] {
+            [] => "this program has no kernels".to_owned(),
+            _ => format!(
+                "this device is sm_{major}{minor}, and the kernels were built for {}: {advice}",
+                built.join(", ")
+            ),
+        };
+        DriverError::detailed(sys::cudaError_enum_CUDA_ERROR_NO_BINARY_FOR_GPU, details)
+    })
+}
+
+/// How well code for `arch` suits a device, if it runs there at all.
+fn rank(arch: &str, (major, minor): (u32, u32)) -> Option<(u32, u8)> {
+    let name = arch.strip_prefix("sm_")?;
+    let digits = name.trim_end_matches(char::is_alphabetic);
+    let (number, device) = (digits.parse().ok()?, major * 10 + minor);
+    match &name[digits.len()..] {
+        "" if number <= device => Some((number, 0)),
+        "f" if number <= device && number / 10 == major => Some((number, 1)),
+        "a" if number == device => Some((number, 2)),
+        _ => None,
+    }
+}
+
+/// The module whose code is this text, however a file of it was saved.
+pub(crate) fn matching<'a>(modules: &'a [Module], text: &[u8]) -> Option<&'a Module> {
+    fn essence(text: &[u8]) -> impl Iterator<Item = &u8> {
+        text.trim_ascii_end().iter().filter(|&&byte| byte != b'\r')
+    }
+    modules.iter().find(|module| essence(&module.code).eq(essence(text)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn choose(built: &[&str], capability: (u32, u32)) -> Result<String> {
+        let module = |arch: &&str| Module { arch: (*arch).into(), ..Module::default() };
+        best(&built.iter().map(module).collect::<Vec<_>>(), capability).map(|m| m.arch.clone())
+    }
+
+    #[test]
+    fn chooses_the_newest_that_runs() {
+        let built = ["sm_90a", "sm_75", "sm_100f", "sm_90", "sm_80"];
+        for (capability, arch) in [
+            ((7, 5), "sm_75"),
+            ((8, 9), "sm_80"),
+            ((9, 0), "sm_90a"),
+            ((10, 3), "sm_100f"),
+            ((12, 0), "sm_90"),
+        ] {
+            assert_eq!(choose(&built, capability).unwrap(), arch);
+        }
+    }
+
+    #[test]
+    fn says_why_none_runs() {
+        let why = |built, capability| choose(built, capability).unwrap_err().text();
+        assert!(why(&["sm_90a"], (12, 0)).ends_with("sm_90a: build them with `--arch sm_120`"));
+        assert!(why(&["sm_75"], (6, 1)).ends_with("Warplift needs sm_75 or newer"));
+        assert_eq!(why(&[], (9, 0)), "this program has no kernels");
+    }
+
+    #[test]
+    fn a_program_built_by_plain_cargo_is_told_what_to_run() {
+        assert_eq!(warplift_abi::image::SECTION, "warplift_image");
+        assert!(format!("{:?}", embedded().unwrap_err()).contains("cargo warplift run"));
+    }
+}

@@ -1,0 +1,244 @@
+//! One loaded copy of some device code: its linking, its kernels and its statics.
+
+use std::collections::BTreeMap;
+use std::ffi::CString;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use warplift_abi::image::{Kernel, Module, Static};
+use warplift_abi::report::{LINK_SYMBOL, Link, Report};
+
+use crate::driver::{Handle, Needs, Transfer};
+use crate::error::{Result, intern};
+use crate::ordering::Users;
+use crate::session::Session;
+use crate::{DriverError, image, lock};
+
+/// A kernel of an [`Instance`].
+#[derive(Debug)]
+pub(crate) struct Function {
+    pub handle: Handle,
+    pub entry: &'static str,
+    pub needs: Needs,
+    /// What the image says of it, unless the code is foreign.
+    pub listed: Option<&'static Kernel>,
+    /// The most dynamic shared memory that a launch may ask for now.
+    pub dynamic_shared: AtomicU32,
+    /// Whether its raw handle was given out, so that it may be launched unseen.
+    pub escaped: AtomicBool,
+}
+
+pub(crate) struct Instance {
+    pub session: Arc<Session>,
+    pub handle: Handle,
+    /// What the compiler said of the code, unless it is foreign.
+    pub listing: Option<&'static Module>,
+    /// The program's kernels, sorted by key. In foreign code their entry names are looked up.
+    by_key: Vec<(&'static Kernel, OnceLock<Arc<Function>>)>,
+    by_name: Mutex<BTreeMap<String, Arc<Function>>>,
+    /// The streams that read or set the `#[constant]`s, if there are any.
+    pub constants: Option<Mutex<Users>>,
+    /// The host's address of the panic report, or 0.
+    report: usize,
+}
+
+fn c_name(name: &str) -> Result<CString> {
+    CString::new(name).map_err(|_| DriverError::invalid(format_args!("{name:?} holds a NUL")))
+}
+
+impl Instance {
+    /// Loads a module of an image.
+    pub fn compiled(session: &Arc<Session>, listing: &'static Module) -> Result<Arc<Self>> {
+        let mut instance = Self::load(session, &listing.code, &listing.kernels)?;
+        instance.listing = Some(listing);
+        instance.constants = listing.statics.iter().any(|s| s.key.is_some()).then(Mutex::default);
+        let mut words = Vec::new();
+        for relocation in &listing.relocations {
+            let (holder, _) = instance.global(&relocation.symbol)?;
+            let (target, _) = instance.global(&relocation.target)?;
+            words.push((holder + relocation.offset, target.wrapping_add_signed(relocation.addend)));
+        }
+        if listing.reports_panics {
+            words.push((instance.global(LINK_SYMBOL)?.0, instance.attach_report()?));
+        }
+        instance.write_words(&words)?;
+        Ok(Arc::new(instance))
+    }
+
+    /// Loads code that is not the program's own.
+    pub fn foreign(session: &Arc<Session>, code: &[u8]) -> Result<Arc<Self>> {
+        let own = image::embedded().unwrap_or_default().first();
+        let mut instance = Self::load(session, code, own.map_or(&[], |own| &own.kernels))?;
+        // Another Warplift program's PTX can still say what its panic was, though not where.
+        if let Ok((link, size)) = instance.global(LINK_SYMBOL)
+            && size == size_of::<Link>()
+        {
+            let report = instance.attach_report()?;
+            instance.write_words(&[(link, report)])?;
+        }
+        Ok(Arc::new(instance))
+    }
+
+    fn load(session: &Arc<Session>, code: &[u8], kernels: &'static [Kernel]) -> Result<Self> {
+        let mut by_key: Vec<_> = kernels.iter().map(|kernel| (kernel, OnceLock::new())).collect();
+        by_key.sort_unstable_by_key(|(kernel, _)| kernel.key);
+        Ok(Self {
+            handle: session.call(|driver| driver.load_module(code))?,
+            session: session.clone(),
+            listing: None,
+            by_key,
+            by_name: Mutex::default(),
+            constants: None,
+            report: 0,
+        })
+    }
+
+    /// Allocates the panic report, and gives the device's address of it.
+    fn attach_report(&mut self) -> Result<u64> {
+        let (host, device) = self.session.call(|d| d.allocate_host(size_of::<Report>()))?;
+        self.report = host.expose_provenance();
+        // SAFETY: the allocation has a report's size, and `drop` ends the watch before freeing it.
+        unsafe {
+            host.write_bytes(0, size_of::<Report>());
+            self.session.watch.add_report(self.report, self.listing);
+        }
+        Ok(device)
+    }
+
+    /// Writes each value to its address in a global, before any launch.
+    fn write_words(&self, words: &[(u64, u64)]) -> Result<()> {
+        if words.is_empty() {
+            return Ok(());
+        }
+        // SAFETY: the compiler chose the addresses, and `words` is borrowed until the copies are
+        // done. A stream of our own spares us waiting for unrelated work.
+        self.session.call(|driver| unsafe {
+            let stream = driver.create_stream()?;
+            let queued = words.iter().try_for_each(|(to, value)| {
+                let from = std::ptr::from_ref(value).cast();
+                driver.transfer(Transfer::Upload { to: *to, from }, size_of::<u64>(), stream)
+            });
+            queued.and(driver.synchronize_stream(stream)).and(driver.destroy_stream(stream))
+        })
+    }
+
+    /// The address and size of a global, by its name in the code.
+    pub fn global(&self, symbol: &str) -> Result<(u64, usize)> {
+        let name = c_name(symbol)?;
+        // SAFETY: the module lives as long as `self`.
+        let found = self.session.call(|driver| unsafe { driver.global(self.handle, &name) });
+        found.map_err(|error| error.during(format_args!("looking for the static `{symbol}`")))
+    }
+
+    /// The listed static with this symbol, or this Rust path, or a path that ends in it.
+    pub fn find_static(&self, name: &str) -> Result<Option<&'static Static>> {
+        let statics = self.listing.map_or(&[][..], |listing| &listing.statics);
+        let suffix = format!("::{name}");
+        let tests: [&dyn Fn(&Static) -> bool; 3] =
+            [&|s| s.symbol == name, &|s| s.path == name, &|s| s.path.ends_with(&suffix)];
+        for test in tests {
+            match statics.iter().filter(|s| test(s)).collect::<Vec<_>>()[..] {
+                [] => {}
+                [only] => return Ok(Some(only)),
+                ref several => {
+                    let name_of = |s: &&Static| format!("`{}` (`{}` in the PTX)", s.path, s.symbol);
+                    let names = several.iter().map(name_of).collect::<Vec<_>>().join(" or ");
+                    return Err(DriverError::not_found(format_args!("`{name}` could be {names}")));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// Runs `then` on a kernel of the program. After the first time, finding it allocates nothing.
+    #[inline]
+    pub fn with_kernel<T>(
+        &self,
+        key: u128,
+        name: &str,
+        then: impl FnOnce(&Arc<Function>) -> T,
+    ) -> Result<T> {
+        let Ok(index) = self.by_key.binary_search_by_key(&key, |(kernel, _)| kernel.key) else {
+            return self.unlisted(name).map(|function| then(&function));
+        };
+        let (kernel, cached) = &self.by_key[index];
+        if let Some(function) = cached.get() {
+            return Ok(then(function));
+        }
+        let function = self.function(&kernel.entry)?;
+        Ok(then(cached.get_or_init(|| function)))
+    }
+
+    #[cold]
+    fn unlisted(&self, name: &str) -> Result<Arc<Function>> {
+        match self.listing {
+            // A kernel of that name would be some other kernel.
+            Some(_) => Err(DriverError::not_found(format_args!(
+                "the kernel `{name}` is not among those that `cargo warplift` compiled for this program"
+            ))),
+            None => self.function(name),
+        }
+    }
+
+    /// A kernel by its name in the code.
+    pub fn function(&self, entry: &str) -> Result<Arc<Function>> {
+        let mut by_name = lock(&self.by_name);
+        if let Some(function) = by_name.get(entry) {
+            return Ok(function.clone());
+        }
+        let name = c_name(entry)?;
+        // SAFETY: the module lives as long as `self`.
+        let found = self.session.call(|driver| unsafe { driver.function(self.handle, &name) });
+        let (handle, needs) = found
+            .map_err(|error| error.during(format_args!("looking for the kernel `{entry}`")))?;
+        let function = Arc::new(Function {
+            handle,
+            entry: intern(entry),
+            needs,
+            listed: self.listing.and_then(|own| own.kernels.iter().find(|k| k.entry == entry)),
+            dynamic_shared: needs.dynamic_shared.into(),
+            escaped: false.into(),
+        });
+        by_name.insert(entry.into(), function.clone());
+        Ok(function)
+    }
+
+    /// Lets launches of one of our functions ask for this much dynamic shared memory.
+    #[inline]
+    pub fn allow_dynamic_shared(&self, function: &Function, bytes: u32) -> Result<()> {
+        let allowed = || bytes <= function.dynamic_shared.load(Ordering::Acquire);
+        if allowed() {
+            return Ok(());
+        }
+        // Under a lock, so that a thread which wants less never lowers the limit.
+        let _raising = lock(&self.by_name);
+        if !allowed() {
+            // SAFETY: the function lives as long as `self`.
+            let raised =
+                self.session.call(|d| unsafe { d.allow_dynamic_shared(function.handle, bytes) });
+            raised.map_err(|error| {
+                let entry = function.entry;
+                error
+                    .during(format_args!("giving `{entry}` {bytes} bytes of dynamic shared memory"))
+            })?;
+            function.dynamic_shared.store(bytes, Ordering::Release);
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Instance {
+    fn drop(&mut self) {
+        // Its kernels may still be queued. If one panics, this reads the report while it exists.
+        let _ = self.session.synchronize();
+        self.session.watch.remove_report(self.report);
+        // SAFETY: this is the only owner of both, and no kernel is running.
+        let _ = self.session.call(|driver| unsafe {
+            let unloaded = driver.unload_module(self.handle);
+            match self.report {
+                0 => unloaded,
+                report => driver.free_host(std::ptr::with_exposed_provenance_mut(report)),
+            }
+        });
+    }
+}

@@ -1,0 +1,244 @@
+//! A typed launch's arguments, and their check against what the compiler says of the kernel.
+
+use std::ffi::c_void;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use warplift_abi::image::{Param, Usage};
+
+use super::LaunchContractError::{self, *};
+use crate::device_buffer::Allocation;
+use crate::ordering::{Access, Use};
+use crate::session::Session;
+use crate::{DeviceBuffer, DriverError};
+
+/// A buffer and the width of its rows, for a `DisjointSlice` whose width is given at run time.
+#[derive(Debug)]
+pub struct RowWidth<'a, T> {
+    buffer: &'a mut DeviceBuffer<T>,
+    width: u32,
+}
+
+impl<'a, T> RowWidth<'a, T> {
+    /// Views the buffer as rows of `width` elements.
+    pub fn new(buffer: &'a mut DeviceBuffer<T>, width: u32) -> Self {
+        Self { buffer, width }
+    }
+
+    /// The elements in a row.
+    pub fn width(&self) -> u32 {
+        self.width
+    }
+
+    /// The elements in the whole buffer.
+    pub fn len(&self) -> usize {
+        self.buffer.len()
+    }
+
+    /// Whether the buffer has no elements.
+    pub fn is_empty(&self) -> bool {
+        self.buffer.is_empty()
+    }
+}
+
+/// The argument for one Rust parameter of a kernel.
+#[derive(Clone, Copy)]
+pub struct Arg<'a>(Kind<'a>);
+
+#[derive(Clone, Copy)]
+enum Kind<'a> {
+    Value { bytes: *const u8, size: usize, borrow: PhantomData<&'a ()> },
+    Slice { buffer: &'a Allocation, exclusive: bool, width: Option<u32> },
+}
+
+impl<'a> Arg<'a> {
+    /// A value, whose bytes are copied.
+    #[inline]
+    pub fn value<T>(value: &'a T) -> Self {
+        let bytes = std::ptr::from_ref(value).cast();
+        Self(Kind::Value { bytes, size: size_of::<T>(), borrow: PhantomData })
+    }
+
+    /// For a `&[T]`.
+    #[inline]
+    pub fn shared<T>(buffer: &'a DeviceBuffer<T>) -> Self {
+        Self(Kind::Slice { buffer: &buffer.raw, exclusive: false, width: None })
+    }
+
+    /// For a `&mut [T]` or a `DisjointSlice`.
+    #[inline]
+    pub fn exclusive<T>(buffer: &'a mut DeviceBuffer<T>) -> Self {
+        Self(Kind::Slice { buffer: &buffer.raw, exclusive: true, width: None })
+    }
+
+    /// For a `DisjointSlice` whose width is given at run time.
+    #[inline]
+    pub fn rows<T>(rows: RowWidth<'a, T>) -> Self {
+        Self(Kind::Slice { buffer: &rows.buffer.raw, exclusive: true, width: Some(rows.width) })
+    }
+
+    /// The address and size of each PTX parameter that it makes.
+    #[inline]
+    fn parts(&self) -> impl Iterator<Item = (*mut c_void, usize)> {
+        fn part<T>(value: &T) -> (*mut c_void, usize) {
+            (std::ptr::from_ref(value).cast_mut().cast(), size_of::<T>())
+        }
+        let parts = match &self.0 {
+            &Kind::Value { bytes, size, .. } => {
+                [(size != 0).then_some((bytes.cast_mut().cast(), size)), None, None]
+            }
+            Kind::Slice { buffer, width, .. } => {
+                [Some(part(&buffer.address)), Some(part(&buffer.len)), width.as_ref().map(part)]
+            }
+        };
+        parts.into_iter().flatten()
+    }
+}
+
+/// Arguments in the form that a driver takes, with what the kernel does to each buffer.
+pub(super) struct Marshalled<'a, const N: usize> {
+    pointers: [[*mut c_void; 3]; N],
+    count: usize,
+    pub uses: [Use<'a>; N],
+}
+
+impl<const N: usize> Marshalled<'_, N> {
+    pub fn pointers(&mut self) -> &mut [*mut c_void] {
+        &mut self.pointers.as_flattened_mut()[..self.count]
+    }
+}
+
+/// Lays out the arguments, and refuses those that the kernel can't be given. `params` is `None`
+/// for foreign code. A launch that is not `safe` leaves the validity of values to its caller.
+#[inline]
+pub(super) fn marshal<'a, const N: usize>(
+    kernel: &'static str,
+    params: Option<&'static [Param]>,
+    args: &'a [Arg<'_>; N],
+    session: &Arc<Session>,
+    safe: bool,
+) -> Result<Marshalled<'a, N>, LaunchContractError> {
+    let mut out =
+        Marshalled { pointers: [[std::ptr::null_mut(); 3]; N], count: 0, uses: [None; N] };
+    let mut slices: [Option<(&Allocation, &Param)>; N] = [None; N];
+    let mut written = false;
+    for (index, arg) in args.iter().enumerate() {
+        let first = out.count;
+        for (pointer, size) in arg.parts() {
+            if params.is_some_and(|all| all.get(out.count).is_none_or(|p| p.size as usize != size))
+            {
+                return Err(mismatch(kernel, params, args));
+            }
+            out.pointers.as_flattened_mut()[out.count] = pointer;
+            out.count += 1;
+        }
+        let param = params.and_then(|all| all[..out.count].get(first));
+        let parameter = param.map_or("a buffer", |param| &param.name);
+        match arg.0 {
+            Kind::Value { bytes, size, .. } => {
+                if safe
+                    && let Some(Usage::Addresses(offsets)) = param.map(|param| &param.usage)
+                    // SAFETY: the argument borrows that many bytes.
+                    && unsafe { holds_host_address(bytes, size, offsets, session) }?
+                {
+                    return Err(HostAddress { kernel, parameter });
+                }
+            }
+            Kind::Slice { buffer, exclusive, .. } => {
+                let (buffer_device, stream_device) = (buffer.context.ordinal(), session.ordinal);
+                if buffer_device != stream_device {
+                    return Err(BufferOnOtherDevice {
+                        kernel,
+                        parameter,
+                        buffer_device,
+                        stream_device,
+                    });
+                }
+                if safe && buffer.unproven {
+                    return Err(UnprovenElements { kernel, parameter });
+                }
+                let usage = param.map(|param| &param.usage);
+                written |= usage == Some(&Usage::Written);
+                let access = match usage {
+                    _ if exclusive => Access::Write,
+                    Some(Usage::Written) => Access::Write,
+                    Some(Usage::Cached) => Access::Read,
+                    _ => Access::Share,
+                };
+                out.uses[index] = Some((&buffer.users, access));
+                slices[index] = param.map(|param| (buffer, param));
+            }
+        }
+    }
+    if params.is_some_and(|all| all.len() != out.count) {
+        return Err(mismatch(kernel, params, args));
+    }
+    if written {
+        refuse_overlap(kernel, &slices)?;
+    }
+    Ok(out)
+}
+
+#[cold]
+fn mismatch(kernel: &str, params: Option<&[Param]>, args: &[Arg<'_>]) -> LaunchContractError {
+    let wanted: Vec<_> = params.unwrap_or_default().iter().map(|param| param.size).collect();
+    let given: Vec<_> = args.iter().flat_map(Arg::parts).map(|(_, size)| size).collect();
+    Driver(DriverError::invalid(format_args!(
+        "`{kernel}` takes parameters of {wanted:?} bytes, and was given {given:?}"
+    )))
+}
+
+/// The read-only cache does not see a kernel's own writes.
+fn refuse_overlap(
+    kernel: &'static str,
+    slices: &[Option<(&Allocation, &'static Param)>],
+) -> Result<(), LaunchContractError> {
+    let used = |usage| slices.iter().flatten().filter(move |(_, param)| param.usage == usage);
+    let end = |buffer: &Allocation| buffer.address + buffer.bytes as u64;
+    for (a, written) in used(Usage::Written) {
+        for (b, read) in used(Usage::Cached) {
+            if a.address.max(b.address) < end(a).min(end(b)) {
+                return Err(OverlappingSlices { kernel, read: &read.name, written: &written.name });
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Whether the word at any of the offsets points into the host's memory.
+///
+/// # Safety
+/// `bytes` must be readable for `size` bytes.
+unsafe fn holds_host_address(
+    bytes: *const u8,
+    size: usize,
+    offsets: &[u32],
+    session: &Arc<Session>,
+) -> Result<bool, DriverError> {
+    for offset in offsets.iter().map(|&offset| offset as usize).filter(|offset| offset + 8 <= size)
+    {
+        // A word may be padding, or an enum's unused payload. The optimiser must not know that, so
+        // it is read as the driver will read it: as whatever the memory holds.
+        let word = std::hint::black_box(bytes.wrapping_add(offset)).cast::<[u8; 8]>();
+        // SAFETY: the filter keeps it in bounds.
+        let address = u64::from_ne_bytes(unsafe { word.read_volatile() });
+        if is_mapped(address) && !session.call(|driver| Ok(driver.is_device_memory(address)))? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// Whether this process has a page at the address. A driver reserves pages for device memory too.
+fn is_mapped(address: u64) -> bool {
+    // SAFETY: `sysconf` has no preconditions.
+    let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as u64;
+    if address < page {
+        return false;
+    }
+    let mut resident = 0;
+    // SAFETY: `mincore` touches no page that it is asked of, and writes one byte for one page.
+    let status = unsafe { libc::mincore((address & !(page - 1)) as _, 1, &raw mut resident) };
+    // Only ENOMEM means unmapped, so a sandbox that forbids the call errs toward refusing.
+    status == 0 || std::io::Error::last_os_error().raw_os_error() != Some(libc::ENOMEM)
+}

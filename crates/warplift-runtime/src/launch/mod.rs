@@ -1,0 +1,20 @@
+//! Launch configurations, the contracts that kernels put on them, and the launches themselves.
+
+pub(crate) mod arguments;
+mod check;
+mod config;
+mod contract;
+mod error;
+pub(crate) mod raw;
+pub(crate) mod typed;
+
+pub use arguments::RowWidth;
+pub use config::{
+    DeviceLaunchLimits, KernelLaunchConfig, LaunchConfig, LaunchConfig1D, LaunchConfig2D,
+    LaunchConfig3D,
+};
+pub use contract::{
+    BlockRequirement, CoordinateRequirement, DynamicSharedMemoryRequirement, KernelLaunchContract,
+    LaunchContractSpec, PreparedLaunch,
+};
+pub use error::{LaunchAxis, LaunchContractError, LaunchDimension};

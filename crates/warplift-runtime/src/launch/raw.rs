@@ -1,0 +1,122 @@
+//! Launches whose arguments are a list of pointers, which nothing checks or orders.
+
+use std::ffi::c_void;
+use std::sync::Arc;
+
+use super::LaunchConfig;
+use crate::driver::{Handle, Shape};
+use crate::error::Result;
+use crate::instance::Function;
+use crate::session::Session;
+use crate::stream::Queue;
+use crate::{CudaFunction, CudaModule, CudaStream, DriverError, sys};
+
+/// Hands a launch to the driver, and remembers it in case it panics.
+///
+/// # Safety
+/// `params` must suit the kernel, which must be sound with them and `shape`.
+pub(super) unsafe fn enqueue(
+    module: &CudaModule,
+    function: &Function,
+    shape: &Shape,
+    queue: &Queue,
+    params: &mut [*mut c_void],
+) -> Result<()> {
+    module.instance.allow_dynamic_shared(function, shape.config.shared_mem_bytes)?;
+    let launched = queue.session.call(|driver| {
+        // SAFETY: the caller's promise; the handles are borrowed.
+        queue.launches.note(function.entry, || unsafe {
+            driver.launch(function.handle, shape, queue.handle, params)
+        })
+    });
+    let owner = &module.instance.session;
+    // Only on the simulator can a device have two sessions, and there the kernel has finished.
+    if !Arc::ptr_eq(owner, &queue.session)
+        && let Err(fault) = owner.call(|driver| driver.synchronize())
+    {
+        queue.session.watch.adopt(fault);
+    }
+    launched.map_err(|error| {
+        let LaunchConfig { grid_dim, block_dim, .. } = shape.config;
+        let entry = function.entry;
+        error.during(format_args!("launching `{entry}` as {grid_dim:?} blocks of {block_dim:?}"))
+    })
+}
+
+/// # Safety
+/// As for [`enqueue`], but the number of parameters is checked where the image gives it.
+unsafe fn on_stream(
+    function: &CudaFunction,
+    shape: &Shape,
+    stream: &CudaStream,
+    params: &mut [*mut c_void],
+) -> Result<()> {
+    let CudaFunction { function, module } = function;
+    stream.queue.session.require_device_of(&module.instance.session, "the kernel")?;
+    if let Some(listed) = function.listed.filter(|listed| listed.params.len() > params.len()) {
+        let (entry, wanted, given) = (function.entry, listed.params.len(), params.len());
+        return Err(DriverError::invalid(format_args!(
+            "`{entry}` takes {wanted} parameters, and was given {given}"
+        )));
+    }
+    // SAFETY: the caller's promise.
+    unsafe { enqueue(module, function, shape, &stream.queue, params) }
+}
+
+macro_rules! launches {
+    ($($(#[$doc:meta])* $raw:ident, $on_stream:ident, $cooperative:literal $(, $cluster:ident)?;)*) => {$(
+        $(#[$doc])*
+        /// It takes raw handles, of the context that the thread is bound to.
+        ///
+        /// # Safety
+        /// The handles must be live. `kernel_params` must point to each PTX parameter's bytes, and
+        /// the kernel must be sound with them and these sizes, until it has finished.
+        pub unsafe fn $raw(
+            func: sys::CUfunction,
+            grid_dim: (u32, u32, u32),
+            block_dim: (u32, u32, u32),
+            shared_mem_bytes: u32,
+            $($cluster: (u32, u32, u32),)?
+            stream: sys::CUstream,
+            kernel_params: &mut [*mut c_void],
+        ) -> Result<(), DriverError> {
+            let config = LaunchConfig { grid_dim, block_dim, shared_mem_bytes };
+            let shape = Shape { config, cluster: None$(.or(Some($cluster)))?, cooperative: $cooperative };
+            // SAFETY: the caller's promise.
+            Session::current()?.call(|driver| unsafe {
+                driver.launch(func as Handle, &shape, stream as Handle, kernel_params)
+            })
+        }
+
+        $(#[$doc])*
+        ///
+        /// # Safety
+        /// `kernel_params` must point to each PTX parameter's bytes, and the kernel must be sound
+        /// with them and these sizes, until it has finished.
+        pub unsafe fn $on_stream(
+            func: &CudaFunction,
+            grid_dim: (u32, u32, u32),
+            block_dim: (u32, u32, u32),
+            shared_mem_bytes: u32,
+            $($cluster: (u32, u32, u32),)?
+            stream: &CudaStream,
+            kernel_params: &mut [*mut c_void],
+        ) -> Result<(), DriverError> {
+            let config = LaunchConfig { grid_dim, block_dim, shared_mem_bytes };
+            let shape = Shape { config, cluster: None$(.or(Some($cluster)))?, cooperative: $cooperative };
+            // SAFETY: the caller's promise.
+            unsafe { on_stream(func, &shape, stream, kernel_params) }
+        }
+    )*};
+}
+
+launches! {
+    /// Queues a kernel.
+    launch_kernel, launch_kernel_on_stream, false;
+    /// Queues a kernel whose blocks form clusters.
+    launch_kernel_ex, launch_kernel_ex_on_stream, false, cluster_dim;
+    /// Queues a kernel whose blocks are all resident at once.
+    launch_kernel_cooperative, launch_kernel_cooperative_on_stream, true;
+    /// Queues a kernel whose blocks form clusters and are all resident at once.
+    launch_kernel_ex_cooperative, launch_kernel_ex_cooperative_on_stream, true, cluster_dim;
+}

@@ -1,0 +1,138 @@
+//! An open driver context, and the one door through which every call to it goes.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, Weak};
+
+use crate::driver::{self, Driver, Properties};
+use crate::error::Result;
+use crate::report::Watch;
+use crate::{Backend, DriverError, lock, sys};
+
+/// What fails together when a kernel faults: on a GPU, all the `CudaContext`s of one device, and
+/// on the simulator, one of them.
+pub(crate) struct Session {
+    driver: Box<dyn Driver>,
+    pub backend: Backend,
+    pub ordinal: usize,
+    pub properties: Properties,
+    pub watch: Watch,
+}
+
+static OPEN: Mutex<Vec<Weak<Session>>> = Mutex::new(Vec::new());
+
+/// The start of each allocation that was padded for its alignment, by the address handed out.
+static PADDED: Mutex<BTreeMap<u64, u64>> = Mutex::new(BTreeMap::new());
+
+thread_local! {
+    /// The session that this thread last used, and its device, for calls that take raw handles.
+    static CURRENT: RefCell<Option<(Weak<Session>, usize)>> = const { RefCell::new(None) };
+}
+
+fn find(open: &[Weak<Session>], ordinal: usize) -> Option<Arc<Session>> {
+    open.iter().filter_map(Weak::upgrade).find(|session| session.ordinal == ordinal)
+}
+
+impl Session {
+    pub fn open(ordinal: usize) -> Result<Arc<Self>> {
+        let backend = driver::backend()?;
+        let mut open = lock(&OPEN);
+        open.retain(|session| session.strong_count() > 0);
+        if backend == Backend::Cuda
+            && let Some(session) = find(&open, ordinal)
+        {
+            return Ok(session);
+        }
+        let driver = driver::open(backend, ordinal)?;
+        let properties = driver.properties()?;
+        let session = Arc::new(Self { driver, backend, ordinal, properties, watch: Watch::new() });
+        open.push(Arc::downgrade(&session));
+        Ok(session)
+    }
+
+    /// The session that the calling thread is bound to.
+    pub fn current() -> Result<Arc<Self>> {
+        let current = CURRENT.try_with(|current| current.borrow().clone()).ok().flatten();
+        current
+            .and_then(|(session, ordinal)| {
+                session.upgrade().or_else(|| find(&lock(&OPEN), ordinal))
+            })
+            .ok_or_else(|| {
+                DriverError::detailed(
+                    sys::cudaError_enum_CUDA_ERROR_INVALID_CONTEXT,
+                    "this thread has no context: call `CudaContext::bind_to_thread` first",
+                )
+            })
+    }
+
+    /// Binds the thread, calls the driver, and explains a kernel's fault if that is the outcome.
+    #[inline]
+    pub fn call<T>(self: &Arc<Self>, call: impl FnOnce(&dyn Driver) -> Result<T>) -> Result<T> {
+        let driver = &*self.driver;
+        self.bind().and_then(|()| call(driver)).map_err(|error| self.watch.explain(error, driver))
+    }
+
+    fn bind(self: &Arc<Self>) -> Result<()> {
+        // It is gone while the thread exits, when only destructors run, and they name a session.
+        let _ = CURRENT.try_with(|current| {
+            let mut current = current.borrow_mut();
+            if current.as_ref().is_none_or(|(bound, _)| bound.as_ptr() != Arc::as_ptr(self)) {
+                *current = Some((Arc::downgrade(self), self.ordinal));
+            }
+        });
+        self.driver.bind()
+    }
+
+    /// The driver's own names for the device and the context.
+    pub fn handles(&self) -> (i32, driver::Handle) {
+        self.driver.handles()
+    }
+
+    /// Waits for every stream.
+    pub fn synchronize(self: &Arc<Self>) -> Result<()> {
+        let marks = self.watch.marks();
+        self.call(|driver| driver.synchronize())?;
+        marks.into_iter().for_each(|(launches, mark)| launches.retire(mark));
+        Ok(())
+    }
+
+    /// Allocates at least one byte of device memory.
+    pub fn allocate(self: &Arc<Self>, bytes: usize, align: usize) -> Result<u64> {
+        let start = self
+            .call(|driver| driver.allocate(padded(bytes, align)))
+            .map_err(|error| error.during(format_args!("allocating {bytes} bytes")))?;
+        let address = start.next_multiple_of(align as u64);
+        if address != start {
+            lock(&PADDED).insert(address, start);
+        }
+        Ok(address)
+    }
+
+    /// # Safety
+    /// The address must be an allocation's, which nothing uses any longer.
+    pub unsafe fn free(self: &Arc<Self>, address: u64) -> Result<()> {
+        let start = lock(&PADDED).remove(&address).unwrap_or(address);
+        // SAFETY: the caller's promise.
+        self.call(|driver| unsafe { driver.free(start) })
+    }
+
+    /// Refuses something that belongs to another device.
+    #[inline]
+    pub fn require_device_of(&self, other: &Self, what: &str) -> Result<()> {
+        if self.ordinal == other.ordinal {
+            return Ok(());
+        }
+        Err(DriverError::detailed(
+            sys::cudaError_enum_CUDA_ERROR_INVALID_CONTEXT,
+            format_args!(
+                "{what} is on device {}, and the stream is on device {}",
+                other.ordinal, self.ordinal
+            ),
+        ))
+    }
+}
+
+/// How much to allocate so that `bytes` fit at an address aligned to `align`.
+pub(crate) fn padded(bytes: usize, align: usize) -> usize {
+    bytes.saturating_add(align.saturating_sub(driver::ALIGNMENT))
+}

@@ -1,0 +1,148 @@
+//! Streams: queues of copies and launches that run in order.
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use crate::driver::{Handle, Transfer};
+use crate::error::Result;
+use crate::report::Launches;
+use crate::session::Session;
+use crate::{CudaContext, CudaEvent, DriverError, sys};
+
+/// A driver's stream. It outlives its [`CudaStream`] while a buffer remembers it.
+pub(crate) struct Queue {
+    pub session: Arc<Session>,
+    pub handle: Handle,
+    pub launches: Arc<Launches>,
+    /// Whether its `CudaStream` is gone, so that it gets no more work.
+    closed: AtomicBool,
+}
+
+impl Queue {
+    pub fn new(session: &Arc<Session>, handle: Handle) -> Arc<Self> {
+        let launches = session.watch.add_stream();
+        Arc::new(Self { session: session.clone(), handle, launches, closed: false.into() })
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.closed.load(Relaxed)
+    }
+
+    pub fn synchronize(&self) -> Result<()> {
+        let mark = self.launches.mark();
+        // SAFETY: the handle lives as long as `self`.
+        self.session.call(|driver| unsafe { driver.synchronize_stream(self.handle) })?;
+        self.launches.retire(mark);
+        Ok(())
+    }
+
+    /// Makes later work here wait for what `other`, on the same device, holds now.
+    pub fn follow(&self, other: &Self) -> Result<()> {
+        // SAFETY: both streams are live, and the driver keeps a destroyed event until it is done.
+        self.session.call(|driver| unsafe {
+            let event = driver.create_event(sys::CUevent_flags_enum_CU_EVENT_DISABLE_TIMING)?;
+            let ordered =
+                driver.record(event, other.handle).and_then(|()| driver.wait(self.handle, event));
+            ordered.and(driver.destroy_event(event))
+        })
+    }
+
+    /// # Safety
+    /// The transfer's memory must stay valid and unshared until it has run.
+    pub unsafe fn transfer(&self, transfer: Transfer, bytes: usize) -> Result<()> {
+        if bytes == 0 {
+            return Ok(());
+        }
+        // SAFETY: the caller's promise.
+        self.session.call(|driver| unsafe { driver.transfer(transfer, bytes, self.handle) })
+    }
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        self.session.watch.remove_stream(&self.launches);
+        if self.handle != 0 {
+            // SAFETY: this is the only owner. The driver still finishes the stream's work.
+            let _ = self.session.call(|driver| unsafe { driver.destroy_stream(self.handle) });
+        }
+    }
+}
+
+/// A queue of copies and launches, which run in order.
+pub struct CudaStream {
+    pub(crate) queue: Arc<Queue>,
+    context: Arc<CudaContext>,
+}
+
+impl CudaStream {
+    pub(crate) fn new(context: &Arc<CudaContext>, queue: Arc<Queue>) -> Arc<Self> {
+        Arc::new(Self { queue, context: context.clone() })
+    }
+
+    /// The driver's name for the stream. That of the default stream is null.
+    pub fn cu_stream(&self) -> sys::CUstream {
+        self.queue.handle as sys::CUstream
+    }
+
+    /// The context that it came from.
+    pub fn context(&self) -> &Arc<CudaContext> {
+        &self.context
+    }
+
+    /// Waits for everything queued so far. A kernel's panic shows here at the latest.
+    pub fn synchronize(&self) -> Result<(), DriverError> {
+        self.queue.synchronize()
+    }
+
+    /// A new stream whose work starts after what this one holds now.
+    pub fn fork(&self) -> Result<Arc<Self>, DriverError> {
+        let forked = self.context.new_stream()?;
+        forked.join(self)?;
+        Ok(forked)
+    }
+
+    /// Makes later work here wait for what `other` holds now.
+    pub fn join(&self, other: &CudaStream) -> Result<(), DriverError> {
+        self.wait(&other.record_event(None)?)
+    }
+
+    /// An event that completes when what is queued now has. `None` gives one that keeps no time.
+    pub fn record_event(
+        &self,
+        flags: Option<sys::CUevent_flags>,
+    ) -> Result<CudaEvent, DriverError> {
+        let event = self.context.new_event(flags)?;
+        event.record(self)?;
+        Ok(event)
+    }
+
+    /// Makes later work here wait for the event's latest recording.
+    pub fn wait(&self, event: &CudaEvent) -> Result<(), DriverError> {
+        // SAFETY: both handles are borrowed.
+        self.queue.session.call(|driver| unsafe { driver.wait(self.queue.handle, event.handle) })
+    }
+}
+
+impl Drop for CudaStream {
+    fn drop(&mut self) {
+        self.queue.closed.store(self.queue.handle != 0, Relaxed);
+    }
+}
+
+impl PartialEq for CudaStream {
+    fn eq(&self, other: &Self) -> bool {
+        self.queue.handle == other.queue.handle && self.context == other.context
+    }
+}
+
+impl Eq for CudaStream {}
+
+impl fmt::Debug for CudaStream {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("CudaStream")
+            .field("handle", &self.cu_stream())
+            .field("context", &self.context)
+            .finish()
+    }
+}
