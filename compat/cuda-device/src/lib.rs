@@ -1,1 +1,11 @@
-//! Warplift under the package name that cuda-oxide programs depend on.
+//! Warplift's device library and attributes, under the name that cuda-oxide programs use.
+
+#![no_std]
+
+#[doc(hidden)]
+pub use warplift::__private;
+pub use warplift::{
+    constant, convergent, cuda_module, device, kernel, launch_bounds, launch_contract, pure,
+    readonly,
+};
+pub use warplift_device::*;

@@ -1,1 +1,70 @@
-//! Warplift under the package name that cuda-oxide programs depend on.
+//! Warplift's launch support, under the names that cuda-oxide programs use.
+
+#[doc(hidden)]
+pub use warplift::__private;
+pub use warplift::cuda_module;
+
+pub use self::embedded::*;
+pub use self::launch::*;
+pub use self::ltoir::*;
+
+/// The names of kernels, and the types of their arguments.
+pub mod launch {
+    pub use warplift::__private::KernelScalar;
+    use warplift::__private::{Kernel, ptx_name};
+    pub use warplift::RowWidth;
+
+    /// The marker type of a kernel that is not generic.
+    pub trait CudaKernel {
+        /// The name of its entry, unless another kernel in the program has the same name.
+        const PTX_NAME: &'static str;
+    }
+
+    impl<K: Kernel> CudaKernel for K {
+        const PTX_NAME: &'static str = K::DESCRIPTOR.name.get();
+    }
+
+    /// The marker type of any kernel instance.
+    pub trait GenericCudaKernel {
+        /// The name of its entry. Calling this makes the instance exist.
+        fn ptx_name() -> &'static str;
+    }
+
+    impl<K: Kernel> GenericCudaKernel for K {
+        fn ptx_name() -> &'static str {
+            ptx_name::<K>()
+        }
+    }
+}
+
+/// Loaders of the program's own kernels. One image holds those of every package, so all load that.
+pub mod embedded {
+    use std::sync::Arc;
+
+    pub use warplift::EmbeddedModuleError;
+    use warplift::{CudaContext, CudaModule};
+
+    /// Loads the program's kernels, which include those of the package.
+    pub fn load_embedded_module(
+        ctx: &Arc<CudaContext>,
+        _package: &str,
+    ) -> Result<Arc<CudaModule>, EmbeddedModuleError> {
+        load_first_embedded_module(ctx)
+    }
+
+    /// Loads the program's kernels.
+    pub fn load_first_embedded_module(
+        ctx: &Arc<CudaContext>,
+    ) -> Result<Arc<CudaModule>, EmbeddedModuleError> {
+        warplift::__private::load(ctx)
+    }
+
+    pub use self::load_first_embedded_module as load_all_ptx_bundles_merged;
+}
+
+/// The loader that cuda-oxide programs use for kernels that call maths functions.
+pub mod ltoir {
+    pub use crate::embedded::{
+        EmbeddedModuleError as LtoirError, load_embedded_module as load_kernel_module,
+    };
+}

@@ -1,8 +1,11 @@
 //! Warplift's attributes. Programs reach them through `warplift`.
 
 mod config;
+mod constant;
 mod device;
+mod device_copy;
 mod kernel;
+mod module;
 mod syntax;
 mod unroll;
 
@@ -57,4 +60,46 @@ pub fn launch_bounds(arguments: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn launch_contract(arguments: TokenStream, item: TokenStream) -> TokenStream {
     config::relay("launch_contract", arguments.into(), item.into()).into()
+}
+
+/// Gives an inline module a `LoadedModule` type, with a typed method to launch each `#[kernel]`
+/// and to set each `#[constant]` in it.
+///
+/// `LoadedModule::new(&ctx)` loads it. Inline submodules get a `LoadedModule` of their own.
+#[proc_macro_attribute]
+pub fn cuda_module(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    module::expand(arguments.into(), item.into()).into()
+}
+
+/// Puts a `static` of type `ConstantMemory<T>` in constant memory, with its initial value.
+///
+/// In a `#[cuda_module]`, a static `NAME` gets the methods `set_name` and `set_name_blocking`.
+#[proc_macro_attribute]
+pub fn constant(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    constant::expand(arguments.into(), item.into()).into()
+}
+
+/// Implements `DeviceCopy` for a struct or a union, if every field has it.
+#[proc_macro_derive(DeviceCopy)]
+pub fn device_copy(item: TokenStream) -> TokenStream {
+    device_copy::expand(item.into()).into()
+}
+
+macro_rules! hints {
+    ($($(#[$doc:meta])* $name:ident;)*) => {$(
+        $(#[$doc])*
+        #[proc_macro_attribute]
+        pub fn $name(arguments: TokenStream, item: TokenStream) -> TokenStream {
+            device::hint(stringify!($name), arguments.into(), item.into()).into()
+        }
+    )*};
+}
+
+hints! {
+    /// Has no effect: the compiler treats every function as convergent.
+    convergent;
+    /// Has no effect: the compiler finds out for itself that a function touches no memory.
+    pure;
+    /// Has no effect: the compiler finds out for itself that a function writes no memory.
+    readonly;
 }

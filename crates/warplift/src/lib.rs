@@ -1,7 +1,51 @@
 //! GPU kernels in ordinary Rust, on the stable toolchain.
+//!
+//! Write kernels beside the host code that launches them, and build with `cargo warplift run`:
+//!
+//! ```no_run
+//! use warplift::prelude::*;
+//!
+//! #[cuda_module]
+//! mod kernels {
+//!     use super::*;
+//!
+//!     #[kernel]
+//!     pub fn scale(input: &[f32], factor: f32, mut output: DisjointSlice<f32>) {
+//!         if let Some((cell, index)) = output.get_mut_indexed() {
+//!             *cell = input[index.get()] * factor;
+//!         }
+//!     }
+//! }
+//!
+//! fn main() -> Result<(), Box<dyn std::error::Error>> {
+//!     let ctx = CudaContext::new(0)?;
+//!     let (stream, kernels) = (ctx.default_stream(), kernels::LoadedModule::new(&ctx)?);
+//!     let input = DeviceBuffer::from_host(&stream, &[1.0, 2.0, 3.0])?;
+//!     let mut output = DeviceBuffer::zeroed(&stream, 3)?;
+//!     kernels.scale_checked(&stream, LaunchConfig::for_num_elems(3), &input, 2.0, &mut output)?;
+//!     assert_eq!(output.to_host_vec(&stream)?, [2.0, 4.0, 6.0]);
+//!     Ok(())
+//! }
+//! ```
 
 #[doc(hidden)]
 pub mod __private;
 
 pub use warplift_device::*;
 pub use warplift_macros::*;
+pub use warplift_runtime::*;
+
+/// The names that most programs use.
+pub mod prelude {
+    pub use warplift_macros::{
+        constant, cuda_module, device, kernel, launch_bounds, launch_contract,
+    };
+
+    pub use crate::{BlockRows, Index1D, Index2D, Runtime2DIndex};
+    pub use crate::{
+        ConstantMemory, CudaContext, CudaStream, DeviceBuffer, DeviceCopy, DisjointSlice,
+        DriverError, DynamicSharedArray, DynamicSharedCells, LaunchConfig, LaunchConfig1D,
+        LaunchConfig2D, LaunchConfig3D, LaunchContractError, RowWidth, SharedArray, SharedCells,
+        Uniform, on_device, sync_threads, thread, warp,
+    };
+}

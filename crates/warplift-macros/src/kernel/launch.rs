@@ -83,7 +83,10 @@ impl Kernel {
                 shape: quote!(#prepared: &#private::PreparedLaunch<#marker>),
                 error: quote!(LaunchContractError),
                 checks: quote!(let #config = #prepared; #requires),
-                launch: quote!(launch_prepared),
+                launch: match self.is_unsafe {
+                    true => quote!(launch_prepared_unsafe),
+                    false => quote!(launch_prepared),
+                },
             };
             methods.extend(self.method(launch, &self.params));
             methods.extend(self.prepare_methods());
@@ -100,17 +103,18 @@ impl Kernel {
     fn method(&self, method: Method, params: &[Param]) -> TokenStream {
         let Method { name, doc, is_unsafe, shape, error, checks, launch } = method;
         let Self { private, vis, docs, generics, .. } = self;
-        let (stream, config, list) = (local("stream"), local("config"), local("__arguments"));
+        let (stream, config) = (local("stream"), local("config"));
         let inputs = params.iter().map(|param| {
             let (cfgs, name, ty) = (&param.cfgs, &param.name, param.host_type(private));
             quote!(#(#cfgs)* #name: #ty)
         });
-        let pushes = params.iter().map(|param| {
+        let arguments = params.iter().map(|param| {
             let (cfgs, probe) = (&param.cfgs, param.probe(private));
             let span = syntax::generated(param.ty.span());
             let mut name = param.name.clone();
             name.set_span(name.span().located_at(span));
-            quote_spanned!(span=> #(#cfgs)* #probe::PASSING.push(&mut #list, #name);)
+            let room = quote!(&mut ::core::mem::MaybeUninit::uninit());
+            quote_spanned!(span=> #(#cfgs)* #probe::PASSING.argument(#name, #room))
         });
         let marker = self.marker();
         let mut bounds = Vec::new();
@@ -122,16 +126,14 @@ impl Kernel {
             quote! {
                 use #private::Fallback as _;
                 #checks
-                let mut #list = #private::Arguments::new();
-                #(#pushes)*
-                unsafe { self.__kernels.#launch::<#marker>(#stream, #config, &mut #list) }
+                unsafe { self.__kernels.#launch::<#marker, _>(#stream, #config, [#(#arguments),*]) }
             }
         };
         let bounds = self.instance_bounds(bounds);
         let unsafety = is_unsafe.then(|| quote!(unsafe));
         // The kernel's own text would repeat its doctests, so only its first line is taken.
         let summary = docs.iter().take(1).filter(|doc| doc.meta.require_name_value().is_ok());
-        let summary = summary.map(|doc| syntax::as_generated(doc));
+        let summary = summary.map(syntax::as_generated);
         quote! {
             #(#summary #[doc = ""])*
             #[doc = #doc]

@@ -17,6 +17,8 @@ use crate::config::Config;
 use crate::syntax::{self, Errors, Function};
 use crate::unroll;
 
+const CLIPPYS_MOST_ARGUMENTS: usize = 7;
+
 /// A kernel, as the code around it sees it.
 struct Kernel {
     name: Ident,
@@ -190,6 +192,10 @@ impl Kernel {
             let (domain, coordinates) = self.context_arguments();
             let ty = quote!(#private::LaunchContextRef<'_, #domain, #coordinates>);
             function.sig.inputs.push(parse_quote!(#name: #ty));
+        }
+        if function.sig.inputs.len() > CLIPPYS_MOST_ARGUMENTS {
+            // The lint's cure is a struct, and a launch can't pass slices in one.
+            function.attrs.push(parse_quote!(#[allow(clippy::too_many_arguments)]));
         }
         if self.options.no_fmad {
             function.body = syntax::prepend(&function.body, quote!(#private::no_contraction();));

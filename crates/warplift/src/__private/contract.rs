@@ -2,6 +2,7 @@
 
 use warplift_device::__private::descriptor::{self, Bounds, Text};
 use warplift_device::thread;
+use warplift_runtime::BlockRequirement;
 
 /// The descriptor of a listed instance, whose entry is called `name`.
 pub const fn listed(name: &'static str, kernel: descriptor::Kernel) -> descriptor::Kernel {
@@ -59,5 +60,13 @@ unsafe fn assume_axis(thread: u32, size: u32, exact: u32) {
     unsafe {
         core::hint::assert_unchecked(size == exact);
         core::hint::assert_unchecked(thread < exact);
+    }
+}
+
+/// What a contract with these `bounds` asks of a launch's block.
+pub const fn block_requirement(bounds: Bounds) -> BlockRequirement {
+    match bounds.block {
+        [0, ..] => BlockRequirement::MaxThreads(bounds.max_threads),
+        [x, y, z] => BlockRequirement::Exact((x, y, z)),
     }
 }

@@ -3,8 +3,14 @@
 //! Code that needs both the device library and the runtime lives here, so that neither of them
 //! has to know the other.
 
+mod arguments;
 mod contract;
+mod kernels;
 mod params;
+mod requires;
+
+use core::any::TypeId;
+pub use std::sync::Arc;
 
 pub use warplift_device::__private::{
     Factor, Kernel, descriptor, key, no_contraction, registration, unroll, unroll_by,
@@ -13,13 +19,45 @@ pub use warplift_device::thread::__internal::{
     Domain1, Domain2, Domain3, NativeCoordinates, U32Coordinates, UnknownDomain, make_kernel_scope,
 };
 pub use warplift_device::{__describe as describe, LaunchContextRef, SpaceLayout};
+use warplift_device::{ConstantMemory, ConstantMemoryValue};
 pub use warplift_macros::{launch_bounds, launch_contract};
+pub use warplift_runtime::__private::load;
+pub use warplift_runtime::{
+    CudaContext, CudaModule, CudaStream, DeviceBuffer, DeviceCopy, DriverError,
+    DynamicSharedMemoryRequirement, EmbeddedModuleError, KernelLaunchContract, LaunchConfig,
+    LaunchConfig1D, LaunchConfig2D, LaunchConfig3D, LaunchContractError, LaunchContractSpec,
+    PreparedLaunch,
+};
 
+pub use self::arguments::*;
 pub use self::contract::*;
+pub use self::kernels::*;
 pub use self::params::*;
+pub use self::requires::*;
 
-/// The name in PTX of the instance `K`.
-pub fn ptx_name<K: Kernel>() -> &'static str {
-    key::<K>();
-    K::DESCRIPTOR.name.get()
+/// The type of a `#[constant]` static.
+#[diagnostic::on_unimplemented(
+    message = "a `#[constant]` static has the type `ConstantMemory<T>`, and not `{Self}`",
+    note = "rustc would copy a plain static's first value into the code, where the host can't set it"
+)]
+pub trait Constant {
+    /// What the host sets it to.
+    type Value;
 }
+
+#[diagnostic::do_not_recommend]
+impl<T: ConstantMemoryValue> Constant for ConstantMemory<T> {
+    type Value = T;
+}
+
+/// The descriptor of a `#[constant]` static, which the host knows by the marker type `M`.
+pub const fn constant<M: 'static, C: Constant>(storage: *const C) -> descriptor::Constant {
+    descriptor::Constant {
+        magic: descriptor::Magic::CONSTANT,
+        key: TypeId::of::<M>(),
+        storage: descriptor::Address(storage.cast()),
+    }
+}
+
+/// Compiles if a field of type `T` allows `#[derive(DeviceCopy)]`.
+pub fn device_copy<T: DeviceCopy>() {}

@@ -1,0 +1,5 @@
+//! Warplift's attributes, under the name that cuda-oxide programs use.
+
+#![no_std]
+
+pub use warplift_macros::*;

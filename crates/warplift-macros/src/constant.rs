@@ -1,0 +1,70 @@
+//! `#[constant]`: asks for a static to live in constant memory, and writes its setters.
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{ItemStatic, StaticMutability};
+
+use crate::syntax::{self, Errors, local};
+
+pub fn expand(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    let mut errors = Errors::default();
+    let arguments = Vec::from_iter(arguments);
+    let in_module = arguments.first().is_some_and(|tree| tree.to_string() == "__module");
+    // `#[cuda_module]` adds three trees: the tag, its parentheses and a comma.
+    let own = &arguments[if in_module { arguments.len().min(3) } else { 0 }..];
+    if !own.is_empty() {
+        errors.add(quote!(#(#own)*), "`#[constant]` takes no arguments");
+    }
+    let Ok(mut storage) = syn::parse2::<ItemStatic>(item.clone()) else {
+        let message = "`#[constant]` goes on a `static` of type `ConstantMemory<T>`";
+        errors.take::<()>(Err(syn::Error::new(Span::call_site(), message)));
+        return quote!(#errors #item);
+    };
+    for twin in storage.attrs.extract_if(.., |attr| syntax::ends_with(attr.path(), "constant")) {
+        errors.add(twin, "this static already has `#[constant]`");
+    }
+    if let StaticMutability::Mut(token) = storage.mutability {
+        errors.add(
+            token,
+            "kernels can't write constant memory: drop `mut`, and set it from the host",
+        );
+        storage.mutability = StaticMutability::None;
+    }
+
+    let (private, name, ty) = (syntax::private(), &storage.ident, &storage.ty);
+    let marker = syntax::derived("__", name, "_CudaConstant");
+    let checked = {
+        let private = syntax::as_generated(&private);
+        quote_spanned!(syntax::generated(ty.span())=> #private::constant::<#marker, #ty>(&raw const #name))
+    };
+    let setters = in_module.then(|| {
+        let base = syntax::plain(name).to_lowercase();
+        let method = |suffix| Ident::new(&format!("set_{base}{suffix}"), syntax::generated(name.span()));
+        let (ordered, blocking) = (method(""), method("_blocking"));
+        let (stream, value) = (local("stream"), local("value"));
+        let value_type = quote!(<#ty as #private::Constant>::Value);
+        let result = quote!(::core::result::Result<(), #private::DriverError>);
+        quote! {
+            impl LoadedModule {
+                /// Sets the constant, in order with the stream's other work.
+                pub fn #ordered(&self, #stream: &#private::CudaStream, #value: &#value_type) -> #result {
+                    unsafe { self.__kernels.set::<#marker, _>(::core::option::Option::Some(#stream), #value) }
+                }
+
+                /// Sets the constant, and returns once that is done.
+                pub fn #blocking(&self, #value: &#value_type) -> #result {
+                    unsafe { self.__kernels.set::<#marker, _>(::core::option::Option::None, #value) }
+                }
+            }
+        }
+    });
+    quote! {
+        #errors
+        #storage
+        #[allow(dead_code)]
+        struct #marker;
+        #private::describe!(#private::descriptor::Constant = #checked);
+        #setters
+    }
+}

@@ -1,0 +1,117 @@
+//! The host's side of the parameter ABI: what a launch takes for each type of parameter.
+
+use core::marker::PhantomData;
+use core::mem::MaybeUninit;
+
+use warplift_device::{DisjointSlice, SpaceLayout, Uniform};
+use warplift_runtime::__private::Arg;
+use warplift_runtime::{DeviceBuffer, RowWidth};
+
+use super::params::{By, DISJOINT, SLICE, SLICE_MUT, UNIFORM, VALUE};
+
+/// A type that a launch can pass by value, which is any `Copy` type.
+#[diagnostic::on_unimplemented(
+    message = "a launch can't pass `{Self}` by value, because it is not `Copy`",
+    label = "every thread gets a copy of this"
+)]
+pub trait KernelScalar: Copy {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Copy> KernelScalar for T {}
+
+/// Says what the host passes for a parameter.
+pub trait Passed {
+    /// The type of the launch method's parameter.
+    type Host;
+}
+
+/// What the host passes for a `P` of this `CLASS`.
+pub type Argument<P, const CLASS: u8> = <By<P, CLASS> as Passed>::Host;
+
+/// What the host passes for a `DisjointSlice<'a, T, S>`.
+pub type Output<'a, T, S> = <<S as SpaceLayout>::Data as Rows>::Buffer<'a, T>;
+
+/// The run-time data of an index space: nothing, or the width of a row.
+pub trait Rows {
+    /// A buffer, with that data.
+    type Buffer<'a, T: 'a>;
+    /// The buffer as an argument.
+    fn argument<'a, T>(buffer: Self::Buffer<'a, T>) -> Arg<'a>;
+}
+
+impl Rows for () {
+    type Buffer<'a, T: 'a> = &'a mut DeviceBuffer<T>;
+    fn argument<'a, T>(buffer: Self::Buffer<'a, T>) -> Arg<'a> {
+        Arg::exclusive(buffer)
+    }
+}
+
+impl Rows for u32 {
+    type Buffer<'a, T: 'a> = RowWidth<'a, T>;
+    fn argument<'a, T>(buffer: Self::Buffer<'a, T>) -> Arg<'a> {
+        Arg::rows(buffer)
+    }
+}
+
+/// Each row gives a parameter's type, the host's type for it, and how that becomes an argument.
+macro_rules! arguments {
+    ($(
+        [$($generics:tt)*] $ty:ty, $class:ident <= $host:ty $(where $bounded:ty: $bound:path)?,
+        |$value:ident, $room:pat_param| $argument:expr;
+    )*) => {$(
+        impl<$($generics)*> Passed for By<$ty, $class> {
+            type Host = $host;
+        }
+
+        impl<$($generics)*> By<$ty, $class> {
+            /// Makes an argument. A value lives in `room` until it is launched.
+            #[inline]
+            pub fn argument<'s>(self, $value: $host, $room: &'s mut MaybeUninit<$host>) -> Arg<'s>
+            where
+                $ty: 's,
+                $($bounded: $bound)?
+            {
+                $argument
+            }
+        }
+    )*};
+}
+
+arguments! {
+    [P] P, VALUE <= P where P: KernelScalar, |value, room| Arg::value(room.write(value));
+    [T] Uniform<T>, UNIFORM <= T where T: KernelScalar, |value, room| Arg::value(room.write(value));
+    ['a, T] &'a [T], SLICE <= &'a DeviceBuffer<T>, |buffer, _| Arg::shared(buffer);
+    ['a, T] &'a mut [T], SLICE_MUT <= &'a mut DeviceBuffer<T>, |buffer, _| Arg::exclusive(buffer);
+    ['a, T, S: SpaceLayout<Data: Rows>] DisjointSlice<'a, T, S>, DISJOINT <= Output<'a, T, S>,
+        |buffer, _| S::Data::argument(buffer);
+}
+
+/// Stands for the parameters that are passed in the way that `CLASS` names.
+pub struct Class<'a, const CLASS: u8>(PhantomData<&'a ()>);
+
+/// The classes of parameter that every thread can hold at once.
+#[diagnostic::on_unimplemented(
+    message = "a kernel with a `&mut [T]` parameter has no safe launch",
+    label = "all its threads would hold the same `&mut [T]`",
+    note = "take a `DisjointSlice<T>`, which gives each element to one thread"
+)]
+pub trait Unaliased {}
+
+macro_rules! unaliased {
+    ($($class:ident),*) => {
+        $(#[diagnostic::do_not_recommend] impl Unaliased for Class<'_, $class> {})*
+    };
+}
+
+unaliased!(VALUE, UNIFORM, SLICE, DISJOINT);
+
+/// Stands for a kernel with `unchecked_indexing`.
+pub struct Unchecked<'a>(PhantomData<&'a ()>);
+
+/// What [`Unchecked`] is not.
+#[diagnostic::on_unimplemented(
+    message = "a kernel with `unchecked_indexing` has no safe launch",
+    label = "an index out of bounds would be undefined behaviour",
+    note = "remove `unchecked_indexing`, or use the kernel's `unsafe` launch"
+)]
+pub trait BoundsChecked {}

@@ -1,0 +1,149 @@
+//! What a `LoadedModule` holds, and the launches that its methods forward to.
+
+use core::any::TypeId;
+use std::sync::Arc;
+
+use warplift_device::__private::descriptor::key_bits;
+use warplift_device::__private::{Kernel, key};
+use warplift_runtime::__private::{self as runtime, Arg};
+use warplift_runtime::{
+    CudaContext, CudaModule, CudaStream, DriverError, EmbeddedModuleError, KernelLaunchContract,
+    LaunchConfig, LaunchContractError, PreparedLaunch,
+};
+
+/// The name in PTX of the instance `K`. In a program with no image, it is the kernel's own name.
+pub fn ptx_name<K: Kernel>() -> &'static str {
+    runtime::entry_name(key::<K>()).unwrap_or(const { K::DESCRIPTOR.name.get() })
+}
+
+/// The instance `K`, as the runtime knows it.
+#[inline]
+fn identify<K: Kernel>() -> runtime::Kernel {
+    // Only the name is read here, so that the host's optimiser can drop the entry.
+    let name = const { K::DESCRIPTOR.name.get() };
+    runtime::Kernel { key: key::<K>(), name, cluster: None, cooperative: false }
+}
+
+/// Loaded code.
+#[derive(Clone, Debug)]
+pub struct Kernels {
+    module: Arc<CudaModule>,
+}
+
+impl Kernels {
+    /// The program's own image.
+    pub fn embedded(ctx: &Arc<CudaContext>) -> Result<Self, EmbeddedModuleError> {
+        runtime::load(ctx).map(Self::new)
+    }
+
+    /// Any code. The runtime refuses safe launches of code that is not the program's own.
+    pub fn new(module: Arc<CudaModule>) -> Self {
+        Self { module }
+    }
+
+    /// The code.
+    pub fn module(&self) -> &Arc<CudaModule> {
+        &self.module
+    }
+
+    /// A raw launch.
+    ///
+    /// # Safety
+    /// `args` must be those of `K`, and the launch must suit it.
+    #[inline]
+    pub unsafe fn launch<K: Kernel, const N: usize>(
+        &self,
+        stream: &CudaStream,
+        config: LaunchConfig,
+        args: [Arg<'_>; N],
+    ) -> Result<(), DriverError> {
+        // SAFETY: the caller's promise.
+        unsafe { runtime::launch(&self.module, identify::<K>(), stream, config, args) }
+    }
+
+    /// A safe launch of a kernel with no contract.
+    ///
+    /// # Safety
+    /// `args` must be those of `K`, which must be sound in a launch of any shape.
+    #[inline]
+    pub unsafe fn launch_checked<K: Kernel, const N: usize>(
+        &self,
+        stream: &CudaStream,
+        config: LaunchConfig,
+        args: [Arg<'_>; N],
+    ) -> Result<(), LaunchContractError> {
+        // SAFETY: the caller's promise.
+        unsafe { runtime::launch_checked(&self.module, identify::<K>(), stream, config, args) }
+    }
+
+    /// Checks a launch's shape against the contract of `K`.
+    pub fn prepare<K: Kernel + KernelLaunchContract>(
+        &self,
+        config: K::Config,
+    ) -> Result<PreparedLaunch<K>, LaunchContractError> {
+        // SAFETY: the contract and the key are of one type.
+        unsafe { runtime::prepare::<K>(&self.module, identify::<K>(), config) }
+    }
+
+    /// Prepares and launches in one step.
+    ///
+    /// # Safety
+    /// As for [`Self::launch_prepared`].
+    #[inline]
+    pub unsafe fn launch_contracted<K: Kernel + KernelLaunchContract, const N: usize>(
+        &self,
+        stream: &CudaStream,
+        config: LaunchConfig,
+        args: [Arg<'_>; N],
+    ) -> Result<(), LaunchContractError> {
+        // SAFETY: the contract and the key are of one type, and the rest is the caller's promise.
+        unsafe {
+            let prepared = runtime::prepare_any::<K>(&self.module, identify::<K>(), config)?;
+            self.launch_prepared(stream, &prepared, args)
+        }
+    }
+
+    /// A safe launch of a kernel with a contract.
+    ///
+    /// # Safety
+    /// `args` must be those of `K` and meet its `requires`, and `K` must be sound in any launch
+    /// that meets its contract.
+    #[inline]
+    pub unsafe fn launch_prepared<K: KernelLaunchContract, const N: usize>(
+        &self,
+        stream: &CudaStream,
+        prepared: &PreparedLaunch<K>,
+        args: [Arg<'_>; N],
+    ) -> Result<(), LaunchContractError> {
+        // SAFETY: the caller's promise.
+        unsafe { runtime::launch_prepared(prepared, stream, true, args) }
+    }
+
+    /// A launch of an `unsafe fn` kernel with a contract.
+    ///
+    /// # Safety
+    /// `args` must be those of `K`, and meet its conditions.
+    #[inline]
+    pub unsafe fn launch_prepared_unsafe<K: KernelLaunchContract, const N: usize>(
+        &self,
+        stream: &CudaStream,
+        prepared: &PreparedLaunch<K>,
+        args: [Arg<'_>; N],
+    ) -> Result<(), LaunchContractError> {
+        // SAFETY: the caller's promise.
+        unsafe { runtime::launch_prepared(prepared, stream, false, args) }
+    }
+
+    /// Sets the constant whose marker is `M`, and waits for that if there is no stream.
+    ///
+    /// # Safety
+    /// The constant must hold a `T`.
+    pub unsafe fn set<M: 'static, T>(
+        &self,
+        stream: Option<&CudaStream>,
+        value: &T,
+    ) -> Result<(), DriverError> {
+        // SAFETY: the caller's promise.
+        unsafe { runtime::set_constant(&self.module, key_bits(TypeId::of::<M>()), stream, value) }
+    }
+}
