@@ -22,7 +22,8 @@ pub const VERSION: u32 = 1;
 /// All the device code of one program.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Image {
-    /// The same kernels, once for each architecture that was asked for. Empty if there are none.
+    /// The kernels, once for each architecture that some of them need, oldest first. Empty if there
+    /// are none.
     pub modules: Vec<Module>,
 }
 
@@ -35,6 +36,8 @@ pub struct Module {
     pub code: Vec<u8>,
     /// Its entries, by name.
     pub kernels: Vec<Kernel>,
+    /// The kernels that need a newer architecture.
+    pub absent: Vec<Absent>,
     /// Its statics in global and constant memory, by name.
     pub statics: Vec<Static>,
     /// Pointers that the code can't express, which the loader writes before any launch.
@@ -56,6 +59,19 @@ pub struct Kernel {
     pub path: String,
     /// What a launch passes, in order. Zero-sized values are left out.
     pub params: Vec<Param>,
+}
+
+/// A kernel that a module leaves out.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Absent {
+    /// The key that the host knows it by.
+    pub key: u128,
+    /// Its name in the modules that have it.
+    pub entry: String,
+    /// The operation that this module's architecture lacks.
+    pub operation: String,
+    /// The oldest architecture that has that operation.
+    pub arch: String,
 }
 
 /// One parameter of an entry.

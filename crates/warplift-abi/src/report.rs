@@ -26,11 +26,11 @@ pub const MESSAGE_WORDS: usize = 1000;
 /// The first panic in a module.
 #[repr(C)]
 pub struct Report {
-    /// Set to 1, last, when the rest is written.
+    /// Set to 1 once the panic's place and thread are written.
     pub complete: u32,
     /// How many of `words` are used.
     pub len: u32,
-    /// 1 if the message did not fit.
+    /// 1 if the message did not fit, or was never finished because writing it failed too.
     pub truncated: u32,
     /// The panicking thread's block.
     pub block: [u32; 3],
