@@ -20,6 +20,7 @@ mod disjoint_tests;
 pub mod fence;
 pub mod maths;
 mod nvidia;
+mod panic;
 pub mod shared;
 pub mod thread;
 pub mod uniform;

@@ -18,6 +18,8 @@ macro_rules! __describe {
 /// ```text
 /// substitute! {
 ///     "memcmp" => compare;       // a C symbol, a Rust path or an LLVM intrinsic
+/// }
+/// substitute! {
 ///     fn on_device => always;    // a function that can be named
 /// }
 /// ```

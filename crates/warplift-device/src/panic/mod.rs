@@ -1,0 +1,59 @@
+//! A kernel's panic: it reports where and why to the host, and then traps.
+
+mod message;
+mod record;
+
+use core::fmt::{self, Arguments};
+use core::panic::Location;
+
+use warplift_abi::report::{Options, Style, Token};
+
+// `#[track_caller]` passes the location as one more argument.
+substitute! {
+    "core::panicking::panic_fmt" => with_message;
+    "core::panicking::panic_nounwind_fmt" => without_unwinding;
+    "core::panicking::panic_bounds_check" => out_of_bounds;
+    "std::panicking::begin_panic::<&str>" => with_literal;
+    "std::panicking::panic_with_hook" => with_payload;
+}
+
+#[inline(always)]
+fn with_message(message: Arguments<'_>, location: &Location<'_>) -> ! {
+    record::open(location);
+    // A value that fails to format itself leaves the rest of the message out.
+    let _ = fmt::write(message::recorder(), message);
+    record::close()
+}
+
+#[inline(always)]
+fn without_unwinding(message: Arguments<'_>, _no_backtrace: bool, location: &Location<'_>) -> ! {
+    with_message(message, location)
+}
+
+/// `panic!("literal")` before edition 2021.
+#[inline(always)]
+fn with_literal(message: &'static str, location: &Location<'_>) -> ! {
+    record::open(location);
+    record::text(Token::Text, Options::NONE, message);
+    record::close()
+}
+
+/// `panic_any`, which the host's own hook shows in the same words.
+#[inline(always)]
+fn with_payload(
+    _: &mut dyn Send,
+    location: &Location<'_>,
+    _unwind: bool,
+    _no_backtrace: bool,
+) -> ! {
+    with_literal("Box<dyn Any>", location)
+}
+
+/// The commonest panic is one call, with no text.
+#[cold]
+#[inline(never)]
+fn out_of_bounds(index: usize, len: usize, location: &Location<'_>) -> ! {
+    record::open(location);
+    record::value(Token::Bounds, Style::Display, Options::NONE, [index as u64, len as u64]);
+    record::close()
+}
