@@ -2,27 +2,27 @@
 //!
 //! LLVM can end the process that it runs in, so callers run [`compile`] in a child of their own.
 
+mod data;
+mod diagnostic;
+mod emit;
+mod graph;
+mod lift;
+mod llvm;
+mod passes;
+mod pipeline;
+mod program;
+mod source;
+mod symbol;
+mod target;
+mod toolchain;
+
 use std::path::PathBuf;
 
 use warplift_abi::image::Image;
 
-/// The toolchain that built the bitcode, whose libLLVM and standard library are used.
-#[derive(Clone, Debug)]
-pub struct Toolchain {
-    /// What `rustc --print sysroot` prints.
-    pub sysroot: PathBuf,
-    /// The host triple that `rustc -vV` prints.
-    pub host: String,
-    /// The LLVM version that `rustc -vV` prints, such as `22.1.2`.
-    pub llvm_version: String,
-}
-
-impl Toolchain {
-    /// Loads the toolchain's libLLVM, checks its version and its back ends, and gives its path.
-    pub fn check(&self) -> Result<PathBuf, Diagnostic> {
-        Ok(self.sysroot.clone())
-    }
-}
+pub use diagnostic::{Diagnostic, Place, Severity};
+pub use target::Arch;
+pub use toolchain::Toolchain;
 
 /// One crate of the program.
 #[derive(Clone, Debug)]
@@ -40,24 +40,6 @@ pub struct Crate {
     pub bitcode: Vec<PathBuf>,
 }
 
-/// A GPU architecture, such as `sm_90a`. The default runs on every supported GPU.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Arch(String);
-
-impl std::str::FromStr for Arch {
-    type Err = String;
-
-    fn from_str(name: &str) -> Result<Self, String> {
-        Ok(Self(name.into()))
-    }
-}
-
-impl std::fmt::Display for Arch {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
 /// How to compile.
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -65,34 +47,6 @@ pub struct Options {
     pub arch: Arch,
     /// Whether a multiplication and an addition may fuse.
     pub contract: bool,
-}
-
-/// Whose fault a diagnostic is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Severity {
-    /// The build goes on.
-    Warning,
-    /// The program is wrong, or asks for what no GPU can do.
-    Error,
-    /// Warplift can't do this, or can't use this toolchain.
-    Unsupported,
-    /// Warplift is wrong.
-    Bug,
-}
-
-/// One message for the user.
-#[derive(Clone, Debug)]
-pub struct Diagnostic {
-    /// Whose fault it is.
-    pub severity: Severity,
-    message: String,
-}
-
-impl Diagnostic {
-    /// The message in rustc's style, with source lines.
-    pub fn render(&self, _colour: bool) -> String {
-        self.message.clone()
-    }
 }
 
 /// What [`compile`] gives.
@@ -105,6 +59,13 @@ pub struct Output {
 }
 
 /// Compiles every kernel that `crates` define or instantiate. The crate being linked comes first.
-pub fn compile(_toolchain: &Toolchain, _crates: &[Crate], _options: &Options) -> Output {
-    Output { image: Some(Image::default()), diagnostics: Vec::new() }
+pub fn compile(toolchain: &Toolchain, crates: &[Crate], options: &Options) -> Output {
+    let mut diagnostics = Vec::new();
+    match pipeline::run(toolchain, crates, options, &mut diagnostics) {
+        Ok(image) => Output { image: Some(image), diagnostics },
+        Err(errors) => {
+            diagnostics.extend(errors.0);
+            Output { image: None, diagnostics }
+        }
+    }
 }

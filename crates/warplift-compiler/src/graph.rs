@@ -1,0 +1,89 @@
+//! Which globals refer to which.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::llvm::{Kind, Module, Value};
+
+/// A reference from one global to another.
+#[derive(Clone, Copy)]
+pub struct Edge {
+    pub from: Value,
+    pub to: Value,
+    /// The instruction that makes it, if `from` is a function.
+    pub instruction: Option<Value>,
+}
+
+/// Every reference in a module, until the module next changes.
+#[derive(Default)]
+pub struct Graph {
+    outgoing: HashMap<Value, Vec<Edge>>,
+    incoming: HashMap<Value, Vec<Edge>>,
+}
+
+impl Graph {
+    pub fn new(module: &Module) -> Self {
+        let mut graph = Self::default();
+        let mut add = |from, instruction, operand: Value| {
+            operand.for_each_global(&mut |to| {
+                let edge = Edge { from, to, instruction };
+                graph.outgoing.entry(from).or_default().push(edge);
+                graph.incoming.entry(to).or_default().push(edge);
+            });
+        };
+        for from in module.functions() {
+            for instruction in from.instructions() {
+                instruction.operands().for_each(|operand| add(from, Some(instruction), operand));
+            }
+        }
+        for from in module.variables() {
+            from.initialiser().into_iter().for_each(|initialiser| add(from, None, initialiser));
+        }
+        graph
+    }
+
+    /// The references that a global makes.
+    pub fn from(&self, global: Value) -> &[Edge] {
+        self.outgoing.get(&global).map_or(&[], Vec::as_slice)
+    }
+
+    /// The references to a global.
+    pub fn to(&self, global: Value) -> &[Edge] {
+        self.incoming.get(&global).map_or(&[], Vec::as_slice)
+    }
+
+    /// The edge by which each global is first reached from `roots`, nearest first.
+    pub fn search(&self, roots: &[Value]) -> Vec<Edge> {
+        let mut seen: HashSet<_> = roots.iter().copied().collect();
+        let mut found = Vec::new();
+        let mut visit = |global, found: &mut Vec<Edge>| {
+            found.extend(self.from(global).iter().filter(|edge| seen.insert(edge.to)));
+        };
+        roots.iter().for_each(|&root| visit(root, &mut found));
+        let mut done = 0;
+        while let Some(&Edge { to, .. }) = found.get(done) {
+            visit(to, &mut found);
+            done += 1;
+        }
+        found
+    }
+
+    /// A global and all that it reaches.
+    pub fn reach(&self, root: Value) -> Vec<Value> {
+        [root].into_iter().chain(self.search(&[root]).iter().map(|edge| edge.to)).collect()
+    }
+
+    /// The nearest instruction that leads to a global, through any initialisers.
+    pub fn first_use(&self, global: Value) -> Option<Value> {
+        let mut queue = vec![global];
+        let mut seen = HashSet::new();
+        while let Some(global) = queue.pop() {
+            let edges = self.to(global);
+            if let Some(instruction) = edges.iter().find_map(|edge| edge.instruction) {
+                return Some(instruction);
+            }
+            let holders = edges.iter().map(|edge| edge.from);
+            queue.extend(holders.filter(|&it| it.kind() == Kind::Variable && seen.insert(it)));
+        }
+        None
+    }
+}

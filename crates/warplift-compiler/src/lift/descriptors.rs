@@ -1,0 +1,125 @@
+//! Finds the kernels, substitutions and constants that a program's crates describe.
+
+use std::collections::HashMap;
+use std::mem::offset_of;
+
+use warplift_abi::descriptor::{self, Bounds, Magic, ParamKind, Registration, Substitution};
+use warplift_abi::image::Usage;
+
+use super::Item;
+use super::library::Library;
+use crate::Diagnostic;
+use crate::data::{self, Data};
+use crate::diagnostic::Result;
+use crate::program::{Kernel, Param};
+
+/// All that a program's descriptors say.
+#[derive(Default)]
+pub struct Descriptors {
+    /// Each instance once, with its entry.
+    pub kernels: Vec<(Kernel, Item)>,
+    pub constants: Vec<(u128, Item)>,
+    /// Replacements, by a symbol or a Rust path.
+    pub substitutes: HashMap<String, Item>,
+    /// Replacements within panic messages, likewise.
+    pub message_writers: HashMap<String, Item>,
+}
+
+impl Descriptors {
+    pub fn find(library: &mut Library) -> Result<Self> {
+        let mut all = Self::default();
+        for (index, unit) in library.units.iter_mut().enumerate().filter(|(_, it)| it.describes) {
+            let module = unit.open()?;
+            for global in module.variables() {
+                let Some(magic) = data::magic(global, module.layout()) else { continue };
+                if magic.version != descriptor::VERSION {
+                    return Err(mismatch(magic.version).into());
+                }
+                Data::at(global, module.layout())
+                    .and_then(|data| all.read(magic, &data, index))
+                    .ok_or_else(|| {
+                        Diagnostic::bug(format!("can't read the descriptor {global}"))
+                    })?;
+            }
+        }
+        // A generic instance is described by every crate that launches it.
+        let mut keys = std::collections::HashSet::new();
+        all.kernels.retain(|(kernel, _)| keys.insert(kernel.key));
+        Ok(all)
+    }
+
+    fn read(&mut self, magic: Magic, data: &Data, unit: usize) -> Option<()> {
+        let item = |data: &Data, at| data.pointer(at).map(|(global, _)| Item { unit, global });
+        match magic {
+            Magic::KERNEL => {
+                let key = data.number(offset_of!(Registration, key), 16)?;
+                let data = data.follow(offset_of!(Registration, kernel))?;
+                let entry = item(&data, offset_of!(descriptor::Kernel, entry))?;
+                self.kernels.push((read_kernel(&data, key, entry.global.name())?, entry));
+            }
+            Magic::CONSTANT => {
+                let key = data.number(offset_of!(descriptor::Constant, key), 16)?;
+                self.constants.push((key, item(data, offset_of!(descriptor::Constant, storage))?));
+            }
+            Magic::SUBSTITUTION => {
+                let name = match item(data, offset_of!(Substitution, original)) {
+                    Some(original) => original.global.name(),
+                    None => data.text(offset_of!(Substitution, name))?,
+                };
+                let table = match data.u8(offset_of!(Substitution, in_panic_message))? {
+                    0 => &mut self.substitutes,
+                    _ => &mut self.message_writers,
+                };
+                table.insert(name, item(data, offset_of!(Substitution, replacement))?);
+            }
+            _ => {}
+        }
+        Some(())
+    }
+}
+
+fn read_kernel(data: &Data, key: u128, symbol: String) -> Option<Kernel> {
+    use descriptor::Kernel as Raw;
+    let bounds = data.plus(offset_of!(Raw, bounds));
+    let shape = |at| Some([bounds.u32(at)?, bounds.u32(at + 4)?, bounds.u32(at + 8)?]);
+    Some(Kernel {
+        key,
+        function: String::new(),
+        name: data.text(offset_of!(Raw, name))?,
+        module: data.text(offset_of!(Raw, module))?,
+        symbol,
+        generic: data.u8(offset_of!(Raw, generic))? != 0,
+        unchecked_indexing: data.u8(offset_of!(Raw, unchecked_indexing))? != 0,
+        params: data.list::<descriptor::Param, _>(offset_of!(Raw, params), read_param)?,
+        bounds: Bounds {
+            max_threads: bounds.u32(offset_of!(Bounds, max_threads))?,
+            min_blocks: bounds.u32(offset_of!(Bounds, min_blocks))?,
+            block: shape(offset_of!(Bounds, block))?,
+            cluster: shape(offset_of!(Bounds, cluster))?,
+            dynamic_shared_alignment: bounds.u32(offset_of!(Bounds, dynamic_shared_alignment))?,
+        },
+    })
+}
+
+fn read_param(data: Data) -> Option<Param> {
+    use descriptor::Param as Raw;
+    Some(Param {
+        name: data.text(offset_of!(Raw, name))?,
+        kind: ParamKind::from_number(data.u32(offset_of!(Raw, kind))?)?,
+        size: data.u32(offset_of!(Raw, size))?,
+        align: data.u32(offset_of!(Raw, align))?,
+        element_align: data.u32(offset_of!(Raw, element_align))?,
+        usage: Usage::Plain,
+    })
+}
+
+fn mismatch(version: u32) -> Diagnostic {
+    let older =
+        if version > descriptor::VERSION { "cargo-warplift" } else { "the `warplift` library" };
+    Diagnostic::error(format!(
+        "the `warplift` library describes its kernels in format {version}, and cargo-warplift \
+         reads format {}",
+        descriptor::VERSION
+    ))
+    .help(format!("update {older}"))
+}

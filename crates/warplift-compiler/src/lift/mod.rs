@@ -1,0 +1,237 @@
+//! Lifts what the kernels reach out of a program's bitcode, into one module.
+//!
+//! The walk reads only the bodies that it meets, and stops at a function that the device library
+//! replaces. Each unit is then linked once, so a static that is local to it stays one static.
+
+mod descriptors;
+mod library;
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use descriptors::Descriptors;
+use library::Library;
+
+use crate::diagnostic::Result;
+use crate::llvm::{Block, Kind, Linkage, Machine, Module, Slot, Value};
+use crate::program::{ANONYMOUS, Found, PREBUILT};
+use crate::{Crate, Diagnostic, Toolchain, passes, symbol};
+
+/// A global of one unit.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Item {
+    unit: usize,
+    global: Value,
+}
+
+/// The kernels and all that they reach, unless the program has none.
+pub fn lift(
+    toolchain: &Toolchain,
+    crates: &[Crate],
+    machine: &Machine,
+) -> Result<Option<(Module, Found)>> {
+    let mut library = Library::new(toolchain, crates)?;
+    let mut descriptors = Descriptors::find(&mut library)?;
+    let kernels = std::mem::take(&mut descriptors.kernels);
+    if kernels.is_empty() {
+        return Ok(None);
+    }
+    let constants = std::mem::take(&mut descriptors.constants);
+    let found = Found { versions: std::mem::take(&mut library.versions), ..Found::default() };
+    let mut walk = Walk { library, descriptors, found, seen: Seen::default() };
+    for (mut kernel, entry) in kernels {
+        kernel.function = walk.visit(entry)?;
+        walk.found.kernels.push(kernel);
+    }
+    for (key, storage) in constants {
+        let name = walk.visit(storage)?;
+        walk.found.constants.insert(name, key);
+    }
+    while let Some(item) = walk.seen.pending.pop() {
+        walk.read(item)?;
+    }
+    walk.link(machine).map(Some)
+}
+
+struct Walk<'a> {
+    library: Library<'a>,
+    descriptors: Descriptors,
+    found: Found,
+    seen: Seen,
+}
+
+#[derive(Default)]
+struct Seen {
+    /// What each global that was met will be called in the lifted module.
+    names: HashMap<Item, String>,
+    /// The globals that were met in each unit, in order.
+    met: BTreeMap<usize, Vec<Value>>,
+    /// The definitions that are lifted. The other globals that were met stand for one of these.
+    kept: HashSet<Item>,
+    /// The lifted copy of each function that rustc may have made several of.
+    copies: HashMap<String, String>,
+    /// What unwinding code refers to. A kernel never unwinds.
+    unwinding: HashSet<Item>,
+    pending: Vec<Item>,
+}
+
+impl Walk<'_> {
+    /// Lifts a global, or what it stands for, and gives the name that this will have.
+    fn visit(&mut self, item: Item) -> Result<String> {
+        if let Some(name) = self.seen.names.get(&item) {
+            return Ok(name.clone());
+        }
+        let symbol = item.global.name();
+        let path = symbol::path(&symbol);
+        let row = |table: &HashMap<_, Item>| table.get(&symbol).or(table.get(&path)).copied();
+        let writer = row(&self.descriptors.message_writers);
+        let name = match row(&self.descriptors.substitutes) {
+            Some(substitute) if item.global.kind() != Kind::Variable => {
+                self.substitute(item, substitute, &path)?
+            }
+            _ => self.resolve(item, symbol)?,
+        };
+        self.seen.names.insert(item, name.clone());
+        self.seen.met.entry(item.unit).or_default().push(item.global);
+        if let Some(writer) = writer {
+            let writer = self.visit(writer)?;
+            self.found.message_writers.insert(name.clone(), writer);
+        }
+        self.supply(passes::helpers_for_function(&path))?;
+        Ok(name)
+    }
+
+    fn substitute(&mut self, original: Item, substitute: Item, path: &str) -> Result<String> {
+        if original.global.content_type() != substitute.global.content_type() {
+            let message = format!("`{path}` is declared with another signature than the device's");
+            return Err(Diagnostic::error(message).into());
+        }
+        self.visit(substitute)
+    }
+
+    fn resolve(&mut self, item: Item, symbol: String) -> Result<String> {
+        let Item { unit, global } = item;
+        if global.kind() == Kind::Alias {
+            return self.visit(Item { unit, global: global.resolve_alias() });
+        }
+        if global.is_declaration() {
+            let definer =
+                if global.is_intrinsic() { None } else { self.library.definer(&symbol)? };
+            let Some(unit) = definer else { return Ok(symbol) };
+            let definition = self.library.units[unit].open()?.global(&symbol);
+            return match definition.filter(|global| !global.is_declaration()) {
+                Some(global) => self.visit(Item { unit, global }),
+                None => Ok(symbol),
+            };
+        }
+        let function = global.kind() == Kind::Function;
+        let serial = self.seen.kept.len();
+        let name = if !global.is_local() {
+            symbol.clone()
+        } else if function || symbol::is_rust(&symbol) {
+            format!("{symbol}{}{serial}", symbol::SUFFIX)
+        } else {
+            format!("{ANONYMOUS}{serial}")
+        };
+        // An optimised function may have been fitted to its callers, so its name says too little.
+        if function && symbol::is_rust(&symbol) && !self.library.units[unit].is_prebuilt() {
+            // Crates can differ in their checks for overflow, so their instances are kept apart,
+            // but for a function that must have one body.
+            let one_body = global.has_attribute(Slot::Function, "noinline");
+            let identity =
+                if one_body { symbol::without_instantiating_crate(&symbol) } else { &symbol };
+            if let Some(copy) = self.seen.copies.get(identity) {
+                return Ok(copy.clone());
+            }
+            self.seen.copies.insert(identity.to_owned(), name.clone());
+        }
+        self.seen.kept.insert(item);
+        self.seen.pending.push(item);
+        Ok(name)
+    }
+
+    /// Lifts functions of the device library that a pass will call.
+    fn supply(&mut self, helpers: &[&'static str]) -> Result {
+        for &helper in helpers {
+            if let Some(&item) = self.descriptors.substitutes.get(helper) {
+                let name = self.visit(item)?;
+                self.found.helpers.insert(helper, name);
+            }
+        }
+        Ok(())
+    }
+
+    /// Visits all that a definition refers to.
+    fn read(&mut self, Item { unit, global }: Item) -> Result {
+        let mut used = Vec::new();
+        let mut note = |global| used.push(Item { unit, global });
+        if let Some(initialiser) = global.initialiser() {
+            initialiser.for_each_global(&mut note);
+        } else {
+            self.library.units[unit].open()?.materialise(global);
+            global.clear_personality();
+            let live = Block::closure(global.blocks().next(), Block::successors);
+            let live: HashSet<_> = live.into_iter().collect();
+            for instruction in global.instructions() {
+                if live.contains(&instruction.block()) {
+                    instruction.operands().for_each(|operand| operand.for_each_global(&mut note));
+                    self.supply(passes::helpers_for_instruction(instruction))?;
+                } else {
+                    let mut note = |global| _ = self.seen.unwinding.insert(Item { unit, global });
+                    instruction.operands().for_each(|operand| operand.for_each_global(&mut note));
+                }
+            }
+        }
+        used.into_iter().try_for_each(|item| self.visit(item).map(drop))
+    }
+
+    fn link(mut self, machine: &Machine) -> Result<(Module, Found)> {
+        for item in self.seen.unwinding.iter().filter(|item| !self.seen.names.contains_key(item)) {
+            item.global.replace_uses(item.global.ty().poison());
+        }
+        let lifted = Module::new("warplift");
+        machine.adopt(&lifted);
+        for (&index, met) in &self.seen.met {
+            let unit = &mut self.library.units[index];
+            let module = unit.module.take().expect("a unit is opened before its globals are met");
+            self.seen.prepare(index, &module, met, unit.is_prebuilt());
+            machine.adopt(&module);
+            lifted.link(module).map_err(|why| Diagnostic::bug(format!("can't link: {why}")))?;
+        }
+        lifted.clear_assembly();
+        Ok((lifted, self.found))
+    }
+}
+
+impl Seen {
+    /// Leaves a unit exporting just what is lifted, and referring to all else by its final name.
+    fn prepare(&self, unit: usize, module: &Module, met: &[Value], prebuilt: bool) {
+        for global in module.globals().filter(|global| !global.is_declaration()) {
+            global.set_linkage(Linkage::Internal);
+        }
+        let name = |global| &self.names[&Item { unit, global }];
+        let (kept, others): (Vec<Value>, Vec<Value>) =
+            met.iter().partition(|&&global| self.kept.contains(&Item { unit, global }));
+        for global in kept {
+            global.set_name(name(global));
+            global.set_linkage(Linkage::External);
+            global.clear_placement();
+            if prebuilt && global.kind() == Kind::Function {
+                global.add_tag(PREBUILT, "");
+            }
+        }
+        for global in others {
+            if global.is_declaration() && global.name() == *name(global) {
+                global.clear_placement();
+                continue;
+            }
+            global.set_name("");
+            let stand_in = module.global(name(global)).unwrap_or_else(|| {
+                match global.resolve_alias().kind() {
+                    Kind::Function => module.add_function(name(global), global.content_type()),
+                    _ => module.add_variable(name(global), global.content_type(), 0),
+                }
+            });
+            global.replace_uses(stand_in);
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! Attributes of functions and of calls.
+
+use std::ptr::null_mut;
+
+use super::api::*;
+use super::{Kind, Type, Value, context, copy_text};
+
+/// What an attribute describes.
+#[derive(Clone, Copy, Debug)]
+pub enum Slot {
+    Function,
+    Result,
+    Param(usize),
+}
+
+impl Slot {
+    fn index(self) -> u32 {
+        match self {
+            Self::Function => u32::MAX,
+            Self::Result => 0,
+            Self::Param(index) => index as u32 + 1,
+        }
+    }
+}
+
+fn kind(name: &str) -> u32 {
+    let kind = LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len());
+    assert!(kind != 0, "LLVM has no attribute `{name}`");
+    kind
+}
+
+/// Each of these takes a function or a call.
+impl Value {
+    fn attach(self, slot: Slot, attribute: Raw) {
+        match self.kind() {
+            Kind::Function => LLVMAddAttributeAtIndex(self.0, slot.index(), attribute),
+            _ => LLVMAddCallSiteAttribute(self.0, slot.index(), attribute),
+        }
+    }
+
+    /// Adds one of LLVM's own attributes, such as `noinline`.
+    pub fn add_attribute(self, slot: Slot, name: &str) {
+        self.add_number_attribute(slot, name, 0);
+    }
+
+    /// Adds one that takes a number, such as `align`.
+    pub fn add_number_attribute(self, slot: Slot, name: &str, number: u64) {
+        self.attach(slot, LLVMCreateEnumAttribute(context(), kind(name), number));
+    }
+
+    /// Adds one that takes a type, such as `byval`.
+    pub fn add_type_attribute(self, slot: Slot, name: &str, ty: Type) {
+        self.attach(slot, LLVMCreateTypeAttribute(context(), kind(name), ty.0));
+    }
+
+    /// Says that it reads and writes no memory, always returns, and does not synchronise.
+    pub fn mark_pure(self) {
+        // The `memory` attribute's number is a set of effects.
+        for name in ["memory", "willreturn", "nounwind", "nosync"] {
+            self.add_attribute(Slot::Function, name);
+        }
+    }
+
+    /// Whether it has one of LLVM's own attributes.
+    pub fn has_attribute(self, slot: Slot, name: &str) -> bool {
+        self.attribute(slot, name).is_some()
+    }
+
+    /// The number of one that takes a number.
+    pub fn number_attribute(self, slot: Slot, name: &str) -> Option<u64> {
+        self.attribute(slot, name).map(LLVMGetEnumAttributeValue)
+    }
+
+    fn attribute(self, slot: Slot, name: &str) -> Option<Raw> {
+        let get = match self.kind() {
+            Kind::Function => LLVMGetEnumAttributeAtIndex,
+            _ => LLVMGetCallSiteEnumAttribute,
+        };
+        Some(get(self.0, slot.index(), kind(name))).filter(|attribute| !attribute.is_null())
+    }
+
+    /// Removes some of LLVM's own attributes.
+    pub fn remove_attributes(self, slot: Slot, names: &[&str]) {
+        let remove = match self.kind() {
+            Kind::Function => LLVMRemoveEnumAttributeAtIndex,
+            _ => LLVMRemoveCallSiteEnumAttribute,
+        };
+        names.iter().for_each(|name| remove(self.0, slot.index(), kind(name)));
+    }
+
+    /// Adds a free-form attribute.
+    pub fn add_tag(self, key: &str, value: &str) {
+        let (key_len, len) = (key.len() as _, value.len() as _);
+        let (key, value) = (key.as_ptr().cast(), value.as_ptr().cast());
+        self.attach(Slot::Function, LLVMCreateStringAttribute(context(), key, key_len, value, len));
+    }
+
+    /// Whether it has a free-form attribute.
+    pub fn has_tag(self, key: &str) -> bool {
+        let get = match self.kind() {
+            Kind::Function => LLVMGetStringAttributeAtIndex,
+            _ => LLVMGetCallSiteStringAttribute,
+        };
+        !get(self.0, Slot::Function.index(), key.as_ptr().cast(), key.len() as _).is_null()
+    }
+}
+
+/// Each of these takes a function.
+impl Value {
+    fn attributes(self, slot: Slot) -> Vec<Raw> {
+        let mut all = vec![null_mut(); LLVMGetAttributeCountAtIndex(self.0, slot.index()) as usize];
+        LLVMGetAttributesAtIndex(self.0, slot.index(), all.as_mut_ptr());
+        all
+    }
+
+    pub(super) fn copy_attributes(self, from: Value, slot: Slot) {
+        from.attributes(slot).into_iter().for_each(|attribute| self.attach(slot, attribute));
+    }
+
+    /// Removes all free-form attributes.
+    pub fn clear_tags(self) {
+        for attribute in self.attributes(Slot::Function) {
+            if LLVMIsStringAttribute(attribute) != 0 {
+                let key = copy_text(|len| LLVMGetStringAttributeKind(attribute, len));
+                let index = Slot::Function.index();
+                LLVMRemoveStringAttributeAtIndex(
+                    self.0,
+                    index,
+                    key.as_ptr().cast(),
+                    key.len() as _,
+                );
+            }
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! Makes instructions.
+
+use super::api::*;
+use super::{Opcode, Ordering, Type, Value, context};
+
+const UNNAMED: Chars = c"".as_ptr();
+
+/// A place where new instructions go.
+pub struct Builder(Raw);
+
+impl Builder {
+    /// Just before an instruction, with its source line.
+    pub fn before(instruction: Value) -> Self {
+        Self::at(instruction, instruction)
+    }
+
+    /// Just after an instruction that is no terminator, with its source line.
+    pub fn after(instruction: Value) -> Self {
+        Self::at(Value(LLVMGetNextInstruction(instruction.0)), instruction)
+    }
+
+    fn at(position: Value, source: Value) -> Self {
+        let builder = Self(LLVMCreateBuilderInContext(context()));
+        LLVMPositionBuilderBefore(builder.0, position.0);
+        // The verifier wants a place on every call in a function that has debug information.
+        let mut location = LLVMInstructionGetDebugLoc(source.0);
+        let subprogram = LLVMGetSubprogram(source.function().0);
+        if location.is_null() && !subprogram.is_null() {
+            location = LLVMDIBuilderCreateDebugLocation(context(), 0, 0, subprogram, location);
+        }
+        LLVMSetCurrentDebugLocation2(builder.0, location);
+        builder
+    }
+
+    /// A stack slot.
+    pub fn alloca(&self, ty: Type) -> Value {
+        Value(LLVMBuildAlloca(self.0, ty.0, UNNAMED))
+    }
+
+    /// A load at the type's own alignment.
+    pub fn load(&self, ty: Type, pointer: Value) -> Value {
+        Value(LLVMBuildLoad2(self.0, ty.0, pointer.0, UNNAMED))
+    }
+
+    /// A store at the type's own alignment.
+    pub fn store(&self, value: Value, pointer: Value) -> Value {
+        Value(LLVMBuildStore(self.0, value.0, pointer.0))
+    }
+
+    /// A pointer, moved on by some bytes.
+    pub fn offset(&self, pointer: Value, bytes: i64) -> Value {
+        let index = Type::int(64).constant(bytes);
+        Value(LLVMBuildGEP2(self.0, Type::int(8).0, pointer.0, &index.0, 1, UNNAMED))
+    }
+
+    /// A call of a function.
+    pub fn call(&self, function: Value, args: &[Value]) -> Value {
+        self.call_as(function.content_type(), function, args)
+    }
+
+    /// A call of anything that has this signature.
+    pub fn call_as(&self, signature: Type, callee: Value, args: &[Value]) -> Value {
+        let (start, len) = (args.as_ptr().cast(), args.len() as _);
+        Value(LLVMBuildCall2(self.0, signature.0, callee.0, start, len, UNNAMED))
+    }
+
+    /// A conversion.
+    pub fn cast(&self, opcode: Opcode, value: Value, ty: Type) -> Value {
+        Value(LLVMBuildCast(self.0, opcode as _, value.0, ty.0, UNNAMED))
+    }
+
+    /// A field of a struct value.
+    pub fn field(&self, aggregate: Value, index: usize) -> Value {
+        Value(LLVMBuildExtractValue(self.0, aggregate.0, index as _, UNNAMED))
+    }
+
+    /// The value, or some fixed one if it has none.
+    pub fn freeze(&self, value: Value) -> Value {
+        Value(LLVMBuildFreeze(self.0, value.0, UNNAMED))
+    }
+
+    /// A fence in the scope of an atomic access.
+    pub fn fence(&self, ordering: Ordering, access: Value) {
+        LLVMBuildFenceSyncScope(self.0, ordering as _, LLVMGetAtomicSyncScopeID(access.0), UNNAMED);
+    }
+}
+
+impl Drop for Builder {
+    fn drop(&mut self) {
+        LLVMDisposeBuilder(self.0);
+    }
+}

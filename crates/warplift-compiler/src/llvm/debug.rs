@@ -1,0 +1,71 @@
+//! Reads line tables: where in the source an instruction is, through inlining.
+
+use std::path::PathBuf;
+use std::ptr::null_mut;
+
+use super::api::*;
+use super::{Value, context, copy_text, list};
+
+/// A function, or a block within one, in the source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Scope(Raw);
+
+/// A place in one function's source.
+#[derive(Clone, Copy, Debug)]
+pub struct Frame {
+    pub scope: Scope,
+    /// From 1, or 0 where the optimiser merged several.
+    pub line: u32,
+    /// In characters from 1, or 0.
+    pub column: u32,
+}
+
+impl Scope {
+    /// Its source file.
+    pub fn file(self) -> PathBuf {
+        let file = LLVMDIScopeGetFile(self.0);
+        if file.is_null() {
+            return PathBuf::new();
+        }
+        PathBuf::from(copy_text(|len| LLVMDIFileGetDirectory(file, len)))
+            .join(copy_text(|len| LLVMDIFileGetFilename(file, len)))
+    }
+
+    /// The symbol of the function that it is, or lies in.
+    pub fn symbol(self) -> String {
+        // The C API has no accessors for these. A block's operands are its file and its parent; a
+        // function's begin with its file, its parent, its name and its symbol.
+        let node = LLVMMetadataAsValue(context(), self.0);
+        let mut operands = vec![null_mut(); LLVMGetMDNodeNumOperands(node) as usize];
+        LLVMGetMDNodeOperands(node, operands.as_mut_ptr());
+        match operands[..] {
+            [_, parent] => Self(LLVMValueAsMetadata(parent)).symbol(),
+            [_, _, name, symbol, ..] => [symbol, name]
+                .into_iter()
+                .find(|text| !text.is_null())
+                .map_or_else(String::new, |text| copy_text(|len| LLVMGetMDString(text, len))),
+            _ => String::new(),
+        }
+    }
+}
+
+impl Value {
+    /// Where an instruction is, then where that function was inlined, and so on outwards.
+    pub fn frames(self) -> impl Iterator<Item = Frame> {
+        list(LLVMInstructionGetDebugLoc(self.0), LLVMDILocationGetInlinedAt).map(|location| Frame {
+            scope: Scope(LLVMDILocationGetScope(location)),
+            line: LLVMDILocationGetLine(location),
+            column: LLVMDILocationGetColumn(location),
+        })
+    }
+
+    /// Where a function is defined.
+    pub fn definition_frame(self) -> Option<Frame> {
+        let subprogram = LLVMGetSubprogram(self.0);
+        (!subprogram.is_null()).then(|| Frame {
+            scope: Scope(subprogram),
+            line: LLVMDISubprogramGetLine(subprogram),
+            column: 0,
+        })
+    }
+}

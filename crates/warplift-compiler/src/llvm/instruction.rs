@@ -1,0 +1,192 @@
+//! Blocks and instructions.
+
+use std::collections::HashSet;
+
+use super::api::*;
+use super::{Kind, Type, Value, context, list};
+
+/// A basic block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Block(pub(super) Raw);
+
+macro_rules! opcodes {
+    ($($name:ident = $number:literal),* $(,)?) => {
+        /// What an instruction or a constant expression does, by the C API's numbers.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Opcode { Other = 0, $($name = $number),* }
+
+        impl Opcode {
+            fn from_number(number: i32) -> Self {
+                match number { $($number => Self::$name,)* _ => Self::Other }
+            }
+        }
+    };
+}
+
+opcodes! {
+    Return = 1, Invoke = 5, Unreachable = 7, FAdd = 9, Sub = 10, FSub = 11, FMul = 13, FRem = 19, LShr = 21,
+    Alloca = 26, Load = 27, Store = 28, GetElementPtr = 29, Trunc = 30, ZExt = 31, PtrToInt = 39,
+    IntToPtr = 40, BitCast = 41, ICmp = 42, Phi = 44, Call = 45, Select = 46, ExtractElement = 50,
+    InsertElement = 51, ShuffleVector = 52, ExtractValue = 53, InsertValue = 54, Fence = 55,
+    CmpXchg = 56, AtomicRmw = 57, AddrSpaceCast = 60, CallBr = 67, Freeze = 68,
+}
+
+/// How an access is ordered with others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ordering {
+    NotAtomic = 0,
+    Relaxed = 2,
+    Acquire = 4,
+    Release = 5,
+    AcqRel = 6,
+    SeqCst = 7,
+}
+
+impl Block {
+    /// Its instructions. The current one may be erased.
+    pub fn instructions(self) -> impl Iterator<Item = Value> {
+        list(LLVMGetFirstInstruction(self.0), LLVMGetNextInstruction).map(Value)
+    }
+
+    /// Its last instruction.
+    pub fn terminator(self) -> Value {
+        Value(LLVMGetBasicBlockTerminator(self.0))
+    }
+
+    /// The blocks that it branches to, other than by unwinding.
+    pub fn successors(self) -> impl Iterator<Item = Block> {
+        let last = self.terminator();
+        let count = if last.opcode() == Opcode::Invoke { 1 } else { LLVMGetNumSuccessors(last.0) };
+        (0..count).map(move |index| Block(LLVMGetSuccessor(last.0, index)))
+    }
+
+    /// `starts`, and every block that `next` leads to from them, once each.
+    pub fn closure<I: IntoIterator<Item = Block>>(
+        starts: impl IntoIterator<Item = Block>,
+        mut next: impl FnMut(Block) -> I,
+    ) -> Vec<Block> {
+        let mut seen = HashSet::new();
+        let mut found: Vec<_> = starts.into_iter().filter(|&block| seen.insert(block)).collect();
+        let mut done = 0;
+        while let Some(&block) = found.get(done) {
+            found.extend(next(block).into_iter().filter(|&block| seen.insert(block)));
+            done += 1;
+        }
+        found
+    }
+}
+
+impl Value {
+    /// What it does, if it is an instruction or a constant expression.
+    pub fn opcode(self) -> Opcode {
+        match self.kind() {
+            Kind::Instruction => Opcode::from_number(LLVMGetInstructionOpcode(self.0)),
+            Kind::Expression => Opcode::from_number(LLVMGetConstOpcode(self.0)),
+            _ => Opcode::Other,
+        }
+    }
+
+    /// The block that holds an instruction.
+    pub fn block(self) -> Block {
+        Block(LLVMGetInstructionParent(self.0))
+    }
+
+    /// The function that holds an instruction.
+    pub fn function(self) -> Value {
+        Value(LLVMGetBasicBlockParent(self.block().0))
+    }
+
+    /// Erases an instruction that nothing uses.
+    pub fn erase(self) {
+        LLVMInstructionEraseFromParent(self.0);
+    }
+
+    /// Erases an instruction, and gives its users `new`.
+    pub fn replace_with(self, new: Value) {
+        self.replace_uses(new);
+        self.erase();
+    }
+
+    /// What a call calls: a function, assembly or a pointer. Other values have no callee.
+    pub fn callee(self) -> Option<Value> {
+        matches!(self.opcode(), Opcode::Call | Opcode::Invoke | Opcode::CallBr)
+            .then(|| Value(LLVMGetCalledValue(self.0)))
+    }
+
+    /// The function with a body that a call names, if it is called with its own signature.
+    pub fn defined_callee(self) -> Option<Value> {
+        self.callee().filter(|&callee| {
+            callee.kind() == Kind::Function
+                && !callee.is_declaration()
+                && callee.content_type() == self.call_type()
+        })
+    }
+
+    /// Makes a call call something else of the same signature.
+    pub fn set_callee(self, callee: Value) {
+        self.set_operand(LLVMGetNumOperands(self.0) as usize - 1, callee);
+    }
+
+    /// The signature that a call assumes.
+    pub fn call_type(self) -> Type {
+        Type(LLVMGetCalledFunctionType(self.0))
+    }
+
+    /// A call's arguments.
+    pub fn args(self) -> Vec<Value> {
+        self.operands().take(LLVMGetNumArgOperands(self.0) as usize).collect()
+    }
+
+    /// Whether a load or a store is volatile.
+    pub fn is_volatile(self) -> bool {
+        LLVMGetVolatile(self.0) != 0
+    }
+
+    /// Makes a load or a store an ordinary one.
+    pub fn clear_volatile(self) {
+        LLVMSetVolatile(self.0, 0);
+    }
+
+    /// The ordering of a load, a store, a fence or a read-modify-write.
+    pub fn ordering(self) -> Ordering {
+        use Ordering::*;
+        let number = LLVMGetOrdering(self.0);
+        let all = [NotAtomic, Acquire, Release, AcqRel, SeqCst];
+        all.into_iter().find(|&it| it as i32 == number).unwrap_or(Relaxed)
+    }
+
+    /// Sets that ordering.
+    pub fn set_ordering(self, ordering: Ordering) {
+        LLVMSetOrdering(self.0, ordering as _);
+    }
+
+    /// Lets a floating-point operation fuse with its neighbours, or forbids it.
+    pub fn set_contract(self, allowed: bool) {
+        const CONTRACT: u32 = 1 << 5;
+        let others = LLVMGetFastMathFlags(self.0) & !CONTRACT;
+        LLVMSetFastMathFlags(self.0, if allowed { others | CONTRACT } else { others });
+    }
+}
+
+fn metadata_kind(name: &str) -> u32 {
+    LLVMGetMDKindIDInContext(context(), name.as_ptr().cast(), name.len() as _)
+}
+
+impl Block {
+    /// Gives a loop one property, such as `llvm.loop.unroll.count`, by the blocks that repeat it.
+    pub fn set_loop_property(latches: &[Block], name: &str, number: Option<i64>) {
+        let context = context();
+        let name = LLVMMDStringInContext2(context, name.as_ptr().cast(), name.len());
+        let number = number.map(|number| LLVMValueAsMetadata(Type::int(32).constant(number).0));
+        let property: Vec<_> = [name].into_iter().chain(number).collect();
+        // A loop's node begins with itself, which makes it distinct from every other loop's.
+        let itself = LLVMTemporaryMDNode(context, std::ptr::null(), 0);
+        let parts = [itself, LLVMMDNodeInContext2(context, property.as_ptr(), property.len())];
+        let node = LLVMMDNodeInContext2(context, parts.as_ptr(), parts.len());
+        LLVMMetadataReplaceAllUsesWith(itself, node);
+        for latch in latches {
+            let node = LLVMMetadataAsValue(context, node);
+            LLVMSetMetadata(latch.terminator().0, metadata_kind("llvm.loop"), node);
+        }
+    }
+}

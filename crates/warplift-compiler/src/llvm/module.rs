@@ -1,0 +1,140 @@
+//! A module: its globals, reading it lazily from bitcode, and linking.
+
+use std::ptr::{null, null_mut};
+
+use super::api::*;
+use super::{Layout, Type, Value, c_text, context, copy_text, list, take_errors, take_message};
+
+/// An LLVM module.
+pub struct Module(pub(super) Raw);
+
+impl Module {
+    /// An empty module.
+    pub fn new(name: &str) -> Self {
+        Self(LLVMModuleCreateWithNameInContext(c_text(name).as_ptr(), context()))
+    }
+
+    /// Reads the globals of a bitcode file. Function bodies wait for [`Self::materialise`].
+    pub fn read_lazily(bitcode: &[u8]) -> Result<Self, String> {
+        let buffer = LLVMCreateMemoryBufferWithMemoryRangeCopy(
+            bitcode.as_ptr().cast(),
+            bitcode.len(),
+            c"bitcode".as_ptr(),
+        );
+        let mut module = null_mut();
+        // The module takes the buffer over, but only if it can be read.
+        if LLVMGetBitcodeModuleInContext2(context(), buffer, &mut module) != 0 {
+            LLVMDisposeMemoryBuffer(buffer);
+            return Err(take_errors());
+        }
+        Ok(Self(module))
+    }
+
+    /// Reads one function's body. The C API has no call for it, but running no passes does it.
+    pub fn materialise(&self, function: Value) {
+        let manager = LLVMCreateFunctionPassManagerForModule(self.0);
+        LLVMRunFunctionPassManager(manager, function.0);
+        LLVMDisposePassManager(manager);
+    }
+
+    /// Moves in `other`'s external definitions, and whatever local ones they refer to.
+    pub fn link(&self, other: Module) -> Result<(), String> {
+        let other = std::mem::ManuallyDrop::new(other);
+        if LLVMLinkModules2(self.0, other.0) == 0 { Ok(()) } else { Err(take_errors()) }
+    }
+
+    /// Runs LLVM's verifier.
+    pub fn verify(&self) -> Result<(), String> {
+        const RETURN_STATUS: i32 = 2;
+        let mut message = null();
+        let broken = LLVMVerifyModule(self.0, RETURN_STATUS, &mut message) != 0;
+        let message = take_message(message);
+        if broken { Err(message) } else { Ok(()) }
+    }
+
+    /// The name that rustc gave the codegen unit.
+    pub fn source_name(&self) -> String {
+        copy_text(|len| LLVMGetSourceFileName(self.0, len))
+    }
+
+    /// The sizes and offsets of types in this module.
+    pub fn layout(&self) -> Layout {
+        Layout(LLVMGetModuleDataLayout(self.0))
+    }
+
+    /// Drops the module-level assembly.
+    pub fn clear_assembly(&self) {
+        LLVMSetModuleInlineAsm2(self.0, c"".as_ptr(), 0);
+    }
+
+    /// Drops all debug information.
+    pub fn strip_debug_info(&self) {
+        LLVMStripModuleDebugInfo(self.0);
+    }
+
+    /// Its functions, declared or defined.
+    pub fn functions(&self) -> impl Iterator<Item = Value> + use<> {
+        list(LLVMGetFirstFunction(self.0), LLVMGetNextFunction).map(Value)
+    }
+
+    /// The functions that have a body.
+    pub fn definitions(&self) -> impl Iterator<Item = Value> + use<> {
+        self.functions().filter(|function| !function.is_declaration())
+    }
+
+    /// Every instruction. The current one may be erased.
+    pub fn instructions(&self) -> impl Iterator<Item = Value> + use<> {
+        self.functions().flat_map(Value::instructions)
+    }
+
+    /// Its global variables, declared or defined.
+    pub fn variables(&self) -> impl Iterator<Item = Value> + use<> {
+        list(LLVMGetFirstGlobal(self.0), LLVMGetNextGlobal).map(Value)
+    }
+
+    /// Its functions, variables and aliases.
+    pub fn globals(&self) -> impl Iterator<Item = Value> + use<> {
+        let aliases = list(LLVMGetFirstGlobalAlias(self.0), LLVMGetNextGlobalAlias).map(Value);
+        self.functions().chain(self.variables()).chain(aliases)
+    }
+
+    /// The function, variable or alias of this name.
+    pub fn global(&self, name: &str) -> Option<Value> {
+        [LLVMGetNamedFunctionWithLength, LLVMGetNamedGlobalWithLength, LLVMGetNamedGlobalAlias]
+            .iter()
+            .find_map(|find| Value::new(find(self.0, name.as_ptr().cast(), name.len())))
+    }
+
+    /// Declares a new function, under a variation of `name` if that is taken.
+    pub fn add_function(&self, name: &str, ty: Type) -> Value {
+        Value(LLVMAddFunction(self.0, c_text(name).as_ptr(), ty.0))
+    }
+
+    /// The function of this name, which is declared if there is none.
+    pub fn declare(&self, name: &str, ty: Type) -> Value {
+        self.global(name).unwrap_or_else(|| self.add_function(name, ty))
+    }
+
+    /// Declares a new variable in an address space.
+    pub fn add_variable(&self, name: &str, ty: Type, space: u32) -> Value {
+        Value(LLVMAddGlobalInAddressSpace(self.0, ty.0, c_text(name).as_ptr(), space))
+    }
+}
+
+impl Clone for Module {
+    fn clone(&self) -> Self {
+        Self(LLVMCloneModule(self.0))
+    }
+}
+
+impl std::fmt::Display for Module {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&take_message(LLVMPrintModuleToString(self.0)))
+    }
+}
+
+impl Drop for Module {
+    fn drop(&mut self) {
+        LLVMDisposeModule(self.0);
+    }
+}

@@ -1,0 +1,19 @@
+//! `libm` reads a local variable volatilely to raise a floating-point flag. A GPU has no such flags,
+//! and the read would cost every kernel that uses the routine a stack frame. This makes it ordinary.
+
+use crate::llvm::Opcode;
+use crate::program::Program;
+use crate::symbol;
+
+pub fn run(program: &Program) {
+    let layout = program.module.layout();
+    for load in program.module.instructions() {
+        if load.opcode() == Opcode::Load
+            && load.is_volatile()
+            && load.operand(0).base_and_offset(layout).0.opcode() == Opcode::Alloca
+            && load.frames().any(|frame| symbol::path(&frame.scope.symbol()).starts_with("libm::"))
+        {
+            load.clear_volatile();
+        }
+    }
+}

@@ -1,0 +1,35 @@
+//! The rewrites and checks, one a file. Each opens with the failure that it prevents.
+
+pub mod addresses;
+pub mod aliasing;
+pub mod atomics;
+pub mod black_box;
+pub mod contraction;
+pub mod entries;
+pub mod float_flags;
+pub mod globals;
+pub mod inputs;
+pub mod library_calls;
+pub mod names;
+pub mod operations;
+pub mod optimise;
+pub mod panic_messages;
+pub mod retarget;
+pub mod shared;
+pub mod sites;
+pub mod unchecked;
+pub mod unroll;
+pub mod validate;
+pub mod wide_copies;
+
+use crate::llvm::Value;
+
+/// The device library's functions that some pass may call in a program that reaches this one.
+pub fn helpers_for_function(path: &str) -> &'static [&'static str] {
+    panic_messages::helpers(path)
+}
+
+/// Those that some pass may call in place of this instruction.
+pub fn helpers_for_instruction(instruction: Value) -> &'static [&'static str] {
+    library_calls::helper(instruction)
+}

@@ -1,0 +1,220 @@
+//! Mangled names are unreadable, and hold hashes that change when a project moves. This names every
+//! global by its Rust path or its contents, and puts the functions and kernels in order.
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+
+use warplift_abi::image::Static;
+use warplift_abi::report::LINK_SYMBOL;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
+
+use crate::diagnostic::Result;
+use crate::llvm::{Kind, Leaf, Value};
+use crate::program::{ANONYMOUS, Kernel, Program};
+use crate::{Diagnostic, symbol};
+
+/// A name is cut to this many characters before its hash.
+const LONGEST: usize = 120;
+
+pub fn run(program: &mut Program) -> Result {
+    let entries = program.entries();
+    let defined =
+        program.module.globals().filter(|it| !it.is_declaration() && it.name() != LINK_SYMBOL);
+    let others: Vec<_> =
+        defined.filter(|it| !entries.contains(it)).map(|it| (it, it.name())).collect();
+    entries.iter().chain(others.iter().map(|(global, _)| global)).for_each(|it| it.set_name(""));
+    let reserved = program.target.reserved_names.iter().map(|&name| name.to_owned());
+    let mut names = Names(reserved.chain(program.module.globals().map(Value::name)).collect());
+
+    name_kernels(program, &entries, &mut names)?;
+    // LLVM's own tables, which it made for a `switch`, are local.
+    let is_anonymous = |(global, name): &(Value, String)| {
+        global.kind() == Kind::Variable
+            && (name.starts_with(ANONYMOUS)
+                || global.is_read_only() && name.starts_with("switch.table"))
+    };
+    let (anonymous, mut named): (Vec<_>, Vec<_>) = others.into_iter().partition(is_anonymous);
+    named.sort_by_cached_key(|(global, name)| rank(program, *global, name));
+    for (global, symbol) in named {
+        let path = symbol::path(&symbol);
+        global.set_name(&names.claim(readable(&path)));
+        if global.kind() == Kind::Variable && global.address_space() != program.target.spaces.shared
+        {
+            program.statics.push(Static {
+                path,
+                symbol: global.name(),
+                key: program.found.constants.get(&symbol).copied(),
+                size: program.module.layout().size(global.content_type()),
+                writable: !global.is_read_only(),
+            });
+        }
+    }
+    let mut constants =
+        Constants { program, names, by_hash: HashMap::new(), twins: HashMap::new() };
+    anonymous.iter().try_for_each(|&(global, _)| constants.name(global).map(drop))?;
+    for (twin, first) in constants.twins {
+        twin.replace_uses(first);
+        twin.delete();
+    }
+
+    program.found.kernels.sort_by(|a, b| a.function.cmp(&b.function));
+    let mut functions: Vec<_> = program.module.definitions().collect();
+    functions.sort_by_cached_key(|function| (entries.contains(function), function.name()));
+    functions.into_iter().for_each(|function| _ = function.move_to_end(&program.module));
+    Ok(())
+}
+
+/// The names that are taken.
+struct Names(HashSet<String>);
+
+impl Names {
+    /// `name`, or the first of `name_2`, `name_3`… that is free.
+    fn claim(&mut self, name: String) -> String {
+        let mut all = [name.clone()].into_iter().chain((2..).map(|n| format!("{name}_{n}")));
+        all.find(|name| self.0.insert(name.clone())).expect("there are always more numbers")
+    }
+}
+
+/// What orders globals of one path wherever the project lies: their crates' versions, then where
+/// they are defined.
+fn rank(program: &Program, global: Value, name: &str) -> (String, Option<(PathBuf, u32)>, String) {
+    let with_hashes = symbol::path_with_hashes(name);
+    let version = |part: &str| {
+        program.found.versions.get(&format!("{part:0>16}")).or(program.found.versions.get(part))
+    };
+    let versions: Vec<_> = with_hashes.split(['[', ']']).filter_map(version).cloned().collect();
+    let frame = (global.kind() == Kind::Function).then(|| global.definition_frame()).flatten();
+    let place = frame.map(|frame| (frame.scope.file(), frame.line));
+    (format!("{} {}", symbol::path(name), versions.join(" ")), place, name.to_owned())
+}
+
+fn name_kernels(program: &mut Program, entries: &[Value], names: &mut Names) -> Result {
+    let kernels = &program.found.kernels;
+    let mut counts = HashMap::<_, usize>::new();
+    kernels
+        .iter()
+        .filter(|it| !it.generic)
+        .for_each(|it| *counts.entry(&it.name).or_default() += 1);
+    let is_unique = |kernel: &Kernel| {
+        !kernel.generic
+            && counts[&kernel.name] == 1
+            && identifier(&kernel.name) == kernel.name
+            && !names.0.contains(&kernel.name)
+    };
+    // Unique kernels go first, so that nothing else can take their names.
+    let mut order: Vec<_> = kernels.iter().map(is_unique).enumerate().collect();
+    order.sort_by_cached_key(|&(at, unique)| {
+        (!unique, rank(program, entries[at], &kernels[at].symbol))
+    });
+
+    let mut repeats = HashMap::<String, usize>::new();
+    let mut hashed = HashMap::new();
+    for (index, unique) in order {
+        let kernel = &mut program.found.kernels[index];
+        let path = kernel.path();
+        let name = if unique {
+            kernel.name.clone()
+        } else if kernel.generic {
+            // Instances that differ only in a crate's version have one path.
+            let repeat = repeats.entry(path.clone()).and_modify(|count| *count += 1).or_default();
+            let identity = if *repeat == 0 { path } else { format!("{path} {repeat}") };
+            let name =
+                format!("{}_TID_{:032x}", identifier(&kernel.name), xxh3_128(identity.as_bytes()));
+            if let Some(other) = hashed.insert(name.clone(), identity.clone()) {
+                return Err(collision(&format!("`{identity}` and `{other}`")).into());
+            }
+            name
+        } else {
+            readable(&path)
+        };
+        kernel.function = names.claim(name);
+        entries[index].set_name(&kernel.function);
+    }
+    Ok(())
+}
+
+/// Names constants by their contents, and finds those that are the same.
+struct Constants<'a, 'b> {
+    program: &'a Program<'b>,
+    names: Names,
+    by_hash: HashMap<u64, (Vec<u8>, Value)>,
+    /// Each later copy, with the first.
+    twins: HashMap<Value, Value>,
+}
+
+impl Constants<'_, '_> {
+    /// Only a static can lead back to itself, and those are named already, so this ends.
+    fn name(&mut self, global: Value) -> Result<String> {
+        let global = self.twins.get(&global).copied().unwrap_or(global);
+        if !global.name().is_empty() {
+            return Ok(global.name());
+        }
+        let layout = self.program.module.layout();
+        let mut contents =
+            format!("{} {}", global.alignment(), layout.size(global.content_type())).into_bytes();
+        for (offset, leaf) in global.initialiser().map_or_else(Vec::new, |it| it.leaves(layout)) {
+            let (kind, bytes) = match leaf {
+                Leaf::Bytes(bytes) => ("bytes", bytes),
+                Leaf::Zeros(_) => ("zeros", Vec::new()),
+                Leaf::Undefined(_) => ("undefined", Vec::new()),
+                Leaf::Pointer(target, addend) => {
+                    ("pointer", format!("{}+{addend}", self.name(target)?).into())
+                }
+                Leaf::Other(value) => ("other", value.to_string().into()),
+            };
+            contents.extend(format!(" {offset} {kind} {}:", bytes.len()).bytes());
+            contents.extend(bytes);
+        }
+        let hash = xxh3_64(&contents);
+        match self.by_hash.get(&hash) {
+            Some((same, _)) if *same != contents => Err(collision("two constants").into()),
+            Some(&(_, first)) if global.is_read_only() && first.is_read_only() => {
+                self.twins.insert(global, first);
+                Ok(first.name())
+            }
+            _ => {
+                global.set_name(&self.names.claim(format!("const_{hash:016x}")));
+                self.by_hash.insert(hash, (contents, global));
+                Ok(global.name())
+            }
+        }
+    }
+}
+
+pub fn collision(what: &str) -> Diagnostic {
+    Diagnostic::unsupported(format!("{what} have the same hash, so they can't both be named"))
+        .help("change either of them in any way")
+}
+
+/// A path as an identifier, with a hash of it if that loses anything.
+fn readable(path: &str) -> String {
+    let joined = path.replace("::", "__");
+    let name = identifier(&joined);
+    if name == joined && name.len() <= LONGEST {
+        return name;
+    }
+    format!("{}_{:08x}", &name[..name.len().min(LONGEST)], xxh3_64(path.as_bytes()) as u32)
+}
+
+/// Letters, digits and underscores, which every target takes.
+fn identifier(text: &str) -> String {
+    let words =
+        text.split(|c: char| c != '_' && !c.is_ascii_alphanumeric()).filter(|it| !it.is_empty());
+    let name = words.collect::<Vec<_>>().join("_");
+    if name.starts_with(|c: char| !c.is_ascii_digit()) { name } else { format!("n{name}") }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn paths_stay_readable_and_distinct() {
+        assert_eq!(readable("app::kernels::TILE"), "app__kernels__TILE");
+        let instance = readable("<app::Größe as core::ops::Add>::add");
+        assert!(instance.starts_with("app__Gr_e_as_core__ops__Add___add_"), "{instance}");
+        assert_ne!(readable("f::<&u8>"), readable("f::<*u8>"));
+        assert!(readable("名前").starts_with("n_"));
+        assert_eq!(readable(&"x".repeat(999)).len(), LONGEST + 9);
+    }
+}

@@ -1,0 +1,208 @@
+//! A GPU operation is a call of a marker that only panics. This puts in its place the intrinsic or
+//! the assembly that the call's descriptor names.
+
+use std::mem::offset_of;
+
+use warplift_abi::descriptor::{self, Effects, OP_MARKER, OpKind, Scalar};
+
+use crate::Diagnostic;
+use crate::data::Data;
+use crate::diagnostic::Result;
+use crate::llvm::{Builder, Opcode, Slot, Type, Value};
+use crate::program::{Operation, Program};
+
+/// Functions with no body that carry a request to a later pass, which removes their calls.
+pub const UNROLL: &str = "warplift.unroll";
+pub const NO_CONTRACTION: &str = "warplift.no_contraction";
+pub const SITE: &str = "warplift.site";
+
+/// The one array that all dynamic shared memory is, whatever its type.
+pub const DYNAMIC_SHARED: &str = "__dynamic_smem";
+
+struct Op {
+    kind: OpKind,
+    effects: Effects,
+    text: String,
+    operation: Operation,
+    outputs: Vec<Operand>,
+    inputs: Vec<Operand>,
+}
+
+#[derive(Clone, Copy)]
+struct Operand {
+    ty: Scalar,
+    immediate: bool,
+    /// Its offset, or the immediate.
+    value: i64,
+}
+
+pub fn expand(program: &mut Program) -> Result {
+    let Some(marker) = program.module.global(OP_MARKER) else { return Ok(()) };
+    for call in marker.calls() {
+        let [descriptor, operands] = call.args()[..] else { continue };
+        let op = Data::at(descriptor, program.module.layout())
+            .and_then(|data| Op::read(&data))
+            .ok_or_else(|| Diagnostic::bug(format!("can't read the operation of {call}")))?;
+        let builder = Builder::before(call);
+        let inputs: Vec<_> = op.inputs.iter().map(|it| it.load(&builder, operands)).collect();
+        let result = op.build(program, &builder, &inputs);
+        for (index, output) in op.outputs.iter().enumerate() {
+            let value = if op.outputs.len() == 1 { result } else { builder.field(result, index) };
+            output.store(&builder, value, operands);
+        }
+        call.erase();
+        if matches!(op.kind, OpKind::Intrinsic | OpKind::Assembly) {
+            program.operations.insert(op.text, op.operation);
+        }
+    }
+    program.prune()
+}
+
+impl Op {
+    fn read(data: &Data) -> Option<Self> {
+        use descriptor::Op as Raw;
+        let operands = |at| Some(data.list::<descriptor::Operand, _>(at, Operand::read)?.concat());
+        Some(Self {
+            kind: OpKind::from_number(data.u32(offset_of!(Raw, kind))?)?,
+            effects: Effects::from_number(data.u32(offset_of!(Raw, effects))?)?,
+            text: data.text(offset_of!(Raw, text))?,
+            operation: Operation {
+                name: data.text(offset_of!(Raw, name))?,
+                least_arch: data.u32(offset_of!(Raw, least_arch))?,
+            },
+            outputs: operands(offset_of!(Raw, outputs))?,
+            inputs: operands(offset_of!(Raw, inputs))?,
+        })
+    }
+
+    fn signature(&self) -> Type {
+        let types = |operands: &[Operand]| operands.iter().map(Operand::ty).collect::<Vec<_>>();
+        let result = match types(&self.outputs)[..] {
+            [] => Type::void(),
+            [only] => only,
+            ref several => Type::tuple(several),
+        };
+        result.function(&types(&self.inputs))
+    }
+
+    fn build(&self, program: &Program, builder: &Builder, inputs: &[Value]) -> Value {
+        let call = |name| builder.call(program.module.declare(name, self.signature()), inputs);
+        let immediate = |index: usize| self.inputs[index].value;
+        match self.kind {
+            OpKind::Intrinsic => call(&self.text),
+            OpKind::Assembly => self.assemble(builder, inputs),
+            OpKind::Freeze => freeze(builder, inputs[0], immediate(1), immediate(2)),
+            OpKind::DynamicShared => dynamic_shared(program, immediate(0) as u32).to_generic(),
+            OpKind::Unroll => call(UNROLL),
+            OpKind::NoContraction => call(NO_CONTRACTION),
+            OpKind::Site => {
+                let call = call(SITE);
+                call.mark_pure();
+                call
+            }
+        }
+    }
+
+    fn assemble(&self, builder: &Builder, inputs: &[Value]) -> Value {
+        let outputs = self.outputs.iter().map(|output| format!("={}", output.constraint()));
+        let clobber = (self.effects == Effects::Memory).then_some("~{memory}");
+        let others = self.inputs.iter().map(Operand::constraint).chain(clobber).map(str::to_owned);
+        let constraints = outputs.chain(others).collect::<Vec<_>>().join(",");
+        let pure = self.effects == Effects::Pure;
+        let assembly = self.signature().assembly(&self.text, &constraints, !pure);
+        let call = builder.call_as(self.signature(), assembly, inputs);
+        call.add_attribute(Slot::Function, "nounwind");
+        if pure {
+            call.mark_pure();
+        } else {
+            call.add_attribute(Slot::Function, "convergent");
+        }
+        call
+    }
+}
+
+impl Operand {
+    /// The operands that one descriptor stands for.
+    fn read(data: Data) -> Option<Vec<Self>> {
+        use descriptor::Operand as Raw;
+        let first = Self {
+            ty: Scalar::from_number(data.u32(offset_of!(Raw, ty))?)?,
+            immediate: data.u8(offset_of!(Raw, immediate))? != 0,
+            value: data.u64(offset_of!(Raw, value))? as i64,
+        };
+        let nth = |n| Self { value: first.value + i64::from(n) * first.size(), ..first };
+        Some((0..data.u32(offset_of!(Raw, count))?).map(nth).collect())
+    }
+
+    fn ty(&self) -> Type {
+        match self.ty {
+            Scalar::Bool => Type::int(1),
+            Scalar::I16 | Scalar::I32 | Scalar::I64 => Type::int(self.size() as u32 * 8),
+            Scalar::F32 => Type::f32(),
+            Scalar::F64 => Type::f64(),
+            Scalar::Pointer => Type::pointer(),
+        }
+    }
+
+    fn size(&self) -> i64 {
+        match self.ty {
+            Scalar::Bool => 1,
+            Scalar::I16 => 2,
+            Scalar::I32 | Scalar::F32 => 4,
+            Scalar::I64 | Scalar::F64 | Scalar::Pointer => 8,
+        }
+    }
+
+    /// Its constraint in inline PTX.
+    fn constraint(&self) -> &'static str {
+        match self.ty {
+            _ if self.immediate => "n",
+            Scalar::Bool => "b",
+            Scalar::I16 => "h",
+            Scalar::I32 => "r",
+            Scalar::I64 | Scalar::Pointer => "l",
+            Scalar::F32 => "f",
+            Scalar::F64 => "d",
+        }
+    }
+
+    fn load(&self, builder: &Builder, operands: Value) -> Value {
+        if self.immediate {
+            return self.ty().constant(self.value);
+        }
+        let address = builder.offset(operands, self.value);
+        match self.ty {
+            Scalar::Bool => {
+                builder.cast(Opcode::Trunc, builder.load(Type::int(8), address), self.ty())
+            }
+            _ => builder.load(self.ty(), address),
+        }
+    }
+
+    fn store(&self, builder: &Builder, value: Value, operands: Value) {
+        let value = match self.ty {
+            Scalar::Bool => builder.cast(Opcode::ZExt, value, Type::int(8)),
+            _ => value,
+        };
+        builder.store(value, builder.offset(operands, self.value));
+    }
+}
+
+/// Freezes memory in words that are no wider than a register, so that SROA can split it.
+fn freeze(builder: &Builder, start: Value, size: i64, align: i64) -> Value {
+    let width = if align == 8 { 8 } else { align.min(4) };
+    for offset in (0..size).step_by(width as usize) {
+        let address = builder.offset(start, offset);
+        builder.store(builder.freeze(builder.load(Type::int(width as u32 * 8), address)), address);
+    }
+    start
+}
+
+/// The dynamic shared array, aligned to at least `align` from now on.
+pub fn dynamic_shared(program: &Program, align: u32) -> Value {
+    let (module, target) = (&program.module, program.target);
+    let array = module.global(DYNAMIC_SHARED).unwrap_or_else(|| {
+        module.add_variable(DYNAMIC_SHARED, Type::bytes(0), target.spaces.shared)
+    });
+    array.aligned(array.alignment().max(align).max(target.widest_access))
+}

@@ -1,0 +1,104 @@
+//! A call on a GPU hides address spaces and forces values into local memory. This runs LLVM's
+//! passes in three rounds, inlining far more than it would for a CPU.
+
+use std::collections::HashMap;
+
+use crate::Diagnostic;
+use crate::diagnostic::Result;
+use crate::llvm::{self, Slot, Value};
+use crate::program::Program;
+
+pub const LLVM_OPTIONS: &[&str] = &[
+    // NVPTX multiplies this by 11, which comes to about 2,000 instructions.
+    "-inline-threshold=900",
+    // A `#[cold]` function is inlined only if it is tiny...
+    "-inlinecold-threshold=15",
+    // ...but a call that LLVM merely guesses to be rare would still cost the kernel its stack frame.
+    "-cold-callsite-rel-freq=0",
+    // An array that a loop indexes stays in registers only if the loop is unrolled whole.
+    "-unroll-threshold=1200",
+    "-unroll-max-iteration-count-to-analyze=64",
+];
+
+/// Cleans up after inlining. `no-verify-fixpoint` is what LLVM's own pipelines use.
+pub const TIDY: &str =
+    "sroa,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,simplifycfg";
+
+/// Inlines what must be, and drops the branches that only the host takes.
+pub fn flatten(program: &Program) -> Result {
+    program.run("always-inline,function(sroa,simplifycfg)")?;
+    program.prune()
+}
+
+/// Inlines what is worth it, and turns memory into values, but leaves loops as they are.
+pub fn inline(program: &Program) -> Result {
+    // The next pass must still find these.
+    for original in program.found.message_writers.keys() {
+        let function = program.module.global(original);
+        if let Some(function) =
+            function.filter(|it| !it.has_attribute(Slot::Function, "alwaysinline"))
+        {
+            function.add_attribute(Slot::Function, "noinline");
+        }
+    }
+    program.run(&format!("cgscc(devirt<4>(inline,function-attrs,function({TIDY})))"))?;
+    // LLVM inlines a function of any size into its only caller, but that would make one kernel's
+    // code depend on the others. So we count the calls in each kernel alone.
+    const DEEPEST: usize = 8;
+    for _ in 0..DEEPEST {
+        let calls: Vec<_> = program.entries().into_iter().flat_map(only_calls).collect();
+        if !inline_calls(program, &calls)? {
+            break;
+        }
+    }
+    program.prune()
+}
+
+/// The calls in a function whose callee it calls nowhere else, and that could be inlined.
+fn only_calls(function: Value) -> Vec<Value> {
+    let mut calls = HashMap::<Value, Vec<Value>>::new();
+    for call in function.instructions() {
+        call.defined_callee().into_iter().for_each(|it| calls.entry(it).or_default().push(call));
+    }
+    let inlinable = |callee: Value| {
+        ["noinline", "cold"].iter().all(|it| !callee.has_attribute(Slot::Function, it))
+            && callee.has_attribute(Slot::Function, "norecurse")
+    };
+    let only = calls.into_iter().filter(|(callee, calls)| calls.len() == 1 && inlinable(*callee));
+    only.map(|(_, calls)| calls[0]).collect()
+}
+
+/// Inlines some calls, whatever their callees' attributes, and says whether there were any.
+pub fn inline_calls(program: &Program, calls: &[Value]) -> Result<bool> {
+    let mut callers: Vec<_> = calls.iter().map(|call| call.function().name()).collect();
+    callers.sort();
+    callers.dedup();
+    for call in calls {
+        call.remove_attributes(Slot::Function, &["noinline"]);
+        call.add_attribute(Slot::Function, "alwaysinline");
+    }
+    if !calls.is_empty() {
+        program.run("always-inline")?;
+    }
+    for caller in &callers {
+        program.machine.run_on(program.named(caller), TIDY).map_err(Diagnostic::bug)?;
+    }
+    Ok(!calls.is_empty())
+}
+
+/// Runs LLVM's whole pipeline.
+pub fn fully(program: &mut Program) -> Result {
+    program.found.message_writers.clear();
+    program.found.helpers.clear();
+    program.prune()?;
+    program.run("default<O3>")?;
+    for message in llvm::take_messages() {
+        if message.error {
+            return Err(
+                Diagnostic::bug(format!("LLVM's optimiser failed: {}", message.text)).into()
+            );
+        }
+        program.warnings.extend(super::unroll::failure(&message.text));
+    }
+    program.prune()
+}

@@ -1,0 +1,73 @@
+//! The whole compiler, in order.
+
+use warplift_abi::image::Image;
+
+use crate::diagnostic::Result;
+use crate::passes::*;
+use crate::program::Program;
+use crate::source::Sources;
+use crate::{Crate, Diagnostic, Options, Toolchain, emit, lift, llvm};
+
+pub fn run(
+    toolchain: &Toolchain,
+    crates: &[Crate],
+    options: &Options,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<Image> {
+    toolchain.check()?;
+    llvm::set_options(optimise::LLVM_OPTIONS);
+    let target = options.arch.target();
+    let machine = target.machine(options.arch.processor())?;
+    let Some((module, found)) = lift::lift(toolchain, crates, &machine)? else {
+        return Ok(Image::default());
+    };
+    let program = &mut Program {
+        module,
+        machine,
+        target,
+        options,
+        sources: Sources(crates),
+        found,
+        operations: Default::default(),
+        exact_functions: Default::default(),
+        statics: Vec::new(),
+        relocations: Vec::new(),
+        sites: Vec::new(),
+        warnings,
+    };
+
+    // Lower the host's IR to the device's.
+    retarget::run(program)?;
+    operations::expand(program)?;
+    library_calls::run(program);
+    black_box::run(program);
+    entries::build(program)?;
+    shared::place(program)?;
+    globals::place_constants(program)?;
+    aliasing::run(program);
+    program.verify()?;
+
+    // Optimise it.
+    optimise::flatten(program)?;
+    unroll::run(program);
+    contraction::allow(program);
+    optimise::inline(program)?;
+    panic_messages::run(program)?;
+    unchecked::run(program);
+    float_flags::run(program);
+    inputs::run(program);
+    wide_copies::run(program);
+    optimise::fully(program)?;
+    contraction::restrict(program);
+    atomics::run(program);
+
+    // Check it, and make it ready for the loader.
+    validate::run(program)?;
+    shared::check_limit(program)?;
+    addresses::run(program);
+    names::run(program)?;
+    sites::run(program)?;
+    globals::place_rest(program)?;
+    program.verify()?;
+    emit::run(program)
+}

@@ -1,0 +1,170 @@
+//! The lifted program, and what the passes learn of it on its way to the target.
+
+use std::collections::{HashMap, HashSet};
+
+use warplift_abi::descriptor::{Bounds, ParamKind};
+use warplift_abi::image::{Relocation, Site, Static, Usage};
+
+use crate::diagnostic::Result;
+use crate::llvm::{self, Linkage, Machine, Module, Slot, Value};
+use crate::source::Sources;
+use crate::target::Target;
+use crate::{Diagnostic, Options};
+
+/// Begins the name of a constant that has no Rust path.
+pub const ANONYMOUS: &str = "anonymous#";
+
+/// Tags the functions of the prebuilt standard library, which are already optimised.
+pub const PREBUILT: &str = "warplift-prebuilt";
+
+/// One kernel instance.
+pub struct Kernel {
+    pub key: u128,
+    /// The present name of its function in the module.
+    pub function: String,
+    /// Its name in the source.
+    pub name: String,
+    /// The path of its module.
+    pub module: String,
+    /// The symbol of its descriptor's entry, which shows its generic arguments.
+    pub symbol: String,
+    pub generic: bool,
+    pub unchecked_indexing: bool,
+    pub params: Vec<Param>,
+    pub bounds: Bounds,
+}
+
+/// One parameter of a kernel, as its descriptor lists it.
+pub struct Param {
+    pub name: String,
+    pub kind: ParamKind,
+    pub size: u32,
+    pub align: u32,
+    pub element_align: u32,
+    pub usage: Usage,
+}
+
+/// What a GPU operation asks of the architecture.
+#[derive(Clone)]
+pub struct Operation {
+    /// The function that users call.
+    pub name: String,
+    pub least_arch: u32,
+}
+
+/// What lifting finds besides the code. Globals go by name, since handles do not outlive passes.
+#[derive(Default)]
+pub struct Found {
+    pub kernels: Vec<Kernel>,
+    /// The keys of the `#[constant]` statics.
+    pub constants: HashMap<String, u128>,
+    /// The function that replaces each of these within a panic's message.
+    pub message_writers: HashMap<String, String>,
+    /// The device library's functions that passes call, by the names of their substitutions.
+    pub helpers: HashMap<&'static str, String>,
+    /// The version of each crate, by the hash in its symbols.
+    pub versions: HashMap<String, String>,
+}
+
+/// All the device code of one program.
+pub struct Program<'a> {
+    pub module: Module,
+    pub machine: Machine,
+    pub target: &'static Target,
+    pub options: &'a Options,
+    pub sources: Sources<'a>,
+    pub found: Found,
+    /// By an intrinsic's name or an assembly template.
+    pub operations: HashMap<String, Operation>,
+    /// The symbols of the functions that forbid contraction.
+    pub exact_functions: HashSet<String>,
+    pub statics: Vec<Static>,
+    pub relocations: Vec<Relocation>,
+    pub sites: Vec<Site>,
+    pub warnings: &'a mut Vec<Diagnostic>,
+}
+
+impl Kernel {
+    /// Its Rust path, with generic arguments.
+    pub fn path(&self) -> String {
+        let entry = crate::symbol::path(&self.symbol);
+        let arguments = entry.find("::<").filter(|_| self.generic).map_or("", |at| &entry[at..]);
+        format!("{}::{}{arguments}", self.module, self.name)
+    }
+
+    /// The parameters that a launch passes.
+    pub fn passed(&self) -> impl Iterator<Item = &Param> {
+        self.params.iter().filter(|param| param.size != 0)
+    }
+}
+
+impl Program<'_> {
+    /// The global of a name that a pass has kept.
+    pub fn named(&self, name: &str) -> Value {
+        self.module.global(name).expect("what is kept by name is never pruned")
+    }
+
+    /// The kernels' functions, in order.
+    pub fn entries(&self) -> Vec<Value> {
+        self.found.kernels.iter().map(|kernel| self.named(&kernel.function)).collect()
+    }
+
+    /// The operation that an instruction runs, if it came from the device library's tables.
+    pub fn operation(&self, instruction: Value) -> Option<&Operation> {
+        let callee = instruction.callee()?;
+        let assembly = callee.kind() == llvm::Kind::Assembly;
+        self.operations.get(&if assembly { callee.assembly_text() } else { callee.name() })
+    }
+
+    /// Whether the program's own source asks that a function stay a call.
+    pub fn stays_a_call(&self, function: Value) -> bool {
+        function.has_attribute(Slot::Function, "noinline") && !self.sources.is_library(function)
+    }
+
+    /// Whether a call is one of the library's ways to panic.
+    pub fn is_panic(&self, call: Value) -> bool {
+        call.defined_callee().is_some_and(|callee| {
+            callee.has_attribute(Slot::Function, "noreturn") && self.sources.is_library(callee)
+        })
+    }
+
+    /// Runs a pipeline of LLVM's passes.
+    pub fn run(&self, passes: &str) -> Result {
+        Ok(self.machine.run(&self.module, passes).map_err(Diagnostic::bug)?)
+    }
+
+    /// Runs LLVM's verifier, which guards our own rewrites.
+    pub fn verify(&self) -> Result {
+        let broken = |why| Diagnostic::bug(format!("a pass left the program malformed: {why}"));
+        Ok(self.module.verify().map_err(broken)?)
+    }
+
+    /// Deletes what no kernel reaches, and leaves the rest external.
+    ///
+    /// LLVM then assumes nothing of a global's other users. It changes no signature, keeps stores
+    /// that only the host reads, and compiles a kernel alike whichever others are there.
+    pub fn prune(&self) -> Result {
+        let found = &self.found;
+        let kernels = found.kernels.iter().map(|kernel| &kernel.function);
+        let writers = found.message_writers.values().chain(found.helpers.values());
+        prune(&self.module, &self.machine, kernels.chain(found.constants.keys()).chain(writers))?;
+        for global in self.module.globals().filter(|global| !global.is_declaration()) {
+            // Knowing what a function returns, LLVM would drop the call that was asked for.
+            let opaque = global.kind() == llvm::Kind::Function && self.stays_a_call(global);
+            global.set_linkage(if opaque { Linkage::Replaceable } else { Linkage::External });
+        }
+        Ok(())
+    }
+}
+
+/// Deletes what `roots` do not reach, and leaves all but them internal.
+pub fn prune<'a>(
+    module: &Module,
+    machine: &Machine,
+    roots: impl Iterator<Item = &'a String>,
+) -> Result {
+    let defined = |global: &Value| !global.is_declaration();
+    module.globals().filter(defined).for_each(|global| global.set_linkage(Linkage::Internal));
+    roots.filter_map(|name| module.global(name)).for_each(|it| it.set_linkage(Linkage::External));
+    Ok(machine.run(module, "globaldce").map_err(Diagnostic::bug)?)
+}

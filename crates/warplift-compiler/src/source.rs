@@ -1,0 +1,73 @@
+//! Whose code a place in the source is, and how to show it.
+
+use std::path::Path;
+
+use crate::llvm::{Frame, Scope, Value};
+use crate::{Crate, Place, symbol};
+
+/// Who wrote some code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Author {
+    /// Rust's standard library.
+    Standard,
+    /// Warplift's own crates.
+    Warplift,
+    /// A crate that the user does not edit.
+    Dependency,
+    /// The user.
+    User,
+}
+
+/// The crates of a program.
+#[derive(Clone, Copy)]
+pub struct Sources<'a>(pub &'a [Crate]);
+
+/// The part of a file's path after `library/`, if it is the standard library's.
+pub fn standard_file(file: &Path) -> Option<&str> {
+    let file = file.to_str()?;
+    // With the `rust-src` component installed, rustc names the local copy.
+    let ours = file.starts_with("/rustc/") || file.contains("/lib/rustlib/src/rust/");
+    let vendored = file.strip_prefix("/rust/deps/");
+    vendored.or(file.split_once("/library/").filter(|_| ours).map(|(_, rest)| rest))
+}
+
+impl Sources<'_> {
+    /// Who wrote a function or a block.
+    pub fn author(self, scope: Scope) -> Author {
+        let file = scope.file();
+        let path = symbol::path(&scope.symbol());
+        let path = path.trim_start_matches('<');
+        if standard_file(&file).is_some() {
+            Author::Standard
+        } else if path.starts_with("warplift_device::") || path.starts_with("warplift::") {
+            Author::Warplift
+        } else if self.0.iter().any(|krate| krate.local && file.starts_with(&krate.directory)) {
+            Author::User
+        } else {
+            Author::Dependency
+        }
+    }
+
+    /// Whether a function is the standard library's or Warplift's.
+    pub fn is_library(self, function: Value) -> bool {
+        let author = function.definition_frame().map(|frame| self.author(frame.scope));
+        matches!(author, Some(Author::Standard | Author::Warplift))
+    }
+
+    /// A frame's place, named as rustc would name it when building the first crate.
+    pub fn place(self, frame: Frame) -> Place {
+        let path = frame.scope.file();
+        let relative = self.0.first().and_then(|root| path.strip_prefix(&root.directory).ok());
+        let shown = relative.unwrap_or(&path).display().to_string();
+        Place { shown, line: frame.line, column: frame.column, path }
+    }
+
+    /// The innermost place of an instruction that the user wrote, or failing that, a dependency.
+    pub fn blame(self, instruction: Value) -> Option<Place> {
+        let by = |author| {
+            let mut frames = instruction.frames();
+            frames.find(|frame| frame.line != 0 && self.author(frame.scope) == author)
+        };
+        by(Author::User).or_else(|| by(Author::Dependency)).map(|frame| self.place(frame))
+    }
+}

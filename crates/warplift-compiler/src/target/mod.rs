@@ -1,0 +1,111 @@
+//! What passes need to know of a GPU family. They read this table, and never test its name.
+
+mod nvptx;
+
+use crate::llvm::{Machine, Value};
+use warplift_abi::descriptor::Bounds;
+
+/// Every target.
+pub const ALL: [&Target; 1] = [&nvptx::TARGET];
+
+/// One family of GPUs.
+pub struct Target {
+    /// LLVM's name for the back end.
+    pub back_end: &'static str,
+    pub triple: &'static str,
+    /// Oldest first.
+    pub processors: &'static [Processor],
+    /// The calling convention of an entry.
+    pub entry_convention: u32,
+    /// Tells the back end what an entry promises of its launches.
+    pub state_bounds: fn(Value, &Bounds),
+    /// Takes out of the back end's output what depends on a function's place in the module.
+    pub tidy: fn(Vec<u8>) -> Vec<u8>,
+    pub spaces: Spaces,
+    /// How the names of its own intrinsics begin.
+    pub intrinsic_prefix: &'static str,
+    /// The functions that the driver supplies.
+    pub driver_functions: &'static [&'static str],
+    /// Names that no global of ours may have.
+    pub reserved_names: &'static [&'static str],
+    /// The assembly constraint of a register that holds a pointer.
+    pub pointer_constraint: &'static str,
+    /// Whether the back end ignores the ordering of an atomic read-modify-write.
+    pub drops_rmw_ordering: bool,
+    /// The size of the widest load or store.
+    pub widest_access: u32,
+    /// The most bytes of static shared memory in one kernel.
+    pub shared_limit: u64,
+    /// The most bytes of constant memory in one module.
+    pub constant_limit: u64,
+    /// The most bytes of parameters in one launch.
+    pub param_limit: u64,
+}
+
+/// A target's numbers for its address spaces.
+pub struct Spaces {
+    pub global: u32,
+    pub shared: u32,
+    pub constant: u32,
+}
+
+/// One architecture.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Processor {
+    pub name: &'static str,
+    /// What an operation's least architecture is compared with.
+    pub level: u32,
+    /// LLVM's features for it.
+    pub features: &'static str,
+}
+
+impl Target {
+    /// LLVM's description of one of its processors.
+    pub fn machine(&self, processor: &Processor) -> Result<Machine, crate::Diagnostic> {
+        Machine::new(self.triple, processor.name, processor.features)
+            .map_err(crate::Diagnostic::bug)
+    }
+}
+
+/// A GPU architecture, such as `sm_90a`. The default runs on every supported GPU.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Arch {
+    /// An index into [`ALL`].
+    target: usize,
+    chosen: Option<&'static Processor>,
+}
+
+impl Arch {
+    pub(crate) fn target(&self) -> &'static Target {
+        ALL[self.target]
+    }
+
+    /// The processor that was asked for, or else the oldest.
+    pub(crate) fn processor(&self) -> &'static Processor {
+        self.chosen.unwrap_or(&self.target().processors[0])
+    }
+
+    /// The processors that code may be made for, oldest first.
+    pub(crate) fn candidates(&self) -> &'static [Processor] {
+        self.chosen.map_or(self.target().processors, std::slice::from_ref)
+    }
+}
+
+impl std::str::FromStr for Arch {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let all = || (0..).zip(ALL).flat_map(|(n, it)| it.processors.iter().map(move |it| (n, it)));
+        let (target, processor) = all().find(|(_, it)| it.name == name).ok_or_else(|| {
+            let known: Vec<_> = all().map(|(_, processor)| processor.name).collect();
+            format!("`{name}` is not a supported architecture; choose from {}", known.join(", "))
+        })?;
+        Ok(Self { target, chosen: Some(processor) })
+    }
+}
+
+impl std::fmt::Display for Arch {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(self.processor().name)
+    }
+}

@@ -1,0 +1,92 @@
+//! NVIDIA's GPUs, through PTX.
+
+use warplift_abi::descriptor::Bounds;
+
+use super::{Processor, Spaces, Target};
+use crate::llvm::Value;
+
+/// Each row gives the oldest PTX version with all that we emit for it, so that old drivers load
+/// the code. 7.1 is the first that can put a pointer at an odd offset in an initialiser.
+macro_rules! processors {
+    ($($level:literal $($variant:ident)? => $ptx:literal),* $(,)?) => {
+        &[$(Processor {
+            name: concat!("sm_", $level $(, stringify!($variant))?),
+            level: $level,
+            features: concat!("+ptx", $ptx),
+        }),*]
+    };
+}
+
+pub const TARGET: Target = Target {
+    back_end: "NVPTX",
+    triple: "nvptx64-nvidia-cuda",
+    processors: processors![
+        75 => 71, 80 => 71, 86 => 71, 87 => 74, 89 => 78, 90 => 80, 90 a => 80,
+        100 => 86, 100 a => 86, 103 => 88, 103 a => 88, 110 => 90, 110 a => 90,
+        120 => 87, 120 a => 87, 121 => 88, 121 a => 88,
+    ],
+    entry_convention: 71,
+    state_bounds,
+    tidy,
+    spaces: Spaces { global: 1, shared: 3, constant: 4 },
+    intrinsic_prefix: "llvm.nvvm.",
+    driver_functions: &[],
+    reserved_names: &["_", "WARP_SZ", "malloc", "free", "vprintf", "__assertfail"],
+    pointer_constraint: "l",
+    drops_rmw_ordering: true,
+    widest_access: 16,
+    shared_limit: 48 * 1024,
+    constant_limit: 64 * 1024,
+    param_limit: 4096,
+};
+
+fn state_bounds(entry: Value, bounds: &Bounds) {
+    let shape = |[x, y, z]: [u32; 3]| format!("{x},{y},{z}");
+    if bounds.block != [0; 3] {
+        entry.add_tag("nvvm.reqntid", &shape(bounds.block));
+    } else if bounds.max_threads != 0 {
+        entry.add_tag("nvvm.maxntid", &shape([bounds.max_threads, 1, 1]));
+    }
+    if bounds.min_blocks != 0 {
+        entry.add_tag("nvvm.minctasm", &bounds.min_blocks.to_string());
+    }
+    if bounds.cluster != [0; 3] {
+        entry.add_tag("nvvm.cluster_dim", &shape(bounds.cluster));
+    }
+}
+
+/// LLVM numbers functions and calls through the whole module, in names that are local to each.
+/// Without the numbers, a kernel's text is the same whichever others come before it.
+fn tidy(code: Vec<u8>) -> Vec<u8> {
+    // Each is the text before a number, and what else its line has, so that it is no user's name.
+    const NUMBERED: [(&str, &str); 5] = [
+        ("$L__BB", ""),
+        ("__local_depot", ".local "),
+        ("__local_depot", "%SPL, "),
+        ("prototype_", " : .callprototype"),
+        ("), prototype_", "call"),
+    ];
+    let mut out = String::with_capacity(code.len());
+    for line in String::from_utf8_lossy(&code).lines() {
+        let mut rest = line.split_once(" // callseq ").map_or(line, |(before, _)| before);
+        for (name, _) in NUMBERED.iter().filter(|(_, sign)| line.contains(sign)) {
+            while let Some((before, after)) = rest.split_once(name) {
+                out.extend([before, name]);
+                rest = after.trim_start_matches(|c: char| c.is_ascii_digit());
+            }
+        }
+        out.extend([rest, "\n"]);
+    }
+    out.into_bytes()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn numbers_go_and_users_names_stay() {
+        let tidy = |text: &str| String::from_utf8(super::tidy(text.into())).unwrap();
+        assert_eq!(tidy("$L__BB12_3, $L__BB12_4\n{ // callseq 7, 0"), "$L__BB_3, $L__BB_4\n{\n");
+        assert_eq!(tidy("call %rd1, (param0), prototype_9;"), "call %rd1, (param0), prototype_;\n");
+        assert_eq!(tidy("call.uni prototype_9, ();"), "call.uni prototype_9, ();\n");
+    }
+}

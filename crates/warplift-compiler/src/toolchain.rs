@@ -1,0 +1,74 @@
+//! Finds and loads the libLLVM of the toolchain that is building the program.
+
+use std::path::{Path, PathBuf};
+
+use crate::{Diagnostic, llvm, target};
+
+/// The oldest LLVM whose C API and NVPTX back end have all that we use.
+const OLDEST_LLVM: u32 = 22;
+
+/// The toolchain that built the bitcode, whose libLLVM and standard library are used.
+#[derive(Clone, Debug)]
+pub struct Toolchain {
+    /// What `rustc --print sysroot` prints.
+    pub sysroot: PathBuf,
+    /// The host triple that `rustc -vV` prints.
+    pub host: String,
+    /// The LLVM version that `rustc -vV` prints, such as `22.1.2`.
+    pub llvm_version: String,
+}
+
+impl Toolchain {
+    /// Loads the toolchain's libLLVM, checks its version and its back ends, and gives its path.
+    pub fn check(&self) -> Result<PathBuf, Diagnostic> {
+        let version = &self.llvm_version;
+        let major = version.split('.').next().and_then(|major| major.parse().ok()).unwrap_or(0);
+        if major < OLDEST_LLVM {
+            return Err(Diagnostic::unsupported(format!(
+                "this Rust toolchain has LLVM {version}, and Warplift needs {OLDEST_LLVM} or later"
+            ))
+            .help("run `rustup update`"));
+        }
+        let folder = self.sysroot.join("lib");
+        // `libLLVM-22-rust-….so` beside it is only a linker script.
+        let path = files(&folder, &format!("libLLVM.so.{major}."), "").pop().ok_or_else(|| {
+            Diagnostic::unsupported(format!("there is no libLLVM in {}", folder.display()))
+                .help("use a toolchain that rustup installed for Linux with glibc")
+        })?;
+        let unusable = |error: libloading::Error| {
+            let cause = std::error::Error::source(&error).map(ToString::to_string);
+            let cause = cause.unwrap_or_else(|| error.to_string());
+            Diagnostic::unsupported(format!("can't use {}: {cause}", path.display()))
+        };
+        let loaded = llvm::load(&path).map_err(unusable)?;
+        if loaded != major {
+            let path = path.display();
+            let message = format!("rustc uses LLVM {version}, but {path} is LLVM {loaded}");
+            return Err(Diagnostic::unsupported(message).help("reinstall the toolchain"));
+        }
+        target::ALL
+            .iter()
+            .try_for_each(|it| llvm::enable_back_end(it.back_end))
+            .map_err(unusable)?;
+        Ok(path)
+    }
+
+    /// The archive of one crate of the standard library.
+    pub(crate) fn library(&self, name: &str) -> Option<PathBuf> {
+        let folder = self.sysroot.join("lib/rustlib").join(&self.host).join("lib");
+        files(&folder, &format!("lib{name}-"), ".rlib").pop()
+    }
+}
+
+fn files(folder: &Path, prefix: &str, suffix: &str) -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut found: Vec<_> = entries
+        .filter(|entry| {
+            let name = entry.file_name();
+            name.to_str().is_some_and(|name| name.starts_with(prefix) && name.ends_with(suffix))
+        })
+        .map(|entry| entry.path())
+        .collect();
+    found.sort();
+    found
+}
