@@ -41,8 +41,10 @@ pub unsafe fn load_compiled(
 
 /// The name in the PTX of the kernel with this key, if the program has an image that lists it.
 pub fn entry_name(key: u128) -> Option<&'static str> {
-    let mut kernels = image::embedded().ok()?.iter().flat_map(|module| &module.kernels);
-    kernels.find(|kernel| kernel.key == key).map(|kernel| &*kernel.entry)
+    let module = image::embedded().ok()?.first()?;
+    let present = module.kernels.iter().map(|kernel| (kernel.key, &*kernel.entry));
+    let absent = module.absent.iter().map(|kernel| (kernel.key, &*kernel.entry));
+    present.chain(absent).find_map(|(listed, entry)| (listed == key).then_some(entry))
 }
 
 /// Overwrites a `#[constant]` after the launches queued so far on any stream, and waits.

@@ -5,14 +5,14 @@ use std::ffi::CString;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use warplift_abi::image::{Kernel, Module, Static};
+use warplift_abi::image::{Absent, Kernel, Module, Static};
 use warplift_abi::report::{LINK_SYMBOL, Link, Report};
 
 use crate::driver::{Handle, Needs, Transfer};
 use crate::error::{Result, intern};
 use crate::ordering::Users;
 use crate::session::Session;
-use crate::{DriverError, image, lock};
+use crate::{DriverError, image, lock, sys};
 
 /// A kernel of an [`Instance`].
 #[derive(Debug)]
@@ -49,7 +49,7 @@ fn c_name(name: &str) -> Result<CString> {
 impl Instance {
     /// Loads a module of an image.
     pub fn compiled(session: &Arc<Session>, listing: &'static Module) -> Result<Arc<Self>> {
-        let mut instance = Self::load(session, &listing.code, &listing.kernels)?;
+        let mut instance = Self::load(session, &listing.code, std::slice::from_ref(listing))?;
         instance.listing = Some(listing);
         instance.constants = listing.statics.iter().any(|s| s.key.is_some()).then(Mutex::default);
         let mut words = Vec::new();
@@ -67,8 +67,7 @@ impl Instance {
 
     /// Loads code that is not the program's own.
     pub fn foreign(session: &Arc<Session>, code: &[u8]) -> Result<Arc<Self>> {
-        let own = image::embedded().unwrap_or_default().first();
-        let mut instance = Self::load(session, code, own.map_or(&[], |own| &own.kernels))?;
+        let mut instance = Self::load(session, code, image::embedded().unwrap_or_default())?;
         // Another Warplift program's PTX can still say what its panic was, though not where.
         if let Ok((link, size)) = instance.global(LINK_SYMBOL)
             && size == size_of::<Link>()
@@ -79,9 +78,11 @@ impl Instance {
         Ok(Arc::new(instance))
     }
 
-    fn load(session: &Arc<Session>, code: &[u8], kernels: &'static [Kernel]) -> Result<Self> {
-        let mut by_key: Vec<_> = kernels.iter().map(|kernel| (kernel, OnceLock::new())).collect();
+    fn load(session: &Arc<Session>, code: &[u8], known: &'static [Module]) -> Result<Self> {
+        let kernels = known.iter().flat_map(|module| &module.kernels);
+        let mut by_key: Vec<_> = kernels.map(|kernel| (kernel, OnceLock::new())).collect();
         by_key.sort_unstable_by_key(|(kernel, _)| kernel.key);
+        by_key.dedup_by_key(|(kernel, _)| kernel.key);
         Ok(Self {
             handle: session.call(|driver| driver.load_module(code))?,
             session: session.clone(),
@@ -159,7 +160,7 @@ impl Instance {
         then: impl FnOnce(&Arc<Function>) -> T,
     ) -> Result<T> {
         let Ok(index) = self.by_key.binary_search_by_key(&key, |(kernel, _)| kernel.key) else {
-            return self.unlisted(name).map(|function| then(&function));
+            return self.unlisted(key, name).map(|function| then(&function));
         };
         let (kernel, cached) = &self.by_key[index];
         if let Some(function) = cached.get() {
@@ -170,7 +171,8 @@ impl Instance {
     }
 
     #[cold]
-    fn unlisted(&self, name: &str) -> Result<Arc<Function>> {
+    fn unlisted(&self, key: u128, name: &str) -> Result<Arc<Function>> {
+        self.refuse_absent(|absent| absent.key == key)?;
         match self.listing {
             // A kernel of that name would be some other kernel.
             Some(_) => Err(DriverError::not_found(format_args!(
@@ -180,12 +182,27 @@ impl Instance {
         }
     }
 
+    /// Fails if the kernel was left out of this module because it needs another architecture.
+    fn refuse_absent(&self, wanted: impl Fn(&&Absent) -> bool) -> Result<()> {
+        let absent = self.listing.and_then(|listing| listing.absent.iter().find(wanted));
+        let Some(Absent { entry, operation, arch, .. }) = absent else { return Ok(()) };
+        let (major, minor) = self.session.properties.capability;
+        Err(DriverError::detailed(
+            sys::cudaError_enum_CUDA_ERROR_NO_BINARY_FOR_GPU,
+            format_args!(
+                "the kernel `{entry}` uses `{operation}`, which needs {arch}, and was not built \
+                 for this device (the device is sm_{major}{minor})"
+            ),
+        ))
+    }
+
     /// A kernel by its name in the code.
     pub fn function(&self, entry: &str) -> Result<Arc<Function>> {
         let mut by_name = lock(&self.by_name);
         if let Some(function) = by_name.get(entry) {
             return Ok(function.clone());
         }
+        self.refuse_absent(|absent| absent.entry == entry)?;
         let name = c_name(entry)?;
         // SAFETY: the module lives as long as `self`.
         let found = self.session.call(|driver| unsafe { driver.function(self.handle, &name) });

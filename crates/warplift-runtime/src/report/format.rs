@@ -100,3 +100,91 @@ fn number(prefix: &str, signed: &str, options: Options) -> String {
         pad(&plain, options, RIGHT)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A seeded source of values that favours small and round ones.
+    struct Values(u64);
+
+    impl Values {
+        fn next(&mut self) -> u64 {
+            self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+            self.0.rotate_left(32)
+        }
+
+        fn integer(&mut self) -> i128 {
+            (i128::from(self.next()) << 64 | i128::from(self.next())) >> (self.next() % 128)
+        }
+
+        fn float(&mut self) -> f64 {
+            let special =
+                [0.0, -0.0, f64::NAN, -f64::NAN, f64::INFINITY, -f64::INFINITY, 1e16, 0.5];
+            match self.next() % 3 {
+                0 => special[self.next() as usize % special.len()],
+                1 => (self.next() % 2000) as f64 / 8.0 - 100.0,
+                _ => f64::from_bits(self.next()),
+            }
+        }
+    }
+
+    /// Reads the options of a format such as `é^+#0w$.p$`.
+    fn options(spec: &str, width: u16, precision: u16) -> Options {
+        let flag = |mark, flag| if spec.contains(mark) { flag } else { 0 };
+        let align = ['<', '>', '^'].iter().position(|&mark| spec.contains(mark)).unwrap_or(3);
+        let flags = u32::from(if spec.contains('é') { 'é' } else { ' ' })
+            | (align as u32) << Options::ALIGN_SHIFT
+            | flag("+", Options::PLUS)
+            | flag("#", Options::ALTERNATE)
+            | flag("0", Options::ZERO_PAD)
+            | flag("w$", Options::WIDTH)
+            | flag("p$", Options::PRECISION)
+            | flag("x?", DEBUG_LOWER_HEX)
+            | flag("X?", DEBUG_UPPER_HEX);
+        Options { flags, width, precision }
+    }
+
+    /// Compares `$ours` with `format!` for each of the formats, in each of the styles.
+    macro_rules! compare {
+        ($ours:expr, $value:expr, $sizes:expr, $($letter:literal $style:ident)*) => {$(
+            compare!(@ $ours, $value, $sizes, $letter $style:
+                "" "+" "#" "w$" "<w$" "é^w$" "é>+#w$" "0w$" "é<+#0w$" ".p$" "+0w$.p$" "é^#w$.p$");
+        )*};
+        (@ $ours:expr, $value:expr, $sizes:expr, $letter:literal $style:ident: $($spec:literal)*) => {$(
+            let (value, (w, p), spec) = ($value, $sizes, concat!($spec, $letter));
+            // Empty strings keep both sizes in use, whatever the format.
+            let expected = format!(
+                concat!("{0:", $spec, $letter, "}{1:.w$}{1:.p$}"),
+                value, "", w = usize::from(w), p = usize::from(p)
+            );
+            assert_eq!($ours(value, Style::$style, options(spec, w, p)), expected, "{spec} {w} {p}");
+        )*};
+    }
+
+    #[test]
+    fn agrees_with_core_on_every_style_and_option() {
+        let mut values = Values(1);
+        for _ in 0..500 {
+            let sizes = ((values.next() % 50) as u16, (values.next() % 12) as u16);
+            let (n, x) = (values.integer(), values.float());
+            compare!(integer, n, sizes, "" Display "?" Debug "x?" Debug "X?" Debug "x" LowerHex
+                "X" UpperHex "o" Octal "b" Binary "e" LowerExp "E" UpperExp);
+            compare!(|n, s, o| integer(u128::from(n), s, o), n as u32, sizes,
+                "" Display "x" LowerHex "e" LowerExp);
+            compare!(float, x, sizes, "" Display "?" Debug "e" LowerExp "E" UpperExp);
+            compare!(float, x as f32, sizes, "" Display "?" Debug "e" LowerExp);
+            let c = ['a', 'é', '\n', '\'', '🦀'][values.next() as usize % 5];
+            compare!(character, c, sizes, "" Display "?" Debug);
+            let s = ["", "naïve 🦀 text", "a\"b"][values.next() as usize % 3];
+            compare!(|s, _, o| text(s, o), s, sizes, "" Display);
+            compare!(|s: &str, _, _| format!("{s:?}"), s, sizes, "?" Debug);
+        }
+    }
+
+    #[test]
+    fn the_largest_precision_does_not_panic() {
+        let digits = float(1.5_f64, Style::LowerExp, options(".p$", 0, u16::MAX));
+        assert!(digits.starts_with("1.500") && digits.ends_with("e0"));
+    }
+}

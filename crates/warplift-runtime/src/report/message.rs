@@ -71,3 +71,68 @@ impl Words<'_> {
         Some(String::from_utf8_lossy(&bytes).into_owned())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use warplift_abi::report::{MESSAGE_WORDS, Options, Style};
+
+    use super::*;
+
+    fn token(token: Token, payload: &[u64]) -> Vec<u64> {
+        let header = Header { token, style: Style::Display, options: Options::NONE };
+        [&header.to_words(), payload].concat()
+    }
+
+    fn text(kind: Token, text: &str) -> Vec<u64> {
+        let word = |bytes: &[u8]| bytes.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte));
+        let words = text.as_bytes().chunks(8).map(word);
+        token(kind, &[text.len() as u64].into_iter().chain(words).collect::<Vec<_>>())
+    }
+
+    fn decode(used: &[u64], len: u32) -> Message {
+        let mut words = [0; MESSAGE_WORDS];
+        words[..used.len()].copy_from_slice(used);
+        let (block, thread) = ([0; 3], [0; 3]);
+        Message::decode(&Report { complete: 1, len, truncated: 0, block, thread, site: 0, words })
+    }
+
+    fn sample() -> Vec<u64> {
+        [
+            token(Token::Place, &[12, 5]),
+            text(Token::Text, "src/main.rs"),
+            text(Token::Text, "détails: "),
+            text(Token::QuotedText, "a\n"),
+            token(Token::Signed, &[-3_i64 as u64, u64::MAX]),
+            token(Token::Char, &['/'.into(), 0]),
+            token(Token::Unsigned, &[0, 1]),
+            token(Token::F32, &[(-0.1_f32).to_bits().into(), 0]),
+            token(Token::F64, &[(-2.5_f64).to_bits(), 0]),
+        ]
+        .concat()
+    }
+
+    #[test]
+    fn reads_every_token() {
+        let Message { text, place } = decode(&sample(), sample().len() as u32);
+        assert_eq!(text, r#"détails: "a\n"-3/18446744073709551616-0.1-2.5"#);
+        assert_eq!(place.as_deref(), Some("src/main.rs:12:5"));
+    }
+
+    #[test]
+    fn survives_any_length_and_any_damaged_word() {
+        let words = sample();
+        assert!(
+            decode(&words, words.len() as u32 - 1).text.ends_with("-0.1 [the rest is cut off]")
+        );
+        for len in (0..=words.len() as u32).chain([1001, u32::MAX]) {
+            assert!(decode(&words, len).text.len() < 100);
+        }
+        for index in 0..words.len() {
+            for junk in [0, 5, 7999, 0xd800, 1 << 63, u64::MAX] {
+                let mut damaged = words.clone();
+                damaged[index] = junk;
+                assert!(decode(&damaged, u32::MAX).text.len() < 1 << 18);
+            }
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! The CUDA driver's calls that Warplift makes, over the simulator, so that tests reach the runtime's
+//! GPU path with no GPU.
+//!
+//! It takes every liberty that `cuda.h` allows. Queued work runs only when something waits for it,
+//! copies read and write the host's memory only then, and freeing waits for nothing, so a missing
+//! wait gives a wrong answer. A kernel's fault poisons the process. A call that no program can
+//! excuse, such as one on a dead handle or with no context, aborts, since destructors drop errors.
+//!
+//! `WARPLIFT_TEST_DRIVER` makes it pose as something else:
+//!
+//! | Value | It poses as |
+//! | --- | --- |
+//! | none | a CUDA 12.0 driver with two sm_90 devices |
+//! | `trace` | the same, and names each call on stderr |
+//! | `sm_61`, `sm_75`, ... | the same, with devices of that architecture |
+//! | `no-device` | a driver with no GPU |
+//! | `stub` | the toolkit's stub library |
+//! | `broken` | a driver that fails to start, with a code that `cuda.h` lacks |
+//! | `old` | a CUDA 11.8 driver |
+
+#![allow(non_snake_case)]
+
+/// Defines exported calls, whose bodies see the driver's state, and lists them in `CALLS`.
+macro_rules! calls {
+    ($state:ident; $(fn $name:ident($($arg:ident: $ty:ty),*) $body:block)*) => {
+        $(
+            #[unsafe(no_mangle)]
+            #[allow(unused_unsafe, unused_variables)]
+            unsafe extern "C" fn $name($($arg: $ty),*) -> u32 {
+                // SAFETY: the caller passes pointers as `cuda.h` requires.
+                crate::state::enter(stringify!($name), |$state| unsafe { $body })
+            }
+        )*
+
+        pub const CALLS: &[crate::Call] = &[$((stringify!($name), &[$(size_of::<$ty>()),*])),*];
+    };
+}
+
+mod device;
+pub mod header;
+mod memory;
+mod module;
+mod state;
+mod stream;
+
+/// A call's name, and the size of each of its parameters.
+pub type Call = (&'static str, &'static [usize]);
+
+/// Every exported call.
+pub fn calls() -> Vec<Call> {
+    [device::CALLS, memory::CALLS, module::CALLS, stream::CALLS].concat()
+}

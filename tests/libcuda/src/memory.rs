@@ -1,0 +1,109 @@
+//! Device memory, mapped host memory, and copies.
+
+use std::alloc::Layout;
+use std::collections::BTreeMap;
+use std::slice;
+
+use crate::header::*;
+use crate::state::{Handle, Outcome, State, code, put, valid};
+
+const PAGE: u64 = 4096;
+
+/// The pages that an allocation covers.
+fn pages(address: u64, size: usize) -> (*mut libc::c_void, usize) {
+    ((address - address % PAGE) as _, size + (address % PAGE) as usize)
+}
+
+fn contains(allocations: &BTreeMap<u64, usize>, address: u64) -> bool {
+    let before = allocations.range(..=address).next_back();
+    before.is_some_and(|(start, &size)| address - start < size as u64)
+}
+
+/// Aligned no better than a real driver promises, so that the runtime's padding is tested.
+fn host_layout(size: usize) -> Outcome<Layout> {
+    Layout::from_size_align(size, 256).map_err(|_| CUDA_ERROR_OUT_OF_MEMORY)
+}
+
+impl State {
+    /// Refuses at once, as the driver does, a range whose ends the device can't reach.
+    fn reachable(&self, address: u64, size: usize) -> Outcome {
+        self.current()?;
+        let ends = [address, address.saturating_add(size as u64).saturating_sub(1)];
+        valid(size == 0 || ends.iter().all(|&end| self.simulator.read(end, &mut [0]).is_ok()))
+    }
+}
+
+calls! { state;
+    fn cuMemAlloc_v2(out: *mut u64, size: usize) {
+        state.current().and(valid(size > 0))?;
+        let address = state.simulator.allocate(size as u64).map_err(code)?;
+        state.device_memory.insert(address, size);
+        // A real driver reserves the host's pages at a device's addresses, so they look mapped.
+        let (start, len) = pages(address, size);
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_FIXED_NOREPLACE;
+        assert_eq!(libc::mmap(start, len, libc::PROT_NONE, flags, -1, 0), start);
+        put(out, address)
+    }
+
+    fn cuMemFree_v2(address: u64) {
+        state.current()?;
+        let size = state.device_memory.remove(&address).expect("no allocation starts there");
+        let (start, len) = pages(address, size);
+        libc::munmap(start, len);
+        state.simulator.free(address).map_err(code)
+    }
+
+    fn cuMemHostAlloc(out: *mut *mut u8, size: usize, flags: u32) {
+        state.current().and(valid(size > 0))?;
+        assert_eq!(flags, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP, "not modelled");
+        let pointer = std::alloc::alloc(host_layout(size)?);
+        if pointer.is_null() {
+            return Err(CUDA_ERROR_OUT_OF_MEMORY);
+        }
+        // Junk that reads as a complete panic report, unless the runtime clears it.
+        pointer.write_bytes(0xa5, size);
+        pointer.copy_from(1_u32.to_ne_bytes().as_ptr(), size.min(4));
+        state.host_memory.insert(state.simulator.map_host(pointer, size).map_err(code)?, size);
+        put(out, pointer)
+    }
+
+    fn cuMemHostGetDevicePointer_v2(out: *mut u64, pointer: u64, flags: u32) {
+        state.current().and(valid(flags == 0 && contains(&state.host_memory, pointer)))?;
+        put(out, pointer)
+    }
+
+    fn cuMemFreeHost(pointer: *mut u8) {
+        state.current()?;
+        let size = state.host_memory.remove(&(pointer as u64)).expect("no allocation starts there");
+        state.simulator.unmap_host(pointer).map_err(code)?;
+        std::alloc::dealloc(pointer, host_layout(size)?);
+        Ok(())
+    }
+
+    fn cuPointerGetAttribute(out: *mut u32, attribute: u32, address: u64) {
+        valid(attribute == CU_POINTER_ATTRIBUTE_MEMORY_TYPE)?;
+        state.reachable(address, 1)?;
+        let on_host = contains(&state.host_memory, address);
+        put(out, if on_host { CU_MEMORYTYPE_HOST } else { CU_MEMORYTYPE_DEVICE })
+    }
+
+    fn cuMemcpyHtoDAsync_v2(to: u64, from: usize, size: usize, stream: Handle) {
+        state.reachable(to, size).and(valid(from != 0))?;
+        state.enqueue(stream, move |device| device.write(to, slice::from_raw_parts(from as _, size)))
+    }
+
+    fn cuMemcpyDtoHAsync_v2(to: usize, from: u64, size: usize, stream: Handle) {
+        state.reachable(from, size).and(valid(to != 0))?;
+        state.enqueue(stream, move |device| device.read(from, slice::from_raw_parts_mut(to as _, size)))
+    }
+
+    fn cuMemcpyDtoDAsync_v2(to: u64, from: u64, size: usize, stream: Handle) {
+        state.reachable(to, size).and(state.reachable(from, size))?;
+        state.enqueue(stream, move |device| device.copy(to, from, size as u64))
+    }
+
+    fn cuMemsetD8Async(to: u64, byte: u8, size: usize, stream: Handle) {
+        state.reachable(to, size)?;
+        state.enqueue(stream, move |device| device.fill(to, byte, size as u64))
+    }
+}

@@ -1,0 +1,83 @@
+//! Which backend a process gets, and what it is told.
+
+use std::process::Command;
+
+use warplift_runtime::CudaContext;
+
+use crate::{Backends, fixture, passes};
+
+/// In a child, says on stderr what opening two contexts and loading kernels gives.
+fn child() -> Option<Command> {
+    if !crate::is_child() {
+        return Some(crate::child(module_path!(), "follows_the_driver_and_the_variable"));
+    }
+    let opened = CudaContext::new(0).and_then(|_| CudaContext::new(0));
+    match opened.and_then(|context| fixture::load(&context)) {
+        Ok(module) => eprintln!("{:?}", module.context().backend()),
+        Err(error) => eprintln!("{error}"),
+    }
+    None
+}
+
+#[test]
+fn follows_the_driver_and_the_variable() {
+    let Some(_) = child() else { return };
+    let cases = [
+        ("", "", "Cuda"),
+        ("", "sim", "Simulator"),
+        ("broken", "sim", "Simulator"),
+        ("no-device", "", "warplift: no NVIDIA GPU was found; using the simulator\nSimulator"),
+        ("no-device", "cuda", "CUDA_ERROR_NO_DEVICE: no NVIDIA GPU was found"),
+        (
+            "stub",
+            "",
+            "warplift: the CUDA driver that was found is the toolkit's stub; using the \
+             simulator\nSimulator",
+        ),
+        ("broken", "", "CUDA error 998: the CUDA driver did not start: the flux is low"),
+        (
+            "old",
+            "",
+            "CUDA_ERROR_NOT_SUPPORTED: the driver is for CUDA 11.8: Warplift needs 12.0 or newer",
+        ),
+        (
+            "sm_61",
+            "",
+            "CUDA_ERROR_NO_BINARY_FOR_GPU: this device is sm_61, and the kernels were built for \
+             sm_75: Warplift needs sm_75 or newer",
+        ),
+        (
+            "",
+            "gpu",
+            "CUDA_ERROR_INVALID_VALUE: WARPLIFT_DEVICE is \"gpu\", and must be `cuda` or `sim`",
+        ),
+    ];
+    for (pose, forced, expected) in cases {
+        let said = passes(child().unwrap().posing(pose).env("WARPLIFT_DEVICE", forced));
+        assert_eq!(said.trim_end(), expected, "posing as {pose:?}, forced to {forced:?}");
+    }
+}
+
+#[test]
+fn a_missing_library_is_no_error_but_a_bad_one_is() {
+    let folder = tempfile::tempdir().unwrap();
+    let said = || passes(child().unwrap().posing("").env("LD_LIBRARY_PATH", folder.path()));
+
+    let absent = said();
+    if absent.contains("Cuda") || absent.contains("NVIDIA GPU") {
+        return eprintln!("skipped: this machine has a CUDA driver of its own");
+    }
+    assert_eq!(absent, "warplift: no CUDA driver was found; using the simulator\nSimulator\n");
+
+    let library = folder.path().join("libcuda.so.1");
+    std::fs::write(&library, [7; 4096]).unwrap();
+    assert!(said().contains("the CUDA driver did not load: "), "{}", said());
+
+    // Any real library will do as one that lacks the driver's symbols.
+    let maps = std::fs::read_to_string("/proc/self/maps").unwrap();
+    let libc = maps.lines().filter_map(|line| line.split(' ').next_back());
+    let libc = libc.filter(|path| path.contains("/libc.so")).last().unwrap();
+    std::fs::remove_file(&library).unwrap();
+    std::os::unix::fs::symlink(libc, &library).unwrap();
+    assert!(said().contains("the CUDA driver lacks `cuInit`"), "{}", said());
+}

@@ -1,0 +1,84 @@
+//! The runtime against hand-written PTX, on the simulator and, through cudarc, on the test driver.
+
+use std::process::Command;
+
+use warplift_test_support::{Run, command, test_driver_folder};
+
+/// Declares tests that run once on each backend named. The backend is chosen once in a process, and
+/// a fault poisons the test driver's, so each run gets a process of its own.
+macro_rules! tests {
+    ($(#[on($($backend:ident),*)] fn $name:ident() $body:block)*) => {$(
+        #[test]
+        fn $name() {
+            if crate::is_child() {
+                return $body;
+            }
+            $(crate::passes(crate::child(module_path!(), stringify!($name)).$backend());)*
+        }
+    )*};
+}
+
+mod buffers;
+mod choice;
+mod contracts;
+mod fixture;
+mod header;
+mod modules;
+mod ordering;
+mod panics;
+mod refusals;
+
+const CHILD: &str = "RUNTIME_TEST_CHILD";
+
+fn is_child() -> bool {
+    std::env::var_os(CHILD).is_some()
+}
+
+/// A command that runs one test of this program.
+fn child(module: &str, name: &str) -> Command {
+    let (_, module) = module.split_once("::").unwrap();
+    let mut command = command(std::env::current_exe().unwrap());
+    command.args(["--exact", &format!("{module}::{name}"), "--nocapture"]).env(CHILD, "1");
+    command
+}
+
+/// Runs a child, and gives its stderr.
+#[track_caller]
+fn passes(child: &mut Command) -> String {
+    let ran = child.succeeds();
+    assert!(ran.stdout.contains("1 passed"), "no test ran: {}", ran.stdout);
+    ran.stderr
+}
+
+trait Backends {
+    fn sim(&mut self) -> &mut Command;
+    fn cuda(&mut self) -> &mut Command;
+    /// The test driver in a pose, with the choice of backend left to the runtime.
+    fn posing(&mut self, pose: &str) -> &mut Command;
+}
+
+impl Backends for Command {
+    fn sim(&mut self) -> &mut Command {
+        self.on_simulator()
+    }
+
+    fn cuda(&mut self) -> &mut Command {
+        self.on_test_driver()
+    }
+
+    fn posing(&mut self, pose: &str) -> &mut Command {
+        self.env("LD_LIBRARY_PATH", test_driver_folder())
+            .env("WARPLIFT_TEST_DRIVER", pose)
+            .env_remove("WARPLIFT_DEVICE")
+    }
+}
+
+/// Asserts that a call failed, and that its error says each of these things.
+#[track_caller]
+fn assert_says<T, E: std::error::Error>(outcome: Result<T, E>, parts: &[&str]) -> E {
+    let error = outcome.err().expect("the call must fail");
+    for part in parts {
+        assert!(error.to_string().contains(part), "`{part}` is not in: {error}");
+    }
+    error
+}
