@@ -87,6 +87,11 @@ impl Device {
         self.0.memory.free(address, |origin| *origin == Origin::Buffer)
     }
 
+    /// Whether `address` lies in live device memory. Mapped host memory does not count.
+    pub fn owns(&self, address: u64) -> bool {
+        self.0.memory.find(address, 0).is_some_and(|found| found.extent.origin != Origin::Host)
+    }
+
     /// Lets kernels reach `size` bytes of host memory at their own address, which is returned.
     ///
     /// # Safety

@@ -1,0 +1,240 @@
+//! One function's statements to ops that are ready to run.
+//!
+//! `isa` turns each instruction into ops over virtual registers and labels; [`layout`] orders them,
+//! and [`registers`] packs the registers into a small frame.
+
+mod instruction;
+mod layout;
+mod operand;
+mod registers;
+mod scope;
+
+use std::collections::HashMap;
+
+pub(crate) use scope::Binding;
+
+use crate::device::MAX_STACK;
+use crate::error::{Result, bail};
+use crate::exec::{Class, Guard, Op, Reg, Slot, Span};
+use crate::module::{Program, Symbol};
+use crate::syntax::{FunctionDeclaration, Operand, Space, Statement, Variable, parse_body};
+use crate::{Error, Parameter, isa};
+
+/// The most ops, and the most virtual registers, in one function.
+const MAX_OPS: usize = 1 << 22;
+/// The most slots that one function's registers take at once: 64 MiB for a warp.
+const MAX_SLOTS: usize = 1 << 19;
+
+/// A decoded function.
+#[derive(Default)]
+pub(crate) struct Code {
+    pub ops: Vec<Op>,
+    pub constants: Vec<Slot>,
+    /// The size of a frame's registers. Only the first `steering_slots` can affect a loop's course.
+    pub slots: usize,
+    pub steering_slots: usize,
+    pub local_size: u64,
+    pub local_align: u64,
+    /// A kernel's parameters.
+    pub parameters: Vec<Parameter>,
+    /// Any other function's parameters and result.
+    pub arguments: Vec<Span>,
+    pub result: Option<Span>,
+    pub mentions: Vec<Symbol>,
+    pub unsupported: Vec<Error>,
+}
+
+/// A function part of the way through decoding.
+pub(crate) struct Decoder<'a> {
+    pub program: &'a Program,
+    pub function: &'a FunctionDeclaration,
+    pub index: usize,
+    pub code: Code,
+    scopes: Vec<scope::Scope<'a>>,
+    /// The class of each virtual register, and whether one instruction holds all its uses.
+    registers: Vec<(Class, bool)>,
+    constants: HashMap<(Class, u64), Reg>,
+    /// The op that each label stands before.
+    labels: Vec<u32>,
+    local_top: u64,
+    carry: Option<Reg>,
+    /// A result that is declared as a register.
+    pub result_register: Option<Reg>,
+
+    /// The instruction in hand, with the modifiers that no one has taken yet.
+    pub name: &'a str,
+    pub line: u32,
+    pub operands: &'a [Operand<'a>],
+    modifiers: Vec<&'a str>,
+    guard: Option<Guard>,
+    /// Results that must be extended into their registers once it has run.
+    extensions: Vec<operand::Extension>,
+}
+
+pub(crate) fn decode(program: &Program, index: usize) -> Result<Code> {
+    let function = &program.functions[index].declaration;
+    let at_header = |error: Error| error.on_line(function.line);
+    if let Some(directive) = &function.unsupported {
+        bail!(Unsupported, "the simulator does not support `.{directive}`, on `{}`", function.name);
+    }
+    let body = function.body.map(|at| parse_body(&program.text, at)).transpose()?;
+    let mut decoder = Decoder {
+        program,
+        function,
+        index,
+        code: Code { local_align: 1, ..Code::default() },
+        scopes: vec![scope::Scope::default()],
+        registers: Vec::new(),
+        constants: HashMap::new(),
+        labels: Vec::new(),
+        local_top: 0,
+        carry: None,
+        result_register: None,
+        name: "",
+        line: function.line,
+        operands: &[],
+        modifiers: Vec::new(),
+        guard: None,
+        extensions: Vec::new(),
+    };
+    decoder.signature().map_err(at_header)?;
+    match &body {
+        Some(body) => decoder.scope(body)?,
+        None => isa::external(&mut decoder),
+    }
+    decoder.guard = None;
+    isa::end_function(&mut decoder);
+
+    let Decoder { mut code, labels, registers, .. } = decoder;
+    code.ops = layout::arrange(code.ops, &labels);
+    (code.slots, code.steering_slots) =
+        registers::pack(&mut code.ops, &registers, function.is_kernel);
+    if code.slots > MAX_SLOTS {
+        bail!(Unsupported, "`{}` has too many registers live at once", function.name);
+    }
+    Ok(code)
+}
+
+impl<'a> Decoder<'a> {
+    fn signature(&mut self) -> Result<()> {
+        let function = self.function;
+        for parameter in &function.signature.parameters {
+            if function.is_kernel {
+                self.kernel_parameter(parameter)?;
+                continue;
+            }
+            let (span, register) = self.function_parameter(parameter)?;
+            self.code.arguments.push(span);
+            register.inspect(|&register| isa::load_span(self, register, span));
+        }
+        match &function.signature.results[..] {
+            [] => {}
+            [result] if !function.is_kernel => {
+                let (span, register) = self.function_parameter(result)?;
+                (self.code.result, self.result_register) = (Some(span), register);
+            }
+            _ => bail!(
+                Unsupported,
+                "the simulator does not support the results of `{}`",
+                function.name
+            ),
+        }
+        Ok(())
+    }
+
+    fn kernel_parameter(&mut self, variable: &'a Variable) -> Result<()> {
+        let end = self.code.parameters.last().map_or(0, |last| last.offset + last.size);
+        let (size, align) = (variable.size as usize, variable.align as usize);
+        let offset = end.next_multiple_of(align);
+        let limit = self.program.device.properties().max_parameter_bytes;
+        if variable.space != Space::Param || offset + size > limit as usize {
+            bail!(InvalidPtx, "a kernel's parameters must be `.param`, and fit in {limit} bytes");
+        }
+        self.code.parameters.push(Parameter { offset, size, align });
+        self.bind(&variable.name, Binding::KernelParameter(offset as u64, variable.ty))
+    }
+
+    /// Gives a parameter its place in local memory, and its register if it is declared as one.
+    fn function_parameter(&mut self, variable: &'a Variable) -> Result<(Span, Option<Reg>)> {
+        let span = self.allocate_local(variable.size, variable.align)?;
+        if variable.space == Space::Param {
+            self.bind(&variable.name, Binding::Local(span, variable.ty, Space::Param))?;
+            return Ok((span, None));
+        }
+        if variable.space != Space::Reg || !matches!(variable.ty.bits(), 8..=64) {
+            bail!(Unsupported, "the simulator does not support the parameter `{}`", variable.name);
+        }
+        self.declare(variable)?;
+        Ok((span, Some(self.register(&variable.name, variable.ty)?)))
+    }
+
+    /// Takes local memory until the end of the current scope or instruction.
+    pub fn allocate_local(&mut self, size: u64, align: u64) -> Result<Span> {
+        let offset = self.local_top.next_multiple_of(align);
+        self.local_top = offset + size;
+        if self.local_top > MAX_STACK {
+            bail!(
+                InvalidPtx,
+                "`{}` has over {MAX_STACK} bytes of local memory",
+                self.function.name
+            );
+        }
+        self.code.local_size = self.code.local_size.max(self.local_top);
+        self.code.local_align = self.code.local_align.max(align);
+        Ok(Span { offset, size })
+    }
+
+    fn scope(&mut self, statements: &'a [Statement<'a>]) -> Result<()> {
+        let outer_top = self.local_top;
+        self.scopes.push(scope::Scope::default());
+        for statement in statements {
+            match statement {
+                Statement::Label(name, line) => {
+                    let label = self.new_label();
+                    self.bind(name, Binding::Label(label)).map_err(|error| error.on_line(*line))?;
+                }
+                Statement::BranchTargets(name, labels) => {
+                    self.bind(name, Binding::Labels(labels))?
+                }
+                _ => {}
+            }
+        }
+        for statement in statements {
+            match statement {
+                Statement::Scope(inner) => self.scope(inner)?,
+                Statement::Variables(variables) => {
+                    for variable in variables {
+                        self.declare(variable).map_err(|e| e.on_line(variable.position.line))?;
+                    }
+                }
+                Statement::Label(name, _) => {
+                    let label = self.label(name)?;
+                    self.place_label(label);
+                }
+                Statement::BranchTargets(..) => {}
+                Statement::Instruction(instruction) => self.instruction(instruction)?,
+            }
+            if self.code.ops.len().max(self.registers.len()).max(self.code.constants.len())
+                > MAX_OPS
+            {
+                bail!(
+                    Unsupported,
+                    "`{}` has over {MAX_OPS} operations or registers",
+                    self.function.name
+                );
+            }
+        }
+        self.scopes.pop();
+        self.local_top = outer_top;
+        Ok(())
+    }
+
+    pub fn new_label(&mut self) -> u32 {
+        self.labels.push(0);
+        self.labels.len() as u32 - 1
+    }
+
+    pub fn place_label(&mut self, label: u32) {
+        self.labels[label as usize] = self.code.ops.len() as u32;
+    }
+}

@@ -1,0 +1,288 @@
+//! From an address in a state space to checked host memory.
+//!
+//! Every access that a kernel makes passes through [`Cx::resolve`] or [`Cx::locate`], so those are
+//! where to observe them.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::stack::LOCAL_START;
+use super::{Class, Cx, Lanes, Reg, lanes};
+use crate::Error;
+use crate::error::{Result, error};
+use crate::memory::{
+    Allocation, LOCAL_WINDOW, Memory, Origin, PARAM_WINDOW, SHARED_WINDOW, WINDOW_SIZE,
+};
+use crate::syntax::Space;
+
+/// The lowest shared address. Newer GPUs reserve as much, and it makes a null one fault.
+pub(crate) const SHARED_START: u64 = 1024;
+const CACHED_ALLOCATIONS: usize = 16;
+
+/// What an instruction does at each lane's address.
+#[derive(Clone, Copy)]
+pub(crate) struct Access {
+    pub space: Space,
+    /// Added to the address register.
+    pub offset: u64,
+    /// A power of two, to which the address must be aligned.
+    pub size: u64,
+    pub writes: bool,
+    pub is_atomic: bool,
+}
+
+impl Access {
+    pub fn read(space: Space, size: u64) -> Self {
+        Self { space, offset: 0, size, writes: false, is_atomic: false }
+    }
+}
+
+/// For each lane, a host pointer that is good for one access until the op ends. An inactive lane
+/// holds one that is good to read.
+pub(crate) type Pointers = Lanes<*mut u8>;
+
+/// The allocations that a host thread has used lately. Holding them keeps a racing free harmless.
+#[derive(Default)]
+pub(super) struct Cache {
+    allocations: Vec<Arc<Allocation>>,
+    frees: u64,
+}
+
+impl Cache {
+    /// Forgets everything if anything has been freed.
+    pub fn refresh(&mut self, memory: &Memory) {
+        let frees = memory.frees.load(Relaxed);
+        if std::mem::replace(&mut self.frees, frees) != frees {
+            self.allocations.clear();
+        }
+    }
+}
+
+/// Addresses that can be accessed, and where they lie on the host.
+#[derive(Clone, Copy)]
+struct Window {
+    start: u64,
+    size: u64,
+    host: *mut u8,
+    /// How far each lane's copy lies from the last, in local memory.
+    stride: usize,
+    is_global: bool,
+}
+
+/// The space that a generic address lies in, and the generic address of that space's start.
+fn classify(space: Space, address: u64) -> (Space, u64) {
+    match (space, address & !(WINDOW_SIZE - 1)) {
+        (Space::Generic, SHARED_WINDOW) => (Space::Shared, SHARED_WINDOW),
+        (Space::Generic, LOCAL_WINDOW) => (Space::Local, LOCAL_WINDOW),
+        (Space::Generic, PARAM_WINDOW) => (Space::Param, PARAM_WINDOW),
+        (Space::Generic, _) => (Space::Global, 0),
+        _ => (space, 0),
+    }
+}
+
+impl Cx<'_> {
+    pub fn memory(&self) -> &Memory {
+        &self.launch.kernel.program.device.0.memory
+    }
+
+    /// Makes a free by this thread take effect at once.
+    pub fn forget_freed(&mut self) {
+        self.cache.refresh(&self.launch.kernel.program.device.0.memory);
+    }
+
+    #[inline]
+    fn allocation(&mut self, address: u64) -> Option<&Allocation> {
+        match self.cache.allocations.iter().rposition(|cached| cached.extent.holds(address, 1)) {
+            Some(index) => Some(&self.cache.allocations[index]),
+            None => {
+                let found = self.memory().find(address, 1)?;
+                self.cache.allocations.push(found);
+                self.cache.allocations.last().map(|found| &**found)
+            }
+        }
+    }
+
+    /// The window that `address` would lie in, if `access` is allowed there.
+    #[inline(always)]
+    fn window(&mut self, access: &Access, address: u64, local_end: u64) -> Option<Window> {
+        let (space, base) = classify(access.space, address);
+        let window = |start, size, host| Window { start, size, host, stride: 0, is_global: false };
+        match space {
+            Space::Shared => {
+                let host = self.block.shared.as_mut_ptr().cast();
+                Some(window(base + SHARED_START, self.launch.shared_bytes.into(), host))
+            }
+            Space::Local if !access.is_atomic => {
+                let host = self.warp.stack.pointer().wrapping_add(LOCAL_START as usize);
+                let window = window(base + LOCAL_START, local_end - LOCAL_START, host);
+                Some(Window { stride: self.warp.stack.stride, ..window })
+            }
+            Space::Param if !access.writes => {
+                let host = self.launch.parameters.as_ptr().cast_mut().cast();
+                Some(window(base, self.launch.parameter_bytes, host))
+            }
+            Space::Const if !access.writes => {
+                let bank = self.allocation(self.launch.kernel.program.constants)?;
+                Some(window(0, bank.extent.size, bank.host))
+            }
+            Space::Global => {
+                let Allocation { extent, host, .. } = self.allocation(address)?;
+                let window = Window { is_global: true, ..window(extent.start, extent.size, *host) };
+                match extent.origin {
+                    Origin::Constants if access.writes => return None,
+                    Origin::Host => self.block.activity.saw_outside = true,
+                    _ => {}
+                }
+                Some(window)
+            }
+            _ => None,
+        }
+    }
+
+    /// Drops old allocations from the cache. Pointers that were made earlier may then dangle.
+    #[inline]
+    fn trim_cache(&mut self) {
+        if self.cache.allocations.len() > 2 * CACHED_ALLOCATIONS {
+            self.cache.allocations.drain(..self.cache.allocations.len() - CACHED_ALLOCATIONS);
+        }
+    }
+
+    /// Checks one lane's access, and gives a pointer that is good until the next check.
+    pub fn locate(&mut self, access: &Access, address: u64, lane: usize) -> Result<*mut u8> {
+        self.trim_cache();
+        self.locate_lane(access, address, lane).map(|(pointer, _)| pointer)
+    }
+
+    fn locate_lane(
+        &mut self,
+        access: &Access,
+        address: u64,
+        lane: usize,
+    ) -> Result<(*mut u8, bool)> {
+        if let Some(window) = self.window(access, address, self.warp.stack.top[lane].into())
+            && let offset = address.wrapping_sub(window.start)
+            && window.size.checked_sub(access.size).is_some_and(|last| offset <= last)
+            && address & (access.size - 1) == 0
+        {
+            let pointer = window.host.wrapping_add(offset as usize + lane * window.stride);
+            return Ok((pointer, window.is_global));
+        }
+        Err(self.fault(access, address, lane).in_lane(lane))
+    }
+
+    /// Checks the accesses of `mask` at the addresses in `reg`, and says whether any is global.
+    #[inline(always)]
+    pub fn resolve(
+        &mut self,
+        access: &Access,
+        reg: Reg,
+        mask: u32,
+        out: &mut Pointers,
+    ) -> Result<bool> {
+        self.trim_cache();
+        let first = self.address(access, reg, mask.trailing_zeros() as usize);
+        // Lanes nearly always share a window, so one vector test stands for 32.
+        if let Some(window) = self.window(access, first, self.frame().end)
+            && let Some(last) = window.size.checked_sub(access.size)
+        {
+            let bias = access.offset.wrapping_sub(window.start);
+            let keep = |lane: usize| u32::from(mask & 1 << lane != 0).wrapping_neg();
+            // A window's start is aligned in every space but local and mapped memory.
+            let misaligned = access.size - 1;
+            let skew = window.start & misaligned;
+            let mut bad = 0;
+            if reg.class() == Class::Long {
+                // SAFETY: a long register holds 32 lanes of 64 bits.
+                let addresses = unsafe { &*self.slot(reg).cast::<Lanes<u64>>() };
+                for (lane, (out, address)) in out.iter_mut().zip(addresses).enumerate() {
+                    let offset = address.wrapping_add(bias) & keep(lane) as i32 as u64;
+                    bad |= (offset | last.wrapping_sub(offset)) >> 63 | offset & misaligned;
+                    *out = window.host.wrapping_add(offset as usize);
+                }
+            } else {
+                // SAFETY: the register lies in its bank.
+                let addresses = unsafe { &(*self.slot(reg)).0 };
+                let (mut greatest, mut bits) = (0, 0);
+                for (lane, (out, address)) in out.iter_mut().zip(addresses).enumerate() {
+                    let offset = address.wrapping_add(bias as u32) & keep(lane);
+                    (greatest, bits) = (offset.max(greatest), bits | offset);
+                    *out = window.host.wrapping_add(offset as usize);
+                }
+                bad = u64::from(u64::from(greatest) > last) | u64::from(bits) & misaligned;
+            }
+            if bad | skew == 0 {
+                if window.stride != 0 {
+                    for (lane, out) in out.iter_mut().enumerate() {
+                        *out = out.wrapping_add(lane * window.stride);
+                    }
+                }
+                return Ok(window.is_global);
+            }
+        }
+        self.resolve_each(access, reg, mask, out)
+    }
+
+    #[inline(never)]
+    fn resolve_each(
+        &mut self,
+        access: &Access,
+        reg: Reg,
+        mask: u32,
+        out: &mut Pointers,
+    ) -> Result<bool> {
+        let mut any_global = false;
+        for lane in lanes(mask) {
+            let (pointer, is_global) =
+                self.locate_lane(access, self.address(access, reg, lane), lane)?;
+            (out[lane], any_global) = (pointer, any_global | is_global);
+        }
+        for lane in lanes(!mask) {
+            out[lane] = out[mask.trailing_zeros() as usize];
+        }
+        Ok(any_global)
+    }
+
+    /// A lane's address, which wraps at the width of its register.
+    #[inline]
+    pub fn address(&self, access: &Access, reg: Reg, lane: usize) -> u64 {
+        let address = self.get(reg, lane).wrapping_add(access.offset);
+        if reg.class() == Class::Long { address } else { address & u64::from(u32::MAX) }
+    }
+
+    #[cold]
+    fn fault(&self, access: &Access, address: u64, lane: usize) -> Error {
+        let verb = match access {
+            Access { is_atomic: true, .. } => "atomic operation on",
+            Access { writes: true, .. } => "write of",
+            _ => "read of",
+        };
+        let Access { space, size, .. } = *access;
+        let what = format!("{verb} {size} bytes at {} address {address:#x}", space.name());
+        let (space, base) = classify(space, address);
+        let within = |name, start: u64, size: u64| {
+            let offset = address.wrapping_sub(base + start) as i64;
+            format!("at offset {offset} of the {size} bytes of {name}")
+        };
+        let place = match (space, classify(Space::Generic, address).0) {
+            (Space::Shared, _) => {
+                within("the block's shared memory", SHARED_START, self.launch.shared_bytes.into())
+            }
+            (Space::Local, _) if access.is_atomic => "in local memory, which has no atomics".into(),
+            (Space::Local, _) => {
+                let size = u64::from(self.warp.stack.top[lane]) - LOCAL_START;
+                within("the thread's stack", LOCAL_START, size)
+            }
+            (Space::Param, _) => within("read-only parameters", 0, self.launch.parameter_bytes),
+            (Space::Const, _) => {
+                self.memory().describe(address.wrapping_add(self.launch.kernel.program.constants))
+            }
+            (_, Space::Global) => self.memory().describe(address),
+            (_, other) => format!("a generic address of {} memory", other.name()),
+        };
+        if address & (size - 1) != 0 && address >> 48 == 0 {
+            error!(MisalignedAddress, "misaligned {what}: it is {place}")
+        } else {
+            error!(IllegalAddress, "illegal {what}: it is {place}")
+        }
+    }
+}

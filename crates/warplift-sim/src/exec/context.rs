@@ -1,0 +1,214 @@
+//! The loop that runs one warp for a slice of time, and what its ops can reach.
+
+use super::access::Cache;
+use super::block::BlockState;
+use super::launch::Launch;
+use super::warp::{Strand, Warp};
+use super::{Class, Flow, Lanes, Reg, Slot, lanes};
+use crate::error::Result;
+
+/// How many backward branches make a slice.
+pub(super) const SLICE: i32 = 4096;
+/// What it costs to look for another thread's progress, so that a spin soon gives way.
+const POLL: i32 = SLICE / 16;
+/// How often a long loop that shows no sign of spinning gives way to the rest of its warp anyway.
+const FAIR_SLICES: u32 = 256;
+
+/// A running warp, with its block and launch.
+pub(crate) struct Cx<'a> {
+    /// The running frame's registers, and its function's constants.
+    banks: [*mut Slot; 2],
+    pub frame: u32,
+    pub pc: u32,
+    pub(super) budget: i32,
+    polled: bool,
+    pub warp: &'a mut Warp,
+    pub block: &'a mut BlockState,
+    pub launch: &'a Launch,
+    pub(super) cache: &'a mut Cache,
+}
+
+impl<'a> Cx<'a> {
+    pub(super) fn new(
+        warp: &'a mut Warp,
+        block: &'a mut BlockState,
+        launch: &'a Launch,
+        cache: &'a mut Cache,
+    ) -> Self {
+        let banks = [std::ptr::null_mut(); 2];
+        Self { banks, frame: 0, pc: 0, budget: SLICE, polled: false, warp, block, launch, cache }
+    }
+
+    /// Runs the warp until all its lanes wait, exit or have had their turn.
+    pub(super) fn run_slice(&mut self, fair: bool) -> Result<()> {
+        self.wake();
+        let mut resting = 0;
+        while let Some((strand, stop)) = self.warp.pick(resting) {
+            self.block.activity.ran = true;
+            let looping = self.run_strand(strand, stop)?;
+            // Only recursion gets so far past the budget with no backward branch to notice.
+            if looping == 0 && self.budget > -16 * SLICE {
+                continue;
+            }
+            self.warp.long_slices = self.warp.long_slices.wrapping_add(1);
+            // Lanes that rest let the others run on, and so may not meet them again.
+            let rests = self.polled || fair || self.warp.long_slices.is_multiple_of(FAIR_SLICES);
+            if looping == 0 || !rests {
+                break;
+            }
+            resting |= looping;
+            self.block.activity.work += SLICE as u64;
+            (self.budget, self.polled) = (SLICE, false);
+        }
+        self.block.activity.work += u64::from(SLICE.abs_diff(self.budget));
+        Ok(())
+    }
+
+    /// Runs a strand until it reaches op `stop` or must wait. If its budget ran out in a loop, gives
+    /// the lanes that were looping.
+    fn run_strand(&mut self, strand: Strand, mut stop: u32) -> Result<u32> {
+        let Strand { mut lanes, frame, mut pc } = strand;
+        let running = &mut self.warp.stack.frames[frame as usize];
+        let code = self.launch.kernel.program.code(running.function)?;
+        self.banks = [running.registers.as_mut_ptr(), code.constants.as_ptr().cast_mut()];
+        self.frame = frame;
+        let mut looping = 0;
+        while pc < stop {
+            let op = &code.ops[pc as usize];
+            self.pc = pc;
+            pc += 1;
+            let mut mask = lanes;
+            if let Some(guard) = op.guard {
+                mask &= self.predicate(guard.reg) ^ u32::from(guard.negated).wrapping_neg();
+                if mask == 0 {
+                    continue;
+                }
+            }
+            if let Some(action) = &op.action {
+                match action.run(self, &op.args, mask) {
+                    Ok(Flow::Next) => continue,
+                    Ok(Flow::Pause) => {}
+                    Ok(Flow::Moved) => lanes &= !mask,
+                    Err(error) => {
+                        let lane = error.lane().unwrap_or(mask.trailing_zeros() as usize);
+                        return Err(error.at(self.launch.place(
+                            self.block,
+                            self.warp,
+                            lane,
+                            frame,
+                            pc - 1,
+                        )));
+                    }
+                }
+                break;
+            }
+            let backward = op.target < pc;
+            if mask == lanes {
+                pc = op.target;
+            } else {
+                let taken = Strand { lanes: mask, frame, pc: op.target };
+                let fallen = Strand { lanes: lanes & !mask, frame, pc };
+                let (first, later) = if backward { (taken, fallen) } else { (fallen, taken) };
+                self.warp.park(later);
+                (lanes, pc, stop) = (first.lanes, first.pc, stop.min(later.pc));
+            }
+            if backward {
+                self.budget -= 1;
+                if self.budget < 0 {
+                    looping = lanes;
+                    break;
+                }
+            }
+        }
+        self.warp.park(Strand { lanes, frame, pc });
+        Ok(looping)
+    }
+
+    /// Ends the threads of `mask`. They count as arrived wherever others wait for them.
+    pub fn exit(&mut self, mask: u32) -> Result<()> {
+        self.warp.live &= !mask;
+        self.complete_collectives();
+        self.exit_barriers()
+    }
+
+    pub fn properties(&self) -> &crate::Properties {
+        self.launch.kernel.program.device.properties()
+    }
+
+    /// Notes that the running lanes may be waiting for another thread.
+    pub fn poll(&mut self) {
+        self.budget = self.budget.saturating_sub(POLL);
+        (self.polled, self.block.activity.polled) = (true, true);
+    }
+
+    /// Where `reg` lies. It holds a `u32` mask, `Lanes<u32>` or `Lanes<u64>`, by its class.
+    #[inline(always)]
+    pub fn slot(&self, reg: Reg) -> *mut Slot {
+        self.banks[usize::from(reg.is_constant())].wrapping_add(reg.index())
+    }
+
+    #[inline(always)]
+    pub fn predicate(&self, reg: Reg) -> u32 {
+        // SAFETY: the decoder put every register of the running function within its bank.
+        unsafe { (*self.slot(reg)).0[0] }
+    }
+
+    #[inline(always)]
+    pub fn set_predicate(&mut self, reg: Reg, mask: u32, bits: u32) {
+        // SAFETY: as in `predicate`; and no op writes a constant.
+        unsafe { (*self.slot(reg)).0[0] = self.predicate(reg) & !mask | bits & mask }
+    }
+
+    /// One lane of a register of any class.
+    #[inline]
+    pub fn get(&self, reg: Reg, lane: usize) -> u64 {
+        // SAFETY: as in `predicate`; and a long register has two slots.
+        unsafe {
+            match reg.class() {
+                Class::Pred => u64::from(self.predicate(reg) >> lane & 1),
+                Class::Word => (*self.slot(reg)).0[lane].into(),
+                Class::Long => (*self.slot(reg).cast::<Lanes<u64>>())[lane],
+            }
+        }
+    }
+
+    #[inline]
+    pub fn set(&mut self, reg: Reg, lane: usize, value: u64) {
+        // SAFETY: as in `get` and `set_predicate`.
+        unsafe {
+            match reg.class() {
+                Class::Pred => self.set_predicate(reg, 1 << lane, (value as u32) << lane),
+                Class::Word => (*self.slot(reg)).0[lane] = value as u32,
+                Class::Long => (*self.slot(reg).cast::<Lanes<u64>>())[lane] = value,
+            }
+        }
+    }
+
+    /// Gives every lane of `mask` the same value.
+    pub fn broadcast(&mut self, reg: Reg, mask: u32, value: u64) {
+        // SAFETY: as in `set`.
+        unsafe {
+            match reg.class() {
+                Class::Word if mask == self.warp.live => *self.slot(reg) = Slot([value as u32; 32]),
+                Class::Long if mask == self.warp.live => *self.slot(reg).cast() = [value; 32],
+                _ => lanes(mask).for_each(|lane| self.set(reg, lane, value)),
+            }
+        }
+    }
+
+    /// The value that all of `mask` hold in `reg`, if they agree.
+    pub fn uniform(&self, reg: Reg, mask: u32) -> Option<u64> {
+        let value = self.get(reg, mask.trailing_zeros() as usize);
+        (reg.is_constant() || lanes(mask).all(|lane| self.get(reg, lane) == value)).then_some(value)
+    }
+
+    /// The lanes of `mask` that agree in `reg` with the lowest of them, and their value.
+    pub fn first_group(&self, reg: Reg, mask: u32) -> (u32, u64) {
+        let value = self.get(reg, mask.trailing_zeros() as usize);
+        if reg.is_constant() {
+            return (mask, value);
+        }
+        let agreeing = lanes(mask).filter(|&lane| self.get(reg, lane) == value);
+        (agreeing.fold(0, |group, lane| group | 1 << lane), value)
+    }
+}

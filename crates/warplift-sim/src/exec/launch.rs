@@ -1,0 +1,277 @@
+//! One launch: handing its blocks to host threads, and ending it.
+//!
+//! The calling thread starts alone, so a small launch wakes no other. A thread runs one block at a
+//! time, and takes on more only while those that it holds wait.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Condvar, LazyLock, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use rayon_core::{ThreadPool, ThreadPoolBuilder};
+
+use super::Slot;
+use super::access::Cache;
+use super::block::{Block, BlockState};
+use super::warp::Warp;
+use crate::error::Result;
+use crate::kernel::KernelState;
+use crate::{Error, ErrorKind, Place};
+
+/// How long a launch runs before it calls on other cores.
+const SOLO: Duration = Duration::from_micros(100);
+/// How long blocks before a failed one may run on. The first failing block is the one reported.
+const LINGER: Duration = Duration::from_millis(100);
+/// Rounds of polling before more blocks become resident, while memory rests and while it changes.
+const QUIET_ROUNDS: u32 = 32;
+const BUSY_ROUNDS: u32 = 4096;
+
+/// A thread for each core but the caller's.
+static HELPERS: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
+    let helpers = std::thread::available_parallelism().ok()?.get() - 1;
+    let builder = ThreadPoolBuilder::new().thread_name(|index| format!("warplift-sim-{index}"));
+    (helpers > 0).then(|| builder.num_threads(helpers).build().ok())?
+});
+
+pub(crate) struct Launch {
+    pub kernel: Arc<KernelState>,
+    pub id: u64,
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub warps: u32,
+    /// Static and dynamic together.
+    pub shared_bytes: u32,
+    pub parameters: Vec<Slot>,
+    pub parameter_bytes: u64,
+    pub stack_limit: u64,
+    blocks: u64,
+    max_resident: u64,
+    started: AtomicU64,
+    finished: AtomicU64,
+    /// The number of the block in `Outcome::failure`, to read with no lock.
+    failed: AtomicU64,
+    outcome: Mutex<Outcome>,
+    helper_left: Condvar,
+}
+
+#[derive(Default)]
+struct Outcome {
+    helpers: usize,
+    failure: Option<(Error, Instant)>,
+}
+
+/// Runs a launch whose shape and arguments have been checked.
+pub(crate) fn run(
+    kernel: Arc<KernelState>,
+    grid: [u32; 3],
+    block: [u32; 3],
+    dynamic_shared: u32,
+    arguments: Vec<u8>,
+) -> Result<()> {
+    let mut parameters = vec![Slot::JUNK; arguments.len().div_ceil(Slot::SIZE)];
+    // SAFETY: `parameters` is plain data, and at least as long as `arguments`.
+    unsafe { parameters.as_mut_ptr().cast::<u8>().copy_from(arguments.as_ptr(), arguments.len()) };
+    let device = &kernel.program.device;
+    let (threads, shared_bytes) = (block.iter().product(), kernel.static_shared + dynamic_shared);
+    let resident = device.properties().resident_blocks(threads, shared_bytes).max(1);
+    let launch = Arc::new(Launch {
+        id: device.0.launches.fetch_add(1, Relaxed) + 1,
+        grid,
+        block,
+        warps: threads.div_ceil(32),
+        shared_bytes,
+        parameters,
+        parameter_bytes: arguments.len() as u64,
+        stack_limit: device.stack_limit(),
+        blocks: grid.into_iter().map(u64::from).fold(1, u64::saturating_mul),
+        max_resident: u64::from(resident) * u64::from(device.properties().multiprocessors.max(1)),
+        started: AtomicU64::new(0),
+        finished: AtomicU64::new(0),
+        failed: AtomicU64::new(u64::MAX),
+        outcome: Mutex::default(),
+        helper_left: Condvar::new(),
+        kernel,
+    });
+    launch.work(Some(Instant::now()));
+    let outcome = launch.helper_left.wait_while(launch.outcome(), |outcome| outcome.helpers > 0);
+    let failure = outcome.unwrap_or_else(PoisonError::into_inner).failure.take();
+    failure.map_or(Ok(()), |(error, _)| Err(error))
+}
+
+impl Launch {
+    fn outcome(&self) -> MutexGuard<'_, Outcome> {
+        self.outcome.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn has_failed(&self) -> bool {
+        self.failed.load(Relaxed) != u64::MAX
+    }
+
+    fn fail(&self, block: u64, error: Error) {
+        let mut outcome = self.outcome();
+        if block < self.failed.fetch_min(block, Relaxed) {
+            let since = outcome.failure.as_ref().map_or_else(Instant::now, |&(_, since)| since);
+            outcome.failure = Some((error, since));
+        }
+    }
+
+    /// Takes the next block, if there is one and the GPU would have room for it.
+    fn claim(&self) -> Option<u64> {
+        let end = self.blocks.min(self.finished.load(Relaxed) + self.max_resident);
+        let next = |started| (started < end && !self.has_failed()).then_some(started + 1);
+        self.started.fetch_update(Relaxed, Relaxed, next).ok()
+    }
+
+    fn call_helpers(self: &Arc<Self>) {
+        let unstarted = (self.blocks - self.started.load(Relaxed)) as usize;
+        let wanted = unstarted.min(self.kernel.program.device.0.host_threads.load(Relaxed) - 1);
+        let Some(pool) = (wanted > 0).then(|| HELPERS.as_ref()).flatten() else { return };
+        for _ in 0..wanted.min(pool.current_num_threads()) {
+            // A helper that is busy elsewhere until the launch is over then has nothing to do.
+            let launch = Arc::downgrade(self);
+            pool.spawn(move || {
+                let Some(launch) = launch.upgrade() else { return };
+                launch.outcome().helpers += 1;
+                launch.work(None);
+                launch.outcome().helpers -= 1;
+                launch.helper_left.notify_one();
+            });
+        }
+    }
+
+    /// Runs blocks until none is left. The calling thread passes the time at which it began.
+    fn work(self: &Arc<Self>, mut solo_since: Option<Instant>) {
+        let mut worker = Worker::default();
+        self.kernel.program.device.0.progress.as_worker(|| {
+            while !worker.resident.is_empty() || worker.admit(self, 1) {
+                worker.run_round(self);
+                if solo_since.take_if(|since| since.elapsed() > SOLO).is_some() {
+                    self.call_helpers();
+                }
+            }
+        });
+    }
+
+    /// Names a thread and the instruction at op `pc` of a frame.
+    pub(super) fn place(
+        &self,
+        block: &BlockState,
+        warp: &Warp,
+        lane: usize,
+        frame: u32,
+        pc: u32,
+    ) -> Place {
+        let program = &self.kernel.program;
+        let running = &warp.stack.frames[frame as usize];
+        let function = &program.functions[running.function].declaration;
+        match running.caller {
+            Some((caller, after)) if function.body.is_none() => {
+                self.place(block, warp, lane, caller, after - 1)
+            }
+            _ => Place {
+                kernel: self.kernel.declaration().name.clone(),
+                block: block.index,
+                thread: warp.thread_of(lane),
+                function: function.name.clone(),
+                line: program.code(running.function).map_or(0, |code| code.ops[pc as usize].line),
+            },
+        }
+    }
+}
+
+/// One host thread's share of a launch.
+#[derive(Default)]
+struct Worker {
+    /// In the order of their numbers.
+    resident: Vec<Block>,
+    spare: Vec<Block>,
+    cache: Cache,
+    quiet_rounds: u32,
+    busy_rounds: u32,
+}
+
+impl Worker {
+    /// Starts up to `count` more blocks, and says whether there were any.
+    fn admit(&mut self, launch: &Launch, count: usize) -> bool {
+        (self.quiet_rounds, self.busy_rounds) = (0, 0);
+        let before = self.resident.len();
+        for number in std::iter::from_fn(|| launch.claim()).take(count) {
+            let mut block = self.spare.pop().unwrap_or_else(|| Block::new(launch));
+            match block.start(launch, number) {
+                Ok(()) => self.resident.push(block),
+                Err(error) => launch.fail(number, error),
+            }
+        }
+        self.resident.len() > before
+    }
+
+    fn run_round(&mut self, launch: &Launch) {
+        let progress = &launch.kernel.program.device.0.progress;
+        let epoch = progress.epoch();
+        let (mut all_polled, mut changed) = (true, false);
+        let ended = self.resident.extract_if(.., |block| {
+            if block.state.number > launch.failed.load(Relaxed) {
+                return true;
+            }
+            match block.run_round(launch, &mut self.cache, epoch) {
+                Ok(activity) => {
+                    all_polled &= activity.polled;
+                    changed |= activity.changed;
+                    block.is_finished()
+                }
+                Err(error) => {
+                    launch.fail(block.state.number, error);
+                    true
+                }
+            }
+        });
+        let before = self.spare.len();
+        self.spare.extend(ended);
+        if changed {
+            progress.advance();
+        }
+        if self.spare.len() > before {
+            launch.finished.fetch_add((self.spare.len() - before) as u64, Relaxed);
+            (self.quiet_rounds, self.busy_rounds) = (0, 0);
+        } else if launch.has_failed() {
+            let late =
+                launch.outcome().failure.as_ref().is_none_or(|(_, at)| at.elapsed() > LINGER);
+            if late || self.is_stuck() {
+                self.resident.clear();
+            }
+        } else if self.is_stuck() {
+            if !self.admit(launch, self.resident.len()) {
+                self.wait(launch, epoch);
+            }
+        } else if all_polled {
+            self.quiet_rounds = if progress.epoch() == epoch { self.quiet_rounds + 1 } else { 0 };
+            self.busy_rounds += 1;
+            if self.quiet_rounds == QUIET_ROUNDS || self.busy_rounds == BUSY_ROUNDS {
+                self.admit(launch, self.resident.len());
+                std::thread::yield_now();
+            }
+        }
+    }
+
+    fn is_stuck(&self) -> bool {
+        self.resident.iter().all(|block| block.watch.is_stuck())
+    }
+
+    /// Waits for another thread to change memory, or reports that none can.
+    fn wait(&mut self, launch: &Launch, epoch: u64) {
+        let hopeful = launch.kernel.program.device.0.progress.wait(epoch, || launch.has_failed());
+        // When one thread finds a deadlock all report theirs, so that the first block is named.
+        let found = |(error, _): &(Error, _)| error.kind() == ErrorKind::Deadlock;
+        if hopeful && !launch.outcome().failure.as_ref().is_some_and(found) {
+            return;
+        }
+        let mut cause = "threads spin on memory that nothing can change".to_owned();
+        if launch.started.load(Relaxed) < launch.blocks {
+            let (resident, blocks) = (launch.max_resident, launch.blocks);
+            cause +=
+                &format!(", as only {resident} of the {blocks} blocks can be resident at once");
+        }
+        if let Some(block) = self.resident.drain(..).next() {
+            launch.fail(block.state.number, block.deadlock(launch, &cause));
+        }
+    }
+}

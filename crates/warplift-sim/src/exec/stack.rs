@@ -1,0 +1,221 @@
+//! Call frames and local memory.
+//!
+//! Lanes that make a call together share one frame of registers. Each lane has its own local memory,
+//! which also holds the parameters and results of calls.
+
+use std::hash::{Hash, Hasher};
+
+use super::warp::Strand;
+use super::{Cx, Lanes, Slot, lanes};
+use crate::decode::Code;
+use crate::error::{Result, bail};
+use crate::memory::JUNK;
+
+/// The lowest local address, so that a null one faults.
+pub(super) const LOCAL_START: u64 = 16;
+/// What a call takes of the stack besides its variables, as a return address would.
+const CALL_BYTES: u64 = 16;
+/// The most slots of registers in all of one warp's frames: 256 MiB.
+const MAX_SLOTS: usize = 2 << 20;
+
+/// Bytes of a frame's local memory.
+#[derive(Clone, Copy, Debug, Default, Hash)]
+pub(crate) struct Span {
+    pub offset: u64,
+    pub size: u64,
+}
+
+#[derive(Default)]
+pub(crate) struct Frame {
+    pub function: usize,
+    pub depth: u32,
+    /// The lanes that have not returned. With none, the frame is free.
+    lanes: u32,
+    pub registers: Vec<Slot>,
+    /// How many leading slots can affect what a loop does.
+    steering: usize,
+    /// The local addresses of its variables.
+    pub start: u64,
+    pub end: u64,
+    /// The frame and op to return to.
+    pub caller: Option<(u32, u32)>,
+    /// The local addresses that the result is copied from and to, and its size.
+    result: Option<(u64, u64, u64)>,
+    caller_top: Lanes<u32>,
+}
+
+#[derive(Default)]
+pub(crate) struct Stack {
+    pub frames: Vec<Frame>,
+    free: Vec<u32>,
+    slots: usize,
+    memory: Vec<Slot>,
+    /// Bytes of `memory` for each lane.
+    pub stride: usize,
+    /// The end of each lane's local memory.
+    pub top: Lanes<u32>,
+    limit: u64,
+}
+
+impl Stack {
+    /// Leaves only the kernel's own frame, which is frame 0.
+    pub fn start(&mut self, function: usize, code: &Code, lanes: u32, limit: u64) -> Result<()> {
+        self.frames.truncate(1);
+        self.free.clear();
+        self.free.extend(self.frames.first().map(|_| 0));
+        (self.slots, self.top) = (0, [LOCAL_START as u32; 32]);
+        let start = LOCAL_START.next_multiple_of(code.local_align);
+        self.limit = start + code.local_size + limit;
+        self.push(function, code, lanes, start).map(drop)
+    }
+
+    fn push(&mut self, function: usize, code: &Code, lanes: u32, start: u64) -> Result<u32> {
+        let (caller_top, end) = (self.top, start + code.local_size);
+        self.slots += code.slots;
+        if self.slots > MAX_SLOTS {
+            let calls = self.frames.len() - self.free.len();
+            bail!(StackOverflow, "stack overflow: the registers of {calls} calls do not fit");
+        }
+        if end > LOCAL_START {
+            super::lanes(lanes).try_for_each(|lane| self.grow(lane, end))?;
+        }
+        let index = self.free.pop().unwrap_or_else(|| {
+            self.frames.push(Frame::default());
+            self.frames.len() as u32 - 1
+        });
+        let frame = &mut self.frames[index as usize];
+        frame.registers.resize(code.slots, Slot::JUNK);
+        (frame.function, frame.steering, frame.lanes) = (function, code.steering_slots, lanes);
+        (frame.start, frame.end, frame.caller_top) = (start, end, caller_top);
+        Ok(index)
+    }
+
+    /// Extends a lane's local memory to `end`, with junk.
+    pub fn grow(&mut self, lane: usize, end: u64) -> Result<()> {
+        if end > self.limit {
+            let (calls, limit) = (self.frames.len() - self.free.len(), self.limit);
+            return Err(crate::error::error!(
+                StackOverflow,
+                "stack overflow: {calls} calls deep, a thread needs {end} bytes of its {limit}"
+            )
+            .in_lane(lane));
+        }
+        if end as usize > self.stride {
+            let (old, new) =
+                (self.stride / Slot::SIZE, (end as usize * 3 / 2).div_ceil(Slot::SIZE));
+            let mut memory = vec![Slot::JUNK; new * 32];
+            for lane in 0..32 {
+                memory[lane * new..][..old].copy_from_slice(&self.memory[lane * old..][..old]);
+            }
+            (self.memory, self.stride) = (memory, new * Slot::SIZE);
+        }
+        let top = std::mem::replace(&mut self.top[lane], end as u32);
+        self.bytes(lane)[top as usize..end as usize].fill(JUNK);
+        Ok(())
+    }
+
+    /// The host's pointer to local address 0 of lane 0.
+    pub fn pointer(&mut self) -> *mut u8 {
+        self.memory.as_mut_ptr().cast()
+    }
+
+    /// A lane's local memory, indexed by address.
+    pub fn bytes(&mut self, lane: usize) -> &mut [u8] {
+        assert!(lane < 32);
+        // SAFETY: `memory` is `stride` bytes of plain data for each of 32 lanes.
+        unsafe {
+            std::slice::from_raw_parts_mut(self.pointer().add(lane * self.stride), self.stride)
+        }
+    }
+
+    fn copy(&mut self, mask: u32, from: u64, to: u64, size: u64) {
+        for lane in lanes(mask) {
+            self.bytes(lane).copy_within(from as usize..(from + size) as usize, to as usize);
+        }
+    }
+
+    pub fn fingerprint(&self, live: u32, hasher: &mut impl Hasher) {
+        for frame in self.frames.iter().filter(|frame| frame.lanes & live != 0) {
+            (frame.function, frame.caller, frame.start).hash(hasher);
+            frame.registers[..frame.steering].hash(hasher);
+        }
+        for lane in lanes(live).filter(|_| self.stride > 0) {
+            let used = (self.top[lane] as usize).div_ceil(Slot::SIZE);
+            (self.top[lane], &self.memory[lane * self.stride / Slot::SIZE..][..used]).hash(hasher);
+        }
+    }
+}
+
+impl Cx<'_> {
+    pub fn frame(&self) -> &Frame {
+        &self.warp.stack.frames[self.frame as usize]
+    }
+
+    /// Moves `mask` into `function`. The spans lie in the running frame.
+    pub fn call(
+        &mut self,
+        function: usize,
+        mask: u32,
+        arguments: &[Span],
+        result: Option<Span>,
+    ) -> Result<()> {
+        let program = &self.launch.kernel.program;
+        let code = program.code(function)?;
+        let callee = &program.functions[function].declaration;
+        let sizes = |spans: &[Span]| spans.iter().map(|span| span.size).collect::<Vec<_>>();
+        let same = |a: &[Span], b: &[Span]| a.iter().map(|s| s.size).eq(b.iter().map(|s| s.size));
+        if callee.is_kernel {
+            bail!(InvalidCall, "a call to `{}`, which is a kernel", callee.name);
+        }
+        let results = result.map_or(&[][..], |_| code.result.as_slice());
+        if !same(arguments, &code.arguments) || !same(result.as_slice(), results) {
+            bail!(
+                InvalidCall,
+                "`{}` takes {:?} bytes and returns {:?}, but the call passes {:?} and expects {:?}",
+                callee.name,
+                sizes(&code.arguments),
+                sizes(code.result.as_slice()),
+                sizes(arguments),
+                sizes(result.as_slice())
+            );
+        }
+        let (ours, depth) = (self.frame().start, self.frame().depth + 1);
+        let stack = &mut self.warp.stack;
+        let top = lanes(mask).map(|lane| stack.top[lane]).max().unwrap_or(0);
+        let theirs = (u64::from(top) + CALL_BYTES).next_multiple_of(code.local_align);
+        let index = stack.push(function, code, mask, theirs)?;
+        for (from, to) in arguments.iter().zip(&code.arguments) {
+            stack.copy(mask, ours + from.offset, theirs + to.offset, to.size);
+        }
+        let frame = &mut stack.frames[index as usize];
+        (frame.depth, frame.caller) = (depth, Some((self.frame, self.pc + 1)));
+        frame.result = (code.result.zip(result))
+            .map(|(from, to)| (theirs + from.offset, ours + to.offset, to.size));
+        self.warp.park(Strand { lanes: mask, frame: index, pc: 0 });
+        Ok(())
+    }
+
+    /// Moves `mask` back to the caller, or ends those threads if there is none.
+    pub fn ret(&mut self, mask: u32) -> Result<()> {
+        let &Frame { caller: Some((caller, pc)), result, .. } = self.frame() else {
+            return self.exit(mask);
+        };
+        let stack = &mut self.warp.stack;
+        if let Some((from, to, size)) = result {
+            stack.copy(mask, from, to, size);
+        }
+        let frame = &mut stack.frames[self.frame as usize];
+        for lane in lanes(mask) {
+            stack.top[lane] = frame.caller_top[lane];
+        }
+        frame.lanes &= !mask;
+        if frame.lanes == 0 {
+            stack.slots -= frame.registers.len();
+            stack.free.push(self.frame);
+        }
+        self.warp.park(Strand { lanes: mask, frame: caller, pc });
+        // Charging the return and not the call lets runaway recursion overflow in one warp alone.
+        self.budget -= 1;
+        Ok(())
+    }
+}

@@ -1,0 +1,248 @@
+//! `atom` and `red`. In global memory each is a sequentially consistent atomic of the host, which
+//! satisfies every scope and order.
+
+use super::float::{Floats, choose};
+use super::movement::words;
+use super::transfer::{
+    Element, SCOPES, elements, lock_wide_accesses, take_elements, take_hints, take_space,
+};
+use crate::decode::Decoder;
+use crate::error::Result;
+use crate::exec::{Access, Action, Cx, Flow, Kind, Reg, Step, lanes};
+use crate::softfloat::Rounding;
+use crate::syntax::Ty::{self, *};
+use crate::syntax::{Operand, Space};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Operation {
+    Add,
+    Min,
+    Max,
+    And,
+    Or,
+    Xor,
+    Increment,
+    Decrement,
+    Exchange,
+    CompareAndSwap,
+}
+
+use Operation::*;
+
+const OPERATIONS: [(&str, (Operation, &[Ty])); 10] = [
+    ("add", (Add, &[U32, S32, U64, F32, F64, F16, F16x2, Bf16, Bf16x2])),
+    ("min", (Min, &[U32, S32, U64, S64, F16, F16x2, Bf16, Bf16x2])),
+    ("max", (Max, &[U32, S32, U64, S64, F16, F16x2, Bf16, Bf16x2])),
+    ("and", (And, &[B32, B64])),
+    ("or", (Or, &[B32, B64])),
+    ("xor", (Xor, &[B32, B64])),
+    ("inc", (Increment, &[U32])),
+    ("dec", (Decrement, &[U32])),
+    ("exch", (Exchange, &[B32, B64, B128])),
+    ("cas", (CompareAndSwap, &[B16, B32, B64, B128])),
+];
+
+/// Its arguments are the results, the operands, the replacements of a compare-and-swap, and the
+/// address.
+struct Atomic {
+    access: Access,
+    operation: Operation,
+    ty: Ty,
+    /// How many registers the value takes.
+    count: usize,
+}
+
+pub(super) fn decode(d: &mut Decoder<'_>) -> Result<()> {
+    let (operation, types) = d.choice(&OPERATIONS).ok_or_else(|| d.bad_form())?;
+    let ty = d.ty(types)?;
+    if matches!(ty, F16 | F16x2 | Bf16 | Bf16x2) {
+        d.mode(&["noftz"])?;
+    }
+    d.one_of(&["relaxed", "acquire", "release", "acq_rel"]);
+    d.one_of(&SCOPES);
+    let space = take_space(d);
+    let (target, address, operands) = match (d.name, take_hints(d), operation) {
+        ("atom", [target, address, operands @ ..], _) => (Some(target), address, operands),
+        (_, _, Exchange | CompareAndSwap) => return Err(d.bad_form()),
+        (_, [address, operands @ ..], _) => (None, address, operands),
+        _ => return Err(d.bad_form()),
+    };
+    if operands.len() != 1 + usize::from(operation == CompareAndSwap) {
+        return Err(d.bad_form());
+    }
+    let length = take_elements(d, &operands[0])?.len();
+    let size = u64::from(ty.bytes()) * length as u64;
+    let is_float = !ty.is_integer() && !ty.is_bits();
+    let mismatched =
+        target.into_iter().chain(operands).any(|operand| elements(operand).len() != length);
+    if mismatched || size > 16 || (length > 1 && !is_float) {
+        return Err(d.bad_form());
+    }
+
+    let (mut targets, mut sources) = (Vec::new(), Vec::new());
+    for operand in operands.iter().flat_map(elements) {
+        sources.extend(words(d.source(operand, ty)?, ty));
+    }
+    for index in 0..length {
+        let operand = target.map_or(&Operand::Name("_"), |t| &elements(t)[index]);
+        targets.extend(words(d.target(operand, ty)?, ty));
+    }
+    let (base, offset, space) = d.address(address, space)?;
+    sources.push(base);
+    let access = Access { space, offset, size, writes: true, is_atomic: true };
+    d.emit(
+        Kind::Effect,
+        Box::new(Atomic { access, operation, ty, count: targets.len() }),
+        &targets,
+        &sources,
+    );
+    Ok(())
+}
+
+impl Action for Atomic {
+    fn run(&self, cx: &mut Cx<'_>, args: &[Reg], mask: u32) -> Step {
+        let (targets, sources) = args.split_at(self.count);
+        let mut pointers = [std::ptr::null_mut(); 32];
+        cx.resolve(&self.access, sources[sources.len() - 1], mask, &mut pointers)?;
+        let shared = cx.block.shared.as_ptr_range();
+        let mut changed = false;
+        for lane in lanes(mask) {
+            let pointer = pointers[lane];
+            let is_global = self.access.space == Space::Global
+                || !shared.contains(&pointer.cast_const().cast());
+            let operand = |index: usize| cx.get(sources[index], lane);
+            let mut olds = [0; 8];
+            // SAFETY: `resolve` checked all the elements.
+            let differs = unsafe {
+                if self.ty == B128 {
+                    let new = if self.operation == Exchange { 0 } else { 2 };
+                    let expected = (new != 0).then(|| [operand(0), operand(1)]);
+                    swap_128(pointer, expected, [operand(new), operand(new + 1)], &mut olds)
+                } else {
+                    (0..self.count).fold(false, |differs, index| {
+                        let (b, c) = (operand(index), operand(index + 1));
+                        let pointer = pointer.add(index * self.ty.bytes() as usize);
+                        let (old, new) = match self.ty.bits() {
+                            16 => self.update::<u16>(pointer, is_global, b, c),
+                            32 => self.update::<u32>(pointer, is_global, b, c),
+                            _ => self.update::<u64>(pointer, is_global, b, c),
+                        };
+                        olds[index] = old;
+                        differs | (old != new)
+                    })
+                }
+            };
+            targets.iter().zip(olds).for_each(|(&target, old)| cx.set(target, lane, old));
+            changed |= differs;
+            cx.block.activity.changed |= differs && is_global;
+        }
+        if !changed {
+            cx.poll();
+        }
+        Ok(Flow::Next)
+    }
+}
+
+/// Swaps 128 bits if they are as expected, and says whether they changed.
+///
+/// # Safety
+/// `pointer` must be aligned and valid for 16 bytes.
+unsafe fn swap_128(
+    pointer: *mut u8,
+    expected: Option<[u64; 2]>,
+    new: [u64; 2],
+    old: &mut [u64],
+) -> bool {
+    let _indivisible = lock_wide_accesses();
+    let halves = [pointer, pointer.wrapping_add(8)];
+    // SAFETY: the caller's promise.
+    let found = halves.map(|half| unsafe { u64::read(half) });
+    old[..2].copy_from_slice(&found);
+    let swaps = found != new && expected.is_none_or(|expected| expected == found);
+    if swaps {
+        // SAFETY: the caller's promise.
+        halves.into_iter().zip(new).for_each(|(half, value)| unsafe { value.write(half) });
+    }
+    swaps
+}
+
+impl Atomic {
+    /// Updates one element, and gives its old and new values.
+    ///
+    /// # Safety
+    /// `pointer` must be aligned and valid for a `T`.
+    unsafe fn update<T: Element>(
+        &self,
+        pointer: *mut u8,
+        is_global: bool,
+        b: u64,
+        c: u64,
+    ) -> (u64, u64) {
+        let mut new = T::truncate(0);
+        let mut replace = |old: T| {
+            new = T::truncate(self.combine(old.into(), T::truncate(b).into(), c, is_global));
+            new
+        };
+        // SAFETY: the caller's promise. Only this host thread reaches the block's shared memory.
+        let old = unsafe {
+            if is_global {
+                T::update(pointer, replace)
+            } else {
+                let old = T::read(pointer);
+                replace(old).write(pointer);
+                old
+            }
+        };
+        (old.into(), new.into())
+    }
+
+    fn combine(&self, old: u64, b: u64, c: u64, is_global: bool) -> u64 {
+        let ty = self.ty;
+        match self.operation {
+            Add | Min | Max if !ty.is_integer() => self.combine_floats(old, b, is_global),
+            Add => old.wrapping_add(b),
+            Min => ty.number(old).min(ty.number(b)) as u64,
+            Max => ty.number(old).max(ty.number(b)) as u64,
+            And => old & b,
+            Or => old | b,
+            Xor => old ^ b,
+            Increment => {
+                if old >= b {
+                    0
+                } else {
+                    old + 1
+                }
+            }
+            Decrement => {
+                if old == 0 || old > b {
+                    b
+                } else {
+                    old - 1
+                }
+            }
+            Exchange => b,
+            CompareAndSwap => {
+                if old == b {
+                    c
+                } else {
+                    old
+                }
+            }
+        }
+    }
+
+    fn combine_floats(&self, old: u64, b: u64, is_global: bool) -> u64 {
+        // A GPU's `f32` atomics flush subnormals in global memory, and not in shared.
+        let floats = Floats { flushes: self.ty == F32 && is_global, ..Floats::plain(self.ty) };
+        let format = floats.format;
+        let element = |shift: u32| {
+            let (a, b) = (floats.input(old >> shift), floats.input(b >> shift));
+            let nearest = Rounding::NearestEven;
+            floats.output(match self.operation {
+                Add => format.round(format.unpack(a).sum(format.unpack(b), nearest), nearest),
+                operation => choose(format, a, b, operation == Max, false),
+            })
+        };
+        if floats.is_packed() { element(0) | element(16) << 16 } else { element(0) }
+    }
+}

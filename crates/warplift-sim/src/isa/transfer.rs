@@ -1,0 +1,361 @@
+//! Loads and stores.
+//!
+//! Each element is one relaxed atomic access on the host, which costs no more than a plain one and
+//! lets a kernel race with no harm to the simulator.
+
+use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering, fence};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use super::movement::words;
+use super::rule::{has_vectors, vector_code, write_lanes};
+use crate::decode::Decoder;
+use crate::error::Result;
+use crate::exec::{
+    Access, Action, Class, Cx, Flow, Kind, Pointers, Reg, Span, Step, action, lanes,
+};
+use crate::syntax::Ty::{self, *};
+use crate::syntax::{Operand, Space};
+
+const TYPES: [Ty; 15] = [B8, B16, B32, B64, B128, U8, U16, U32, U64, S8, S16, S32, S64, F32, F64];
+pub(super) const SCOPES: [&str; 4] = ["cta", "cluster", "gpu", "sys"];
+
+/// An unsigned integer as memory holds it.
+pub(super) trait Element: Copy + PartialEq + Into<u64> + Send + Sync + 'static {
+    fn truncate(bits: u64) -> Self;
+    /// # Safety
+    /// `pointer` must be aligned and valid, here and below.
+    unsafe fn read(pointer: *mut u8) -> Self;
+    /// # Safety
+    /// As for `read`.
+    unsafe fn write(self, pointer: *mut u8);
+    /// Replaces the value atomically, and gives the old one.
+    ///
+    /// # Safety
+    /// As for `read`.
+    unsafe fn update(pointer: *mut u8, new: impl FnMut(Self) -> Self) -> Self;
+}
+
+macro_rules! elements {
+    ($($ty:ident $atomic:ident),*) => {$(
+        impl Element for $ty {
+            #[inline(always)]
+            fn truncate(bits: u64) -> Self { bits as Self }
+            #[inline(always)]
+            unsafe fn read(pointer: *mut u8) -> Self {
+                // SAFETY: the caller's promise.
+                unsafe { $atomic::from_ptr(pointer.cast()) }.load(Ordering::Relaxed)
+            }
+            #[inline(always)]
+            unsafe fn write(self, pointer: *mut u8) {
+                // SAFETY: the caller's promise.
+                unsafe { $atomic::from_ptr(pointer.cast()) }.store(self, Ordering::Relaxed)
+            }
+            unsafe fn update(pointer: *mut u8, new: impl FnMut(Self) -> Self) -> Self {
+                // SAFETY: the caller's promise.
+                unsafe { $atomic::from_ptr(pointer.cast()) }.update(Ordering::SeqCst, Ordering::SeqCst, new)
+            }
+        }
+    )*};
+}
+
+elements!(u8 AtomicU8, u16 AtomicU16, u32 AtomicU32, u64 AtomicU64);
+
+/// Makes ordered accesses of several elements indivisible, as one memory transaction is.
+pub(super) fn lock_wide_accesses() -> MutexGuard<'static, ()> {
+    static LOCK: Mutex<()> = Mutex::new(());
+    LOCK.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Takes the state space, if the instruction names one. A launch with no clusters has one block in
+/// each, so a cluster's shared memory is the block's.
+pub(super) fn take_space(d: &mut Decoder<'_>) -> Space {
+    const SPACES: [(&str, Space); 9] = [
+        ("global", Space::Global),
+        ("shared", Space::Shared),
+        ("shared::cta", Space::Shared),
+        ("shared::cluster", Space::Shared),
+        ("local", Space::Local),
+        ("const", Space::Const),
+        ("param", Space::Param),
+        ("param::func", Space::Param),
+        ("param::entry", Space::Param),
+    ];
+    d.choice(&SPACES).unwrap_or(Space::Generic)
+}
+
+/// Takes the hints for caches, which change no value, and gives the operands without a policy.
+pub(super) fn take_hints<'a>(d: &mut Decoder<'a>) -> &'a [Operand<'a>] {
+    d.one_of(&["ca", "cg", "cs", "lu", "wb", "wt"]);
+    d.one_of(&[
+        "L1::evict_normal",
+        "L1::evict_unchanged",
+        "L1::evict_first",
+        "L1::evict_last",
+        "L1::no_allocate",
+    ]);
+    d.one_of(&["L2::evict_normal", "L2::evict_first", "L2::evict_last"]);
+    d.one_of(&["L2::64B", "L2::128B", "L2::256B"]);
+    match (d.flag("L2::cache_hint"), d.operands) {
+        (true, [operands @ .., _policy]) => operands,
+        (_, operands) => operands,
+    }
+}
+
+/// Takes `.v2`, `.v4` or `.v8`, and gives the elements of `operand`.
+pub(super) fn take_elements<'a>(
+    d: &mut Decoder<'a>,
+    operand: &'a Operand<'a>,
+) -> Result<&'a [Operand<'a>]> {
+    let count = d.choice(&[("v2", 2), ("v4", 4), ("v8", 8)]).unwrap_or(1);
+    let elements = elements(operand);
+    if elements.len() == count { Ok(elements) } else { Err(d.bad_form()) }
+}
+
+pub(super) fn elements<'a>(operand: &'a Operand<'a>) -> &'a [Operand<'a>] {
+    match operand {
+        Operand::Vector(elements) => elements,
+        _ => std::slice::from_ref(operand),
+    }
+}
+
+/// A load or store. Its arguments are the elements and then the address.
+struct Transfer {
+    access: Access,
+    /// Bytes in each element.
+    width: u32,
+    /// Whether it takes part in synchronisation, and how.
+    ordering: Option<Ordering>,
+}
+
+impl Action for Transfer {
+    fn run(&self, cx: &mut Cx<'_>, args: &[Reg], mask: u32) -> Step {
+        let Some(ordering) = self.ordering else { return self.transfer(cx, args, mask) };
+        let _indivisible = (args.len() > 2).then(lock_wide_accesses);
+        if ordering == Ordering::Release {
+            fence(ordering);
+        }
+        self.transfer(cx, args, mask)?;
+        if ordering == Ordering::Acquire {
+            fence(ordering);
+        }
+        if !self.access.writes {
+            cx.poll();
+        }
+        Ok(Flow::Next)
+    }
+}
+
+impl Transfer {
+    #[inline]
+    fn transfer(&self, cx: &mut Cx<'_>, args: &[Reg], mask: u32) -> Step {
+        vector_code! {
+            unsafe fn vectorised(transfer: &Transfer, cx: &mut Cx<'_>, args: &[Reg], mask: u32) -> Step {
+                transfer.portable(cx, args, mask)
+            }
+        }
+        // SAFETY: the CPU has vectors.
+        if has_vectors() {
+            unsafe { vectorised(self, cx, args, mask) }
+        } else {
+            self.portable(cx, args, mask)
+        }
+    }
+
+    #[inline(always)]
+    fn portable(&self, cx: &mut Cx<'_>, args: &[Reg], mask: u32) -> Step {
+        let Some((&address, elements)) = args.split_last() else { return Ok(Flow::Next) };
+        let mut pointers = [std::ptr::null_mut(); 32];
+        let is_global = cx.resolve(&self.access, address, mask, &mut pointers)?;
+        for (index, &reg) in elements.iter().enumerate() {
+            let offset = index * self.width as usize;
+            // SAFETY: `resolve` checked all the elements, and `reg` is long only if they are.
+            unsafe {
+                match (self.access.writes, self.width) {
+                    (false, 4) => gather::<u32, u32>(cx, reg, mask, &pointers, offset),
+                    (false, 8) => gather::<u64, u64>(cx, reg, mask, &pointers, offset),
+                    (false, 2) => gather::<u16, u32>(cx, reg, mask, &pointers, offset),
+                    (false, _) => gather::<u8, u32>(cx, reg, mask, &pointers, offset),
+                    (true, 4) => scatter::<u32, u32>(cx, reg, mask, &pointers, offset, is_global),
+                    (true, 8) => scatter::<u64, u64>(cx, reg, mask, &pointers, offset, is_global),
+                    (true, 2) => scatter::<u16, u32>(cx, reg, mask, &pointers, offset, is_global),
+                    (true, _) => scatter::<u8, u32>(cx, reg, mask, &pointers, offset, is_global),
+                }
+            }
+        }
+        Ok(Flow::Next)
+    }
+}
+
+/// # Safety
+/// Each pointer must be good for a `T` at `offset`, and `reg` must hold lanes of `R`.
+#[inline(always)]
+unsafe fn gather<T: Element, R: Element>(
+    cx: &mut Cx<'_>,
+    reg: Reg,
+    mask: u32,
+    from: &Pointers,
+    offset: usize,
+) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        write_lanes(cx, reg, mask, |lane| R::truncate(T::read(from[lane].add(offset)).into()))
+    }
+}
+
+/// # Safety
+/// As for [`gather`].
+#[inline(always)]
+unsafe fn scatter<T: Element, R: Element>(
+    cx: &mut Cx<'_>,
+    reg: Reg,
+    mask: u32,
+    to: &Pointers,
+    offset: usize,
+    is_global: bool,
+) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let values = &*cx.slot(reg).cast::<[R; 32]>();
+        let value = |lane: usize| T::truncate(values[lane].into());
+        if is_global && !cx.block.activity.changed {
+            cx.block.activity.changed =
+                lanes(mask).any(|lane| T::read(to[lane].add(offset)) != value(lane));
+        }
+        if mask == u32::MAX {
+            (0..32).for_each(|lane| value(lane).write(to[lane].add(offset)));
+        } else {
+            lanes(mask).for_each(|lane| value(lane).write(to[lane].add(offset)));
+        }
+    }
+}
+
+/// Takes the modifiers of a load or store of `count` elements, and its address.
+fn take<'a>(
+    d: &mut Decoder<'a>,
+    ty: Ty,
+    count: usize,
+    address: &'a Operand<'a>,
+) -> Result<(Transfer, Reg)> {
+    let writes = d.name == "st";
+    let one_way =
+        if writes { ("release", Ordering::Release) } else { ("acquire", Ordering::Acquire) };
+    let mut ordering = d.choice(&[("relaxed", Ordering::Relaxed), one_way]);
+    if ordering.is_some() {
+        d.mode(&SCOPES)?;
+        d.flag("mmio");
+    } else if matches!(d.one_of(&["volatile", "cv", "weak", "nc"]), Some("volatile" | "cv")) {
+        ordering = Some(Ordering::Relaxed);
+    }
+    let size = u64::from(ty.bytes()) * count as u64;
+    if size > 32 {
+        return Err(d.bad_form());
+    }
+    let of_kernel = d.has(&["param::entry"]);
+    let space = take_space(d);
+    let (base, offset, space) = d.address(address, space)?;
+    let space = if of_kernel { Space::Param } else { space };
+    let access = Access { space, offset, size, writes, is_atomic: false };
+    Ok((Transfer { access, width: ty.bytes().min(8), ordering }, base))
+}
+
+pub(super) fn load(d: &mut Decoder<'_>) -> Result<()> {
+    let (ty, [target, address]) = (d.ty(&TYPES)?, take_hints(d)) else { return Err(d.bad_form()) };
+    let elements = take_elements(d, target)?;
+    let (transfer, base) = take(d, ty, elements.len(), address)?;
+    let mut targets = Vec::new();
+    for element in elements {
+        targets.extend(words(d.loose_target(element, ty, true)?, ty));
+    }
+    let run = match transfer {
+        Transfer { access, width, ordering: None } if base.is_constant() => {
+            load_uniform(access, width)
+        }
+        _ => Box::new(transfer),
+    };
+    d.emit(Kind::Effect, run, &targets, &[base]);
+    Ok(())
+}
+
+/// A load from one address by every lane, as of a kernel's parameter.
+fn load_uniform(access: Access, width: u32) -> Box<dyn Action> {
+    action(move |cx, args, mask| {
+        let (elements, lane) = (args.len() - 1, mask.trailing_zeros() as usize);
+        let address = cx.address(&access, args[elements], lane);
+        if access.space == Space::Generic || access.space == Space::Local {
+            return Transfer { access, width, ordering: None }.run(cx, args, mask);
+        }
+        let pointer = cx.locate(&access, address, lane)?;
+        for (index, &reg) in args[..elements].iter().enumerate() {
+            // SAFETY: `locate` checked all the elements.
+            let value = unsafe { read(pointer.add(index * width as usize), width) };
+            cx.broadcast(reg, mask, value);
+        }
+        Ok(Flow::Next)
+    })
+}
+
+/// # Safety
+/// `pointer` must be aligned and valid for `width` bytes: 1, 2, 4 or 8.
+pub(super) unsafe fn read(pointer: *mut u8, width: u32) -> u64 {
+    // SAFETY: the caller's promise.
+    unsafe {
+        match width {
+            1 => u8::read(pointer).into(),
+            2 => u16::read(pointer).into(),
+            4 => u32::read(pointer).into(),
+            _ => u64::read(pointer),
+        }
+    }
+}
+
+pub(super) fn store(d: &mut Decoder<'_>) -> Result<()> {
+    let (ty, [address, source]) = (d.ty(&TYPES)?, take_hints(d)) else { return Err(d.bad_form()) };
+    let elements = take_elements(d, source)?;
+    let (transfer, base) = take(d, ty, elements.len(), address)?;
+    let mut sources = Vec::new();
+    for element in elements {
+        sources.extend(words(d.loose_source(element, ty)?, ty));
+    }
+    sources.push(base);
+    d.emit(Kind::Effect, Box::new(transfer), &[], &sources);
+    Ok(())
+}
+
+pub(super) fn prefetch(d: &mut Decoder<'_>) -> Result<()> {
+    let space = take_space(d);
+    d.mode(&["L1", "L2", "L2::evict_last", "L2::evict_normal"])?;
+    let [address] = d.exactly()?;
+    d.address(address, space).map(drop)
+}
+
+/// Where a register's value of up to 8 bytes lies in the frame, for each lane.
+fn span_bytes<'c>(cx: &'c mut Cx<'_>, span: Span, lane: usize) -> &'c mut [u8] {
+    let start = (cx.frame().start + span.offset) as usize;
+    &mut cx.warp.stack.bytes(lane)[start..][..span.size as usize]
+}
+
+/// Emits a load of a parameter or result that is declared as a register.
+pub(crate) fn load_span(d: &mut Decoder<'_>, target: Reg, span: Span) {
+    let run = action(move |cx, args, mask| {
+        for lane in lanes(mask) {
+            let bytes = span_bytes(cx, span, lane).iter().rev();
+            let value = bytes.fold(0, |value, &byte| value << 8 | u64::from(byte));
+            cx.set(args[0], lane, value);
+        }
+        Ok(Flow::Next)
+    });
+    d.emit(Kind::Effect, run, &[target], &[]);
+}
+
+/// The store that matches [`load_span`].
+pub(super) fn store_span(d: &mut Decoder<'_>, source: Reg, span: Span) {
+    debug_assert!(source.class() != Class::Pred && span.size <= 8);
+    let run = action(move |cx, args, mask| {
+        for lane in lanes(mask) {
+            let bytes = cx.get(args[0], lane).to_le_bytes();
+            span_bytes(cx, span, lane).copy_from_slice(&bytes[..span.size as usize]);
+        }
+        Ok(Flow::Next)
+    });
+    d.emit(Kind::Effect, run, &[], &[source]);
+}

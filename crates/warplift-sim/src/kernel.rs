@@ -1,0 +1,220 @@
+//! A kernel: the functions and shared variables that it reaches, and the checks on a launch.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use crate::Error;
+use crate::error::{Result, bail};
+use crate::exec::{self, SHARED_START};
+use crate::module::{Program, Symbol};
+use crate::syntax::{FunctionDeclaration, Space};
+
+/// Where a kernel parameter lies in the kernel's parameter space.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Parameter {
+    /// Bytes from the start.
+    pub offset: usize,
+    /// Its size in bytes.
+    pub size: usize,
+    /// Its alignment.
+    pub align: usize,
+}
+
+/// A kernel, ready to launch. Clones share it.
+#[derive(Clone)]
+pub struct Kernel(pub(crate) Arc<KernelState>);
+
+pub(crate) struct KernelState {
+    pub program: Arc<Program>,
+    pub function: usize,
+    /// The address of each shared variable that the kernel reaches, sorted by its index in the program.
+    pub shared_addresses: Vec<(usize, u64)>,
+    /// Bytes before dynamic shared memory starts.
+    pub static_shared: u32,
+    max_dynamic_shared: AtomicU32,
+    unsupported: Vec<Error>,
+}
+
+impl KernelState {
+    pub fn link(program: Arc<Program>, function: usize) -> Result<Self> {
+        let mut seen = HashSet::from([Symbol::Function(function)]);
+        let mut pending = vec![Symbol::Function(function)];
+        let (mut shared, mut unsupported) = (Vec::new(), Vec::new());
+        while let Some(symbol) = pending.pop() {
+            let mut reach = |&next: &Symbol| pending.extend(seen.insert(next).then_some(next));
+            match symbol {
+                Symbol::Function(index) => {
+                    let code = program.code(index)?;
+                    code.mentions.iter().for_each(&mut reach);
+                    unsupported.extend(code.unsupported.iter().cloned());
+                }
+                Symbol::Variable(i) if program.variables[i].space == Space::Shared => {
+                    shared.push(i)
+                }
+                Symbol::Variable(index) => {
+                    let relocations = program.variables[index].relocations.iter();
+                    relocations.filter_map(|r| program.symbols.get(&r.symbol)).for_each(&mut reach);
+                }
+            }
+        }
+
+        shared.sort_unstable();
+        let (dynamic, fixed): (Vec<_>, Vec<_>) =
+            shared.into_iter().partition(|&index| program.variables[index].is_extern);
+        let (mut shared_addresses, mut end) = (Vec::new(), SHARED_START);
+        for index in fixed {
+            let variable = &program.variables[index];
+            let address = end.next_multiple_of(variable.align);
+            shared_addresses.push((index, address));
+            end = (address + variable.size).min(u32::MAX.into());
+        }
+        if let Some(align) = dynamic.iter().map(|&index| program.variables[index].align).max() {
+            end = end.next_multiple_of(align.max(16));
+            shared_addresses.extend(dynamic.into_iter().map(|index| (index, end)));
+        }
+        shared_addresses.sort_unstable();
+        let (bytes, limit) = (end - SHARED_START, program.device.properties().shared_per_block);
+        if bytes > limit.into() {
+            let name = &program.functions[function].declaration.name;
+            bail!(InvalidPtx, "`{name}` has {bytes} bytes of static shared memory, over {limit}");
+        }
+        let static_shared = bytes as u32;
+        let max_dynamic_shared = AtomicU32::new(limit - static_shared);
+        Ok(Self {
+            program,
+            function,
+            shared_addresses,
+            static_shared,
+            max_dynamic_shared,
+            unsupported,
+        })
+    }
+
+    pub fn declaration(&self) -> &FunctionDeclaration {
+        &self.program.functions[self.function].declaration
+    }
+}
+
+impl std::fmt::Debug for Kernel {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Kernel").field(&self.0.declaration().name).finish()
+    }
+}
+
+impl Kernel {
+    /// The parameters, in order.
+    pub fn parameters(&self) -> &[Parameter] {
+        self.0.program.code(self.0.function).map_or(&[], |code| &code.parameters)
+    }
+
+    /// Bytes of statically sized shared memory.
+    pub fn static_shared_bytes(&self) -> u32 {
+        self.0.static_shared
+    }
+
+    /// The `.maxntid` directive.
+    pub fn max_block(&self) -> Option<[u32; 3]> {
+        self.0.declaration().max_block
+    }
+
+    /// The `.reqntid` directive.
+    pub fn required_block(&self) -> Option<[u32; 3]> {
+        self.0.declaration().required_block
+    }
+
+    /// The instructions within the kernel's reach that the simulator can't run. A launch fails
+    /// only if a thread comes to one.
+    pub fn unsupported(&self) -> &[Error] {
+        &self.0.unsupported
+    }
+
+    /// The most dynamic shared memory that a launch may ask for.
+    pub fn max_dynamic_shared_bytes(&self) -> u32 {
+        self.0.max_dynamic_shared.load(Relaxed)
+    }
+
+    /// Opts in to more dynamic shared memory than 48 KiB less the static.
+    pub fn set_max_dynamic_shared_bytes(&self, bytes: u32) -> Result<()> {
+        let limit = self.0.program.device.properties().shared_per_block_opt_in;
+        let left = limit.saturating_sub(self.0.static_shared);
+        if bytes > left {
+            bail!(
+                InvalidValue,
+                "{bytes} bytes of dynamic shared memory is over the limit of {left}"
+            );
+        }
+        self.0.max_dynamic_shared.store(bytes, Relaxed);
+        Ok(())
+    }
+
+    /// Runs the kernel to its end. `arguments` holds the bytes of each parameter, in order.
+    ///
+    /// Several host threads may launch at once. After a failure the device can still be used.
+    pub fn launch(
+        &self,
+        grid: [u32; 3],
+        block: [u32; 3],
+        dynamic_shared_bytes: u32,
+        arguments: &[&[u8]],
+    ) -> Result<()> {
+        self.check_shape(grid, block, dynamic_shared_bytes)?;
+        exec::run(self.0.clone(), grid, block, dynamic_shared_bytes, self.pack(arguments)?)
+    }
+
+    fn check_shape(&self, grid: [u32; 3], block: [u32; 3], dynamic_shared: u32) -> Result<()> {
+        let (name, limits) = (&self.0.declaration().name, self.0.program.device.properties());
+        for (what, size, max) in
+            [("grid", grid, limits.max_grid), ("block", block, limits.max_block)]
+        {
+            if size.iter().zip(max).any(|(&size, max)| size == 0 || size > max) {
+                bail!(
+                    InvalidLaunch,
+                    "`{name}`: the {what} {size:?} is empty or larger than {max:?}"
+                );
+            }
+        }
+        let product = |size: [u32; 3]| size.into_iter().fold(1, u32::saturating_mul);
+        let threads = product(block);
+        let limit = self.max_block().map_or(u32::MAX, product).min(limits.max_threads_per_block);
+        if threads > limit {
+            bail!(
+                InvalidLaunch,
+                "`{name}`: a block of {threads} threads is over the limit of {limit}"
+            );
+        }
+        if let Some(required) = self.required_block().filter(|&required| required != block) {
+            bail!(InvalidLaunch, "`{name}` requires a block of {required:?}, not {block:?}");
+        }
+        let limit = self.max_dynamic_shared_bytes();
+        if dynamic_shared > limit {
+            bail!(
+                InvalidLaunch,
+                "`{name}`: {dynamic_shared} bytes of dynamic shared memory is over the limit of {limit}"
+            );
+        }
+        Ok(())
+    }
+
+    fn pack(&self, arguments: &[&[u8]]) -> Result<Vec<u8>> {
+        let (name, parameters) = (&self.0.declaration().name, self.parameters());
+        if arguments.len() != parameters.len() {
+            bail!(
+                InvalidLaunch,
+                "`{name}` takes {} arguments, not {}",
+                parameters.len(),
+                arguments.len()
+            );
+        }
+        let mut bytes = Vec::new();
+        for (index, (parameter, argument)) in parameters.iter().zip(arguments).enumerate() {
+            let (size, given) = (parameter.size, argument.len());
+            if size != given {
+                bail!(InvalidLaunch, "parameter {index} of `{name}` has {size} bytes, not {given}");
+            }
+            bytes.resize(parameter.offset, 0);
+            bytes.extend_from_slice(argument);
+        }
+        Ok(bytes)
+    }
+}
