@@ -51,6 +51,8 @@ pub fn run() -> Result<()> {
     let partial = target_dir().join("nvidia-partial");
     let _ = fs::remove_dir_all(&partial);
     let index = env::var("PIP_INDEX_URL").unwrap_or(DEFAULT_INDEX.into());
+    #[allow(deprecated, reason = "the default provider takes minutes to compile")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
     let agent = Agent::config_builder()
         .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
         .timeout_connect(Some(Duration::from_secs(30)))

@@ -15,6 +15,7 @@ type Task = fn() -> Result<()>;
 const TASKS: &[(&str, Task, &str)] = &[
     ("test", test::all, "Run every test that needs no GPU"),
     ("test-kernels", test::kernels, "Only the run tests and the examples, and ptxas on their PTX"),
+    ("test-install", test::install, "Install from git, then create, run and test a project"),
     ("lint", test::lint, "Check formatting, and run clippy on every target"),
     ("pack", pack::run, "Make target/gpu-pack, which runs the tests on a GPU without Rust"),
     ("bench", bench, "Measure the ratios that the docs quote"),

@@ -3,7 +3,7 @@
 use std::fs;
 
 use anyhow::{Result, ensure};
-use warplift_test_support::{artifacts, command, root, target_dir};
+use warplift_test_support::{command, root, target_dir};
 
 use crate::show;
 use crate::test::{PROFILES, Suite};
@@ -17,12 +17,9 @@ pub fn run() -> Result<()> {
     let mut bytes = fs::copy(root().join("xtask/pack/run.sh"), pack.join("run.sh"))?;
     for suite in Suite::all()? {
         for profile in PROFILES {
-            let built = artifacts(suite.command("test", profile).arg("--no-run"));
-            for test in built.iter().filter(|artifact| artifact.name == suite.name) {
-                let packed = pack.join(format!("tests/{}-{profile}", suite.name));
-                show(command("strip").arg(&test.file).arg("-o").arg(&packed))?;
-                bytes += fs::metadata(packed)?.len();
-            }
+            let packed = pack.join(format!("tests/{}-{profile}", suite.name));
+            show(command("strip").arg(suite.executable(profile)?).arg("-o").arg(&packed))?;
+            bytes += fs::metadata(packed)?.len();
         }
     }
     let megabytes = bytes as f64 / 1e6;

@@ -1,9 +1,14 @@
 //! The one test command, and the lints.
 
+use std::fs;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, anyhow};
+use object::read::elf::ElfFile64;
+use object::{Endianness, Object, ObjectSection};
 use serde_json::Value;
+use warplift_abi::image::{Image, SECTION};
 use warplift_test_support::{Run, artifacts, cargo, command, nvidia, warplift};
 
 use crate::{fetch, show, step};
@@ -36,11 +41,17 @@ impl Suite {
         Ok(suites)
     }
 
-    /// `cargo warplift SUBCOMMAND` on it.
-    pub fn command(&self, subcommand: &str, profile: &str) -> Command {
+    /// `cargo warplift test` on it.
+    fn test(&self, profile: &str) -> Command {
         let mut command = warplift();
-        command.args([subcommand, "-p", &self.package, "--test", &self.name, "--profile", profile]);
+        command.args(["test", "-p", &self.package, "--test", &self.name, "--profile", profile]);
         command
+    }
+
+    /// Builds it.
+    pub fn executable(&self, profile: &str) -> Result<PathBuf> {
+        let mut built = artifacts(self.test(profile).arg("--no-run")).into_iter();
+        Ok(built.rfind(|it| it.name == self.name).context("Cargo built no test")?.file)
     }
 }
 
@@ -59,14 +70,14 @@ pub fn kernels() -> Result<()> {
         let name = &suite.name;
         for profile in PROFILES {
             step(&format!("`{name}` tests, {profile}, on the simulator"), || {
-                show(suite.command("test", profile).on_simulator())
+                show(suite.test(profile).on_simulator())
             })?;
             step(&format!("`{name}` tests, {profile}, through ptxas"), || {
-                assemble(&mut suite.command("inspect", profile))
+                assemble(&suite.executable(profile)?)
             })?;
         }
         step(&format!("`{name}` tests, through cudarc on the test driver"), || {
-            show(suite.command("test", "release").on_test_driver())
+            show(suite.test("release").on_test_driver())
         })?;
     }
     for example in artifacts(warplift().args(["build", "-p", EXAMPLES, "--examples"])) {
@@ -74,16 +85,26 @@ pub fn kernels() -> Result<()> {
             // An example may write its results where it runs.
             let folder = tempfile::tempdir()?;
             show(command(&example.file).current_dir(&folder).on_simulator())?;
-            assemble(warplift().args(["inspect", "-p", EXAMPLES, "--example", &example.name]))
+            assemble(&example.file)
         })?;
     }
     Ok(())
 }
 
-/// Passes what `inspect` prints through `ptxas`, for the module's own architecture.
-fn assemble(inspect: &mut Command) -> Result<()> {
-    let ptx = inspect.succeeds().stdout;
-    nvidia::try_ptxas(&ptx, nvidia::target_of(&ptx)).map(drop).map_err(|log| anyhow!(log))
+pub fn install() -> Result<()> {
+    show(cargo().args(["test", "--package", "warplift-cargo-tests", "install", "--", "--ignored"]))
+}
+
+/// Passes every module in an executable through `ptxas`, each for its own architecture.
+fn assemble(executable: &Path) -> Result<()> {
+    let bytes = fs::read(executable)?;
+    let file = ElfFile64::<Endianness>::parse(&*bytes)?;
+    let section = file.section_by_name(SECTION).context("the executable has no image")?;
+    for module in Image::decode(section.data()?)?.modules {
+        nvidia::try_ptxas(str::from_utf8(&module.code)?, &module.arch)
+            .map_err(|log| anyhow!(log))?;
+    }
+    Ok(())
 }
 
 pub fn lint() -> Result<()> {
