@@ -16,7 +16,7 @@ use std::process::ExitCode;
 #[cfg(target_os = "linux")]
 mod command;
 #[cfg(target_os = "linux")]
-mod driver;
+mod device;
 #[cfg(target_os = "linux")]
 mod isolate;
 #[cfg(target_os = "linux")]

@@ -4,14 +4,14 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use cargo_config2::Config;
 
-use crate::driver::{Choice, Driver, Gpu};
+use crate::device::{self, Device};
 use crate::toolchain::{self, Toolchain};
 use crate::{HOST, system};
 
-const OLDEST_GPU: i32 = 75;
+const OLDEST_GPU: (i32, i32) = (7, 5);
 
 pub fn run() -> Result<ExitCode> {
     let config = Config::load().context("could not read Cargo's configuration")?;
@@ -35,20 +35,7 @@ pub fn run() -> Result<ExitCode> {
     }
     report("linker", linker(&config));
 
-    let choice = Choice::from_environment();
-    let (driver, gpus) = match Driver::load().map(|driver| probe(&driver)) {
-        None => (Ok("none installed".to_owned()), Some(Vec::new())),
-        Some(Ok((version, gpus))) => (Ok(format!("CUDA {version}")), Some(gpus)),
-        Some(Err(error)) if matches!(choice, Ok(Choice::Simulator)) => {
-            (Ok(format!("unused, and broken: {error:#}")), None)
-        }
-        Some(Err(error)) => (Err(error), None),
-    };
-    report("driver", driver);
-    for gpu in gpus.iter().flatten() {
-        report("GPU", Ok(format!("{} (sm_{})", gpu.name, gpu.capability)));
-    }
-    report("kernels", choice.and_then(|choice| verdict(choice, gpus.as_deref())));
+    report("kernels", kernels());
     Ok(if healthy { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
@@ -65,9 +52,7 @@ fn release(toolchain: &Toolchain) -> Result<String> {
 }
 
 fn llvm(toolchain: &Toolchain) -> Result<String> {
-    let path = toolchain.for_compiler().check().map_err(|error| {
-        anyhow!("{}", error.render(false).trim_start_matches("error: ").trim_end())
-    })?;
+    let path = toolchain.for_compiler().check().map_err(|error| anyhow!(error.message))?;
     Ok(format!("{} in {}", toolchain.llvm_version, path.display()))
 }
 
@@ -78,22 +63,13 @@ fn linker(config: &Config) -> Result<String> {
     Ok(version.lines().next().unwrap_or_default().to_owned())
 }
 
-fn probe(driver: &Driver) -> Result<(String, Vec<Gpu>)> {
-    Ok((driver.version()?, driver.gpus()?))
-}
-
-/// What will run kernels. `gpus` is `None` if the driver is broken.
-fn verdict(choice: Choice, gpus: Option<&[Gpu]>) -> Result<String> {
-    match (choice, gpus) {
-        (Choice::Simulator, _) => Ok("will run on the simulator, as WARPLIFT_DEVICE asks".into()),
-        (_, None) => bail!("can't run: repair the driver, or set WARPLIFT_DEVICE=sim"),
-        (Choice::Cuda, Some([])) => {
-            bail!("can't run: WARPLIFT_DEVICE is `cuda`, but there is no GPU")
+fn kernels() -> Result<String> {
+    match device::find().context("can't run")? {
+        Device::Simulator(reason) => Ok(format!("will run on the simulator ({reason})")),
+        Device::Gpu { name, capability: capability @ (major, minor) } => {
+            let gpu = format!("{name} (sm_{major}{minor})");
+            ensure!(capability >= OLDEST_GPU, "{gpu} is too old: set WARPLIFT_DEVICE=sim");
+            Ok(format!("will run on {gpu}, through the CUDA driver"))
         }
-        (_, Some([])) => Ok("will run on the simulator, as there is no GPU".into()),
-        (_, Some([first, ..])) if first.capability < OLDEST_GPU => {
-            bail!("can't run on a GPU older than sm_{OLDEST_GPU}: set WARPLIFT_DEVICE=sim")
-        }
-        (_, Some([first, ..])) => Ok(format!("will run on {}", first.name)),
     }
 }

@@ -94,14 +94,15 @@ pub fn run(mut args: Arguments) -> Result<ExitCode> {
         choices.sort();
         bail!("several targets have kernels; choose one:\n    {}", choices.join("\n    "));
     }
-    match io::stdout().write_all(&ptx(image)) {
+    match io::stdout().write_all(ptx(image)) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(ExitCode::SUCCESS),
     }
 }
 
-fn ptx(image: &Image) -> Vec<u8> {
-    image.modules.iter().flat_map(|module| &module.code).copied().collect()
+/// Where some kernels need a newer GPU than others, only the last module has them all.
+fn ptx(image: &Image) -> &[u8] {
+    image.modules.last().map_or(&[], |module| &module.code)
 }
 
 fn with_kernels(

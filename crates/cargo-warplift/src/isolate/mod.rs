@@ -15,9 +15,10 @@ use std::time::Instant;
 use anyhow::{Context, Result, anyhow};
 
 use self::options::Options;
+use crate::device::{self, Device};
 use crate::record::{self, Record};
 use crate::settings::Settings;
-use crate::{driver, system};
+use crate::system;
 
 /// How libtest ends when a test has failed.
 const TESTS_FAILED: u8 = 101;
@@ -28,8 +29,9 @@ pub fn run(args: &[OsString]) -> Result<ExitCode> {
     let mut program = Settings::inherited()?.unwrap_or_default().runner;
     program.push(executable.clone());
     let record = record::folder_of(Path::new(executable)).and_then(|it| Record::load(&it).ok());
+    let on_gpu = || matches!(device::find(), Ok(Device::Gpu { .. }));
     match Options::parse(rest) {
-        Some(options) if record.is_some_and(|it| it.libtest) && driver::will_run_kernels() => {
+        Some(options) if record.is_some_and(|it| it.libtest) && on_gpu() => {
             Suite { program, options }.run()
         }
         _ => system::exec(Command::new(&program[0]).args(&program[1..]).args(rest)),

@@ -24,7 +24,7 @@ const REPLY: &str = "reply.json";
 const BUG_LOG: &str = "bug.log";
 
 /// LLVM recurses as deep as the code nests. Only the pages that it touches cost anything.
-const STACK_BYTES: usize = 1 << 30;
+const STACK_BYTES: usize = 256 << 20;
 
 /// What to compile.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -49,6 +49,9 @@ pub struct Outcome {
 pub struct Message {
     /// As rustc's JSON names it.
     level: String,
+    title: String,
+    /// The file, line and column that it is about.
+    place: Option<(String, u32, u32)>,
     pub plain: String,
     pub coloured: String,
 }
@@ -56,20 +59,42 @@ pub struct Message {
 impl Message {
     fn uncoloured(level: &str, text: &str) -> Self {
         let plain = format!("{level}: {text}");
-        Self { level: level.into(), coloured: plain.clone(), plain }
+        Self {
+            level: level.into(),
+            title: text.into(),
+            place: None,
+            coloured: plain.clone(),
+            plain,
+        }
+    }
+
+    /// As rustc would print it under `--error-format=short`.
+    pub fn short(&self) -> String {
+        let place =
+            self.place.as_ref().map(|(file, line, column)| format!("{file}:{line}:{column}: "));
+        format!("{}{}: {}", place.unwrap_or_default(), self.level, self.title)
     }
 
     /// As rustc would print it under `--error-format=json`.
     pub fn to_json(&self, rendered: &str) -> Value {
-        let title = self.plain.lines().next().unwrap_or_default();
+        // Editors go by lines and columns, so the byte offsets are left at zero.
+        let span = self.place.iter().map(|(file, line, column)| {
+            json!({
+                "file_name": file, "byte_start": 0, "byte_end": 0,
+                "line_start": line, "line_end": line,
+                "column_start": column, "column_end": column + 1,
+                "is_primary": true, "text": [], "label": null, "expansion": null,
+                "suggested_replacement": null, "suggestion_applicability": null,
+            })
+        });
         json!({
             "$message_type": "diagnostic",
-            "message": title.split_once(": ").map_or(title, |(_, message)| message),
+            "message": self.title,
             "code": null,
             "level": self.level,
-            "spans": [],
+            "spans": span.collect::<Value>(),
             "children": [],
-            "rendered": format!("{}\n\n", rendered.trim_end()),
+            "rendered": rendered,
         })
     }
 }
@@ -79,6 +104,11 @@ impl From<&Diagnostic> for Message {
         let level = if diagnostic.severity == Severity::Warning { "warning" } else { "error" };
         Self {
             level: level.into(),
+            title: diagnostic.message.clone(),
+            place: diagnostic
+                .place
+                .as_ref()
+                .map(|at| (at.shown.clone(), at.line, at.column.max(1))),
             plain: diagnostic.render(false),
             coloured: diagnostic.render(true),
         }

@@ -15,8 +15,8 @@ use anyhow::{Context, Result, ensure};
 
 use self::invocation::Invocation;
 use self::temps::{Temps, Tenancy};
-use crate::link::Job;
 use crate::link::compile::{Message, Request};
+use crate::link::{self, Job, head_start};
 use crate::record::{self, Record, STORE};
 use crate::settings::{KERNELS_VARIABLE, RECIPE_VARIABLE, Settings};
 use crate::system;
@@ -103,7 +103,14 @@ impl Unit {
             bootstrap = unstable::stop_jump_threading(&mut self.rustc, &self.toolchain, name);
         }
 
-        let mut status = self.run_rustc(wrapped, bootstrap, &mut io::stderr())?;
+        let run = || self.run_rustc(wrapped, bootstrap, &mut io::stderr());
+        let one_unit = self.rustc.codegen("codegen-units") == Some("1");
+        let mut status = match &job {
+            Some(job) if self.rustc.optimises() => {
+                head_start::during(job, &self.link_folder(), one_unit, run)?
+            }
+            _ => run()?,
+        };
         if status.success() && needs_bitcode && self.temps.bitcode()?.is_empty() {
             // A caching wrapper answered, and caches keep no bitcode. Cargo has had the messages.
             status = self.run_rustc(compiler, bootstrap, &mut io::sink())?;
@@ -174,7 +181,7 @@ impl Unit {
 
     /// Passes the device compiler's messages to Cargo as rustc's own. Says whether it succeeded.
     fn report_kernels(&self) -> Result<bool> {
-        let outcome = crate::link::finish(&self.link_folder())?;
+        let outcome = link::finish(&self.link_folder())?;
         for message in &outcome.messages {
             eprintln!("{}", self.format(message));
         }
@@ -185,14 +192,13 @@ impl Unit {
         if !self.rustc.lists("--error-format", "json") {
             return message.plain.clone();
         }
-        let rendered = if self.rustc.lists("--json", "diagnostic-short") {
-            message.plain.lines().next().unwrap_or_default()
-        } else if self.rustc.lists("--json", "diagnostic-rendered-ansi") {
-            &message.coloured
-        } else {
-            &message.plain
+        let coloured = self.rustc.lists("--json", "diagnostic-rendered-ansi");
+        let rendered = match (self.rustc.lists("--json", "diagnostic-short"), coloured) {
+            (true, _) => format!("{}\n", message.short()),
+            (false, true) => format!("{}\n\n", message.coloured.trim_end()),
+            (false, false) => format!("{}\n\n", message.plain.trim_end()),
         };
-        message.to_json(rendered).to_string()
+        message.to_json(&rendered).to_string()
     }
 
     /// Tells Cargo what else the crate depends on, and that our `RUSTC_BOOTSTRAP` is no change.

@@ -1,0 +1,33 @@
+//! Finds out what would run the kernels of a program started now, by asking the same runtime.
+
+use std::env;
+
+use warplift_runtime::sys::cudaError_enum_CUDA_ERROR_NO_DEVICE as NO_DEVICE;
+use warplift_runtime::{Backend, CudaContext, DriverError};
+
+/// What would run kernels.
+pub enum Device {
+    /// The first GPU.
+    Gpu { name: String, capability: (i32, i32) },
+    /// The simulator, and why.
+    Simulator(String),
+}
+
+/// The device, or why a program would get none.
+pub fn find() -> Result<Device, DriverError> {
+    // This tool has no simulator of its own to fall back on.
+    let forced = env::var_os("WARPLIFT_DEVICE").unwrap_or_default();
+    if forced == "sim" {
+        return Ok(Device::Simulator("WARPLIFT_DEVICE is `sim`".into()));
+    }
+    match CudaContext::new(0) {
+        Ok(ctx) if ctx.backend() == Backend::Cuda => {
+            Ok(Device::Gpu { name: ctx.device_name()?, capability: ctx.compute_capability()? })
+        }
+        Ok(_) => Ok(Device::Simulator("no GPU was found".into())),
+        Err(absent) if absent.0 == NO_DEVICE && forced.is_empty() => {
+            Ok(Device::Simulator(absent.to_string()))
+        }
+        Err(error) => Err(error),
+    }
+}
