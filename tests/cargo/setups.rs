@@ -1,0 +1,131 @@
+//! Builds as people have them: kinds of target, profiles, their own tools, and their own files.
+
+use std::fs;
+
+use warplift_test_support::{Project, Run, artifacts, command};
+
+use crate::{answering, assert_has, assert_lacks, output, package, program, script};
+
+#[test]
+fn doctests_examples_benches_and_tests_with_no_harness() {
+    let targets =
+        "[[bench]]\nname = \"timed\"\nharness = false\n[[test]]\nname = \"bare\"\nharness = false";
+    let project = Project::new("kinds", targets);
+    let doctest = |attributes: &str, code: &str| {
+        let lines = code.lines().map(|line| format!("//! {}\n", line.replace("#[", "##[")));
+        format!("//! ```{attributes}\n{}//! ```\n", lines.collect::<String>())
+    };
+    let own_kernel = answering("x[0] * 3") + "fn main() { assert_eq!(answer(), 21); }";
+    let library = doctest("", "assert_eq!(kinds::answer(), 7);")
+        + &doctest("", &own_kernel)
+        + &doctest("standalone_crate", &own_kernel)
+        + &answering("x[0]");
+    let main = "fn main() { println!(\"answer {}\", kinds::answer()); }";
+    project.write("src/lib.rs", library);
+    for file in ["examples/shown.rs", "benches/timed.rs", "tests/bare.rs"] {
+        project.write(file, main);
+    }
+
+    let ran = project.warplift("test --doc").on_test_driver().succeeds();
+    assert_eq!(ran.stdout.matches("... ok").count(), 3, "{}", ran.stdout);
+    assert_lacks(&ran.stderr, "WARNING");
+    for args in ["test --test bare", "run --example shown", "bench --bench timed"] {
+        assert_eq!(output(&project, args), "answer 7\n", "{args}");
+    }
+}
+
+#[test]
+fn a_cdylib_called_from_c() {
+    let project = Project::new("shared-library", "[lib]\ncrate-type = [\"cdylib\", \"rlib\"]");
+    let export = "#[unsafe(no_mangle)] pub extern \"C\" fn exported() -> u32 { answer() }";
+    project
+        .write("src/lib.rs", answering("x[0] * 6") + export)
+        .write("main.c", "unsigned exported(void); int main(void) { return exported(); }");
+    let library = artifacts(&mut project.warplift("build")).pop().unwrap().file;
+    command("cc").current_dir(&project.folder).arg("main.c").arg(library).succeeds();
+    let ran = command(project.folder.join("a.out")).on_test_driver().ran();
+    assert_eq!(ran.status.code(), Some(42), "{}", ran.stderr);
+    assert_has(&project.ptx(""), ".entry compute(");
+}
+
+#[test]
+fn link_time_optimisation_and_aborting_panics() {
+    let profiles =
+        "[profile.fat]\ninherits = \"release\"\nlto = true\ncodegen-units = 1\nstrip = true
+        [profile.aborting]\ninherits = \"release\"\nlto = \"thin\"\npanic = \"abort\"";
+    let project = Project::new("profiles", profiles);
+    project
+        .write("src/lib.rs", answering("x[x[0] as usize - 7] + 1"))
+        .write("src/main.rs", "fn main() { print!(\"{}\", profiles::answer()); }");
+    for profile in ["fat", "aborting"] {
+        assert_eq!(output(&project, &format!("run --profile {profile}")), "8");
+    }
+}
+
+#[test]
+fn a_users_flags_linker_wrapper_and_runner() {
+    let project = package("own-tools", "x[0] + cfg!(flagged) as u32");
+    let log = project.folder.join("log");
+    let logging = |name: &str, program: &str| {
+        script(
+            &project,
+            name,
+            &format!("echo {name} >> '{}'\nexec {program} \"$@\"", log.display()),
+        )
+    };
+    // By this name rustc knows to use GNU ld, and not its own lld.
+    let flags = format!("--cfg=flagged\x1f-Clinker={}", logging("gcc", "cc").display());
+    let wrapper = logging("wrapper", "");
+    let runner = logging("runner", "");
+    project.write(
+        ".cargo/config.toml",
+        format!("build.rustc-wrapper = {wrapper:?}\ntarget.'cfg(unix)'.runner = [{runner:?}]"),
+    );
+    for (args, printed) in [("run --profile dev", "8"), ("test", "test result: ok")] {
+        fs::write(&log, "").unwrap();
+        let mut cargo = project.warplift(args);
+        let ran = cargo.env("CARGO_ENCODED_RUSTFLAGS", &flags).on_test_driver().succeeds();
+        assert_has(&ran.stdout, printed);
+        let log = fs::read_to_string(&log).unwrap();
+        ["gcc", "wrapper", "runner"].iter().for_each(|name| assert_has(&log, name));
+    }
+}
+
+#[test]
+fn a_caching_wrapper_that_keeps_no_bitcode() {
+    let project = Project::new("cached", "");
+    project
+        .write("src/lib.rs", answering("x[0] + 4"))
+        .write("src/main.rs", "fn main() { print!(\"{}\", cached::answer()); }");
+    let body = r#"for arg; do shift; [ "$arg" = -Csave-temps=yes ] || set -- "$@" "$arg"; done
+        case "$*" in *"--crate-type bin"*) exec "$@" -Csave-temps ;; *) exec "$@" ;; esac"#;
+    let cache = script(&project, "cache", body);
+    let ran = project.warplift("run").env("RUSTC_WRAPPER", cache).on_test_driver().succeeds();
+    assert_eq!(ran.stdout, "11");
+}
+
+#[test]
+fn windows_line_ends_a_byte_order_mark_and_accents() {
+    let project = Project::empty("déjà vu");
+    let as_saved = |text: String| format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    let end = "[[bin]]\nname = \"accents\"\npath = \"src/café crème.rs\"\n[workspace]";
+    project.write("Cargo.toml", as_saved(Project::manifest("accents", "0.1.0", end)));
+
+    project.write("src/café crème.rs", as_saved(program("x[0] + 1")));
+    assert_eq!(output(&project, "run"), "8");
+    project.write("src/café crème.rs", as_saved(program("x[3]")));
+    project.ptx("");
+    assert_has(&project.warplift("run").on_test_driver().fails().stderr, "src/café crème.rs:10");
+    project.write("src/café crème.rs", as_saved(program("/* né */ x[0] + std::process::id()")));
+    let stderr = project.warplift("build").fails().stderr;
+    assert_has(&stderr, "src/café crème.rs:10:");
+    assert_has(&stderr, "/* né */ x[0] + std::process::id();\n");
+}
+
+#[test]
+fn the_simulator_left_out() {
+    let project = package("no-simulator", "x[0]");
+    assert_lacks(&project.cargo("tree").succeeds().stdout, "warplift-sim");
+    assert_eq!(output(&project, "run"), "7");
+    assert_has(&project.warplift("run").on_simulator().fails().stderr, "`sim` feature");
+}

@@ -1,0 +1,102 @@
+//! Kernels always match the source and the options, and nothing is rebuilt without need.
+
+use std::fs;
+
+use warplift_test_support::{Project, Run, command, tool};
+
+use crate::{assert_has, assert_lacks, compiled, output, package, plain_manifest, program, script};
+
+/// A rustc wrapper that kills ours as soon as `name` has compiled, when most is half done.
+fn interrupt(project: &Project, name: &str, args: &str) {
+    let body = format!("\"$@\" || exit\n[ \"$CARGO_CRATE_NAME\" != {name} ] || kill -9 $PPID");
+    let wrapper = script(project, "interrupt", &body);
+    assert_has(&project.warplift(args).env("RUSTC_WRAPPER", wrapper).fails().stderr, "SIGKILL");
+}
+
+#[test]
+fn an_edit_an_interruption_and_a_revert() {
+    for profile in ["dev", "release"] {
+        let name = format!("edits_{profile}");
+        let run = format!("run --profile {profile}");
+        let project = package(&name, "x[0] + 1");
+        assert_eq!(output(&project, &run), "8");
+        project.write("src/main.rs", program("x[0] + 2"));
+        assert_eq!(output(&project, &run), "9");
+        project.write("src/main.rs", program("x[0] + 3"));
+        interrupt(&project, &name, &run);
+        project.write("src/main.rs", program("x[0] + 2"));
+        assert_eq!(output(&project, &run), "9");
+    }
+}
+
+#[test]
+fn the_same_in_a_dependency_of_a_dependency() {
+    let project = Project::new("deep-edits", "middle = { path = \"middle\" }");
+    let leaf =
+        |factor: u32| format!("#[inline(never)] pub fn scale(x: u32) -> u32 {{ x * {factor} }}");
+    project
+        .write("src/main.rs", program("middle::scale(x[0])"))
+        .write(
+            "middle/Cargo.toml",
+            plain_manifest("middle") + "[dependencies]\nleaf.path = \"../leaf\"",
+        )
+        .write("middle/src/lib.rs", "pub use leaf::scale;")
+        .write("leaf/Cargo.toml", plain_manifest("leaf"));
+    for run in ["run --profile dev", "run"] {
+        project.write("leaf/src/lib.rs", leaf(2));
+        assert_eq!(output(&project, run), "14");
+        project.write("leaf/src/lib.rs", leaf(3));
+        assert_eq!(output(&project, run), "21");
+        project.write("leaf/src/lib.rs", leaf(4));
+        interrupt(&project, "leaf", run);
+        project.write("leaf/src/lib.rs", leaf(3));
+        assert_eq!(output(&project, run), "21");
+    }
+}
+
+#[test]
+fn new_options_or_a_new_tool_rebuild_only_the_program() {
+    let project = package("options", "(x[0] as f32 * 1.1 + 0.3) as u32");
+    let rebuilt = |args: &str| compiled(&project.warplift(args).succeeds().stderr).join(" ");
+    let default = project.ptx("");
+    assert_has(&default, ".target sm_75");
+    assert_has(&default, "fma.rn.f32");
+    assert_eq!(rebuilt("build"), "");
+
+    assert_eq!(rebuilt("build --arch sm_90"), "options");
+    assert_has(&project.ptx("--arch sm_90"), ".target sm_90");
+    assert_eq!(rebuilt("build --no-fmad"), "options");
+    assert_lacks(&project.ptx("--no-fmad"), "fma.");
+    assert_eq!(project.ptx(""), default);
+
+    // Another process writes the copy, as a file open for writing in this one could not be run.
+    let copy = project.folder.join("cargo-warplift");
+    command("cp").arg(tool()).arg(&copy).succeeds();
+    let ran = command(&copy).arg("build").current_dir(&project.folder).succeeds();
+    assert_eq!(compiled(&ran.stderr), ["options"]);
+}
+
+#[test]
+fn a_build_leaves_no_litter_and_clean_removes_only_our_folder() {
+    let project = Project::empty("litter");
+    project
+        .write("Cargo.toml", plain_manifest("litter") + "[workspace]")
+        .write(".cargo/config.toml", "build.target-dir = \"out\"")
+        .write("src/lib.rs", "pub fn one() -> Vec<u8> { vec![1] }")
+        .write("src/main.rs", "fn main() { println!(\"{:?}\", litter::one()); }")
+        .write("out/theirs", "");
+    project.warplift("build").env_remove("CARGO_TARGET_DIR").succeeds();
+
+    let listing = command("find").arg(project.folder.join("out/warplift")).succeeds().stdout;
+    let temporaries: Vec<&str> = listing.lines().filter(|path| path.contains(".rcgu.")).collect();
+    assert!(!temporaries.is_empty());
+    for path in temporaries {
+        assert!(path.contains("/.warplift/") && path.ends_with(".no-opt.bc"), "{path}");
+    }
+    assert_lacks(&listing, "deps/rustc");
+    assert_lacks(&listing, "deps/rmeta");
+
+    project.warplift("clean").env_remove("CARGO_TARGET_DIR").succeeds();
+    let left = fs::read_dir(project.folder.join("out")).unwrap().map(|it| it.unwrap().file_name());
+    assert_eq!(left.collect::<Vec<_>>(), ["theirs"]);
+}
