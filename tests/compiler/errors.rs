@@ -1,0 +1,28 @@
+//! Builds each program in `errors/`, and compares what is reported with the `.stderr` beside it.
+//! `BLESS=1` rewrites those files.
+
+use std::fs;
+
+use warplift_test_support::{Project, Run, root};
+
+#[test]
+fn reports_are_exact() {
+    let project = Project::new("compiler-errors", "");
+    let cases = fs::read_dir(root().join("tests/compiler/errors")).unwrap();
+    let cases = cases.map(|entry| entry.unwrap().path());
+    let mut failures = Vec::new();
+    for case in cases.filter(|path| path.extension().is_some_and(|it| it == "rs")) {
+        let (source, expected) = (fs::read_to_string(&case).unwrap(), case.with_extension("stderr"));
+        project.write("src/main.rs", &source);
+        let flags = source.lines().find_map(|line| line.strip_prefix("// flags: ")).unwrap_or("");
+        let ran = project.warplift(&format!("build --quiet {flags}")).ran();
+        let report = ran.stderr.split("\nerror: could not compile").next().unwrap();
+        assert_eq!(ran.status.success(), !report.contains("error"), "{report}");
+        if std::env::var_os("BLESS").is_some() {
+            fs::write(&expected, report).unwrap();
+        } else if fs::read_to_string(&expected).ok().as_deref() != Some(report) {
+            failures.push(format!("{} should not be:\n{report}", expected.display()));
+        }
+    }
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}

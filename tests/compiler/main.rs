@@ -1,0 +1,6 @@
+//! Checks the code and the errors that the compiler gives.
+
+mod errors;
+mod module;
+mod patterns;
+mod stability;

@@ -1,0 +1,26 @@
+//! The PTX of the run tests, by function.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use warplift_test_support::{Run, warplift};
+
+pub static DEV: LazyLock<String> = LazyLock::new(|| run_tests("dev"));
+pub static RELEASE: LazyLock<String> = LazyLock::new(|| run_tests("release"));
+
+fn run_tests(profile: &str) -> String {
+    let args = ["inspect", "-p", "warplift-run-tests", "--test", "run", "--profile", profile];
+    warplift().args(args).succeeds().stdout
+}
+
+/// The text of each entry and function, from its header to its closing brace.
+pub fn functions(ptx: &str) -> BTreeMap<&str, &str> {
+    let header = r"(?m)^(?:\.visible )?\.(?:entry|func) +(?:\([^)]*\) *)?(\w+)\([^;]*?^\{";
+    let header = Regex::new(header).unwrap();
+    let whole = |found: regex::Captures<'_>| {
+        let (start, name) = (found.get_match().start(), found.get(1).unwrap().range());
+        (&ptx[name], &ptx[start..start + ptx[start..].find("\n}\n").unwrap()])
+    };
+    header.captures_iter(ptx).map(whole).collect()
+}

@@ -1,0 +1,120 @@
+//! A barrier stays one barrier, and nothing is carried across it.
+
+use warplift::*;
+
+use crate::harness::{check_threads, line, stream};
+
+static TILE: SharedCells<u32, 64> = SharedCells::UNINIT;
+
+#[inline(never)]
+fn publish(value: u32) {
+    TILE.set(0, value);
+}
+
+fn wait() {
+    sync_threads();
+}
+
+/// rustc says that nothing else can reach `mine`.
+#[inline(never)]
+fn hand_over(mine: &mut u32, overwrite: impl FnOnce()) -> u32 {
+    *mine = 1;
+    sync_threads();
+    overwrite();
+    sync_threads();
+    *mine
+}
+
+/// rustc says that `seen` can't change.
+fn watch(seen: &u32, change: impl FnOnce()) -> u32 {
+    let before = *seen;
+    sync_threads();
+    change();
+    sync_threads();
+    *seen - before
+}
+
+#[cuda_module]
+mod kernels {
+    use super::*;
+
+    // rustc's jump threading would copy the barrier into both arms of the match.
+    // ptx barrier_option: 1 bar\.sync
+    #[kernel]
+    pub fn barrier_option(input: &[u32], mut out: DisjointSlice<u32>) {
+        let index = thread::index_1d();
+        let loaded = if index.get() < input.len() { Some(input[index.get()]) } else { None };
+        sync_threads();
+        if let Some(value) = loaded
+            && let Some(element) = out.get_mut(index)
+        {
+            *element = value;
+        }
+    }
+
+    // ptx barrier_flag: 2 bar\.sync
+    #[kernel]
+    pub fn barrier_flag(mut out: DisjointSlice<u32>) {
+        let first = thread::threadIdx_x() == 0;
+        if first {
+            publish(5);
+        }
+        wait();
+        if first {
+            publish(TILE.get(0) + 2);
+        }
+        wait();
+        if let Some((element, _)) = out.get_mut_indexed() {
+            *element = TILE.get(0);
+        }
+    }
+
+    // A panic before a barrier must visibly end, or ptxas would take it to fall through.
+    // ptx barrier_after_panic: some call\.uni \S*out_of_bounds[^}]*\}[^$]*exit;
+    #[kernel]
+    pub fn barrier_after_panic(input: &[u32]) {
+        TILE.set(thread::threadIdx_x() as usize % 64, input[thread::threadIdx_x() as usize]);
+        sync_threads();
+    }
+}
+
+#[test]
+fn an_option_matched_after_a_barrier() {
+    let stream = stream();
+    let module = kernels::load(stream.context()).unwrap();
+    let host: Vec<u32> = (1..=1000).collect();
+    let input = DeviceBuffer::from_host(&stream, &host).unwrap();
+    let mut out = DeviceBuffer::zeroed(&stream, 1000).unwrap();
+    module.barrier_option_checked(&stream, line(2, 512, 0), &input, &mut out).unwrap();
+    assert_eq!(out.to_host_vec(&stream).unwrap(), host);
+}
+
+#[test]
+fn one_condition_on_both_sides_of_a_barrier_in_a_helper() {
+    let stream = stream();
+    let module = kernels::load(stream.context()).unwrap();
+    let mut out = DeviceBuffer::zeroed(&stream, 64).unwrap();
+    module.barrier_flag_checked(&stream, line(1, 64, 0), &mut out).unwrap();
+    assert_eq!(out.to_host_vec(&stream).unwrap(), [7; 64]);
+}
+
+#[test]
+fn a_mutable_reference_sees_a_write_from_across_a_barrier() {
+    let device = |i: u32| {
+        let neighbour = || TILE.set((i as usize + 1) % 64, 100 + i);
+        // SAFETY: the barriers order the accesses, as CUDA's programs expect them to.
+        hand_over(unsafe { &mut *TILE.as_ptr().add(i as usize) }, neighbour)
+    };
+    check_threads(line(1, 64, 0), device, |i| 100 + (i + 63) % 64);
+}
+
+#[test]
+fn a_shared_reference_sees_a_write_from_across_a_barrier() {
+    let device = |i: u32| {
+        TILE.set(i as usize, 1);
+        let neighbour = || TILE.set((i as usize + 1) % 64, 101);
+        // SAFETY: as above.
+        watch(unsafe { &*TILE.as_ptr().add(i as usize) }, neighbour)
+    };
+    check_threads(line(1, 64, 0), device, |_| 100);
+}

@@ -1,0 +1,67 @@
+//! A multiplication fuses with an addition, except where that is forbidden.
+
+use std::hint::black_box;
+use std::ops::{Add, Mul};
+
+use warplift::*;
+
+use crate::harness::{check_threads, line, same_as_cpu};
+
+/// Factors whose product needs more bits than an `f32` has, and the rounded product's negation.
+fn awkward(i: u32) -> [f32; 3] {
+    let x = 1.0 + (2 * i + 1) as f32 / 8192.0;
+    black_box([x, x, -black_box(x * x)])
+}
+
+fn fused(i: u32) -> f32 {
+    let [a, b, c] = awkward(i);
+    assert_ne!(a.mul_add(b, c), 0.0);
+    a.mul_add(b, c)
+}
+
+fn generic<T: Mul<Output = T> + Add<Output = T>>([a, b, c]: [T; 3]) -> T {
+    a * b + c
+}
+
+#[device(no_fmad)]
+fn exact([a, b, c]: [f32; 3]) -> f32 {
+    a * b + c
+}
+
+#[device(no_fmad)]
+fn exact_through_a_helper(values: [f32; 3]) -> f32 {
+    generic(values)
+}
+
+// What is not fused has explicit rounding, which ptxas leaves alone.
+// ptx contraction_exact: 1 mul\.rn\.f32
+// ptx contraction_exact: 1 add\.rn\.f32
+#[kernel(no_fmad)]
+fn contraction_exact(a: f32, b: f32, c: f32, mut out: DisjointSlice<f32>) {
+    if let Some((element, _)) = out.get_mut_indexed() {
+        *element = a * b + c;
+    }
+}
+
+#[test]
+fn operators_fuse() {
+    let plain = |i| {
+        let [a, b, c] = awkward(i);
+        a * b + c
+    };
+    check_threads(line(1, 32, 0), plain, fused);
+    check_threads(line(1, 32, 0), |i| generic(awkward(i)), fused);
+}
+
+#[test]
+fn a_function_can_opt_out() {
+    same_as_cpu(|i| [exact(awkward(i)), exact_through_a_helper(awkward(i))]);
+}
+
+#[test]
+fn the_standard_librarys_routines_do_not_fuse() {
+    same_as_cpu(|i| {
+        let angle = black_box(i as f32 + 0.1);
+        black_box(angle).to_degrees() - black_box(angle.to_degrees())
+    });
+}

@@ -1,0 +1,10 @@
+//! What the compiler promises. `tests/compiler` checks the `// ptx` and `// sass` lines here.
+
+mod barriers;
+mod basics;
+mod constants;
+mod contraction;
+mod inlining;
+mod inputs;
+mod panics;
+mod unrolling;

@@ -1,0 +1,92 @@
+//! Runs closures on the device and on the CPU, and compares them.
+
+use std::cell::RefCell;
+use std::fmt::Debug;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Once};
+
+use warplift::*;
+
+#[cuda_module]
+mod kernels {
+    use super::*;
+
+    #[kernel]
+    pub fn per_thread<T: Copy, F: Fn(u32) -> T + Copy>(f: F, mut out: DisjointSlice<T>) {
+        let value = f(thread::index_1d().get() as u32);
+        if let Some((element, _)) = out.get_mut_indexed() {
+            *element = value;
+        }
+    }
+}
+
+/// A stream of a new context.
+pub fn stream() -> Arc<CudaStream> {
+    CudaContext::new(0).unwrap().default_stream()
+}
+
+/// A one-dimensional launch.
+pub fn line(blocks: u32, threads: u32, shared_mem_bytes: u32) -> LaunchConfig {
+    LaunchConfig { grid_dim: (blocks, 1, 1), block_dim: (threads, 1, 1), shared_mem_bytes }
+}
+
+/// What `f` gives in each thread of a one-dimensional launch, from that thread's position.
+pub fn try_threads<T: DeviceCopy + Send>(
+    config: LaunchConfig,
+    f: impl Fn(u32) -> T + Copy + Send,
+) -> Result<Vec<T>, DriverError> {
+    let stream = stream();
+    let module = kernels::load(stream.context()).unwrap();
+    let mut out = DeviceBuffer::zeroed(&stream, (config.grid_dim.0 * config.block_dim.0) as usize)?;
+    // SAFETY: the closures of these tests capture nothing of the host's.
+    unsafe { module.per_thread(&stream, config, f, &mut out) }?;
+    out.to_host_vec(&stream)
+}
+
+/// Checks that `device` gives in each thread what `host` gives for that thread's position.
+#[track_caller]
+pub fn check_threads<T: DeviceCopy + Send + PartialEq + Debug>(
+    config: LaunchConfig,
+    device: impl Fn(u32) -> T + Copy + Send,
+    host: impl Fn(u32) -> T,
+) {
+    for (i, got) in (0..).zip(try_threads(config, device).unwrap()) {
+        assert_eq!(got, host(i), "thread {i}");
+    }
+}
+
+/// Checks that `f` gives the CPU's answer in each of 64 threads.
+#[track_caller]
+pub fn same_as_cpu<T: DeviceCopy + Send + PartialEq + Debug>(f: impl Fn(u32) -> T + Copy + Send) {
+    check_threads(line(2, 32, 0), f, f);
+}
+
+/// Checks that the device reports the message and the place of the CPU's panic for `f(37)`, which is
+/// thread 5 of block 1. No other thread calls `f`.
+#[track_caller]
+pub fn panics_as_cpu(f: impl Fn(u32) -> u32 + Copy + Send) {
+    let (message, place) = cpu_panic(|| f(std::hint::black_box(37)));
+    // The optimiser must not learn the argument from the condition.
+    let chosen = std::hint::black_box(37);
+    let error = try_threads(line(2, 32, 0), move |i| if i == chosen { f(i) } else { 0 }).unwrap_err();
+    let report = error.to_string();
+    for part in [&*message, &place, "per_thread", "block (1, 0, 0)", "thread (5, 0, 0)"] {
+        assert!(report.contains(part), "no {part:?} in: {report}");
+    }
+}
+
+/// The message of the panic that `f` raises, and its `file:line:column`.
+fn cpu_panic<T>(f: impl FnOnce() -> T) -> (String, String) {
+    thread_local!(static LAST: RefCell<(String, String)> = RefCell::default());
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let usual = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |info| {
+            let message = info.payload_as_str().unwrap_or("Box<dyn Any>").to_owned();
+            LAST.set((message, info.location().unwrap().to_string()));
+            usual(info);
+        }));
+    });
+    assert!(catch_unwind(AssertUnwindSafe(f)).is_err(), "the CPU does not panic");
+    LAST.take()
+}
