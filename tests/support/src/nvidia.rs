@@ -43,10 +43,14 @@ pub struct Cubin {
 
 /// Assembles `ptx` for `arch`, or gives `ptxas`'s complaint.
 pub fn try_ptxas(ptx: &str, arch: &str) -> Result<Cubin, String> {
+    assemble(ptx, &["-arch", arch])
+}
+
+fn assemble(ptx: &str, flags: &[&str]) -> Result<Cubin, String> {
     let folder = tempfile::tempdir().expect("a temporary folder");
     fs::write(folder.path().join("module.ptx"), ptx).expect("a temporary file");
     let mut ptxas = tool("ptxas");
-    ptxas.current_dir(&folder).args(["-v", "-arch", arch, "module.ptx", "-o", "module.cubin"]);
+    ptxas.current_dir(&folder).args(flags).args(["-v", "module.ptx", "-o", "module.cubin"]);
     let ran = ptxas.ran();
     if ran.status.success() { Ok(Cubin { folder, log: ran.stderr }) } else { Err(ran.stderr) }
 }
@@ -58,6 +62,12 @@ pub fn ptxas(ptx: &str, arch: &str) -> Cubin {
         Ok(cubin) => cubin,
         Err(complaint) => panic!("ptxas refuses the module for {arch}:\n{complaint}"),
     }
+}
+
+/// Assembles only some entries of `ptx`, which is quicker.
+#[track_caller]
+pub fn ptxas_entries(ptx: &str, arch: &str, entries: &[&str]) -> Cubin {
+    assemble(ptx, &["-arch", arch, "--entry", &entries.join(",")]).expect("ptxas takes the module")
 }
 
 impl Cubin {
