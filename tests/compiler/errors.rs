@@ -12,7 +12,8 @@ fn reports_are_exact() {
     let cases = cases.map(|entry| entry.unwrap().path());
     let mut failures = Vec::new();
     for case in cases.filter(|path| path.extension().is_some_and(|it| it == "rs")) {
-        let (source, expected) = (fs::read_to_string(&case).unwrap(), case.with_extension("stderr"));
+        let (source, expected) =
+            (fs::read_to_string(&case).unwrap(), case.with_extension("stderr"));
         project.write("src/main.rs", &source);
         let flags = source.lines().find_map(|line| line.strip_prefix("// flags: ")).unwrap_or("");
         let ran = project.warplift(&format!("build --quiet {flags}")).ran();

@@ -68,7 +68,8 @@ pub fn panics_as_cpu(f: impl Fn(u32) -> u32 + Copy + Send) {
     let (message, place) = cpu_panic(|| f(std::hint::black_box(37)));
     // The optimiser must not learn the argument from the condition.
     let chosen = std::hint::black_box(37);
-    let error = try_threads(line(2, 32, 0), move |i| if i == chosen { f(i) } else { 0 }).unwrap_err();
+    let error =
+        try_threads(line(2, 32, 0), move |i| if i == chosen { f(i) } else { 0 }).unwrap_err();
     let report = error.to_string();
     for part in [&*message, &place, "per_thread", "block (1, 0, 0)", "thread (5, 0, 0)"] {
         assert!(report.contains(part), "no {part:?} in: {report}");

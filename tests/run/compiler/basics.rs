@@ -60,8 +60,10 @@ mod kernels {
     #[launch_bounds(256)]
     pub fn basic_reduce(input: &[f32], mut sums: DisjointSlice<f32, BlockRows>) {
         static PARTS: SharedCells<f32, 32> = SharedCells::UNINIT;
-        let warp_sum = |x: f32| [16, 8, 4, 2, 1].iter().fold(x, |x, &by| x + warp::shuffle_down_f32(x, by));
-        let (warp, lane) = (thread::threadIdx_x() as usize / 32, thread::threadIdx_x() as usize % 32);
+        let warp_sum =
+            |x: f32| [16, 8, 4, 2, 1].iter().fold(x, |x, &by| x + warp::shuffle_down_f32(x, by));
+        let (warp, lane) =
+            (thread::threadIdx_x() as usize / 32, thread::threadIdx_x() as usize % 32);
         let sum = warp_sum(input.get(thread::index_1d().get()).copied().unwrap_or(0.0));
         if lane == 0 {
             PARTS.set(warp, sum);
@@ -104,8 +106,14 @@ mod kernels {
         let mut sum = 0.0;
         for tile in 0..n.div_ceil(TILE) {
             let start = tile * TILE;
-            A.set(y * TILE + x, if row < n && start + x < n { a[row * n + start + x] } else { 0.0 });
-            B.set(y * TILE + x, if start + y < n && col < n { b[(start + y) * n + col] } else { 0.0 });
+            A.set(
+                y * TILE + x,
+                if row < n && start + x < n { a[row * n + start + x] } else { 0.0 },
+            );
+            B.set(
+                y * TILE + x,
+                if start + y < n && col < n { b[(start + y) * n + col] } else { 0.0 },
+            );
             sync_threads();
             for k in 0..TILE {
                 sum += A.get(y * TILE + k) * B.get(k * TILE + x);
@@ -215,7 +223,14 @@ fn tiled_matmul() -> Outcome {
     let inputs = [DeviceBuffer::from_host(&stream, &a)?, DeviceBuffer::from_host(&stream, &b)?];
     let mut c = DeviceBuffer::zeroed(&stream, N * N)?;
     let config = LaunchConfig { grid_dim: (3, 3, 1), block_dim: (16, 16, 1), shared_mem_bytes: 0 };
-    module.basic_matmul_checked(&stream, config, N, &inputs[0], &inputs[1], RowWidth::new(&mut c, N as u32))?;
+    module.basic_matmul_checked(
+        &stream,
+        config,
+        N,
+        &inputs[0],
+        &inputs[1],
+        RowWidth::new(&mut c, N as u32),
+    )?;
     let element = |at: usize| (0..N).map(|k| a[at / N * N + k] * b[k * N + at % N]).sum();
     assert_eq!(c.to_host_vec(&stream)?, (0..N * N).map(element).collect::<Vec<f32>>());
     Ok(())

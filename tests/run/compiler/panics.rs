@@ -12,14 +12,17 @@ use crate::harness::{line, panics_as_cpu, stream, try_threads};
 enum Shape {
     Dot,
     Line(u32, i8),
-    Box { width: f32, label: &'static str },
+    Box { width: f32, label: Label },
 }
+
+#[derive(Debug, PartialEq)]
+struct Label(char);
 
 fn shape(i: u32) -> Shape {
     match i % 3 {
         0 => Shape::Dot,
         1 => Shape::Line(i, -3),
-        _ => Shape::Box { width: i as f32, label: "é\n" },
+        _ => Shape::Box { width: i as f32, label: Label('\n') },
     }
 }
 
@@ -158,7 +161,10 @@ fn a_panic_while_formatting_keeps_the_first_place() {
     }
     let (fails, place) = (|i: u32| -> u32 { panic!("before {}", Fragile(i + 1)) }, line!());
     let report = try_threads(line(1, 1, 0), fails).unwrap_err().to_string();
-    assert!(report.contains("before ") && report.contains(&format!("panics.rs:{place}")), "{report}");
+    assert!(
+        report.contains("before ") && report.contains(&format!("panics.rs:{place}")),
+        "{report}"
+    );
 }
 
 #[test]

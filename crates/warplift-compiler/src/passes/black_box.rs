@@ -4,21 +4,23 @@
 use crate::llvm::Kind;
 use crate::program::{Operation, Program};
 
+/// A comment, so that it can be told from the host's own assembly.
+const TEXT: &str = "// black_box";
+
 pub fn run(program: &mut Program) {
-    let constraints = format!("{},~{{memory}}", program.target.pointer_constraint);
-    // A comment, so that it can be told from the host's own empty assembly.
-    const TEXT: &str = "// black_box";
     for call in program.module.instructions() {
-        let Some(assembly) = call.callee().filter(|it| it.kind() == Kind::Assembly) else {
-            continue;
+        let is_empty =
+            |it: &crate::llvm::Value| it.kind() == Kind::Assembly && it.assembly_text().is_empty();
+        let Some(assembly) = call.callee().filter(is_empty) else { continue };
+        let constraints = match (&*assembly.assembly_constraints(), &call.args()[..]) {
+            // A zero-sized value has no address.
+            ("~{memory}", []) => "~{memory}".to_owned(),
+            ("r,~{memory}", [only]) if only.ty().is_pointer() => {
+                format!("{},~{{memory}}", program.target.pointer_constraint)
+            }
+            _ => continue,
         };
-        let pointer = matches!(call.args()[..], [only] if only.ty().is_pointer());
-        if pointer
-            && assembly.assembly_text().is_empty()
-            && assembly.assembly_constraints() == "r,~{memory}"
-        {
-            call.set_callee(call.call_type().assembly(TEXT, &constraints, true));
-        }
+        call.set_callee(call.call_type().assembly(TEXT, &constraints, true));
     }
     program.operations.insert(TEXT.into(), Operation { name: "black_box".into(), least_arch: 0 });
 }
