@@ -53,10 +53,19 @@ impl Toolchain {
         Ok(path)
     }
 
-    /// The archive of one crate of the standard library.
-    pub(crate) fn library(&self, name: &str) -> Option<PathBuf> {
+    /// The archives of the standard library, the most used last. Any of them may hold a generic
+    /// instance that an unoptimised crate shares.
+    pub(crate) fn libraries(&self) -> Vec<PathBuf> {
         let folder = self.sysroot.join("lib/rustlib").join(&self.host).join("lib");
-        files(&folder, &format!("lib{name}-"), ".rlib").pop()
+        let mut all = files(&folder, "lib", ".rlib");
+        // Its routines are written for the host's back end to call.
+        let builtins = files(&folder, "libcompiler_builtins-", "");
+        all.retain(|path| !builtins.contains(path));
+        for common in ["libstd-", "liballoc-", "libcore-"] {
+            let common = files(&folder, common, ".rlib");
+            all.sort_by_key(|path| common.contains(path));
+        }
+        all
     }
 }
 

@@ -23,7 +23,8 @@ pub fn stop_jump_threading(rustc: &mut Invocation, toolchain: &Toolchain, name: 
     if !nightly && !rustc.optimises() {
         return false;
     }
-    rustc.args.push("-Zmir-enable-passes=-JumpThreading".into());
+    // GVN would likewise reuse what was read through a `&T` after a barrier or a cast has changed it.
+    rustc.args.push("-Zmir-enable-passes=-JumpThreading,-GVN".into());
     if !nightly {
         // The first refuses every unstable feature, and the second those since made stable.
         rustc.args.extend(["-Zallow-features=".into(), "-Dstable-features".into()]);

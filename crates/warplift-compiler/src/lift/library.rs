@@ -11,9 +11,6 @@ use crate::diagnostic::Result;
 use crate::llvm::Module;
 use crate::{Crate, Diagnostic, Toolchain, data};
 
-/// The parts of the standard library that kernels can draw on, in the order in which they are read.
-const STANDARD: [&str; 5] = ["core", "alloc", "std_detect", "hashbrown", "std"];
-
 /// One codegen unit.
 pub struct Unit {
     origin: Origin,
@@ -29,11 +26,11 @@ enum Origin {
 }
 
 /// Every unit of a program, and which of them defines what.
-pub struct Library<'a> {
-    toolchain: &'a Toolchain,
+pub struct Library {
     pub units: Vec<Unit>,
     definers: HashMap<String, usize>,
-    standard_read: usize,
+    /// The standard library's archives that have yet to be read.
+    archives: Vec<PathBuf>,
     /// The version of each crate, by the hash in its symbols.
     pub versions: HashMap<String, String>,
 }
@@ -45,10 +42,10 @@ struct Index {
     symbols: Vec<String>,
 }
 
-impl<'a> Library<'a> {
-    pub fn new(toolchain: &'a Toolchain, crates: &[Crate]) -> Result<Self> {
+impl Library {
+    pub fn new(toolchain: &Toolchain, crates: &[Crate]) -> Result<Self> {
         let (units, definers, versions) = Default::default();
-        let mut library = Self { toolchain, units, definers, standard_read: 0, versions };
+        let mut library = Self { units, definers, archives: toolchain.libraries(), versions };
         for krate in crates {
             let mut files = krate.bitcode.clone();
             files.sort();
@@ -75,11 +72,10 @@ impl<'a> Library<'a> {
 
     /// The unit that exports a symbol, if any does.
     pub fn definer(&mut self, symbol: &str) -> Result<Option<usize>> {
-        while !self.definers.contains_key(symbol) && self.standard_read < STANDARD.len() {
-            if let Some(path) = self.toolchain.library(STANDARD[self.standard_read]) {
-                self.add_archive(&path).map_err(|error| unreadable(&path, error))?;
-            }
-            self.standard_read += 1;
+        while !self.definers.contains_key(symbol)
+            && let Some(path) = self.archives.pop()
+        {
+            self.add_archive(&path).map_err(|error| unreadable(&path, error))?;
         }
         Ok(self.definers.get(symbol).copied())
     }

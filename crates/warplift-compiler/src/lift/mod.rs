@@ -52,8 +52,8 @@ pub fn lift(
     walk.link(machine).map(Some)
 }
 
-struct Walk<'a> {
-    library: Library<'a>,
+struct Walk {
+    library: Library,
     descriptors: Descriptors,
     found: Found,
     seen: Seen,
@@ -74,7 +74,7 @@ struct Seen {
     pending: Vec<Item>,
 }
 
-impl Walk<'_> {
+impl Walk {
     /// Lifts a global, or what it stands for, and gives the name that this will have.
     fn visit(&mut self, item: Item) -> Result<String> {
         if let Some(name) = self.seen.names.get(&item) {

@@ -64,6 +64,11 @@ impl Builder {
         Value(LLVMBuildCall2(self.0, signature.0, callee.0, start, len, UNNAMED))
     }
 
+    /// An operation of two operands.
+    pub fn binary(&self, opcode: Opcode, left: Value, right: Value) -> Value {
+        Value(LLVMBuildBinOp(self.0, opcode as _, left.0, right.0, UNNAMED))
+    }
+
     /// A conversion.
     pub fn cast(&self, opcode: Opcode, value: Value, ty: Type) -> Value {
         Value(LLVMBuildCast(self.0, opcode as _, value.0, ty.0, UNNAMED))

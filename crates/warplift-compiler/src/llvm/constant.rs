@@ -87,9 +87,13 @@ impl Value {
         copy_text(|len| LLVMGetInlineAsmConstraintString(self.0, len))
     }
 
-    /// The bytes that a struct initialiser opens with, found without reading the rest.
+    /// The bytes that an initialiser opens with, up to its first pointer or padding.
     pub fn leading_bytes(self) -> Option<Vec<u8>> {
-        (self.kind() == Kind::Aggregate).then(|| self.operand(0).as_bytes()).flatten()
+        if self.kind() == Kind::Aggregate {
+            self.operand(0).leading_bytes()
+        } else {
+            self.as_bytes()
+        }
     }
 
     fn as_bytes(self) -> Option<Vec<u8>> {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::api::*;
-use super::{Kind, Type, Value, context, list};
+use super::{Builder, Kind, Type, Value, context, list};
 
 /// A basic block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -30,6 +30,9 @@ opcodes! {
     InsertElement = 51, ShuffleVector = 52, ExtractValue = 53, InsertValue = 54, Fence = 55,
     CmpXchg = 56, AtomicRmw = 57, AddrSpaceCast = 60, CallBr = 67, Freeze = 68,
 }
+
+/// The fast-math flag that allows fusing.
+const CONTRACT: u32 = 1 << 5;
 
 /// How an access is ordered with others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -160,11 +163,17 @@ impl Value {
         LLVMSetOrdering(self.0, ordering as _);
     }
 
-    /// Lets a floating-point operation fuse with its neighbours, or forbids it.
-    pub fn set_contract(self, allowed: bool) {
-        const CONTRACT: u32 = 1 << 5;
-        let others = LLVMGetFastMathFlags(self.0) & !CONTRACT;
-        LLVMSetFastMathFlags(self.0, if allowed { others | CONTRACT } else { others });
+    /// Lets a floating-point operation of two operands fuse with its neighbours.
+    pub fn allow_contraction(self) {
+        LLVMSetFastMathFlags(self.0, CONTRACT);
+    }
+
+    /// Forbids that. The C API can only add flags, so the instruction is made anew, and erased.
+    pub fn forbid_contraction(self) {
+        if LLVMGetFastMathFlags(self.0) & CONTRACT != 0 {
+            let builder = Builder::before(self);
+            self.replace_with(builder.binary(self.opcode(), self.operand(0), self.operand(1)));
+        }
     }
 }
 

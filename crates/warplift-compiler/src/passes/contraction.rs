@@ -21,27 +21,25 @@ pub fn allow(program: &mut Program) {
         call.erase();
     }
     if program.options.contract {
-        for_each_operation(program, |instruction, exact| instruction.set_contract(!exact));
+        operations(program, false).for_each(Value::allow_contraction);
     }
 }
 
 /// Takes the permission from what has since been inlined into code that must stay exact.
 pub fn restrict(program: &Program) {
-    for_each_operation(program, |instruction, exact| {
-        if exact {
-            instruction.set_contract(false);
-        }
-    });
+    operations(program, true).for_each(Value::forbid_contraction);
 }
 
-fn for_each_operation(program: &Program, visit: impl Fn(Value, bool)) {
+/// The additions, subtractions and multiplications that must stay exact, or else the others.
+fn operations(program: &Program, exact: bool) -> impl Iterator<Item = Value> {
     let mut known = HashMap::new();
     let fusable = |it: &Value| matches!(it.opcode(), Opcode::FAdd | Opcode::FSub | Opcode::FMul);
-    for instruction in program.module.instructions().filter(fusable) {
-        let mut exact = |scope| *known.entry(scope).or_insert_with(|| is_exact(program, scope));
-        let own = instruction.function().definition_frame();
-        visit(instruction, instruction.frames().chain(own).any(|frame| exact(frame.scope)));
-    }
+    program.module.instructions().filter(fusable).filter(move |instruction| {
+        let mut frames = instruction.frames().chain(instruction.function().definition_frame());
+        exact
+            == frames
+                .any(|it| *known.entry(it.scope).or_insert_with(|| is_exact(program, it.scope)))
+    })
 }
 
 fn is_exact(program: &Program, scope: Scope) -> bool {

@@ -104,6 +104,8 @@ fn report(
     }
     let kernel = program.found.kernels.iter().find(|kernel| kernel.function == function.name());
     chain.retain(|frame| kernel.is_none_or(|kernel| frame.scope.symbol() != kernel.symbol));
+    // The optimiser drops the place of an instruction that it merges or moves.
+    let known = chain.iter().find(|frame| frame.line != 0).copied().or(function.definition_frame());
     let line = |frame: &Frame| {
         let path = symbol::path(&frame.scope.symbol());
         match program.sources.author(frame.scope) {
@@ -117,10 +119,7 @@ fn report(
         obstacle.through.as_ref().map_or(obstacle.thing.clone(), |path| format!("`{path}`"));
     let who = kernel.map_or("a `#[constant]`".into(), |kernel| format!("kernel `{}`", kernel.name));
     Diagnostic::error(format!("{who} reaches {thing}, which can't run on a GPU"))
-        .at(
-            frames.first().map(|&frame| program.sources.place(frame)),
-            format!("this {}", obstacle.reason),
-        )
+        .at(known.map(|frame| program.sources.place(frame)), format!("this {}", obstacle.reason))
         .note(format!(
             "the calls from the kernel:{}",
             chain.iter().rev().map(line).collect::<String>()
