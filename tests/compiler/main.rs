@@ -4,3 +4,4 @@ mod errors;
 mod module;
 mod patterns;
 mod stability;
+mod twins;
