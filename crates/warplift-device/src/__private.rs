@@ -14,6 +14,7 @@ use crate::thread::position::Position;
 ///
 /// # Safety
 /// The descriptor's entry must read its parameters as the descriptor lists them.
+#[diagnostic::on_unimplemented(message = "this instance is not one that its `#[kernel(..)]` lists")]
 pub unsafe trait Kernel {
     /// What the compiler needs to know.
     const DESCRIPTOR: &'static descriptor::Kernel;

@@ -35,7 +35,7 @@ pub fn expand(arguments: TokenStream, item: TokenStream) -> TokenStream {
     let (private, name, ty) = (syntax::private(), &storage.ident, &storage.ty);
     let marker = syntax::derived("__", name, "_CudaConstant");
     let checked = {
-        let private = syntax::as_generated(&private);
+        let private = syntax::placed(&private, ty.span());
         quote_spanned!(syntax::generated(ty.span())=> #private::constant::<#marker, #ty>(&raw const #name))
     };
     let setters = in_module.then(|| {

@@ -133,6 +133,15 @@ pub fn as_generated(tokens: impl ToTokens) -> TokenStream {
     tokens.into_token_stream().into_iter().map(respan).collect()
 }
 
+/// A path of ours, moved to `place` so that errors about it point there.
+pub fn placed(path: &TokenStream, place: Span) -> TokenStream {
+    let place = |mut tree: TokenTree| {
+        tree.set_span(generated(place));
+        tree
+    };
+    path.clone().into_iter().map(place).collect()
+}
+
 /// The name `{prefix}{base}{suffix}`, which points at `base`.
 pub fn derived(prefix: &str, base: &Ident, suffix: &str) -> Ident {
     Ident::new(&format!("{prefix}{}{suffix}", plain(base)), generated(base.span()))

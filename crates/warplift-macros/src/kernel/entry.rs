@@ -80,14 +80,15 @@ impl Kernel {
         let promises = contract.map(|contract| {
             let (domain, narrow) = (contract.domain, contract.u32_coordinates);
             let block = contract.block.unwrap_or_default();
-            let spaces =
-                self.params.iter().filter(|param| param.open_space(generics).is_none()).map(
-                    |param| {
-                        let (cfgs, probe) = (&param.cfgs, param.probe(private));
-                        let span = syntax::generated(param.ty.span());
-                        quote_spanned!(span=> #(#cfgs)* #probe::suits::<#domain>();)
-                    },
-                );
+            let spaces = self
+                .params
+                .iter()
+                .filter(|param| param.open_space(generics).is_none())
+                .map(|param| {
+                    let span = syntax::generated(param.ty.span());
+                    let (cfgs, probe) = (&param.cfgs, param.probe(&syntax::placed(private, span)));
+                    quote_spanned!(span=> #(#cfgs)* #probe::suits::<#domain>();)
+                });
             quote!(#(#spaces)* #private::assume_contract::<#domain, #narrow>([#(#block),*]);)
         });
         let arguments = self.params.iter().map(|param| {
@@ -157,7 +158,7 @@ impl Kernel {
         let most = &bounds.max_threads;
         let least = bounds.min_blocks.as_ref().map_or(quote!(0), |blocks| quote!(#blocks));
         let span = syntax::generated(most.span());
-        let function = quote_spanned!(span=> with_launch_bounds);
-        quote_spanned!(span=> #private::#function(#promised, #most, #least))
+        let private = syntax::placed(private, span);
+        quote_spanned!(span=> #private::with_launch_bounds(#promised, #most, #least))
     }
 }

@@ -109,12 +109,13 @@ impl Kernel {
             quote!(#(#cfgs)* #name: #ty)
         });
         let arguments = params.iter().map(|param| {
-            let (cfgs, probe) = (&param.cfgs, param.probe(private));
             let span = syntax::generated(param.ty.span());
+            let private = syntax::placed(private, span);
+            let (cfgs, probe) = (&param.cfgs, param.probe(&private));
             let mut name = param.name.clone();
             name.set_span(name.span().located_at(span));
-            let room = quote!(&mut ::core::mem::MaybeUninit::uninit());
-            quote_spanned!(span=> #(#cfgs)* #probe::PASSING.argument(#name, #room))
+            let room = quote_spanned!(span=> &mut ::core::mem::MaybeUninit::uninit());
+            quote_spanned!(span=> #(#cfgs)* #private::argument(#name, #room, #probe::PASSING))
         });
         let marker = self.marker();
         let mut bounds = Vec::new();

@@ -191,7 +191,7 @@ impl Kernel {
         if let Some(name) = &self.options.launch_context {
             let (domain, coordinates) = self.context_arguments();
             let ty = quote!(#private::LaunchContextRef<'_, #domain, #coordinates>);
-            function.sig.inputs.push(parse_quote!(#name: #ty));
+            function.sig.inputs.push(parse_quote!(#[allow(unused_variables)] #name: #ty));
         }
         if function.sig.inputs.len() > CLIPPYS_MOST_ARGUMENTS {
             // The lint's cure is a struct, and a launch can't pass slices in one.

@@ -87,7 +87,8 @@ impl Param {
             _ => {}
         }
         let spelling = Spelling::of(&ty, generics);
-        Self { ty, spelling, ..self.clone() }
+        let anonymous = anonymous(ty.to_token_stream(), generics);
+        Self { ty, anonymous, spelling, ..self.clone() }
     }
 
     /// The number of the way that the parameter is passed, as a const argument.

@@ -44,7 +44,7 @@ fn check(kernel: &Kernel, relation: &Expr) -> syn::Result<TokenStream> {
 }
 
 fn operand(kernel: &Kernel, expr: &Expr) -> syn::Result<Operand> {
-    let size = syntax::as_generated(&kernel.private);
+    let size = syntax::placed(&kernel.private, expr.span());
     let span = syntax::generated(expr.span());
     Ok(match expr {
         Expr::Group(group) => operand(kernel, &group.expr)?,

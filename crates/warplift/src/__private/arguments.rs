@@ -53,6 +53,27 @@ impl Rows for u32 {
     }
 }
 
+/// A way of passing a parameter, for which the host gives an `H`.
+#[diagnostic::on_unimplemented(
+    message = "this parameter's type is not what its name suggests",
+    label = "by the name, a launch would pass a `{H}`",
+    note = "only Warplift's own types may be called `DisjointSlice` and `Uniform` here, and an \
+            alias of a slice can't depend on the kernel's type parameters"
+)]
+pub trait Takes<H> {
+    /// Makes an argument. A value lives in `room` until it is launched.
+    fn argument<'s>(value: H, room: &'s mut MaybeUninit<H>) -> Arg<'s>
+    where
+        Self: 's;
+}
+
+/// Makes the argument for a parameter that is passed in the way `B`. That comes last, so that a
+/// mismatch is reported as a missing [`Takes`], which has the better message.
+#[inline]
+pub fn argument<'s, B: Takes<H> + 's, H>(value: H, room: &'s mut MaybeUninit<H>, _: B) -> Arg<'s> {
+    B::argument(value, room)
+}
+
 /// Each row gives a parameter's type, the host's type for it, and how that becomes an argument.
 macro_rules! arguments {
     ($(
@@ -63,13 +84,11 @@ macro_rules! arguments {
             type Host = $host;
         }
 
-        impl<$($generics)*> By<$ty, $class> {
-            /// Makes an argument. A value lives in `room` until it is launched.
+        impl<$($generics)*> Takes<$host> for By<$ty, $class> $(where $bounded: $bound)? {
             #[inline]
-            pub fn argument<'s>(self, $value: $host, $room: &'s mut MaybeUninit<$host>) -> Arg<'s>
+            fn argument<'s>($value: $host, $room: &'s mut MaybeUninit<$host>) -> Arg<'s>
             where
-                $ty: 's,
-                $($bounded: $bound)?
+                Self: 's,
             {
                 $argument
             }
