@@ -34,37 +34,40 @@ pub fn expand(arguments: TokenStream, item: TokenStream) -> TokenStream {
 
     let (private, name, ty) = (syntax::private(), &storage.ident, &storage.ty);
     let marker = syntax::derived("__", name, "_CudaConstant");
-    let checked = {
-        let private = syntax::placed(&private, ty.span());
-        quote_spanned!(syntax::generated(ty.span())=> #private::constant::<#marker, #ty>(&raw const #name))
-    };
-    let setters = in_module.then(|| {
-        let base = syntax::plain(name).to_lowercase();
-        let method = |suffix| Ident::new(&format!("set_{base}{suffix}"), syntax::generated(name.span()));
-        let (ordered, blocking) = (method(""), method("_blocking"));
-        let (stream, value) = (local("stream"), local("value"));
-        let value_type = quote!(<#ty as #private::Constant>::Value);
-        let result = quote!(::core::result::Result<(), #private::DriverError>);
-        quote! {
-            impl LoadedModule {
-                /// Sets the constant, in order with the stream's other work.
-                pub fn #ordered(&self, #stream: &#private::CudaStream, #value: &#value_type) -> #result {
-                    unsafe { self.__kernels.set::<#marker, _>(::core::option::Option::Some(#stream), #value) }
-                }
-
-                /// Sets the constant, and returns once that is done.
-                pub fn #blocking(&self, #value: &#value_type) -> #result {
-                    unsafe { self.__kernels.set::<#marker, _>(::core::option::Option::None, #value) }
-                }
-            }
-        }
-    });
+    let span = syntax::generated(ty.span());
+    let placed = syntax::placed(&private, span);
+    let descriptor = quote_spanned!(span=> #placed::constant::<#marker, #ty>(&raw const #name));
+    let setters = in_module.then(|| setters(&storage, &marker));
     quote! {
         #errors
         #storage
         #[allow(dead_code)]
         struct #marker;
-        #private::describe!(#private::descriptor::Constant = #checked);
+        #private::describe!(#private::descriptor::Constant = #descriptor);
         #setters
+    }
+}
+
+fn setters(storage: &ItemStatic, marker: &Ident) -> TokenStream {
+    let (private, name, ty) = (syntax::private(), &storage.ident, &storage.ty);
+    let base = format!("set_{}", syntax::plain(name).to_lowercase());
+    let ordered = Ident::new(&base, syntax::generated(name.span()));
+    let blocking = syntax::derived("", &ordered, "_blocking");
+    let (stream, value) = (local("stream"), local("value"));
+    let input = quote!(#value: &<#ty as #private::Constant>::Value);
+    let result = quote!(::core::result::Result<(), #private::DriverError>);
+    quote! {
+        impl LoadedModule {
+            /// Sets the constant, in order with the stream's other work.
+            pub fn #ordered(&self, #stream: &#private::CudaStream, #input) -> #result {
+                let #stream = ::core::option::Option::Some(#stream);
+                unsafe { self.__kernels.set::<#marker, _>(#stream, #value) }
+            }
+
+            /// Sets the constant, and returns once that is done.
+            pub fn #blocking(&self, #input) -> #result {
+                unsafe { self.__kernels.set::<#marker, _>(::core::option::Option::None, #value) }
+            }
+        }
     }
 }

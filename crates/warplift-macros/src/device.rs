@@ -26,7 +26,7 @@ pub fn expand(arguments: TokenStream, item: TokenStream) -> TokenStream {
     }
 
     let generics = &function.sig.generics;
-    function.body = unroll::rewrite(&function.body, generics, &mut errors);
+    function.body = unroll::rewrite(&function.body, &function.sig, &mut errors);
     if no_fmad {
         let private = syntax::private();
         function.body = syntax::prepend(&function.body, quote!(#private::no_contraction();));
@@ -64,4 +64,55 @@ pub fn hint(name: &str, arguments: TokenStream, item: TokenStream) -> TokenStrea
         errors.add(arguments, format!("`#[{name}]` takes no arguments"));
     }
     quote!(#errors #item)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn inline_attributes(item: TokenStream) -> Vec<String> {
+        let function: Function = syn::parse2(expand(TokenStream::new(), item)).unwrap();
+        function.attrs.iter().map(|attr| quote!(#attr).to_string().replace(' ', "")).collect()
+    }
+
+    #[test]
+    fn only_a_generic_function_with_no_wish_of_its_own_is_inlined() {
+        let always = &["#[inline(always)]"][..];
+        for (item, expected) in [
+            (
+                quote!(
+                    fn f<const N: usize>() {}
+                ),
+                always,
+            ),
+            (
+                quote!(
+                    fn f(_: impl Copy) {}
+                ),
+                always,
+            ),
+            (
+                quote!(
+                    fn f<'a>(_: &'a u8) {}
+                ),
+                &[],
+            ),
+            (
+                quote!(
+                    #[inline(never)]
+                    fn f<T>() {}
+                ),
+                &["#[inline(never)]"],
+            ),
+            (
+                quote!(
+                    #[inline]
+                    fn f<T>() {}
+                ),
+                &["#[inline]"],
+            ),
+        ] {
+            assert_eq!(inline_attributes(item), expected);
+        }
+    }
 }

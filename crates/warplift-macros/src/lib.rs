@@ -53,7 +53,8 @@ pub fn launch_bounds(arguments: TokenStream, item: TokenStream) -> TokenStream {
 /// | `domain = 1`, `2` or `3` | The other axes have size 1. Required |
 /// | `block = (x, y, z)` | The exact block. Required unless there is a `#[launch_bounds]` |
 /// | `coordinates = u32` | Each global coordinate fits in 32 bits |
-/// | `dynamic_shared = N` or `dynamic_shared_range = (least, most)` | Bytes of dynamic shared memory |
+/// | `dynamic_shared = N` | Bytes of dynamic shared memory |
+/// | `dynamic_shared_range = (least, most)` | The same, within a range |
 /// | `dynamic_shared_alignment = N` | Its alignment |
 /// | `min_compute_capability = (major, minor)` | The oldest GPU |
 /// | `requires = (a.len() >= m * n, ..)` | Comparisons of lengths and unsigned parameters |

@@ -97,6 +97,11 @@ pub fn is_punct(tree: &TokenTree, punct: char) -> bool {
     matches!(tree, TokenTree::Punct(found) if found.as_char() == punct)
 }
 
+/// Whether the first of `tokens` is `word`.
+pub fn starts_with(tokens: &TokenStream, word: &str) -> bool {
+    matches!(tokens.clone().into_iter().next(), Some(TokenTree::Ident(first)) if first == word)
+}
+
 /// Whether the last segment of `path` is `name`.
 pub fn ends_with(path: &syn::Path, name: &str) -> bool {
     path.segments.last().is_some_and(|segment| segment.ident == name)

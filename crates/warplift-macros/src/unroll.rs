@@ -5,20 +5,20 @@
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::parse::{ParseStream, Parser};
-use syn::{Attribute, Expr, Generics, Label, Lit, Meta, Pat, Token};
+use syn::{Attribute, Expr, Label, Lit, Meta, Pat, Signature, Token};
 
 use crate::syntax::{self, Errors};
 
 /// The factors that `#[unroll(N)]` takes. The facade checks computed ones against the same range.
 const FACTORS: std::ops::RangeInclusive<u32> = 1..=1024;
 
-/// Rewrites the loops in `body`, which belongs to a function with these `generics`.
-pub fn rewrite(body: &Group, generics: &Generics, errors: &mut Errors) -> Group {
+/// Rewrites the loops in `body`, which belongs to a function with this signature.
+pub fn rewrite(body: &Group, sig: &Signature, errors: &mut Errors) -> Group {
     if !syntax::any_ident(body.stream(), &|ident| ident == "unroll") {
         return body.clone();
     }
     let trees = body.stream().into_iter().map(|tree| match tree {
-        TokenTree::Group(group) => rewrite(&group, generics, errors).into(),
+        TokenTree::Group(group) => rewrite(&group, sig, errors).into(),
         other => other,
     });
     let mut trees: Vec<TokenTree> = trees.collect();
@@ -37,7 +37,7 @@ pub fn rewrite(body: &Group, generics: &Generics, errors: &mut Errors) -> Group 
         };
         if marked.contains(&left) {
             errors.add(meta, "this loop already has an `#[unroll]`");
-        } else if let Some(marker) = errors.take(marker(&meta, generics)) {
+        } else if let Some(marker) = errors.take(marker(&meta, sig)) {
             let place = trees.len() - left - 1;
             trees[place] = syntax::prepend(&loop_body, marker).into();
         }
@@ -71,8 +71,8 @@ fn find_body(input: ParseStream) -> syn::Result<(usize, Group)> {
     Ok((input.parse::<TokenStream>()?.into_iter().count(), body))
 }
 
-fn marker(meta: &Meta, generics: &Generics) -> syn::Result<TokenStream> {
-    let private = syntax::private();
+fn marker(meta: &Meta, sig: &Signature) -> syn::Result<TokenStream> {
+    let (private, generics) = (syntax::private(), &sig.generics);
     if let Meta::Path(_) = meta {
         return Ok(quote!(#private::unroll::<0>();));
     }
@@ -106,8 +106,9 @@ fn marker(meta: &Meta, generics: &Generics) -> syn::Result<TokenStream> {
             #private::unroll_by::<__Factor<#(#instance),*>>();
         }));
     }
-    // A lone name may be a parameter of the enclosing `impl`, which no const expression can use.
+    // In a method, a lone name may be a parameter of the `impl`, which no const expression can use.
     let is_name = matches!(&factor, Expr::Path(path) if path.path.get_ident().is_some());
-    let argument = if is_name { factor.to_token_stream() } else { checked };
+    let argument =
+        if is_name && sig.receiver().is_some() { factor.to_token_stream() } else { checked };
     Ok(quote!(#private::unroll::<{ #argument }>();))
 }

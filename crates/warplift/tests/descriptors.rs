@@ -88,6 +88,45 @@ fn the_entry_rebuilds_the_arguments() {
     assert_eq!(sum.load(Relaxed), 127);
 }
 
+/// Two inline attributes on one function would be a warning.
+#[deny(warnings)]
+mod helpers {
+    #[cfg_attr(true, inline(never))]
+    #[warplift::device]
+    pub fn before<const N: u32>() -> u32 {
+        N
+    }
+
+    #[warplift::device(no_fmad)]
+    #[cfg_attr(true, inline)]
+    pub fn after<T>(value: T) -> T {
+        #![allow(clippy::let_and_return)]
+        let same = value;
+        same
+    }
+
+    pub struct Sum<const N: u32>;
+
+    impl<const N: u32> Sum<N> {
+        #[warplift::device]
+        pub fn of(&self) -> u32 {
+            let mut sum = 0;
+            #[unroll(N)]
+            loop {
+                sum += N;
+                if sum > 10 {
+                    break sum;
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn helpers_stay_callable_on_the_host() {
+    assert_eq!((helpers::after(helpers::before::<4>()), helpers::Sum::<4>.of()), (4, 12));
+}
+
 trait Policy {
     const THREADS: u32;
 }

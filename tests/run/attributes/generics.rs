@@ -29,9 +29,16 @@ mod kernels {
         fill(out, |i| f(input[i]));
     }
 
+    const FACTOR: usize = 2;
+
     #[device]
     fn times<const N: usize>(x: usize) -> usize {
-        x * N
+        let mut product = 0;
+        #[unroll(FACTOR)]
+        for _ in 0..N {
+            product += x;
+        }
+        product
     }
 
     #[kernel]

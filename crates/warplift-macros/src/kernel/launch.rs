@@ -102,7 +102,7 @@ impl Kernel {
 
     fn method(&self, method: Method, params: &[Param]) -> TokenStream {
         let Method { name, doc, is_unsafe, shape, error, checks, launch } = method;
-        let Self { private, vis, docs, generics, .. } = self;
+        let Self { private, vis, summary, generics, .. } = self;
         let (stream, config) = (local("stream"), local("config"));
         let inputs = params.iter().map(|param| {
             let (cfgs, name, ty) = (&param.cfgs, &param.name, param.host_type(private));
@@ -132,11 +132,9 @@ impl Kernel {
         };
         let bounds = self.instance_bounds(bounds);
         let unsafety = is_unsafe.then(|| quote!(unsafe));
-        // The kernel's own text would repeat its doctests, so only its first line is taken.
-        let summary = docs.iter().take(1).filter(|doc| doc.meta.require_name_value().is_ok());
-        let summary = summary.map(syntax::as_generated);
         quote! {
-            #(#summary #[doc = ""])*
+            #[doc = #summary]
+            #[doc = ""]
             #[doc = #doc]
             #vis #unsafety fn #name #generics(
                 &self,
@@ -172,11 +170,12 @@ impl Kernel {
         let (marker, config, bounds) = (self.marker(), local("config"), self.instance_bounds([]));
         let domain = self.config.contract.as_ref().map_or(1, |contract| contract.domain);
         let config_type = format_ident!("LaunchConfig{domain}D");
+        let prepared = quote!(#private::PreparedLaunch<#marker>);
         let method = |name: Ident, doc: &str, witnesses: TokenStream| {
             quote! {
                 #[doc = #doc]
                 #vis fn #name #generics(&self, #witnesses #config: #private::#config_type)
-                    -> ::core::result::Result<#private::PreparedLaunch<#marker>, #private::LaunchContractError>
+                    -> ::core::result::Result<#prepared, #private::LaunchContractError>
                 #bounds {
                     self.__kernels.prepare::<#marker>(#config)
                 }

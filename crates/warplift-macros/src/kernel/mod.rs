@@ -9,7 +9,10 @@ mod requires;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
 use syn::visit::Visit;
-use syn::{Attribute, FnArg, Generics, ReturnType, Safety, Signature, Type, parse_quote};
+use syn::{
+    Attribute, Expr, ExprLit, FnArg, Generics, Lit, ReturnType, Safety, Signature, Type,
+    parse_quote,
+};
 
 use self::options::Options;
 use self::param::{Param, Spelling};
@@ -25,7 +28,7 @@ struct Kernel {
     /// The name of the user's function, which is `name` unless its module needs that.
     function: Ident,
     vis: TokenStream,
-    docs: Vec<Attribute>,
+    summary: String,
     is_unsafe: bool,
     generics: Generics,
     params: Vec<Param>,
@@ -47,7 +50,7 @@ pub fn expand(arguments: TokenStream, item: TokenStream) -> TokenStream {
     check_attributes(&mut function.attrs, &mut errors);
     check_signature(&function.sig, &mut errors);
     let generics = function.sig.generics.clone();
-    function.body = unroll::rewrite(&function.body, &generics, &mut errors);
+    function.body = unroll::rewrite(&function.body, &function.sig, &mut errors);
     let options = Options::read(arguments, &generics, &mut errors);
     let config = Config::read(&mut function.attrs, &mut errors);
     if function.sig.receiver().is_some() {
@@ -66,7 +69,7 @@ pub fn expand(arguments: TokenStream, item: TokenStream) -> TokenStream {
         name: function.sig.ident.clone(),
         function: renamed.unwrap_or_else(|| function.sig.ident.clone()),
         vis: syntax::as_generated(&function.vis),
-        docs: function.attrs.iter().filter(|attr| attr.path().is_ident("doc")).cloned().collect(),
+        summary: summary(&function.attrs),
         is_unsafe: matches!(function.sig.safety, Safety::Unsafe(_)),
         generics,
         params,
@@ -82,6 +85,18 @@ pub fn expand(arguments: TokenStream, item: TokenStream) -> TokenStream {
     let entry = kernel.entry_items();
     let launch = kernel.options.module.is_some().then(|| kernel.launch_items(&requires));
     quote!(#errors #function #entry #launch)
+}
+
+/// The first paragraph of the kernel's documentation. The rest would repeat its doctests.
+fn summary(attrs: &[Attribute]) -> String {
+    let docs = attrs.iter().filter(|attr| attr.path().is_ident("doc"));
+    let texts = docs.filter_map(|doc| match &doc.meta.require_name_value().ok()?.value {
+        Expr::Lit(ExprLit { lit: Lit::Str(text), .. }) => Some(text.value()),
+        _ => None,
+    });
+    let text = Vec::from_iter(texts).join("\n");
+    let lines = text.trim_start().lines().map(str::trim);
+    Vec::from_iter(lines.take_while(|line| !line.is_empty() && !line.starts_with("```"))).join("\n")
 }
 
 /// Reports and removes the attributes that a kernel can't have.
@@ -146,6 +161,7 @@ pub fn impl_traits(sig: &Signature) -> Vec<&syn::TypeImplTrait> {
 
 impl Kernel {
     fn check_params(&mut self, sig: &Signature, errors: &mut Errors) {
+        let has_contract = self.config.contract.is_some();
         for param in &self.params {
             match param.spelling {
                 Spelling::Reference if self.options.module.is_some() => errors.add(
@@ -153,7 +169,7 @@ impl Kernel {
                     "the only references that a launch passes are slices: \
                      take this by value, as `&[T]`, or as a raw pointer",
                 ),
-                Spelling::Slice { mutable: true, .. } if self.config.contract.is_some() => errors.add(
+                Spelling::Slice { mutable: true, .. } if has_contract => errors.add(
                     &param.ty,
                     "a kernel with a launch contract can't take `&mut [T]`, which all its threads \
                      would hold at once: take a `DisjointSlice<T>`",

@@ -38,7 +38,7 @@ pub use self::requires::*;
 /// The type of a `#[constant]` static.
 #[diagnostic::on_unimplemented(
     message = "a `#[constant]` static has the type `ConstantMemory<T>`, and not `{Self}`",
-    note = "rustc would copy a plain static's first value into the code, where the host can't set it"
+    note = "rustc would copy a plain static's value into the code, where the host can't set it"
 )]
 pub trait Constant {
     /// What the host sets it to.

@@ -188,7 +188,8 @@ passing! {
         |name, kind| slice::<T, S::Data>(name, kind),
         |at| {
             let (start, len) = (next(at), next(at));
-            let width = if const { size_of::<S::Data>() == 0 } { core::mem::zeroed() } else { next(at) };
+            let has_width = const { size_of::<S::Data>() != 0 };
+            let width = if has_width { next(at) } else { S::EMPTY };
             DisjointSlice::from_raw_parts_with_space(start, len, width)
         };
 }
