@@ -1,0 +1,55 @@
+//! Compares the errors of each program in `cases/` with the `.stderr` file beside it.
+//!
+//! Each error is one line, in the order of the source. The full form would quote our sources and
+//! the standard library's, and so change with them. To accept new errors, run
+//! `UPDATE_EXPECT=1 cargo test -p warplift-ui-tests` and read the diff.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use expect_test::expect_file;
+use serde_json::Value;
+use warplift_test_support::{Run, cargo, command, root, target_dir};
+
+/// The compiled `warplift` library.
+fn library() -> PathBuf {
+    let build = ["build", "--package=warplift", "--no-default-features", "--message-format=json"];
+    let messages = cargo().args(build).succeeds().stdout;
+    let file = |line| {
+        let message: Value = serde_json::from_str(line).ok()?;
+        let file = message["filenames"][0].as_str()?;
+        (message["target"]["name"] == "warplift").then(|| file.into())
+    };
+    messages.lines().find_map(file).expect("Cargo names the library")
+}
+
+fn errors(case: &Path, library: &Path) -> String {
+    let mut rustc = command("rustc");
+    rustc.current_dir(root().join("tests/ui/cases")).arg(case.file_name().unwrap());
+    rustc.env("CARGO", env!("CARGO")).env("CARGO_MANIFEST_DIR", env!("CARGO_MANIFEST_DIR"));
+    rustc.args(["--edition=2024", "--emit=metadata", "--error-format=short", "--out-dir"]);
+    rustc.arg(target_dir().join("ui"));
+    rustc.arg(format!("--extern=warplift={}", library.display()));
+    rustc.arg(format!("-Ldependency={}", library.with_file_name("deps").display()));
+    let output = rustc.fails().stderr;
+    let placed = output.lines().filter_map(|line| {
+        let mut numbers = line.split(':').skip(1).map(str::parse::<u32>);
+        Some((numbers.next()?.ok()?, numbers.next()?.ok()?, line))
+    });
+    let mut placed = Vec::from_iter(placed);
+    assert!(!placed.is_empty(), "{output}");
+    placed.sort();
+    placed.iter().flat_map(|&(_, _, line)| [line, "\n"]).collect()
+}
+
+#[test]
+fn refusals_explain_themselves() {
+    let library = library();
+    let files = fs::read_dir(root().join("tests/ui/cases")).unwrap();
+    let mut cases = Vec::from_iter(files.map(|file| file.unwrap().path()));
+    cases.retain(|file| file.extension().is_some_and(|extension| extension == "rs"));
+    assert!(!cases.is_empty());
+    for case in cases {
+        expect_file![case.with_extension("stderr")].assert_eq(&errors(&case, &library));
+    }
+}
