@@ -69,3 +69,9 @@ pub fn random(mut state: u64) -> impl Iterator<Item = u64> {
 pub fn floats(seed: u64, count: usize) -> Vec<f32> {
     random(seed).take(count).map(|bits| bits as i32 as f32 / i32::MAX as f32).collect()
 }
+
+pub const HEADER: &str = ".version 8.8\n.target sm_90\n.address_size 64\n";
+
+/// Declares `p0`..`p7`, `h0`..`h7`, `r0`..`r7`, `d0`..`d7` and `q0`..`q3`.
+pub const REGISTERS: &str =
+    ".reg .pred p<8>; .reg .b16 h<8>; .reg .b32 r<8>; .reg .b64 d<8>; .reg .b128 q<4>;";
