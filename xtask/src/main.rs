@@ -39,6 +39,8 @@ fn main() -> ExitCode {
 }
 
 fn bench() -> Result<()> {
+    let matmul = ["bench", "--package", "warplift-sim", "--bench", "matmul"];
+    anyhow::ensure!(warplift_test_support::cargo().args(matmul).status()?.success(), "it failed");
     rebuild::run()
 }
 

@@ -41,8 +41,19 @@ pub(crate) struct WarpBarriers {
     gatherings: Vec<Gathering>,
     /// The lanes that wait for other warps.
     waiting: u32,
+    /// The barrier at which they wait.
+    barrier: usize,
     /// The result of the last barrier that the warp waited at.
     pub tally: Tally,
+}
+
+impl WarpBarriers {
+    /// The barrier that `lane` waits at.
+    pub fn awaited(&self, lane: usize) -> Option<usize> {
+        let gathering = self.gatherings.iter().find(|gathering| gathering.lanes >> lane & 1 != 0);
+        let early = gathering.map(|gathering| gathering.first.barrier);
+        early.or((self.waiting >> lane & 1 != 0).then_some(self.barrier))
+    }
 }
 
 #[derive(Clone, Copy, Hash)]
@@ -122,6 +133,7 @@ impl Cx<'_> {
         };
         let Gathering { first, lanes, waiting, votes } = gathering;
         (warp.blocked, warp.barriers.waiting) = (waiting, waiting);
+        warp.barriers.barrier = first.barrier;
         let barrier = self.block.barriers.barriers[first.barrier].get_or_insert(Barrier {
             first,
             first_warp: warp.index,

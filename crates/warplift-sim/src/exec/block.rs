@@ -1,6 +1,5 @@
 //! A resident block: its warps take turns, and it reports who waits where when none can go on.
 
-use std::fmt::Write;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::access::Cache;
@@ -10,8 +9,8 @@ use super::launch::Launch;
 use super::progress::Watch;
 use super::warp::{Strand, Warp};
 use super::{Cx, Slot, lanes};
-use crate::error::Result;
-use crate::{Error, ErrorKind};
+use crate::error::{Result, error};
+use crate::{Error, Place};
 
 /// Slices of each warp between samples of the block's state, which keeps their cost small.
 const SLICES_PER_SAMPLE: u64 = 8;
@@ -114,47 +113,51 @@ impl Block {
 
     /// Describes where each thread waits.
     pub fn deadlock(&self, launch: &Launch, cause: &str) -> Error {
-        let mut groups: Vec<(_, _, u32)> = Vec::new();
+        let mut groups: Vec<(Wait, Place, u32)> = Vec::new();
         for warp in &self.warps {
             for lane in lanes(warp.live) {
                 let Some(strand) = warp.strands.iter().find(|s| s.lanes >> lane & 1 != 0) else {
                     continue;
                 };
-                let blocked = warp.blocked >> lane & 1;
-                let place =
-                    launch.place(&self.state, warp, lane, strand.frame, strand.pc - blocked);
-                let key = (place.line, blocked != 0, warp.rendezvous.awaited(lane));
-                match groups.iter_mut().find(|(other, ..)| *other == key) {
+                let wait = match (warp.rendezvous.awaited(lane), warp.barriers.awaited(lane)) {
+                    (Some((name, mask)), _) => Wait::Collective(name, mask),
+                    (_, Some(barrier)) => Wait::Barrier(barrier),
+                    _ => Wait::Loop,
+                };
+                // A lane that waits has passed its instruction already.
+                let pc = strand.pc - u32::from(wait != Wait::Loop);
+                let place = launch.place(&self.state, warp, lane, strand.frame, pc);
+                match groups.iter_mut().find(|group| (group.0, group.1.line) == (wait, place.line))
+                {
                     Some((_, _, count)) => *count += 1,
-                    None => groups.push((key, place, 1)),
+                    None => groups.push((wait, place, 1)),
                 }
             }
         }
         let mut message = format!("deadlock: {cause}");
-        for ((line, blocked, awaited), place, count) in groups.iter().take(REPORTED_GROUPS) {
-            let state = match awaited {
-                Some((name, mask)) => format!("at `{name}` with mask {mask:#010x}"),
-                None if *blocked => "at a barrier".to_owned(),
-                None => "in a loop".to_owned(),
+        for (wait, Place { thread, line, .. }, count) in groups.iter().take(REPORTED_GROUPS) {
+            let wait = match wait {
+                Wait::Loop => "in a loop".to_owned(),
+                Wait::Collective(name, mask) => format!("at `{name}` with mask {mask:#010x}"),
+                Wait::Barrier(barrier) => format!("at barrier {barrier}"),
             };
             let plural = if *count == 1 { "" } else { "s" };
-            let _ = write!(
-                message,
-                "; {count} thread{plural} from {:?} {state} at line {line}",
-                place.thread
-            );
+            message += &format!("; {count} thread{plural} from {thread:?} {wait} on line {line}");
         }
-        // A lane that waits at a warp operation while none spins has a mask that others don't share.
-        let culprit = groups.iter().find(|((_, blocked, _), ..)| !blocked);
-        let culprit = culprit.or(groups.iter().find(|((.., awaited), ..)| awaited.is_some()));
-        let kind = match culprit {
-            Some(((.., Some(_)), ..)) => ErrorKind::InvalidWarpMask,
-            _ => ErrorKind::Deadlock,
+        let Some((wait, place, _)) = groups.into_iter().min_by_key(|group| group.0) else {
+            return error!(Deadlock, "{message}");
         };
-        let error = Error::new(kind, format_args!("{message}"));
-        match culprit.or(groups.first()) {
-            Some((_, place, _)) => error.at(place.clone()),
-            None => error,
+        match wait {
+            Wait::Collective(..) => error!(InvalidWarpMask, "{message}").at(place),
+            _ => error!(Deadlock, "{message}").at(place),
         }
     }
+}
+
+/// What holds a thread in a deadlock, from the likeliest cause to the least.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Wait {
+    Loop,
+    Collective(&'static str, u32),
+    Barrier(usize),
 }

@@ -153,8 +153,8 @@ impl Transfer {
                 transfer.portable(cx, args, mask)
             }
         }
-        // SAFETY: the CPU has vectors.
         if has_vectors() {
+            // SAFETY: just checked.
             unsafe { vectorised(self, cx, args, mask) }
         } else {
             self.portable(cx, args, mask)

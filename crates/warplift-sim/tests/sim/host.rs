@@ -75,13 +75,14 @@ fn a_kernel_describes_itself_and_its_launch_is_checked() {
         .func helper() {{ st.shared.u32 [used], 0; }}
         .entry a(.param .u8 x, .param .align 16 .b8 y[16]) .maxntid 64, 2 {{ call helper; }}
         .entry b() .reqntid 8, 4 {{ st.shared.u8 [more+99999], 0; }}
-        .entry c() {{ unheard.of; }}"
+        .entry c() {{ {REGISTERS} add.sideways.u32 r0, 1, 2; }}"
     );
     let module = Module::load(&Device::default(), &ptx).unwrap();
     let [a, b, c] = ["a", "b", "c"].map(|name| module.kernel(name).unwrap());
     assert_eq!(a.parameters()[1], Parameter { offset: 16, size: 16, align: 16 });
     assert_eq!((a.static_shared_bytes(), a.max_block()), (40, Some([64, 2, 1])));
     assert_eq!((a.unsupported().len(), c.unsupported().len()), (0, 1));
+    assert!(c.unsupported()[0].message().contains("`.sideways` is not known"));
     assert_eq!(module.kernel("helper").unwrap_err().kind(), NotFound);
 
     let (one, good): (_, &[&[u8]]) = ([1, 1, 1], args![1u8, 2u128]);
