@@ -2,7 +2,7 @@ use warplift::prelude::*;
 
 type Tile = SharedArray<u32, 8>;
 
-struct Erased(*const ());
+struct Erased(#[expect(dead_code)] *const ());
 unsafe impl Sync for Erased {}
 
 static mut TILE: Tile = Tile::UNINIT;

@@ -188,7 +188,7 @@ pub fn collision(what: &str) -> Diagnostic {
 
 /// A path as an identifier, with a hash of it if that loses anything.
 fn readable(path: &str) -> String {
-    let joined = path.replace("::", "__");
+    let joined = path.replace("::<", "<").replace(">::", ">").replace("::", "__");
     let name = identifier(&joined);
     if name == joined && name.len() <= LONGEST {
         return name;
@@ -212,7 +212,7 @@ mod tests {
     fn paths_stay_readable_and_distinct() {
         assert_eq!(readable("app::kernels::TILE"), "app__kernels__TILE");
         let instance = readable("<app::Größe as core::ops::Add>::add");
-        assert!(instance.starts_with("app__Gr_e_as_core__ops__Add___add_"), "{instance}");
+        assert!(instance.starts_with("app__Gr_e_as_core__ops__Add_add_"), "{instance}");
         assert_ne!(readable("f::<&u8>"), readable("f::<*u8>"));
         assert!(readable("名前").starts_with("n_"));
         assert_eq!(readable(&"x".repeat(999)).len(), LONGEST + 9);

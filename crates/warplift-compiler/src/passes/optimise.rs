@@ -74,7 +74,6 @@ pub fn inline_calls(program: &Program, calls: &[Value]) -> Result<bool> {
     callers.sort();
     callers.dedup();
     for call in calls {
-        call.remove_attributes(Slot::Function, &["noinline"]);
         call.add_attribute(Slot::Function, "alwaysinline");
     }
     if !calls.is_empty() {

@@ -40,6 +40,8 @@ pub fn run(program: &Program) -> Result {
         let Some(callee) = call.callee().filter(|callee| !callee.is_intrinsic()) else { continue };
         call.set_convention(0);
         call.add_attribute(Slot::Function, "nounwind");
+        // Only the callee says whether to inline, and it may be a substitute that says otherwise.
+        call.remove_attributes(Slot::Function, &["noinline"]);
         if callee.kind() != Kind::Function {
             call.add_attribute(Slot::Function, "convergent");
         }

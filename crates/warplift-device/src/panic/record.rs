@@ -1,12 +1,12 @@
 //! Writes the panic report. These few functions are all the code that a panic adds to a module.
 
 use core::panic::Location;
-use core::sync::atomic::Ordering::Relaxed;
+use core::sync::atomic::Ordering::{Relaxed, Release};
 use core::sync::atomic::{AtomicPtr, AtomicU32};
 
 use warplift_abi::report::{self, Header, MESSAGE_WORDS, Options, Report, Style, Token};
 
-use crate::nvidia::{globaltimer, threadfence_system, trap};
+use crate::nvidia::{globaltimer, trap};
 use crate::thread::{blockIdx_x, blockIdx_y, blockIdx_z, threadIdx_x, threadIdx_y, threadIdx_z};
 
 /// A [`report::Link`].
@@ -63,7 +63,7 @@ pub fn open(location: &Location<'_>) {
         value(Token::Place, Style::Display, Options::NONE, place);
         text(Token::Text, Options::NONE, location.file());
     }
-    threadfence_system();
+    publish(CLAIMED);
 }
 
 /// Adds a token whose payload is two words. Only the thread that opened the report may call this.
@@ -130,9 +130,15 @@ pub fn close() -> ! {
     let report = LINK.report.load(Relaxed);
     // SAFETY: this thread has opened the report.
     unsafe { (*report).truncated = ((*report).len as usize > MESSAGE_WORDS - ROOM).into() };
-    threadfence_system();
-    LINK.state.store(WRITTEN, Relaxed);
+    publish(WRITTEN);
     stop()
+}
+
+/// Sets the state once all that this thread wrote has reached the host. A fence would do too, but
+/// ptxas keeps every atomic's unused result in a kernel that can reach one.
+#[inline(always)]
+fn publish(state: u32) {
+    LINK.state.store(state, Release);
 }
 
 #[inline(always)]
