@@ -36,8 +36,10 @@ mod kernels {
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let pixels = || (0..HEIGHT).flat_map(|row| (0..WIDTH).map(move |col| (row, col)));
-    let ring = |(row, col): (usize, usize)| (row as f32 - 32.0).hypot(col as f32 - 48.0) as u32 / 14;
-    let image: Vec<u8> = pixels().map(|pixel| [200, 120, 40][ring(pixel).min(2) as usize]).collect();
+    let ring =
+        |(row, col): (usize, usize)| (row as f32 - 32.0).hypot(col as f32 - 48.0) as u32 / 14;
+    let image: Vec<u8> =
+        pixels().map(|pixel| [200, 120, 40][ring(pixel).min(2) as usize]).collect();
 
     let ctx = CudaContext::new(0)?;
     let (stream, kernels) = (ctx.default_stream(), kernels::LoadedModule::new(&ctx)?);

@@ -44,7 +44,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     let ctx = CudaContext::new(0)?;
     let (stream, kernels) = (ctx.default_stream(), kernels::LoadedModule::new(&ctx)?);
-    let (on_a, on_b) = (DeviceBuffer::from_host(&stream, &a)?, DeviceBuffer::from_host(&stream, &b)?);
+    let (on_a, on_b) =
+        (DeviceBuffer::from_host(&stream, &a)?, DeviceBuffer::from_host(&stream, &b)?);
     let mut c = DeviceBuffer::zeroed(&stream, N * N)?;
     let blocks = N.div_ceil(TILE) as u32;
     let prepared = kernels.prepare_matmul(LaunchConfig2D::new((blocks, blocks), (16, 16), 0))?;

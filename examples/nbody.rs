@@ -66,6 +66,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let errors: Vec<f32> = pairs.map(|(a, b)| (a - b).abs()).collect();
     assert!(errors.iter().all(|&error| error < 1e-5), "the device and the CPU disagree");
     let worst = errors.into_iter().fold(0.0, f32::max);
-    println!("{STARS} stars, {STEPS} steps on {}: within {worst:.1e} of the CPU", ctx.device_name()?);
+    println!(
+        "{STARS} stars, {STEPS} steps on {}: within {worst:.1e} of the CPU",
+        ctx.device_name()?
+    );
     Ok(())
 }

@@ -18,7 +18,11 @@ fn reports_are_exact() {
         let flags = source.lines().find_map(|line| line.strip_prefix("// flags: ")).unwrap_or("");
         let ran = project.warplift(&format!("build --quiet {flags}")).ran();
         let report = ran.stderr.split("\nerror: could not compile").next().unwrap();
-        assert_eq!(ran.status.success(), !report.lines().any(|line| line.starts_with("error")), "{report}");
+        assert_eq!(
+            ran.status.success(),
+            !report.lines().any(|line| line.starts_with("error")),
+            "{report}"
+        );
         if std::env::var_os("BLESS").is_some() {
             fs::write(&expected, report).unwrap();
         } else if fs::read_to_string(&expected).ok().as_deref() != Some(report) {

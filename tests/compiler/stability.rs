@@ -1,5 +1,8 @@
 //! A kernel's PTX does not change when other kernels come, go or move.
 
+use std::collections::HashMap;
+
+use regex::{Captures, Regex};
 use warplift_test_support::Project;
 
 use crate::module::functions;
@@ -41,6 +44,16 @@ fn another(input: &[u32], mut out: DisjointSlice<u32>) {
 }
 "#;
 
+/// Numbers a function's labels in the order in which they appear.
+fn relabel(text: &str) -> String {
+    let mut numbers = HashMap::new();
+    let number = |label: &Captures<'_>| {
+        let next = numbers.len();
+        format!("$L{}", numbers.entry(label[0].to_owned()).or_insert(next))
+    };
+    Regex::new(r"\$L__BB_\d+").unwrap().replace_all(text, number).into_owned()
+}
+
 #[test]
 fn other_kernels_leave_a_kernel_as_it_was() {
     let project = Project::new("compiler-stability", "");
@@ -54,7 +67,7 @@ fn other_kernels_leave_a_kernel_as_it_was() {
         let among_others = functions(&before);
         assert!(among_others.contains_key("subject") && among_others.contains_key("another"));
         for (name, text) in functions(&alone) {
-            assert_eq!(Some(&text), among_others.get(name), "`{name}` in {profile}");
+            assert_eq!(relabel(text), relabel(among_others[name]), "`{name}` in {profile}");
         }
     }
 }

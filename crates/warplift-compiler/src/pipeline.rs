@@ -56,9 +56,9 @@ pub fn run(
     unchecked::run(program);
     float_flags::run(program);
     inputs::run(program);
-    wide_copies::run(program);
     optimise::fully(program)?;
     contraction::restrict(program);
+    wide_copies::run(program);
     atomics::run(program);
 
     // Check it, and make it ready for the loader.

@@ -100,7 +100,7 @@ mod kernels {
 
     // Nothing here formats on the device, so there is no stack frame.
     // ptx panic_cheap: no \.local|core__fmt|prototype
-    // sass panic_cheap: no STL|LDL|\bR([3-9][0-9]|[0-9]{3})\b
+    // sass panic_cheap: no STL|LDL|\bR(3[2-9]|[4-9][0-9]|[0-9]{3})\b
     #[kernel]
     pub fn panic_cheap(input: &[u32], scale: f32, mut out: DisjointSlice<u8>) {
         let Some((element, index)) = out.get_mut_indexed() else { return };

@@ -1,38 +1,45 @@
-//! The back end copies memory eight bytes at a time at best. This turns a small copy of a type that
-//! is aligned to the widest access into such accesses.
+//! The back end copies memory eight bytes at a time at best, never through the read-only cache, and
+//! waits for each store before the next load. This turns a small copy into ordinary accesses, each
+//! as wide as its alignment allows, with all the loads first.
 
-use crate::llvm::{Builder, Opcode, Slot, Type, Value};
+use crate::llvm::{Builder, Slot, Type, Value};
 use crate::program::Program;
 
-/// All the loads come before the first store, so a larger copy would take too many registers.
-const LARGEST: i64 = 256;
+/// A copy of more words than this would take too many registers.
+const MOST_WORDS: u64 = 64;
 
 pub fn run(program: &Program) {
-    let width = program.target.widest_access;
-    let chunk = Type::int(32).vector(width / 4);
-    let layout = program.module.layout();
+    let widest = u64::from(program.target.widest_access);
     let copies =
         |it: &Value| ["llvm.memcpy", "llvm.memmove"].iter().any(|name| it.name().starts_with(name));
     for call in program.module.functions().filter(copies).flat_map(Value::calls) {
         let [to, from, size, volatile] = call.args()[..] else { continue };
-        let Some(size) =
-            size.as_int().filter(|&size| size <= LARGEST && size % i64::from(width) == 0)
+        let (Some(size), Some(0)) = (size.as_int().map(|size| size as u64), volatile.as_int())
         else {
             continue;
         };
-        let aligned =
-            |index| call.number_attribute(Slot::Param(index), "align") >= Some(width.into());
-        // SROA splits a copy of a local by its fields, which the back end then joins again.
-        let local = |pointer: Value| pointer.base_and_offset(layout).0.opcode() == Opcode::Alloca;
-        if volatile.as_int() != Some(0) || !aligned(0) || !aligned(1) || local(to) || local(from) {
+        let [to_align, from_align] =
+            [0, 1].map(|it| call.number_attribute(Slot::Param(it), "align").unwrap_or(1));
+        let word = to_align.min(from_align).min(4);
+        if size > word * MOST_WORDS {
             continue;
         }
         let builder = Builder::before(call);
-        let offsets = || (0..size).step_by(width as usize);
-        let load = |offset| builder.load(chunk, builder.offset(from, offset)).aligned(width);
-        let values: Vec<_> = offsets().map(load).collect();
-        for (offset, value) in offsets().zip(values) {
-            builder.store(value, builder.offset(to, offset)).aligned(width);
+        let mut loaded = Vec::new();
+        let mut offset = 0;
+        while offset < size {
+            // Widths only shrink, so each offset is a multiple of its own.
+            let width = (1 << (size - offset).ilog2()).min(to_align.max(from_align)).min(widest);
+            let element = Type::int(8 * word.min(width) as u32);
+            let ty = if width <= word { element } else { element.vector((width / word) as u32) };
+            let load = builder.load(ty, builder.offset(from, offset as i64));
+            loaded.push((offset, width, load.aligned(from_align.min(width) as u32)));
+            offset += width;
+        }
+        for (offset, width, value) in loaded {
+            builder
+                .store(value, builder.offset(to, offset as i64))
+                .aligned(to_align.min(width) as u32);
         }
         call.erase();
     }
