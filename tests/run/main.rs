@@ -3,3 +3,5 @@ mod compiler;
 mod harness;
 
 mod attributes;
+
+mod runtime;

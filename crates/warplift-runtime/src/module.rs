@@ -240,10 +240,10 @@ impl CudaFunction {
     pub fn max_active_blocks_per_multiprocessor(
         &self,
         block_threads: u32,
-        dynamic_shared_memory_bytes: u32,
+        dynamic_shared: u32,
     ) -> Result<u32, DriverError> {
         let (what, block) = (Occupancy::BlocksPerMultiprocessor, (block_threads, 1, 1));
-        self.occupancy(what, (1, 1, 1), block, dynamic_shared_memory_bytes, None)
+        self.occupancy(what, (1, 1, 1), block, dynamic_shared, None)
     }
 
     /// The most blocks that a cluster of such a launch can have.
@@ -251,10 +251,9 @@ impl CudaFunction {
         &self,
         grid_dim: (u32, u32, u32),
         block_dim: (u32, u32, u32),
-        dynamic_shared_memory_bytes: u32,
+        dynamic_shared: u32,
     ) -> Result<u32, DriverError> {
-        let shared = dynamic_shared_memory_bytes;
-        self.occupancy(Occupancy::LargestCluster, grid_dim, block_dim, shared, None)
+        self.occupancy(Occupancy::LargestCluster, grid_dim, block_dim, dynamic_shared, None)
     }
 
     /// How many such clusters the device holds at once.
@@ -262,11 +261,16 @@ impl CudaFunction {
         &self,
         grid_dim: (u32, u32, u32),
         block_dim: (u32, u32, u32),
-        dynamic_shared_memory_bytes: u32,
+        dynamic_shared: u32,
         cluster_dim: (u32, u32, u32),
     ) -> Result<u32, DriverError> {
-        let shared = dynamic_shared_memory_bytes;
-        self.occupancy(Occupancy::ActiveClusters, grid_dim, block_dim, shared, Some(cluster_dim))
+        self.occupancy(
+            Occupancy::ActiveClusters,
+            grid_dim,
+            block_dim,
+            dynamic_shared,
+            Some(cluster_dim),
+        )
     }
 
     fn resource(&self, resource: Resource) -> Result<u32> {

@@ -75,8 +75,8 @@ fn a_missing_library_is_no_error_but_a_bad_one_is() {
 
     // Any real library will do as one that lacks the driver's symbols.
     let maps = std::fs::read_to_string("/proc/self/maps").unwrap();
-    let libc = maps.lines().filter_map(|line| line.split(' ').next_back());
-    let libc = libc.filter(|path| path.contains("/libc.so")).last().unwrap();
+    let mut paths = maps.lines().filter_map(|line| line.split(' ').next_back());
+    let libc = paths.find(|path| path.contains("/libc.so")).unwrap();
     std::fs::remove_file(&library).unwrap();
     std::os::unix::fs::symlink(libc, &library).unwrap();
     assert!(said().contains("the CUDA driver lacks `cuInit`"), "{}", said());

@@ -21,6 +21,7 @@ macro_rules! tests {
 mod buffers;
 mod choice;
 mod contracts;
+mod cost;
 mod fixture;
 mod header;
 mod modules;

@@ -122,22 +122,3 @@ tests! {
         assert_eq!(a.counter(), 133);
     }
 }
-
-#[test]
-fn only_a_change_of_stream_costs_a_driver_call() {
-    if crate::is_child() {
-        let (a, b) = (Gpu::new(), Gpu::new().other_stream());
-        let [input, mut x, mut y] = [[1], [0], [0]].map(|data| a.upload(&data));
-        for turn in 0..4 {
-            eprintln!("turn {turn}");
-            a.add(&input, &mut x, 1);
-            b.add(&input, &mut y, 1);
-        }
-        return eprintln!("turn 4");
-    }
-    let mut child = crate::child(module_path!(), "only_a_change_of_stream_costs_a_driver_call");
-    let trace = crate::passes(child.posing("trace"));
-    let turns: Vec<_> = trace.split("turn ").collect();
-    assert_eq!(turns[1].matches("cuStreamWaitEvent").count(), 2, "{trace}");
-    assert_eq!(turns[4], "3\ncuCtxGetCurrent\ncuLaunchKernel\ncuCtxGetCurrent\ncuLaunchKernel\n");
-}
