@@ -5,7 +5,7 @@
 #[doc(hidden)]
 pub use warplift::__private;
 pub use warplift::{
-    constant, convergent, cuda_module, device, kernel, launch_bounds, launch_contract, pure,
-    readonly,
+    constant, convergent, cuda_module, device, gpu_printf, kernel, launch_bounds, launch_contract,
+    pure, readonly,
 };
 pub use warplift_device::*;

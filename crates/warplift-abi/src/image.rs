@@ -46,6 +46,8 @@ pub struct Module {
     pub sites: Vec<Site>,
     /// Whether it defines [`LINK_SYMBOL`](crate::report::LINK_SYMBOL).
     pub reports_panics: bool,
+    /// Whether it defines [`print::LINK_SYMBOL`](crate::print::LINK_SYMBOL).
+    pub prints: bool,
 }
 
 /// One entry.

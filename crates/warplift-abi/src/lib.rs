@@ -10,4 +10,6 @@ extern crate alloc;
 pub mod descriptor;
 #[cfg(feature = "image")]
 pub mod image;
+pub mod print;
+pub mod printf;
 pub mod report;

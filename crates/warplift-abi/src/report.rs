@@ -65,6 +65,8 @@ numbered! {
         F64,
         /// Two words: a `char`, and nothing.
         Char,
+        /// Two words of nothing: the panic is a `gpu_assert!` with a message.
+        Assertion,
     }
 }
 

@@ -1,13 +1,13 @@
 //! Runs the back end, once for each architecture that some kernel is the first to need.
 
 use warplift_abi::image::{self, Image};
-use warplift_abi::report::LINK_SYMBOL;
+use warplift_abi::{print, report};
 
 use crate::Diagnostic;
 use crate::diagnostic::Result;
 use crate::graph::Graph;
 use crate::llvm::{self, Linkage, Value};
-use crate::program::{Kernel, Operation, Program, prune};
+use crate::program::{Kernel, Operation, Program, is_link, prune};
 use crate::target::Processor;
 
 /// The operation that asks most of the architecture, and where it is.
@@ -88,10 +88,10 @@ fn emit(program: &Program, processor: &Processor, needs: &[Need]) -> Result<imag
     prune(&module, &machine, entries.chain(statics).chain(relocated))?;
     // The back end would move a local shared variable into its only user, whose code would then
     // change when another kernel came to use it.
-    let named =
-        |it: &Value| it.address_space() == program.target.spaces.shared || it.name() == LINK_SYMBOL;
+    let named = |it: &Value| it.address_space() == program.target.spaces.shared || is_link(*it);
     module.variables().filter(named).for_each(|it| it.set_linkage(Linkage::External));
-    out.reports_panics = module.global(LINK_SYMBOL).is_some();
+    out.reports_panics = module.global(report::LINK_SYMBOL).is_some();
+    out.prints = module.global(print::LINK_SYMBOL).is_some();
     out.code = (program.target.tidy)(machine.emit_assembly(&module).map_err(Diagnostic::bug)?);
     if let Some(error) = llvm::take_messages().into_iter().find(|message| message.error) {
         return Err(Diagnostic::bug(format!("LLVM's back end failed: {}", error.text)).into());

@@ -40,6 +40,7 @@ pub fn run(
     retarget::run(program)?;
     operations::expand(program)?;
     library_calls::run(program);
+    futexes::run(program);
     black_box::run(program);
     entries::build(program)?;
     shared::place(program)?;

@@ -17,6 +17,11 @@ pub const ANONYMOUS: &str = "anonymous#";
 /// Tags the functions of the prebuilt standard library, which are already optimised.
 pub const PREBUILT: &str = "warplift-prebuilt";
 
+/// Whether the runtime finds a global by its name, to tell it of memory on the host.
+pub fn is_link(global: Value) -> bool {
+    [warplift_abi::report::LINK_SYMBOL, warplift_abi::print::LINK_SYMBOL].contains(&&*global.name())
+}
+
 /// One kernel instance.
 pub struct Kernel {
     pub key: u128,

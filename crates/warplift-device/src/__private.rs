@@ -1,6 +1,7 @@
 //! What the macros' output and the runtime call. None of it is stable.
 
 use core::any::TypeId;
+use core::fmt::Arguments;
 use core::marker::PhantomData;
 
 pub use warplift_abi::descriptor;
@@ -8,6 +9,7 @@ use warplift_abi::descriptor::{Magic, Registration};
 
 pub use crate::disjoint::InDomain;
 use crate::on_device;
+pub use crate::print::printf;
 use crate::thread::position::Position;
 
 /// The marker type of a kernel instance.
@@ -105,4 +107,12 @@ pub fn no_contraction() {
         // SAFETY: the request only keeps Rust's own rounding.
         unsafe { op!(NoContraction, Pure, 0, "no_contraction", "", () [] -> ()) }
     }
+}
+
+/// A `gpu_assert!` with a message has failed. The device has its own version.
+#[cold]
+#[inline(never)]
+#[track_caller]
+pub fn assertion_failed(message: Arguments<'_>) -> ! {
+    panic!("{message}")
 }

@@ -11,9 +11,16 @@ pub fn trap() -> ! {
 }
 
 /// Panics unless a condition holds. A lone message is plain text, even if it has braces.
+///
+/// With a message, the host's error has the code `CUDA_ERROR_ASSERT`.
 #[macro_export]
 macro_rules! gpu_assert {
     ($condition:expr $(,)?) => { ::core::assert!($condition) };
-    ($condition:expr, $message:literal $(,)?) => { ::core::assert!($condition, "{}", $message) };
-    ($condition:expr, $($format:tt)+) => { ::core::assert!($condition, $($format)+) };
+    ($condition:expr, $message:literal $(,)?) => { $crate::gpu_assert!($condition, "{}", $message) };
+    ($condition:expr, $($format:tt)+) => {
+        match $condition {
+            true => {}
+            false => $crate::__private::assertion_failed(::core::format_args!($($format)+)),
+        }
+    };
 }

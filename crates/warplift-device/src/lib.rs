@@ -18,9 +18,12 @@ pub mod disjoint;
 #[cfg(test)]
 mod disjoint_tests;
 pub mod fence;
+mod heap;
+mod hosted;
 pub mod maths;
 mod nvidia;
 mod panic;
+mod print;
 pub mod shared;
 pub mod thread;
 pub mod uniform;

@@ -6,6 +6,7 @@ mod device;
 mod device_copy;
 mod kernel;
 mod module;
+mod printf;
 mod syntax;
 mod unroll;
 
@@ -84,6 +85,16 @@ pub fn constant(arguments: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_derive(DeviceCopy)]
 pub fn device_copy(item: TokenStream) -> TokenStream {
     device_copy::expand(item.into()).into()
+}
+
+/// Prints to standard output, and gives the number of arguments as an `i32`.
+///
+/// A placeholder is `{}`, or `{:` and `}` around what follows the `%` of C's `printf`, as in
+/// `{:-8}`, `{:#x}` and `{:8.2f}`. The host does the formatting, so this adds less code to a kernel
+/// than `print!` does, and needs no `std`.
+#[proc_macro]
+pub fn gpu_printf(input: TokenStream) -> TokenStream {
+    printf::expand(input.into()).into()
 }
 
 macro_rules! hints {

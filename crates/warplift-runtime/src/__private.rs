@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use warplift_abi::image::Module;
+use warplift_abi::printf;
 
 use crate::driver::Transfer;
 use crate::instance::Instance;
@@ -33,7 +34,7 @@ pub unsafe fn load_compiled(
         Some(instance) => instance,
         empty => {
             let listing = image::best(modules, session.properties.capability)?;
-            empty.insert(Instance::compiled(session, listing)?)
+            empty.insert(Instance::compiled(context, listing)?)
         }
     };
     Ok(CudaModule::new(context, instance.clone()))
@@ -79,4 +80,12 @@ pub unsafe fn set_constant<T>(
         queue.transfer(Transfer::Upload { to, from }, size_of::<T>())
     })?;
     queue.synchronize()
+}
+
+/// A `gpu_printf!` that runs on the host.
+#[inline(never)]
+pub fn print_values(values: &[printf::Value<'_>]) {
+    let mut bytes = Vec::new();
+    printf::encode(values, |part| bytes.extend(part));
+    print!("{}", crate::print::printf::render(&bytes));
 }

@@ -1,13 +1,14 @@
 //! A handle on one device, from which streams, events and modules come.
 
 use std::fmt;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use crate::driver::{self, Setting};
 use crate::instance::Instance;
 use crate::session::Session;
 use crate::stream::Queue;
-use crate::{CudaStream, DeviceLaunchLimits, DriverError, lock, sys};
+use crate::{CudaStream, DeviceLaunchLimits, DriverError, lock, print, sys};
 
 /// What runs a context's kernels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,6 +51,7 @@ pub struct CudaContext {
     /// The program's own kernels, loaded at most once so that their statics persist.
     pub(crate) embedded: Mutex<Option<Arc<Instance>>>,
     recorded: Mutex<Option<DriverError>>,
+    print_buffer_size: AtomicUsize,
 }
 
 impl CudaContext {
@@ -61,6 +63,7 @@ impl CudaContext {
             session,
             embedded: Mutex::default(),
             recorded: Mutex::default(),
+            print_buffer_size: print::DEFAULT_BYTES.into(),
         });
         context.bind_to_thread()?;
         Ok(context)
@@ -157,6 +160,44 @@ impl CudaContext {
     /// Sets the size of each device thread's stack, which deep recursion needs.
     pub fn set_stack_size(&self, bytes: usize) -> Result<(), DriverError> {
         self.session.call(|driver| driver.set(Setting::StackSize, bytes))
+    }
+
+    /// The size of the heap that kernels allocate from, in bytes. It starts at 8 MiB.
+    pub fn heap_size(&self) -> Result<usize, DriverError> {
+        self.session.call(|driver| driver.setting(Setting::HeapSize))
+    }
+
+    /// Sets the size of the device's heap. A GPU refuses once it has run a kernel that allocates.
+    pub fn set_heap_size(&self, bytes: usize) -> Result<(), DriverError> {
+        self.session.call(|driver| driver.set(Setting::HeapSize, bytes)).map_err(|error| {
+            error.during(format_args!(
+                "making the heap {bytes} bytes, which must fit on the device and come before any \
+                 launch of a kernel that allocates"
+            ))
+        })
+    }
+
+    /// How many bytes of printed text a module holds for the host. It starts at 16 MiB.
+    pub fn print_buffer_size(&self) -> usize {
+        self.print_buffer_size.load(Relaxed)
+    }
+
+    /// Sets the size of the print buffer, which is rounded up to a power of two. A module's buffer
+    /// is made when it is loaded, so this fails once the program's own kernels have theirs.
+    pub fn set_print_buffer_size(&self, bytes: usize) -> Result<(), DriverError> {
+        let (embedded, most) = (lock(&self.embedded), print::MOST_BYTES);
+        if bytes > most {
+            return Err(DriverError::invalid(format_args!(
+                "a print buffer of {bytes} bytes is past the limit of {most}"
+            )));
+        }
+        if embedded.as_ref().is_some_and(|instance| instance.prints()) {
+            return Err(DriverError::invalid(
+                "the print buffer's size must be set before the kernels are loaded",
+            ));
+        }
+        self.print_buffer_size.store(bytes, Relaxed);
+        Ok(())
     }
 
     /// How host threads wait for the device, unless it is in a way that [`SyncPolicy`] lacks.

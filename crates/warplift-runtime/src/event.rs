@@ -47,13 +47,13 @@ impl CudaEvent {
     /// Waits until it is complete.
     pub fn synchronize(&self) -> Result<(), DriverError> {
         // SAFETY: the handle is borrowed.
-        self.context.session.call(|driver| unsafe { driver.synchronize_event(self.handle) })
+        self.context.session.wait(|driver| unsafe { driver.synchronize_event(self.handle) })
     }
 
     /// Whether it is complete, as one that was never recorded is.
     pub fn query(&self) -> Result<bool, DriverError> {
         // SAFETY: the handle is borrowed.
-        self.context.session.call(|driver| unsafe { driver.is_complete(self.handle) })
+        self.context.session.wait(|driver| unsafe { driver.is_complete(self.handle) })
     }
 
     /// Waits for both events, and gives the milliseconds from this one to `end`. On the simulator

@@ -6,13 +6,14 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use warplift_abi::image::{Absent, Kernel, Module, Static};
+use warplift_abi::print::{self, Ring};
 use warplift_abi::report::{LINK_SYMBOL, Link, Report};
 
 use crate::driver::{Handle, Needs, Transfer};
 use crate::error::{Result, intern};
 use crate::ordering::Users;
 use crate::session::Session;
-use crate::{DriverError, image, lock, sys};
+use crate::{CudaContext, DriverError, image, lock, sys};
 
 /// A kernel of an [`Instance`].
 #[derive(Debug)]
@@ -40,6 +41,8 @@ pub(crate) struct Instance {
     pub constants: Option<Mutex<Users>>,
     /// The host's address of the panic report, or 0.
     report: usize,
+    /// The host's address of the print buffer, or 0.
+    ring: usize,
 }
 
 fn c_name(name: &str) -> Result<CString> {
@@ -48,8 +51,9 @@ fn c_name(name: &str) -> Result<CString> {
 
 impl Instance {
     /// Loads a module of an image.
-    pub fn compiled(session: &Arc<Session>, listing: &'static Module) -> Result<Arc<Self>> {
-        let mut instance = Self::load(session, &listing.code, std::slice::from_ref(listing))?;
+    pub fn compiled(context: &CudaContext, listing: &'static Module) -> Result<Arc<Self>> {
+        let mut instance =
+            Self::load(&context.session, &listing.code, std::slice::from_ref(listing))?;
         instance.listing = Some(listing);
         instance.constants = listing.statics.iter().any(|s| s.key.is_some()).then(Mutex::default);
         let mut words = Vec::new();
@@ -61,19 +65,29 @@ impl Instance {
         if listing.reports_panics {
             words.push((instance.global(LINK_SYMBOL)?.0, instance.attach_report()?));
         }
+        if listing.prints {
+            words.extend(instance.attach_ring(context, instance.global(print::LINK_SYMBOL)?.0)?);
+        }
         instance.write_words(&words)?;
         Ok(Arc::new(instance))
     }
 
     /// Loads code that is not the program's own.
-    pub fn foreign(session: &Arc<Session>, code: &[u8]) -> Result<Arc<Self>> {
-        let mut instance = Self::load(session, code, image::embedded().unwrap_or_default())?;
+    pub fn foreign(context: &CudaContext, code: &[u8]) -> Result<Arc<Self>> {
+        let mut instance =
+            Self::load(&context.session, code, image::embedded().unwrap_or_default())?;
         // Another Warplift program's PTX can still say what its panic was, though not where.
         if let Ok((link, size)) = instance.global(LINK_SYMBOL)
             && size == size_of::<Link>()
         {
             let report = instance.attach_report()?;
             instance.write_words(&[(link, report)])?;
+        }
+        if let Ok((link, size)) = instance.global(print::LINK_SYMBOL)
+            && size == size_of::<print::Link>()
+        {
+            let words = instance.attach_ring(context, link)?;
+            instance.write_words(&words)?;
         }
         Ok(Arc::new(instance))
     }
@@ -91,6 +105,7 @@ impl Instance {
             by_name: Mutex::default(),
             constants: None,
             report: 0,
+            ring: 0,
         })
     }
 
@@ -104,6 +119,22 @@ impl Instance {
             self.session.watch.add_report(self.report, self.listing);
         }
         Ok(device)
+    }
+
+    /// Allocates the print buffer, and gives the words that tell the link at `link` of it.
+    fn attach_ring(&mut self, context: &CudaContext, link: u64) -> Result<[(u64, u64); 2]> {
+        let slots = crate::print::slots(context.print_buffer_size());
+        let allocated = self.session.call(|driver| driver.allocate_host(Ring::size(slots)));
+        let (start, device) = allocated.map_err(|it| it.during("allocating the print buffer"))?;
+        self.ring = start.expose_provenance();
+        // SAFETY: the allocation has the ring's size, and `drop` removes it before freeing it.
+        unsafe { self.session.printer.add(Ring { start, slots }) };
+        Ok([(link, device), (link + std::mem::offset_of!(print::Link, slots) as u64, slots as u64)])
+    }
+
+    /// Whether its kernels can print.
+    pub fn prints(&self) -> bool {
+        self.ring != 0
     }
 
     /// Writes each value to its address in a global, before any launch.
@@ -249,13 +280,14 @@ impl Drop for Instance {
         // Its kernels may still be queued. If one panics, this reads the report while it exists.
         let _ = self.session.synchronize();
         self.session.watch.remove_report(self.report);
-        // SAFETY: this is the only owner of both, and no kernel is running.
+        self.session.printer.remove(self.ring);
+        // SAFETY: this is the only owner of them all, and no kernel is running.
         let _ = self.session.call(|driver| unsafe {
             let unloaded = driver.unload_module(self.handle);
-            match self.report {
-                0 => unloaded,
-                report => driver.free_host(std::ptr::with_exposed_provenance_mut(report)),
-            }
+            let attached = [self.report, self.ring].into_iter().filter(|&start| start != 0);
+            let freed =
+                attached.map(|at| driver.free_host(std::ptr::with_exposed_provenance_mut(at)));
+            freed.fold(unloaded, Result::and)
         });
     }
 }

@@ -21,6 +21,7 @@ mod driver;
 mod image;
 mod instance;
 mod ordering;
+mod print;
 mod report;
 mod session;
 

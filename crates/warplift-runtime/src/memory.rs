@@ -124,5 +124,5 @@ transfers! {
 /// The stream must be live.
 unsafe fn synchronize(stream: CUstream) -> Result<()> {
     // SAFETY: the caller's promise.
-    Session::current()?.call(|driver| unsafe { driver.synchronize_stream(stream as Handle) })
+    Session::current()?.wait(|driver| unsafe { driver.synchronize_stream(stream as Handle) })
 }

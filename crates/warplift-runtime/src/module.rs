@@ -36,8 +36,8 @@ impl CudaContext {
         let code = image.strip_prefix("\u{feff}".as_bytes()).unwrap_or(image);
         let code = code.strip_suffix(&[0]).unwrap_or(code);
         let instance = match image::matching(image::embedded().unwrap_or_default(), code) {
-            Some(listing) => Instance::compiled(&self.session, listing),
-            None => Instance::foreign(&self.session, code),
+            Some(listing) => Instance::compiled(self, listing),
+            None => Instance::foreign(self, code),
         };
         Ok(CudaModule::new(self, instance?))
     }

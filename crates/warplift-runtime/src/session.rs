@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, Weak};
 
 use crate::driver::{self, Driver, Properties};
 use crate::error::Result;
+use crate::print::Printer;
 use crate::report::Watch;
 use crate::{Backend, DriverError, lock, sys};
 
@@ -17,6 +18,7 @@ pub(crate) struct Session {
     pub ordinal: usize,
     pub properties: Properties,
     pub watch: Watch,
+    pub printer: Printer,
 }
 
 static OPEN: Mutex<Vec<Weak<Session>>> = Mutex::new(Vec::new());
@@ -45,7 +47,8 @@ impl Session {
         }
         let driver = driver::open(backend, ordinal)?;
         let properties = driver.properties()?;
-        let session = Arc::new(Self { driver, backend, ordinal, properties, watch: Watch::new() });
+        let (watch, printer) = (Watch::new(), Printer::default());
+        let session = Arc::new(Self { driver, backend, ordinal, properties, watch, printer });
         open.push(Arc::downgrade(&session));
         Ok(session)
     }
@@ -69,7 +72,19 @@ impl Session {
     #[inline]
     pub fn call<T>(self: &Arc<Self>, call: impl FnOnce(&dyn Driver) -> Result<T>) -> Result<T> {
         let driver = &*self.driver;
-        self.bind().and_then(|()| call(driver)).map_err(|error| self.watch.explain(error, driver))
+        self.bind().and_then(|()| call(driver)).map_err(|error| {
+            // Any call may be the one that reports a fault, and the program's last.
+            if error.is_fault() {
+                self.printer.flush();
+            }
+            self.watch.explain(error, driver)
+        })
+    }
+
+    /// As [`call`](Self::call), for one that shows that kernels have finished. It prints their text.
+    #[inline]
+    pub fn wait<T>(self: &Arc<Self>, call: impl FnOnce(&dyn Driver) -> Result<T>) -> Result<T> {
+        self.call(call).inspect(|_| self.printer.flush())
     }
 
     fn bind(self: &Arc<Self>) -> Result<()> {
@@ -91,7 +106,7 @@ impl Session {
     /// Waits for every stream.
     pub fn synchronize(self: &Arc<Self>) -> Result<()> {
         let marks = self.watch.marks();
-        self.call(|driver| driver.synchronize())?;
+        self.wait(|driver| driver.synchronize())?;
         marks.into_iter().for_each(|(launches, mark)| launches.retire(mark));
         Ok(())
     }

@@ -32,7 +32,7 @@ impl Queue {
     pub fn synchronize(&self) -> Result<()> {
         let mark = self.launches.mark();
         // SAFETY: the handle lives as long as `self`.
-        self.session.call(|driver| unsafe { driver.synchronize_stream(self.handle) })?;
+        self.session.wait(|driver| unsafe { driver.synchronize_stream(self.handle) })?;
         self.launches.retire(mark);
         Ok(())
     }

@@ -115,12 +115,16 @@ calls! { state;
     }
 
     fn cuCtxGetLimit(value: *mut usize, limit: u32) {
-        state.current().and(valid(limit == CU_LIMIT_STACK_SIZE))?;
-        put(value, state.simulator.stack_limit() as usize)
+        let heap = limit == CU_LIMIT_MALLOC_HEAP_SIZE;
+        state.current().and(valid(heap || limit == CU_LIMIT_STACK_SIZE))?;
+        let device = &state.simulator;
+        put(value, if heap { device.heap_limit() } else { device.stack_limit() } as usize)
     }
 
     fn cuCtxSetLimit(limit: u32, value: usize) {
-        state.current().and(valid(limit == CU_LIMIT_STACK_SIZE))?;
-        state.simulator.set_stack_limit(value as u64).map_err(code)
+        let heap = limit == CU_LIMIT_MALLOC_HEAP_SIZE;
+        state.current().and(valid(heap || limit == CU_LIMIT_STACK_SIZE))?;
+        let (device, bytes) = (&state.simulator, value as u64);
+        if heap { device.set_heap_limit(bytes) } else { device.set_stack_limit(bytes) }.map_err(code)
     }
 }

@@ -7,6 +7,7 @@ pub mod black_box;
 pub mod contraction;
 pub mod entries;
 pub mod float_flags;
+pub mod futexes;
 pub mod globals;
 pub mod inputs;
 pub mod library_calls;

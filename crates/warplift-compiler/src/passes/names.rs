@@ -5,12 +5,11 @@ use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
 use warplift_abi::image::Static;
-use warplift_abi::report::LINK_SYMBOL;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
 use crate::diagnostic::Result;
 use crate::llvm::{Kind, Leaf, Value};
-use crate::program::{ANONYMOUS, Kernel, Program};
+use crate::program::{ANONYMOUS, Kernel, Program, is_link};
 use crate::{Diagnostic, symbol};
 
 /// A name is cut to this many characters before its hash.
@@ -18,8 +17,7 @@ const LONGEST: usize = 120;
 
 pub fn run(program: &mut Program) -> Result {
     let entries = program.entries();
-    let defined =
-        program.module.globals().filter(|it| !it.is_declaration() && it.name() != LINK_SYMBOL);
+    let defined = program.module.globals().filter(|it| !it.is_declaration() && !is_link(*it));
     let others: Vec<_> =
         defined.filter(|it| !entries.contains(it)).map(|it| (it, it.name())).collect();
     entries.iter().chain(others.iter().map(|(global, _)| global)).for_each(|it| it.set_name(""));

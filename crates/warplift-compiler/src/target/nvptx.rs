@@ -30,7 +30,7 @@ pub const TARGET: Target = Target {
     tidy,
     spaces: Spaces { global: 1, shared: 3, constant: 4 },
     intrinsic_prefix: "llvm.nvvm.",
-    driver_functions: &[],
+    driver_functions: &["malloc", "free"],
     reserved_names: &["_", "WARP_SZ", "malloc", "free", "vprintf", "__assertfail"],
     pointer_constraint: "l",
     drops_rmw_ordering: true,

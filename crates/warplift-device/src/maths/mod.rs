@@ -5,6 +5,8 @@
 
 mod exact;
 pub mod fast;
+#[macro_use]
+mod host;
 mod rows;
 #[doc(hidden)]
 pub mod tuned;

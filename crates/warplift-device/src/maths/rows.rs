@@ -47,8 +47,9 @@ fn powf(x: f32, y: f32) -> f32 {
 
 /// Each row is a C name, then any LLVM intrinsic of that meaning, then the `f32` and `f64` versions.
 macro_rules! functions {
-    ($($c:literal $(, $llvm:literal)? => $single:expr, $double:expr;)*) => {$(
-        substitute! {
+    ($($c:literal $(, $llvm:literal)? => $single:expr, $double:expr;)*) => {
+        only_on_device!($(concat!("__nv_", $c, "f"), concat!("__nv_", $c)),*);
+        $(substitute! {
             concat!($c, "f") => $single;
             concat!("__nv_", $c, "f") => $single;
             $c => $double;
@@ -57,8 +58,8 @@ macro_rules! functions {
                 concat!("llvm.", $llvm, ".f32") => $single;
                 concat!("llvm.", $llvm, ".f64") => $double;
             )?
-        }
-    )*};
+        })*
+    };
 }
 
 functions! {
@@ -176,6 +177,17 @@ substitute! {
     "llvm.ldexp.f64.i32" => libm::ldexp;
     "lgammaf_r" => lgammaf_r;
     "lgamma_r" => lgamma_r;
+}
+
+/// The functions that only libdevice has.
+macro_rules! libdevice {
+    ($($name:literal => $function:expr;)*) => {
+        only_on_device!($($name),*);
+        substitute! { $($name => $function;)* }
+    };
+}
+
+libdevice! {
     "__nv_saturatef" => nvidia::saturate;
     "__nv_fast_expf" => fast::exp;
     "__nv_fast_exp10f" => fast::exp10;

@@ -15,12 +15,21 @@ substitute! {
     "core::panicking::panic_bounds_check" => out_of_bounds;
     "std::panicking::begin_panic::<&str>" => with_literal;
     "std::panicking::panic_with_hook" => with_payload;
+    "warplift_device::__private::assertion_failed" => failed_assertion;
 }
 
 #[inline(always)]
 fn with_message(message: Arguments<'_>, location: &Location<'_>) -> ! {
     record::open(location);
     // A value that fails to format itself leaves the rest of the message out.
+    let _ = fmt::write(message::recorder(), message);
+    record::close()
+}
+
+#[inline(always)]
+fn failed_assertion(message: Arguments<'_>, location: &Location<'_>) -> ! {
+    record::open(location);
+    record::value(Token::Assertion, Style::Display, Options::NONE, [0; 2]);
     let _ = fmt::write(message::recorder(), message);
     record::close()
 }

@@ -149,6 +149,9 @@ impl Driver for Cuda {
             Setting::StackSize => {
                 call!(self.api => cuCtxGetLimit(cu::CUlimit::CU_LIMIT_STACK_SIZE))
             }
+            Setting::HeapSize => {
+                call!(self.api => cuCtxGetLimit(cu::CUlimit::CU_LIMIT_MALLOC_HEAP_SIZE))
+            }
             Setting::SyncPolicy => Ok((self.flags()? & SCHEDULING) as usize),
         }
     }
@@ -157,6 +160,9 @@ impl Driver for Cuda {
         match setting {
             Setting::StackSize => {
                 call!(self.api, cuCtxSetLimit(cu::CUlimit::CU_LIMIT_STACK_SIZE, value))
+            }
+            Setting::HeapSize => {
+                call!(self.api, cuCtxSetLimit(cu::CUlimit::CU_LIMIT_MALLOC_HEAP_SIZE, value))
             }
             Setting::SyncPolicy => {
                 // A primary context reports this flag, and refuses to be given it.

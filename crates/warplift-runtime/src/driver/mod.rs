@@ -60,6 +60,7 @@ pub(crate) enum Occupancy {
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Setting {
     StackSize,
+    HeapSize,
     /// A [`SyncPolicy`](crate::SyncPolicy)'s discriminant.
     SyncPolicy,
 }

@@ -150,6 +150,7 @@ impl Driver for Simulator {
     fn setting(&self, setting: Setting) -> Result<usize> {
         Ok(match setting {
             Setting::StackSize => DEVICE.stack_limit() as usize,
+            Setting::HeapSize => DEVICE.heap_limit() as usize,
             Setting::SyncPolicy => self.sync_policy.load(Relaxed),
         })
     }
@@ -157,6 +158,7 @@ impl Driver for Simulator {
     fn set(&self, setting: Setting, value: usize) -> Result<()> {
         match setting {
             Setting::StackSize => DEVICE.set_stack_limit(value as u64).map_err(convert)?,
+            Setting::HeapSize => DEVICE.set_heap_limit(value as u64).map_err(convert)?,
             Setting::SyncPolicy => self.sync_policy.store(value, Relaxed),
         }
         Ok(())

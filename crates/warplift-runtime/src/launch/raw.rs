@@ -23,6 +23,8 @@ pub(super) unsafe fn enqueue(
     params: &mut [*mut c_void],
 ) -> Result<()> {
     module.instance.allow_dynamic_shared(function, shape.config.shared_mem_bytes)?;
+    // So that a long run of launches with no wait does not fill the print buffer.
+    queue.session.printer.collect();
     let launched = queue.session.call(|driver| {
         // SAFETY: the caller's promise; the handles are borrowed.
         queue.launches.note(function.entry, || unsafe {
@@ -32,7 +34,7 @@ pub(super) unsafe fn enqueue(
     let owner = &module.instance.session;
     // Only on the simulator can a device have two sessions, and there the kernel has finished.
     if !Arc::ptr_eq(owner, &queue.session)
-        && let Err(fault) = owner.call(|driver| driver.synchronize())
+        && let Err(fault) = owner.wait(|driver| driver.synchronize())
     {
         queue.session.watch.adopt(fault);
     }

@@ -10,6 +10,8 @@ pub(super) struct Message {
     pub text: String,
     /// `file:line:column`, if a token gave it.
     pub place: Option<String>,
+    /// Whether it is that of a `gpu_assert!`.
+    pub assertion: bool,
 }
 
 impl Message {
@@ -36,6 +38,10 @@ impl Message {
                 let [line, column, _, _] = words.take()?;
                 self.place = Some(format!("{}:{line}:{column}", words.text()?));
                 return Some(());
+            }
+            Token::Assertion => {
+                self.assertion = true;
+                return words.take::<2>().map(drop);
             }
             Token::Bounds => {
                 let [index, len] = words.take()?;
@@ -113,7 +119,7 @@ mod tests {
 
     #[test]
     fn reads_every_token() {
-        let Message { text, place } = decode(&sample(), sample().len() as u32);
+        let Message { text, place, .. } = decode(&sample(), sample().len() as u32);
         assert_eq!(text, r#"détails: "a\n"-3/18446744073709551616-0.1-2.5"#);
         assert_eq!(place.as_deref(), Some("src/main.rs:12:5"));
     }

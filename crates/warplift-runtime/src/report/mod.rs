@@ -129,13 +129,15 @@ impl Watch {
 
     fn investigate(&self, error: DriverError, faulted: Option<&str>) -> DriverError {
         let suspects = faulted.map_or_else(|| self.suspects(), |entry| vec![entry]);
-        let mut panics = Vec::new();
+        let (mut panics, mut assertion) = (Vec::new(), false);
         for &(address, listing) in lock(&self.reports).iter() {
             // SAFETY: it is live while it is listed, and the fault has stopped every kernel.
             let report =
                 unsafe { std::ptr::with_exposed_provenance::<Report>(address).read_volatile() };
             if report.complete == 1 {
-                panics.push(describe(&report, listing, &suspects));
+                let message = Message::decode(&report);
+                assertion |= message.assertion;
+                panics.push(describe(&report, message, listing, &suspects));
             }
         }
         let (panics, text) = (panics.join("\n"), error.text());
@@ -146,6 +148,8 @@ impl Watch {
             error
         } else if panics.is_empty() {
             DriverError::detailed(error.0, format_args!("{text}, in kernel {}", either(&suspects)))
+        } else if trapped && assertion {
+            DriverError::detailed(sys::cudaError_enum_CUDA_ERROR_ASSERT, panics)
         } else if trapped {
             DriverError::detailed(trap, panics)
         } else {
@@ -168,8 +172,13 @@ fn either(names: &[&str]) -> String {
 }
 
 /// One panic, in the form of the host's own.
-fn describe(report: &Report, listing: Option<&Module>, suspects: &[&str]) -> String {
-    let Message { text: message, place } = Message::decode(report);
+fn describe(
+    report: &Report,
+    message: Message,
+    listing: Option<&Module>,
+    suspects: &[&str],
+) -> String {
+    let Message { text: message, place, .. } = message;
     let sites = listing.map_or(&[][..], |listing| &listing.sites);
     let site = sites.iter().find(|site| report.site != 0 && site.number == report.site);
 

@@ -13,7 +13,7 @@ use core::any::TypeId;
 pub use std::sync::Arc;
 
 pub use warplift_device::__private::{
-    Factor, Kernel, descriptor, key, no_contraction, registration, unroll, unroll_by,
+    Factor, Kernel, descriptor, key, no_contraction, printf, registration, unroll, unroll_by,
 };
 pub use warplift_device::thread::__internal::{
     Domain1, Domain2, Domain3, NativeCoordinates, U32Coordinates, UnknownDomain, make_kernel_scope,
@@ -61,3 +61,14 @@ pub const fn constant<M: 'static, C: Constant>(storage: *const C) -> descriptor:
 
 /// Compiles if a field of type `T` allows `#[derive(DeviceCopy)]`.
 pub fn device_copy<T: DeviceCopy>() {}
+
+/// Prints the template and the arguments of a `gpu_printf!`, and counts the arguments.
+#[inline(always)]
+pub fn print_values(values: &[printf::Value<'_>]) -> i32 {
+    if warplift_device::on_device() {
+        printf::send(values);
+    } else {
+        warplift_runtime::__private::print_values(values);
+    }
+    values.len().saturating_sub(1) as i32
+}
