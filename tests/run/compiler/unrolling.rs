@@ -23,11 +23,13 @@ mod kernels {
         }
     }
 
+    // The outer loop has no count, so LLVM has no reason of its own to unroll it.
     // ptx unroll_by_factor: 3 call.*step
     #[kernel]
-    pub fn unroll_by_factor(turns: u32, mut out: DisjointSlice<u32>) {
+    pub fn unroll_by_factor(mut turns: u32, mut out: DisjointSlice<u32>) {
         let Some((x, _)) = out.get_mut_indexed() else { return };
-        for _ in 0..turns {
+        while turns != 0 {
+            turns /= 2;
             let mut k = 0;
             #[unroll(3)]
             while k < 300 {

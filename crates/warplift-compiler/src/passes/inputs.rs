@@ -18,6 +18,8 @@ pub fn run(program: &mut Program) {
                 param.usage = usage(program, value);
             }
             if param.usage == Usage::Cached {
+                // LLVM has marked an input that nothing reads, and refuses the two marks together.
+                entry.remove_attributes(Slot::Param(position), &["readnone"]);
                 entry.add_attribute(Slot::Param(position), "noalias");
                 entry.add_attribute(Slot::Param(position), "readonly");
             }

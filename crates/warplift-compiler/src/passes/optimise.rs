@@ -21,12 +21,15 @@ pub const LLVM_OPTIONS: &[&str] = &[
 ];
 
 /// Cleans up after inlining. `no-verify-fixpoint` is what LLVM's own pipelines use.
-pub const TIDY: &str =
-    "sroa,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,simplifycfg";
+///
+/// A GPU has no jump threading, so only `simplifycfg` can join the branch that makes an `Option` to
+/// the branch that matches it, and it can't once it has speculated the first into a `select`.
+pub const TIDY: &str = "sroa,early-cse<memssa>,simplifycfg<no-speculate-blocks>,\
+    instcombine<no-verify-fixpoint>,simplifycfg<no-speculate-blocks>";
 
 /// Inlines what must be, and drops the branches that only the host takes.
 pub fn flatten(program: &Program) -> Result {
-    program.run("always-inline,function(sroa,simplifycfg)")?;
+    program.run("always-inline,function(sroa,simplifycfg<no-speculate-blocks>)")?;
     program.prune()
 }
 
@@ -97,7 +100,7 @@ pub fn fully(program: &mut Program) -> Result {
                 Diagnostic::bug(format!("LLVM's optimiser failed: {}", message.text)).into()
             );
         }
-        program.warnings.extend(super::unroll::failure(&message.text));
+        program.warnings.extend(super::unroll::failure(program.sources, &message.text));
     }
     program.prune()
 }

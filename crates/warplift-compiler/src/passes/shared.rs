@@ -159,8 +159,9 @@ pub fn check_limit(program: &Program) -> Result {
             .iter()
             .fold(0u64, |end, array| end.next_multiple_of(array.alignment().into()) + size(array));
         if total > limit {
-            let largest =
-                arrays.iter().copied().max_by_key(size).and_then(|it| graph.first_use(it));
+            let largest = arrays.iter().copied().max_by_key(size);
+            let way = graph.search(&[entry]).into_iter().find(|edge| Some(edge.to) == largest);
+            let largest = way.and_then(|edge| edge.instruction);
             let line =
                 |it: &Value| format!("\n  `{}`: {} bytes", symbol::path(&it.name()), size(it));
             errors.push(

@@ -4,9 +4,10 @@
 use std::collections::{HashMap, HashSet};
 
 use super::operations::UNROLL;
-use crate::Diagnostic;
 use crate::llvm::{Block, Value};
 use crate::program::Program;
+use crate::source::Sources;
+use crate::{Diagnostic, Place};
 
 pub fn run(program: &Program) {
     let Some(marker) = program.module.global(UNROLL) else { return };
@@ -29,10 +30,18 @@ pub fn run(program: &Program) {
 }
 
 /// The warning for a message of LLVM's, if it says that a loop could not be unrolled as asked.
-pub fn failure(message: &str) -> Option<Diagnostic> {
+pub fn failure(sources: Sources, message: &str) -> Option<Diagnostic> {
     let (place, _) = message.split_once(": loop not unrolled")?;
-    let warning = Diagnostic::warning(format!("the loop at {place} is not unrolled"));
-    Some(warning.note("`#[unroll]` needs a loop whose number of turns is known when compiling"))
+    let (file_and_line, _column) = place.rsplit_once(':')?;
+    let (file, line) = file_and_line.rsplit_once(':')?;
+    let path = sources.0.first()?.directory.join(file);
+    let place = Place { shown: file.to_owned(), line: line.parse().ok()?, column: 0, path };
+    let warning = Diagnostic::warning("this loop is not unrolled".into());
+    Some(
+        warning
+            .at(Some(place), "")
+            .note("`#[unroll]` needs a number of turns that is known when compiling"),
+    )
 }
 
 struct Loop {

@@ -44,8 +44,7 @@ pub fn run(program: &Program) -> Result {
             pending.push_back((call.function(), Some(call), obstacle));
         }
     }
-    let mut errors = Vec::new();
-    let (mut blocked, mut reported) = (HashSet::new(), HashSet::new());
+    let (mut found, mut blocked) = (Vec::new(), HashSet::new());
     while let Some((global, instruction, mut obstacle)) = pending.pop_front() {
         let frames: Vec<_> = instruction.into_iter().flat_map(Value::frames).collect();
         let by = |author| {
@@ -57,16 +56,24 @@ pub fn run(program: &Program) -> Result {
             obstacle.through = Some(symbol::path(&frame.scope.symbol()));
         }
         if blamed.is_some() || is_entry {
-            let frames = &frames[blamed.unwrap_or(0)..];
-            let line = frames.first().map(|frame| (frame.scope.file(), frame.line));
-            if reported.insert(line.ok_or(global)) {
-                errors.push(report(program, &ways, global, frames, &obstacle));
-            }
+            found.push((global, frames[blamed.unwrap_or(0)..].to_vec(), obstacle));
         } else if blocked.insert(global) {
             pending.extend(uses(global, obstacle));
         }
     }
-    Errors::check(errors)
+
+    // One error a line, for its first call. Dropping a file is no news to whoever opened one.
+    let drops = |it: &Obstacle| it.through.as_ref().is_some_and(|it| it.contains("drop_in_place"));
+    found.sort_by_key(|(_, frames, it)| (drops(it), frames.first().map(|frame| frame.column)));
+    let (mut lines, mut functions) = (HashSet::new(), HashSet::new());
+    found.retain(|(global, frames, obstacle)| {
+        let first_here = functions.insert(frames.first().map(|frame| frame.scope.symbol()));
+        let line = frames.first().map(|frame| (frame.scope.file(), frame.line));
+        (first_here || !drops(obstacle)) && lines.insert(line.ok_or(*global))
+    });
+    let errors =
+        found.iter().map(|(global, frames, it)| report(program, &ways, *global, frames, it));
+    Errors::check(errors.collect())
 }
 
 fn obstacle(program: &Program, global: Value) -> Option<Obstacle> {
