@@ -58,7 +58,7 @@ pub fn run(
     float_flags::run(program);
     inputs::run(program);
     optimise::fully(program)?;
-    contraction::restrict(program);
+    contraction::fuse(program)?;
     wide_copies::run(program);
     atomics::run(program);
 

@@ -112,6 +112,8 @@ impl Eq for DriverError {}
 impl fmt::Display for DriverError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.error_name() {
+            // A panic reads as a panic. Its code's name would only say that a launch failed.
+            _ if self.0 == sys::cudaError_enum_CUDA_ERROR_LAUNCH_FAILED => f.write_str(self.text()),
             Ok(name) => write!(f, "{}: {}", name.to_string_lossy(), self.text()),
             Err(_) => write!(f, "CUDA error {}: {}", self.0, self.text()),
         }
@@ -179,12 +181,10 @@ mod tests {
     fn details_belong_to_one_value() {
         let [first, second] = ["first", "second"].map(|text| DriverError::detailed(719, text));
         let shown = std::thread::spawn(move || format!("{first} {first:?}")).join().unwrap();
-        assert_eq!(
-            shown,
-            "CUDA_ERROR_LAUNCH_FAILED: first DriverError(719, CUDA_ERROR_LAUNCH_FAILED: first)"
-        );
-        assert_eq!(second.to_string(), "CUDA_ERROR_LAUNCH_FAILED: second");
-        assert_eq!(DriverError(719).to_string(), "CUDA_ERROR_LAUNCH_FAILED: a kernel failed");
+        assert_eq!(shown, "first DriverError(719, first)");
+        assert_eq!(second.to_string(), "second");
+        assert_eq!(DriverError(719).to_string(), "a kernel failed");
+        assert_eq!(DriverError::invalid("no").to_string(), "CUDA_ERROR_INVALID_VALUE: no");
         assert_eq!(first, DriverError(719));
         assert!(matches!(second, DriverError { 0: 719, .. }));
     }

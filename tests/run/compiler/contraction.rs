@@ -34,6 +34,7 @@ fn exact_through_a_helper(values: [f32; 3]) -> f32 {
 }
 
 // What is not fused has explicit rounding, which ptxas leaves alone.
+// ptx .*: no \b(add|sub|mul)\.f(32|64)
 // ptx contraction_exact: 1 mul\.rn\.f32
 // ptx contraction_exact: 1 add\.rn\.f32
 #[kernel(no_fmad)]
@@ -51,6 +52,15 @@ fn operators_fuse() {
     };
     check_threads(line(1, 32, 0), plain, fused);
     check_threads(line(1, 32, 0), |i| generic(awkward(i)), fused);
+}
+
+#[test]
+fn signs_survive_fusing() {
+    let device = |i| {
+        let ([a, b, c], [d, e, f], [g, h, k]) = (awkward(i), awkward(i), awkward(i));
+        [c - -a * b, d * e - -f, -k - g * h]
+    };
+    check_threads(line(1, 32, 0), device, |i| [fused(i), fused(i), -fused(i)]);
 }
 
 #[test]

@@ -270,6 +270,7 @@ api! {
     fn LLVMBuildGEP2(builder: Raw, ty: Raw, base: Raw, indices: *const Raw, len: c_uint, name: Chars) -> Raw;
     fn LLVMBuildCall2(builder: Raw, ty: Raw, callee: Raw, args: *const Raw, len: c_uint, name: Chars) -> Raw;
     fn LLVMBuildBinOp(builder: Raw, opcode: c_int, left: Raw, right: Raw, name: Chars) -> Raw;
+    fn LLVMBuildFNeg(builder: Raw, value: Raw, name: Chars) -> Raw;
     fn LLVMBuildCast(builder: Raw, opcode: c_int, value: Raw, ty: Raw, name: Chars) -> Raw;
     fn LLVMBuildExtractValue(builder: Raw, aggregate: Raw, index: c_uint, name: Chars) -> Raw;
     fn LLVMBuildFreeze(builder: Raw, value: Raw, name: Chars) -> Raw;

@@ -69,6 +69,11 @@ impl Builder {
         Value(LLVMBuildBinOp(self.0, opcode as _, left.0, right.0, UNNAMED))
     }
 
+    /// A float with its sign flipped.
+    pub fn negate(&self, value: Value) -> Value {
+        Value(LLVMBuildFNeg(self.0, value.0, UNNAMED))
+    }
+
     /// A conversion.
     pub fn cast(&self, opcode: Opcode, value: Value, ty: Type) -> Value {
         Value(LLVMBuildCast(self.0, opcode as _, value.0, ty.0, UNNAMED))

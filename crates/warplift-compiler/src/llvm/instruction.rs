@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::api::*;
-use super::{Builder, Kind, Type, Value, context, list};
+use super::{Kind, Type, Value, context, list};
 
 /// A basic block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -28,7 +28,7 @@ opcodes! {
     Alloca = 26, Load = 27, Store = 28, GetElementPtr = 29, Trunc = 30, ZExt = 31, PtrToInt = 39,
     IntToPtr = 40, BitCast = 41, ICmp = 42, Phi = 44, Call = 45, Select = 46, ExtractElement = 50,
     InsertElement = 51, ShuffleVector = 52, ExtractValue = 53, InsertValue = 54, Fence = 55,
-    CmpXchg = 56, AtomicRmw = 57, AddrSpaceCast = 60, CallBr = 67, Freeze = 68,
+    CmpXchg = 56, AtomicRmw = 57, AddrSpaceCast = 60, FNeg = 66, CallBr = 67, Freeze = 68,
 }
 
 /// The fast-math flag that allows fusing.
@@ -168,12 +168,9 @@ impl Value {
         LLVMSetFastMathFlags(self.0, CONTRACT);
     }
 
-    /// Forbids that. The C API can only add flags, so the instruction is made anew, and erased.
-    pub fn forbid_contraction(self) {
-        if LLVMGetFastMathFlags(self.0) & CONTRACT != 0 {
-            let builder = Builder::before(self);
-            self.replace_with(builder.binary(self.opcode(), self.operand(0), self.operand(1)));
-        }
+    /// Whether it may.
+    pub fn allows_contraction(self) -> bool {
+        LLVMGetFastMathFlags(self.0) & CONTRACT != 0
     }
 }
 

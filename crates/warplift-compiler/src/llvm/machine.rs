@@ -8,8 +8,7 @@ use super::{Module, Value, c_text, copy_bytes, copy_c_text, take_message};
 
 /// One GPU architecture, as LLVM knows it.
 ///
-/// Passes always run with one: its divergence information is what keeps LLVM's own jump threading
-/// and unswitching away from barriers.
+/// Its divergence information is what keeps LLVM from unswitching a loop around a barrier.
 pub struct Machine {
     raw: Raw,
     triple: CString,
@@ -53,6 +52,11 @@ impl Machine {
     /// Runs a pipeline, written as `opt -passes` takes it.
     pub fn run(&self, module: &Module, passes: &str) -> Result<(), String> {
         outcome(LLVMRunPasses(module.0, c_text(passes).as_ptr(), self.raw, self.options))
+    }
+
+    /// Runs a pipeline as if no branch could diverge.
+    pub fn run_ignoring_divergence(&self, module: &Module, passes: &str) -> Result<(), String> {
+        outcome(LLVMRunPasses(module.0, c_text(passes).as_ptr(), null_mut(), self.options))
     }
 
     /// Runs a pipeline of function passes on one function.

@@ -22,8 +22,8 @@ pub const LLVM_OPTIONS: &[&str] = &[
 
 /// Cleans up after inlining. `no-verify-fixpoint` is what LLVM's own pipelines use.
 ///
-/// A GPU has no jump threading, so only `simplifycfg` can join the branch that makes an `Option` to
-/// the branch that matches it, and it can't once it has speculated the first into a `select`.
+/// The branch that makes an `Option` can't be joined to the branch that matches it once it has been
+/// speculated into a `select`.
 pub const TIDY: &str = "sroa,early-cse<memssa>,simplifycfg<no-speculate-blocks>,\
     instcombine<no-verify-fixpoint>,simplifycfg<no-speculate-blocks>";
 
@@ -93,6 +93,10 @@ pub fn fully(program: &mut Program) -> Result {
     program.found.message_writers.clear();
     program.found.helpers.clear();
     program.prune()?;
+    // LLVM turns jump threading off for GPUs, which leaves each iterator's `Option` to be made and
+    // tested at run time. Unlike rustc's, it never copies a convergent operation.
+    let threading = "function(jump-threading,correlated-propagation,instcombine<no-verify-fixpoint>,jump-threading)";
+    program.machine.run_ignoring_divergence(&program.module, threading).map_err(Diagnostic::bug)?;
     program.run("default<O3>")?;
     for message in llvm::take_messages() {
         if message.error {

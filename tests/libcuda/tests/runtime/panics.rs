@@ -53,7 +53,7 @@ tests! {
             DeviceBuffer::<u8>::zeroed(&gpu.stream, 1).unwrap_err(),
         ];
         drop((gpu, words));
-        let expected = "CUDA_ERROR_LAUNCH_FAILED: kernel `app::first` panicked at src/café.rs:20:9, \
+        let expected = "kernel `app::first` panicked at src/café.rs:20:9, \
                         in block (1, 2, 3), thread (4, 5, 6):\n\
                         index out of bounds: the len is 4 but the index is 9";
         for error in errors {
