@@ -34,8 +34,8 @@ mod kernels {
 
 #[test]
 fn setters_change_only_their_own_constant() -> Outcome {
-    let (ctx, stream) = gpu()?;
-    let module = kernels::load(&ctx)?;
+    let stream = stream();
+    let module = kernels::load(stream.context())?;
     let weigh = || -> Result<_, Box<dyn std::error::Error>> {
         let mut out = DeviceBuffer::zeroed(&stream, 3)?;
         module.weigh_checked(&stream, block(3), &mut out)?;

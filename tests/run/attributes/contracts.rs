@@ -38,6 +38,21 @@ mod kernels {
         }
     }
 
+    // The witness needs no size of block or grid, which lie in the first 24 bytes of bank 0.
+    // ptx in_a_promised_line: 1 \.reqntid 64, 1, 1
+    // sass in_a_promised_line: no c\[0x0\]\[(RZ|0x[048c]|0x1[04])\]
+    #[kernel]
+    #[launch_contract(domain = 1, block = (64, 1, 1))]
+    pub fn in_a_promised_line(out: DisjointSlice<usize>) {
+        fill(out, |i| i);
+    }
+
+    // ptx within_bounds: 1 \.maxntid 128\b
+    // ptx within_bounds: 1 \.minnctapersm 4
+    #[kernel]
+    #[launch_bounds(128, 4)]
+    pub fn within_bounds() {}
+
     #[kernel]
     #[launch_contract(domain = 1, block = (1, 1, 1), min_compute_capability = (99, 0))]
     pub fn from_the_future() {}
@@ -53,10 +68,10 @@ mod kernels {
 
 #[test]
 fn each_form_of_launch_gives_the_same_result() -> Outcome {
-    let (ctx, stream) = gpu()?;
-    let module = kernels::LoadedModule::new(&ctx)?;
+    let stream = stream();
+    let module = kernels::LoadedModule::new(stream.context())?;
     let input = DeviceBuffer::from_host(&stream, &Vec::from_iter(0..79))?;
-    let config = LaunchConfig { grid_dim: (2, 1, 1), ..block(32) };
+    let config = line(2, 32, 0);
     let prepared = module.prepare_gather(LaunchConfig1D::new(2, 32, 0))?;
     for form in 0..3 {
         let mut out = DeviceBuffer::zeroed(&stream, 40)?;
@@ -72,17 +87,27 @@ fn each_form_of_launch_gives_the_same_result() -> Outcome {
 }
 
 #[test]
+fn a_witness_is_right_where_its_checks_are_assumed() -> Outcome {
+    let stream = stream();
+    let mut out = DeviceBuffer::zeroed(&stream, 150)?;
+    let module = kernels::LoadedModule::new(stream.context())?;
+    module.in_a_promised_line_checked(&stream, line(3, 64, 0), &mut out)?;
+    assert_eq!(out.to_host_vec(&stream)?, Vec::from_iter(0..150));
+    Ok(())
+}
+
+#[test]
 fn a_launch_of_the_wrong_shape_is_refused() -> Outcome {
-    let (ctx, stream) = gpu()?;
-    let module = kernels::LoadedModule::new(&ctx)?;
+    let stream = stream();
+    let module = kernels::LoadedModule::new(stream.context())?;
     let (input, mut out) = (DeviceBuffer::zeroed(&stream, 1)?, DeviceBuffer::zeroed(&stream, 1)?);
     let mut refusal = |config| module.gather_checked(&stream, config, 1, 1, &input, &mut out).err();
     assert!(matches!(refusal(block(64)), Some(BlockShapeMismatch { required: (32, 1, 1), .. })));
     let plane = LaunchConfig { grid_dim: (1, 2, 1), ..block(32) };
     assert!(matches!(refusal(plane), Some(RankExceeded { rank: 1, .. })));
-    let long = LaunchConfig { grid_dim: (1 << 28, 1, 1), ..block(32) };
+    let long = line(1 << 28, 32, 0);
     assert!(matches!(refusal(long), Some(CoordinateRangeExceedsU32 { .. })));
-    let shared = LaunchConfig { shared_mem_bytes: 4, ..block(32) };
+    let shared = line(1, 32, 4);
     assert!(matches!(refusal(shared), Some(DynamicSharedMemoryExactMismatch { required: 0, .. })));
     let too_new = module.from_the_future_checked(&stream, block(1));
     assert!(matches!(too_new, Err(ComputeCapabilityTooLow { required: (99, 0), .. })));
@@ -91,8 +116,8 @@ fn a_launch_of_the_wrong_shape_is_refused() -> Outcome {
 
 #[test]
 fn requirements_are_checked_without_wrapping() -> Outcome {
-    let (ctx, stream) = gpu()?;
-    let module = kernels::LoadedModule::new(&ctx)?;
+    let stream = stream();
+    let module = kernels::LoadedModule::new(stream.context())?;
     let prepared = module.prepare_gather(LaunchConfig1D::new(1, 32, 0))?;
     let (input, mut out) = (DeviceBuffer::zeroed(&stream, 8)?, DeviceBuffer::zeroed(&stream, 3)?);
     let mut refusal =
@@ -112,8 +137,8 @@ fn requirements_are_checked_without_wrapping() -> Outcome {
 
 #[test]
 fn a_closure_is_prepared_for_by_example() -> Outcome {
-    let (ctx, stream) = gpu()?;
-    let module = kernels::LoadedModule::new(&ctx)?;
+    let stream = stream();
+    let module = kernels::LoadedModule::new(stream.context())?;
     let f = |index, cells| index * 100 + cells;
     let prepared = module.prepare_grid_for(&f, LaunchConfig2D::new((1, 1), (4, 2), 20))?;
     let mut out = DeviceBuffer::zeroed(&stream, 6)?;
@@ -132,9 +157,9 @@ fn a_closure_is_prepared_for_by_example() -> Outcome {
 
 #[test]
 fn an_unsafe_kernel_may_be_prepared_and_unchecked() -> Outcome {
-    let (ctx, stream) = gpu()?;
+    let stream = stream();
     // SAFETY: the image is this program's.
-    let module = unsafe { kernels::load(&ctx) }?;
+    let module = unsafe { kernels::load(stream.context()) }?;
     let (input, mut out) =
         (DeviceBuffer::from_host(&stream, &[4, 5])?, DeviceBuffer::zeroed(&stream, 1)?);
     let prepared = module.prepare_pick(LaunchConfig1D::new(1, 1, 0))?;

@@ -76,8 +76,8 @@ mod kernels {
 
 #[test]
 fn closures_that_look_alike_are_distinct_instances() -> Outcome {
-    let (ctx, stream) = gpu()?;
-    let module = kernels::load(&ctx)?;
+    let stream = stream();
+    let module = kernels::load(stream.context())?;
     let input = DeviceBuffer::from_host(&stream, &[1u8, 2, 3])?;
     let mut out = DeviceBuffer::<u32>::zeroed(&stream, 3)?;
     let (scale, table) = (10u32, [5u16, 6, 7, 8]);
@@ -94,8 +94,8 @@ fn closures_that_look_alike_are_distinct_instances() -> Outcome {
 
 #[test]
 fn const_arguments_give_distinct_results_and_names() -> Outcome {
-    let (ctx, stream) = gpu()?;
-    let module = kernels::load(&ctx)?;
+    let stream = stream();
+    let module = kernels::load(stream.context())?;
     let mut out = DeviceBuffer::zeroed(&stream, 3)?;
     module.multiples_checked::<4>(&stream, block(3), &mut out)?;
     assert_eq!(out.to_host_vec(&stream)?, [0, 4, 8]);
@@ -113,7 +113,7 @@ fn const_arguments_give_distinct_results_and_names() -> Outcome {
 
 #[test]
 fn asking_for_a_name_makes_the_instance_exist() -> Outcome {
-    let module = kernels::load(&gpu()?.0)?;
+    let module = kernels::load(stream().context())?;
     let name = kernels::never_launched_generic_ptx_name::<[&str; 2]>();
     assert!(name.starts_with("never_launched_generic_TID_"), "{name}");
     module.as_cuda_module().load_function(name)?;
@@ -122,8 +122,8 @@ fn asking_for_a_name_makes_the_instance_exist() -> Outcome {
 
 #[test]
 fn listed_instances_exist_under_plain_names() -> Outcome {
-    let (ctx, stream) = gpu()?;
-    let module = kernels::load(&ctx)?;
+    let stream = stream();
+    let module = kernels::load(stream.context())?;
     module.as_cuda_module().load_function("squares_i64")?;
     assert_eq!(kernels::squares_ptx_name::<f32>(), "squares_f32");
     let input = DeviceBuffer::from_host(&stream, &[1.5f32, -3.0])?;
@@ -135,8 +135,8 @@ fn listed_instances_exist_under_plain_names() -> Outcome {
 
 #[test]
 fn bounds_and_unrolling_follow_a_policy() -> Outcome {
-    let (ctx, stream) = gpu()?;
-    let module = kernels::load(&ctx)?;
+    let stream = stream();
+    let module = kernels::load(stream.context())?;
     let mut out = DeviceBuffer::zeroed(&stream, 1)?;
     module.tuned_checked::<Narrow>(&stream, block(32), 5, &mut out)?;
     assert_eq!(out.to_host_vec(&stream)?, [20]);
@@ -150,8 +150,8 @@ fn bounds_and_unrolling_follow_a_policy() -> Outcome {
 
 #[test]
 fn a_generic_space_chooses_whether_a_width_is_passed() -> Outcome {
-    let (ctx, stream) = gpu()?;
-    let module = kernels::load(&ctx)?;
+    let stream = stream();
+    let module = kernels::load(stream.context())?;
     let (mut five, mut six) =
         (DeviceBuffer::zeroed(&stream, 5)?, DeviceBuffer::zeroed(&stream, 6)?);
     let mut out = DeviceBuffer::zeroed(&stream, 1)?;

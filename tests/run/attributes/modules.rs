@@ -84,8 +84,8 @@ macro_rules! written {
 
 #[test]
 fn each_module_launches_its_own_kernels() -> Outcome {
-    let (ctx, stream) = gpu()?;
-    let root = outer::load_named(&ctx, env!("CARGO_PKG_NAME"))?;
+    let stream = stream();
+    let root = outer::load_named(stream.context(), env!("CARGO_PKG_NAME"))?;
     let bridge = outer::bridge::LoadedModule::from_parent(&root)?;
     let leaf = outer::bridge::r#mod::LoadedModule::from_parent(&bridge)?;
     let again = outer::from_module(leaf.as_cuda_module().clone())?;
@@ -100,8 +100,9 @@ fn each_module_launches_its_own_kernels() -> Outcome {
 
 #[test]
 fn generated_names_give_way_to_kernels() -> Outcome {
-    let (ctx, stream) = gpu()?;
-    let (module, same) = (crowded::LoadedModule::new_(&ctx)?, crowded::load(&ctx)?);
+    let stream = stream();
+    let (module, same) =
+        (crowded::LoadedModule::new_(stream.context())?, crowded::load(stream.context())?);
     assert_eq!(written!(stream, module.new_checked_()), 1);
     assert_eq!(written!(stream, module.new_checked_checked()), 2);
     assert_eq!(written!(stream, same.load_checked()), 3);
@@ -110,8 +111,9 @@ fn generated_names_give_way_to_kernels() -> Outcome {
 
 #[test]
 fn a_kernel_in_no_module_is_launched_by_name() -> Outcome {
-    let (ctx, stream) = gpu()?;
-    let function = outer::load(&ctx)?.as_cuda_module().load_function("outside_any_module")?;
+    let stream = stream();
+    let function =
+        outer::load(stream.context())?.as_cuda_module().load_function("outside_any_module")?;
     let out = DeviceBuffer::<u32>::zeroed(&stream, 2)?;
     let (mut value, mut address, mut len) = (9u32, out.cu_deviceptr(), 2u64);
     let params = &mut [(&raw mut value).cast(), (&raw mut address).cast(), (&raw mut len).cast()];

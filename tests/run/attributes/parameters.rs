@@ -63,9 +63,9 @@ macro_rules! round_trips {
                     $(let $pattern: $ty = $value;)*
                     $words.map(|word| u64::from(word) ^ 7)
                 };
-                let (ctx, stream) = gpu()?;
+                let stream = stream();
                 let mut out = DeviceBuffer::zeroed(&stream, expected.len())?;
-                let module = values::load(&ctx)?;
+                let module = values::load(stream.context())?;
                 // SAFETY: one line of threads, and no pointers.
                 unsafe { module.$name(&stream, block(32), 9, $($value,)* 2, &mut out) }?;
                 assert_eq!(out.to_host_vec(&stream)?, expected);
@@ -139,29 +139,40 @@ mod kernels {
 
 #[test]
 fn aliases_are_passed_as_what_they_name() -> Outcome {
-    let (ctx, stream) = gpu()?;
+    let stream = stream();
     let input = DeviceBuffer::from_host(&stream, &[100, 200])?;
     let mut out = DeviceBuffer::zeroed(&stream, 6)?;
     let config = LaunchConfig { block_dim: (4, 2, 1), ..block(1) };
-    kernels::load(&ctx)?.aliases_checked(&stream, config, &input, 5, RowWidth::new(&mut out, 3))?;
+    kernels::load(stream.context())?.aliases_checked(
+        &stream,
+        config,
+        &input,
+        5,
+        RowWidth::new(&mut out, 3),
+    )?;
     assert_eq!(out.to_host_vec(&stream)?, [100, 105, 110, 200, 205, 210]);
     Ok(())
 }
 
 #[test]
 fn a_buffer_is_lent_as_atomics() -> Outcome {
-    let (ctx, stream) = gpu()?;
+    let stream = stream();
     let values = DeviceBuffer::from_host(&stream, &[2, 0, 2, 2, 1, 0])?;
     let mut bins = DeviceBuffer::<u32>::zeroed(&stream, 3)?;
-    kernels::load(&ctx)?.count_checked(&stream, block(32), &values, bins.as_atomic())?;
+    kernels::load(stream.context())?.count_checked(
+        &stream,
+        block(32),
+        &values,
+        bins.as_atomic(),
+    )?;
     assert_eq!(bins.to_host_vec(&stream)?, [2, 1, 3]);
     Ok(())
 }
 
 #[test]
 fn raw_launches_take_mutable_slices_and_pointers() -> Outcome {
-    let (ctx, stream) = gpu()?;
-    let module = kernels::load(&ctx)?;
+    let stream = stream();
+    let module = kernels::load(stream.context())?;
     let pairs = [Pair { key: 1, value: 0.5 }, Pair { key: 2, value: 1.5 }];
     let mut data = DeviceBuffer::from_host(&stream, &pairs)?;
     let (empty, out) =

@@ -69,8 +69,8 @@ fn tiled_matmul_matches_the_cpu() -> Outcome {
     let product = |i: usize| (0..k).map(|j| a[i / n * k + j] * b[j * n + i % n].0).sum::<f32>();
     let expected = Vec::from_iter((0..m * n).map(product));
 
-    let (ctx, stream) = gpu()?;
-    let module = kernels::LoadedModule::new(&ctx)?;
+    let stream = stream();
+    let module = kernels::LoadedModule::new(stream.context())?;
     let (a, b) = (DeviceBuffer::from_host(&stream, &a)?, DeviceBuffer::from_host(&stream, &b)?);
     let mut c = DeviceBuffer::zeroed(&stream, m * n)?;
     let prepared = module.prepare_matmul(LaunchConfig2D::new((3, 2), (16, 16), 0))?;
@@ -81,8 +81,8 @@ fn tiled_matmul_matches_the_cpu() -> Outcome {
 
 #[test]
 fn addresses_in_the_host_are_refused() -> Outcome {
-    let (ctx, stream) = gpu()?;
-    let module = kernels::LoadedModule::new(&ctx)?;
+    let stream = stream();
+    let module = kernels::LoadedModule::new(stream.context())?;
     let mut out = DeviceBuffer::zeroed(&stream, 1)?;
     let (local, heap) = (3u32, Vec::from([4u32]));
     let (slice, function): (&[u32], fn(usize) -> u32) = (&heap, |i| i as u32);
@@ -106,19 +106,25 @@ fn addresses_in_the_host_are_refused() -> Outcome {
 
 #[test]
 fn a_launch_with_extra_axes_gives_no_thread_an_element() -> Outcome {
-    let (ctx, stream) = gpu()?;
+    let stream = stream();
     let mut out = DeviceBuffer::zeroed(&stream, 2)?;
     let plane = LaunchConfig { block_dim: (2, 2, 1), ..block(1) };
-    kernels::LoadedModule::new(&ctx)?.tabulate_checked(&stream, plane, |_| 1, &mut out)?;
+    kernels::LoadedModule::new(stream.context())?.tabulate_checked(
+        &stream,
+        plane,
+        |_| 1,
+        &mut out,
+    )?;
     assert_eq!(out.to_host_vec(&stream)?, [0, 0]);
     Ok(())
 }
 
 #[test]
 fn buffers_keep_their_order_across_streams_and_drops() -> Outcome {
-    let (ctx, first) = gpu()?;
+    let first = stream();
+    let ctx = first.context();
     let (module, streams) =
-        (kernels::LoadedModule::new(&ctx)?, [ctx.new_stream()?, ctx.new_stream()?]);
+        (kernels::LoadedModule::new(ctx)?, [ctx.new_stream()?, ctx.new_stream()?]);
     let mut data = DeviceBuffer::zeroed(&first, 1000)?;
     for stream in streams.iter().cycle().take(6) {
         let mut next = DeviceBuffer::zeroed(stream, 1000)?;
@@ -136,9 +142,9 @@ fn code_from_elsewhere_has_no_safe_launch() -> Outcome {
         #[warplift::kernel]
         pub fn impostor() {}
     }
-    let (ctx, stream) = gpu()?;
+    let stream = stream();
     let ptx = ".version 7.0\n.target sm_75\n.address_size 64\n.visible .entry impostor() { ret; }";
-    let module = claimed::from_module(ctx.load_module_from_ptx_src(ptx)?)?;
+    let module = claimed::from_module(stream.context().load_module_from_ptx_src(ptx)?)?;
     let launch = module.impostor_checked(&stream, block(1));
     assert!(matches!(launch, Err(LaunchContractError::ForeignModule { .. })), "{launch:?}");
     Ok(())
