@@ -1,8 +1,9 @@
 //! Times a simulated tiled matmul on one core, against a scalar triple loop on one core.
 
 use std::hint::black_box;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use cpu_time::ThreadTime;
 use warplift_sim::{Device, Module};
 use warplift_test_support::nvidia::nvcc_ptx;
 use warplift_test_support::{Run, root, warplift};
@@ -23,7 +24,7 @@ fn triple_loop(n: usize, a: &[f32], b: &[f32], c: &mut [f32]) {
 }
 
 fn time(work: impl FnOnce()) -> Duration {
-    let start = Instant::now();
+    let start = ThreadTime::now();
     work();
     start.elapsed()
 }
@@ -66,7 +67,7 @@ fn main() {
     let inspect = ["inspect", "-p", "warplift-run-tests", "--test", "run"];
     let ours = warplift().args(inspect).succeeds().stdout;
 
-    println!("A {N}x{N} tiled matmul on one core: the best of {ROUNDS} interleaved runs");
+    println!("A {N}x{N} tiled matmul on one core: CPU time, the best of {ROUNDS} interleaved runs");
     println!("{:<24}{:>14}{:>14}{:>8}", "PTX from", "triple loop", "simulator", "ratio");
     measure("nvcc", &theirs, "tiled_matmul", |[a, b, c]| vec![a, b, c, SIDE]);
     measure("Warplift", &ours, "basic_matmul", |[a, b, c]| {

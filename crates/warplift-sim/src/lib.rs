@@ -40,6 +40,7 @@ mod module;
 mod properties;
 mod softfloat;
 mod syntax;
+mod vectors;
 
 pub use device::Device;
 pub use error::{Error, ErrorKind, Place};

@@ -14,10 +14,13 @@ use crate::memory::{
     Allocation, LOCAL_WINDOW, Memory, Origin, PARAM_WINDOW, SHARED_WINDOW, WINDOW_SIZE,
 };
 use crate::syntax::Space;
+use crate::vectors::vectorised;
 
 /// The lowest shared address. Newer GPUs reserve as much, and it makes a null one fault.
 pub(crate) const SHARED_START: u64 = 1024;
 const CACHED_ALLOCATIONS: usize = 16;
+/// The sign of an offset, or of the room left after it.
+const OUTSIDE: u64 = 1 << 63;
 
 /// What an instruction does at each lane's address.
 #[derive(Clone, Copy)]
@@ -37,9 +40,18 @@ impl Access {
     }
 }
 
-/// For each lane, a host pointer that is good for one access until the op ends. An inactive lane
-/// holds one that is good to read.
-pub(crate) type Pointers = Lanes<*mut u8>;
+/// For each active lane, a host pointer that is good for one access until the op ends.
+/// They are kept as integers, as sums of those are what the compiler turns into vector code.
+#[derive(Default)]
+#[repr(align(64))]
+pub(crate) struct Pointers(Lanes<u64>);
+
+impl Pointers {
+    #[inline(always)]
+    pub fn get(&self, lane: usize) -> *mut u8 {
+        std::ptr::with_exposed_provenance_mut(self.0[lane] as usize)
+    }
+}
 
 /// The allocations that a host thread has used lately. Holding them keeps a racing free harmless.
 #[derive(Default)]
@@ -77,6 +89,35 @@ fn classify(space: Space, address: u64) -> (Space, u64) {
         (Space::Generic, PARAM_WINDOW) => (Space::Param, PARAM_WINDOW),
         (Space::Generic, _) => (Space::Global, 0),
         _ => (space, 0),
+    }
+}
+
+vectorised! {
+    /// Points each lane at `host` plus its offset, which is its address plus `bias`. Gives the union
+    /// of the bits of the offsets in `mask`, with the top one set if any is past `last`.
+    fn survey_long(addresses: &Lanes<u64>, bias: u64, last: u64, host: u64, mask: u32, out: &mut Lanes<u64>) -> u64 {
+        let mut bits = 0;
+        for (lane, (out, address)) in out.iter_mut().zip(addresses).enumerate() {
+            let offset = address.wrapping_add(bias);
+            *out = host.wrapping_add(offset);
+            let keep = u64::from(u64::from(mask) & 1 << lane != 0).wrapping_neg();
+            bits |= (offset | last.wrapping_sub(offset) & OUTSIDE) & keep;
+        }
+        bits
+    }
+}
+
+vectorised! {
+    /// Like [`survey_long`], for addresses that wrap at 32 bits.
+    fn survey_word(addresses: &Lanes<u32>, bias: u64, last: u64, host: u64, mask: u32, out: &mut Lanes<u64>) -> u64 {
+        let (mut greatest, mut bits) = (0, 0);
+        for (lane, (out, address)) in out.iter_mut().zip(addresses).enumerate() {
+            let offset = address.wrapping_add(bias as u32);
+            *out = host.wrapping_add(offset.into());
+            let kept = offset & u32::from(mask & 1 << lane != 0).wrapping_neg();
+            (greatest, bits) = (kept.max(greatest), bits | kept);
+        }
+        u64::from(bits) | last.wrapping_sub(greatest.into()) & OUTSIDE
     }
 }
 
@@ -185,35 +226,19 @@ impl Cx<'_> {
         if let Some(window) = self.window(access, first, self.frame().end)
             && let Some(last) = window.size.checked_sub(access.size)
         {
-            let bias = access.offset.wrapping_sub(window.start);
-            let keep = |lane: usize| u32::from(mask & 1 << lane != 0).wrapping_neg();
-            // A window's start is aligned in every space but local and mapped memory.
-            let misaligned = access.size - 1;
-            let skew = window.start & misaligned;
-            let mut bad = 0;
-            if reg.class() == Class::Long {
-                // SAFETY: a long register holds 32 lanes of 64 bits.
-                let addresses = unsafe { &*self.slot(reg).cast::<Lanes<u64>>() };
-                for (lane, (out, address)) in out.iter_mut().zip(addresses).enumerate() {
-                    let offset = address.wrapping_add(bias) & keep(lane) as i32 as u64;
-                    bad |= (offset | last.wrapping_sub(offset)) >> 63 | offset & misaligned;
-                    *out = window.host.wrapping_add(offset as usize);
+            let (bias, slot) = (access.offset.wrapping_sub(window.start), self.slot(reg));
+            let host = window.host.expose_provenance() as u64;
+            // SAFETY: the register holds 32 lanes of its class.
+            let bits = unsafe {
+                match reg.class() {
+                    Class::Long => survey_long(&*slot.cast(), bias, last, host, mask, &mut out.0),
+                    _ => survey_word(&(*slot).0, bias, last, host, mask, &mut out.0),
                 }
-            } else {
-                // SAFETY: the register lies in its bank.
-                let addresses = unsafe { &(*self.slot(reg)).0 };
-                let (mut greatest, mut bits) = (0, 0);
-                for (lane, (out, address)) in out.iter_mut().zip(addresses).enumerate() {
-                    let offset = address.wrapping_add(bias as u32) & keep(lane);
-                    (greatest, bits) = (offset.max(greatest), bits | offset);
-                    *out = window.host.wrapping_add(offset as usize);
-                }
-                bad = u64::from(u64::from(greatest) > last) | u64::from(bits) & misaligned;
-            }
-            if bad | skew == 0 {
+            };
+            if (bits | window.start) & (OUTSIDE | (access.size - 1)) == 0 {
                 if window.stride != 0 {
-                    for (lane, out) in out.iter_mut().enumerate() {
-                        *out = out.wrapping_add(lane * window.stride);
+                    for (lane, out) in out.0.iter_mut().enumerate() {
+                        *out = out.wrapping_add((lane * window.stride) as u64);
                     }
                 }
                 return Ok(window.is_global);
@@ -234,10 +259,8 @@ impl Cx<'_> {
         for lane in lanes(mask) {
             let (pointer, is_global) =
                 self.locate_lane(access, self.address(access, reg, lane), lane)?;
-            (out[lane], any_global) = (pointer, any_global | is_global);
-        }
-        for lane in lanes(!mask) {
-            out[lane] = out[mask.trailing_zeros() as usize];
+            out.0[lane] = pointer.expose_provenance() as u64;
+            any_global |= is_global;
         }
         Ok(any_global)
     }

@@ -184,16 +184,42 @@ impl<'a> Cx<'a> {
         }
     }
 
-    /// Gives every lane of `mask` the same value.
-    pub fn broadcast(&mut self, reg: Reg, mask: u32, value: u64) {
+    /// Every lane of a register of any class.
+    pub fn read(&self, reg: Reg, values: &mut Lanes<u64>) {
+        // SAFETY: as in `get`.
+        unsafe {
+            match reg.class() {
+                Class::Pred => (0..32).for_each(|lane| values[lane] = self.get(reg, lane)),
+                Class::Word => values
+                    .iter_mut()
+                    .zip(&(*self.slot(reg)).0)
+                    .for_each(|(to, &from)| *to = from.into()),
+                Class::Long => *values = *self.slot(reg).cast(),
+            }
+        }
+    }
+
+    /// Sets the lanes of `mask` in a register of any class.
+    pub fn write(&mut self, reg: Reg, mask: u32, values: &Lanes<u64>) {
         // SAFETY: as in `set`.
         unsafe {
             match reg.class() {
-                Class::Word if mask == self.warp.live => *self.slot(reg) = Slot([value as u32; 32]),
-                Class::Long if mask == self.warp.live => *self.slot(reg).cast() = [value; 32],
-                _ => lanes(mask).for_each(|lane| self.set(reg, lane, value)),
+                Class::Word if mask == self.warp.live => {
+                    (*self.slot(reg))
+                        .0
+                        .iter_mut()
+                        .zip(values)
+                        .for_each(|(to, &from)| *to = from as u32);
+                }
+                Class::Long if mask == self.warp.live => *self.slot(reg).cast() = *values,
+                _ => lanes(mask).for_each(|lane| self.set(reg, lane, values[lane])),
             }
         }
+    }
+
+    /// Gives every lane of `mask` the same value.
+    pub fn broadcast(&mut self, reg: Reg, mask: u32, value: u64) {
+        self.write(reg, mask, &[value; 32]);
     }
 
     /// The value that all of `mask` hold in `reg`, if they agree.

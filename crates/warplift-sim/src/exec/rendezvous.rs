@@ -66,9 +66,13 @@ impl Cx<'_> {
         operands: &[Reg],
     ) -> Step {
         for (index, &reg) in operands.iter().enumerate() {
-            let mut values = self.warp.rendezvous.exchange().operands[index];
-            lanes(mask).for_each(|lane| values[lane] = self.get(reg, lane));
-            self.warp.rendezvous.exchange().operands[index] = values;
+            let mut values = [0; 32];
+            self.read(reg, &mut values);
+            let kept = &mut self.warp.rendezvous.exchange().operands[index];
+            match mask == self.warp.live {
+                true => *kept = values,
+                false => lanes(mask).for_each(|lane| kept[lane] = values[lane]),
+            }
         }
         let before = self.warp.blocked;
         self.warp.blocked |= mask;

@@ -8,7 +8,7 @@ use super::transfer::{
 };
 use crate::decode::Decoder;
 use crate::error::Result;
-use crate::exec::{Access, Action, Cx, Flow, Kind, Reg, Step, lanes};
+use crate::exec::{Access, Action, Cx, Flow, Kind, Pointers, Reg, Step, lanes};
 use crate::softfloat::Rounding;
 use crate::syntax::Ty::{self, *};
 use crate::syntax::{Operand, Space};
@@ -102,12 +102,12 @@ pub(super) fn decode(d: &mut Decoder<'_>) -> Result<()> {
 impl Action for Atomic {
     fn run(&self, cx: &mut Cx<'_>, args: &[Reg], mask: u32) -> Step {
         let (targets, sources) = args.split_at(self.count);
-        let mut pointers = [std::ptr::null_mut(); 32];
+        let mut pointers = Pointers::default();
         cx.resolve(&self.access, sources[sources.len() - 1], mask, &mut pointers)?;
         let shared = cx.block.shared.as_ptr_range();
         let mut changed = false;
         for lane in lanes(mask) {
-            let pointer = pointers[lane];
+            let pointer = pointers.get(lane);
             let is_global = self.access.space == Space::Global
                 || !shared.contains(&pointer.cast_const().cast());
             let operand = |index: usize| cx.get(sources[index], lane);

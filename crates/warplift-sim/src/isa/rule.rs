@@ -10,6 +10,7 @@ use crate::decode::Decoder;
 use crate::error::Result;
 use crate::exec::{Action, Class, Cx, Flow, Kind, Lanes, Reg, Slot, Step, action, lanes};
 use crate::syntax::Ty;
+use crate::vectors::{has_vectors, vector_code, vectorised};
 
 /// Computes an op's first argument from the others.
 pub(super) struct Rule {
@@ -25,10 +26,11 @@ pub(super) fn each(function: impl Fn([u64; 4]) -> u64 + Send + Sync + 'static) -
 
 fn each_lane(function: Box<dyn Fn([u64; 4]) -> u64 + Send + Sync>) -> Rule {
     let action = action(move |cx, args, mask| {
-        for lane in lanes(mask) {
-            let operands = std::array::from_fn(|i| args.get(i + 1).map_or(0, |&r| cx.get(r, lane)));
-            cx.set(args[0], lane, function(operands));
-        }
+        let mut operands = [[0; 32]; 4];
+        args[1..].iter().zip(&mut operands).for_each(|(&reg, values)| cx.read(reg, values));
+        let [mut a, b, c, d] = operands;
+        lanes(mask).for_each(|lane| a[lane] = function([a[lane], b[lane], c[lane], d[lane]]));
+        cx.write(args[0], mask, &a);
         Ok(Flow::Next)
     });
     Rule { action, classes: &[] }
@@ -56,23 +58,6 @@ pub(super) fn wide<S: 'static, F: Function<S>>(function: F) -> Rule {
     }
     Rule { action: Box::new(Wide(function, PhantomData)), classes: F::CLASSES }
 }
-
-/// Whether code under [`vector_code`] can run on this CPU.
-pub(super) fn has_vectors() -> bool {
-    #[cfg(target_arch = "x86_64")]
-    return is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma");
-    #[cfg(not(target_arch = "x86_64"))]
-    true
-}
-
-/// Compiles a function for the vector units that [`has_vectors`] looks for.
-macro_rules! vector_code {
-    ($function:item) => {
-        #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma"))]
-        $function
-    };
-}
-pub(super) use vector_code;
 
 /// A Rust type that a lane can hold.
 pub(super) trait Lane: Copy {
@@ -178,7 +163,7 @@ vector_code! {
 /// # Safety
 /// `T` must be as wide as `target`'s lanes.
 #[inline(always)]
-pub(super) unsafe fn write_lanes<T: Copy>(
+unsafe fn write_lanes<T: Copy>(
     cx: &mut Cx<'_>,
     target: Reg,
     mask: u32,
@@ -202,20 +187,11 @@ pub(super) unsafe fn write_lanes<T: Copy>(
     }
 }
 
-#[inline(never)]
-fn merge<T: Copy>(target: &mut Lanes<T>, values: &Lanes<T>, mask: u32) {
-    vector_code! {
-        unsafe fn blend<T: Copy>(target: &mut Lanes<T>, values: &Lanes<T>, mask: u32) {
-            for (lane, (target, &value)) in target.iter_mut().zip(values).enumerate() {
-                *target = std::hint::select_unpredictable(mask & 1 << lane != 0, value, *target);
-            }
+vectorised! {
+    fn merge<T: Copy>(target: &mut Lanes<T>, values: &Lanes<T>, mask: u32) {
+        for (lane, (target, &value)) in target.iter_mut().zip(values).enumerate() {
+            *target = std::hint::select_unpredictable(mask & 1 << lane != 0, value, *target);
         }
-    }
-    if has_vectors() {
-        // SAFETY: just checked.
-        unsafe { blend(target, values, mask) }
-    } else {
-        lanes(mask).for_each(|lane| target[lane] = values[lane]);
     }
 }
 

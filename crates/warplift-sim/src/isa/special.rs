@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use crate::decode::Decoder;
 use crate::error::{Result, bail};
-use crate::exec::{Class, Cx, Flow, Kind, Reg, action, lanes};
+use crate::exec::{Class, Cx, Flow, Kind, Reg, action};
 use crate::syntax::Ty;
 
 enum Special {
@@ -70,15 +70,11 @@ pub(crate) fn special(
     let axis = axis.unwrap_or(0);
     let run = action(move |cx, args, mask| {
         match special {
-            // SAFETY: the target is a word, and lies in the frame.
-            Thread(axis) if mask == cx.warp.live => unsafe {
-                (*cx.slot(args[0])).0 = cx.warp.thread[axis]
-            },
-            Thread(axis) => {
-                lanes(mask).for_each(|l| cx.set(args[0], l, cx.warp.thread[axis][l].into()))
-            }
+            Thread(axis) => cx.write(args[0], mask, &cx.warp.thread[axis].map(u64::from)),
             Uniform(value) => cx.broadcast(args[0], mask, value(cx, axis)),
-            ByLane(value) => lanes(mask).for_each(|l| cx.set(args[0], l, value(l as u32).into())),
+            ByLane(value) => {
+                cx.write(args[0], mask, &std::array::from_fn(|lane| value(lane as u32).into()))
+            }
             Time(shift) => {
                 cx.block.activity.saw_outside = true;
                 cx.broadcast(args[0], mask, nanoseconds() >> shift);

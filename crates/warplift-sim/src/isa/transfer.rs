@@ -7,11 +7,10 @@ use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering, fen
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::movement::words;
-use super::rule::{has_vectors, vector_code, write_lanes};
 use crate::decode::Decoder;
 use crate::error::Result;
 use crate::exec::{
-    Access, Action, Class, Cx, Flow, Kind, Pointers, Reg, Span, Step, action, lanes,
+    Access, Action, Class, Cx, Flow, Kind, Lanes, Pointers, Reg, Span, Step, action, lanes,
 };
 use crate::syntax::Ty::{self, *};
 use crate::syntax::{Operand, Space};
@@ -130,6 +129,13 @@ struct Transfer {
 impl Action for Transfer {
     fn run(&self, cx: &mut Cx<'_>, args: &[Reg], mask: u32) -> Step {
         let Some(ordering) = self.ordering else { return self.transfer(cx, args, mask) };
+        self.ordered(cx, args, mask, ordering)
+    }
+}
+
+impl Transfer {
+    #[inline(never)]
+    fn ordered(&self, cx: &mut Cx<'_>, args: &[Reg], mask: u32, ordering: Ordering) -> Step {
         let _indivisible = (args.len() > 2).then(lock_wide_accesses);
         if ordering == Ordering::Release {
             fence(ordering);
@@ -143,42 +149,37 @@ impl Action for Transfer {
         }
         Ok(Flow::Next)
     }
-}
 
-impl Transfer {
-    #[inline]
     fn transfer(&self, cx: &mut Cx<'_>, args: &[Reg], mask: u32) -> Step {
-        vector_code! {
-            unsafe fn vectorised(transfer: &Transfer, cx: &mut Cx<'_>, args: &[Reg], mask: u32) -> Step {
-                transfer.portable(cx, args, mask)
-            }
-        }
-        if has_vectors() {
-            // SAFETY: just checked.
-            unsafe { vectorised(self, cx, args, mask) }
-        } else {
-            self.portable(cx, args, mask)
-        }
-    }
-
-    #[inline(always)]
-    fn portable(&self, cx: &mut Cx<'_>, args: &[Reg], mask: u32) -> Step {
         let Some((&address, elements)) = args.split_last() else { return Ok(Flow::Next) };
-        let mut pointers = [std::ptr::null_mut(); 32];
+        let mut pointers = Pointers::default();
         let is_global = cx.resolve(&self.access, address, mask, &mut pointers)?;
         for (index, &reg) in elements.iter().enumerate() {
-            let offset = index * self.width as usize;
+            let (slot, offset) = (cx.slot(reg), index * self.width as usize);
+            macro_rules! transfer {
+                ($element:ty, $lane:ty) => {
+                    if self.access.writes {
+                        let changed = &mut cx.block.activity.changed;
+                        let watches = is_global && !*changed;
+                        *changed |= scatter::<$element, $lane>(
+                            &*slot.cast(),
+                            mask,
+                            &pointers,
+                            offset,
+                            watches,
+                        );
+                    } else {
+                        gather::<$element, $lane>(&mut *slot.cast(), mask, &pointers, offset);
+                    }
+                };
+            }
             // SAFETY: `resolve` checked all the elements, and `reg` is long only if they are.
             unsafe {
-                match (self.access.writes, self.width) {
-                    (false, 4) => gather::<u32, u32>(cx, reg, mask, &pointers, offset),
-                    (false, 8) => gather::<u64, u64>(cx, reg, mask, &pointers, offset),
-                    (false, 2) => gather::<u16, u32>(cx, reg, mask, &pointers, offset),
-                    (false, _) => gather::<u8, u32>(cx, reg, mask, &pointers, offset),
-                    (true, 4) => scatter::<u32, u32>(cx, reg, mask, &pointers, offset, is_global),
-                    (true, 8) => scatter::<u64, u64>(cx, reg, mask, &pointers, offset, is_global),
-                    (true, 2) => scatter::<u16, u32>(cx, reg, mask, &pointers, offset, is_global),
-                    (true, _) => scatter::<u8, u32>(cx, reg, mask, &pointers, offset, is_global),
+                match self.width {
+                    4 => transfer!(u32, u32),
+                    8 => transfer!(u64, u64),
+                    2 => transfer!(u16, u32),
+                    _ => transfer!(u8, u32),
                 }
             }
         }
@@ -187,45 +188,46 @@ impl Transfer {
 }
 
 /// # Safety
-/// Each pointer must be good for a `T` at `offset`, and `reg` must hold lanes of `R`.
-#[inline(always)]
+/// The pointers of `mask` must be good for a `T` at `offset`.
+#[inline(never)]
 unsafe fn gather<T: Element, R: Element>(
-    cx: &mut Cx<'_>,
-    reg: Reg,
+    to: &mut Lanes<R>,
     mask: u32,
     from: &Pointers,
     offset: usize,
 ) {
     // SAFETY: the caller's promise.
-    unsafe {
-        write_lanes(cx, reg, mask, |lane| R::truncate(T::read(from[lane].add(offset)).into()))
+    let read = |lane: usize| R::truncate(unsafe { T::read(from.get(lane).add(offset)) }.into());
+    if mask == u32::MAX {
+        (0..32).for_each(|lane| to[lane] = read(lane));
+    } else {
+        lanes(mask).for_each(|lane| to[lane] = read(lane));
     }
 }
 
+/// Stores, and if `watches` says whether that changed memory.
+///
 /// # Safety
 /// As for [`gather`].
-#[inline(always)]
+#[inline(never)]
 unsafe fn scatter<T: Element, R: Element>(
-    cx: &mut Cx<'_>,
-    reg: Reg,
+    from: &Lanes<R>,
     mask: u32,
     to: &Pointers,
     offset: usize,
-    is_global: bool,
-) {
+    watches: bool,
+) -> bool {
+    let value = |lane: usize| T::truncate(from[lane].into());
     // SAFETY: the caller's promise.
     unsafe {
-        let values = &*cx.slot(reg).cast::<[R; 32]>();
-        let value = |lane: usize| T::truncate(values[lane].into());
-        if is_global && !cx.block.activity.changed {
-            cx.block.activity.changed =
-                lanes(mask).any(|lane| T::read(to[lane].add(offset)) != value(lane));
-        }
+        let changes =
+            watches && lanes(mask).any(|lane| T::read(to.get(lane).add(offset)) != value(lane));
         if mask == u32::MAX {
-            (0..32).for_each(|lane| value(lane).write(to[lane].add(offset)));
+            (0..32).for_each(|lane| value(lane).write(to.get(lane).add(offset)));
         } else {
-            lanes(mask).for_each(|lane| value(lane).write(to[lane].add(offset)));
+            lanes(mask).for_each(|lane| value(lane).write(to.get(lane).add(offset)));
         }
+        changes
     }
 }
 
@@ -267,7 +269,9 @@ pub(super) fn load(d: &mut Decoder<'_>) -> Result<()> {
         targets.extend(words(d.loose_target(element, ty, true)?, ty));
     }
     let run = match transfer {
-        Transfer { access, width, ordering: None } if base.is_constant() => {
+        Transfer { access, width, ordering: None }
+            if base.is_constant() && !matches!(access.space, Space::Generic | Space::Local) =>
+        {
             load_uniform(access, width)
         }
         _ => Box::new(transfer),
@@ -281,9 +285,6 @@ fn load_uniform(access: Access, width: u32) -> Box<dyn Action> {
     action(move |cx, args, mask| {
         let (elements, lane) = (args.len() - 1, mask.trailing_zeros() as usize);
         let address = cx.address(&access, args[elements], lane);
-        if access.space == Space::Generic || access.space == Space::Local {
-            return Transfer { access, width, ordering: None }.run(cx, args, mask);
-        }
         let pointer = cx.locate(&access, address, lane)?;
         for (index, &reg) in args[..elements].iter().enumerate() {
             // SAFETY: `locate` checked all the elements.

@@ -31,11 +31,10 @@ fn collective(
     let Some(ty) = result else { return Ok(()) };
     let (value, flag) = d.target_pair(&operands[0], ty)?;
     let take = action(|cx, args, mask| {
-        let Exchange { values, flags, .. } = *cx.warp.rendezvous.exchange();
-        lanes(mask).for_each(|lane| cx.set(args[0], lane, values[lane]));
-        if let Some(&flag) = args.get(1) {
-            lanes(mask).for_each(|lane| cx.set(flag, lane, flags[lane].into()));
-        }
+        let &mut Exchange { values, ref flags, .. } = cx.warp.rendezvous.exchange();
+        let flags = (0..32).fold(0, |bits, lane| bits | u32::from(flags[lane]) << lane);
+        cx.write(args[0], mask, &values);
+        args.get(1).inspect(|&&flag| cx.set_predicate(flag, mask, flags));
         Ok(Flow::Next)
     });
     d.emit(Kind::Effect, take, &[value].into_iter().chain(flag).collect::<Vec<Reg>>(), &[]);
