@@ -18,6 +18,8 @@ pub struct Frame {
     pub line: u32,
     /// In characters from 1, or 0.
     pub column: u32,
+    /// LLVM's own record of it, or null for a definition.
+    pub(super) location: Raw,
 }
 
 impl Scope {
@@ -56,6 +58,7 @@ impl Value {
             scope: Scope(LLVMDILocationGetScope(location)),
             line: LLVMDILocationGetLine(location),
             column: LLVMDILocationGetColumn(location),
+            location,
         })
     }
 
@@ -66,6 +69,7 @@ impl Value {
             scope: Scope(subprogram),
             line: LLVMDISubprogramGetLine(subprogram),
             column: 0,
+            location: null_mut(),
         })
     }
 }

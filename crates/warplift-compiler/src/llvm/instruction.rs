@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::api::*;
-use super::{Kind, Type, Value, context, list};
+use super::{Frame, Kind, Type, Value, context, list};
 
 /// A basic block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -180,14 +180,16 @@ fn metadata_kind(name: &str) -> u32 {
 
 impl Block {
     /// Gives a loop one property, such as `llvm.loop.unroll.count`, by the blocks that repeat it.
-    pub fn set_loop_property(latches: &[Block], name: &str, number: Option<i64>) {
+    /// LLVM's warnings about the loop name `place`.
+    pub fn set_loop_property(latches: &[Block], name: &str, number: Option<i64>, place: Option<Frame>) {
         let context = context();
         let name = LLVMMDStringInContext2(context, name.as_ptr().cast(), name.len());
         let number = number.map(|number| LLVMValueAsMetadata(Type::int(32).constant(number).0));
         let property: Vec<_> = [name].into_iter().chain(number).collect();
         // A loop's node begins with itself, which makes it distinct from every other loop's.
         let itself = LLVMTemporaryMDNode(context, std::ptr::null(), 0);
-        let parts = [itself, LLVMMDNodeInContext2(context, property.as_ptr(), property.len())];
+        let property = LLVMMDNodeInContext2(context, property.as_ptr(), property.len());
+        let parts: Vec<_> = [itself, property].into_iter().chain(place.map(|it| it.location)).collect();
         let node = LLVMMDNodeInContext2(context, parts.as_ptr(), parts.len());
         LLVMMetadataReplaceAllUsesWith(itself, node);
         for latch in latches {

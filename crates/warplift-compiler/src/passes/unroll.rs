@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use super::operations::UNROLL;
 use crate::llvm::{Block, Value};
 use crate::program::Program;
-use crate::source::Sources;
+use crate::source::{Author, Sources};
 use crate::{Diagnostic, Place};
 
 pub fn run(program: &Program) {
@@ -23,7 +23,8 @@ pub fn run(program: &Program) {
                 Some(0) | None => ("llvm.loop.unroll.full", None),
                 factor => ("llvm.loop.unroll.count", factor),
             };
-            Block::set_loop_property(&innermost.latches, name, factor);
+            let place = call.frames().find(|it| program.sources.author(it.scope) != Author::Warplift);
+            Block::set_loop_property(&innermost.latches, name, factor, place);
         }
         call.erase();
     }
