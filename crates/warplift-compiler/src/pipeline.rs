@@ -49,6 +49,7 @@ pub fn run(
     program.verify()?;
 
     // Optimise it.
+    order::run(program);
     optimise::flatten(program)?;
     unroll::run(program);
     contraction::allow(program);

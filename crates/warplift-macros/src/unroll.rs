@@ -3,8 +3,9 @@
 //! It works on tokens, so that it also finds the loops in a macro's arguments.
 
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
-use quote::{ToTokens, quote};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::parse::{ParseStream, Parser};
+use syn::spanned::Spanned;
 use syn::{Attribute, Expr, Label, Lit, Meta, Pat, Signature, Token};
 
 use crate::syntax::{self, Errors};
@@ -72,9 +73,15 @@ fn find_body(input: ParseStream) -> syn::Result<(usize, Group)> {
 }
 
 fn marker(meta: &Meta, sig: &Signature) -> syn::Result<TokenStream> {
-    let (private, generics) = (syntax::private(), &sig.generics);
+    // The call lies at the attribute, which is where a warning about the loop then points.
+    let span = meta.span();
+    let private = syntax::private().into_iter().map(|mut token| {
+        token.set_span(span);
+        token
+    });
+    let (private, generics) = (private.collect::<TokenStream>(), &sig.generics);
     if let Meta::Path(_) = meta {
-        return Ok(quote!(#private::unroll::<0>();));
+        return Ok(quote_spanned!(span=> #private::unroll::<0>();));
     }
     let misuse = || {
         let message = format!(
@@ -90,7 +97,7 @@ fn marker(meta: &Meta, sig: &Signature) -> syn::Result<TokenStream> {
         let Lit::Int(number) = &literal.lit else { return Err(misuse()) };
         let number = number.base10_parse().ok().filter(|number| FACTORS.contains(number));
         let number = number.ok_or_else(misuse)?;
-        return Ok(quote!(#private::unroll::<#number>();));
+        return Ok(quote_spanned!(span=> #private::unroll::<#number>();));
     }
     let checked = quote!(#private::unroll_factor((#factor) as i128));
     if syntax::is_dependent(&factor, generics) {
@@ -110,5 +117,5 @@ fn marker(meta: &Meta, sig: &Signature) -> syn::Result<TokenStream> {
     let is_name = matches!(&factor, Expr::Path(path) if path.path.get_ident().is_some());
     let argument =
         if is_name && sig.receiver().is_some() { factor.to_token_stream() } else { checked };
-    Ok(quote!(#private::unroll::<{ #argument }>();))
+    Ok(quote_spanned!(span=> #private::unroll::<{ #argument }>();))
 }

@@ -181,7 +181,12 @@ fn metadata_kind(name: &str) -> u32 {
 impl Block {
     /// Gives a loop one property, such as `llvm.loop.unroll.count`, by the blocks that repeat it.
     /// LLVM's warnings about the loop name `place`.
-    pub fn set_loop_property(latches: &[Block], name: &str, number: Option<i64>, place: Option<Frame>) {
+    pub fn set_loop_property(
+        latches: &[Block],
+        name: &str,
+        number: Option<i64>,
+        place: Option<Frame>,
+    ) {
         let context = context();
         let name = LLVMMDStringInContext2(context, name.as_ptr().cast(), name.len());
         let number = number.map(|number| LLVMValueAsMetadata(Type::int(32).constant(number).0));
@@ -189,7 +194,8 @@ impl Block {
         // A loop's node begins with itself, which makes it distinct from every other loop's.
         let itself = LLVMTemporaryMDNode(context, std::ptr::null(), 0);
         let property = LLVMMDNodeInContext2(context, property.as_ptr(), property.len());
-        let parts: Vec<_> = [itself, property].into_iter().chain(place.map(|it| it.location)).collect();
+        let parts: Vec<_> =
+            [itself, property].into_iter().chain(place.map(|it| it.location)).collect();
         let node = LLVMMDNodeInContext2(context, parts.as_ptr(), parts.len());
         LLVMMetadataReplaceAllUsesWith(itself, node);
         for latch in latches {

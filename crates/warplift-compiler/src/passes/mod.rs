@@ -14,6 +14,7 @@ pub mod library_calls;
 pub mod names;
 pub mod operations;
 pub mod optimise;
+pub mod order;
 pub mod panic_messages;
 pub mod retarget;
 pub mod shared;

@@ -75,7 +75,11 @@ impl Names {
 
 /// What orders globals of one path wherever the project lies: their crates' versions, then where
 /// they are defined.
-fn rank(program: &Program, global: Value, name: &str) -> (String, Option<(PathBuf, u32)>, String) {
+pub fn rank(
+    program: &Program,
+    global: Value,
+    name: &str,
+) -> (String, Option<(PathBuf, u32)>, String) {
     let with_hashes = symbol::path_with_hashes(name);
     let version = |part: &str| {
         program.found.versions.get(&format!("{part:0>16}")).or(program.found.versions.get(part))

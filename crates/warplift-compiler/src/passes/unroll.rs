@@ -23,7 +23,8 @@ pub fn run(program: &Program) {
                 Some(0) | None => ("llvm.loop.unroll.full", None),
                 factor => ("llvm.loop.unroll.count", factor),
             };
-            let place = call.frames().find(|it| program.sources.author(it.scope) != Author::Warplift);
+            let place =
+                call.frames().find(|it| program.sources.author(it.scope) != Author::Warplift);
             Block::set_loop_property(&innermost.latches, name, factor, place);
         }
         call.erase();
