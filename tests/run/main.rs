@@ -2,6 +2,6 @@
 
 mod attributes;
 
-mod runtime;
 mod compiler;
 mod harness;
+mod runtime;

@@ -83,9 +83,14 @@ fn emit(program: &Program, processor: &Processor, needs: &[Need]) -> Result<imag
     module.strip_debug_info();
     let machine = program.target.machine(processor)?;
     let relocated = program.relocations.iter().flat_map(|it| [&it.symbol, &it.target]);
-    let statics = program.statics.iter().map(|it| &it.symbol);
+    let constants = program.statics.iter().filter(|it| it.key.is_some()).map(|it| &it.symbol);
     let entries = out.kernels.iter().map(|kernel| &kernel.entry);
-    prune(&module, &machine, entries.chain(statics).chain(relocated))?;
+    prune(&module, &machine, entries.chain(constants).chain(relocated))?;
+    for listed in &program.statics {
+        let Some(variable) = module.global(&listed.symbol) else { continue };
+        variable.set_linkage(Linkage::External);
+        out.statics.push(listed.clone());
+    }
     // The back end would move a local shared variable into its only user, whose code would then
     // change when another kernel came to use it.
     let named = |it: &Value| it.address_space() == program.target.spaces.shared || is_link(*it);
@@ -97,7 +102,6 @@ fn emit(program: &Program, processor: &Processor, needs: &[Need]) -> Result<imag
         return Err(Diagnostic::bug(format!("LLVM's back end failed: {}", error.text)).into());
     }
 
-    out.statics = program.statics.clone();
     out.relocations = program.relocations.clone();
     out.sites = program.sites.clone();
     for site in &mut out.sites {

@@ -6,6 +6,7 @@ mod data;
 mod diagnostic;
 mod emit;
 mod graph;
+mod hashes;
 mod lift;
 mod llvm;
 mod passes;

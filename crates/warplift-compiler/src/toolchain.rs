@@ -81,3 +81,26 @@ fn files(folder: &Path, prefix: &str, suffix: &str) -> Vec<PathBuf> {
     found.sort();
     found
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn complaint(llvm_version: &str, files: &[&str]) -> String {
+        let sysroot = tempfile::tempdir().unwrap();
+        std::fs::create_dir(sysroot.path().join("lib")).unwrap();
+        files
+            .iter()
+            .for_each(|it| std::fs::write(sysroot.path().join("lib").join(it), "").unwrap());
+        let (sysroot, llvm_version) = (sysroot.path().to_owned(), llvm_version.to_owned());
+        Toolchain { sysroot, host: String::new(), llvm_version }.check().unwrap_err().message
+    }
+
+    #[test]
+    fn an_unusable_toolchain_says_why() {
+        assert!(complaint("21.1.8", &[]).contains("has LLVM 21.1.8, and Warplift needs 22"));
+        let others = ["libLLVM-23-rust-stable.so", "libLLVM.so.22.1-rust-stable"];
+        assert!(complaint("23.1.0", &others).starts_with("there is no libLLVM in"));
+        assert!(complaint("22.1.2", &others).contains("libLLVM.so.22.1-rust-stable: "));
+    }
+}

@@ -8,9 +8,10 @@ use warplift_abi::image::Static;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
 use crate::diagnostic::Result;
+use crate::hashes::Hashes;
 use crate::llvm::{Kind, Leaf, Value};
 use crate::program::{ANONYMOUS, Kernel, Program, is_link};
-use crate::{Diagnostic, symbol};
+use crate::symbol;
 
 /// A name is cut to this many characters before its hash.
 const LONGEST: usize = 120;
@@ -47,8 +48,13 @@ pub fn run(program: &mut Program) -> Result {
             });
         }
     }
-    let mut constants =
-        Constants { program, names, by_hash: HashMap::new(), twins: HashMap::new() };
+    let mut constants = Constants {
+        program,
+        names,
+        hashes: Hashes::default(),
+        by_hash: HashMap::new(),
+        twins: HashMap::new(),
+    };
     anonymous.iter().try_for_each(|&(global, _)| constants.name(global).map(drop))?;
     for (twin, first) in constants.twins {
         twin.replace_uses(first);
@@ -110,7 +116,7 @@ fn name_kernels(program: &mut Program, entries: &[Value], names: &mut Names) -> 
     });
 
     let mut repeats = HashMap::<String, usize>::new();
-    let mut hashed = HashMap::new();
+    let mut hashes = Hashes::default();
     for (index, unique) in order {
         let kernel = &mut program.found.kernels[index];
         let path = kernel.path();
@@ -120,12 +126,9 @@ fn name_kernels(program: &mut Program, entries: &[Value], names: &mut Names) -> 
             // Instances that differ only in a crate's version have one path.
             let repeat = repeats.entry(path.clone()).and_modify(|count| *count += 1).or_default();
             let identity = if *repeat == 0 { path } else { format!("{path} {repeat}") };
-            let name =
-                format!("{}_TID_{:032x}", identifier(&kernel.name), xxh3_128(identity.as_bytes()));
-            if let Some(other) = hashed.insert(name.clone(), identity.clone()) {
-                return Err(collision(&format!("`{identity}` and `{other}`")).into());
-            }
-            name
+            let hash = xxh3_128(identity.as_bytes());
+            hashes.claim(hash, identity.as_bytes(), "kernel instances")?;
+            format!("{}_TID_{hash:032x}", identifier(&kernel.name))
         } else {
             readable(&path)
         };
@@ -139,7 +142,9 @@ fn name_kernels(program: &mut Program, entries: &[Value], names: &mut Names) -> 
 struct Constants<'a, 'b> {
     program: &'a Program<'b>,
     names: Names,
-    by_hash: HashMap<u64, (Vec<u8>, Value)>,
+    hashes: Hashes,
+    /// The first read-only constant with each hash.
+    by_hash: HashMap<u64, Value>,
     /// Each later copy, with the first.
     twins: HashMap<Value, Value>,
 }
@@ -168,24 +173,19 @@ impl Constants<'_, '_> {
             contents.extend(bytes);
         }
         let hash = xxh3_64(&contents);
-        match self.by_hash.get(&hash) {
-            Some((same, _)) if *same != contents => Err(collision("two constants").into()),
-            Some(&(_, first)) if global.is_read_only() && first.is_read_only() => {
-                self.twins.insert(global, first);
-                Ok(first.name())
-            }
-            _ => {
-                global.set_name(&self.names.claim(format!("const_{hash:016x}")));
-                self.by_hash.insert(hash, (contents, global));
-                Ok(global.name())
-            }
+        self.hashes.claim(hash.into(), &contents, "constants")?;
+        let first = if global.is_read_only() {
+            *self.by_hash.entry(hash).or_insert(global)
+        } else {
+            global
+        };
+        if first == global {
+            global.set_name(&self.names.claim(format!("const_{hash:016x}")));
+        } else {
+            self.twins.insert(global, first);
         }
+        Ok(first.name())
     }
-}
-
-pub fn collision(what: &str) -> Diagnostic {
-    Diagnostic::unsupported(format!("{what} have the same hash, so they can't both be named"))
-        .help("change either of them in any way")
 }
 
 /// A path as an identifier, with a hash of it if that loses anything.

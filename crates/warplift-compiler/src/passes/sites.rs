@@ -6,11 +6,11 @@ use std::collections::{HashMap, HashSet};
 use warplift_abi::image::Site;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::names::collision;
 use super::operations::SITE;
 use crate::data::Data;
 use crate::diagnostic::Result;
 use crate::graph::Graph;
+use crate::hashes::Hashes;
 use crate::llvm::{Builder, Kind, Opcode, Slot, Type, Value};
 use crate::program::Program;
 
@@ -26,14 +26,12 @@ pub fn run(program: &mut Program) -> Result {
         graph.reach(entry).into_iter().for_each(|it| kernels.entry(it).or_default().push(index));
     }
 
-    let mut taken = HashSet::new();
+    let mut hashes = Hashes::default();
     for function in program.module.definitions() {
         let mut numbers = HashMap::new();
         for instruction in function.instructions() {
             for (index, operand) in instruction.operands().enumerate() {
-                if !leads_to(instruction, index, marker)
-                    .is_some_and(|it| it.is_none_or(|it| carriers.contains(&it)))
-                {
+                if !carries(instruction, index, marker, &carriers) {
                     continue;
                 }
                 if let Some(callee) = instruction.defined_callee() {
@@ -44,12 +42,13 @@ pub fn run(program: &mut Program) -> Result {
                 if !numbers.contains_key(&operand) {
                     let Some(mut site) = read(program, operand) else { continue };
                     // It depends on nothing outside this function. An address is never odd.
-                    site.number =
-                        xxh3_64(format!("{} {}", function.name(), numbers.len()).as_bytes()) >> 1
-                            | 1;
-                    if !taken.insert(site.number) {
-                        return Err(collision("two places that can panic").into());
-                    }
+                    let identity = format!("{} {}", function.name(), numbers.len());
+                    site.number = xxh3_64(identity.as_bytes()) >> 1 | 1;
+                    hashes.claim(
+                        site.number.into(),
+                        identity.as_bytes(),
+                        "places that can panic",
+                    )?;
                     site.kernels = kernels.get(&function).cloned().unwrap_or_default();
                     numbers.insert(operand, site.number);
                     program.sites.push(site);
@@ -69,12 +68,14 @@ pub fn run(program: &mut Program) -> Result {
     Ok(())
 }
 
-/// What takes on the value of an operand unchanged: `Some(None)` if that is the marker itself.
-fn leads_to(user: Value, index: usize, marker: Value) -> Option<Option<Value>> {
+/// Whether an operand goes, unchanged, only to the marker or to one of `carriers`.
+fn carries(user: Value, index: usize, marker: Value, carriers: &HashSet<Value>) -> bool {
     match user.opcode() {
-        Opcode::Phi | Opcode::Select => Some(Some(user)),
-        _ if user.callee() == Some(marker) => (index == 0).then_some(None),
-        _ => user.defined_callee()?.params().get(index).map(|&param| Some(param)),
+        Opcode::Phi | Opcode::Select => carriers.contains(&user),
+        _ if user.callee() == Some(marker) => index == 0,
+        _ => (user.defined_callee()).is_some_and(|callee| {
+            callee.params().get(index).is_some_and(|it| carriers.contains(it))
+        }),
     }
 }
 
@@ -104,10 +105,7 @@ fn carriers(marker: Value) -> HashSet<Value> {
     while let Some(value) = pending.pop() {
         let escapes = |user: Value| {
             let mut uses = user.operands().enumerate().filter(|&(_, operand)| operand == value);
-            uses.any(|(index, _)| {
-                !leads_to(user, index, marker)
-                    .is_some_and(|it| it.is_none_or(|it| carriers.contains(&it)))
-            })
+            uses.any(|(index, _)| !carries(user, index, marker, &carriers))
         };
         if carriers.contains(&value) && value.users().into_iter().any(escapes) {
             carriers.remove(&value);
