@@ -1,5 +1,6 @@
 //! Checks the code and the errors that the compiler gives.
 
+mod architectures;
 mod errors;
 mod module;
 mod patterns;

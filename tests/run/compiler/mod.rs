@@ -1,6 +1,5 @@
 //! What the compiler promises. `tests/compiler` checks the `// ptx` and `// sass` lines here.
 
-mod architectures;
 mod barriers;
 mod basics;
 mod constants;
