@@ -42,6 +42,8 @@ pub struct Module {
     pub statics: Vec<Static>,
     /// Pointers that the code can't express, which the loader writes before any launch.
     pub relocations: Vec<Relocation>,
+    /// The kernels whose stack the driver can't size.
+    pub stacks: Vec<Stack>,
     /// The places where it can panic.
     pub sites: Vec<Site>,
     /// Whether it defines [`LINK_SYMBOL`](crate::report::LINK_SYMBOL).
@@ -74,6 +76,15 @@ pub struct Absent {
     pub operation: String,
     /// The oldest architecture that has that operation.
     pub arch: String,
+}
+
+/// The stack that suits a kernel which recurses or calls through a pointer.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Stack {
+    /// The kernel's name in the code.
+    pub entry: String,
+    /// The size for each thread.
+    pub bytes: u64,
 }
 
 /// One parameter of an entry.

@@ -13,3 +13,4 @@ pub mod image;
 pub mod print;
 pub mod printf;
 pub mod report;
+pub mod x86;

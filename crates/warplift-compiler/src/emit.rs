@@ -102,6 +102,7 @@ fn emit(program: &Program, processor: &Processor, needs: &[Need]) -> Result<imag
         return Err(Diagnostic::bug(format!("LLVM's back end failed: {}", error.text)).into());
     }
 
+    out.stacks = crate::stack::needs(program);
     out.relocations = program.relocations.clone();
     out.sites = program.sites.clone();
     for site in &mut out.sites {

@@ -39,9 +39,10 @@ pub fn run(
     // Lower the host's IR to the device's.
     retarget::run(program)?;
     operations::expand(program)?;
-    library_calls::run(program);
     futexes::run(program);
     black_box::run(program);
+    cpu_features::run(program);
+    x86::run(program);
     entries::build(program)?;
     shared::place(program)?;
     globals::place_constants(program)?;
@@ -58,15 +59,19 @@ pub fn run(
     unchecked::run(program);
     float_flags::run(program);
     inputs::run(program);
+    library_calls::run(program);
     optimise::fully(program)?;
     contraction::fuse(program)?;
     wide_copies::run(program);
-    atomics::run(program);
+    intrinsics::run(program)?;
+    local_atomics::run(program)?;
 
     // Check it, and make it ready for the loader.
     validate::run(program)?;
     shared::check_limit(program)?;
     addresses::run(program);
+    atomics::run(program)?;
+    sign_bits::run(program);
     names::run(program)?;
     sites::run(program)?;
     globals::place_rest(program)?;

@@ -66,7 +66,7 @@ pub struct Found {
     /// The function that replaces each of these within a panic's message.
     pub message_writers: HashMap<String, String>,
     /// The device library's functions that passes call, by the names of their substitutions.
-    pub helpers: HashMap<&'static str, String>,
+    pub helpers: HashMap<String, String>,
     /// The version of each crate, by the hash in its symbols.
     pub versions: HashMap<String, String>,
 }
@@ -107,6 +107,11 @@ impl Program<'_> {
     /// The global of a name that a pass has kept.
     pub fn named(&self, name: &str) -> Value {
         self.module.global(name).expect("what is kept by name is never pruned")
+    }
+
+    /// The function of the device library that a pass asked for by this name, if it has one.
+    pub fn helper(&self, name: &str) -> Option<Value> {
+        self.found.helpers.get(name).map(|name| self.named(name))
     }
 
     /// The kernels' functions, in order.

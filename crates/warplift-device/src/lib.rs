@@ -12,6 +12,7 @@ mod substitute;
 #[doc(hidden)]
 pub mod __private;
 pub mod barrier;
+mod builtins;
 pub mod constant;
 pub mod debug;
 pub mod disjoint;

@@ -165,3 +165,16 @@ ops! {
     pub safe fn rsqrt_approx_ftz(x: f32) -> f32 = llvm "llvm.nvvm.rsqrt.approx.ftz.f";
     pub safe fn tanh_approx(x: f32) -> f32 = ptx Pure "tanh.approx.f32 $0, $1;", sm 75;
 }
+
+// LLVM's intrinsics for these would become casts that are undefined out of range. The instructions
+// clamp; the first two give 0 for a NaN, and the others only the top bit.
+ops! {
+    pub safe fn f32_to_i32(x: f32) -> i32 = ptx Pure "cvt.rzi.s32.f32 $0, $1;";
+    pub safe fn f32_to_u32(x: f32) -> u32 = ptx Pure "cvt.rzi.u32.f32 $0, $1;";
+    pub safe fn f32_to_i64(x: f32) -> i64 = ptx Pure "cvt.rzi.s64.f32 $0, $1;";
+    pub safe fn f32_to_u64(x: f32) -> u64 = ptx Pure "cvt.rzi.u64.f32 $0, $1;";
+    pub safe fn f64_to_i32(x: f64) -> i32 = ptx Pure "cvt.rzi.s32.f64 $0, $1;";
+    pub safe fn f64_to_u32(x: f64) -> u32 = ptx Pure "cvt.rzi.u32.f64 $0, $1;";
+    pub safe fn f64_to_i64(x: f64) -> i64 = ptx Pure "cvt.rzi.s64.f64 $0, $1;";
+    pub safe fn f64_to_u64(x: f64) -> u64 = ptx Pure "cvt.rzi.u64.f64 $0, $1;";
+}

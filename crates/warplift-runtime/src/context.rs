@@ -158,8 +158,11 @@ impl CudaContext {
     }
 
     /// Sets the size of each device thread's stack, which deep recursion needs.
+    ///
+    /// Until this is called, a kernel that recurses or calls through a pointer is given its
+    /// functions' locals and 8 KiB more.
     pub fn set_stack_size(&self, bytes: usize) -> Result<(), DriverError> {
-        self.session.call(|driver| driver.set(Setting::StackSize, bytes))
+        self.session.choose_stack(bytes)
     }
 
     /// The size of the heap that kernels allocate from, in bytes. It starts at 8 MiB.

@@ -239,6 +239,16 @@ impl Instance {
         let found = self.session.call(|driver| unsafe { driver.function(self.handle, &name) });
         let (handle, needs) = found
             .map_err(|error| error.during(format_args!("looking for the kernel `{entry}`")))?;
+        let stacks = self.listing.map_or(&[][..], |listing| &listing.stacks);
+        if let Some(stack) = stacks.iter().find(|stack| stack.entry == entry) {
+            self.session.grow_stack(stack.bytes as usize).map_err(|error| {
+                error.during(format_args!(
+                    "giving each thread of `{entry}` {} bytes of stack \
+                     (`CudaContext::set_stack_size` can choose less)",
+                    stack.bytes
+                ))
+            })?;
+        }
         let function = Arc::new(Function {
             handle,
             entry: intern(entry),

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, Weak};
 
-use crate::driver::{self, Driver, Properties};
+use crate::driver::{self, Driver, Properties, Setting};
 use crate::error::Result;
 use crate::print::Printer;
 use crate::report::Watch;
@@ -19,6 +19,8 @@ pub(crate) struct Session {
     pub properties: Properties,
     pub watch: Watch,
     pub printer: Printer,
+    /// Whether the program has chosen the size of the stack.
+    stack_chosen: Mutex<bool>,
 }
 
 static OPEN: Mutex<Vec<Weak<Session>>> = Mutex::new(Vec::new());
@@ -48,7 +50,7 @@ impl Session {
         let driver = driver::open(backend, ordinal)?;
         let properties = driver.properties()?;
         let (watch, printer) = (Watch::new(), Printer::default());
-        let session = Arc::new(Self { driver, backend, ordinal, properties, watch, printer });
+        let session = Arc::new(Self { driver, backend, ordinal, properties, watch, printer, stack_chosen: Mutex::default() });
         open.push(Arc::downgrade(&session));
         Ok(session)
     }
@@ -109,6 +111,23 @@ impl Session {
         self.wait(|driver| driver.synchronize())?;
         marks.into_iter().for_each(|(launches, mark)| launches.retire(mark));
         Ok(())
+    }
+
+    /// Sets the size of each thread's stack, for good.
+    pub fn choose_stack(self: &Arc<Self>, bytes: usize) -> Result<()> {
+        let mut chosen = lock(&self.stack_chosen);
+        self.call(|driver| driver.set(Setting::StackSize, bytes))?;
+        *chosen = true;
+        Ok(())
+    }
+
+    /// Makes it at least this large, unless the program has chosen it.
+    pub fn grow_stack(self: &Arc<Self>, bytes: usize) -> Result<()> {
+        let chosen = lock(&self.stack_chosen);
+        if *chosen || self.call(|driver| driver.setting(Setting::StackSize))? >= bytes {
+            return Ok(());
+        }
+        self.call(|driver| driver.set(Setting::StackSize, bytes))
     }
 
     /// Allocates at least one byte of device memory.

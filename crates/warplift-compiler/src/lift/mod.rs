@@ -150,11 +150,11 @@ impl Walk {
     }
 
     /// Lifts functions of the device library that a pass will call.
-    fn supply(&mut self, helpers: &[&'static str]) -> Result {
-        for &helper in helpers {
+    fn supply(&mut self, helpers: &[impl AsRef<str>]) -> Result {
+        for helper in helpers.iter().map(AsRef::as_ref) {
             if let Some(&item) = self.descriptors.substitutes.get(helper) {
                 let name = self.visit(item)?;
-                self.found.helpers.insert(helper, name);
+                self.found.helpers.insert(helper.to_owned(), name);
             }
         }
         Ok(())
@@ -174,7 +174,7 @@ impl Walk {
             for instruction in global.instructions() {
                 if live.contains(&instruction.block()) {
                     instruction.operands().for_each(|operand| operand.for_each_global(&mut note));
-                    self.supply(passes::helpers_for_instruction(instruction))?;
+                    self.supply(&passes::helpers_for_instruction(instruction))?;
                 } else {
                     let mut note = |global| _ = self.seen.unwinding.insert(Item { unit, global });
                     instruction.operands().for_each(|operand| operand.for_each_global(&mut note));

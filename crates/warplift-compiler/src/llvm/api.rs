@@ -164,6 +164,7 @@ api! {
         ty: Raw, text: Chars, text_len: usize, constraints: Chars, constraints_len: usize,
         side_effects: Bool, align_stack: Bool, dialect: c_int, can_throw: Bool
     ) -> Raw;
+    fn LLVMGetInlineAsmDialect(value: Raw) -> c_int;
     fn LLVMGetInlineAsmAsmString(value: Raw, len: *mut usize) -> Chars;
     fn LLVMGetInlineAsmConstraintString(value: Raw, len: *mut usize) -> Chars;
 
@@ -190,6 +191,7 @@ api! {
     fn LLVMGetParamParent(param: Raw) -> Raw;
     fn LLVMGetFirstBasicBlock(function: Raw) -> Raw;
     fn LLVMGetNextBasicBlock(block: Raw) -> Raw;
+    fn LLVMAppendBasicBlockInContext(context: Raw, function: Raw, name: Chars) -> Raw;
     fn LLVMAppendExistingBasicBlock(function: Raw, block: Raw);
     fn LLVMRemoveBasicBlockFromParent(block: Raw);
     fn LLVMGetBasicBlockParent(block: Raw) -> Raw;
@@ -226,6 +228,10 @@ api! {
     fn LLVMGetNumArgOperands(call: Raw) -> c_uint;
     fn LLVMSetInstructionCallConv(call: Raw, convention: c_uint);
     fn LLVMGetGEPSourceElementType(gep: Raw) -> Raw;
+    fn LLVMGetAllocatedType(alloca: Raw) -> Raw;
+    fn LLVMGetAtomicRMWBinOp(access: Raw) -> c_int;
+    fn LLVMInstructionClone(instruction: Raw) -> Raw;
+    fn LLVMInstructionSetDebugLoc(instruction: Raw, location: Raw);
     fn LLVMGetVolatile(access: Raw) -> Bool;
     fn LLVMSetVolatile(access: Raw, volatile: Bool);
     fn LLVMGetOrdering(access: Raw) -> c_int;
@@ -273,6 +279,12 @@ api! {
     fn LLVMBuildFNeg(builder: Raw, value: Raw, name: Chars) -> Raw;
     fn LLVMBuildCast(builder: Raw, opcode: c_int, value: Raw, ty: Raw, name: Chars) -> Raw;
     fn LLVMBuildExtractValue(builder: Raw, aggregate: Raw, index: c_uint, name: Chars) -> Raw;
+    fn LLVMBuildInsertValue(builder: Raw, aggregate: Raw, value: Raw, index: c_uint, name: Chars) -> Raw;
+    fn LLVMBuildCondBr(builder: Raw, condition: Raw, then: Raw, otherwise: Raw) -> Raw;
+    fn LLVMBuildRet(builder: Raw, value: Raw) -> Raw;
+    fn LLVMBuildRetVoid(builder: Raw) -> Raw;
+    fn LLVMInsertIntoBuilder(builder: Raw, instruction: Raw);
+    fn LLVMPositionBuilderAtEnd(builder: Raw, block: Raw);
     fn LLVMBuildFreeze(builder: Raw, value: Raw, name: Chars) -> Raw;
     fn LLVMBuildFenceSyncScope(builder: Raw, ordering: c_int, scope: c_uint, name: Chars) -> Raw;
 }

@@ -1,7 +1,7 @@
 //! Makes instructions.
 
 use super::api::*;
-use super::{Opcode, Ordering, Type, Value, context};
+use super::{Block, Opcode, Ordering, Type, Value, context};
 
 const UNNAMED: Chars = c"".as_ptr();
 
@@ -17,6 +17,13 @@ impl Builder {
     /// Just after an instruction that is no terminator, with its source line.
     pub fn after(instruction: Value) -> Self {
         Self::at(Value(LLVMGetNextInstruction(instruction.0)), instruction)
+    }
+
+    /// At the end of a block, in a function that has no source.
+    pub fn at_end(block: Block) -> Self {
+        let builder = Self(LLVMCreateBuilderInContext(context()));
+        LLVMPositionBuilderAtEnd(builder.0, block.0);
+        builder
     }
 
     fn at(position: Value, source: Value) -> Self {
@@ -74,7 +81,7 @@ impl Builder {
         Value(LLVMBuildFNeg(self.0, value.0, UNNAMED))
     }
 
-    /// A conversion.
+    /// A conversion, or the value itself if it has that type.
     pub fn cast(&self, opcode: Opcode, value: Value, ty: Type) -> Value {
         Value(LLVMBuildCast(self.0, opcode as _, value.0, ty.0, UNNAMED))
     }
@@ -82,6 +89,42 @@ impl Builder {
     /// A field of a struct value.
     pub fn field(&self, aggregate: Value, index: usize) -> Value {
         Value(LLVMBuildExtractValue(self.0, aggregate.0, index as _, UNNAMED))
+    }
+
+    /// A struct value with these fields.
+    pub fn aggregate(&self, ty: Type, fields: &[Value]) -> Value {
+        fields.iter().zip(0..).fold(ty.poison(), |all, (field, index)| {
+            Value(LLVMBuildInsertValue(self.0, all.0, field.0, index, UNNAMED))
+        })
+    }
+
+    /// An instruction like another, with these operands and no place in the source.
+    pub fn copy(&self, instruction: Value, operands: &[Value]) -> Value {
+        let copy = Value(LLVMInstructionClone(instruction.0));
+        operands.iter().enumerate().for_each(|(index, &operand)| copy.set_operand(index, operand));
+        LLVMInstructionSetDebugLoc(copy.0, std::ptr::null_mut());
+        LLVMInsertIntoBuilder(self.0, copy.0);
+        copy
+    }
+
+    /// A choice between two blocks.
+    pub fn branch(&self, condition: Value, then: Block, otherwise: Block) {
+        LLVMBuildCondBr(self.0, condition.0, then.0, otherwise.0);
+    }
+
+    /// A return of what an instruction gives, which may be nothing.
+    pub fn finish(&self, result: Value) {
+        if result.ty() == Type::void() {
+            LLVMBuildRetVoid(self.0);
+        } else {
+            LLVMBuildRet(self.0, result.0);
+        }
+    }
+
+    /// A fence that holds only the optimiser back.
+    pub fn compiler_fence(&self) {
+        let scope = super::atomic::SINGLE_THREAD;
+        LLVMBuildFenceSyncScope(self.0, Ordering::SeqCst as _, scope, UNNAMED);
     }
 
     /// The value, or some fixed one if it has none.

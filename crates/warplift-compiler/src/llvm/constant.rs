@@ -61,6 +61,11 @@ impl Value {
         Value(LLVMConstIntToPtr(Type::int(64).constant(address as i64).0, Type::pointer().0))
     }
 
+    /// An array of one or more constants of one type.
+    pub fn constant_array(elements: &[Value]) -> Value {
+        Value(LLVMConstArray2(elements[0].ty().0, elements.as_ptr().cast(), elements.len() as _))
+    }
+
     /// The value of an integer constant of at most 64 bits, sign-extended.
     pub fn as_int(self) -> Option<i64> {
         (self.kind() == Kind::Integer && matches!(self.ty().kind(), TypeKind::Int(..=64)))
@@ -80,6 +85,11 @@ impl Value {
     /// The template of inline assembly.
     pub fn assembly_text(self) -> String {
         copy_text(|len| LLVMGetInlineAsmAsmString(self.0, len))
+    }
+
+    /// Whether inline assembly is in Intel's syntax rather than AT&T's.
+    pub fn is_intel_syntax(self) -> bool {
+        LLVMGetInlineAsmDialect(self.0) != 0
     }
 
     /// The constraints of inline assembly.

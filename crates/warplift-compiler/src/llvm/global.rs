@@ -127,6 +127,11 @@ impl Value {
         list(LLVMGetFirstBasicBlock(self.0), LLVMGetNextBasicBlock).map(Block)
     }
 
+    /// Adds an empty block to a function.
+    pub fn add_block(self) -> Block {
+        Block(LLVMAppendBasicBlockInContext(super::context(), self.0, c"".as_ptr()))
+    }
+
     /// A function's instructions. The current one may be erased.
     pub fn instructions(self) -> impl Iterator<Item = Value> {
         self.blocks().flat_map(Block::instructions)

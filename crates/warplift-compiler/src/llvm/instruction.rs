@@ -28,7 +28,9 @@ opcodes! {
     Alloca = 26, Load = 27, Store = 28, GetElementPtr = 29, Trunc = 30, ZExt = 31, PtrToInt = 39,
     IntToPtr = 40, BitCast = 41, ICmp = 42, Phi = 44, Call = 45, Select = 46, ExtractElement = 50,
     InsertElement = 51, ShuffleVector = 52, ExtractValue = 53, InsertValue = 54, Fence = 55,
-    CmpXchg = 56, AtomicRmw = 57, AddrSpaceCast = 60, FNeg = 66, CallBr = 67, Freeze = 68,
+    CmpXchg = 56, AtomicRmw = 57, AddrSpaceCast = 60, CallBr = 67, Freeze = 68,
+    UDiv = 14, SDiv = 15, FDiv = 16, URem = 17, SRem = 18, SExt = 32, FPToUI = 33, FPToSI = 34,
+    UIToFP = 35, SIToFP = 36, FNeg = 66,
 }
 
 /// The fast-math flag that allows fusing.
@@ -138,6 +140,11 @@ impl Value {
     /// A call's arguments.
     pub fn args(self) -> Vec<Value> {
         self.operands().take(LLVMGetNumArgOperands(self.0) as usize).collect()
+    }
+
+    /// What an `alloca` makes room for.
+    pub fn allocated_type(self) -> Type {
+        Type(LLVMGetAllocatedType(self.0))
     }
 
     /// Whether a load or a store is volatile.

@@ -6,6 +6,7 @@
 //! passes: what must last is kept by name.
 
 mod api;
+mod atomic;
 mod attribute;
 mod builder;
 mod constant;
@@ -22,6 +23,7 @@ use std::ffi::{CStr, CString};
 use std::path::Path;
 use std::ptr::null_mut;
 
+pub use atomic::Update;
 pub use attribute::Slot;
 pub use builder::Builder;
 pub use constant::Leaf;

@@ -50,7 +50,12 @@ impl Type {
 
     /// The pointer that the host's IR uses.
     pub fn pointer() -> Self {
-        Self(LLVMPointerTypeInContext(context(), 0))
+        Self::pointer_in(0)
+    }
+
+    /// A pointer into an address space.
+    pub fn pointer_in(space: u32) -> Self {
+        Self(LLVMPointerTypeInContext(context(), space))
     }
 
     /// `[u8; len]`.
@@ -92,6 +97,12 @@ impl Type {
             13 => TypeKind::Vector(Self(LLVMGetElementType(self.0)), LLVMGetVectorSize(self.0)),
             _ => TypeKind::Other,
         }
+    }
+
+    /// A struct's fields.
+    pub fn fields(self) -> Vec<Type> {
+        let field = |index| Self(LLVMStructGetTypeAtIndex(self.0, index));
+        (0..LLVMCountStructElementTypes(self.0)).map(field).collect()
     }
 
     /// Whether it is a pointer.

@@ -1,27 +1,71 @@
-//! The back end writes every atomic read-modify-write as a relaxed one, so a lock would not order
-//! what it guards. This spells the ordering out with fences.
+//! The back end writes every atomic read-modify-write as a relaxed one that only the GPU's own
+//! threads respect, so a lock would not order what it guards, and it crashes on a `compiler_fence`.
+//! This spells out each ordering, at the system's scope as on the host.
 
-use crate::llvm::{Builder, Opcode, Ordering};
+use crate::Diagnostic;
+use crate::diagnostic::Result;
+use crate::llvm::{Builder, Opcode, Ordering, Slot, Type, Update, Value};
+use crate::origin::{Origin, origin};
 use crate::program::Program;
 
-pub fn run(program: &Program) {
-    if !program.target.drops_rmw_ordering {
+pub fn run(program: &Program) -> Result {
+    let entries = program.entries();
+    for function in program.module.definitions() {
+        // It has held the optimiser back, and a GPU has no signal handler that could see more.
+        function.instructions().filter(|it| it.is_compiler_fence()).for_each(Value::erase);
+        let updates = || function.instructions().filter(|it| it.opcode() == Opcode::AtomicRmw);
+        let assembly = |access: Value| (program.target.update_assembly)(access, 0);
+        let emulated: Vec<_> = updates().filter(|&access| assembly(access).is_none()).collect();
+        if !emulated.is_empty() {
+            emulated.into_iter().for_each(fence_around);
+            // These become loops, or updates of the word around them.
+            program.machine.run_on(function, "atomic-expand").map_err(Diagnostic::bug)?;
+        }
+        updates().for_each(|access| assemble(program, access, entries.contains(&function)));
+    }
+    Ok(())
+}
+
+fn fence_around(access: Value) {
+    let (before, acquires) = match access.ordering() {
+        Ordering::NotAtomic | Ordering::Relaxed => return,
+        Ordering::Acquire => (None, true),
+        Ordering::Release => (Some(Ordering::Release), false),
+        Ordering::AcqRel => (Some(Ordering::Release), true),
+        Ordering::SeqCst => (Some(Ordering::SeqCst), true),
+    };
+    if let Some(ordering) = before {
+        Builder::before(access).fence(ordering, access);
+    }
+    if acquires {
+        Builder::after(access).fence(Ordering::Acquire, access);
+    }
+    access.set_ordering(Ordering::Relaxed);
+}
+
+fn assemble(program: &Program, access: Value, in_entry: bool) {
+    let space = match origin(program, access.operand(0), in_entry) {
+        Origin::Space(space) => space,
+        _ => 0,
+    };
+    // Nothing outside the GPU can see shared memory.
+    if space == program.target.spaces.shared && access.ordering() == Ordering::Relaxed {
         return;
     }
-    for access in program.module.instructions().filter(|it| it.opcode() == Opcode::AtomicRmw) {
-        let (before, acquires) = match access.ordering() {
-            Ordering::NotAtomic | Ordering::Relaxed => continue,
-            Ordering::Acquire => (None, true),
-            Ordering::Release => (Some(Ordering::Release), false),
-            Ordering::AcqRel => (Some(Ordering::Release), true),
-            Ordering::SeqCst => (Some(Ordering::SeqCst), true),
-        };
-        if let Some(ordering) = before {
-            Builder::before(access).fence(ordering, access);
-        }
-        if acquires {
-            Builder::after(access).fence(Ordering::Acquire, access);
-        }
-        access.set_ordering(Ordering::Relaxed);
-    }
+    let Some((text, constraints)) = (program.target.update_assembly)(access, space) else { return };
+    let builder = Builder::before(access);
+    let address = builder.cast(Opcode::AddrSpaceCast, access.operand(0), Type::pointer_in(space));
+    let value = access.operand(1);
+    let value = match access.update() {
+        Update::Subtract => builder.binary(Opcode::Sub, value.ty().zero(), value),
+        _ => value,
+    };
+    let signature = access.ty().function(&[address.ty(), value.ty()]);
+    let call = builder.call_as(
+        signature,
+        signature.assembly(&text, &constraints, true),
+        &[address, value],
+    );
+    call.add_attribute(Slot::Function, "nounwind");
+    access.replace_with(call);
 }

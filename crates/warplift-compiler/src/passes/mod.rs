@@ -5,12 +5,15 @@ pub mod aliasing;
 pub mod atomics;
 pub mod black_box;
 pub mod contraction;
+pub mod cpu_features;
 pub mod entries;
 pub mod float_flags;
 pub mod futexes;
 pub mod globals;
 pub mod inputs;
+pub mod intrinsics;
 pub mod library_calls;
+pub mod local_atomics;
 pub mod names;
 pub mod operations;
 pub mod optimise;
@@ -18,11 +21,13 @@ pub mod order;
 pub mod panic_messages;
 pub mod retarget;
 pub mod shared;
+pub mod sign_bits;
 pub mod sites;
 pub mod unchecked;
 pub mod unroll;
 pub mod validate;
 pub mod wide_copies;
+pub mod x86;
 
 use crate::llvm::Value;
 
@@ -32,6 +37,7 @@ pub fn helpers_for_function(path: &str) -> &'static [&'static str] {
 }
 
 /// Those that some pass may call in place of this instruction.
-pub fn helpers_for_instruction(instruction: Value) -> &'static [&'static str] {
-    library_calls::helper(instruction)
+pub fn helpers_for_instruction(instruction: Value) -> Vec<String> {
+    let library = library_calls::helpers(instruction).iter().map(|&name| name.to_owned());
+    library.chain(intrinsics::helpers(instruction)).chain(x86::helpers(instruction)).collect()
 }

@@ -91,7 +91,7 @@ pub fn inline_calls(program: &Program, calls: &[Value]) -> Result<bool> {
 /// Runs LLVM's whole pipeline.
 pub fn fully(program: &mut Program) -> Result {
     program.found.message_writers.clear();
-    program.found.helpers.clear();
+    program.found.helpers.retain(|name, _| name.starts_with(super::intrinsics::PREFIX));
     program.prune()?;
     // LLVM turns jump threading off for GPUs, which leaves each iterator's `Option` to be made and
     // tested at run time. Unlike rustc's, it never copies a convergent operation.

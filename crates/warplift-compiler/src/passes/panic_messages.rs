@@ -111,7 +111,7 @@ fn may_inline(program: &Program, callee: Value) -> bool {
 /// Replaces a call of `fmt::write` by one call for each piece of its template, if that is known.
 fn spell_out(program: &Program, call: Value) -> Option<Vec<Value>> {
     let [writer, vtable, template, arguments] = call.args()[..] else { return None };
-    let helper = |name| program.found.helpers.get(name).map(|name| program.named(name));
+    let helper = |name| program.helper(name);
     let (text, argument) = (helper(TEXT)?, helper(ARGUMENT)?);
     let layout = program.module.layout();
     let number = |number: usize| Type::int(64).constant(number as i64);

@@ -2,7 +2,7 @@
 
 mod nvptx;
 
-use crate::llvm::{Machine, Value};
+use crate::llvm::{Machine, Type, Value};
 use warplift_abi::descriptor::Bounds;
 
 /// Every target.
@@ -30,8 +30,13 @@ pub struct Target {
     pub reserved_names: &'static [&'static str],
     /// The assembly constraint of a register that holds a pointer.
     pub pointer_constraint: &'static str,
-    /// Whether the back end ignores the ordering of an atomic read-modify-write.
-    pub drops_rmw_ordering: bool,
+    /// The intrinsic that tells whether a pointer is into the thread's stack.
+    pub is_local: &'static str,
+    /// The text and constraints of an atomic read-modify-write in an address space, if it takes one
+    /// instruction. A subtraction is given its operand negated.
+    pub update_assembly: fn(Value, u32) -> Option<(String, String)>,
+    /// Those of flipping a float's sign bit, or else of clearing it.
+    pub sign_assembly: fn(Type, bool) -> Option<(&'static str, &'static str)>,
     /// The size of the widest load or store.
     pub widest_access: u32,
     /// The most bytes of static shared memory in one kernel.

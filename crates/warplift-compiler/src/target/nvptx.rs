@@ -3,7 +3,7 @@
 use warplift_abi::descriptor::Bounds;
 
 use super::{Processor, Spaces, Target};
-use crate::llvm::Value;
+use crate::llvm::{Ordering, Type, TypeKind, Update, Value};
 
 /// Each row gives the oldest PTX version with all that we emit for it, so that old drivers load
 /// the code. 7.1 is the first that can put a pointer at an odd offset in an initialiser.
@@ -33,7 +33,9 @@ pub const TARGET: Target = Target {
     driver_functions: &["malloc", "free"],
     reserved_names: &["_", "WARP_SZ", "malloc", "free", "vprintf", "__assertfail"],
     pointer_constraint: "l",
-    drops_rmw_ordering: true,
+    is_local: "llvm.nvvm.isspacep.local",
+    update_assembly,
+    sign_assembly,
     widest_access: 16,
     shared_limit: 48 * 1024,
     constant_limit: 64 * 1024,
@@ -53,6 +55,50 @@ fn state_bounds(entry: Value, bounds: &Bounds) {
     if bounds.cluster != [0; 3] {
         entry.add_tag("nvvm.cluster_dim", &shape(bounds.cluster));
     }
+}
+
+/// The orderings are those of NVIDIA's PTX ABI for atomics, which LLVM follows for other accesses.
+fn update_assembly(access: Value, space: u32) -> Option<(String, String)> {
+    let (bits, register) = match access.ty().kind() {
+        TypeKind::Int(32) => (32, 'r'),
+        TypeKind::Int(64) | TypeKind::Pointer(0) => (64, 'l'),
+        _ => return None,
+    };
+    let operation = match access.update() {
+        Update::Exchange => "exch.b",
+        Update::Add | Update::Subtract => "add.u",
+        Update::And => "and.b",
+        Update::Or => "or.b",
+        Update::Xor => "xor.b",
+        Update::Max => "max.s",
+        Update::Min => "min.s",
+        Update::UnsignedMax => "max.u",
+        Update::UnsignedMin => "min.u",
+        Update::Nand | Update::Other => return None,
+    };
+    let start = match access.ordering() {
+        Ordering::NotAtomic | Ordering::Relaxed => "atom.relaxed",
+        Ordering::Acquire => "atom.acquire",
+        Ordering::Release => "atom.release",
+        Ordering::AcqRel => "atom.acq_rel",
+        Ordering::SeqCst => "fence.sc.sys;\n\tatom.acquire",
+    };
+    let spaces = [(0, ""), (TARGET.spaces.global, ".global"), (TARGET.spaces.shared, ".shared")];
+    let (_, space) = spaces.into_iter().find(|&(number, _)| number == space)?;
+    Some((
+        format!("{start}.sys{space}.{operation}{bits} $0, [$1], $2;"),
+        format!("={register},l,{register},~{{memory}}"),
+    ))
+}
+
+fn sign_assembly(float: Type, flip: bool) -> Option<(&'static str, &'static str)> {
+    Some(match (float.kind(), flip) {
+        (TypeKind::Float(32), true) => ("xor.b32 $0, $1, 0x80000000;", "=f,f"),
+        (TypeKind::Float(32), false) => ("and.b32 $0, $1, 0x7fffffff;", "=f,f"),
+        (TypeKind::Float(64), true) => ("xor.b64 $0, $1, 0x8000000000000000;", "=d,d"),
+        (TypeKind::Float(64), false) => ("and.b64 $0, $1, 0x7fffffffffffffff;", "=d,d"),
+        _ => return None,
+    })
 }
 
 /// LLVM numbers functions and calls through the whole module, in names that are local to each.
