@@ -4,6 +4,7 @@ mod command;
 mod diagnostics;
 mod install;
 mod isolation;
+mod language;
 mod linkage;
 mod setups;
 mod stable;
