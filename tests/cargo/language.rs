@@ -16,7 +16,6 @@ pub fn alternate(n: u64) -> (Sign, u64) {
 ";
 
 const PROGRAM: &str = "
-#![allow(dead_code)]
 mod differential;
 use differential::*;
 
@@ -31,7 +30,17 @@ macro_rules! arithmetic {
     };
 }
 
+static LARGE: [u32; 1 << 20] = {
+    let mut table = [0x0101_0101; _];
+    (table[0], table[1 << 19], table[(1 << 20) - 1]) = (5, 6, 7);
+    table
+};
+static ZEROS: [u8; 16 << 20] = [0; _];
+
 fn main() {
+    same(&[0, 1, 1 << 19, (1 << 20) - 1], |&at, log| {
+        log!(log, LARGE[at], std::hint::black_box(&ZEROS)[at * 16 + 15]);
+    });
     same(&noise::<8>(512), |words, log| {
         arithmetic!(log, words, f32);
         arithmetic!(log, words, f64);
@@ -41,7 +50,7 @@ fn main() {
 ";
 
 #[test]
-fn no_fmad_gives_the_cpus_bits_with_full_debug_information_and_a_recursive_dependency() {
+fn unfused_arithmetic_large_statics_and_a_recursive_dependency_with_full_debug_information() {
     let manifest_end = "recursive.path = \"recursive\"\n\n[profile.release.package.recursive]\n\
                         debug = 2\n\n[profile.release.package.unfused]\ndebug = 2";
     let project = Project::new("unfused", manifest_end);

@@ -1,5 +1,7 @@
 //! Runs one function in a kernel and on the CPU, and compares all that it logs, bit for bit.
 
+#![allow(dead_code, reason = "each program that includes this uses part of it")]
+
 use std::fmt::Debug;
 use std::hash::Hasher;
 

@@ -3,5 +3,7 @@
 mod attributes;
 
 mod compiler;
+mod differential;
+mod faults;
 mod harness;
 mod runtime;

@@ -50,7 +50,15 @@ impl Session {
         let driver = driver::open(backend, ordinal)?;
         let properties = driver.properties()?;
         let (watch, printer) = (Watch::new(), Printer::default());
-        let session = Arc::new(Self { driver, backend, ordinal, properties, watch, printer, stack_chosen: Mutex::default() });
+        let session = Arc::new(Self {
+            driver,
+            backend,
+            ordinal,
+            properties,
+            watch,
+            printer,
+            stack_chosen: Mutex::default(),
+        });
         open.push(Arc::downgrade(&session));
         Ok(session)
     }

@@ -159,7 +159,8 @@ impl Memory {
             bail!(OutOfMemory, "can't allocate {size} bytes: {left} of {limit} are free");
         }
         let refused = || error!(OutOfMemory, "the host can't allocate {size} bytes");
-        let bytes = usize::try_from(size).map_err(|_| refused())?;
+        // An atomic access may take in the rest of the last word.
+        let bytes = usize::try_from(size.next_multiple_of(4)).map_err(|_| refused())?;
         let layout = Layout::from_size_align(bytes.max(1), 64).map_err(|_| refused())?;
         let start = reserve_addresses(size)?;
         // SAFETY: the layout's size is not zero.

@@ -76,7 +76,8 @@ fn two_shared_statics_that_look_alike_each_get_their_writes() {
     static RIGHT: SharedCells<u32, 32> = SharedCells::UNINIT;
     let device = |i: u32| {
         // The choice leaves the optimiser a pointer that is into either.
-        let (lane, [near, far]) = (i as usize, if i % 3 == 0 { [&LEFT, &RIGHT] } else { [&RIGHT, &LEFT] });
+        let (lane, [near, far]) =
+            (i as usize, if i % 3 == 0 { [&LEFT, &RIGHT] } else { [&RIGHT, &LEFT] });
         near.set(lane, i + 100);
         far.set(lane, i + 200);
         thread::sync_threads();

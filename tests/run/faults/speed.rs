@@ -50,3 +50,16 @@ pub fn fault_wide_remainder(a: u64, b: u64, mut out: DisjointSlice<u64>) {
         *out = (u128::from(a) * u128::from(b) % 0xffff_ffff_0000_0001) as u64;
     }
 }
+
+// ptx copy_some_words: some ld\.global(\.nc)?\.[bu]64
+// ptx copy_some_words: no \.[bu]8\b
+#[kernel]
+pub fn copy_some_words(from: &[[u64; 40]], len: usize, mut to: DisjointSlice<[u64; 40]>) {
+    if let Some((to, index)) = to.get_mut_indexed()
+        && let Some(from) = from.get(index.get())
+    {
+        let len = len.min(40);
+        to[..len].copy_from_slice(&from[..len]);
+        to[len..].fill(0);
+    }
+}

@@ -98,7 +98,8 @@ fn limbs_with_a_carry_chain_pack_into_bytes() {
         for (i, limb) in limbs.iter().enumerate() {
             let modulus = (1 << 51) - if i == 0 { 19 } else { 1 };
             let difference = i128::from(limb >> 12) - i128::from(borrow) - modulus;
-            (reduced[i], borrow) = (difference as u64 & ((1 << 51) - 1), -((difference >> 51) as i8));
+            (reduced[i], borrow) =
+                (difference as u64 & ((1 << 51) - 1), -((difference >> 51) as i8));
         }
         let (mut bytes, mut pending, mut held) = ([0u8; 32], 0u128, 0);
         let mut limbs = reduced.into_iter();

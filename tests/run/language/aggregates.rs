@@ -149,7 +149,8 @@ fn locals_keep_a_large_alignment() {
     fn misalignment(depth: u8) -> usize {
         let (odd, line, kilobyte) = ([depth; 3], Line(depth), Kilobyte(depth.into()));
         black_box((&odd, &line.0, &kilobyte.0));
-        let own = (black_box(&raw const line).addr() % 64) | (black_box(&raw const kilobyte).addr() % 1024);
+        let own = (black_box(&raw const line).addr() % 64)
+            | (black_box(&raw const kilobyte).addr() % 1024);
         own | depth.checked_sub(1).map_or(0, misalignment)
     }
     same(&[0u8, 2], |&depth, log| log!(log, misalignment(depth), depth));

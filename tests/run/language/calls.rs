@@ -57,7 +57,8 @@ struct Tail<T: ?Sized>(u8, T);
 fn trait_objects() {
     same(&noise::<2>(40), |&[a, b], log| {
         let (mut point, mut square) = (Tail(1, Point), Tail(2, Square(b)));
-        let tail: &mut Tail<dyn Shape> = black_box(if a & 1 == 0 { &mut point } else { &mut square });
+        let tail: &mut Tail<dyn Shape> =
+            black_box(if a & 1 == 0 { &mut point } else { &mut square });
         tail.1.grow(tail.0);
         let shape = &tail.1;
         log!(log, shape.area(), size_of_val(shape), align_of_val(shape));
@@ -69,8 +70,12 @@ fn trait_objects() {
 #[test]
 fn function_pointers_and_closures() {
     type Step = fn(u32, u8) -> u32;
-    static STEPS: [Option<Step>; 4] =
-        [Some(|x, n| x.rotate_left(n.into())), None, Some(|x, n| x ^ u32::from(n)), Some(|x, _| !x)];
+    static STEPS: [Option<Step>; 4] = [
+        Some(|x, n| x.rotate_left(n.into())),
+        None,
+        Some(|x, n| x ^ u32::from(n)),
+        Some(|x, _| !x),
+    ];
     same(&noise::<3>(40), |&[a, b, c], log| {
         let [first, second] = [a, b].map(|it| STEPS[it as usize % 4]);
         log!(log, first.map(|step| step(c as u32, b as u8)));
@@ -153,6 +158,8 @@ fn cells_and_futures() {
         let (cell, once) = (RefCell::new(n), OnceCell::new());
         let held = (n > 0).then(|| cell.borrow());
         log!(log, cell.try_borrow_mut().is_ok(), once.get_or_init(|| n + 1), held.is_some());
+
+        log!(log, std::panic::catch_unwind(|| black_box(n) + 1).ok());
 
         let mut future = pin!(async {
             let mut sum = 0;

@@ -1,7 +1,7 @@
 //! Every float operation that has one right answer, and every cast from a float, on edge values.
 
-use super::pairs;
 use crate::differential::{Bits, log, noise, same};
+use crate::pairs;
 
 macro_rules! floats {
     ($($float:ident),*) => {$(

@@ -1,7 +1,7 @@
 //! Every integer operation and cast at every width, on edge values.
 
-use super::pairs;
 use crate::differential::{Bits, log, noise, same};
+use crate::pairs;
 
 /// Edge values of a width, in the low bits: those around zero, the ends, the halves, and a shift.
 fn edges(bits: u32) -> Vec<u128> {

@@ -3,8 +3,6 @@
 use std::ffi::{CStr, c_int, c_void};
 use std::hint::black_box;
 
-use warplift::*;
-
 use crate::differential::{log, noise, noisy_bytes, same};
 
 macro_rules! copies {
@@ -48,19 +46,6 @@ fn large_copies_with_a_ragged_end() {
     });
 }
 
-// ptx copy_some_words: some ld\.global(\.nc)?\.[bu]64
-// ptx copy_some_words: no \.[bu]8\b
-#[kernel]
-pub fn copy_some_words(from: &[[u64; 40]], len: usize, mut to: DisjointSlice<[u64; 40]>) {
-    if let Some((to, index)) = to.get_mut_indexed()
-        && let Some(from) = from.get(index.get())
-    {
-        let len = len.min(40);
-        to[..len].copy_from_slice(&from[..len]);
-        to[len..].fill(0);
-    }
-}
-
 #[derive(Clone, Copy)]
 #[repr(C, packed)]
 struct Packed {
@@ -79,7 +64,11 @@ fn unaligned_and_packed_accesses() {
         unsafe {
             let (from, to) = (bytes.as_ptr().add(at), copy.as_mut_ptr().add(at ^ 5));
             log!(log, from.cast::<u16>().read_unaligned(), from.cast::<u32>().read_unaligned());
-            log!(log, from.cast::<i64>().read_unaligned(), from.cast::<[u32; 5]>().read_unaligned());
+            log!(
+                log,
+                from.cast::<i64>().read_unaligned(),
+                from.cast::<[u32; 5]>().read_unaligned()
+            );
             let Packed { byte, wide, float, half } = *from.cast();
             log!(log, byte, wide, float.to_bits(), half, from.read_volatile());
             *to.cast() = Packed { byte, wide: !wide, float: half.into(), half: half.swap_bytes() };
@@ -106,11 +95,16 @@ fn the_c_librarys_memory_functions() {
         let (start, len) = (text.as_mut_ptr().cast::<c_void>(), usize::from(bytes[0] % 12));
         // SAFETY: every range lies within `text`, which ends in a NUL.
         unsafe {
-            let place = |found: *mut c_void| (!found.is_null()).then(|| found.addr() - start.addr());
+            let place =
+                |found: *mut c_void| (!found.is_null()).then(|| found.addr() - start.addr());
             log!(log, place(memchr(start, 255, 24)), place(memrchr(start, 255, 24)));
             log!(log, CStr::from_ptr(start.cast()).count_bytes());
             log!(log, memcmp(start, start.add(12), len).signum());
-            log!(log, place(memcpy(start.add(12), start, len)), place(memmove(start.add(3), start, len)));
+            log!(
+                log,
+                place(memcpy(start.add(12), start, len)),
+                place(memmove(start.add(3), start, len))
+            );
             log!(log, place(memset(start.add(9), 0x141, len / 2)));
         }
         log!(log, text);

@@ -32,7 +32,10 @@ fn rearranging_and_iterating() {
         log!(log, copy.chunks_exact(4).flatten().rev().step_by(n + 1).nth(1));
         log!(log, copy.iter().zip(bytes).skip_while(|(a, b)| a != b).enumerate().last());
         log!(log, copy.iter().map(|&it| f32::from(it)).max_by(f32::total_cmp).map(Bits::bits));
-        log!(log, copy.iter().cycle().take(n * 3).try_fold(0u8, |sum, it| sum.checked_add(it / 32)));
+        log!(
+            log,
+            copy.iter().cycle().take(n * 3).try_fold(0u8, |sum, it| sum.checked_add(it / 32))
+        );
     });
 }
 

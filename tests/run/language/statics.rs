@@ -2,7 +2,7 @@
 
 use std::hint::black_box;
 
-use crate::differential::{Bits, log, noise, same};
+use crate::differential::{Bits, log, same};
 
 struct Ring {
     value: u32,
@@ -16,7 +16,8 @@ static ALONE: Ring = Ring { value: 7, next: &ALONE };
 #[repr(C, packed)]
 struct Odd(u8, &'static str, fn(u8) -> u8, &'static Ring);
 
-static ODD: [Odd; 2] = [Odd(1, "one", |x| x / 2, &ALONE), Odd(2, "zwölf", u8::reverse_bits, &FIRST)];
+static ODD: [Odd; 2] =
+    [Odd(1, "one", |x| x / 2, &ALONE), Odd(2, "zwölf", u8::reverse_bits, &FIRST)];
 
 #[test]
 fn pointers_in_cycles_and_at_odd_offsets() {
@@ -34,29 +35,20 @@ struct Aligned<T>(T);
 fn empty_padded_aligned_and_unsized_statics() {
     static NOTHING: Aligned<[u64; 0]> = Aligned([]);
     static BYTE: Aligned<u8> = Aligned(9);
-    static PADDED: [(u8, Option<u128>, f64); 2] = [(1, None, -0.0), (255, Some(u128::MAX - 1), 0.1)];
+    static PADDED: [(u8, Option<u128>, f64); 2] =
+        [(1, None, -0.0), (255, Some(u128::MAX - 1), 0.1)];
     static RAGGED: [&[&[i16]]; 3] = [&[], &[&[], &[-1]], &[&[2, 3, 4]]];
     static OBJECTS: [&(dyn Fn(u8) -> u8 + Sync); 2] = [&|x| !x, &u8::isqrt];
     static END: &[u8] = b"abc".split_at(3).1;
     same(&[0usize, 1, 2], |&n, log| {
         let misalignment = |address: *const u8| black_box(address).addr() % 512;
-        log!(log, misalignment(NOTHING.0.as_ptr().cast()), misalignment(&BYTE.0), *black_box(&BYTE.0));
+        log!(
+            log,
+            misalignment(NOTHING.0.as_ptr().cast()),
+            misalignment(&BYTE.0),
+            *black_box(&BYTE.0)
+        );
         let (byte, wide, float) = PADDED[n % 2];
         log!(log, byte, wide, float.bits(), RAGGED[n], OBJECTS[n % 2](200), *black_box(&END));
-    });
-}
-
-#[test]
-fn statics_of_megabytes() {
-    const LEN: usize = 1 << 19;
-    static SPARSE: [u32; LEN] = {
-        let mut table = [0x0101_0101; LEN];
-        (table[0], table[LEN / 2], table[LEN - 1]) = (5, 6, 7);
-        table
-    };
-    static ZEROS: [u8; 8 << 20] = [0; _];
-    let mixed = noise::<1>(4).into_iter().map(|[word]| word as usize % LEN);
-    same(&mixed.chain([0, LEN / 2, LEN - 1]).collect::<Vec<_>>(), |&at, log| {
-        log!(log, SPARSE[at], black_box(&ZEROS)[at * 16 + 15]);
     });
 }

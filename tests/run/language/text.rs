@@ -28,7 +28,12 @@ fn searching_and_splitting() {
         log!(log, text.trim(), text.chars().count(), text.is_ascii(), text.lines().last());
         log!(log, text.contains("needle"), text.find("needle"), text.rfind("an"), text.find('🦀'));
         log!(log, text.split(',').nth(1), text.split_whitespace().count(), text.get(1..5));
-        log!(log, text.eq_ignore_ascii_case("  A NEEDLE "), text.cmp("only"), text.encode_utf16().last());
+        log!(
+            log,
+            text.eq_ignore_ascii_case("  A NEEDLE "),
+            text.cmp("only"),
+            text.encode_utf16().last()
+        );
         log!(log, str::from_utf8(&bytes[..20]).map_err(|error| error.valid_up_to()));
         for c in text.chars().take(16) {
             log!(log, c.is_alphabetic(), c.is_numeric(), c.to_uppercase().last(), c.to_digit(16));
@@ -39,7 +44,17 @@ fn searching_and_splitting() {
 #[test]
 fn parsing() {
     let texts = [
-        "", "-0", "255", "-129", "ff", "true", "1e-320", "3.4028236e38", "nan", "0.1", "2001:db8::1",
+        "",
+        "-0",
+        "255",
+        "-129",
+        "ff",
+        "true",
+        "1e-320",
+        "3.4028236e38",
+        "nan",
+        "0.1",
+        "2001:db8::1",
         "340282366920938463463374607431768211455",
         "9007199254740993.00000000000000000000000000000000000000000000001",
     ];

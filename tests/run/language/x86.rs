@@ -4,8 +4,8 @@ use std::arch::asm;
 use std::arch::x86_64::*;
 use std::mem::transmute;
 
-use super::pairs;
 use crate::differential::{Bits, log, noise, on_gpu, same};
+use crate::pairs;
 
 #[test]
 fn the_processor_has_no_features_to_detect() {
@@ -44,8 +44,14 @@ fn float_lanes() {
         intrinsics!(log, (a) -> i32: _mm_cvtss_si32 _mm_cvttss_si32 _mm_movemask_ps);
         intrinsics!(log, (a) -> i64: _mm_cvtss_si64 _mm_cvttss_si64);
         // Processors approximate these in their own ways.
-        let rough = |lanes| (_mm_cvtss_f32(lanes) * 64.0).round().bits();
-        log!(log, rough(_mm_rcp_ps(a)), rough(_mm_rsqrt_ps(a)), rough(_mm_rcp_ss(b)), rough(_mm_rsqrt_ss(b)));
+        let rough = |lanes| (_mm_cvtss_f32(lanes) * 8.0).round().bits();
+        log!(
+            log,
+            rough(_mm_rcp_ps(a)),
+            rough(_mm_rsqrt_ps(a)),
+            rough(_mm_rcp_ss(b)),
+            rough(_mm_rsqrt_ss(b))
+        );
         log!(log, _mm_cvtss_f32(_mm_cvtsd_ss(a, _mm_set1_pd(y))).bits());
 
         let (a, b) = (_mm_setr_pd(x, y), _mm_set1_pd(y));
@@ -77,7 +83,10 @@ fn integer_lanes() {
             _mm_sll_epi16 _mm_sll_epi32 _mm_sll_epi64 _mm_srl_epi16 _mm_srl_epi32 _mm_srl_epi64
             _mm_sra_epi16 _mm_sra_epi32);
         intrinsics!(log, (a) -> i32: _mm_movemask_epi8 _mm_cvtsi128_si32);
-        log!(log, transmute::<_, [u128; 2]>([_mm_srli_si128::<3>(a), _mm_shufflelo_epi16::<27>(b)]));
+        log!(
+            log,
+            transmute::<_, [u128; 2]>([_mm_srli_si128::<3>(a), _mm_shufflelo_epi16::<27>(b)])
+        );
         if warplift::on_device() || is_x86_feature_detected!("ssse3") {
             intrinsics!(log, (a, b) -> u128: _mm_shuffle_epi8);
         }

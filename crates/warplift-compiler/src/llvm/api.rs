@@ -285,6 +285,9 @@ api! {
     fn LLVMBuildRetVoid(builder: Raw) -> Raw;
     fn LLVMInsertIntoBuilder(builder: Raw, instruction: Raw);
     fn LLVMPositionBuilderAtEnd(builder: Raw, block: Raw);
+    fn LLVMBuildAtomicRMW(
+        builder: Raw, update: c_int, pointer: Raw, value: Raw, ordering: c_int, single_thread: Bool
+    ) -> Raw;
     fn LLVMBuildFreeze(builder: Raw, value: Raw, name: Chars) -> Raw;
     fn LLVMBuildFenceSyncScope(builder: Raw, ordering: c_int, scope: c_uint, name: Chars) -> Raw;
 }

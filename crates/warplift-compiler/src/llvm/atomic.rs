@@ -6,7 +6,7 @@ use super::{Opcode, Ordering, Value};
 /// The scope of a fence that only holds the compiler back.
 pub(super) const SINGLE_THREAD: u32 = 0;
 
-/// What an atomic read-modify-write computes.
+/// What an atomic read-modify-write computes, in the C API's order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Update {
     Exchange,

@@ -1,7 +1,7 @@
 //! Makes instructions.
 
 use super::api::*;
-use super::{Block, Opcode, Ordering, Type, Value, context};
+use super::{Block, Opcode, Ordering, Type, Update, Value, context};
 
 const UNNAMED: Chars = c"".as_ptr();
 
@@ -119,6 +119,18 @@ impl Builder {
         } else {
             LLVMBuildRet(self.0, result.0);
         }
+    }
+
+    /// A relaxed read-modify-write.
+    pub fn update(&self, update: Update, pointer: Value, value: Value) -> Value {
+        Value(LLVMBuildAtomicRMW(
+            self.0,
+            update as _,
+            pointer.0,
+            value.0,
+            Ordering::Relaxed as _,
+            0,
+        ))
     }
 
     /// A fence that holds only the optimiser back.

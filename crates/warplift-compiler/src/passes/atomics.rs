@@ -2,9 +2,11 @@
 //! threads respect, so a lock would not order what it guards, and it crashes on a `compiler_fence`.
 //! This spells out each ordering, at the system's scope as on the host.
 
+use std::collections::HashSet;
+
 use crate::Diagnostic;
 use crate::diagnostic::Result;
-use crate::llvm::{Builder, Opcode, Ordering, Slot, Type, Update, Value};
+use crate::llvm::{Builder, Opcode, Ordering, Slot, Type, TypeKind, Update, Value};
 use crate::origin::{Origin, origin};
 use crate::program::Program;
 
@@ -16,12 +18,31 @@ pub fn run(program: &Program) -> Result {
         let updates = || function.instructions().filter(|it| it.opcode() == Opcode::AtomicRmw);
         let assembly = |access: Value| (program.target.update_assembly)(access, 0);
         let emulated: Vec<_> = updates().filter(|&access| assembly(access).is_none()).collect();
-        if !emulated.is_empty() {
+        let narrow = |it: Value| {
+            it.opcode() == Opcode::CmpXchg
+                && matches!(it.operand(1).ty().kind(), TypeKind::Int(..32))
+        };
+        if !emulated.is_empty() || function.instructions().any(narrow) {
             emulated.into_iter().for_each(fence_around);
-            // These become loops, or updates of the word around them.
-            program.machine.run_on(function, "atomic-expand").map_err(Diagnostic::bug)?;
+            expand(program, function)?;
         }
         updates().for_each(|access| assemble(program, access, entries.contains(&function)));
+    }
+    Ok(())
+}
+
+/// Turns what takes several instructions into loops, or into updates of the word around it.
+fn expand(program: &Program, function: Value) -> Result {
+    let is_plain_load = |it: &Value| it.opcode() == Opcode::Load && it.atomic_address().is_none();
+    let written: HashSet<_> = function.instructions().filter(is_plain_load).collect();
+    program.machine.run_on(function, "atomic-expand").map_err(Diagnostic::bug)?;
+    // Each loop opens with a plain load of the word, which would race with other threads.
+    for load in function.instructions().filter(is_plain_load).filter(|it| !written.contains(it)) {
+        load.replace_with(Builder::before(load).update(
+            Update::Or,
+            load.operand(0),
+            load.ty().zero(),
+        ));
     }
     Ok(())
 }

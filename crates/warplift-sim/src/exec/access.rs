@@ -148,10 +148,12 @@ impl Cx<'_> {
     fn window(&mut self, access: &Access, address: u64, local_end: u64) -> Option<Window> {
         let (space, base) = classify(access.space, address);
         let window = |start, size, host| Window { start, size, host, stride: 0, is_global: false };
+        // An atomic byte is updated through the word around it, which may overhang the end.
+        let reach = |size: u64| if access.is_atomic { size.next_multiple_of(4) } else { size };
         match space {
             Space::Shared => {
                 let host = self.block.shared.as_mut_ptr().cast();
-                Some(window(base + SHARED_START, self.launch.shared_bytes.into(), host))
+                Some(window(base + SHARED_START, reach(self.launch.shared_bytes.into()), host))
             }
             Space::Local if !access.is_atomic => {
                 let host = self.warp.stack.pointer().wrapping_add(LOCAL_START as usize);
@@ -168,7 +170,9 @@ impl Cx<'_> {
             }
             Space::Global => {
                 let Allocation { extent, host, .. } = self.allocation(address)?;
-                let window = Window { is_global: true, ..window(extent.start, extent.size, *host) };
+                let is_ours = !matches!(extent.origin, Origin::Host);
+                let size = if is_ours { reach(extent.size) } else { extent.size };
+                let window = Window { is_global: true, ..window(extent.start, size, *host) };
                 match extent.origin {
                     Origin::Constants if access.writes => return None,
                     Origin::Host => self.block.activity.saw_outside = true,

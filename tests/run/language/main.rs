@@ -3,6 +3,8 @@
 mod aggregates;
 mod atomics;
 mod calls;
+#[path = "../differential.rs"]
+mod differential;
 mod floats;
 mod integers;
 mod memory;
