@@ -28,7 +28,7 @@ struct Method {
     error: TokenStream,
     /// What runs before the arguments are gathered.
     checks: TokenStream,
-    /// The method of `Kernels` that launches.
+    /// The method of `Kernels` that launches, with its generic arguments.
     launch: TokenStream,
 }
 
@@ -53,7 +53,7 @@ impl Kernel {
             shape: quote!(#config: #private::LaunchConfig),
             error: quote!(DriverError),
             checks: quote!(),
-            launch: quote!(launch),
+            launch: quote!(launch::<#marker, _>),
         };
         let mut methods = self.method(raw, &unbound);
 
@@ -68,14 +68,15 @@ impl Kernel {
                 error: quote!(LaunchContractError),
                 checks: requires.clone(),
                 launch: match contract {
-                    Some(_) => quote!(launch_contracted),
-                    None => quote!(launch_checked),
+                    Some(_) => quote!(launch_contracted::<#marker, _>),
+                    None => quote!(launch_checked::<#marker, _>),
                 },
             };
             methods.extend(self.method(checked, &self.params));
         }
 
         if contract.is_some() {
+            let is_safe = !self.is_unsafe;
             let launch = Method {
                 name: own_name,
                 doc: [PREPARED, if self.is_unsafe { OWN_SAFETY } else { "" }].join("\n"),
@@ -83,10 +84,7 @@ impl Kernel {
                 shape: quote!(#prepared: &#private::PreparedLaunch<#marker>),
                 error: quote!(LaunchContractError),
                 checks: quote!(let #config = #prepared; #requires),
-                launch: match self.is_unsafe {
-                    true => quote!(launch_prepared_unsafe),
-                    false => quote!(launch_prepared),
-                },
+                launch: quote!(launch_prepared::<#marker, _, #is_safe>),
             };
             methods.extend(self.method(launch, &self.params));
             methods.extend(self.prepare_methods());
@@ -117,7 +115,6 @@ impl Kernel {
             let room = quote_spanned!(span=> &mut ::core::mem::MaybeUninit::uninit());
             quote_spanned!(span=> #(#cfgs)* #private::argument(#name, #room, #probe::PASSING))
         });
-        let marker = self.marker();
         let mut bounds = Vec::new();
         let body = if self.broken {
             quote!(::core::unreachable!())
@@ -127,7 +124,7 @@ impl Kernel {
             quote! {
                 use #private::Fallback as _;
                 #checks
-                unsafe { self.__kernels.#launch::<#marker, _>(#stream, #config, [#(#arguments),*]) }
+                unsafe { self.__kernels.#launch(#stream, #config, [#(#arguments),*]) }
             }
         };
         let bounds = self.instance_bounds(bounds);

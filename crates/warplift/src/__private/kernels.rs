@@ -88,7 +88,7 @@ impl Kernels {
     /// Prepares and launches in one step.
     ///
     /// # Safety
-    /// As for [`Self::launch_prepared`].
+    /// As for a safe [`Self::launch_prepared`].
     #[inline]
     pub unsafe fn launch_contracted<K: Kernel + KernelLaunchContract, const N: usize>(
         &self,
@@ -99,39 +99,24 @@ impl Kernels {
         // SAFETY: the contract and the key are of one type, and the rest is the caller's promise.
         unsafe {
             let prepared = runtime::prepare_any::<K>(&self.module, identify::<K>(), config)?;
-            self.launch_prepared(stream, &prepared, args)
+            self.launch_prepared::<K, N, true>(stream, &prepared, args)
         }
     }
 
-    /// A safe launch of a kernel with a contract.
+    /// A launch of a kernel with a contract. `SAFE` is false for an `unsafe fn`.
     ///
     /// # Safety
-    /// `args` must be those of `K` and meet its `requires`, and `K` must be sound in any launch
-    /// that meets its contract.
+    /// `args` must be those of `K` and meet its `requires`. `K` must be sound in any launch that
+    /// meets its contract if `SAFE`, and otherwise with these arguments.
     #[inline]
-    pub unsafe fn launch_prepared<K: KernelLaunchContract, const N: usize>(
+    pub unsafe fn launch_prepared<K: KernelLaunchContract, const N: usize, const SAFE: bool>(
         &self,
         stream: &CudaStream,
         prepared: &PreparedLaunch<K>,
         args: [Arg<'_>; N],
     ) -> Result<(), LaunchContractError> {
         // SAFETY: the caller's promise.
-        unsafe { runtime::launch_prepared(prepared, stream, true, args) }
-    }
-
-    /// A launch of an `unsafe fn` kernel with a contract.
-    ///
-    /// # Safety
-    /// `args` must be those of `K`, and meet its conditions.
-    #[inline]
-    pub unsafe fn launch_prepared_unsafe<K: KernelLaunchContract, const N: usize>(
-        &self,
-        stream: &CudaStream,
-        prepared: &PreparedLaunch<K>,
-        args: [Arg<'_>; N],
-    ) -> Result<(), LaunchContractError> {
-        // SAFETY: the caller's promise.
-        unsafe { runtime::launch_prepared(prepared, stream, false, args) }
+        unsafe { runtime::launch_prepared(prepared, stream, SAFE, args) }
     }
 
     /// Sets the constant whose marker is `M`, and waits for that if there is no stream.
