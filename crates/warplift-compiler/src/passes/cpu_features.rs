@@ -11,7 +11,8 @@ use crate::symbol;
 const STANDARD_CACHE: &str = "std_detect::detect::cache::CACHE";
 
 pub fn run(program: &Program) {
-    for cache in program.module.variables().filter(|it| !it.is_declaration()) {
+    let variables: Vec<_> = program.module.variables().filter(|it| !it.is_declaration()).collect();
+    for cache in variables {
         let (path, size) =
             (symbol::path(&cache.name()), program.module.layout().size(cache.content_type()));
         let contents = if path == STANDARD_CACHE {
