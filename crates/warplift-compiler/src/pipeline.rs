@@ -74,6 +74,7 @@ pub fn run(
     sign_bits::run(program);
     names::run(program)?;
     sites::run(program)?;
+    narrow_indices::run(program);
     globals::place_rest(program)?;
     program.verify()?;
     emit::run(program)

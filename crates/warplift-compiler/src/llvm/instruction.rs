@@ -24,6 +24,7 @@ macro_rules! opcodes {
 }
 
 opcodes! {
+    Add = 8, Mul = 12, Shl = 20, AShr = 22, Or = 24,
     Return = 1, Invoke = 5, Unreachable = 7, FAdd = 9, Sub = 10, FSub = 11, FMul = 13, FRem = 19, LShr = 21,
     Alloca = 26, Load = 27, Store = 28, GetElementPtr = 29, Trunc = 30, ZExt = 31, PtrToInt = 39,
     IntToPtr = 40, BitCast = 41, ICmp = 42, Phi = 44, Call = 45, Select = 46, ExtractElement = 50,

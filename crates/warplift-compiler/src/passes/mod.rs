@@ -15,6 +15,7 @@ pub mod intrinsics;
 pub mod library_calls;
 pub mod local_atomics;
 pub mod names;
+pub mod narrow_indices;
 pub mod operations;
 pub mod optimise;
 pub mod order;
