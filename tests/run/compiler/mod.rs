@@ -1,9 +1,11 @@
 //! What the compiler promises. `tests/compiler` checks the `// ptx` and `// sass` lines here.
 
+mod allocation;
 mod barriers;
 mod basics;
 mod constants;
 mod contraction;
+mod indices;
 mod inlining;
 mod inputs;
 mod panics;
