@@ -7,3 +7,4 @@ mod differential;
 mod faults;
 mod harness;
 mod runtime;
+mod library;

@@ -1,0 +1,92 @@
+//! The program whose machine code `main.rs` reads. Run, it checks the warp operations of sm_90.
+
+use warplift::*;
+
+macro_rules! maths {
+    ($($name:ident($x:ident, $y:ident) = $value:expr;)*) => {$(
+        #[kernel]
+        pub unsafe fn $name(x: *const f32, y: *const f32, out: *mut f32) {
+            #[allow(unused_variables)]
+            let ($x, $y) = unsafe { (*x, *y) };
+            unsafe { *out = $value };
+        }
+    )*};
+}
+
+maths! {
+    copy(x, y) = x;
+    exp(x, y) = x.exp();
+    exp2(x, y) = x.exp2();
+    ln(x, y) = x.ln();
+    log2(x, y) = x.log2();
+    sin(x, y) = x.sin();
+    cos(x, y) = x.cos();
+    tanh(x, y) = x.tanh();
+    powf(x, y) = x.powf(y);
+    squares(x, y) = x.powf(2.0) + y.powi(2);
+    exact_from_libm(x, y) = libm::floorf(libm::fmaf(libm::sqrtf(x), y, y));
+    long_tail(x, y) = x.cbrt().hypot(y).asin().exp_m1() + f64::from(y).cbrt().acos().exp() as f32;
+}
+
+#[kernel]
+pub unsafe fn raw_shared(data: *mut f32) {
+    static mut TILE: SharedArray<f32, 1024> = SharedArray::UNINIT;
+    let t = thread::threadIdx_x() as usize;
+    unsafe {
+        let tile = SharedArray::as_raw_mut_ptr(&raw mut TILE);
+        *tile.add(t) = *data.add(t);
+        thread::sync_threads();
+        *data.add(t) = (0..8).map(|k| *tile.add(t / 8 * 8 + k)).sum();
+    }
+}
+
+#[kernel]
+pub unsafe fn safe_shared(data: *mut f32) {
+    static TILE: SharedCells<f32, 1024> = SharedCells::UNINIT;
+    let t = thread::threadIdx_x() as usize;
+    TILE.set(t, unsafe { *data.add(t) });
+    thread::sync_threads();
+    unsafe { *data.add(t) = (0..8).map(|k| TILE.get(t / 8 * 8 + k)).sum() };
+}
+
+#[kernel]
+#[launch_contract(domain = 1, block = (256, 1, 1))]
+pub fn contracted(mut out: DisjointSlice<u32>) {
+    if let Some((element, index)) = out.get_mut_indexed() {
+        *element = index.get() as u32;
+    }
+}
+
+#[cuda_module]
+mod recent {
+    use warplift::{warp::*, *};
+
+    #[kernel]
+    pub fn reduce(mut out: DisjointSlice<[u32; 10]>) {
+        let value = (lane_id() * 6).wrapping_sub(9);
+        let (leader, elected) = elect_sync(0xffff << (lane_id() & 16));
+        *out.get_mut(thread::index_1d()).unwrap() = [
+            redux_sync_add(!0, value),
+            redux_sync_min_u32(!0, value),
+            redux_sync_max_u32(!0, value),
+            redux_sync_min_i32(!0, value as i32) as u32,
+            redux_sync_max_i32(!0, value as i32) as u32,
+            redux_sync_and(!0, value),
+            redux_sync_or(!0, value & 0xff0),
+            redux_sync_xor(!0, value),
+            u32::from(elected == (leader == lane_id()) && leader / 16 == lane_id() / 16),
+            popc(is_elected_sync(!0)),
+        ];
+    }
+}
+
+fn main() {
+    let context = CudaContext::new(0).unwrap();
+    let stream = context.default_stream();
+    let mut out = DeviceBuffer::zeroed(&stream, 32).unwrap();
+    let config = LaunchConfig { grid_dim: (1, 1, 1), block_dim: (32, 1, 1), shared_mem_bytes: 0 };
+    recent::load(&context).unwrap().reduce_checked(&stream, config, &mut out).unwrap();
+    let xor = (0..32).fold(0, |xor, lane| xor ^ (lane * 6 - 9));
+    let expected = [2688, 3, -3, -9, 177, 1, 0xff0, xor, 1, 1].map(i32::cast_unsigned);
+    assert_eq!(out.to_host_vec(&stream).unwrap(), [expected; 32]);
+}
