@@ -219,6 +219,5 @@ from_libm! {
     "trunc": truncf trunc;
     "round": roundf round;
     "rint": rintf rint;
-    "arch::x86": sqrtf sqrt;
     "arch::x86::fma": fmaf fma;
 }

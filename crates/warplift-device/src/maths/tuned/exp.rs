@@ -13,8 +13,8 @@ use super::{Hardware, ROUNDER, polynomial};
 pub fn exp<H: Hardware>(x: f32) -> f32 {
     /// What `LOG2_E` lacks.
     const LOG2_E_LOW: f32 = 1.925_963e-8;
-    /// The steps from the least normal exponent, -126, to 126.
-    const STEPS: f32 = 252.0;
+    /// The steps from the least normal exponent, -126, to the greatest.
+    const STEPS: f32 = 253.0;
     // Taking off just under half a step makes rounding a floor, and leaves n = 0 at x = 0.
     let position = H::saturate(H::fma(x, LOG2_E / STEPS, (126.0 - 0.499) / STEPS));
     let biased = H::fma(position, STEPS, ROUNDER + 1.0);
