@@ -140,7 +140,9 @@ fn alignment(holder: Value, parts: &[Part]) -> Option<(u64, u64)> {
     let strictest = all().max_by_key(|part| part.align)?;
     let padding = strictest.offset.next_multiple_of(strictest.align) - strictest.offset;
     let fits = all().all(|part| (padding + part.offset).is_multiple_of(part.align));
-    fits.then_some((padding, strictest.align))
+    // Sixteen bytes let neighbouring elements be read by the widest loads.
+    let wide = if parts.iter().any(|part| part.size >= 16) { 16 } else { 1 };
+    fits.then_some((padding, strictest.align.max(wide)))
 }
 
 /// Refuses a kernel with more static shared memory than the target has.

@@ -25,7 +25,7 @@ maths! {
     powf(x, y) = x.powf(y);
     squares(x, y) = x.powf(2.0) + y.powi(2);
     exact_from_libm(x, y) = libm::floorf(libm::fmaf(libm::sqrtf(x), y, y));
-    long_tail(x, y) = x.cbrt().hypot(y).asin().exp_m1() + f64::from(y).cbrt().acos().exp() as f32;
+    long_tail(x, y) = x.cbrt().hypot(y).asin().exp_m1() + f64::from(y).acos().exp() as f32;
 }
 
 #[kernel]
