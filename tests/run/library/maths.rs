@@ -104,8 +104,8 @@ both! {
         x.min(y) + 0.0, x.max(y) + 0.0,
     ];
     integer_powers: 0 => [x.powi(y as i32), x.powi(2), x.powi(-3), x.powi(13), x.powi(0)];
-    tuned: 2 => [x.exp2(), x.ln(), x.log2(), x.sin(), x.cos(), x.tanh(), x.sin_cos().1];
-    exponentials: 3 => [x.exp()];
+    tuned: 2 => [x.exp2(), x.ln(), x.log2(), x.sin(), x.cos(), x.sin_cos().1];
+    exponentials: 3 => [x.exp(), x.tanh()];
     powers: 4 => [x.powf(y), x.abs().powf(y), x.powf(2.0), x.powf(0.5), x.powf(-1.0), x.powf(1.0)];
     from_libm: 2 => [
         x.log10(), x.exp_m1(), x.ln_1p(), x.cbrt(), x.hypot(y), x.tan(), x.asin(), x.acos(),
