@@ -8,3 +8,4 @@ mod faults;
 mod harness;
 mod runtime;
 mod library;
+mod runtime;

@@ -33,7 +33,6 @@ fn a_trap_ends_the_launch() {
 fn clocks_do_not_go_back_and_ids_are_within_their_bounds() {
     let device = |_| {
         let (cycles, time) = (debug::clock64(), debug::globaltimer());
-        debug::prof_trigger::<3>();
         let low = debug::clock();
         [
             debug::clock64() >= cycles,

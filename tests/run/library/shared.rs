@@ -120,7 +120,8 @@ fn cells_hold_any_plain_type() {
     static BOTH: (SharedCells<[f32; 3], 64>, SharedCells<u128, 64>) =
         (SharedCells::UNINIT, SharedCells::UNINIT);
     let values = |i: u32| (i as u8, [i as f32, 0.5, -(i as f32)], u128::from(i) << 90);
-    let digest = |(a, b, c): (u8, [f32; 3], u128)| [a.into(), b[0], b[1], b[2], (c >> 90) as u32 as f32];
+    let digest =
+        |(a, b, c): (u8, [f32; 3], u128)| [a.into(), b[0], b[1], b[2], (c >> 90) as u32 as f32];
     let device = move |i| {
         let (t, (a, b, c)) = (threadIdx_x() as usize, values(i));
         BYTES.set(t, a);

@@ -1,6 +1,6 @@
 //! The hardware's `f32` approximations: an instruction or two each, and less accurate.
 //!
-//! Subnormal arguments and results count as zero. The bounds are those of NVIDIA's PTX manual. On
+//! Most take subnormal numbers for zero. The bounds are those of NVIDIA's PTX manual. On
 //! the host each function gives an accurate value, so that code which uses them can be tested.
 
 use core::f32::consts::{LN_2, LOG2_10, LOG2_E, LOG10_2};

@@ -57,6 +57,13 @@ pub fn contracted(mut out: DisjointSlice<u32>) {
     }
 }
 
+/// Only `ptxas` sees this one.
+#[kernel]
+pub fn signals() {
+    debug::prof_trigger::<3>();
+    debug::breakpoint();
+}
+
 #[cuda_module]
 mod recent {
     use warplift::{warp::*, *};
