@@ -1,8 +1,10 @@
 //! The repository's own commands, run as `cargo xtask NAME`.
 
 mod fetch;
+mod fuzz;
 mod pack;
 mod rebuild;
+mod scaling;
 mod test;
 
 use std::process::{Command, ExitCode};
@@ -19,14 +21,21 @@ const TASKS: &[(&str, Task, &str)] = &[
     ("lint", test::lint, "Check formatting, and run clippy on every target"),
     ("pack", pack::run, "Make target/gpu-pack, which runs the tests on a GPU without Rust"),
     ("bench", bench, "Measure the ratios that the docs quote"),
+    ("fuzz", fuzz::run, "Compare generated programs on the CPU and as kernels (docs/fuzzing.md)"),
+    ("bench-scaling", scaling::run, "Measure how compiling kernels grows with the program"),
     ("fetch", fetch::run, "Fetch NVIDIA's tools into target/"),
 ];
 
 fn main() -> ExitCode {
     let args: Vec<String> = std::env::args().skip(1).collect();
-    let Some((_, task, _)) = TASKS.iter().find(|(name, ..)| args == [*name]) else {
+    let is_named = |name: &str| match name {
+        // The one task with options reads them itself.
+        "fuzz" => args.first().is_some_and(|first| first == name),
+        _ => args == [name],
+    };
+    let Some((_, task, _)) = TASKS.iter().find(|(name, ..)| is_named(name)) else {
         eprintln!("Usage: cargo xtask <TASK>\n");
-        TASKS.iter().for_each(|(name, _, job)| eprintln!("  {name:<14}{job}"));
+        TASKS.iter().for_each(|(name, _, job)| eprintln!("  {name:<15}{job}"));
         return ExitCode::FAILURE;
     };
     task().map_or_else(

@@ -46,6 +46,11 @@ pub fn try_ptxas(ptx: &str, arch: &str) -> Result<Cubin, String> {
     assemble(ptx, &["-arch", arch])
 }
 
+/// Assembles `ptx` for its own architecture without optimising, or gives `ptxas`'s complaint.
+pub fn check_quickly(ptx: &str) -> Result<(), String> {
+    assemble(ptx, &["-arch", target_of(ptx), "-O0"]).map(drop)
+}
+
 fn assemble(ptx: &str, flags: &[&str]) -> Result<Cubin, String> {
     let folder = tempfile::tempdir().expect("a temporary folder");
     fs::write(folder.path().join("module.ptx"), ptx).expect("a temporary file");

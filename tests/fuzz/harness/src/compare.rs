@@ -1,0 +1,96 @@
+//! Chooses a program's launches on the CPU, and holds the device to what the CPU gave.
+
+use fastrand::Rng;
+
+use crate::cpu::{self, Fate};
+use crate::device::Device;
+use crate::inputs::{Inputs, Own};
+use crate::{Case, THREADS};
+
+/// How often the threads that panic get new inputs, and how often all threads do.
+const REDRAWS: usize = 12;
+const FRESH_STARTS: usize = 2;
+
+/// A launch, and what the CPU made of it.
+struct Trial {
+    inputs: Inputs,
+    fates: Vec<Fate>,
+}
+
+/// Whether a program had a launch that finishes, and one that panics.
+pub struct Agreement {
+    pub finishes: bool,
+    pub panics: bool,
+}
+
+/// Runs a program on both sides. After a panic or a mismatch, the device may be of no more use.
+pub fn check(case: &Case, device: &Device) -> Result<Agreement, String> {
+    let (finishing, panicking) = trials(case);
+    if let Some(Trial { inputs, fates }) = &finishing {
+        let outputs = device.run(case, inputs);
+        let outputs = outputs.map_err(|error| format!("the CPU finishes, but not so: {error}"))?;
+        let mut pairs = outputs.into_iter().map(Fate::Finished).zip(fates).enumerate();
+        if let Some((at, (got, wanted))) = pairs.find(|(_, (got, wanted))| got != *wanted) {
+            let own = &inputs.own[at];
+            return Err(format!(
+                "{} gives {got:x?}, and on the CPU {wanted:x?}, for {own:?}",
+                name(at)
+            ));
+        }
+    }
+    if let Some(Trial { inputs, fates }) = &panicking {
+        let reports: Vec<_> = fates.iter().enumerate().filter_map(report).collect();
+        let got =
+            device.run(case, inputs).map_or_else(|error| error.to_string(), |_| "finished".into());
+        if !reports.iter().any(|report| got.ends_with(report)) {
+            let same_thread = (0..fates.len()).find(|&at| got.contains(&name(at)));
+            let wanted = same_thread.and_then(|at| report((at, &fates[at])));
+            return Err(format!(
+                "the CPU {}, and the device: {got}",
+                wanted.as_ref().unwrap_or(&reports[0])
+            ));
+        }
+    }
+    Ok(Agreement { finishes: finishing.is_some(), panics: panicking.is_some() })
+}
+
+/// A launch in which no thread panics, and one in which as few do as were seen to.
+///
+/// One thread's panic hides every thread's output, so those that panic are given other inputs.
+fn trials(case: &Case) -> (Option<Trial>, Option<Trial>) {
+    let mut rng = Rng::with_seed(case.seed);
+    let mut panicking = None;
+    for _ in 0..FRESH_STARTS {
+        let mut inputs = Inputs::random(&mut rng);
+        for _ in 0..REDRAWS {
+            let trial = Trial { fates: cpu::run(case.body, &inputs), inputs: inputs.clone() };
+            let panicked = |at: &usize| matches!(trial.fates[*at], Fate::Panicked { .. });
+            let (failed, rest): (Vec<_>, Vec<_>) = (0..trial.fates.len()).partition(panicked);
+            if failed.is_empty() {
+                return (Some(trial), panicking);
+            }
+            panicking = Some(trial);
+            if rest.is_empty() {
+                break;
+            }
+            // Borrowing inputs that worked ends the search even where most of them panic.
+            for at in failed {
+                inputs.own[at] = match rng.bool() {
+                    true => Own::random(&mut rng),
+                    false => inputs.own[rest[rng.usize(..rest.len())]],
+                };
+            }
+        }
+    }
+    (None, panicking)
+}
+
+fn name(at: usize) -> String {
+    format!("block ({}, 0, 0), thread ({}, 0, 0)", at / THREADS, at % THREADS)
+}
+
+/// How the device's error must end, if this thread is the one that reports.
+fn report((at, fate): (usize, &Fate)) -> Option<String> {
+    let Fate::Panicked { place, message } = fate else { return None };
+    Some(format!("panicked at {place}, in {}:\n{message}", name(at)))
+}

@@ -1,0 +1,59 @@
+//! Runs the fuzzer's programs on the CPU and on a device, and compares them.
+//!
+//! All the host code is here, compiled once, so that a batch of programs costs only their own code.
+
+mod compare;
+mod cpu;
+mod device;
+mod inputs;
+pub mod prelude;
+mod supervise;
+
+pub use inputs::Own;
+pub use supervise::main;
+
+/// One thread's work: its own inputs, those that all threads share, and its outputs.
+type Body = fn(&Own, [usize; 4], &[u32], &[u8], &[f32], &mut [u64]) -> u64;
+
+/// A generated program.
+pub trait Program: 'static {
+    /// The seed that generated it, which also chooses its inputs.
+    const SEED: u64;
+
+    /// What each thread does. No slice is empty or longer than 24, and no `n` is over 9.
+    fn run(
+        own: &Own,
+        n: [usize; 4],
+        words: &[u32],
+        bytes: &[u8],
+        reals: &[f32],
+        out: &mut [u64],
+    ) -> u64;
+}
+
+/// A program's two forms.
+pub struct Case {
+    seed: u64,
+    body: Body,
+    entry: fn() -> &'static str,
+}
+
+impl Case {
+    /// Has `P` compiled for the CPU and as a kernel.
+    pub const fn of<P: Program>() -> Self {
+        Self { seed: P::SEED, body: P::run, entry: device::fuzz_ptx_name::<P> }
+    }
+}
+
+/// What one thread gives: its result, and then its `out`.
+type Output = [u64; 6];
+
+const BLOCKS: usize = 2;
+const THREADS: usize = 64;
+
+/// Runs one thread, in the same way on both sides.
+#[inline(always)]
+fn run_thread(output: &mut Output, len: usize, body: impl FnOnce(&mut [u64]) -> u64) {
+    let [result, out @ ..] = output;
+    *result = body(&mut out[..len]);
+}

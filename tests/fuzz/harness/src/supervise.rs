@@ -1,0 +1,63 @@
+//! Runs a batch in child processes, since a kernel's panic ends a process's use of a GPU, and a
+//! miscompiled kernel may never end.
+
+use std::io::{BufRead, BufReader};
+use std::process::{Command, ExitCode, Stdio};
+use std::sync::mpsc;
+use std::time::Duration;
+use std::{env, thread};
+
+use crate::Case;
+use crate::compare::{Agreement, check};
+use crate::device::Device;
+
+/// For one program. The first also waits for the driver to compile the whole batch.
+const PATIENCE: Duration = Duration::from_secs(180);
+
+const MISMATCH: &str = "MISMATCH";
+
+/// Prints a line for each program: its seed, and then `finishes`, `panics`, `both` (with different
+/// inputs), or `MISMATCH` and why. Fails if there is a mismatch.
+pub fn main(cases: &[Case]) -> ExitCode {
+    if let Some(first) = env::args().nth(1) {
+        work(&cases[first.parse().expect("the index of a program")..]);
+        return ExitCode::SUCCESS;
+    }
+    let (mut next, mut agreed) = (0, true);
+    while next < cases.len() {
+        let mut command = Command::new(env::current_exe().expect("this program's path"));
+        let mut child =
+            command.arg(next.to_string()).stdout(Stdio::piped()).spawn().expect("a child");
+        let output = BufReader::new(child.stdout.take().expect("a pipe"));
+        let (sender, lines) = mpsc::channel();
+        thread::spawn(move || {
+            output.lines().map_while(Result::ok).try_for_each(|it| sender.send(it))
+        });
+        while let Some(case) = cases.get(next) {
+            let silence = || format!("{MISMATCH} its process crashed, or ran for {PATIENCE:?}");
+            let verdict = lines.recv_timeout(PATIENCE).unwrap_or_else(|_| silence());
+            println!("{} {verdict}", case.seed);
+            agreed &= !verdict.starts_with(MISMATCH);
+            next += 1;
+            if verdict != "finishes" {
+                break;
+            }
+        }
+        child.kill().and_then(|()| child.wait()).expect("the child is ours");
+    }
+    if agreed { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+/// Checks programs until one spoils the device.
+fn work(cases: &[Case]) {
+    let device = Device::open().map_err(|error| format!("the batch does not load: {error}"));
+    for case in cases {
+        match device.as_ref().map_err(String::clone).and_then(|device| check(case, device)) {
+            Ok(Agreement { panics: false, .. }) => println!("finishes"),
+            Ok(Agreement { finishes, .. }) => {
+                return println!("{}", if finishes { "both" } else { "panics" });
+            }
+            Err(why) => return println!("{MISMATCH} {}", why.replace('\n', " ")),
+        }
+    }
+}

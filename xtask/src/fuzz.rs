@@ -1,0 +1,193 @@
+//! Builds the fuzzer's programs in batches, passes them through `ptxas`, and runs or packs them.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use anyhow::{Context, Result, bail, ensure};
+use warplift_test_support::{Project, Run, artifacts, command, lock, nvidia, root};
+use warplift_test_support::{target_dir, tool};
+
+use crate::show;
+use crate::test::PROFILES;
+
+const USAGE: &str = "cargo xtask fuzz [--seed N] [--programs N] [--profile dev|release] [--pack]";
+
+/// Programs in one crate. Fewer pay more for starting the tools, and more for reloading the module.
+const BATCH: usize = 100;
+
+/// A run stops after this many, as one fault tends to show in many programs.
+const MOST_FAILURES: usize = 20;
+
+struct Fuzzer {
+    project: Project,
+    /// Where the built batches go, if they are not run.
+    pack: Option<PathBuf>,
+    /// How many programs had each verdict, in each profile.
+    verdicts: BTreeMap<(&'static str, String), usize>,
+    failures: usize,
+    /// Runs share one project folder.
+    _alone: fs::File,
+}
+
+/// The run in `cargo xtask test`.
+pub fn short() -> Result<()> {
+    let mut fuzzer = Fuzzer::new(None)?;
+    for (profile, first) in PROFILES.into_iter().zip([0, BATCH as u64]) {
+        fuzzer.batch(&Vec::from_iter(first..first + BATCH as u64), profile)?;
+    }
+    fuzzer.conclude()
+}
+
+pub fn run() -> Result<()> {
+    let (mut first, mut count, mut profiles, mut pack) = (0u64, 10_000u64, PROFILES.to_vec(), None);
+    let mut args = env::args().skip(2);
+    while let Some(flag) = args.next() {
+        let mut value = || args.next().with_context(|| format!("`{flag}` needs a value"));
+        match flag.as_str() {
+            "--seed" => first = value()?.parse().context("`--seed` takes a number")?,
+            "--programs" => count = value()?.parse().context("`--programs` takes a number")?,
+            "--profile" => {
+                let name = value()?;
+                profiles.retain(|profile| *profile == name);
+                ensure!(!profiles.is_empty(), "`--profile` takes `dev` or `release`, not `{name}`");
+            }
+            "--pack" => pack = Some(target_dir().join("fuzz-pack")),
+            _ => bail!("`{flag}` is no option of `{USAGE}`"),
+        }
+    }
+    let end = first.checked_add(count).filter(|_| count > 0).context("there are no such seeds")?;
+    let mut fuzzer = Fuzzer::new(pack)?;
+    for (start, profile) in (first..end).step_by(BATCH).zip(profiles.into_iter().cycle()) {
+        fuzzer.batch(&Vec::from_iter((start..end).take(BATCH)), profile)?;
+    }
+    fuzzer.conclude()
+}
+
+impl Fuzzer {
+    fn new(pack: Option<PathBuf>) -> Result<Self> {
+        let _alone = lock("fuzz");
+        let harness = root().join("tests/fuzz/harness");
+        let project =
+            Project::new("fuzz", &format!("warplift-fuzz-harness = {{ path = {harness:?} }}"));
+        if let Some(pack) = &pack {
+            let _ = fs::remove_dir_all(pack);
+            fs::create_dir_all(pack.join("batches"))?;
+            fs::copy(root().join("xtask/pack/fuzz.sh"), pack.join("run.sh"))?;
+        }
+        Ok(Self { project, pack, verdicts: BTreeMap::new(), failures: 0, _alone })
+    }
+
+    fn batch(&mut self, seeds: &[u64], profile: &'static str) -> Result<()> {
+        let (first, last) = (seeds[0], seeds[seeds.len() - 1]);
+        eprintln!("seeds {first} to {last}, {profile}");
+        let program = match self.compile(seeds, profile) {
+            Ok(program) => program,
+            Err(complaint) if first == last => return self.fail(first, profile, &complaint),
+            Err(complaint) => {
+                // A fault that is in no one program must not be looked for in each.
+                if let Err(complaint) = self.compile(&[], profile) {
+                    bail!("the harness does not build:\n{complaint}");
+                }
+                let (before, (left, right)) = (self.failures, seeds.split_at(seeds.len() / 2));
+                self.batch(left, profile)?;
+                self.batch(right, profile)?;
+                ensure!(
+                    self.failures > before,
+                    "seeds {first} to {last} fail only together:\n{complaint}"
+                );
+                return Ok(());
+            }
+        };
+        if let Some(pack) = &self.pack {
+            let packed = pack.join(format!("batches/{first}-{profile}"));
+            *self.verdicts.entry((profile, "packed".into())).or_default() += seeds.len();
+            return show(command("strip").arg(program).arg("-o").arg(packed));
+        }
+        let mut program = command(program);
+        if env::var_os("WARPLIFT_DEVICE").is_none_or(|device| device != "cuda") {
+            program.on_test_driver();
+        }
+        let ran = program.ran();
+        ensure!(ran.stdout.lines().count() == seeds.len(), "the batch broke off: {ran:?}");
+        for (line, &seed) in ran.stdout.lines().zip(seeds) {
+            match line.split_once(' ').map_or(line, |(_, verdict)| verdict) {
+                verdict @ ("finishes" | "both" | "panics") => {
+                    *self.verdicts.entry((profile, verdict.into())).or_default() += 1;
+                }
+                mismatch => self.fail(seed, profile, &format!("{mismatch}\n{}", ran.stderr))?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives the executable, or what the compilers or `ptxas` had against it.
+    fn compile(&self, seeds: &[u64], profile: &str) -> Result<PathBuf, String> {
+        let _ = fs::remove_dir_all(self.project.folder.join("src"));
+        let (mut modules, mut cases) = (String::new(), String::new());
+        for seed in seeds {
+            self.project.write(format!("src/p{seed}.rs"), warplift_fuzz::program(*seed));
+            modules += &format!("mod p{seed};\n");
+            cases += &format!("Case::of::<p{seed}::Generated>(), ");
+        }
+        let main = format!(
+            "{modules}\nuse warplift_fuzz_harness::Case;\n\n\
+             fn main() -> std::process::ExitCode {{\n    \
+             warplift_fuzz_harness::main(const {{ &[{cases}] }})\n}}\n"
+        );
+        self.project.write("src/main.rs", main);
+        let warplift = |subcommand| {
+            let mut warplift = with_quick_host(tool(), &self.project);
+            warplift.args([subcommand, "--no-fmad", "--profile", profile]);
+            warplift
+        };
+        let built = warplift(if seeds.is_empty() { "build" } else { "inspect" }).ran();
+        if !built.status.success() {
+            return Err(built.stderr);
+        }
+        if !seeds.is_empty() {
+            nvidia::check_quickly(&built.stdout)?;
+        }
+        Ok(artifacts(&mut warplift("build")).remove(0).file)
+    }
+
+    fn fail(&mut self, seed: u64, profile: &'static str, why: &str) -> Result<()> {
+        let kept = keep(seed, &target_dir().join("fuzz-failures"))?;
+        eprintln!(
+            "\nFAILED: seed {seed}, {profile}: {}\n  source: {}\n  \
+             reproduce: cargo xtask fuzz --seed {seed} --programs 1 --profile {profile}\n",
+            why.trim_end(),
+            kept.display()
+        );
+        *self.verdicts.entry((profile, "FAILED".into())).or_default() += 1;
+        self.failures += 1;
+        if self.failures < MOST_FAILURES { Ok(()) } else { self.conclude() }
+    }
+
+    fn conclude(&self) -> Result<()> {
+        for ((profile, verdict), count) in &self.verdicts {
+            println!("{profile:<9}{verdict:<10}{count:>6}");
+        }
+        ensure!(self.failures == 0, "{} programs failed", self.failures);
+        if let Some(pack) = &self.pack {
+            println!("{}: copy it to a GPU machine, and run run.sh", pack.display());
+        }
+        Ok(())
+    }
+}
+
+fn keep(seed: u64, folder: &Path) -> Result<PathBuf> {
+    fs::create_dir_all(folder)?;
+    let file = folder.join(format!("p{seed}.rs"));
+    fs::write(&file, warplift_fuzz::program(seed))?;
+    Ok(file)
+}
+
+/// The tool in a project whose own host code is hardly optimised, though its MIR is.
+pub fn with_quick_host(tool: &Path, project: &Project) -> Command {
+    let mut tool = command(tool);
+    tool.current_dir(&project.folder);
+    tool.env("RUSTC_WORKSPACE_WRAPPER", root().join("xtask/quick-host.sh"));
+    tool
+}
