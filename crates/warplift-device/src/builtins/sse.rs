@@ -2,6 +2,9 @@
 //!
 //! Every x86-64 processor has them, so crates use them without asking.
 
+// Not `libm`, whose square root is the very assembly that these rows stand for.
+use crate::maths::exact;
+
 use super::x86::{Cpu, instructions};
 
 /// A row gives its operands as values of any plain type, and its result replaces the first.
@@ -97,21 +100,21 @@ macro_rules! floats {
 }
 
 floats! {
-    "sse" "ps" "ss": [f32; 4], i32, libm::rintf;
-    "sse2" "pd" "sd": [f64; 2], i64, libm::rint;
+    "sse" "ps" "ss": [f32; 4], i32, exact::rintf;
+    "sse2" "pd" "sd": [f64; 2], i64, exact::rint;
 }
 
 functions! {
     // Processors differ in these, and promise 12 bits.
     "sse.rcp.ps" => |a: [f32; 4]| lanes!(4, |i| 1.0 / a[i]);
     "sse.rcp.ss" => |a: [f32; 4]| with_first(a, 1.0 / a[0]);
-    "sse.rsqrt.ps" => |a: [f32; 4]| lanes!(4, |i| 1.0 / libm::sqrtf(a[i]));
-    "sse.rsqrt.ss" => |a: [f32; 4]| with_first(a, 1.0 / libm::sqrtf(a[0]));
+    "sse.rsqrt.ps" => |a: [f32; 4]| lanes!(4, |i| 1.0 / exact::sqrtf(a[i]));
+    "sse.rsqrt.ss" => |a: [f32; 4]| with_first(a, 1.0 / exact::sqrtf(a[0]));
 
-    "sse2.cvtps2dq" => |a: [f32; 4]| lanes!(4, |i| integer!(libm::rintf(a[i]), f32 => i32));
+    "sse2.cvtps2dq" => |a: [f32; 4]| lanes!(4, |i| integer!(exact::rintf(a[i]), f32 => i32));
     "sse2.cvttps2dq" => |a: [f32; 4]| lanes!(4, |i| integer!(a[i], f32 => i32));
     "sse2.cvtpd2dq" => |a: [f64; 2]|
-        [integer!(libm::rint(a[0]), f64 => i32), integer!(libm::rint(a[1]), f64 => i32), 0, 0];
+        [integer!(exact::rint(a[0]), f64 => i32), integer!(exact::rint(a[1]), f64 => i32), 0, 0];
     "sse2.cvttpd2dq" => |a: [f64; 2]| [integer!(a[0], f64 => i32), integer!(a[1], f64 => i32), 0, 0];
     "sse2.cvtsd2ss" => |a: [f32; 4], b: f64| with_first(a, b as f32);
 
@@ -128,8 +131,8 @@ functions! {
         lanes!(16, |i| if b[i] < 128 { all.wrapping_shr(u32::from(b[i]) << 3) as u8 } else { 0 })
     };
 
-    "sqrtss" => |a: [f32; 4], b: f32| with_first(a, libm::sqrtf(b));
-    "sqrtsd" => |a: [f64; 2], b: f64| with_first(a, libm::sqrt(b));
+    "sqrtss" => |a: [f32; 4], b: f32| with_first(a, exact::sqrtf(b));
+    "sqrtsd" => |a: [f64; 2], b: f64| with_first(a, exact::sqrt(b));
 
     // Constant-time code writes these in assembly, to hide them from the optimiser.
     "pand" => |a: [u64; 2], b: [u64; 2]| lanes!(2, |i| a[i] & b[i]);

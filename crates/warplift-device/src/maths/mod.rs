@@ -3,7 +3,7 @@
 //! Every method of `f32` and `f64` works in a kernel as it is, with nothing to import. This module
 //! adds the hardware's [`fast`] approximations.
 
-mod exact;
+pub(crate) mod exact;
 pub mod fast;
 #[macro_use]
 mod host;
