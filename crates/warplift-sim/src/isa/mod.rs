@@ -84,6 +84,7 @@ pub(crate) fn decode(d: &mut Decoder<'_>) -> Result<()> {
         "bar" | "barrier" => sync::barrier(d),
         "fence" | "membar" => sync::fence(d),
         "nanosleep" => sync::sleep(d),
+        "pmevent" => sync::profiler_event(d),
         "shfl" => warp::shuffle(d),
         "vote" => warp::vote(d),
         "match" => warp::find_matches(d),
