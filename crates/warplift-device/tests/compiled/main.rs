@@ -1,5 +1,6 @@
 //! Checks what the device library compiles to on sm_90. With `--nocapture`, it prints the counts.
 
+use std::cmp::Reverse;
 use std::collections::{HashSet, VecDeque};
 use std::path::Path;
 use std::sync::LazyLock;
@@ -18,23 +19,27 @@ static PROJECT: LazyLock<Project> = LazyLock::new(|| {
 static PTX: LazyLock<String> = LazyLock::new(|| PROJECT.ptx("--arch sm_90"));
 static OURS: LazyLock<Cubin> = LazyLock::new(|| nvidia::ptxas(&PTX, "sm_90"));
 
-/// How many instructions lie on the shortest way through a kernel, predicated ones included.
-fn shortest_path(cubin: &Cubin, entry: &str) -> usize {
+/// How many instructions lie on the usual path through a kernel, predicated ones included. That is
+/// the shortest of the paths with the most multiply-adds, since an early exit skips some.
+fn usual_path(cubin: &Cubin, entry: &str) -> usize {
     const INSTRUCTION_BYTES: usize = 16;
     let code = cubin.sass(entry);
-    let (mut queue, mut seen) = (VecDeque::from([(0, 1)]), HashSet::new());
-    loop {
-        let (at, count) = queue.pop_front().expect("the kernel never exits");
+    let (mut queue, mut seen) = (VecDeque::from([(0, 0, 1)]), HashSet::new());
+    let mut exits = Vec::new();
+    while let Some((at, fused, count)) = queue.pop_front() {
         let text = &code[at];
+        let fused = fused + usize::from(text.contains("FFMA"));
+        assert!(fused <= code.len(), "`{entry}` multiplies in a loop");
         if text.ends_with("EXIT") {
-            return count;
+            exits.push((Reverse(fused), count));
         }
         let jump = text.rsplit_once("0x").filter(|_| text.contains("BRA"));
         let jump = jump.map(|(_, to)| usize::from_str_radix(to, 16).unwrap() / INSTRUCTION_BYTES);
-        let leaves = text.starts_with("BRA 0x") || text.starts_with("CALL");
+        let leaves = ["BRA 0x", "CALL", "EXIT"].iter().any(|start| text.starts_with(start));
         let next = jump.into_iter().chain((!leaves).then_some(at + 1));
-        queue.extend(next.filter(|&next| seen.insert(next)).map(|next| (next, count + 1)));
+        queue.extend(next.filter(|&to| seen.insert((to, fused))).map(|to| (to, fused, count + 1)));
     }
+    exits.into_iter().min().expect("the kernel never exits").1
 }
 
 fn count(entry: &str, opcode: &str) -> usize {
@@ -46,9 +51,8 @@ fn tuned_functions_take_at_most_a_quarter_more_instructions_than_nvccs() {
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/compiled/maths.cu");
     let twins = nvidia::ptxas(&nvidia::nvcc_ptx(&source, "sm_90", &[]), "sm_90");
     for name in ["exp", "exp2", "ln", "log2", "sin", "cos", "tanh", "powf"] {
-        let ours = shortest_path(&OURS, name) - shortest_path(&OURS, "copy");
-        let theirs =
-            shortest_path(&twins, &format!("twin_{name}")) - shortest_path(&twins, "twin_copy");
+        let ours = usual_path(&OURS, name) - usual_path(&OURS, "copy");
+        let theirs = usual_path(&twins, &format!("twin_{name}")) - usual_path(&twins, "twin_copy");
         println!("{name}: {ours} instructions, and nvcc's has {theirs}");
         assert!(4 * ours <= 5 * theirs, "{:#?}", OURS.sass(name));
     }
