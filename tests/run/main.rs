@@ -8,4 +8,3 @@ mod faults;
 mod harness;
 mod runtime;
 mod library;
-mod runtime;
