@@ -6,5 +6,5 @@ mod compiler;
 mod differential;
 mod faults;
 mod harness;
-mod runtime;
 mod library;
+mod runtime;

@@ -30,3 +30,13 @@ fn a_condition_and_its_opposite() {
 fn a_byte_and_a_sum_that_wraps() {
     same_as_cpu(|i| around_the_middle([(i * 4) as i8, ((i * 4) as i8).wrapping_add(100)]));
 }
+
+#[test]
+fn a_word_and_a_sum_that_wraps() {
+    same_as_cpu(|i| {
+        let (start, first) = (black_box(TABLE.as_ptr()), (i << 26) as i32);
+        let ends = [first, first.wrapping_add(100), first.wrapping_add(i32::MAX), first ^ i32::MIN];
+        black_box(ends.map(|end| start.wrapping_offset(end as isize)))
+            .map(|it| it.addr().wrapping_sub(start.addr()))
+    });
+}

@@ -20,8 +20,8 @@ pub fn run(program: &Program) {
         // The back end first takes constants out of an index, which bares what they were added to.
         use Opcode::{Add, Mul, Or, SExt, Shl, Sub, Trunc};
         match index.opcode() {
-            SExt if bits(index.operand(0)).is_some_and(|bits| bits < 32) => narrow.push(index),
-            Add | Sub | Or | Mul | Shl | SExt | Trunc => pending.extend(index.operands()),
+            SExt => narrow.push(index),
+            Add | Sub | Or | Mul | Shl | Trunc => pending.extend(index.operands()),
             _ => {}
         }
     }

@@ -84,12 +84,10 @@ unsafe fn write_argument(
     };
     let (width, precision) = (count(1, (options >> 32) as u16), count(2, (options >> 48) as u16));
     let options = Options { flags: options as u32, width, precision };
+    let (false, Argument::Value { value, format }) = (failed, argument(index)) else { return true };
+    let parts = FormatterParts { options, writer };
     // SAFETY: the types have the same fields, and `format` is the one that was made for `value`.
-    failed
-        || unsafe {
-            let Argument::Value { value, format } = argument(index) else { return true };
-            format(value, &mut transmute(FormatterParts { options, writer })).is_err()
-        }
+    unsafe { format(value, &mut transmute::<FormatterParts<'_>, Formatter<'_>>(parts)).is_err() }
 }
 
 /// A formatter's options, if it writes straight to the report.
