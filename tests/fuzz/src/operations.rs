@@ -39,6 +39,7 @@ pub const INTEGER: &[&str] = &[
     "$I as @T", "$I as @T", "$I as @T", "$I as @T", "$F as @T", "$F as @T", "$F as @T",
     "($I as @T).wrapping_mul($I as @T)", "canonical($F).to_bits() as @T",
     "$B as @T", "$C as @T", "$R as @T", "$L.get() as @T", "$C.len_utf8() as @T",
+    "(around($I as i8) ^ around($I as i8)) as @T", "(around(-($B as i8)) ^ around(-($B as i8))) as @T",
     "?$T + $T", "?$T - $T", "?$T * ($T & 3)", "?$T / $T", "?$T % $T", "?$T << ($N % 140)",
     "?$T >> ($T & 127)", "?$T.pow($N % 3)", "?$T.rem_euclid($T)", "?$T.ilog2() as @T",
     "?$T.strict_add($T)", "?$T.strict_mul($T & 3)", "?$T.clamp($T, $T)",

@@ -94,6 +94,20 @@ pub fn flagged<T: std::ops::Not<Output = T>>((value, flag): (T, bool)) -> T {
     if flag { !value } else { value }
 }
 
+/// An element on either side of a table's middle, whose address takes a narrow, signed index.
+pub fn around(offset: i8) -> u32 {
+    static TABLE: [u32; 256] = {
+        let (mut table, mut at) = ([1u32; 256], 1);
+        while at < table.len() {
+            table[at] = table[at - 1].wrapping_mul(0x9e37_79b9);
+            at += 1;
+        }
+        table
+    };
+    // SAFETY: every `i8` stays within the table.
+    unsafe { *TABLE.as_ptr().add(128).offset(offset.into()) }
+}
+
 /// Calls a closure through its vtable, with each of two values.
 #[inline(never)]
 pub fn twice<T>(call: &mut dyn FnMut(T), (first, second): (T, T)) {
