@@ -86,6 +86,8 @@ fn emit(program: &Program, processor: &Processor, needs: &[Need]) -> Result<imag
     let constants = program.statics.iter().filter(|it| it.key.is_some()).map(|it| &it.symbol);
     let entries = out.kernels.iter().map(|kernel| &kernel.entry);
     prune(&module, &machine, entries.chain(constants).chain(relocated))?;
+    // For each argument of each call of a local function, the back end would search all its uses.
+    module.definitions().for_each(|function| function.set_linkage(Linkage::External));
     for listed in &program.statics {
         let Some(variable) = module.global(&listed.symbol) else { continue };
         variable.set_linkage(Linkage::External);

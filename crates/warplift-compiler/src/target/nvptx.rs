@@ -102,7 +102,8 @@ fn sign_assembly(float: Type, flip: bool) -> Option<(&'static str, &'static str)
 }
 
 /// LLVM numbers functions and calls through the whole module, in names that are local to each.
-/// Without the numbers, a kernel's text is the same whichever others come before it.
+/// Without the numbers, a kernel's text is the same whichever others come before it. Functions
+/// other than kernels are made local again, so that the driver keeps only the copies that it needs.
 fn tidy(code: Vec<u8>) -> Vec<u8> {
     // Each is the text before a number, and what else its line has, so that it is no user's name.
     const NUMBERED: [(&str, &str); 5] = [
@@ -114,6 +115,8 @@ fn tidy(code: Vec<u8>) -> Vec<u8> {
     ];
     let mut out = String::with_capacity(code.len());
     for line in String::from_utf8_lossy(&code).lines() {
+        let line =
+            line.strip_prefix(".visible ").filter(|it| it.starts_with(".func")).unwrap_or(line);
         let mut rest = line.split_once(" // callseq ").map_or(line, |(before, _)| before);
         for (name, _) in NUMBERED.iter().filter(|(_, sign)| line.contains(sign)) {
             while let Some((before, after)) = rest.split_once(name) {
@@ -133,6 +136,10 @@ mod tests {
         let tidy = |text: &str| String::from_utf8(super::tidy(text.into())).unwrap();
         assert_eq!(tidy("$L__BB12_3, $L__BB12_4\n{ // callseq 7, 0"), "$L__BB_3, $L__BB_4\n{\n");
         assert_eq!(tidy("call %rd1, (param0), prototype_9;"), "call %rd1, (param0), prototype_;\n");
+        assert_eq!(
+            tidy(".visible .func f()\n.visible .entry k()"),
+            ".func f()\n.visible .entry k()\n"
+        );
         assert_eq!(tidy("call.uni prototype_9, ();"), "call.uni prototype_9, ();\n");
     }
 }
