@@ -50,7 +50,8 @@ fn main() -> ExitCode {
 fn bench() -> Result<()> {
     let matmul = ["bench", "--package", "warplift-sim", "--bench", "matmul"];
     anyhow::ensure!(warplift_test_support::cargo().args(matmul).status()?.success(), "it failed");
-    rebuild::run()
+    rebuild::run()?;
+    scaling::run()
 }
 
 /// Runs one part of a task under a heading, and says how long it took.

@@ -5,12 +5,10 @@ use std::time::Duration;
 use std::{io, mem};
 
 use anyhow::{Result, ensure};
-use warplift_test_support::{Project, build};
+use warplift_test_support::{Project, Run, build};
 
 use crate::fuzz::with_quick_host;
 use crate::test::PROFILES;
-
-const ROUNDS: usize = 3;
 
 /// Kernels, and the lines of each. The first shows the fixed cost.
 const SIZES: [(usize, usize); 5] = [(1, 1), (20, 30), (200, 30), (1, 1_000), (1, 10_000)];
@@ -45,7 +43,7 @@ fn look_up(words: &[u32], key: u32) -> u32 { words[key as usize % words.len()] }
 pub fn run() -> Result<()> {
     let tool = build("cargo-warplift", "release");
     let project = Project::new("scaling", "");
-    println!("The device compiler: the least of {ROUNDS} runs");
+    println!("What compiling kernels costs");
     println!(
         "{:<9}{:>8}{:>12}{:>14}{:>12}",
         "profile", "kernels", "lines each", "CPU seconds", "peak MB"
@@ -53,11 +51,14 @@ pub fn run() -> Result<()> {
     for profile in PROFILES {
         for (kernels, lines) in SIZES {
             project.write("src/lib.rs", source(kernels, lines));
+            let warplift = |subcommand| {
+                let mut warplift = with_quick_host(&tool, &project);
+                warplift.args([subcommand, "--quiet", "--profile", profile]);
+                warplift
+            };
+            warplift("build").succeeds();
             // Once a library is built, this does little but compile its kernels.
-            let mut inspect = with_quick_host(&tool, &project);
-            inspect.args(["inspect", "--quiet", "--profile", profile]).stdout(Stdio::null());
-            let costs: Result<Vec<_>> = (0..=ROUNDS).map(|_| cost(&mut inspect)).collect();
-            let (time, kilobytes) = costs?.into_iter().skip(1).min().unwrap_or_default();
+            let (time, kilobytes) = cost(warplift("inspect").stdout(Stdio::null()))?;
             let (seconds, megabytes) = (time.as_secs_f64(), kilobytes / 1000);
             println!("{profile:<9}{kernels:>8}{lines:>12}{seconds:>14.2}{megabytes:>12}");
         }

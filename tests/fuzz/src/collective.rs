@@ -42,6 +42,7 @@ impl Generator {
         self.items.push("static TILE: Tile = Tile::UNINIT;\n".into());
         (self.scope.together, self.scope.tile) = (Together::Block, Tile::UseOwn);
         self.declare("me", USIZE, false);
+        self.fuel += 10;
         "let me = thread_index();\nset(&TILE, me, h);\n".into()
     }
 

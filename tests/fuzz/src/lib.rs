@@ -127,6 +127,9 @@ impl Generator {
             body += &format!("let mut {}: {ty} = {value};\n", self.bind(ty.clone(), true));
         }
         let start = self.scope.variables.len() - self.palette.len();
+        if self.scope.together == Together::Block {
+            body += &self.choose(collective::FORMS, |this, form| form(this));
+        }
         while self.fuel > 0 {
             body += &self.statement();
         }

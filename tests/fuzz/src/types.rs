@@ -38,7 +38,7 @@ const LARGEST: usize = 12;
 pub fn palette(rng: &mut Rng) -> Vec<Type> {
     let integers = [UNSIGNED, SIGNED].concat();
     let mut names: Vec<_> = (0..rng.usize(1..=3)).map(|_| integers[rng.usize(..12)]).collect();
-    names.extend(FLOATS.iter().filter(|_| rng.u32(..100) < 30));
+    names.extend(FLOATS.iter().filter(|_| rng.u32(..100) < 40));
     names.into_iter().map(Type::Scalar).collect()
 }
 
