@@ -6,6 +6,6 @@
 pub use warplift::__private;
 pub use warplift::{
     constant, convergent, cuda_module, device, gpu_printf, kernel, launch_bounds, launch_contract,
-    pure, readonly,
+    ptx_asm, pure, readonly,
 };
 pub use warplift_device::*;

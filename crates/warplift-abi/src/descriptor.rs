@@ -250,6 +250,69 @@ numbered! {
         /// Gives the number by which the image lists a `&Location`, or else its address.
         /// Input: the reference. Output: a 64-bit integer that is odd if it is such a number.
         Site,
+        /// An atomic access. Inputs: the pointer, two integers, then an [`Access`], an [`Order`] and
+        /// a [`Reach`] as immediates. Output: the integer that was there, except after a store.
+        Atomic,
+    }
+}
+
+numbered! {
+    /// What an atomic access does with its first integer.
+    Access {
+        /// Ignores it.
+        Load,
+        /// Writes it.
+        Store,
+        /// Writes the second integer if it finds the first.
+        CompareAndSwap,
+        /// Writes it, and reads as well.
+        Exchange,
+        /// Adds it, wrapping.
+        Add,
+        /// Adds it as a float.
+        FloatAdd,
+        /// Bitwise and.
+        And,
+        /// Bitwise or.
+        Or,
+        /// Bitwise exclusive or.
+        Xor,
+        /// Keeps the greater, as signed.
+        Max,
+        /// Keeps the lesser, as signed.
+        Min,
+        /// Keeps the greater, as unsigned.
+        UnsignedMax,
+        /// Keeps the lesser, as unsigned.
+        UnsignedMin,
+    }
+}
+
+numbered! {
+    /// The ordering of an atomic access, as in `core`.
+    Order {
+        /// None with other accesses.
+        Relaxed,
+        /// Later accesses stay later.
+        Acquire,
+        /// Earlier accesses stay earlier.
+        Release,
+        /// Both.
+        AcqRel,
+        /// Both, and one order among all such accesses.
+        SeqCst,
+    }
+}
+
+numbered! {
+    /// The threads for which an access is atomic.
+    Reach {
+        /// Those of the block.
+        Block,
+        /// Those of the device.
+        Device,
+        /// Those of the host and of every device.
+        System,
     }
 }
 

@@ -7,6 +7,12 @@ use core::marker::PhantomData;
 pub use warplift_abi::descriptor;
 use warplift_abi::descriptor::{Magic, Registration};
 
+/// What `ptx_asm!` expands to.
+pub mod assembly {
+    pub use crate::assembly::*;
+    pub use crate::op::marker;
+}
+
 pub use crate::disjoint::InDomain;
 use crate::on_device;
 pub use crate::print::printf;

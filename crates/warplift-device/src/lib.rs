@@ -11,23 +11,40 @@ mod substitute;
 
 #[doc(hidden)]
 pub mod __private;
+pub mod access;
+mod assembly;
+pub mod atomic;
 pub mod barrier;
+pub mod bf16;
+pub mod bf16x2;
 mod builtins;
+pub mod config;
 pub mod constant;
+pub mod convert;
+pub mod cooperative_groups;
+pub mod cusimd;
 pub mod debug;
 pub mod disjoint;
 #[cfg(test)]
 mod disjoint_tests;
+pub mod dotprod;
+pub mod f16;
+pub mod f16x2;
 pub mod fence;
+pub mod float;
 mod heap;
 mod hosted;
 pub mod maths;
 mod nvidia;
 mod panic;
 mod print;
+pub mod prmt;
 pub mod shared;
+pub mod swizzle;
+pub mod tcgen05;
 pub mod thread;
 pub mod uniform;
+pub mod vector;
 pub mod view;
 pub mod warp;
 
@@ -38,6 +55,7 @@ mod sealed {
 
 pub use barrier::Barrier;
 pub use constant::{ConstantMemory, ConstantMemoryValue};
+pub use cusimd::{CuSimd, Float2, Float4, TmemRegs4, TmemRegs32};
 pub use disjoint::{DisjointSlice, SpaceLayout};
 pub use fence::*;
 pub use shared::{DynamicSharedArray, DynamicSharedCells, SharedArray, SharedCells};

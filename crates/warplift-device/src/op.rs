@@ -142,3 +142,22 @@ macro_rules! ops {
     (@type) => { () };
     (@type $out:ty) => { $out };
 }
+
+/// Declares functions that are one pure instruction each. A group has a signature, the operands,
+/// the least architecture and what its rows do. A row is a name and an opcode.
+macro_rules! pure_ops {
+    ($($args:tt -> $out:ty = $operands:literal, sm $arch:literal, $doc:literal {
+        $($name:ident $opcode:literal),* $(,)?
+    })*) => {$($(
+        pure_ops!(@row $name $args -> $out, concat!($opcode, " ", $operands, ";"), $arch,
+            concat!($doc, " This is `", $opcode, "`, from sm_", $arch, "."));
+    )*)*};
+    (@row $name:ident($($arg:ident: $ty:ty),*) -> $out:ty, $text:expr, $arch:expr, $doc:expr) => {
+        #[doc = $doc]
+        #[inline(always)]
+        pub fn $name($($arg: $ty),*) -> $out {
+            // SAFETY: the instruction only computes, and has a result for all operands.
+            unsafe { op!(Assembly, Pure, $arch, stringify!($name), $text, ($($arg: $ty),*) [] -> $out) }
+        }
+    };
+}

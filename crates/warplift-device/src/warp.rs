@@ -65,7 +65,7 @@ pub fn is_elected_sync(mask: u32) -> bool {
 }
 
 /// A value that moves between lanes 32 bits at a time.
-trait Words: Copy {
+pub(crate) trait Words: Copy {
     fn map_words(self, each: impl Fn(u32) -> u32) -> Self;
 }
 
@@ -84,6 +84,8 @@ macro_rules! words {
 words! {
     u32: |v, each| each(v);
     u64: |v, each| u64::from(each(v as u32)) | u64::from(each((v >> 32) as u32)) << 32;
+    i32: |v, each| each(v as u32) as i32;
+    i64: |v, each| (v as u64).map_words(each) as i64;
     f32: |v, each| f32::from_bits(each(v.to_bits()));
     f64: |v, each| f64::from_bits(v.to_bits().map_words(each));
 }

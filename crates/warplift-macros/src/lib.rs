@@ -1,5 +1,6 @@
 //! Warplift's attributes. Programs reach them through `warplift`.
 
+mod assembly;
 mod config;
 mod constant;
 mod device;
@@ -95,6 +96,22 @@ pub fn device_copy(item: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn gpu_printf(input: TokenStream) -> TokenStream {
     printf::expand(input.into()).into()
+}
+
+/// Inline PTX, written as in CUDA C++. It needs `unsafe`, and panics on the host.
+///
+/// ```text
+/// ptx_asm!("add.u32 %0, %1, %%laneid;", out("=r") sum, in("r") x);
+/// ```
+///
+/// `%0` is the first operand and `%%` is a percent sign. Operands are `out("=r") place` and
+/// `inout("+r") place`, then `in("r") value`. The letters are `h`, `r` and `l` for 16, 32 and 64
+/// bits, `f` and `d` for floats, `n` for a constant integer and `C` for a constant byte string that
+/// joins the text. `clobber("memory")` says that the code touches memory.
+/// `options(register_only, may_diverge)` lets it be moved, merged or dropped.
+#[proc_macro]
+pub fn ptx_asm(input: TokenStream) -> TokenStream {
+    assembly::expand(input.into()).into()
 }
 
 macro_rules! hints {

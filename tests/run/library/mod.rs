@@ -1,5 +1,9 @@
 //! The device library: index spaces, shared memory, warps and maths.
 
+mod assembly;
+mod atomics;
+mod groups;
+mod layouts;
 mod maths;
 mod shared;
 mod spaces;

@@ -237,6 +237,8 @@ api! {
     fn LLVMGetOrdering(access: Raw) -> c_int;
     fn LLVMSetOrdering(access: Raw, ordering: c_int);
     fn LLVMGetAtomicSyncScopeID(access: Raw) -> c_uint;
+    fn LLVMSetAtomicSyncScopeID(access: Raw, scope: c_uint);
+    fn LLVMGetSyncScopeID(context: Raw, name: Chars, length: usize) -> c_uint;
     fn LLVMGetFastMathFlags(instruction: Raw) -> c_uint;
     fn LLVMSetFastMathFlags(instruction: Raw, flags: c_uint);
 
@@ -289,5 +291,8 @@ api! {
         builder: Raw, update: c_int, pointer: Raw, value: Raw, ordering: c_int, single_thread: Bool
     ) -> Raw;
     fn LLVMBuildFreeze(builder: Raw, value: Raw, name: Chars) -> Raw;
+    fn LLVMBuildAtomicCmpXchg(
+        builder: Raw, pointer: Raw, old: Raw, new: Raw, success: c_int, failure: c_int, single_thread: Bool
+    ) -> Raw;
     fn LLVMBuildFenceSyncScope(builder: Raw, ordering: c_int, scope: c_uint, name: Chars) -> Raw;
 }

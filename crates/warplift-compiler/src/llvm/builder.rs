@@ -133,6 +133,16 @@ impl Builder {
         ))
     }
 
+    /// An atomic compare-and-swap, whose first field is the value found.
+    pub fn compare_and_swap(&self, pointer: Value, [old, new]: [Value; 2], on: Ordering) -> Value {
+        let failure = match on {
+            Ordering::Release => Ordering::Relaxed,
+            Ordering::AcqRel => Ordering::Acquire,
+            same => same,
+        };
+        Value(LLVMBuildAtomicCmpXchg(self.0, pointer.0, old.0, new.0, on as _, failure as _, 0))
+    }
+
     /// A fence that holds only the optimiser back.
     pub fn compiler_fence(&self) {
         let scope = super::atomic::SINGLE_THREAD;

@@ -1,6 +1,6 @@
 //! The back end writes every atomic read-modify-write as a relaxed one that only the GPU's own
 //! threads respect, so a lock would not order what it guards, and it crashes on a `compiler_fence`.
-//! This spells out each ordering, at the system's scope as on the host.
+//! This spells out each ordering and scope. `core`'s atomics have the system's, as on the host.
 
 use std::collections::HashSet;
 

@@ -3,12 +3,12 @@
 
 use std::mem::offset_of;
 
-use warplift_abi::descriptor::{self, Effects, OP_MARKER, OpKind, Scalar};
+use warplift_abi::descriptor::{self, Access, Effects, OP_MARKER, OpKind, Order, Scalar};
 
 use crate::Diagnostic;
 use crate::data::Data;
 use crate::diagnostic::Result;
-use crate::llvm::{Builder, Opcode, Slot, Type, Value};
+use crate::llvm::{Builder, Opcode, Ordering, Slot, Type, Update, Value};
 use crate::program::{Operation, Program};
 
 /// Functions with no body that carry a request to a later pass, which removes their calls.
@@ -45,7 +45,9 @@ pub fn expand(program: &mut Program) -> Result {
             .ok_or_else(|| Diagnostic::bug(format!("can't read the operation of {call}")))?;
         let builder = Builder::before(call);
         let inputs: Vec<_> = op.inputs.iter().map(|it| it.load(&builder, operands)).collect();
-        let result = op.build(program, &builder, &inputs);
+        let result = op
+            .build(program, &builder, &inputs)
+            .ok_or_else(|| Diagnostic::bug(format!("can't build the operation of {call}")))?;
         for (index, output) in op.outputs.iter().enumerate() {
             let value = if op.outputs.len() == 1 { result } else { builder.field(result, index) };
             output.store(&builder, value, operands);
@@ -85,10 +87,10 @@ impl Op {
         result.function(&types(&self.inputs))
     }
 
-    fn build(&self, program: &Program, builder: &Builder, inputs: &[Value]) -> Value {
+    fn build(&self, program: &Program, builder: &Builder, inputs: &[Value]) -> Option<Value> {
         let call = |name| builder.call(program.module.declare(name, self.signature()), inputs);
         let immediate = |index: usize| self.inputs[index].value;
-        match self.kind {
+        Some(match self.kind {
             OpKind::Intrinsic => call(&self.text),
             OpKind::Assembly => self.assemble(builder, inputs),
             OpKind::Freeze => freeze(builder, inputs[0], immediate(1), immediate(2)),
@@ -100,7 +102,13 @@ impl Op {
                 call.mark_pure();
                 call
             }
-        }
+            OpKind::Atomic => {
+                let access = Access::from_number(immediate(3) as u32)?;
+                let order = Order::from_number(immediate(4) as u32)?;
+                let scope = program.target.scopes.get(immediate(5) as usize)?;
+                atomic(builder, inputs, self.inputs[1], (access, order, scope))
+            }
+        })
     }
 
     fn assemble(&self, builder: &Builder, inputs: &[Value]) -> Value {
@@ -185,6 +193,55 @@ impl Operand {
             _ => value,
         };
         builder.store(value, builder.offset(operands, self.value));
+    }
+}
+
+/// Builds one of LLVM's own atomics, so that its address space is inferred as any other's.
+fn atomic(
+    builder: &Builder,
+    inputs: &[Value],
+    integer: Operand,
+    (access, order, scope): (Access, Order, &str),
+) -> Value {
+    let (pointer, value, size) = (inputs[0], inputs[1], integer.size() as u32);
+    let ordering = match order {
+        Order::Relaxed => Ordering::Relaxed,
+        Order::Acquire => Ordering::Acquire,
+        Order::Release => Ordering::Release,
+        Order::AcqRel => Ordering::AcqRel,
+        Order::SeqCst => Ordering::SeqCst,
+    };
+    let ordered = |instruction: Value| {
+        instruction.set_ordering(ordering);
+        instruction.set_scope(scope);
+        instruction
+    };
+    let update = |update, value| ordered(builder.update(update, pointer, value));
+    match access {
+        Access::Load => ordered(builder.load(value.ty(), pointer).aligned(size)),
+        Access::Store => {
+            ordered(builder.store(value, pointer).aligned(size));
+            value
+        }
+        Access::CompareAndSwap => {
+            let pair = builder.compare_and_swap(pointer, [value, inputs[2]], ordering);
+            pair.set_scope(scope);
+            builder.field(pair, 0)
+        }
+        Access::FloatAdd => {
+            let float = if size == 4 { Type::f32() } else { Type::f64() };
+            let old = update(Update::FloatAdd, builder.cast(Opcode::BitCast, value, float));
+            builder.cast(Opcode::BitCast, old, value.ty())
+        }
+        Access::Exchange => update(Update::Exchange, value),
+        Access::Add => update(Update::Add, value),
+        Access::And => update(Update::And, value),
+        Access::Or => update(Update::Or, value),
+        Access::Xor => update(Update::Xor, value),
+        Access::Max => update(Update::Max, value),
+        Access::Min => update(Update::Min, value),
+        Access::UnsignedMax => update(Update::UnsignedMax, value),
+        Access::UnsignedMin => update(Update::UnsignedMin, value),
     }
 }
 

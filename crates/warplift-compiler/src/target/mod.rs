@@ -32,6 +32,8 @@ pub struct Target {
     pub pointer_constraint: &'static str,
     /// The intrinsic that tells whether a pointer is into the thread's stack.
     pub is_local: &'static str,
+    /// LLVM's name for the scope of each `Reach`, in order.
+    pub scopes: [&'static str; 3],
     /// The text and constraints of an atomic read-modify-write in an address space, if it takes one
     /// instruction. A subtraction is given its operand negated.
     pub update_assembly: fn(Value, u32) -> Option<(String, String)>,

@@ -21,7 +21,7 @@ pub const TARGET: Target = Target {
     back_end: "NVPTX",
     triple: "nvptx64-nvidia-cuda",
     processors: processors![
-        75 => 71, 80 => 71, 86 => 71, 87 => 74, 89 => 78, 90 => 80, 90 a => 80,
+        75 => 71, 80 => 71, 86 => 72, 87 => 74, 89 => 81, 90 => 80, 90 a => 80,
         100 => 86, 100 a => 86, 103 => 88, 103 a => 88, 110 => 90, 110 a => 90,
         120 => 87, 120 a => 87, 121 => 88, 121 a => 88,
     ],
@@ -34,6 +34,7 @@ pub const TARGET: Target = Target {
     reserved_names: &["_", "WARP_SZ", "malloc", "free", "vprintf", "__assertfail"],
     pointer_constraint: "l",
     is_local: "llvm.nvvm.isspacep.local",
+    scopes: ["block", "device", ""],
     update_assembly,
     sign_assembly,
     widest_access: 16,
@@ -62,11 +63,14 @@ fn update_assembly(access: Value, space: u32) -> Option<(String, String)> {
     let (bits, register) = match access.ty().kind() {
         TypeKind::Int(32) => (32, 'r'),
         TypeKind::Int(64) | TypeKind::Pointer(0) => (64, 'l'),
+        TypeKind::Float(32) => (32, 'f'),
+        TypeKind::Float(64) => (64, 'd'),
         _ => return None,
     };
     let operation = match access.update() {
         Update::Exchange => "exch.b",
         Update::Add | Update::Subtract => "add.u",
+        Update::FloatAdd => "add.f",
         Update::And => "and.b",
         Update::Or => "or.b",
         Update::Xor => "xor.b",
@@ -76,17 +80,19 @@ fn update_assembly(access: Value, space: u32) -> Option<(String, String)> {
         Update::UnsignedMin => "min.u",
         Update::Nand | Update::Other => return None,
     };
+    let mut scopes = TARGET.scopes.into_iter().zip(["cta", "gpu", "sys"]);
+    let (_, scope) = scopes.find(|(name, _)| access.has_scope(name)).unwrap_or(("", "sys"));
     let start = match access.ordering() {
         Ordering::NotAtomic | Ordering::Relaxed => "atom.relaxed",
         Ordering::Acquire => "atom.acquire",
         Ordering::Release => "atom.release",
         Ordering::AcqRel => "atom.acq_rel",
-        Ordering::SeqCst => "fence.sc.sys;\n\tatom.acquire",
+        Ordering::SeqCst => &format!("fence.sc.{scope};\n\tatom.acquire"),
     };
     let spaces = [(0, ""), (TARGET.spaces.global, ".global"), (TARGET.spaces.shared, ".shared")];
     let (_, space) = spaces.into_iter().find(|&(number, _)| number == space)?;
     Some((
-        format!("{start}.sys{space}.{operation}{bits} $0, [$1], $2;"),
+        format!("{start}.{scope}{space}.{operation}{bits} $0, [$1], $2;"),
         format!("={register},l,{register},~{{memory}}"),
     ))
 }
