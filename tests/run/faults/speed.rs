@@ -25,7 +25,8 @@ pub fn fault_optional_view(values: &[f32], mut out: DisjointSlice<Quad>) {
     }
 }
 
-// ptx fault_short_iterator: no \.local
+// The array may lie in local memory, but only once, and the iterators must leave no trace.
+// ptx fault_short_iterator: no call|__local_depot\[(1[7-9]|[2-9]\d|\d{3,})\]
 #[kernel]
 pub fn fault_short_iterator(x: f32, n: usize, mut out: DisjointSlice<f32>) {
     if let Some((out, _)) = out.get_mut_indexed() {

@@ -31,9 +31,12 @@ macro_rules! intrinsics {
 #[expect(clippy::missing_transmute_annotations, clippy::useless_transmute)]
 fn float_lanes() {
     let values = [0.0, -0.0, 2.5, -3.5, 0.7, 2147483647.5, -2147483648.0, 1e19, f64::NAN];
+    // Narrowing a NaN on the device could change its payload.
+    let values = values.map(|x| [x.to_bits(), (x as f32).to_bits().into()]);
     // SAFETY: every x86-64 processor has SSE2, and each result is as large as its bits.
-    same(&pairs(&values), |&[x, y], log| unsafe {
-        let (a, b) = (_mm_setr_ps(x as f32, y as f32, 1.5, -0.0), _mm_set1_ps(y as f32));
+    same(&pairs(&values), |pair, log| unsafe {
+        let [x, y] = pair.map(|[_, single]| f32::from_bits(single as u32));
+        let (a, b) = (_mm_setr_ps(x, y, 1.5, -0.0), _mm_set1_ps(y));
         intrinsics!(log, (a, b) -> u128:
             _mm_min_ps _mm_max_ps _mm_min_ss _mm_max_ss _mm_cmpeq_ps _mm_cmplt_ps _mm_cmple_ps
             _mm_cmpunord_ps _mm_cmpneq_ps _mm_cmpnlt_ps _mm_cmpnle_ps _mm_cmpord_ps _mm_cmpge_ss
@@ -52,8 +55,9 @@ fn float_lanes() {
             rough(_mm_rcp_ss(b)),
             rough(_mm_rsqrt_ss(b))
         );
-        log!(log, _mm_cvtss_f32(_mm_cvtsd_ss(a, _mm_set1_pd(y))).bits());
 
+        let [x, y] = pair.map(|[double, _]| f64::from_bits(double));
+        log!(log, _mm_cvtss_f32(_mm_cvtsd_ss(a, _mm_set1_pd(y))).bits());
         let (a, b) = (_mm_setr_pd(x, y), _mm_set1_pd(y));
         intrinsics!(log, (a, b) -> u128:
             _mm_min_pd _mm_max_pd _mm_min_sd _mm_max_sd _mm_cmplt_pd _mm_cmpneq_pd _mm_cmpord_sd);
