@@ -41,8 +41,8 @@ pub fn run(
     operations::expand(program)?;
     futexes::run(program);
     black_box::run(program);
-    cpu_features::run(program);
     x86::run(program);
+    let caches = cpu_features::fill(program);
     entries::build(program)?;
     shared::place(program)?;
     globals::place_constants(program)?;
@@ -55,6 +55,7 @@ pub fn run(
     unroll::run(program);
     contraction::allow(program);
     optimise::inline(program)?;
+    cpu_features::narrow(program, &caches);
     panic_messages::run(program)?;
     unchecked::run(program);
     float_flags::run(program);

@@ -290,6 +290,8 @@ api! {
     fn LLVMBuildAtomicRMW(
         builder: Raw, update: c_int, pointer: Raw, value: Raw, ordering: c_int, single_thread: Bool
     ) -> Raw;
+    fn LLVMBuildICmp(builder: Raw, predicate: c_int, left: Raw, right: Raw, name: Chars) -> Raw;
+    fn LLVMBuildSelect(builder: Raw, condition: Raw, then: Raw, otherwise: Raw, name: Chars) -> Raw;
     fn LLVMBuildFreeze(builder: Raw, value: Raw, name: Chars) -> Raw;
     fn LLVMBuildAtomicCmpXchg(
         builder: Raw, pointer: Raw, old: Raw, new: Raw, success: c_int, failure: c_int, single_thread: Bool

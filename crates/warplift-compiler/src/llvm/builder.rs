@@ -91,6 +91,17 @@ impl Builder {
         Value(LLVMBuildExtractValue(self.0, aggregate.0, index as _, UNNAMED))
     }
 
+    /// Whether two integers are equal.
+    pub fn equal(&self, left: Value, right: Value) -> Value {
+        const EQUAL: i32 = 32;
+        Value(LLVMBuildICmp(self.0, EQUAL, left.0, right.0, UNNAMED))
+    }
+
+    /// One of two values.
+    pub fn select(&self, condition: Value, then: Value, otherwise: Value) -> Value {
+        Value(LLVMBuildSelect(self.0, condition.0, then.0, otherwise.0, UNNAMED))
+    }
+
     /// A struct value with these fields.
     pub fn aggregate(&self, ty: Type, fields: &[Value]) -> Value {
         fields.iter().zip(0..).fold(ty.poison(), |all, (field, index)| {
