@@ -55,7 +55,7 @@ pub fn run(
     unroll::run(program);
     contraction::allow(program);
     optimise::inline(program)?;
-    cpu_features::narrow(program, &caches);
+    cpu_features::narrow(program, &caches)?;
     panic_messages::run(program)?;
     unchecked::run(program);
     float_flags::run(program);

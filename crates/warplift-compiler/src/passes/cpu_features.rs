@@ -6,6 +6,7 @@
 
 use std::collections::HashSet;
 
+use crate::diagnostic::Result;
 use crate::graph::Graph;
 use crate::llvm::{Builder, Kind, Leaf, Opcode, Slot, Type, Value};
 use crate::program::Program;
@@ -65,7 +66,8 @@ fn filled(program: &Program, cache: Value) -> Option<Value> {
 }
 
 /// After inlining, spells out that each load of a cache gives its first value or the one answer.
-pub fn narrow(program: &Program, suspects: &[String]) {
+pub fn narrow(program: &Program, suspects: &[String]) -> Result {
+    let mut informed = HashSet::new();
     for cache in suspects.iter().filter_map(|name| program.module.global(name)) {
         let Some((first, answer)) = two_values(program, cache) else { continue };
         for load in cache.users().into_iter().filter(|it| it.opcode() == Opcode::Load) {
@@ -73,8 +75,28 @@ pub fn narrow(program: &Program, suspects: &[String]) {
             let is_filled = builder.equal(load, answer);
             load.replace_uses(builder.select(is_filled, answer, first));
             is_filled.set_operand(0, load);
+            informed.insert(load.function());
         }
     }
+    if informed.is_empty() {
+        return Ok(());
+    }
+    // The answer may be kept in an object, and tested in a method that is too large to inline
+    // because of the very paths that it rules out.
+    let is_hosts = |it: &Value| it.name().starts_with("llvm.x86.");
+    let mut pending: Vec<_> = program.module.functions().filter(is_hosts).collect();
+    let mut calls = Vec::new();
+    while let Some(function) = pending.pop() {
+        for call in function.calls() {
+            calls.extend(call.defined_callee().map(|_| call));
+            let caller = call.function();
+            if informed.insert(caller) && !program.stays_a_call(caller) {
+                pending.push(caller);
+            }
+        }
+    }
+    super::optimise::inline_calls(program, &calls)?;
+    program.prune()
 }
 
 /// The first value of an integer static, and the only one that is ever stored in it.
