@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use warplift_test_support::{command, root, target_dir};
 
 use crate::show;
-use crate::test::{PROFILES, Suite};
+use crate::test::Suite;
 
 const MOST_BYTES: u64 = 50_000_000;
 
@@ -16,7 +16,7 @@ pub fn run() -> Result<()> {
     fs::create_dir_all(pack.join("tests"))?;
     let mut bytes = fs::copy(root().join("xtask/pack/run.sh"), pack.join("run.sh"))?;
     for suite in Suite::all()? {
-        for profile in PROFILES {
+        for profile in suite.profiles {
             let packed = pack.join(format!("tests/{}-{profile}", suite.name));
             show(command("strip").arg(suite.executable(profile)?).arg("-o").arg(&packed))?;
             bytes += fs::metadata(packed)?.len();

@@ -22,6 +22,8 @@ const EXAMPLES: &str = "warplift-examples";
 pub struct Suite {
     package: String,
     pub name: String,
+    /// Those that it is built in. A slow one sets `release-only` in `[package.metadata.xtask]`.
+    pub profiles: &'static [&'static str],
 }
 
 impl Suite {
@@ -32,9 +34,11 @@ impl Suite {
         let name = |of: &Value| of["name"].as_str().unwrap_or_default().to_owned();
         let mut suites = Vec::new();
         for package in metadata["packages"].as_array().context("no packages")? {
+            let release_only = package["metadata"]["xtask"]["release-only"] == true;
+            let profiles: &[_] = if release_only { &["release"] } else { &PROFILES };
             for target in package["targets"].as_array().context("no targets")? {
                 if target["kind"][0] == "test" && target["test"] == false {
-                    suites.push(Self { package: name(package), name: name(target) });
+                    suites.push(Self { package: name(package), name: name(target), profiles });
                 }
             }
         }
@@ -69,7 +73,7 @@ pub fn all() -> Result<()> {
 pub fn kernels() -> Result<()> {
     for suite in Suite::all()? {
         let name = &suite.name;
-        for profile in PROFILES {
+        for profile in suite.profiles {
             step(&format!("`{name}` tests, {profile}, on the simulator"), || {
                 show(suite.test(profile).on_simulator())
             })?;

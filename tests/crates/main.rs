@@ -1,0 +1,7 @@
+//! Crates from crates.io, unmodified, in kernels: each must give what it gives on the CPU.
+
+mod cryptography;
+#[path = "../run/differential.rs"]
+mod differential;
+mod numbers;
+mod utilities;
