@@ -25,7 +25,7 @@ fn arguments_exit_codes_and_signals_pass_through() {
     let mut elsewhere = warplift();
     elsewhere.env_remove("CARGO_TARGET_DIR").args(["build", "--manifest-path"]);
     elsewhere.arg(project.folder.join("Cargo.toml")).succeeds();
-    assert!(project.folder.join("target/warplift").exists());
+    assert!(project.folder.join("target/warplift/CACHEDIR.TAG").exists());
 }
 
 #[test]

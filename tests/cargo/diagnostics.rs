@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::Value;
 use warplift_test_support::{Run, command};
 
-use crate::{assert_has, assert_lacks, output, package, program};
+use crate::{assert_has, assert_lacks, compiled, output, package, program};
 
 const NOT_FOR_A_GPU: &str = "x[0] + std::process::id()";
 
@@ -35,6 +35,18 @@ fn an_error_is_clean_repeats_and_goes_when_mended() {
 
     project.write("src/main.rs", program("x[0]"));
     assert_eq!(output(&project, "run"), "7");
+}
+
+#[test]
+fn a_warning_is_shown_again_with_nothing_rebuilt() {
+    let endless = "{ let mut n = x[0]; #[unroll] while n % 5 != 0 { n = n * 3 + 1; } n }";
+    let project = package("warned", endless);
+    for rebuilt in [true, false] {
+        let stderr = project.warplift("build").succeeds().stderr;
+        assert_eq!(compiled(&stderr).contains(&"warned"), rebuilt);
+        assert_has(&stderr, "is not unrolled");
+        assert_has(&stderr, "generated 1 warning");
+    }
 }
 
 #[test]

@@ -17,6 +17,9 @@ use crate::{HOST, role, system};
 /// artifacts of a plain build for ours if they shared one.
 const FOLDER: &str = "warplift";
 
+/// What the Cache Directory Tagging Specification asks for.
+const CACHE_TAG: &str = "Signature: 8a477f597d28d172789f06886806bc55\n";
+
 /// The Cargo that started us.
 pub fn cargo() -> Command {
     Command::new(env::var_os("CARGO").unwrap_or("cargo".into()))
@@ -57,6 +60,7 @@ impl Project {
 
     /// `cargo SUBCOMMAND` with our parts in place, then `extra`, then the user's arguments.
     pub fn command(&self, subcommand: &str, extra: &[&str], args: &Arguments) -> Result<Command> {
+        self.create_folders()?;
         let mut cargo = self.cargo(subcommand);
         if !args.has("--target") && self.config.build.target.is_none() {
             // With a target named, the wrapper can tell build scripts and macros from the program.
@@ -74,6 +78,17 @@ impl Project {
         }
         settings.pass_to(&mut cargo)?;
         Ok(cargo)
+    }
+
+    /// Cargo marks only a target directory that it creates itself as one for backups to skip.
+    fn create_folders(&self) -> Result<()> {
+        for folder in [self.folder.parent().unwrap_or(&self.folder), &self.folder] {
+            if !folder.exists() {
+                system::create_folder(folder)?;
+                system::write(&folder.join("CACHEDIR.TAG"), CACHE_TAG)?;
+            }
+        }
+        Ok(())
     }
 
     fn settings(&self, args: &Arguments, testing: bool) -> Result<Settings> {
