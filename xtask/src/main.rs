@@ -49,7 +49,7 @@ fn main() -> ExitCode {
 
 fn bench() -> Result<()> {
     let matmul = ["bench", "--package", "warplift-sim", "--bench", "matmul"];
-    anyhow::ensure!(warplift_test_support::cargo().args(matmul).status()?.success(), "it failed");
+    show(warplift_test_support::cargo().args(matmul))?;
     rebuild::run()?;
     scaling::run()
 }

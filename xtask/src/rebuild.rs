@@ -31,11 +31,11 @@ pub fn run() -> Result<()> {
         template.replace(EXPRESSION, &format!("{EXPRESSION} + {round}.0"))
     })?;
     let mut examples = Vec::new();
-    for entry in fs::read_dir(root().join("examples/examples")).into_iter().flatten() {
+    for entry in fs::read_dir(root().join("examples"))? {
         examples.push(entry?.path());
     }
     examples.sort();
-    for example in examples.iter().filter(|path| path.is_file()) {
+    for example in examples.iter().filter(|path| path.extension().is_some_and(|it| it == "rs")) {
         // Neither build keeps anything of an edited crate, so any edit costs the same.
         let source = fs::read_to_string(example)?;
         let name = example.file_name().context("no name")?.to_string_lossy();
