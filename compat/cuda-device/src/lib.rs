@@ -9,3 +9,9 @@ pub use warplift::{
     ptx_asm, pure, readonly,
 };
 pub use warplift_device::*;
+
+/// Clocks, traps and printing.
+pub mod debug {
+    pub use warplift::gpu_printf;
+    pub use warplift_device::debug::*;
+}

@@ -36,6 +36,8 @@ mod heap;
 mod hosted;
 pub mod maths;
 mod nvidia;
+#[cfg(test)]
+mod op_tests;
 mod panic;
 mod print;
 pub mod prmt;

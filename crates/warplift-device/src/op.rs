@@ -104,6 +104,21 @@ macro_rules! op {
     }};
 }
 
+/// Lists a row for the test that assembles them all.
+macro_rules! row {
+    ($kind:expr, $arch:expr, $name:ident, $text:expr, ($($ty:ty),*) -> $out:ty) => {
+        #[cfg(test)]
+        inventory::submit!($crate::op_tests::Row {
+            kind: $kind,
+            least_arch: $arch,
+            name: stringify!($name),
+            text: $text,
+            output: $crate::op::operand(core::marker::PhantomData::<$out>, 0),
+            inputs: &[$($crate::op::operand(core::marker::PhantomData::<$ty>, 0)),*],
+        });
+    };
+}
+
 /// Declares operations as functions. A row is one of
 ///
 /// ```text
@@ -119,6 +134,7 @@ macro_rules! ops {
         $vis:vis $safety:ident fn $name:ident($($arg:ident: $ty:ty),* $(,)?) $(-> $out:ty)?
             = $how:ident $($effects:ident)? $text:literal $(, sm $arch:literal)?;
     )*) => {$(
+        row!(ops!(@kind $how), ops!(@or $($arch)?; 0), $name, $text, ($($ty),*) -> ops!(@type $($out)?));
         ops! {
             @declare $safety, $(#[$attr])* $vis fn $name($($arg: $ty),*) $(-> $out)? {
                 // SAFETY: `op!` lays the operands out, and the row answers for the operation.
@@ -137,6 +153,8 @@ macro_rules! ops {
     };
     (@run llvm, $($rest:tt)*) => { op!(Intrinsic, Memory, $($rest)*) };
     (@run ptx $effects:ident, $($rest:tt)*) => { op!(Assembly, $effects, $($rest)*) };
+    (@kind llvm) => { "Intrinsic" };
+    (@kind ptx) => { "Assembly" };
     (@or $value:literal; $default:literal) => { $value };
     (@or ; $default:literal) => { $default };
     (@type) => { () };
@@ -153,6 +171,7 @@ macro_rules! pure_ops {
             concat!($doc, " This is `", $opcode, "`, from sm_", $arch, "."));
     )*)*};
     (@row $name:ident($($arg:ident: $ty:ty),*) -> $out:ty, $text:expr, $arch:expr, $doc:expr) => {
+        row!("Assembly", $arch, $name, $text, ($($ty),*) -> $out);
         #[doc = $doc]
         #[inline(always)]
         pub fn $name($($arg: $ty),*) -> $out {

@@ -27,3 +27,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     module.conditional(&stream, &module.prepare_conditional(LaunchConfig1D::new(1, 1, 0))?)?;
     Ok(())
 }
+
+fn assembly() {
+    warplift::ptx_asm!("exit;");
+}
