@@ -46,6 +46,8 @@ pub static MODULES: LazyLock<[Module; 1]> = LazyLock::new(|| {
     };
     [Module {
         arch: "sm_75".into(),
+        prints: false,
+        stacks: Vec::new(),
         code: PTX.into(),
         kernels: vec![
             listed("first", &[slice("words", Usage::Cached)]),
