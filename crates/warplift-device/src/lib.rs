@@ -3,6 +3,7 @@
 //! Programs reach this crate through `warplift`.
 
 #![no_std]
+#![cfg_attr(test, allow(unexpected_cfgs, reason = "`inventory` names systems newer than our Rust"))]
 
 #[macro_use]
 mod op;

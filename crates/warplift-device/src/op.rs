@@ -108,15 +108,14 @@ macro_rules! op {
 macro_rules! row {
     ($kind:expr, $arch:expr, $name:ident, $text:expr, ($($ty:ty),*) -> $out:ty) => {
         #[cfg(test)]
-        #[allow(unexpected_cfgs, reason = "`inventory` names a system that is newer than our Rust")]
-        const _: () = { inventory::submit!($crate::op_tests::Row {
+        inventory::submit!($crate::op_tests::Row {
             kind: $kind,
             least_arch: $arch,
             name: stringify!($name),
             text: $text,
             output: $crate::op::operand(core::marker::PhantomData::<$out>, 0),
             inputs: &[$($crate::op::operand(core::marker::PhantomData::<$ty>, 0)),*],
-        }); };
+        });
     };
 }
 
