@@ -1,0 +1,1 @@
+//! Safe, tuned GPU primitives, written on the public API of `warplift` alone.
