@@ -1,8 +1,10 @@
 //! The repository's own commands, run as `cargo xtask NAME`.
 
+mod benchmark;
 mod fetch;
 mod fuzz;
 mod pack;
+mod proxy;
 mod rebuild;
 mod scaling;
 mod test;
@@ -21,6 +23,8 @@ const TASKS: &[(&str, Task, &str)] = &[
     ("lint", test::lint, "Check formatting, and run clippy on every target"),
     ("pack", pack::run, "Make target/gpu-pack, which runs the tests on a GPU without Rust"),
     ("bench", bench, "Measure the ratios that the docs quote"),
+    ("proxy", proxy::run, "Count machine instructions beside nvcc's (docs/benchmark.md)"),
+    ("race", benchmark::race, "Check and time the benchmark beside nvcc, CUB and cuBLAS"),
     ("fuzz", fuzz::run, "Compare generated programs on the CPU and as kernels (docs/fuzzing.md)"),
     ("bench-scaling", scaling::run, "Measure how compiling kernels grows with the program"),
     ("fetch", fetch::run, "Fetch NVIDIA's tools into target/"),
@@ -29,8 +33,8 @@ const TASKS: &[(&str, Task, &str)] = &[
 fn main() -> ExitCode {
     let args: Vec<String> = std::env::args().skip(1).collect();
     let is_named = |name: &str| match name {
-        // The one task with options reads them itself.
-        "fuzz" => args.first().is_some_and(|first| first == name),
+        // The tasks with options read them themselves.
+        "fuzz" | "proxy" | "race" => args.first().is_some_and(|first| first == name),
         _ => args == [name],
     };
     let Some((_, task, _)) = TASKS.iter().find(|(name, ..)| is_named(name)) else {

@@ -100,12 +100,17 @@ pub fn install() -> Result<()> {
     show(cargo().args(["test", "--package", "warplift-cargo-tests", "install", "--", "--ignored"]))
 }
 
-/// Passes every module in an executable through `ptxas`, each for its own architecture.
-fn assemble(executable: &Path) -> Result<()> {
+/// The kernels that are embedded in an executable.
+pub fn image(executable: &Path) -> Result<Image> {
     let bytes = fs::read(executable)?;
     let file = ElfFile64::<Endianness>::parse(&*bytes)?;
     let section = file.section_by_name(SECTION).context("the executable has no image")?;
-    for module in Image::decode(section.data()?)?.modules {
+    Ok(Image::decode(section.data()?)?)
+}
+
+/// Passes every module in an executable through `ptxas`, each for its own architecture.
+fn assemble(executable: &Path) -> Result<()> {
+    for module in image(executable)?.modules {
         nvidia::try_ptxas(str::from_utf8(&module.code)?, &module.arch)
             .map_err(|log| anyhow!(log))?;
     }

@@ -1,0 +1,168 @@
+//! What every benchmark shares: options, random data, the stopwatch and the table.
+
+use std::cell::RefCell;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::{env, iter};
+
+use warplift::prelude::*;
+use warplift::{Backend, sys};
+
+use crate::Result;
+use crate::ceilings::Ceilings;
+use crate::twins::Twins;
+
+const USAGE: &str = "the arguments are [--tiny] [--nvidia FOLDER] [FILTER]";
+
+/// What a kernel must do at the least, which decides the ceiling that it is held against.
+#[derive(Clone, Copy, Debug)]
+pub enum Work {
+    /// Bytes to read from device memory and write to it.
+    Bytes(usize),
+    /// Operations on `f32`, where a multiply-add is two.
+    Flops(usize),
+    /// Operations on tensor cores, for which no ceiling is measured.
+    TensorFlops(usize),
+}
+
+/// One run of a benchmark program.
+pub struct Bench {
+    /// Where everything is queued.
+    pub stream: Arc<CudaStream>,
+    /// Whether sizes are only large enough to check results.
+    pub tiny: bool,
+    /// The folder with what nvcc made.
+    pub nvidia: PathBuf,
+    pub(crate) twins: Twins,
+    filter: String,
+    random: RefCell<fastrand::Rng>,
+    ceilings: Ceilings,
+    /// For each row so far, the rival's time over ours, if there was a rival.
+    speeds: RefCell<Vec<Option<f64>>>,
+}
+
+/// Reads the arguments, then has `run` print a table that sets Warplift beside `rival`.
+pub fn main(rival: &str, run: fn(&Bench) -> Result) -> ExitCode {
+    match Bench::new().and_then(|bench| bench.table(rival, run)) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+impl Bench {
+    fn new() -> Result<Self> {
+        let (mut tiny, mut filter) = (false, String::new());
+        let mut nvidia = env::current_exe()?.with_file_name("nvidia");
+        let mut args = env::args_os().skip(1);
+        while let Some(arg) = args.next() {
+            match arg.to_str() {
+                Some("--tiny") => tiny = true,
+                Some("--nvidia") => nvidia = args.next().ok_or("`--nvidia` needs a folder")?.into(),
+                Some(name) if !name.starts_with('-') && filter.is_empty() => filter = name.into(),
+                _ => return Err(format!("unexpected {arg:?}: {USAGE}").into()),
+            }
+        }
+        let context = CudaContext::new(0)?;
+        let (stream, twins) = (context.default_stream(), Twins::load(&context, &nvidia)?);
+        let tiny = tiny || context.backend() != Backend::Cuda;
+        let (random, speeds) = (RefCell::new(fastrand::Rng::with_seed(1)), RefCell::default());
+        let ceilings = Ceilings::default();
+        let mut bench = Self { stream, tiny, nvidia, twins, filter, random, ceilings, speeds };
+        bench.ceilings = Ceilings::measure(&bench)?;
+        Ok(bench)
+    }
+
+    fn table(&self, rival: &str, run: fn(&Self) -> Result) -> Result {
+        println!("{}: {}", self.stream.context().device_name()?, self.ceilings);
+        if self.tiny {
+            println!("The sizes are tiny: results are checked, and the times mean nothing.");
+        }
+        let rival_ms = format!("{rival} ms");
+        println!(
+            "{:<26}{:>12}{rival_ms:>12}{:>8}{:>18}{:>12}",
+            "", "Warplift ms", "speed", "rate", "of ceiling"
+        );
+        run(self)?;
+        let speeds = self.speeds.borrow();
+        if speeds.is_empty() {
+            println!("No row's name contains `{}`.", self.filter);
+        }
+        let logs: Vec<f64> = speeds.iter().flatten().map(|speed| speed.ln()).collect();
+        if !logs.is_empty() {
+            let mean = (logs.iter().sum::<f64>() / logs.len() as f64).exp();
+            println!("Geometric mean of {} speeds: {mean:.3} of {rival}'s", logs.len());
+        }
+        Ok(())
+    }
+
+    /// Whether the filter lets the row of this name run.
+    pub fn wants(&self, name: &str) -> bool {
+        name.contains(&self.filter)
+    }
+
+    /// Picks the size for this run.
+    pub fn size(&self, tiny: usize, full: usize) -> usize {
+        if self.tiny { tiny } else { full }
+    }
+
+    /// `len` random values, the same in every run with the same arguments.
+    pub fn random<T>(&self, len: usize, mut one: impl FnMut(&mut fastrand::Rng) -> T) -> Vec<T> {
+        let mut random = self.random.borrow_mut();
+        iter::repeat_with(|| one(&mut random)).take(len).collect()
+    }
+
+    /// `len` random numbers from `low` to `high`.
+    pub fn floats(&self, len: usize, low: f32, high: f32) -> Vec<f32> {
+        self.random(len, |random| low + (high - low) * random.f32())
+    }
+
+    /// A copy on the device.
+    pub fn upload<T: DeviceCopy>(&self, values: &[T]) -> Result<DeviceBuffer<T>> {
+        Ok(DeviceBuffer::from_host(&self.stream, values)?)
+    }
+
+    /// The median milliseconds of the work that `queue` queues.
+    ///
+    /// Nothing waits between runs, so the GPU is never idle while the host prepares a launch.
+    pub fn time(&self, mut queue: impl FnMut() -> Result) -> Result<f64> {
+        let (warm_ups, runs) = (self.size(0, 5), self.size(1, 21));
+        (0..warm_ups).try_for_each(|_| queue())?;
+        let mark = || self.stream.record_event(Some(sys::CUevent_flags_enum_CU_EVENT_DEFAULT));
+        let mut marks = vec![mark()?];
+        for _ in 0..runs {
+            queue()?;
+            marks.push(mark()?);
+        }
+        let times = marks.windows(2).map(|pair| pair[0].elapsed_ms(&pair[1]).map(f64::from));
+        Ok(median(times.collect::<std::result::Result<_, _>>()?))
+    }
+
+    /// Prints a row, from our milliseconds and the rival's.
+    pub fn report(&self, name: &str, work: Work, ours: f64, theirs: Option<f64>) {
+        let (amount, unit, ceiling) = match work {
+            Work::Bytes(bytes) => (bytes, "GB/s", Some(self.ceilings.bandwidth)),
+            Work::Flops(flops) => (flops, "GFLOP/s", Some(self.ceilings.arithmetic)),
+            Work::TensorFlops(flops) => (flops, "GFLOP/s", None),
+        };
+        let (rate, speed) = (billions_a_second(amount, ours), theirs.map(|theirs| theirs / ours));
+        let cell =
+            |value: Option<f64>, digits| value.map_or("-".into(), |it| format!("{it:.digits$}"));
+        let share = ceiling.map_or("-".into(), |ceiling| format!("{:.0}%", 100.0 * rate / ceiling));
+        let (theirs, shown) = (cell(theirs, 3), cell(speed, 2));
+        println!("{name:<26}{ours:>12.3}{theirs:>12}{shown:>8}{rate:>10.1} {unit:<7}{share:>12}");
+        self.speeds.borrow_mut().push(speed);
+    }
+}
+
+pub(crate) fn billions_a_second(amount: usize, milliseconds: f64) -> f64 {
+    amount as f64 / milliseconds / 1e6
+}
+
+pub(crate) fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}

@@ -1,0 +1,76 @@
+//! Builds both sides of `bench/`, and runs them against each other.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use anyhow::{Context, Result};
+use warplift_test_support::{
+    Artifact, artifacts, command, lock, nvidia, root, target_dir, warplift,
+};
+
+use crate::show;
+
+/// Builds the benchmark's programs that `targets` selects.
+pub fn programs(targets: &[&str]) -> Vec<Artifact> {
+    artifacts(warplift().args(["build", "--package", "warplift-bench"]).args(targets))
+}
+
+/// Where what nvcc made is kept.
+pub fn nvidia_folder() -> PathBuf {
+    target_dir().join("bench-nvidia")
+}
+
+/// Gives the file `name` of [`nvidia_folder`], which `make` writes if its `sources` have changed.
+pub fn cached(
+    name: &str,
+    sources: impl Hash,
+    make: impl FnOnce(&Path) -> Result<()>,
+) -> Result<PathBuf> {
+    let _alone = lock("bench-nvidia");
+    fs::create_dir_all(nvidia_folder())?;
+    let (file, stamp) = (nvidia_folder().join(name), nvidia_folder().join(format!("{name}.stamp")));
+    let mut hasher = DefaultHasher::new();
+    // This file holds the flags.
+    (sources, nvidia::home(), include_str!("benchmark.rs")).hash(&mut hasher);
+    let hash = hasher.finish().to_le_bytes();
+    if !(file.exists() && fs::read(&stamp).is_ok_and(|old| old == hash)) {
+        let _ = fs::remove_file(&stamp);
+        make(&file)?;
+        fs::write(stamp, hash)?;
+    }
+    Ok(file)
+}
+
+/// The PTX of all the twins, as one module for sm_90.
+pub fn twins() -> Result<PathBuf> {
+    let (folder, mut sources) = (root().join("bench/twins"), Vec::new());
+    for entry in fs::read_dir(&folder)? {
+        let entry = entry?;
+        sources.push((entry.file_name().display().to_string(), fs::read(entry.path())?));
+    }
+    sources.sort();
+    cached("twins.ptx", &sources, |file| {
+        let kernels = sources.iter().filter(|(name, _)| name.ends_with(".cu"));
+        let all = nvidia_folder().join("twins.cu");
+        fs::write(
+            &all,
+            String::from_iter(kernels.map(|(name, _)| format!("#include \"{name}\"\n"))),
+        )?;
+        let folder = folder.to_str().context("the checkout's path is not UTF-8")?;
+        let ptx = nvidia::nvcc_ptx(&all, "sm_90", &["-O3", "-I", folder]);
+        // nvcc names its newest version, which the drivers of CUDA 12 refuse, and needs none of it.
+        Ok(fs::write(file, ptx.replacen(".version 9.0", ".version 8.0", 1))?)
+    })
+}
+
+/// `cargo xtask race`: checks and times both sides, on a GPU if there is one.
+pub fn race() -> Result<()> {
+    twins()?;
+    for program in programs(&["--bins"]) {
+        show(
+            command(program.file).arg("--nvidia").arg(nvidia_folder()).args(env::args_os().skip(2)),
+        )?;
+    }
+    Ok(())
+}

@@ -1,0 +1,259 @@
+//! Finds the hot path through a kernel's machine code, by the rule in `docs/benchmark.md`.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Context, Result, ensure};
+
+use super::sass::Instruction;
+
+/// Where a kernel's work repeats.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scope {
+    /// Nowhere: a turn goes from the entry to an exit.
+    Whole,
+    /// In a loop that holds no other.
+    Inner,
+    /// In a loop that no other holds.
+    Outer,
+}
+
+/// The instruction that marks work, in one pass of a kernel over its data.
+pub struct Marker {
+    pub opcode: String,
+    /// How many make one unit. A memory access counts once for each 32 bits.
+    pub per_unit: u32,
+    /// Opcodes that a loop must lack, to tell this pass from the kernel's others.
+    pub without: Vec<String>,
+}
+
+/// One turn of the hot loop.
+pub struct Turn {
+    /// The indices of its instructions.
+    pub path: Vec<usize>,
+    pub units: f64,
+    /// Whether it goes once through another loop, whose further turns are not counted.
+    pub undercounts: bool,
+}
+
+/// Of two paths, the one with the greater rank is taken to be the one that runs.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Rank {
+    markers: u32,
+    bits: u32,
+    calls: Reverse<u32>,
+    arithmetic: u32,
+    instructions: Reverse<u32>,
+}
+
+/// The instructions of a kernel, joined by the jumps that a thread which finishes can take.
+pub struct Flow<'a> {
+    code: &'a [Instruction],
+    /// Each instruction's successors, apart from the jumps back to the head of a loop.
+    forward: Vec<Vec<usize>>,
+    /// The function that an instruction calls, if that returns.
+    callees: BTreeMap<usize, usize>,
+    /// Every instruction that can be reached, each after its forward successors.
+    order: Vec<usize>,
+    loops: Vec<Loop>,
+    start: usize,
+}
+
+struct Loop {
+    head: usize,
+    latches: BTreeSet<usize>,
+    body: BTreeSet<usize>,
+}
+
+/// Everything that `edges` leads to from `starts`, with those.
+fn reach(
+    starts: impl IntoIterator<Item = usize>,
+    edges: impl Fn(usize) -> Vec<usize>,
+) -> BTreeSet<usize> {
+    let (mut seen, mut open) = (BTreeSet::new(), Vec::from_iter(starts));
+    while let Some(at) = open.pop() {
+        if seen.insert(at) {
+            open.extend(edges(at));
+        }
+    }
+    seen
+}
+
+impl<'a> Flow<'a> {
+    pub fn new(code: &'a [Instruction]) -> Result<Self> {
+        Self::from(code, 0)
+    }
+
+    fn from(code: &'a [Instruction], start: usize) -> Result<Self> {
+        let target =
+            |at: usize| code.binary_search_by_key(&code[at].target()?, |it| it.address).ok();
+        let successors = |at: usize| {
+            let instruction = &code[at];
+            let (jump, ends) = match instruction.name() {
+                // Taken only by a warp whose lanes have drifted apart.
+                "BRA" if instruction.is("BRA.DIV") => (None, false),
+                "BRA" => (target(at), true),
+                "EXIT" | "RET" | "BPT" => (None, true),
+                _ => (None, false),
+            };
+            let falls = (!ends || instruction.is_conditional()) && at + 1 < code.len();
+            Vec::from_iter(falls.then_some(at + 1).into_iter().chain(jump))
+        };
+        let mut next: Vec<Vec<usize>> = (0..code.len()).map(successors).collect();
+        let mut callees = BTreeMap::new();
+        // A function lies after its callers, so it is settled before them.
+        for at in (0..code.len()).rev().filter(|&at| code[at].is("CALL")) {
+            let callee = target(at).with_context(|| format!("can't follow `{}`", code[at].text))?;
+            if reach([callee], |at| next[at].clone()).iter().any(|&at| code[at].is("RET")) {
+                callees.insert(at, callee);
+            } else {
+                // A panic, or a far jump, which `ptxas` also writes as a call.
+                next[at].retain(|_| code[at].is_conditional());
+                next[at].push(callee);
+            }
+        }
+        let mut before = vec![Vec::new(); code.len()];
+        for at in reach([start], |at| next[at].clone()) {
+            ensure!(!code[at].is("BRX"), "can't follow `{}`", code[at].text);
+            next[at].iter().for_each(|&to| before[to].push(at));
+        }
+        let finishes =
+            reach((0..code.len()).filter(|&at| is_end(&code[at])), |at| before[at].clone());
+        next.iter_mut().for_each(|next| next.retain(|to| finishes.contains(to)));
+
+        let forward = vec![Vec::new(); code.len()];
+        let mut flow = Self { code, forward, callees, order: Vec::new(), loops: Vec::new(), start };
+        for (head, latches) in flow.sort(&next) {
+            let inward = |at: usize| if at == head { Vec::new() } else { before[at].clone() };
+            flow.loops.push(Loop { head, body: reach(latches.clone(), inward), latches });
+        }
+        Ok(flow)
+    }
+
+    /// Fills `forward` and `order` depth first, and gives the jumps back to each loop's head.
+    fn sort(&mut self, next: &[Vec<usize>]) -> BTreeMap<usize, BTreeSet<usize>> {
+        let mut back = BTreeMap::<usize, BTreeSet<usize>>::new();
+        let (mut seen, mut done) = (BTreeSet::from([self.start]), BTreeSet::new());
+        let mut stack = vec![(self.start, next[self.start].iter())];
+        while let Some((at, successors)) = stack.last_mut() {
+            let at = *at;
+            match successors.next() {
+                Some(&to) if seen.contains(&to) && !done.contains(&to) => {
+                    back.entry(to).or_default().insert(at);
+                }
+                Some(&to) => {
+                    self.forward[at].push(to);
+                    if seen.insert(to) {
+                        stack.push((to, next[to].iter()));
+                    }
+                }
+                None => {
+                    done.insert(at);
+                    self.order.push(at);
+                    stack.pop();
+                }
+            }
+        }
+        back
+    }
+
+    /// The turn with the most work.
+    pub fn hottest(&self, scope: Scope, marker: &Marker) -> Result<Turn> {
+        let holds = |outer: &Loop, inner: &Loop| {
+            outer.head != inner.head && outer.body.contains(&inner.head)
+        };
+        let has = |of: &Loop, opcode: &str| of.body.iter().any(|&at| self.code[at].is(opcode));
+        let suits = |it: &&Loop| {
+            let nested =
+                |other| if scope == Scope::Inner { holds(it, other) } else { holds(other, it) };
+            !self.loops.iter().any(nested) && !marker.without.iter().any(|opcode| has(it, opcode))
+        };
+        let best = match scope {
+            Scope::Whole => self.whole(marker),
+            _ => {
+                let turn = |it: &Loop| self.best(it.head, |at| it.latches.contains(&at), marker);
+                let turns = self.loops.iter().filter(suits).filter_map(turn);
+                turns.max_by_key(|(rank, _)| (rank.markers, rank.instructions))
+            }
+        };
+        let best = best.filter(|(rank, _)| rank.markers > 0);
+        let (rank, mut path) =
+            best.with_context(|| format!("no hot path has `{}`", marker.opcode))?;
+        let mut undercounts = self.loops.iter().any(|it| path[1..].contains(&it.head));
+        for &callee in path.clone().iter().filter_map(|at| self.callees.get(at)) {
+            let callee = Self::from(self.code, callee)?;
+            let (rank, inside) = callee.whole(marker).context("a function never returns")?;
+            undercounts |=
+                rank.calls.0 > 0 || callee.loops.iter().any(|it| inside.contains(&it.head));
+            path.extend(inside);
+        }
+        Ok(Turn { path, units: f64::from(rank.markers) / f64::from(marker.per_unit), undercounts })
+    }
+
+    fn whole(&self, marker: &Marker) -> Option<(Rank, Vec<usize>)> {
+        self.best(self.start, |at| is_end(&self.code[at]), marker)
+    }
+
+    /// The forward path of the highest rank from `start` to an instruction that `ends` one.
+    fn best(
+        &self,
+        start: usize,
+        ends: impl Fn(usize) -> bool,
+        marker: &Marker,
+    ) -> Option<(Rank, Vec<usize>)> {
+        let mut best: Vec<Option<(Rank, Option<usize>)>> = vec![None; self.code.len()];
+        for &at in &self.order {
+            let onward = self.forward[at].iter().filter_map(|&to| Some((best[to]?.0, Some(to))));
+            best[at] = onward.chain(ends(at).then(Default::default)).max();
+            let Some((rank, _)) = &mut best[at] else { continue };
+            let (instruction, bits) = (&self.code[at], self.code[at].bits().unwrap_or(0));
+            rank.markers += u32::from(instruction.is(&marker.opcode)) * (bits / 32).max(1);
+            rank.bits += bits;
+            rank.calls.0 += u32::from(self.callees.contains_key(&at));
+            rank.arithmetic += u32::from(instruction.is_arithmetic());
+            rank.instructions.0 += 1;
+        }
+        Some((best[start]?.0, std::iter::successors(Some(start), |&at| best[at]?.1).collect()))
+    }
+}
+
+fn is_end(instruction: &Instruction) -> bool {
+    instruction.is("EXIT") || instruction.is("RET")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The length, units and honesty of the hot turn, in code whose addresses count instructions.
+    fn turn(scope: Scope, opcode: &str, code: &str) -> (usize, f64, bool) {
+        let instruction = |(address, text): (u32, &str)| Instruction { address, text: text.into() };
+        let code: Vec<_> = (0..).zip(code.split("; ")).map(instruction).collect();
+        let marker = Marker { opcode: opcode.into(), per_unit: 1, without: vec!["MUFU".into()] };
+        let turn = Flow::new(&code).unwrap().hottest(scope, &marker).unwrap();
+        (turn.path.len(), turn.units, turn.undercounts)
+    }
+
+    #[test]
+    fn picks_the_path_that_does_the_work() {
+        use Scope::*;
+        #[rustfmt::skip]
+        let cases = [
+            // The unrolled copy, not the remainder, nor another pass's loop.
+            (Inner, "FFMA", "FFMA; FFMA; @P0 BRA 0x0; FFMA; @P0 BRA 0x3; FFMA; FFMA; FFMA; MUFU; @P0 BRA 0x5; EXIT", (3, 2.0, false)),
+            // Of two versions with the same work, the shorter. A wide load counts by its words.
+            (Outer, "LDG", "@P0 BRA 0x5; LDG.E.64; ISETP; @P0 BRA 0x1; EXIT; LDG.E.64; @P0 BRA 0x5; EXIT", (2, 2.0, false)),
+            // A guarded load is taken, and a slow path's call and an early exit are not.
+            (Whole, "STG", "@P0 EXIT; @P0 BRA 0x3; LDG.E; @P1 BRA 0x5; CALL.REL.NOINC 0x7; STG.E; EXIT; FADD; RET.REL.NODEC R2 0x0", (6, 1.0, false)),
+            // A call that can't be avoided costs its function.
+            (Whole, "STG", "CALL.REL.NOINC 0x3; STG.E; EXIT; FADD; RET.REL.NODEC R2 0x0", (5, 1.0, false)),
+            // A panic's stores are no work, and its check is counted.
+            (Whole, "STG", "@P0 BRA 0x3; STG.E; EXIT; CALL.REL.NOINC 0x4; STG.E.128; BPT.TRAP 0x1", (3, 1.0, false)),
+            // A loop whose turns are unknown is owned up to.
+            (Outer, "STG", "MOV; IADD3; @P0 BRA 0x1; STG.E; @P1 BRA 0x0; EXIT", (5, 1.0, true)),
+        ];
+        for (scope, opcode, code, expected) in cases {
+            assert_eq!(turn(scope, opcode, code), expected, "{code}");
+        }
+    }
+}

@@ -1,0 +1,231 @@
+//! Counts the machine instructions of `bench/`'s kernels and of their twins, with no GPU.
+
+mod hot;
+mod sass;
+mod table;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::{env, fs};
+
+use anyhow::{Context, Result, bail, ensure};
+use warplift_test_support::{Run, nvidia};
+
+use self::hot::{Flow, Turn};
+use self::sass::Instruction;
+use self::table::Row;
+use crate::{benchmark, test};
+
+const USAGE: &str =
+    "cargo xtask proxy [FILTER] [--sass rust|cuda] [--ptx rust|cuda] [--check] [--bless]";
+
+/// The goals, each as Warplift's figure over nvcc's.
+const MOST_MEAN: f64 = 1.10;
+const MOST_FOR_ONE: f64 = 1.5;
+const MOST_REGISTERS: f64 = 1.15;
+
+/// One compiler's kernels.
+struct Side {
+    ptx: String,
+    /// What `ptxas -v` said.
+    log: String,
+    entries: BTreeMap<String, Vec<Instruction>>,
+}
+
+/// One kernel's figures.
+struct Measure {
+    /// The hot turn of each pass.
+    turns: Vec<Turn>,
+    /// Instructions a unit of work, over all passes.
+    cost: f64,
+    registers: u32,
+    local_bytes: u32,
+    /// The memory operations in the turns, such as `16 LDG.32`.
+    accesses: String,
+}
+
+pub fn run() -> Result<()> {
+    let (mut filter, mut dump, mut check, mut bless) = (String::new(), None, false, false);
+    let mut args = env::args().skip(2);
+    while let Some(arg) = args.next() {
+        match arg.as_str() {
+            "--sass" | "--ptx" => match args.next().as_deref() {
+                Some(side @ ("rust" | "cuda")) => dump = Some((arg == "--sass", side == "rust")),
+                _ => bail!("`{arg}` takes `rust` or `cuda`"),
+            },
+            "--check" => check = true,
+            "--bless" => bless = true,
+            _ if !arg.starts_with('-') && filter.is_empty() => filter = arg,
+            _ => bail!("`{arg}` is no option of `{USAGE}`"),
+        }
+    }
+    let mut rows = table::read()?;
+    rows.retain(|row| row.name.contains(&filter));
+    ensure!(!rows.is_empty(), "no kernel's name contains `{filter}`");
+    if let Some((as_sass, is_rust)) = dump {
+        let side = if is_rust { Side::rust(&rows) } else { Side::cuda() }?;
+        return rows
+            .iter()
+            .try_for_each(|row| if as_sass { side.print_sass(row) } else { side.print_ptx(row) });
+    }
+    let faults = compare(&rows, bless)?;
+    ensure!(
+        !check || faults.is_empty(),
+        "the kernels miss their goals:\n  {}",
+        faults.join("\n  ")
+    );
+    Ok(())
+}
+
+/// Prints the table, and gives the goals and ceilings that are missed.
+fn compare(rows: &[Row], bless: bool) -> Result<Vec<String>> {
+    let (rust, cuda) = (Side::rust(rows)?, Side::cuda()?);
+    println!("A proxy, not a time: sm_90 machine code, as Warplift's / nvcc's.\n");
+    println!(
+        "{:<17}{:<13}{:^19}{:>6}  {:^9} {:^9} {:^17}  memory operations a turn",
+        "kernel", "unit", "instructions a unit", "ratio", "registers", "local", "units a turn"
+    );
+    let (mut faults, mut logs, mut registers) = (Vec::new(), 0.0, 0.0);
+    for row in rows {
+        let name = &row.name;
+        let ours = rust.measure(row).with_context(|| format!("`{name}` in Rust"))?;
+        let twin = cuda.measure(row).with_context(|| format!("`{name}` in CUDA C++"))?;
+        let ratio = ours.cost / twin.cost;
+        logs += ratio.ln();
+        registers += f64::from(ours.registers) / f64::from(twin.registers);
+        println!(
+            "{name:<17}{:<13}{:>8} / {:<8}{ratio:>6.2}  {:>3} / {:<3} {:>3} / {:<3} {:>7} / {:<7}  {} / {}",
+            row.unit,
+            ours.shown_cost(),
+            twin.shown_cost(),
+            ours.registers,
+            twin.registers,
+            ours.local_bytes,
+            twin.local_bytes,
+            ours.units(),
+            twin.units(),
+            ours.accesses,
+            twin.accesses
+        );
+        let misses = [
+            (ratio > MOST_FOR_ONE, format!("takes {ratio:.2} times its twin's instructions")),
+            (ours.undercounts(), "has a loop on its hot path whose turns are not counted".into()),
+            (ours.local_bytes > 0 && twin.local_bytes == 0, "uses local memory".into()),
+            (ours.cost > row.most, format!("is past its ceiling of {} instructions", row.most)),
+            (
+                ours.registers > row.most_registers,
+                format!("is past its ceiling of {} registers", row.most_registers),
+            ),
+        ];
+        faults.extend(misses.iter().filter(|it| it.0).map(|(_, how)| format!("`{name}` {how}")));
+        if bless {
+            table::bless(name, ours.cost, ours.registers)?;
+        }
+    }
+    let (mean, registers) = ((logs / rows.len() as f64).exp(), registers / rows.len() as f64);
+    let means = [
+        ("Instructions, geometric mean", mean, MOST_MEAN),
+        ("Registers, average", registers, MOST_REGISTERS),
+    ];
+    println!();
+    for (what, ratio, most) in means {
+        let line = format!("{what}: {ratio:.3} times nvcc's (the goal is at most {most:.2})");
+        println!("{line}");
+        faults.extend((ratio > most).then_some(line));
+    }
+    Ok(faults)
+}
+
+impl Side {
+    fn rust(rows: &[Row]) -> Result<Self> {
+        let program =
+            benchmark::programs(&["--bin", "kernels"]).pop().context("Cargo built nothing")?;
+        let module =
+            test::image(&program.file)?.modules.into_iter().next().context("no kernels")?;
+        let ptx = String::from_utf8(module.code)?;
+        let names: Vec<&str> = rows.iter().map(|row| &*row.name).collect();
+        Ok(Self::new(&listing(nvidia::ptxas_entries(&ptx, "sm_90", &names)), ptx))
+    }
+
+    fn cuda() -> Result<Self> {
+        let ptx = fs::read_to_string(benchmark::twins()?)?;
+        let make = |file: &Path| Ok(fs::write(file, listing(nvidia::ptxas(&ptx, "sm_90")))?);
+        Ok(Self::new(&fs::read_to_string(benchmark::cached("twins.sass", &ptx, make)?)?, ptx))
+    }
+
+    fn new(listing: &str, ptx: String) -> Self {
+        let log = listing.split("Function : ").next().unwrap_or_default().to_owned();
+        Self { ptx, log, entries: sass::entries(listing) }
+    }
+
+    fn code(&self, row: &Row) -> Result<&[Instruction]> {
+        Ok(self.entries.get(&row.name).context("there is no such entry")?)
+    }
+
+    fn measure(&self, row: &Row) -> Result<Measure> {
+        let code = self.code(row)?;
+        let flow = Flow::new(code)?;
+        let turns = row.markers.iter().map(|marker| flow.hottest(row.scope, marker));
+        let turns: Vec<Turn> = turns.collect::<Result<_>>()?;
+        let mut counts = BTreeMap::<_, u32>::new();
+        for instruction in turns.iter().flat_map(|turn| &turn.path).map(|&at| &code[at]) {
+            if let Some(bits) = instruction.bits() {
+                *counts.entry((instruction.name(), bits)).or_default() += 1;
+            }
+        }
+        let accesses = counts.iter().map(|((name, bits), count)| format!("{count} {name}.{bits}"));
+        let accesses = accesses.reduce(|all, one| format!("{all}, {one}")).unwrap_or("none".into());
+        let (_, log) =
+            self.log.split_once(&format!("entry function '{}'", row.name)).context("no log")?;
+        let figure = |what: &str| {
+            let number = log
+                .split_once(what)
+                .and_then(|(before, _)| before.rsplit(' ').next()?.parse().ok());
+            number.with_context(|| format!("ptxas did not report the{what}"))
+        };
+        let (registers, local_bytes) = (figure(" registers")?, figure(" bytes stack frame")?);
+        let cost = turns.iter().map(|turn| turn.path.len() as f64 / turn.units).sum();
+        Ok(Measure { turns, cost, registers, local_bytes, accesses })
+    }
+
+    /// Prints a kernel's machine code, with `*` beside the hot path if one is found.
+    fn print_sass(&self, row: &Row) -> Result<()> {
+        let turns = self.measure(row).map(|measure| measure.turns).unwrap_or_default();
+        println!("{}:", row.name);
+        for (at, Instruction { address, text }) in self.code(row)?.iter().enumerate() {
+            let mark = if turns.iter().any(|turn| turn.path.contains(&at)) { '*' } else { ' ' };
+            if text != "NOP" {
+                println!("{mark} {address:#06x}  {text}");
+            }
+        }
+        Ok(())
+    }
+
+    fn print_ptx(&self, row: &Row) -> Result<()> {
+        let start =
+            self.ptx.find(&format!(".entry {}(", row.name)).context("there is no such entry")?;
+        println!("{}\n}}", self.ptx[start..].split("\n}\n").next().unwrap_or_default());
+        Ok(())
+    }
+}
+
+/// What `ptxas` said, and then the machine code.
+fn listing(cubin: nvidia::Cubin) -> String {
+    let mut cuobjdump = nvidia::tool("cuobjdump");
+    cuobjdump.env("NVDISASM_PATH", nvidia::toolkit().join("bin")).arg("-sass").arg(cubin.path());
+    cubin.log.clone() + &cuobjdump.succeeds().stdout
+}
+
+impl Measure {
+    fn undercounts(&self) -> bool {
+        self.turns.iter().any(|turn| turn.undercounts)
+    }
+
+    fn shown_cost(&self) -> String {
+        format!("{}{:.2}", if self.undercounts() { ">" } else { "" }, self.cost)
+    }
+
+    fn units(&self) -> String {
+        Vec::from_iter(self.turns.iter().map(|turn| turn.units.to_string())).join("+")
+    }
+}
