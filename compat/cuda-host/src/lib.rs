@@ -2,7 +2,7 @@
 
 #[doc(hidden)]
 pub use warplift::__private;
-pub use warplift::cuda_module;
+pub use warplift::{cuda_launch, cuda_module};
 
 pub use self::embedded::*;
 pub use self::launch::*;

@@ -8,7 +8,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::system;
+use crate::{ptx_files, system};
 
 /// Holds the [`Settings`], as JSON.
 pub const VARIABLE: &str = "__WARPLIFT_SETTINGS";
@@ -41,6 +41,9 @@ pub struct Settings {
     pub rustdoc: Option<PathBuf>,
     /// The runner and its arguments, or nothing.
     pub runner: Vec<OsString>,
+    /// The packages that get `<crate>.ptx`.
+    #[serde(default)]
+    pub ported: Vec<ptx_files::Package>,
 }
 
 impl Settings {

@@ -6,6 +6,7 @@ mod constant;
 mod device;
 mod device_copy;
 mod kernel;
+mod launch;
 mod module;
 mod printf;
 mod syntax;
@@ -112,6 +113,26 @@ pub fn gpu_printf(input: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn ptx_asm(input: TokenStream) -> TokenStream {
     assembly::expand(input.into()).into()
+}
+
+/// Launches a kernel by its path, from any loaded module. It needs `unsafe`, as the arguments are
+/// checked for their sizes alone, and gives a `Result<(), DriverError>`.
+///
+/// ```text
+/// cuda_launch! {
+///     kernel: kernels::map::<f32, _>,
+///     stream: stream,
+///     module: module,
+///     config: LaunchConfig::for_num_elems(n),
+///     args: [move |x: f32| x * scale, slice(input), slice_mut(output)],
+/// }
+/// ```
+///
+/// An argument is a value, `slice(buffer)` or `slice_mut(buffer)`. A `_` among the kernel's type
+/// arguments is inferred from them. `cluster_dim: (x, y, z)` and `cooperative: true` are optional.
+#[proc_macro]
+pub fn cuda_launch(input: TokenStream) -> TokenStream {
+    launch::expand(input.into(), false).into()
 }
 
 macro_rules! hints {

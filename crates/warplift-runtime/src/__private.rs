@@ -7,7 +7,7 @@ use warplift_abi::printf;
 
 use crate::driver::Transfer;
 use crate::instance::Instance;
-pub use crate::launch::arguments::Arg;
+pub use crate::launch::arguments::{Arg, KeptArg};
 pub use crate::launch::typed::{
     Kernel, function, launch, launch_checked, launch_prepared, prepare, prepare_any,
 };

@@ -2,44 +2,15 @@
 
 use std::fmt;
 use std::marker::PhantomData;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use crate::allocation::Allocation;
 pub use crate::device_copy::{AtomicElement, DeviceCopy};
 use crate::driver::Transfer;
 use crate::error::Result;
-use crate::ordering::{Access, Users, in_order};
+use crate::ordering::{Access, in_order};
 use crate::sys::{self, CUdeviceptr};
-use crate::{CudaContext, CudaStream, DriverError, PinnedHostBuffer, lock};
-
-/// A buffer without its element type.
-pub(crate) struct Allocation {
-    /// Aligned and non-null even if there are no bytes, as a slice's pointer must be.
-    pub address: CUdeviceptr,
-    pub len: usize,
-    pub bytes: usize,
-    pub context: Arc<CudaContext>,
-    pub users: Mutex<Users>,
-    /// Whether a cast gave it an element type that its bytes may not be valid for.
-    pub unproven: bool,
-}
-
-impl Allocation {
-    fn release(&mut self) -> Result<()> {
-        let finished = lock(&self.users).finish();
-        if std::mem::take(&mut self.bytes) == 0 {
-            return finished;
-        }
-        // SAFETY: we own the allocation, and its streams are idle or dead.
-        finished.and(unsafe { self.context.session.free(self.address) })
-    }
-}
-
-impl Drop for Allocation {
-    fn drop(&mut self) {
-        let released = self.release();
-        self.context.record_err(released);
-    }
-}
+use crate::{CudaContext, CudaStream, DriverError, PinnedHostBuffer};
 
 /// An array in device memory, freed on drop once the work that uses it has finished.
 ///
@@ -89,7 +60,7 @@ impl<T> DeviceBuffer<T> {
     /// The context that it came from.
     #[inline]
     pub fn context(&self) -> &Arc<CudaContext> {
-        &self.raw.context
+        self.raw.context()
     }
 
     /// Takes over an allocation.
@@ -98,14 +69,13 @@ impl<T> DeviceBuffer<T> {
     /// Unless it has no bytes, `ptr` must start an allocation on the context's device that holds
     /// `len` valid elements, and that nothing else uses or frees.
     pub unsafe fn from_raw_parts(ptr: CUdeviceptr, len: usize, ctx: Arc<CudaContext>) -> Self {
-        let (bytes, users) = (len.saturating_mul(size_of::<T>()), Mutex::default());
-        Self::typed(Allocation { address: ptr, len, bytes, context: ctx, users, unproven: false })
+        Self::typed(Allocation::new(ptr, len, len.saturating_mul(size_of::<T>()), ctx))
     }
 
     /// Waits for the work that uses the buffer, and gives up its allocation.
-    pub fn into_raw_parts(mut self) -> (CUdeviceptr, usize, Arc<CudaContext>) {
-        self.raw.bytes = 0;
-        (self.raw.address, self.raw.len, self.raw.context.clone())
+    pub fn into_raw_parts(self) -> (CUdeviceptr, usize, Arc<CudaContext>) {
+        self.raw.disown();
+        (self.raw.address, self.raw.len, self.context().clone())
     }
 
     /// Lends the buffer as atomics, for a kernel's `&[AtomicU32]` parameter or the like.
@@ -154,7 +124,7 @@ impl<T> DeviceBuffer<T> {
         DeviceBuffer::typed(self.raw)
     }
 
-    fn typed(mut raw: Allocation) -> Self {
+    pub(crate) fn typed(mut raw: Allocation) -> Self {
         if raw.bytes == 0 {
             raw.address = align_of::<T>() as u64;
         }
@@ -173,9 +143,9 @@ impl<T> DeviceBuffer<T> {
         len: usize,
     ) -> Result<()> {
         let queue = &stream.queue;
-        queue.session.require_device_of(&self.raw.context.session, "the buffer")?;
+        queue.session.require_device_of(&self.raw.context().session, "the buffer")?;
         // SAFETY: the caller's promise for one side, and the ordering for ours.
-        in_order(queue, [Some((&self.raw.users, access))], || unsafe {
+        in_order(queue, [Some((self.raw.users(), access))], || unsafe {
             queue.transfer(what, len * size_of::<T>())
         })
     }
@@ -359,9 +329,9 @@ impl<T: DeviceCopy> DeviceBuffer<T> {
     ) -> Result<(), DriverError> {
         self.require_len(other.len() == self.len(), "the source", other.len())?;
         let (to, from, queue) = (&self.raw, &other.raw, &stream.queue);
-        queue.session.require_device_of(&to.context.session, "the buffer")?;
-        queue.session.require_device_of(&from.context.session, "the source")?;
-        let uses = [Some((&to.users, Access::Write)), Some((&from.users, Access::Read))];
+        queue.session.require_device_of(&to.context().session, "the buffer")?;
+        queue.session.require_device_of(&from.context().session, "the source")?;
+        let uses = [Some((to.users(), Access::Write)), Some((from.users(), Access::Read))];
         // SAFETY: both buffers have that size, and the ordering protects them.
         in_order(queue, uses, || unsafe {
             queue.transfer(Transfer::Copy { to: to.address, from: from.address }, to.bytes)
@@ -379,7 +349,7 @@ impl<T: DeviceCopy> DeviceBuffer<T> {
     ///
     /// # Safety
     /// No other stream may still use the buffer by its raw address.
-    pub unsafe fn drop_async(mut self, stream: &CudaStream) -> Result<(), DriverError> {
+    pub unsafe fn drop_async(self, stream: &CudaStream) -> Result<(), DriverError> {
         stream.synchronize().and(self.raw.release())
     }
 }

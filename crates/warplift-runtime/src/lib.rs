@@ -16,6 +16,8 @@ pub mod sys;
 #[doc(hidden)]
 pub mod __private;
 
+mod allocation;
+mod buffer_view;
 mod device_copy;
 mod driver;
 mod image;
@@ -25,6 +27,7 @@ mod print;
 mod report;
 mod session;
 
+pub use buffer_view::{DeviceSlice, DeviceSliceMut};
 pub use context::{Backend, CudaContext, SyncPolicy, init};
 pub use device_buffer::{AtomicElement, DeviceBuffer, DeviceCopy};
 pub use error::{DriverError, EmbeddedModuleError, IntoResult};

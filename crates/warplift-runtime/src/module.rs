@@ -35,8 +35,11 @@ impl CudaContext {
         // A binary loses nothing, since the driver puts one NUL back.
         let code = image.strip_prefix("\u{feff}".as_bytes()).unwrap_or(image);
         let code = code.strip_suffix(&[0]).unwrap_or(code);
-        let instance = match image::matching(image::embedded().unwrap_or_default(), code) {
-            Some(listing) => Instance::compiled(self, listing),
+        let modules = image::embedded().unwrap_or_default();
+        let instance = match image::matching(modules, code) {
+            // A file holds one architecture's code, which need not be the one for this device.
+            Some(_) => image::best(modules, self.session.properties.capability)
+                .and_then(|listing| Instance::compiled(self, listing)),
             None => Instance::foreign(self, code),
         };
         Ok(CudaModule::new(self, instance?))

@@ -1,6 +1,7 @@
 //! Streams: queues of copies and launches that run in order.
 
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -121,6 +122,19 @@ impl CudaStream {
     pub fn wait(&self, event: &CudaEvent) -> Result<(), DriverError> {
         // SAFETY: both handles are borrowed.
         self.queue.session.call(|driver| unsafe { driver.wait(self.queue.handle, event.handle) })
+    }
+
+    /// Runs `host_func` after what is queued now, and before what is queued later.
+    ///
+    /// On a GPU it runs on a thread of the driver's, where it must not use or drop a context,
+    /// stream or buffer. It never runs after a kernel has faulted, and a panic ends only itself.
+    pub fn launch_host_function<F: FnOnce() + Send + 'static>(
+        &self,
+        host_func: F,
+    ) -> Result<(), DriverError> {
+        let function = Box::new(|| drop(catch_unwind(AssertUnwindSafe(host_func))));
+        // SAFETY: the stream is borrowed, and the function does not unwind.
+        self.queue.session.call(|driver| unsafe { driver.call_host(self.queue.handle, function) })
     }
 }
 

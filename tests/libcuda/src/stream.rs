@@ -124,6 +124,13 @@ calls! { state;
         }
     }
 
+    fn cuLaunchHostFunc(stream: Handle, function: unsafe extern "C" fn(usize), data: usize) {
+        state.enqueue(stream, move |_| {
+            function(data);
+            Ok(())
+        })
+    }
+
     fn cuEventCreate(event: *mut Handle, flags: u32) {
         let (device, handle) = (state.current()?, state.new_handle());
         valid(flags & !(CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING) == 0)?;

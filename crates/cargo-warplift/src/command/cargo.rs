@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::arguments::Arguments;
 use crate::settings::Settings;
-use crate::{HOST, role, system};
+use crate::{HOST, ptx_files, role, system};
 
 /// Our folder in the target directory. Cargo can't see what the wrapper adds, so it would take the
 /// artifacts of a plain build for ours if they shared one.
@@ -30,17 +30,19 @@ pub struct Project {
     config: Config,
     /// Our target directory.
     pub folder: PathBuf,
+    /// The packages that get `<crate>.ptx`.
+    pub ported: Vec<ptx_files::Package>,
 }
 
 impl Project {
     pub fn find(args: &Arguments) -> Result<Self> {
         let config = Config::load().context("could not read Cargo's configuration")?;
-        let configured = config.build.target_dir.clone().filter(|_| !args.has("--config"));
-        let target_dir = match args.target_dir.clone().or(configured) {
-            Some(folder) => folder,
-            None => ask_for_target_dir(args)?,
-        };
-        Ok(Self { config, folder: path::absolute(target_dir)?.join(FOLDER) })
+        let metadata = metadata(args)?;
+        let named = metadata["target_directory"].as_str().map(PathBuf::from);
+        let target_dir =
+            args.target_dir.clone().or(named).context("Cargo named no target directory")?;
+        let folder = path::absolute(target_dir)?.join(FOLDER);
+        Ok(Self { config, folder, ported: ptx_files::packages(&metadata) })
     }
 
     /// The compiler that Cargo will run.
@@ -71,9 +73,10 @@ impl Project {
         }
         cargo.args(extra).args(&args.cargo).args(&args.trailing);
 
-        let settings = self.settings(args, subcommand == "test")?;
+        let has_runner = subcommand == "test" || subcommand != "build" && !self.ported.is_empty();
+        let settings = self.settings(args, has_runner)?;
         cargo.env("RUSTC_WRAPPER", env::current_exe()?);
-        if subcommand == "test" {
+        if has_runner {
             self.stand_in_for_test_tools(&mut cargo)?;
         }
         settings.pass_to(&mut cargo)?;
@@ -91,8 +94,8 @@ impl Project {
         Ok(())
     }
 
-    fn settings(&self, args: &Arguments, testing: bool) -> Result<Settings> {
-        let runner = if testing { self.config.runner(HOST)? } else { None };
+    fn settings(&self, args: &Arguments, has_runner: bool) -> Result<Settings> {
+        let runner = if has_runner { self.config.runner(HOST)? } else { None };
         let runner = runner.map(|it| iter::once(it.path.into()).chain(it.args).collect());
         let mut settings = Settings {
             kernels: args.kernels.clone(),
@@ -100,6 +103,7 @@ impl Project {
             rustc: self.rustc(),
             rustdoc: self.config.build.rustdoc.clone(),
             runner: runner.unwrap_or_default(),
+            ported: self.ported.clone(),
         };
         // A program that we ran may run us again, and then finds our parts in the user's places.
         let outer = Settings::inherited()?.unwrap_or_default();
@@ -131,12 +135,11 @@ impl Project {
 }
 
 /// Only Cargo knows which workspace a package belongs to. With `--no-deps` it resolves nothing.
-fn ask_for_target_dir(args: &Arguments) -> Result<PathBuf> {
+fn metadata(args: &Arguments) -> Result<Value> {
     let mut cargo = cargo();
     cargo.args(["metadata", "--no-deps", "--format-version=1"]);
     for option in ["--manifest-path", "--config"] {
         cargo.args(args.values(option).flat_map(|value| [OsString::from(option), value]));
     }
-    let metadata: Value = serde_json::from_str(&system::stdout_of(&mut cargo)?)?;
-    Ok(metadata["target_directory"].as_str().context("Cargo named no target directory")?.into())
+    Ok(serde_json::from_str(&system::stdout_of(&mut cargo)?)?)
 }

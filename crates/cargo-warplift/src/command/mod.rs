@@ -14,7 +14,7 @@ use anyhow::{Result, bail, ensure};
 
 use self::arguments::Arguments;
 use self::cargo::Project;
-use crate::{HOST, system, toolchain};
+use crate::{HOST, ptx_files, system, toolchain};
 
 /// Each command, and what it does.
 const COMMANDS: [(&str, &str); 8] = [
@@ -57,7 +57,11 @@ pub fn run(args: &[OsString]) -> Result<ExitCode> {
         "--version" | "-V" => say(&format!("cargo-warplift {}", env!("CARGO_PKG_VERSION"))),
         "build" | "run" | "test" | "bench" => {
             toolchain::check_host(HOST)?;
-            system::exec(&mut Project::find(&args)?.command(name, &[], &args)?)
+            let project = Project::find(&args)?;
+            if name == "build" && !project.ported.is_empty() {
+                return build_with_ptx_files(&project, args);
+            }
+            system::exec(&mut project.command(name, &[], &args)?)
         }
         "inspect" => toolchain::check_host(HOST).and_then(|()| inspect::run(args)),
         "new" => new::run(args),
@@ -71,6 +75,17 @@ pub fn run(args: &[OsString]) -> Result<ExitCode> {
             bail!("there is no command `{name}`; the commands are {names}")
         }
     }
+}
+
+/// Builds, and then asks Cargo, which has nothing left to do, what it built.
+fn build_with_ptx_files(project: &Project, mut args: Arguments) -> Result<ExitCode> {
+    let status = system::spawn(&mut project.command("build", &[], &args)?)?.wait()?;
+    if status.success() {
+        args.take("--message-format")?;
+        let mut cargo = project.command("build", &["--message-format=json"], &args)?;
+        ptx_files::after_building(&project.ported, &system::stdout_of(&mut cargo)?)?;
+    }
+    Ok(system::pass_on(status))
 }
 
 fn help() -> Result<ExitCode> {

@@ -18,7 +18,7 @@ use self::options::Options;
 use crate::device::{self, Device};
 use crate::record::{self, Record};
 use crate::settings::Settings;
-use crate::system;
+use crate::{ptx_files, system};
 
 /// How libtest ends when a test has failed.
 const TESTS_FAILED: u8 = 101;
@@ -26,7 +26,8 @@ const TESTS_FAILED: u8 = 101;
 /// Runs as Cargo's runner: `args` are an executable and its arguments.
 pub fn run(args: &[OsString]) -> Result<ExitCode> {
     let (executable, rest) = args.split_first().context("no executable was named")?;
-    let mut program = Settings::inherited()?.unwrap_or_default().runner;
+    let Settings { runner: mut program, ported, .. } = Settings::inherited()?.unwrap_or_default();
+    ptx_files::before_running(&ported, executable.as_ref())?;
     program.push(executable.clone());
     let record = record::folder_of(Path::new(executable)).and_then(|it| Record::load(&it).ok());
     let on_gpu = || matches!(device::find(), Ok(Device::Gpu { .. }));

@@ -1,10 +1,12 @@
 //! Writes what the compiler reads of a kernel: its marker type, its descriptor and its entry.
 
 use proc_macro2::TokenStream;
-use quote::{quote, quote_spanned};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::Type;
 use syn::spanned::Spanned;
 
 use super::Kernel;
+use super::param::Spelling;
 use crate::syntax;
 
 impl Kernel {
@@ -62,12 +64,45 @@ impl Kernel {
             }
         });
 
+        let inference = self.is_generic().then(|| self.inference());
+
         quote! {
             #[doc(hidden)]
             pub struct #marker_name #carrier
+            #inference
             #entry
             #instances
             #ptx_name
+        }
+    }
+
+    /// The function through which `cuda_launch!` infers an instance from its arguments.
+    fn inference(&self) -> TokenStream {
+        let Self { private, generics, .. } = self;
+        let (marker, (params, _, bounds)) = (self.marker(), generics.split_for_impl());
+        let witnesses = self.params.iter().filter(|_| !self.broken).map(|param| {
+            let ty = match &param.spelling {
+                _ if !syntax::is_dependent(&param.ty, generics) => {
+                    quote!(impl ::core::marker::Sized)
+                }
+                Spelling::Slice { element, .. } | Spelling::Disjoint { element, .. } => {
+                    quote!(#private::DeviceBuffer<#element>)
+                }
+                Spelling::Uniform(value) => quote!(#value),
+                // An address may come as an integer.
+                _ if matches!(param.ty, Type::Ptr(_)) => quote!(impl ::core::marker::Sized),
+                _ => param.ty.to_token_stream(),
+            };
+            let cfgs = &param.cfgs;
+            quote!(#(#cfgs)* _: &#ty)
+        });
+        quote! {
+            #[allow(dead_code, private_bounds, private_interfaces, clippy::all)]
+            impl #params #marker #bounds {
+                pub fn instance(#(#witnesses),*) -> ::core::marker::PhantomData<Self> {
+                    ::core::marker::PhantomData
+                }
+            }
         }
     }
 

@@ -116,6 +116,8 @@ pub(crate) trait Driver: Send + Sync {
     unsafe fn destroy_stream(&self, stream: Handle) -> Result<()>;
     unsafe fn synchronize_stream(&self, stream: Handle) -> Result<()>;
     unsafe fn wait(&self, stream: Handle, event: Handle) -> Result<()>;
+    /// Queues a function, which must not unwind. After a fault it never runs.
+    unsafe fn call_host(&self, stream: Handle, function: Box<dyn FnOnce() + Send>) -> Result<()>;
 
     fn create_event(&self, flags: u32) -> Result<Handle>;
     unsafe fn destroy_event(&self, event: Handle) -> Result<()>;

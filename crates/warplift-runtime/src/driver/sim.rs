@@ -249,6 +249,11 @@ impl Driver for Simulator {
         self.is_running().map(drop)
     }
 
+    unsafe fn call_host(&self, _: Handle, function: Box<dyn FnOnce() + Send>) -> Result<()> {
+        self.is_running()?.then(function);
+        Ok(())
+    }
+
     fn create_event(&self, flags: u32) -> Result<Handle> {
         self.is_running()?;
         let timed = flags & CUevent_flags_enum_CU_EVENT_DISABLE_TIMING == 0;

@@ -2,12 +2,13 @@
 
 use std::ffi::c_void;
 use std::marker::PhantomData;
+use std::mem::MaybeUninit;
 use std::sync::Arc;
 
 use warplift_abi::image::{Param, Usage};
 
 use super::LaunchContractError::{self, *};
-use crate::device_buffer::Allocation;
+use crate::allocation::Allocation;
 use crate::ordering::{Access, Use};
 use crate::session::Session;
 use crate::{DeviceBuffer, DriverError};
@@ -77,6 +78,27 @@ impl<'a> Arg<'a> {
         Self(Kind::Slice { buffer: &rows.buffer.raw, exclusive: true, width: Some(rows.width) })
     }
 
+    /// The number of elements of a slice, and 0 for a value.
+    pub fn elements(&self) -> usize {
+        match self.0 {
+            Kind::Value { .. } => 0,
+            Kind::Slice { buffer, .. } => buffer.len,
+        }
+    }
+
+    /// The argument in a form that borrows nothing.
+    pub fn keep(self) -> KeptArg {
+        KeptArg(match self.0 {
+            Kind::Value { bytes, size, .. } => {
+                // SAFETY: the argument borrows that many bytes.
+                Kept::Value(unsafe { std::slice::from_raw_parts(bytes.cast(), size) }.into())
+            }
+            Kind::Slice { buffer, exclusive, width } => {
+                Kept::Slice { buffer: buffer.clone(), exclusive, width }
+            }
+        })
+    }
+
     /// The address and size of each PTX parameter that it makes.
     #[inline]
     fn parts(&self) -> impl Iterator<Item = (*mut c_void, usize)> {
@@ -92,6 +114,28 @@ impl<'a> Arg<'a> {
             }
         };
         parts.into_iter().flatten()
+    }
+}
+
+/// An argument of a launch that is queued later. It keeps its buffer's memory allocated.
+pub struct KeptArg(Kept);
+
+enum Kept {
+    Value(Box<[MaybeUninit<u8>]>),
+    Slice { buffer: Allocation, exclusive: bool, width: Option<u32> },
+}
+
+impl KeptArg {
+    /// The argument that was kept.
+    pub fn get(&self) -> Arg<'_> {
+        Arg(match self.0 {
+            Kept::Value(ref bytes) => {
+                Kind::Value { bytes: bytes.as_ptr().cast(), size: bytes.len(), borrow: PhantomData }
+            }
+            Kept::Slice { ref buffer, exclusive, width } => {
+                Kind::Slice { buffer, exclusive, width }
+            }
+        })
     }
 }
 
@@ -121,7 +165,7 @@ pub(super) fn marshal<'a, const N: usize>(
     let mut out =
         Marshalled { pointers: [[std::ptr::null_mut(); 3]; N], count: 0, uses: [None; N] };
     let mut slices: [Option<(&Allocation, &Param)>; N] = [None; N];
-    let mut written = false;
+    let (mut written, mut lent) = (false, false);
     for (index, arg) in args.iter().enumerate() {
         let first = out.count;
         for (pointer, size) in arg.parts() {
@@ -145,7 +189,7 @@ pub(super) fn marshal<'a, const N: usize>(
                 }
             }
             Kind::Slice { buffer, exclusive, .. } => {
-                let (buffer_device, stream_device) = (buffer.context.ordinal(), session.ordinal);
+                let (buffer_device, stream_device) = (buffer.context().ordinal(), session.ordinal);
                 if buffer_device != stream_device {
                     return Err(BufferOnOtherDevice {
                         kernel,
@@ -159,13 +203,14 @@ pub(super) fn marshal<'a, const N: usize>(
                 }
                 let usage = param.map(|param| &param.usage);
                 written |= usage == Some(&Usage::Written);
+                lent |= buffer.loan != 0;
                 let access = match usage {
                     _ if exclusive => Access::Write,
                     Some(Usage::Written) => Access::Write,
                     Some(Usage::Cached) => Access::Read,
                     _ => Access::Share,
                 };
-                out.uses[index] = Some((&buffer.users, access));
+                out.uses[index] = Some((buffer.users(), access));
                 slices[index] = param.map(|param| (buffer, param));
             }
         }
@@ -173,7 +218,7 @@ pub(super) fn marshal<'a, const N: usize>(
     if params.is_some_and(|all| all.len() != out.count) {
         return Err(mismatch(kernel, params, args));
     }
-    if written {
+    if written || lent {
         refuse_overlap(kernel, &slices)?;
     }
     Ok(out)
@@ -188,16 +233,17 @@ fn mismatch(kernel: &str, params: Option<&[Param]>, args: &[Arg<'_>]) -> LaunchC
     )))
 }
 
-/// The read-only cache does not see a kernel's own writes.
+/// The read-only cache does not see a kernel's own writes. And `mem::swap` can take a buffer out of
+/// a mutable view, after which no borrow keeps it from the memory's other owners.
 fn refuse_overlap(
     kernel: &'static str,
     slices: &[Option<(&Allocation, &'static Param)>],
 ) -> Result<(), LaunchContractError> {
-    let used = |usage| slices.iter().flatten().filter(move |(_, param)| param.usage == usage);
     let end = |buffer: &Allocation| buffer.address + buffer.bytes as u64;
-    for (a, written) in used(Usage::Written) {
-        for (b, read) in used(Usage::Cached) {
-            if a.address.max(b.address) < end(a).min(end(b)) {
+    for (a, written) in slices.iter().flatten() {
+        for (b, read) in slices.iter().flatten() {
+            let stale = written.usage == Usage::Written && read.usage == Usage::Cached;
+            if (stale || a.loan > b.loan) && a.address.max(b.address) < end(a).min(end(b)) {
                 return Err(OverlappingSlices { kernel, read: &read.name, written: &written.name });
             }
         }

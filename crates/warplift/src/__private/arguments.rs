@@ -74,6 +74,16 @@ pub fn argument<'s, B: Takes<H> + 's, H>(value: H, room: &'s mut MaybeUninit<H>,
     B::argument(value, room)
 }
 
+/// The buffer that a `slice(..)` names, through any smart pointer or view.
+pub fn lend<T>(buffer: &DeviceBuffer<T>) -> &DeviceBuffer<T> {
+    buffer
+}
+
+/// The buffer that a `slice_mut(..)` names.
+pub fn lend_mut<T>(buffer: &mut DeviceBuffer<T>) -> &mut DeviceBuffer<T> {
+    buffer
+}
+
 /// Each row gives a parameter's type, the host's type for it, and how that becomes an argument.
 macro_rules! arguments {
     ($(

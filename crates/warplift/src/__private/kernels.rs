@@ -1,6 +1,7 @@
 //! What a `LoadedModule` holds, and the launches that its methods forward to.
 
 use core::any::TypeId;
+use core::marker::PhantomData;
 use std::sync::Arc;
 
 use warplift_device::__private::descriptor::key_bits;
@@ -22,6 +23,30 @@ fn identify<K: Kernel>() -> runtime::Kernel {
     // Only the name is read here, so that the host's optimiser can drop the entry.
     let name = const { K::DESCRIPTOR.name.get() };
     runtime::Kernel { key: key::<K>(), name, cluster: None, cooperative: false }
+}
+
+/// The launch of a `cuda_launch!`, whose cluster and cooperation add to the kernel's own.
+///
+/// # Safety
+/// The kernel must be sound with these sizes and arguments.
+#[inline]
+pub unsafe fn launch_by_path<K: Kernel, const N: usize>(
+    _: PhantomData<K>,
+    module: &Arc<CudaModule>,
+    stream: &CudaStream,
+    config: LaunchConfig,
+    cluster: Option<(u32, u32, u32)>,
+    cooperative: bool,
+    args: [Arg<'_>; N],
+) -> Result<(), DriverError> {
+    // SAFETY: the caller's promise.
+    unsafe { runtime::launch(module, amended::<K>(cluster, cooperative), stream, config, args) }
+}
+
+fn amended<K: Kernel>(cluster: Option<(u32, u32, u32)>, cooperative: bool) -> runtime::Kernel {
+    let own = identify::<K>();
+    let (cluster, cooperative) = (cluster.or(own.cluster), cooperative || own.cooperative);
+    runtime::Kernel { cluster, cooperative, ..own }
 }
 
 /// Loaded code.
