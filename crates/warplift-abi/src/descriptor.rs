@@ -217,13 +217,14 @@ numbered! {
 pub struct Op {
     /// What `text` means.
     pub kind: OpKind,
-    /// The oldest architecture that has it, as in 80 for sm_80, or 0 if all do.
+    /// The oldest architecture that has it, as in 80 for sm_80, or 0 if all do. See [`arch`](crate::arch).
     pub least_arch: u32,
     /// What the optimiser must assume of inline assembly.
     pub effects: Effects,
     /// The function that users call, for messages.
     pub name: Text,
     /// An intrinsic's full name, or an assembly template with operands `$0`, `$1`, outputs first.
+    /// There `$[2]` is the third [`Operand`]'s registers in braces, and `$(2)` is the first of them.
     pub text: Text,
     /// The results, in order.
     pub outputs: List<Operand>,
@@ -232,7 +233,7 @@ pub struct Op {
 }
 
 numbered! {
-    /// The kinds of [`Op`]. All but the first two are requests to the compiler itself.
+    /// The kinds of [`Op`]. All but the intrinsic and inline PTX are requests to the compiler itself.
     OpKind {
         /// A call of an LLVM intrinsic.
         Intrinsic,
@@ -253,6 +254,9 @@ numbered! {
         /// An atomic access. Inputs: the pointer, two integers, then an [`Access`], an [`Order`] and
         /// a [`Reach`] as immediates. Output: the integer that was there, except after a store.
         Atomic,
+        /// Inline PTX whose outputs are also its inputs, and may change until a later operation.
+        /// They lie at the first input, a pointer, which the template can't name or count.
+        InPlace,
     }
 }
 
@@ -359,6 +363,8 @@ numbered! {
         F64,
         /// A generic pointer.
         Pointer,
+        /// A 64-bit integer that must be a constant once the operation has been inlined.
+        Known,
     }
 }
 

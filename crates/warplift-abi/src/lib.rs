@@ -7,6 +7,7 @@
 #[cfg(feature = "image")]
 extern crate alloc;
 
+pub mod arch;
 pub mod descriptor;
 #[cfg(feature = "image")]
 pub mod image;

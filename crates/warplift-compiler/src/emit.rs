@@ -1,7 +1,9 @@
 //! Runs the back end, once for each architecture that some kernel is the first to need.
 
+use std::collections::{BTreeMap, HashMap};
+
 use warplift_abi::image::{self, Image};
-use warplift_abi::{print, report};
+use warplift_abi::{arch, print, report};
 
 use crate::Diagnostic;
 use crate::diagnostic::Result;
@@ -10,69 +12,84 @@ use crate::llvm::{self, Linkage, Value};
 use crate::program::{Kernel, Operation, Program, is_link, prune};
 use crate::target::Processor;
 
-/// The operation that asks most of the architecture, and where it is.
-type Need = Option<(Operation, Value)>;
+/// One operation for each thing that a kernel asks of the architecture, and where it is.
+type Need<'a> = BTreeMap<u32, (&'a Operation, Value)>;
 
 pub fn run(program: &mut Program) -> Result<Image> {
     let needs = needs(program);
     let candidates = program.options.arch.candidates();
-    let mut processors = vec![&candidates[0]];
+    let (mut processors, mut warnings) = (vec![&candidates[0]], Vec::new());
     for (kernel, need) in program.found.kernels.iter().zip(&needs) {
-        let Some((operation, instruction)) = need else { continue };
-        match candidates.iter().find(|processor| processor.level >= operation.least_arch) {
-            Some(processor) => processors.push(processor),
-            None => program.warnings.push(
+        if let Some(processor) = candidates.iter().find(|it| lacked(need, it).is_none()) {
+            processors.push(processor);
+        } else if let Some((operation, instruction)) = lacked(need, &candidates[0]) {
+            let place = match candidates {
+                [only] => only.name,
+                _ => "any one architecture",
+            };
+            warnings.push(
                 Diagnostic::warning(format!(
-                    "kernel `{}` is left out, as it can't run on {}",
-                    kernel.name, program.options.arch
+                    "kernel `{}` is left out, as it can't run on {place}",
+                    kernel.name
                 ))
                 .at(
-                    program.sources.blame(*instruction),
-                    format!("`{}` needs sm_{}", operation.name, operation.least_arch),
+                    program.sources.blame(instruction),
+                    format!("`{}` needs {}", operation.name, least_name(operation)),
                 )
                 .note("launching it is an error"),
-            ),
+            );
         }
     }
-    processors.sort_by_key(|processor| processor.level);
+    processors.sort_by_key(|processor| (processor.level, processor.family));
     processors.dedup();
     let modules = processors.iter().map(|processor| emit(program, processor, &needs));
-    Ok(Image { modules: modules.collect::<Result<_>>()? })
+    let modules = modules.collect::<Result<_>>();
+    program.warnings.extend(warnings);
+    Ok(Image { modules: modules? })
 }
 
-fn needs(program: &Program) -> Vec<Need> {
-    let most = |all: &mut dyn Iterator<Item = (Operation, Value)>| {
-        all.max_by_key(|(operation, _)| operation.least_arch)
+fn needs<'a>(program: &'a Program) -> Vec<Need<'a>> {
+    let listed = |instruction| {
+        let operation = program.operation(instruction)?;
+        Some((operation.least_arch, (operation, instruction)))
     };
-    let own: std::collections::HashMap<_, _> = (program.module.definitions())
-        .filter_map(|function| {
-            let operations = function.instructions();
-            let mut operations =
-                operations.filter_map(|it| Some((program.operation(it)?.clone(), it)));
-            Some((function, most(&mut operations)?))
-        })
+    let own: HashMap<_, Need> = (program.module.definitions())
+        .map(|function| (function, function.instructions().filter_map(listed).collect()))
         .collect();
     let graph = Graph::new(&program.module);
-    let need = |entry| most(&mut graph.reach(entry).iter().filter_map(|it| own.get(it).cloned()));
+    let need = |entry| {
+        graph.reach(entry).iter().filter_map(|it| own.get(it)).flat_map(Need::clone).collect()
+    };
     program.entries().into_iter().map(need).collect()
+}
+
+/// The newest of a kernel's operations that a processor does not have.
+fn lacked<'a>(need: &Need<'a>, processor: &Processor) -> Option<(&'a Operation, Value)> {
+    let lacked = need.iter().filter(|(needs, _)| !processor.has(**needs));
+    lacked.max_by_key(|(needs, _)| arch::level(**needs)).map(|(_, &found)| found)
+}
+
+fn least_name(operation: &Operation) -> String {
+    format!("sm_{}{}", arch::level(operation.least_arch), arch::suffix(operation.least_arch))
 }
 
 fn emit(program: &Program, processor: &Processor, needs: &[Need]) -> Result<image::Module> {
     let mut out = image::Module { arch: processor.name.to_owned(), ..Default::default() };
     // Where each of the program's kernels is among this module's.
-    let mut indices = Vec::new();
+    let (mut indices, mut version) = (Vec::new(), 0);
     for (kernel, need) in program.found.kernels.iter().zip(needs) {
-        match need {
-            Some((operation, _)) if operation.least_arch > processor.level => {
+        match lacked(need, processor) {
+            Some((operation, _)) => {
                 indices.push(None);
                 out.absent.push(image::Absent {
                     key: kernel.key,
                     entry: kernel.function.clone(),
                     operation: operation.name.clone(),
-                    arch: format!("sm_{}", operation.least_arch),
+                    arch: least_name(operation),
                 });
             }
-            _ => {
+            None => {
+                version = need.keys().map(|&it| arch::version(it)).fold(version, u32::max);
                 indices.push(Some(out.kernels.len() as u32));
                 out.kernels.push(describe(kernel));
             }
@@ -81,7 +98,7 @@ fn emit(program: &Program, processor: &Processor, needs: &[Need]) -> Result<imag
 
     let module = program.module.clone();
     module.strip_debug_info();
-    let machine = program.target.machine(processor)?;
+    let machine = program.target.machine(processor, version)?;
     let relocated = program.relocations.iter().flat_map(|it| [&it.symbol, &it.target]);
     let constants = program.statics.iter().filter(|it| it.key.is_some()).map(|it| &it.symbol);
     let entries = out.kernels.iter().map(|kernel| &kernel.entry);

@@ -17,7 +17,7 @@ pub fn run(
     toolchain.check()?;
     llvm::set_options(optimise::LLVM_OPTIONS);
     let target = options.arch.target();
-    let machine = target.machine(options.arch.processor())?;
+    let machine = target.machine(options.arch.processor(), 0)?;
     let Some((module, found)) = lift::lift(toolchain, crates, &machine)? else {
         return Ok(Image::default());
     };
@@ -63,6 +63,7 @@ pub fn run(
     library_calls::run(program);
     optimise::fully(program)?;
     contraction::fuse(program)?;
+    late_operands::run(program)?;
     wide_copies::run(program);
     intrinsics::run(program)?;
     local_atomics::run(program)?;

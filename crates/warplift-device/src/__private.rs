@@ -11,11 +11,13 @@ use warplift_abi::descriptor::{Magic, Registration};
 pub mod assembly {
     pub use crate::assembly::*;
     pub use crate::op::marker;
+    pub use warplift_abi::arch;
 }
 
 pub use crate::disjoint::InDomain;
 use crate::on_device;
 pub use crate::print::printf;
+pub use crate::tcgen05::transfer::Transfer;
 use crate::thread::position::Position;
 
 /// The marker type of a kernel instance.

@@ -61,6 +61,17 @@ impl<const N: usize> Joined<N> {
         joined
     }
 
+    /// Joins pieces of template.
+    pub(crate) const fn of(mut parts: &[&str]) -> Self {
+        let mut joined = Self([0; N], 0);
+        while let [part, later @ ..] = parts {
+            let room = joined.0.split_at_mut(joined.1).1.split_at_mut(part.len()).0;
+            room.copy_from_slice(part.as_bytes());
+            (joined.1, parts) = (joined.1 + part.len(), later);
+        }
+        joined
+    }
+
     /// The template.
     pub const fn text(&self) -> &str {
         match core::str::from_utf8(self.0.split_at(self.1).0) {

@@ -8,6 +8,8 @@
 #[macro_use]
 mod op;
 #[macro_use]
+mod instructions;
+#[macro_use]
 mod substitute;
 
 #[doc(hidden)]
@@ -19,6 +21,7 @@ pub mod barrier;
 pub mod bf16;
 pub mod bf16x2;
 mod builtins;
+pub mod clc;
 pub mod config;
 pub mod constant;
 pub mod convert;
@@ -36,6 +39,7 @@ pub mod float;
 mod heap;
 mod hosted;
 pub mod maths;
+pub mod mma_frag;
 mod nvidia;
 #[cfg(test)]
 mod op_tests;
@@ -50,6 +54,8 @@ pub mod uniform;
 pub mod vector;
 pub mod view;
 pub mod warp;
+pub mod wgmma;
+pub mod wmma;
 
 mod sealed {
     /// Keeps other crates from implementing the traits that soundness rests on.
@@ -63,6 +69,10 @@ pub use disjoint::{DisjointSlice, SpaceLayout};
 pub use fence::*;
 pub use shared::{DynamicSharedArray, DynamicSharedCells, SharedArray, SharedCells};
 pub use substitute::on_device;
+pub use tcgen05::{
+    TensorMemoryHandle, TmemAddress, TmemDeallocated, TmemF32x4, TmemF32x32, TmemGuard, TmemReady,
+    TmemUninit,
+};
 pub use thread::*;
 pub use uniform::Uniform;
 pub use view::*;

@@ -132,7 +132,7 @@ macro_rules! ops {
     ($(
         $(#[$attr:meta])*
         $vis:vis $safety:ident fn $name:ident($($arg:ident: $ty:ty),* $(,)?) $(-> $out:ty)?
-            = $how:ident $($effects:ident)? $text:literal $(, sm $arch:literal)?;
+            = $how:ident $($effects:ident)? $text:literal $(, sm $arch:expr)?;
     )*) => {$(
         row!(ops!(@kind $how), ops!(@or $($arch)?; 0), $name, $text, ($($ty),*) -> ops!(@type $($out)?));
         ops! {
@@ -155,7 +155,7 @@ macro_rules! ops {
     (@run ptx $effects:ident, $($rest:tt)*) => { op!(Assembly, $effects, $($rest)*) };
     (@kind llvm) => { "Intrinsic" };
     (@kind ptx) => { "Assembly" };
-    (@or $value:literal; $default:literal) => { $value };
+    (@or $value:expr; $default:literal) => { $value };
     (@or ; $default:literal) => { $default };
     (@type) => { () };
     (@type $out:ty) => { $out };

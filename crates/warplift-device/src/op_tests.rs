@@ -8,6 +8,7 @@ use std::string::String;
 use std::vec::Vec;
 use std::{format, println};
 
+use warplift_abi::arch;
 use warplift_abi::descriptor::Operand;
 use warplift_test_support::{Project, nvidia};
 
@@ -21,7 +22,31 @@ pub struct Row {
     pub inputs: &'static [Operand],
 }
 
+/// What `call!` records: a public function, with any generic arguments.
+pub struct Call {
+    pub least_arch: u32,
+    pub module: &'static str,
+    pub callee: &'static str,
+    pub args: &'static [&'static str],
+}
+
 inventory::collect!(Row);
+inventory::collect!(Call);
+
+/// A kernel that makes the call on arguments that it finds in memory, but for a selector.
+fn caller(number: usize, call: &Call) -> String {
+    let arg = |(&name, slot): (&&str, u32)| match name {
+        "selector" => "0,".into(),
+        _ => format!("core::ptr::read(at.add({slot} * 512) as _),"),
+    };
+    let args: String = call.args.iter().zip(0..).map(arg).collect();
+    let (module, callee) = (call.module.split("::").nth(1).unwrap(), call.callee);
+    format!(
+        "#[kernel] pub unsafe fn row{number}(at: *mut u8) {{ unsafe {{
+            core::ptr::write(at as _, {module}::{callee}({args}))
+        }} }}\n"
+    )
+}
 
 /// A kernel that runs the row on operands that it finds in memory, so that none is a constant.
 fn kernel(number: usize, row: &Row) -> String {
@@ -47,20 +72,23 @@ fn kernel(number: usize, row: &Row) -> String {
 fn every_row_assembles_at_its_least_architecture() {
     const OLDEST: u32 = 75;
     const PRELUDE: &str = "#![allow(non_snake_case)]
-        use warplift::{kernel, __private::{assembly::marker, descriptor::*}};
+        use warplift::{*, __private::{assembly::marker, descriptor::*}};
         fn main() {}\n";
-    let mut groups = BTreeMap::<u32, Vec<&Row>>::new();
-    for row in inventory::iter::<Row> {
-        groups.entry(row.least_arch.max(OLDEST)).or_default().push(row);
+    // By the target, and then any later version of PTX that they ask for.
+    let mut groups = BTreeMap::<(String, u32), Vec<String>>::new();
+    let rows = inventory::iter::<Row>().enumerate().map(|(n, it)| (it.least_arch, kernel(n, it)));
+    let calls = inventory::iter::<Call>().enumerate().map(|(n, it)| (it.least_arch, caller(n, it)));
+    for (needs, kernel) in rows.chain(calls) {
+        let target = format!("sm_{}{}", arch::level(needs).max(OLDEST), arch::suffix(needs));
+        groups.entry((target, arch::version(needs))).or_default().push(kernel);
     }
     assert!(groups.len() > 1);
     let project = Project::new("device-rows", "");
-    for (arch, rows) in groups {
-        let kernels: String = rows.iter().enumerate().map(|(n, row)| kernel(n, row)).collect();
-        project.write("src/main.rs", format!("{PRELUDE}{kernels}"));
+    for ((target, _), kernels) in groups {
+        project.write("src/main.rs", format!("{PRELUDE}{}", kernels.concat()));
         let ptx = project.ptx("");
-        assert_eq!(nvidia::target_of(&ptx), format!("sm_{arch}"));
-        assert_eq!(ptx.matches(".entry row").count(), rows.len());
-        println!("sm_{arch}: {} rows", rows.len());
+        assert_eq!(nvidia::target_of(&ptx), target);
+        assert_eq!(ptx.matches(".entry row").count(), kernels.len());
+        println!("{target}: {} rows", kernels.len());
     }
 }

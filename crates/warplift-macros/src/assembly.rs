@@ -21,8 +21,13 @@ const REGISTERS: [(char, &str, &str); 5] = [
 /// How many bytes the `C` operands may add to the text.
 const SPLICED: usize = 4096;
 
+/// Parts of opcodes that only one family has, by its name in the ABI's `arch`.
+const PARTICULAR: [(&str, &[&str]); 2] =
+    [("SM_100A", &["tcgen05"]), ("SM_90A", &["setmaxnreg", "wgmma"])];
+
 /// Parts of opcodes that older GPUs lack, newest first. `--arch` covers what is not listed.
-const NEWER: [(u32, &[&str]); 4] = [
+const NEWER: [(u32, &[&str]); 5] = [
+    (100, &["clusterlaunchcontrol"]),
     (
         90,
         &["bulk", "cluster", "elect", "griddepcontrol", "mapa", "multimem", "stmatrix", "try_wait"],
@@ -113,10 +118,16 @@ fn register(letter: char) -> Option<(char, &'static str, &'static str)> {
     REGISTERS.into_iter().find(|row| row.0 == letter)
 }
 
-fn least_arch(template: &str) -> u32 {
+fn least_arch(template: &str) -> TokenStream {
     let opcodes = template.split(|c: char| !c.is_alphanumeric() && !"._".contains(c));
     let parts = Vec::from_iter(opcodes.filter(|it| it.contains('.')).flat_map(|it| it.split('.')));
-    NEWER.iter().find(|(_, words)| words.iter().any(|it| parts.contains(it))).map_or(0, |row| row.0)
+    let has = |words: &[&str]| words.iter().any(|it| parts.contains(it));
+    if let Some((name, _)) = PARTICULAR.iter().find(|row| has(row.1)) {
+        let (private, name) = (syntax::private(), Ident::new(name, proc_macro2::Span::call_site()));
+        return quote!(#private::assembly::arch::#name);
+    }
+    let level = NEWER.iter().find(|row| has(row.1)).map_or(0, |row| row.0);
+    quote!(#level)
 }
 
 /// An expression for the template in LLVM's notation, which numbers outputs and then inputs.
@@ -176,7 +187,7 @@ fn generate(
     operands: &[Operand],
     text: TokenStream,
     effects: TokenStream,
-    arch: u32,
+    arch: TokenStream,
 ) -> TokenStream {
     let (private, slots) = (syntax::private(), syntax::local("slots"));
     let abi = quote!(#private::descriptor);

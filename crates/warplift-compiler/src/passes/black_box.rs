@@ -22,5 +22,7 @@ pub fn run(program: &mut Program) {
         };
         call.set_callee(call.call_type().assembly(TEXT, &constraints, true));
     }
-    program.operations.insert(TEXT.into(), Operation { name: "black_box".into(), least_arch: 0 });
+    program
+        .operations
+        .insert(TEXT.into(), Operation { name: "black_box".into(), ..Operation::default() });
 }

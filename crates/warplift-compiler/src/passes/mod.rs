@@ -12,6 +12,7 @@ pub mod futexes;
 pub mod globals;
 pub mod inputs;
 pub mod intrinsics;
+pub mod late_operands;
 pub mod library_calls;
 pub mod local_atomics;
 pub mod names;

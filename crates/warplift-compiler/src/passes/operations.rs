@@ -9,7 +9,7 @@ use crate::Diagnostic;
 use crate::data::Data;
 use crate::diagnostic::Result;
 use crate::llvm::{Builder, Opcode, Ordering, Slot, Type, Update, Value};
-use crate::program::{Operation, Program};
+use crate::program::{InPlace, Operation, Program};
 
 /// Functions with no body that carry a request to a later pass, which removes their calls.
 pub const UNROLL: &str = "warplift.unroll";
@@ -53,7 +53,7 @@ pub fn expand(program: &mut Program) -> Result {
             output.store(&builder, value, operands);
         }
         call.erase();
-        if matches!(op.kind, OpKind::Intrinsic | OpKind::Assembly) {
+        if matches!(op.kind, OpKind::Intrinsic | OpKind::Assembly | OpKind::InPlace) {
             program.operations.insert(op.text, op.operation);
         }
     }
@@ -63,18 +63,25 @@ pub fn expand(program: &mut Program) -> Result {
 impl Op {
     fn read(data: &Data) -> Option<Self> {
         use descriptor::Op as Raw;
-        let operands = |at| Some(data.list::<descriptor::Operand, _>(at, Operand::read)?.concat());
-        Some(Self {
-            kind: OpKind::from_number(data.u32(offset_of!(Raw, kind))?)?,
-            effects: Effects::from_number(data.u32(offset_of!(Raw, effects))?)?,
-            text: data.text(offset_of!(Raw, text))?,
-            operation: Operation {
-                name: data.text(offset_of!(Raw, name))?,
-                least_arch: data.u32(offset_of!(Raw, least_arch))?,
-            },
-            outputs: operands(offset_of!(Raw, outputs))?,
-            inputs: operands(offset_of!(Raw, inputs))?,
-        })
+        let operands = |at| data.list::<descriptor::Operand, _>(at, Operand::read);
+        let outputs = operands(offset_of!(Raw, outputs))?;
+        let inputs = operands(offset_of!(Raw, inputs))?;
+        let kind = OpKind::from_number(data.u32(offset_of!(Raw, kind))?)?;
+        let named = outputs.iter().chain(inputs.iter().skip(usize::from(kind == OpKind::InPlace)));
+        let text = number_lists(&data.text(offset_of!(Raw, text))?, named.map(Vec::len))?;
+        let (mut outputs, inputs) = (outputs.concat(), inputs.concat());
+        let in_place = match kind {
+            OpKind::InPlace => Some(in_place(&std::mem::take(&mut outputs), inputs.get(1..)?)?),
+            _ => None,
+        };
+        let operation = Operation {
+            name: data.text(offset_of!(Raw, name))?,
+            least_arch: data.u32(offset_of!(Raw, least_arch))?,
+            known: (0..inputs.len()).filter(|&index| inputs[index].ty == Scalar::Known).collect(),
+            in_place,
+        };
+        let effects = Effects::from_number(data.u32(offset_of!(Raw, effects))?)?;
+        Some(Self { kind, effects, text, operation, outputs, inputs })
     }
 
     fn signature(&self) -> Type {
@@ -92,7 +99,7 @@ impl Op {
         let immediate = |index: usize| self.inputs[index].value;
         Some(match self.kind {
             OpKind::Intrinsic => call(&self.text),
-            OpKind::Assembly => self.assemble(builder, inputs),
+            OpKind::Assembly | OpKind::InPlace => self.assemble(builder, inputs),
             OpKind::Freeze => freeze(builder, inputs[0], immediate(1), immediate(2)),
             OpKind::DynamicShared => dynamic_shared(program, immediate(0) as u32).to_generic(),
             OpKind::Unroll => call(UNROLL),
@@ -129,6 +136,42 @@ impl Op {
     }
 }
 
+/// Replaces each `$[n]` and `$(n)` of a template, given how many registers each operand has.
+fn number_lists(template: &str, counts: impl Iterator<Item = usize>) -> Option<String> {
+    let mut end = 0;
+    let ranges: Vec<_> = counts.map(|count| (end..end + count, end += count).0).collect();
+    let (mut text, mut rest) = (String::new(), template);
+    while let Some((before, after)) = rest.split_once('$') {
+        text += before;
+        let Some(inside) = after.strip_prefix(['[', '(']) else {
+            // A literal `$` is written twice.
+            let (second, after) = after.split_at(usize::from(after.starts_with('$')));
+            text.extend(["$", second]);
+            rest = after;
+            continue;
+        };
+        let (index, later) = inside.split_once([']', ')'])?;
+        let mut registers = ranges.get(index.parse::<usize>().ok()?)?.clone();
+        let name = |register| format!("${{{register}}}");
+        text += &match after.starts_with('[') {
+            true => format!("{{{}}}", registers.map(name).collect::<Vec<_>>().join(", ")),
+            false => name(registers.next()?),
+        };
+        rest = later;
+    }
+    Some(text + rest)
+}
+
+fn in_place(updated: &[Operand], inputs: &[Operand]) -> Option<InPlace> {
+    let (first, count) = (updated.first()?, updated.len());
+    let outputs = updated.iter().map(|it| format!("={}", it.constraint()));
+    let inputs = inputs.iter().map(|it| it.constraint().to_owned());
+    let tied = (0..count).map(|output| output.to_string());
+    let constraints =
+        outputs.chain(inputs).chain(tied).collect::<Vec<_>>().join(",") + ",~{memory}";
+    Some(InPlace { ty: first.ty(), size: first.size(), count, constraints })
+}
+
 impl Operand {
     /// The operands that one descriptor stands for.
     fn read(data: Data) -> Option<Vec<Self>> {
@@ -145,7 +188,9 @@ impl Operand {
     fn ty(&self) -> Type {
         match self.ty {
             Scalar::Bool => Type::int(1),
-            Scalar::I16 | Scalar::I32 | Scalar::I64 => Type::int(self.size() as u32 * 8),
+            Scalar::I16 | Scalar::I32 | Scalar::I64 | Scalar::Known => {
+                Type::int(self.size() as u32 * 8)
+            }
             Scalar::F32 => Type::f32(),
             Scalar::F64 => Type::f64(),
             Scalar::Pointer => Type::pointer(),
@@ -157,7 +202,7 @@ impl Operand {
             Scalar::Bool => 1,
             Scalar::I16 => 2,
             Scalar::I32 | Scalar::F32 => 4,
-            Scalar::I64 | Scalar::F64 | Scalar::Pointer => 8,
+            Scalar::I64 | Scalar::F64 | Scalar::Pointer | Scalar::Known => 8,
         }
     }
 
@@ -165,6 +210,7 @@ impl Operand {
     fn constraint(&self) -> &'static str {
         match self.ty {
             _ if self.immediate => "n",
+            Scalar::Known => "n",
             Scalar::Bool => "b",
             Scalar::I16 => "h",
             Scalar::I32 => "r",

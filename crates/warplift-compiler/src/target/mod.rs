@@ -3,6 +3,7 @@
 mod nvptx;
 
 use crate::llvm::{Machine, Type, Value};
+use warplift_abi::arch;
 use warplift_abi::descriptor::Bounds;
 
 /// Every target.
@@ -15,6 +16,8 @@ pub struct Target {
     pub triple: &'static str,
     /// Oldest first.
     pub processors: &'static [Processor],
+    /// What a version of the instruction set follows, in LLVM's features.
+    pub version_feature: &'static str,
     /// The calling convention of an entry.
     pub entry_convention: u32,
     /// Tells the back end what an entry promises of its launches.
@@ -62,15 +65,29 @@ pub struct Processor {
     pub name: &'static str,
     /// What an operation's least architecture is compared with.
     pub level: u32,
-    /// LLVM's features for it.
-    pub features: &'static str,
+    /// Its bit among an operation's families, if its code runs on nothing else.
+    pub family: u32,
+    /// The oldest version of the instruction set that has it.
+    pub version: u32,
+}
+
+impl Processor {
+    /// Whether it has an operation with this `least_arch`.
+    pub fn has(&self, needs: u32) -> bool {
+        let families = arch::families(needs);
+        self.level >= arch::level(needs) && (families == 0 || families & self.family != 0)
+    }
 }
 
 impl Target {
-    /// LLVM's description of one of its processors.
-    pub fn machine(&self, processor: &Processor) -> Result<Machine, crate::Diagnostic> {
-        Machine::new(self.triple, processor.name, processor.features)
-            .map_err(crate::Diagnostic::bug)
+    /// LLVM's description of one of its processors, with at least that version of its instructions.
+    pub fn machine(
+        &self,
+        processor: &Processor,
+        version: u32,
+    ) -> Result<Machine, crate::Diagnostic> {
+        let features = format!("{}{}", self.version_feature, processor.version.max(version));
+        Machine::new(self.triple, processor.name, &features).map_err(crate::Diagnostic::bug)
     }
 }
 

@@ -1,5 +1,6 @@
 //! NVIDIA's GPUs, through PTX.
 
+use warplift_abi::arch;
 use warplift_abi::descriptor::Bounds;
 
 use super::{Processor, Spaces, Target};
@@ -8,11 +9,12 @@ use crate::llvm::{Ordering, Type, TypeKind, Update, Value};
 /// Each row gives the oldest PTX version with all that we emit for it, so that old drivers load
 /// the code. 7.1 is the first that can put a pointer at an odd offset in an initialiser.
 macro_rules! processors {
-    ($($level:literal $($variant:ident)? => $ptx:literal),* $(,)?) => {
+    ($($level:literal $($variant:ident $family:ident)? => $ptx:literal),* $(,)?) => {
         &[$(Processor {
             name: concat!("sm_", $level $(, stringify!($variant))?),
             level: $level,
-            features: concat!("+ptx", $ptx),
+            family: 0 $(| arch::$family)?,
+            version: $ptx,
         }),*]
     };
 }
@@ -21,10 +23,12 @@ pub const TARGET: Target = Target {
     back_end: "NVPTX",
     triple: "nvptx64-nvidia-cuda",
     processors: processors![
-        75 => 71, 80 => 71, 86 => 72, 87 => 74, 89 => 81, 90 => 80, 90 a => 80,
-        100 => 86, 100 a => 86, 103 => 88, 103 a => 88, 110 => 90, 110 a => 90,
-        120 => 87, 120 a => 87, 121 => 88, 121 a => 88,
+        75 => 71, 80 => 71, 86 => 72, 87 => 74, 89 => 81, 90 => 80, 90 a HOPPER => 80,
+        100 => 86, 100 a SERVER_BLACKWELL => 86, 103 => 88, 103 a SERVER_BLACKWELL => 88,
+        110 => 90, 110 a SERVER_BLACKWELL => 90,
+        120 => 87, 120 a DESKTOP_BLACKWELL => 87, 121 => 88, 121 a DESKTOP_BLACKWELL => 88,
     ],
+    version_feature: "+ptx",
     entry_convention: 71,
     state_bounds,
     tidy,

@@ -1,0 +1,285 @@
+//! Hopper's multiplies, which a group of four warps starts and later waits for. They need sm_90a.
+//!
+//! ```no_run
+//! # use warplift_device::wgmma::*;
+//! # unsafe fn example(a: u64, b: u64) { unsafe {
+//! let mut sums = [[0.0; 8]; 8]; // 64 rows by 128 columns
+//! wgmma_fence();
+//! wgmma_mma::<Bf16, false, false, _>(&mut sums, a, b, true);
+//! wgmma_commit_group();
+//! wgmma_wait_group::<0>();
+//! # }}
+//! ```
+//!
+//! A group is 128 threads that start at a multiple of 128, and all of them make each call. The sums
+//! stay in registers so long as every index into them is a constant once loops are unrolled.
+
+use crate::assembly::Joined;
+use crate::instructions::Known;
+use crate::nvidia::shared_offset;
+use crate::op::Register;
+use crate::sealed::Sealed;
+
+/// One thread's sums of a 64×64 result. [`acc_coords`] says where each lies.
+pub type Acc64x64 = [[f32; 8]; 4];
+
+/// Sums that are all zero.
+#[inline(always)]
+pub const fn zero_accumulator() -> Acc64x64 {
+    [[0.0; 8]; 4]
+}
+
+/// The row and column of `sums[i][j]` in the group's thread `thread`.
+#[inline(always)]
+pub const fn acc_coords(thread: usize, i: usize, j: usize) -> (usize, usize) {
+    let (row, column) = crate::mma_frag::acc_coords(thread, j);
+    (thread / 32 % 4 * 16 + row, 16 * i + j / 4 * 8 + column)
+}
+
+/// A type of the elements of `a` and `b`. One multiply takes 32 bytes of each row and column.
+pub trait Element: Sealed {
+    /// The type of the sums.
+    type Sum: Copy + Register;
+    #[doc(hidden)]
+    const NAME: &str;
+    #[doc(hidden)]
+    const BYTES: usize;
+}
+
+macro_rules! elements {
+    ($($ty:ident $name:literal, $bytes:literal -> $sum:ty;)*) => {$(
+        #[doc = concat!("Stands for PTX's `.", $name, "`.")]
+        #[derive(Clone, Copy, Debug)]
+        pub struct $ty;
+
+        impl Sealed for $ty {}
+
+        impl Element for $ty {
+            type Sum = $sum;
+            const NAME: &str = $name;
+            const BYTES: usize = $bytes;
+        }
+
+        call!(needs!(90 a), concat!("wgmma_mma::<wgmma::", stringify!($ty), ", false, false, 16>"),
+            (sums, a, b, adds));
+        call!(needs!(90 a),
+            concat!("wgmma_mma_from_registers::<wgmma::", stringify!($ty), ", false, 1>"),
+            (sums, a, b, adds));
+    )*};
+}
+
+elements! {
+    F16 "f16", 2 -> f32;
+    Bf16 "bf16", 2 -> f32;
+    Tf32 "tf32", 4 -> f32;
+    E4m3 "e4m3", 1 -> f32;
+    E5m2 "e5m2", 1 -> f32;
+    S8 "s8", 1 -> i32;
+    U8 "u8", 1 -> i32;
+}
+
+/// `turned` is whether `a` is transposed, unless it is in registers, and whether `b` is.
+const fn template<T: Element>(sixteens: usize, turned: (Option<bool>, bool)) -> Joined<144> {
+    assert!(matches!(sixteens, 1..=16), "a result has from 16 to 256 columns");
+    let is_float = !matches!(T::NAME.as_bytes(), [_, b'8']);
+    let transposes = match turned {
+        (None | Some(false), false) if T::BYTES != 2 => "",
+        _ if T::BYTES != 2 => panic!("only 16-bit elements can be transposed"),
+        (None, b) => [", 0", ", 1"][b as usize],
+        (Some(a), b) => [[", 0, 0", ", 0, 1"], [", 1, 0", ", 1, 1"]][a as usize][b as usize],
+    };
+    Joined::of(&[
+        "wgmma.mma_async.sync.aligned.m64n$(4)k",
+        ["32", "16", "8"][T::BYTES / 2],
+        if is_float { ".f32." } else { ".s32." },
+        T::NAME,
+        ".",
+        T::NAME,
+        if turned.0.is_some() { " $[0], $(1), $(2), $(3)" } else { " $[0], $[1], $(2), $(3)" },
+        if is_float { ", 1, 1" } else { "" },
+        transposes,
+        ";",
+    ])
+}
+
+/// Starts `sums = a * b`, plus the old sums if `adds`, for a result of 64 rows by `16 * N` columns.
+///
+/// The rows of `a` and the columns of `b` are contiguous, unless that one is transposed, which only
+/// 16-bit elements can be.
+///
+/// # Safety
+/// The whole group must call it together, after a [`wgmma_fence`], with the same descriptors of
+/// matrices in bounds. Until [`wgmma_wait_group`] has waited for it, nothing may write the matrices,
+/// and only further multiplies of this shape may use `sums`. Ordinary writes to the matrices must
+/// be followed by a `fence.proxy.async` before it.
+#[inline(always)]
+pub unsafe fn wgmma_mma<T: Element, const TRANS_A: bool, const TRANS_B: bool, const N: usize>(
+    sums: &mut [[T::Sum; 8]; N],
+    desc_a: u64,
+    desc_b: u64,
+    adds: bool,
+) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        instruction!(Memory, needs!(90 a), "wgmma_mma",
+            const { &template::<T>(N, (Some(TRANS_A), TRANS_B)) }.text(),
+            (sums => *mut [[T::Sum; 8]; N], desc_a => u64, desc_b => u64, adds => bool,
+            Known(16 * N as i64) => Known) -> (), updating [[T::Sum; 8]; N])
+    }
+}
+
+/// [`wgmma_mma`], where each warp holds its 16 rows of `a` as for a [`wmma`](crate::wmma) multiply.
+///
+/// # Safety
+/// As there, and the fence must come after `a` was computed.
+#[inline(always)]
+pub unsafe fn wgmma_mma_from_registers<T: Element, const TRANS_B: bool, const N: usize>(
+    sums: &mut [[T::Sum; 8]; N],
+    a: [u32; 4],
+    desc_b: u64,
+    adds: bool,
+) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        instruction!(Memory, needs!(90 a), "wgmma_mma_from_registers",
+            const { &template::<T>(N, (None, TRANS_B)) }.text(),
+            (sums => *mut [[T::Sum; 8]; N], a => [u32; 4], desc_b => u64, adds => bool,
+            Known(16 * N as i64) => Known) -> (), updating [[T::Sum; 8]; N])
+    }
+}
+
+macro_rules! squares {
+    ($($name:ident $ty:ident),*) => {$(
+        call!(needs!(90 a), stringify!($name), (acc, desc_a, desc_b));
+        #[doc = concat!("Starts `acc += a * b` on [`", stringify!($ty), "`], with neither transposed.")]
+        ///
+        /// # Safety
+        /// As for [`wgmma_mma`].
+        #[inline(always)]
+        pub unsafe fn $name(acc: &mut Acc64x64, desc_a: u64, desc_b: u64) {
+            // SAFETY: the caller's promise.
+            unsafe { wgmma_mma::<$ty, false, false, 4>(acc, desc_a, desc_b, true) }
+        }
+    )*};
+}
+
+squares!(wgmma_mma_m64n64k16_f32_bf16 Bf16, wgmma_mma_m64n64k16_f32_f16 F16);
+
+ptx_table! {
+    "Orders the group's uses of registers before its next multiplies. It must come before the first.";
+    safe () -> () = Memory, sm [90 a], "wgmma.fence" ";" { wgmma_fence ".sync.aligned" }
+}
+
+ptx_table! {
+    "Makes a batch of the multiplies that were started since the last one.";
+    safe () -> () = Memory, sm [90 a], "wgmma.commit_group" ";" { wgmma_commit_group ".sync.aligned" }
+}
+
+/// Waits for all but the newest `N` batches.
+#[inline(always)]
+pub fn wgmma_wait_group<const N: u32>() {
+    wait_for_all_but(N.into());
+}
+
+/// The same, for a count that is a constant once this is inlined.
+#[doc(hidden)]
+#[inline(always)]
+pub fn wait_for_all_but(count: u64) {
+    // SAFETY: it only waits.
+    unsafe {
+        instruction!(Memory, needs!(90 a), "wgmma_wait_group", "wgmma.wait_group.sync.aligned $0;",
+            (Known(count as i64) => Known) -> ())
+    }
+}
+
+call!(needs!(90 a), "wgmma_wait_group::<1>", ());
+
+macro_rules! register_limits {
+    ($($name:ident $action:literal $doc:literal;)*) => {$(
+        call!(needs!(90 a), concat!(stringify!($name), "::<96>"), ());
+        #[doc = $doc]
+        ///
+        /// It has an effect only in a kernel whose `#[launch_bounds]` give both numbers, which fix
+        /// how many each thread starts with.
+        ///
+        /// # Safety
+        /// The whole group must call it together, and synchronise before another change. The count
+        /// must move in the stated direction, and the block's total must not pass what it started with.
+        #[inline(always)]
+        pub unsafe fn $name<const COUNT: u32>() {
+            const { assert!(matches!((COUNT, COUNT % 8), (24..=256, 0)), "the count is a multiple of 8 from 24 to 256") };
+            // SAFETY: the caller's promise.
+            unsafe {
+                instruction!(Memory,
+                    needs!(90 a) | warplift_abi::arch::families(needs!(100 a or 120 a)),
+                    stringify!($name), concat!("setmaxnreg.", $action, ".sync.aligned.u32 $0;"),
+                    (Known(COUNT.into()) => Known) -> ())
+            }
+        }
+    )*};
+}
+
+register_limits! {
+    setmaxnreg_dec "dec" "Gives back all but `COUNT` of each thread's registers, for other groups to take.";
+    setmaxnreg_inc "inc" "Takes registers until each thread has `COUNT`, waiting for them to be free.";
+}
+
+/// The descriptor of a matrix in shared memory. Adding `n` to it moves its start by `16 * n` bytes.
+///
+/// `swizzle` is 32, 64 or 128, the bytes within which 16-byte pieces are shuffled, or 0 for none. The
+/// pattern must start at a multiple of eight times that. The offsets are in bytes:
+///
+/// | Matrix | `leading_dim` | `stride` |
+/// | --- | --- | --- |
+/// | Swizzled | Not used | 8 lines on |
+/// | Swizzled, transposed | `swizzle / 2` lines on | 8 elements along `k` |
+/// | Plain | 16 bytes along `k` | 8 lines on |
+/// | Plain, transposed | 8 elements along `k` | 8 lines on |
+///
+/// A line is a row of `a` or a column of `b`. Panics on any other `swizzle`.
+///
+/// # Safety
+/// `ptr` must point into this block's shared memory. It and the offsets are multiples of 16.
+#[inline(always)]
+pub unsafe fn make_smem_desc_swizzled(
+    ptr: *const u8,
+    leading_dim: u32,
+    stride: u32,
+    swizzle: u32,
+) -> u64 {
+    let mode = match swizzle {
+        0 => 0,
+        128 => 1,
+        64 => 2,
+        32 => 3,
+        _ => panic!("a swizzle is of 0, 32, 64 or 128 bytes"),
+    };
+    let field = |bytes: u32| u64::from(bytes >> 4 & 0x3fff);
+    field(shared_offset(ptr) as u32) | field(leading_dim) << 16 | field(stride) << 32 | mode << 62
+}
+
+/// [`make_smem_desc_swizzled`], with a swizzle of 128 bytes or none.
+///
+/// # Safety
+/// As there.
+#[inline(always)]
+pub unsafe fn make_smem_desc_custom(
+    ptr: *const u8,
+    leading_dim: u32,
+    stride: u32,
+    swizzle_128b: bool,
+) -> u64 {
+    // SAFETY: the caller's promise.
+    unsafe { make_smem_desc_swizzled(ptr, leading_dim, stride, 128 * u32::from(swizzle_128b)) }
+}
+
+/// [`make_smem_desc_swizzled`], with both offsets 128 and a swizzle of 32 bytes, as in cuda-oxide.
+/// Each eight lines then overlap the last by half, so this does not describe a whole matrix.
+///
+/// # Safety
+/// As there.
+#[inline(always)]
+pub unsafe fn make_smem_desc(ptr: *const u8) -> u64 {
+    // SAFETY: the caller's promise.
+    unsafe { make_smem_desc_swizzled(ptr, 128, 128, 32) }
+}
