@@ -9,6 +9,7 @@ mod call;
 mod collective;
 mod expression;
 mod loops;
+mod nest;
 mod operations;
 mod place;
 mod statement;
@@ -34,7 +35,7 @@ pub fn program(seed: u64) -> String {
         "use warplift_fuzz_harness::prelude::*;\n\n{items}\npub struct Generated;\n\n\
          impl Program for Generated {{\nconst SEED: u64 = {seed};\n\n\
          fn run(own: &Own, n: [usize; 4], words: &[u32], bytes: &[u8], reals: &[f32], \
-         out: &mut [u64]) -> u64 {body}\n}}\n"
+         long: &[u32], out: &mut [u64]) -> u64 {body}\n}}\n"
     ))
 }
 
@@ -130,6 +131,9 @@ impl Generator {
         if self.scope.together == Together::Block {
             body += &self.choose(collective::FORMS, |this, form| form(this));
         }
+        if self.chance(50) {
+            body += &self.nest();
+        }
         while self.fuel > 0 {
             body += &self.statement();
         }
@@ -210,7 +214,8 @@ mod tests {
         let all: String = (0..300).map(program).collect();
         let wanted = "i128, f64, struct ,enum ,Some(,NonZero,&mut ,static ,const ,while ,loop ,\
             .windows(,break ',continue ',return ,#[inline(never)],#[inline(always)],move |,\
-            &dyn ,: fn(,depth - 1,barrier(),shuffle,assert!";
+            &dyn ,: fn(,depth - 1,barrier(),shuffle,assert!,&long[,.step_by(step,\
+            .wrapping_neg()),_cells[";
         let missing: Vec<_> = wanted.split(',').filter(|word| !all.contains(word)).collect();
         assert_eq!(missing, [""; 0]);
         assert!(!all.contains("unsafe"));

@@ -98,9 +98,9 @@ impl Thread {
         let stack = STACKS.with_borrow_mut(Vec::pop).unwrap_or_default();
         let coroutine = Coroutine::with_stack(stack, move |yielder, _| {
             RUNNING.set((index, yielder));
-            let Inputs { own, n, words, bytes, reals, out_len } = &*inputs;
+            let Inputs { own, n, words, bytes, reals, long, out_len } = &*inputs;
             let (own, mut output) = (&own[block * THREADS + index], Output::default());
-            run_thread(&mut output, *out_len, |out| body(own, *n, words, bytes, reals, out));
+            run_thread(&mut output, *out_len, |out| body(own, *n, words, bytes, reals, long, out));
             Fate::Finished(output)
         });
         Self { coroutine, waits: None, fate: Fate::Stuck }

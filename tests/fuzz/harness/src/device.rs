@@ -19,18 +19,22 @@ mod kernels {
     use super::*;
 
     #[kernel]
+    #[allow(clippy::too_many_arguments)]
     pub fn fuzz<P: Program>(
         own: &[Own],
         words: &[u32],
         bytes: &[u8],
         reals: &[f32],
+        long: &[u32],
         mut outputs: DisjointSlice<Output>,
         n: [usize; 4],
         out_len: usize,
     ) {
         // A thread that could leave early would hide whether barriers stay in one place.
         let (output, index) = outputs.get_mut_indexed().expect("each thread has an output");
-        run_thread(output, out_len, |out| P::run(&own[index.get()], n, words, bytes, reals, out));
+        run_thread(output, out_len, |out| {
+            P::run(&own[index.get()], n, words, bytes, reals, long, out)
+        });
     }
 }
 
@@ -62,8 +66,16 @@ impl Device {
         let words = DeviceBuffer::from_host(stream, &inputs.words)?;
         let bytes = DeviceBuffer::from_host(stream, &inputs.bytes)?;
         let reals = DeviceBuffer::from_host(stream, &inputs.reals)?;
+        let long = DeviceBuffer::from_host(stream, &inputs.long)?;
         let outputs = DeviceBuffer::<Output>::zeroed(stream, BLOCKS * THREADS)?;
-        let slices = [slice(&own), slice(&words), slice(&bytes), slice(&reals), slice(&outputs)];
+        let slices = [
+            slice(&own),
+            slice(&words),
+            slice(&bytes),
+            slice(&reals),
+            slice(&long),
+            slice(&outputs),
+        ];
         let mut params: Vec<_> = slices.as_flattened().iter().map(param).collect();
         params.extend([param(&inputs.n), param(&inputs.out_len)]);
         let (grid, block) = ((BLOCKS as u32, 1, 1), (THREADS as u32, 1, 1));

@@ -25,6 +25,7 @@ pub struct Inputs {
     pub words: Vec<u32>,
     pub bytes: Vec<u8>,
     pub reals: Vec<f32>,
+    pub long: Vec<u32>,
     /// The length of each thread's `out`.
     pub out_len: usize,
 }
@@ -48,6 +49,7 @@ impl Inputs {
             words: (0..rng.usize(1..=24)).map(|_| integer(rng) as u32).collect(),
             bytes: (0..rng.usize(1..=24)).map(|_| integer(rng) as u8).collect(),
             reals: (0..rng.usize(1..=24)).map(|_| float(rng) as f32).collect(),
+            long: (0..4096).map(|_| rng.u32(..)).collect(),
             out_len: rng.usize(2..=5),
         }
     }

@@ -13,20 +13,22 @@ pub use inputs::Own;
 pub use supervise::main;
 
 /// One thread's work: its own inputs, those that all threads share, and its outputs.
-type Body = fn(&Own, [usize; 4], &[u32], &[u8], &[f32], &mut [u64]) -> u64;
+type Body = fn(&Own, [usize; 4], &[u32], &[u8], &[f32], &[u32], &mut [u64]) -> u64;
 
 /// A generated program.
 pub trait Program: 'static {
     /// The seed that generated it, which also chooses its inputs.
     const SEED: u64;
 
-    /// What each thread does. No slice is empty or longer than 24, and no `n` is over 9.
+    /// What each thread does. No `n` is over 9. `long` has 4,096 elements, and the other slices
+    /// from 1 to 24.
     fn run(
         own: &Own,
         n: [usize; 4],
         words: &[u32],
         bytes: &[u8],
         reals: &[f32],
+        long: &[u32],
         out: &mut [u64],
     ) -> u64;
 }

@@ -1,0 +1,130 @@
+//! Nests of loops with affine indices, whose checks a compiler wants to hoist, merge and narrow.
+//!
+//! Each slice is cut to fit its indices exactly. Then one of them may be given a flaw in some
+//! threads, so that it fails at a first, a middle or a last turn, unless an exit comes sooner.
+
+mod level;
+mod walk;
+
+use level::Level;
+
+use crate::Generator;
+use crate::collective::Together;
+
+/// The most turns of each loop, from the outermost in.
+const SHAPES: &[&[usize]] =
+    &[&[40], &[40], &[40], &[19], &[6, 40], &[40, 6], &[16, 16], &[5, 7], &[2, 3, 22], &[5, 5, 5]];
+
+/// What the loops of one nest have in common.
+struct Nest {
+    /// The type of the counters, and of the indices until they are cast.
+    ty: &'static str,
+    /// Whether index arithmetic is written with the wrapping methods.
+    wraps: bool,
+    /// Whether a barrier or a shuffle is inside, so that all threads must take the same turns.
+    together: bool,
+    levels: Vec<Level>,
+}
+
+impl Nest {
+    /// `left operator right`, in this nest's way of writing it.
+    fn apply(&self, left: &str, operator: char, right: &str) -> String {
+        match operator {
+            _ if !self.wraps => format!("({left} {operator} {right})"),
+            '+' => format!("{left}.wrapping_add({right})"),
+            '-' => format!("{left}.wrapping_sub({right})"),
+            _ => format!("{left}.wrapping_mul({right})"),
+        }
+    }
+}
+
+impl Generator {
+    /// A block for the top level of a program, where the harness's inputs are in scope.
+    pub fn nest(&mut self) -> String {
+        self.fuel -= 12;
+        self.scoped(|this| {
+            let collective = this.scope.together == Together::Block;
+            let mut nest = Nest {
+                ty: this.pick(&["usize", "usize", "usize", "u32", "u32", "i32", "i32", "isize"]),
+                wraps: this.chance(30),
+                together: collective && this.chance(75),
+                levels: Vec::new(),
+            };
+            this.scope.together = Together::No;
+            this.scope.depth += 1;
+            for &most in this.pick(SHAPES) {
+                this.repeat(most + 1).expect("every shape is within the limit");
+                let level = this.level(&nest, most);
+                nest.levels.push(level);
+            }
+            let flawed = this.chance(65);
+            let mut walks = vec![this.walk(&nest, flawed)];
+            if this.chance(40) {
+                let sound = this.walk(&nest, false);
+                walks.insert(this.rng.usize(..2), sound);
+            }
+
+            let mut body = Vec::from_iter(walks.iter().map(|walk| walk.accesses.clone()));
+            let mut extras = Vec::new();
+            if this.chance(40) {
+                extras.push(this.early_exit(&nest));
+            }
+            if nest.together {
+                extras.push(this.meeting());
+            }
+            if this.chance(15) {
+                extras.push(this.statement());
+            }
+            for extra in extras {
+                body.insert(this.rng.usize(..=body.len()), extra);
+            }
+            let mut loops = body.concat();
+            for (depth, level) in nest.levels.iter().enumerate().rev() {
+                loops = format!("{}{loops}{}", level.head, level.tail);
+                if depth > 0 && nest.together && this.chance(40) {
+                    loops += &this.meeting();
+                }
+            }
+            let sizes = String::from_iter(nest.levels.iter().map(|level| &*level.before));
+            let before = String::from_iter(walks.iter().map(|walk| &*walk.before));
+            let after = String::from_iter(walks.iter().map(|walk| &*walk.after));
+            format!("{{\n{sizes}{before}{loops}{after}}}\n")
+        })
+    }
+
+    /// A `usize` up to `most` that the compiler can't know, which all threads share if it must.
+    fn unknown(&mut self, most: usize, shared: bool) -> String {
+        let [a, b] = [(); 2].map(|()| self.rng.usize(..4));
+        match shared || self.chance(40) {
+            true => format!("((n[{a}] * 10 + n[{b}]) % {})", most + 1),
+            false => format!("(own.integers[{}] as usize % {})", self.rng.usize(..8), most + 1),
+        }
+    }
+
+    /// Leaves a loop or a turn, which may save a flawed index from ever being used.
+    fn early_exit(&mut self, nest: &Nest) -> String {
+        let Level { counter, origin, last, .. } = self.pick(&nest.levels);
+        let condition = match self.rng.u32(..if nest.together { 3 } else { 5 }) {
+            0 | 1 => format!("{counter} == {last}"),
+            2 => {
+                let turn = self.unknown(20, nest.together);
+                format!("{counter} == {origin}.wrapping_add({turn} as {})", nest.ty)
+            }
+            _ => format!("h >> {} == 0", self.rng.u32(59..63)),
+        };
+        let Level { label, may_continue, .. } = self.pick(&nest.levels);
+        let jump = match self.rng.u32(..6) {
+            0 if self.scope.returns.is_some() => "return h".into(),
+            1 if may_continue => format!("continue {label}"),
+            _ => format!("break {label}"),
+        };
+        format!("if {condition} {{\n{jump};\n}}\n")
+    }
+
+    /// Something that goes wrong if threads take different copies of a loop.
+    fn meeting(&mut self) -> String {
+        let swap =
+            "set(&TILE, me, h);\nbarrier();\nh = get(&TILE, me ^ 33).digest(h);\nbarrier();\n";
+        self.pick(&[swap, swap, "barrier();\n", "h = shuffle_xor(h, 5).digest(h);\n"]).into()
+    }
+}
