@@ -21,6 +21,10 @@ pub enum ErrorKind {
     InvalidValue,
     /// The grid, block, shared memory or parameters do not suit the kernel or the device.
     InvalidLaunch,
+    /// The cluster does not suit the kernel, the grid or the device.
+    InvalidCluster,
+    /// A cooperative grid has more blocks than can be resident at once.
+    GridTooLarge,
     /// A thread executed `trap`.
     Trap,
     /// A thread called `__assertfail`.

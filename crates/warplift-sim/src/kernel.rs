@@ -4,11 +4,11 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use crate::Error;
 use crate::error::{Result, bail};
 use crate::exec::{self, SHARED_START};
 use crate::module::{Program, Symbol};
 use crate::syntax::{FunctionDeclaration, Space};
+use crate::{Error, Shape};
 
 /// Where a kernel parameter lies in the kernel's parameter space.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -158,11 +158,16 @@ impl Kernel {
         dynamic_shared_bytes: u32,
         arguments: &[&[u8]],
     ) -> Result<()> {
-        self.check_shape(grid, block, dynamic_shared_bytes)?;
-        exec::run(self.0.clone(), grid, block, dynamic_shared_bytes, self.pack(arguments)?)
+        self.launch_as(&Shape::new(grid, block, dynamic_shared_bytes), arguments)
     }
 
-    fn check_shape(&self, grid: [u32; 3], block: [u32; 3], dynamic_shared: u32) -> Result<()> {
+    /// Like [`launch`](Self::launch), for a shape that may have clusters or be cooperative.
+    pub fn launch_as(&self, shape: &Shape, arguments: &[&[u8]]) -> Result<()> {
+        self.check(shape)?;
+        exec::run(self.0.clone(), shape, self.cluster_of(shape)?, self.pack(arguments)?)
+    }
+
+    pub(crate) fn check_sizes(&self, grid: [u32; 3], block: [u32; 3], dynamic_shared: u32) -> Result<()> {
         let (name, limits) = (&self.0.declaration().name, self.0.program.device.properties());
         for (what, size, max) in
             [("grid", grid, limits.max_grid), ("block", block, limits.max_block)]

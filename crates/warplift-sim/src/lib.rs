@@ -38,8 +38,10 @@ mod kernel;
 mod memory;
 mod module;
 mod properties;
+mod shape;
 mod softfloat;
 mod syntax;
+mod tensor_map;
 mod vectors;
 
 pub use device::Device;
@@ -47,3 +49,5 @@ pub use error::{Error, ErrorKind, Place};
 pub use kernel::{Kernel, Parameter};
 pub use module::Module;
 pub use properties::Properties;
+pub use shape::Shape;
+pub use tensor_map::{TensorAxis, TensorMap};

@@ -62,6 +62,11 @@ impl Properties {
         })
     }
 
+    /// Whether blocks can form clusters.
+    pub fn has_clusters(&self) -> bool {
+        self.architecture >= 90
+    }
+
     /// How many blocks of this many threads and shared bytes one multiprocessor holds at once.
     pub fn resident_blocks(&self, threads: u32, shared_bytes: u32) -> u32 {
         let by_threads = self.max_threads_per_multiprocessor / 32 / threads.div_ceil(32).max(1);

@@ -91,6 +91,13 @@ impl<'a> Decoder<'a> {
         table.iter().find(|(name, _)| self.flag(name)).map(|&(_, value)| value)
     }
 
+    /// Like [`choice`](Self::choice), but takes the one that is written first.
+    pub fn first_choice<T: Copy>(&mut self, table: &[(&str, T)]) -> Option<T> {
+        let row = |modifier: &&str| table.iter().find(|(name, _)| name == modifier);
+        let &(name, value) = self.modifiers.iter().find_map(row)?;
+        self.flag(name).then_some(value)
+    }
+
     /// The first type among the modifiers.
     pub fn peek_type(&self) -> Option<Ty> {
         self.modifiers.iter().find_map(|modifier| Ty::parse(modifier))

@@ -1,7 +1,7 @@
 //! From an address in a state space to checked host memory.
 //!
-//! Every access that a kernel makes passes through [`Cx::resolve`] or [`Cx::locate`], so those are
-//! where to observe them.
+//! Every access that a kernel makes passes through [`Cx::resolve`], [`Cx::locate`] or
+//! [`Cx::locate_span`], so those are where to observe them.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -18,6 +18,8 @@ use crate::vectors::vectorised;
 
 /// The lowest shared address. Newer GPUs reserve as much, and it makes a null one fault.
 pub(crate) const SHARED_START: u64 = 1024;
+/// A block's shared memory lies at 0 for itself, and at this times 1 + its rank for its cluster.
+pub(crate) const RANK_STRIDE: u64 = 1 << 24;
 const CACHED_ALLOCATIONS: usize = 16;
 /// The sign of an offset, or of the room left after it.
 const OUTSIDE: u64 = 1 << 63;
@@ -88,6 +90,7 @@ fn classify(space: Space, address: u64) -> (Space, u64) {
         (Space::Generic, LOCAL_WINDOW) => (Space::Local, LOCAL_WINDOW),
         (Space::Generic, PARAM_WINDOW) => (Space::Param, PARAM_WINDOW),
         (Space::Generic, _) => (Space::Global, 0),
+        (Space::Cluster, _) => (Space::Shared, 0),
         _ => (space, 0),
     }
 }
@@ -152,8 +155,11 @@ impl Cx<'_> {
         let reach = |size: u64| if access.is_atomic { size.next_multiple_of(4) } else { size };
         match space {
             Space::Shared => {
-                let host = self.block.shared.as_mut_ptr().cast();
-                Some(window(base + SHARED_START, reach(self.launch.shared_bytes.into()), host))
+                let (start, host) = match (address - base) / RANK_STRIDE {
+                    0 => (base, self.block.shared.as_mut_ptr().cast()),
+                    nth => (base + nth * RANK_STRIDE, self.member(access.space, nth - 1)?),
+                };
+                Some(window(start + SHARED_START, reach(self.launch.shared_bytes.into()), host))
             }
             Space::Local if !access.is_atomic => {
                 let host = self.warp.stack.pointer().wrapping_add(LOCAL_START as usize);
@@ -182,6 +188,53 @@ impl Cx<'_> {
             }
             _ => None,
         }
+    }
+
+    /// The shared memory of block `rank` of the cluster, if `space` reaches it.
+    #[inline(never)]
+    fn member(&self, space: Space, rank: u64) -> Option<*mut u8> {
+        let reaches = space != Space::Shared || rank == u64::from(self.block.rank);
+        self.cluster.memories.get(rank as usize).copied().filter(|_| reaches)
+    }
+
+    /// Checks one lane's access by an instruction that works only on shared memory: that of its
+    /// own block, unless it `may_be_remote`. The pointer is good for as long as that block runs.
+    pub fn locate_shared(
+        &mut self,
+        access: &Access,
+        reg: Reg,
+        lane: usize,
+        may_be_remote: bool,
+    ) -> Result<*mut u8> {
+        let address = self.address(access, reg, lane);
+        let (Space::Shared, base) = classify(access.space, address) else {
+            let error = error!(IllegalAddress, "{address:#x} is not in shared memory, as it must be");
+            return Err(error.in_lane(lane));
+        };
+        let is_wide = may_be_remote && access.space != Space::Shared;
+        let space = if is_wide { Space::Cluster } else { Space::Shared };
+        self.locate(&Access { space, ..*access }, address - base, lane)
+    }
+
+    /// Checks an access to `size` bytes of any alignment, outside local memory. The pointer is good
+    /// until the next check, or in shared memory for as long as the cluster runs.
+    pub fn locate_span(
+        &mut self,
+        space: Space,
+        address: u64,
+        size: u64,
+        writes: bool,
+    ) -> Result<*mut u8> {
+        self.trim_cache();
+        let access = Access { writes, ..Access::read(space, size) };
+        if let Some(window) = self.window(&access, address, LOCAL_START)
+            && let offset = address.wrapping_sub(window.start)
+            && window.size.checked_sub(size).is_some_and(|last| offset <= last)
+        {
+            return Ok(window.host.wrapping_add(offset as usize));
+        }
+        let (what, place) = self.describe(&access, address, 0);
+        Err(error!(IllegalAddress, "illegal {what}: it is {place}"))
     }
 
     /// Drops old allocations from the cache. Pointers that were made earlier may then dangle.
@@ -278,6 +331,16 @@ impl Cx<'_> {
 
     #[cold]
     fn fault(&self, access: &Access, address: u64, lane: usize) -> Error {
+        let (what, place) = self.describe(access, address, lane);
+        if address & (access.size - 1) != 0 && address >> 48 == 0 {
+            error!(MisalignedAddress, "misaligned {what}: it is {place}")
+        } else {
+            error!(IllegalAddress, "illegal {what}: it is {place}")
+        }
+    }
+
+    /// What an access is, and where its address lies.
+    fn describe(&self, access: &Access, address: u64, lane: usize) -> (String, String) {
         let verb = match access {
             Access { is_atomic: true, .. } => "atomic operation on",
             Access { writes: true, .. } => "write of",
@@ -292,7 +355,17 @@ impl Cx<'_> {
         };
         let place = match (space, classify(Space::Generic, address).0) {
             (Space::Shared, _) => {
-                within("the block's shared memory", SHARED_START, self.launch.shared_bytes.into())
+                let (nth, size) = ((address - base) / RANK_STRIDE, self.launch.shared_bytes.into());
+                match nth.checked_sub(1).filter(|_| self.launch.has_clusters) {
+                    Some(rank) if self.member(access.space, rank).is_some() => {
+                        within("a block's shared memory", nth * RANK_STRIDE + SHARED_START, size)
+                    }
+                    Some(rank) if rank < self.launch.cluster_size().into() => {
+                        format!("in block {rank} of the cluster, which this instruction can't reach")
+                    }
+                    Some(rank) => format!("in block {rank}, which the cluster does not have"),
+                    _ => within("the block's shared memory", SHARED_START, size),
+                }
             }
             (Space::Local, _) if access.is_atomic => "in local memory, which has no atomics".into(),
             (Space::Local, _) => {
@@ -306,10 +379,6 @@ impl Cx<'_> {
             (_, Space::Global) => self.memory().describe(address),
             (_, other) => format!("a generic address of {} memory", other.name()),
         };
-        if address & (size - 1) != 0 && address >> 48 == 0 {
-            error!(MisalignedAddress, "misaligned {what}: it is {place}")
-        } else {
-            error!(IllegalAddress, "illegal {what}: it is {place}")
-        }
+        (what, place)
     }
 }

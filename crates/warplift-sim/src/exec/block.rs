@@ -1,23 +1,22 @@
 //! A resident block: its warps take turns, and it reports who waits where when none can go on.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{Hash, Hasher};
 
 use super::access::Cache;
 use super::barrier::BlockBarriers;
-use super::context::SLICE;
+use super::bulk::BulkStores;
+use super::cluster::ClusterState;
+use super::copies::Copies;
 use super::launch::Launch;
-use super::progress::Watch;
 use super::warp::{Strand, Warp};
 use super::{Cx, Slot, lanes};
 use crate::error::{Result, error};
 use crate::{Error, Place};
 
-/// Slices of each warp between samples of the block's state, which keeps their cost small.
-const SLICES_PER_SAMPLE: u64 = 8;
 /// How many groups of threads a deadlock report lists.
 const REPORTED_GROUPS: usize = 8;
 
-/// What a block did in one round.
+/// What a cluster did in one round.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Activity {
     pub ran: bool,
@@ -36,7 +35,11 @@ pub(crate) struct BlockState {
     pub number: u64,
     /// `%ctaid`
     pub index: [u32; 3],
+    /// Its place in its cluster.
+    pub rank: u32,
     pub shared: Vec<Slot>,
+    pub copies: Copies,
+    pub stores: BulkStores,
     pub barriers: BlockBarriers,
     pub activity: Activity,
 }
@@ -44,30 +47,37 @@ pub(crate) struct BlockState {
 pub(super) struct Block {
     pub state: BlockState,
     warps: Vec<Warp>,
-    pub watch: Watch,
 }
 
 impl Block {
     pub fn new(launch: &Launch) -> Self {
         let warps = (0..launch.warps).map(|index| Warp::new(index, launch.block)).collect();
-        Self { state: BlockState::default(), warps, watch: Watch::default() }
+        Self { state: BlockState::default(), warps }
     }
 
-    /// Makes a new or finished block into block `number`.
-    pub fn start(&mut self, launch: &Launch, number: u64) -> Result<()> {
-        let [x, y, _] = launch.grid.map(u64::from);
+    /// Makes a new or finished block into block `rank` of cluster `number`.
+    pub fn start(&mut self, launch: &Launch, number: u64, rank: u32) -> Result<()> {
+        let position = |number: u64, sizes: [u32; 3]| {
+            let [x, y, _] = sizes.map(u64::from);
+            [number % x, number / x % y, number / x / y].map(|index| index as u32)
+        };
+        let cluster = position(number, launch.clusters);
+        let within = if rank == 0 { [0; 3] } else { position(rank.into(), launch.cluster) };
         let state = &mut self.state;
-        state.number = number;
-        state.index = [number % x, number / x % y, number / x / y].map(|index| index as u32);
+        state.number = number * u64::from(launch.cluster_size()) + u64::from(rank);
+        state.index = [0, 1, 2].map(|axis| cluster[axis] * launch.cluster[axis] + within[axis]);
+        state.rank = rank;
+        state.copies.clear();
+        state.stores = BulkStores::default();
         state.shared.clear();
         state.shared.resize((launch.shared_bytes as usize).div_ceil(Slot::SIZE), Slot::JUNK);
         state.barriers = BlockBarriers::default();
         state.barriers.live_warps = launch.warps;
-        self.watch = Watch::default();
         let function = launch.kernel.function;
         let code = launch.kernel.program.code(function)?;
         for warp in &mut self.warps {
             (warp.live, warp.long_slices) = (warp.present, 0);
+            warp.cluster = Default::default();
             warp.stack.start(function, code, warp.live, launch.stack_limit)?;
             warp.park(Strand { lanes: warp.live, frame: 0, pc: 0 });
         }
@@ -78,37 +88,31 @@ impl Block {
         self.state.barriers.live_warps == 0
     }
 
-    /// Gives each warp a slice, unless the block is stuck. `epoch` was read before the call.
+    /// Gives each warp a slice.
     pub fn run_round(
         &mut self,
         launch: &Launch,
+        cluster: &mut ClusterState,
         cache: &mut Cache,
-        epoch: u64,
-    ) -> Result<Activity> {
-        if self.watch.epoch != epoch {
-            self.watch = Watch::new(epoch);
-        } else if self.watch.is_stuck() {
-            return Ok(Activity { polled: true, ..Activity::default() });
-        }
-        self.state.activity = Activity::default();
+        fair: bool,
+    ) -> Result<()> {
         for warp in self.warps.iter_mut().filter(|warp| warp.live != 0) {
             cache.refresh(&launch.kernel.program.device.0.memory);
-            Cx::new(warp, &mut self.state, launch, cache).run_slice(self.watch.is_suspect())?;
+            Cx::new(warp, &mut self.state, cluster, launch, cache).run_slice(fair)?;
         }
-        let activity = self.state.activity;
-        if !activity.ran {
-            return Err(self.deadlock(launch, "every thread of the block waits for another"));
-        }
-        self.watch.work += activity.work;
-        if activity.changed || activity.saw_outside {
-            self.watch = Watch::new(epoch);
-        } else if self.watch.work >= SLICES_PER_SAMPLE * SLICE as u64 * u64::from(launch.warps) {
-            let mut hasher = DefaultHasher::new();
-            (&self.state.shared, &self.state.barriers).hash(&mut hasher);
-            self.warps.iter().for_each(|warp| warp.fingerprint(&mut hasher));
-            self.watch.sample(hasher.finish());
-        }
-        Ok(activity)
+        Ok(())
+    }
+
+    /// Feeds `hasher` all that decides what the block does next.
+    pub fn fingerprint(&self, hasher: &mut impl Hasher) {
+        let BlockState { shared, barriers, copies, stores, .. } = &self.state;
+        (shared, barriers, copies, stores).hash(hasher);
+        self.warps.iter().for_each(|warp| warp.fingerprint(hasher));
+    }
+
+    /// Whether all its threads wait at the cluster's barrier.
+    pub fn awaits_cluster(&self) -> bool {
+        self.warps.iter().all(|warp| warp.cluster.waiting == warp.live)
     }
 
     /// Describes where each thread waits.
@@ -122,6 +126,7 @@ impl Block {
                 let wait = match (warp.rendezvous.awaited(lane), warp.barriers.awaited(lane)) {
                     (Some((name, mask)), _) => Wait::Collective(name, mask),
                     (_, Some(barrier)) => Wait::Barrier(barrier),
+                    _ if warp.cluster.waiting >> lane & 1 != 0 => Wait::Cluster,
                     _ => Wait::Loop,
                 };
                 // A lane that waits has passed its instruction already.
@@ -139,6 +144,7 @@ impl Block {
             let wait = match wait {
                 Wait::Loop => "in a loop".to_owned(),
                 Wait::Collective(name, mask) => format!("at `{name}` with mask {mask:#010x}"),
+                Wait::Cluster => "at the cluster's barrier".to_owned(),
                 Wait::Barrier(barrier) => format!("at barrier {barrier}"),
             };
             let plural = if *count == 1 { "" } else { "s" };
@@ -160,4 +166,5 @@ enum Wait {
     Loop,
     Collective(&'static str, u32),
     Barrier(usize),
+    Cluster,
 }

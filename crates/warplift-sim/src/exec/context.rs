@@ -2,6 +2,7 @@
 
 use super::access::Cache;
 use super::block::BlockState;
+use super::cluster::ClusterState;
 use super::launch::Launch;
 use super::warp::{Strand, Warp};
 use super::{Class, Flow, Lanes, Reg, Slot, lanes};
@@ -14,7 +15,7 @@ const POLL: i32 = SLICE / 16;
 /// How often a long loop that shows no sign of spinning gives way to the rest of its warp anyway.
 const FAIR_SLICES: u32 = 256;
 
-/// A running warp, with its block and launch.
+/// A running warp, with its block, cluster and launch.
 pub(crate) struct Cx<'a> {
     /// The running frame's registers, and its function's constants.
     banks: [*mut Slot; 2],
@@ -24,6 +25,7 @@ pub(crate) struct Cx<'a> {
     polled: bool,
     pub warp: &'a mut Warp,
     pub block: &'a mut BlockState,
+    pub(super) cluster: &'a mut ClusterState,
     pub launch: &'a Launch,
     pub(super) cache: &'a mut Cache,
 }
@@ -32,16 +34,21 @@ impl<'a> Cx<'a> {
     pub(super) fn new(
         warp: &'a mut Warp,
         block: &'a mut BlockState,
+        cluster: &'a mut ClusterState,
         launch: &'a Launch,
         cache: &'a mut Cache,
     ) -> Self {
         let banks = [std::ptr::null_mut(); 2];
-        Self { banks, frame: 0, pc: 0, budget: SLICE, polled: false, warp, block, launch, cache }
+        Self { banks, frame: 0, pc: 0, budget: SLICE, polled: false, warp, block, cluster, launch, cache }
     }
 
     /// Runs the warp until all its lanes wait, exit or have had their turn.
     pub(super) fn run_slice(&mut self, fair: bool) -> Result<()> {
         self.wake();
+        self.follow_cluster();
+        if fair {
+            self.settle_bulk_copies()?;
+        }
         let mut resting = 0;
         while let Some((strand, stop)) = self.warp.pick(resting) {
             self.block.activity.ran = true;
@@ -128,7 +135,9 @@ impl<'a> Cx<'a> {
     pub fn exit(&mut self, mask: u32) -> Result<()> {
         self.warp.live &= !mask;
         self.complete_collectives();
-        self.exit_barriers()
+        self.exit_cluster(mask);
+        self.exit_barriers()?;
+        if self.block.barriers.live_warps == 0 { self.retire_stores() } else { Ok(()) }
     }
 
     pub fn properties(&self) -> &crate::Properties {

@@ -1,6 +1,6 @@
-//! One launch: handing its blocks to host threads, and ending it.
+//! One launch: handing its clusters of blocks to host threads, and ending it.
 //!
-//! The calling thread starts alone, so a small launch wakes no other. A thread runs one block at a
+//! The calling thread starts alone, so a small launch wakes no other. A thread runs one cluster at a
 //! time, and takes on more only while those that it holds wait.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -11,11 +11,14 @@ use rayon_core::{ThreadPool, ThreadPoolBuilder};
 
 use super::Slot;
 use super::access::Cache;
-use super::block::{Block, BlockState};
+use super::block::BlockState;
+use super::cluster::Cluster;
 use super::warp::Warp;
 use crate::error::Result;
 use crate::kernel::KernelState;
-use crate::{Error, ErrorKind, Place};
+use crate::memory::Origin;
+use crate::shape::volume;
+use crate::{Error, ErrorKind, Place, Shape};
 
 /// How long a launch runs before it calls on other cores.
 const SOLO: Duration = Duration::from_micros(100);
@@ -24,6 +27,8 @@ const LINGER: Duration = Duration::from_millis(100);
 /// Rounds of polling before more blocks become resident, while memory rests and while it changes.
 const QUIET_ROUNDS: u32 = 32;
 const BUSY_ROUNDS: u32 = 4096;
+/// A grid's workspace: a word for its size, and then one for the barrier.
+const WORKSPACE_BYTES: u64 = 8;
 
 /// A thread for each core but the caller's.
 static HELPERS: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
@@ -37,17 +42,25 @@ pub(crate) struct Launch {
     pub id: u64,
     pub grid: [u32; 3],
     pub block: [u32; 3],
+    /// A cluster in blocks, and the grid in clusters.
+    pub cluster: [u32; 3],
+    pub clusters: [u32; 3],
+    /// Whether the launch or the kernel asked for clusters.
+    pub has_clusters: bool,
+    /// Where a cooperative launch keeps its grid's barrier, and otherwise 0.
+    pub workspace: u64,
     pub warps: u32,
     /// Static and dynamic together.
     pub shared_bytes: u32,
     pub parameters: Vec<Slot>,
     pub parameter_bytes: u64,
     pub stack_limit: u64,
-    blocks: u64,
+    /// This and the other counts are of clusters.
+    total: u64,
     max_resident: u64,
     started: AtomicU64,
     finished: AtomicU64,
-    /// The number of the block in `Outcome::failure`, to read with no lock.
+    /// The number of the cluster in `Outcome::failure`, to read with no lock.
     failed: AtomicU64,
     outcome: Mutex<Outcome>,
     helper_left: Condvar,
@@ -62,28 +75,38 @@ struct Outcome {
 /// Runs a launch whose shape and arguments have been checked.
 pub(crate) fn run(
     kernel: Arc<KernelState>,
-    grid: [u32; 3],
-    block: [u32; 3],
-    dynamic_shared: u32,
+    shape: &Shape,
+    cluster: [u32; 3],
     arguments: Vec<u8>,
 ) -> Result<()> {
+    let &Shape { grid, block, dynamic_shared_bytes: dynamic_shared, .. } = shape;
     let mut parameters = vec![Slot::JUNK; arguments.len().div_ceil(Slot::SIZE)];
     // SAFETY: `parameters` is plain data, and at least as long as `arguments`.
     unsafe { parameters.as_mut_ptr().cast::<u8>().copy_from(arguments.as_ptr(), arguments.len()) };
     let device = &kernel.program.device;
     let (threads, shared_bytes) = (block.iter().product(), kernel.static_shared + dynamic_shared);
     let resident = device.properties().resident_blocks(threads, shared_bytes).max(1);
+    let resident = u64::from(resident) * u64::from(device.properties().multiprocessors);
+    let clusters = [0, 1, 2].map(|axis| grid[axis] / cluster[axis]);
+    let workspace = match shape.cooperative {
+        true => device.0.memory.allocate(WORKSPACE_BYTES, Origin::Buffer, u64::MAX, 0)?,
+        false => 0,
+    };
     let launch = Arc::new(Launch {
         id: device.0.launches.fetch_add(1, Relaxed) + 1,
         grid,
         block,
+        cluster,
+        clusters,
+        has_clusters: shape.cluster.or(kernel.declaration().required_cluster).is_some(),
+        workspace,
         warps: threads.div_ceil(32),
         shared_bytes,
         parameters,
         parameter_bytes: arguments.len() as u64,
         stack_limit: device.stack_limit(),
-        blocks: grid.into_iter().map(u64::from).fold(1, u64::saturating_mul),
-        max_resident: u64::from(resident) * u64::from(device.properties().multiprocessors.max(1)),
+        total: volume(clusters),
+        max_resident: (resident / volume(cluster)).max(1),
         started: AtomicU64::new(0),
         finished: AtomicU64::new(0),
         failed: AtomicU64::new(u64::MAX),
@@ -94,10 +117,17 @@ pub(crate) fn run(
     launch.work(Some(Instant::now()));
     let outcome = launch.helper_left.wait_while(launch.outcome(), |outcome| outcome.helpers > 0);
     let failure = outcome.unwrap_or_else(PoisonError::into_inner).failure.take();
+    if shape.cooperative {
+        launch.kernel.program.device.free(workspace)?;
+    }
     failure.map_or(Ok(()), |(error, _)| Err(error))
 }
 
 impl Launch {
+    pub fn cluster_size(&self) -> u32 {
+        self.cluster.iter().product()
+    }
+
     fn outcome(&self) -> MutexGuard<'_, Outcome> {
         self.outcome.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -106,23 +136,23 @@ impl Launch {
         self.failed.load(Relaxed) != u64::MAX
     }
 
-    fn fail(&self, block: u64, error: Error) {
+    fn fail(&self, number: u64, error: Error) {
         let mut outcome = self.outcome();
-        if block < self.failed.fetch_min(block, Relaxed) {
+        if number < self.failed.fetch_min(number, Relaxed) {
             let since = outcome.failure.as_ref().map_or_else(Instant::now, |&(_, since)| since);
             outcome.failure = Some((error, since));
         }
     }
 
-    /// Takes the next block, if there is one and the GPU would have room for it.
+    /// Takes the next cluster, if there is one and the GPU would have room for it.
     fn claim(&self) -> Option<u64> {
-        let end = self.blocks.min(self.finished.load(Relaxed) + self.max_resident);
+        let end = self.total.min(self.finished.load(Relaxed) + self.max_resident);
         let next = |started| (started < end && !self.has_failed()).then_some(started + 1);
         self.started.fetch_update(Relaxed, Relaxed, next).ok()
     }
 
     fn call_helpers(self: &Arc<Self>) {
-        let unstarted = (self.blocks - self.started.load(Relaxed)) as usize;
+        let unstarted = (self.total - self.started.load(Relaxed)) as usize;
         let wanted = unstarted.min(self.kernel.program.device.0.host_threads.load(Relaxed) - 1);
         let Some(pool) = (wanted > 0).then(|| HELPERS.as_ref()).flatten() else { return };
         for _ in 0..wanted.min(pool.current_num_threads()) {
@@ -138,7 +168,7 @@ impl Launch {
         }
     }
 
-    /// Runs blocks until none is left. The calling thread passes the time at which it began.
+    /// Runs clusters until none is left. The calling thread passes the time at which it began.
     fn work(self: &Arc<Self>, mut solo_since: Option<Instant>) {
         let mut worker = Worker::default();
         self.kernel.program.device.0.progress.as_worker(|| {
@@ -182,22 +212,22 @@ impl Launch {
 #[derive(Default)]
 struct Worker {
     /// In the order of their numbers.
-    resident: Vec<Block>,
-    spare: Vec<Block>,
+    resident: Vec<Cluster>,
+    spare: Vec<Cluster>,
     cache: Cache,
     quiet_rounds: u32,
     busy_rounds: u32,
 }
 
 impl Worker {
-    /// Starts up to `count` more blocks, and says whether there were any.
+    /// Starts up to `count` more clusters, and says whether there were any.
     fn admit(&mut self, launch: &Launch, count: usize) -> bool {
         (self.quiet_rounds, self.busy_rounds) = (0, 0);
         let before = self.resident.len();
         for number in std::iter::from_fn(|| launch.claim()).take(count) {
-            let mut block = self.spare.pop().unwrap_or_else(|| Block::new(launch));
-            match block.start(launch, number) {
-                Ok(()) => self.resident.push(block),
+            let mut cluster = self.spare.pop().unwrap_or_else(|| Cluster::new(launch));
+            match cluster.start(launch, number) {
+                Ok(()) => self.resident.push(cluster),
                 Err(error) => launch.fail(number, error),
             }
         }
@@ -208,18 +238,18 @@ impl Worker {
         let progress = &launch.kernel.program.device.0.progress;
         let epoch = progress.epoch();
         let (mut all_polled, mut changed) = (true, false);
-        let ended = self.resident.extract_if(.., |block| {
-            if block.state.number > launch.failed.load(Relaxed) {
+        let ended = self.resident.extract_if(.., |cluster| {
+            if cluster.number > launch.failed.load(Relaxed) {
                 return true;
             }
-            match block.run_round(launch, &mut self.cache, epoch) {
+            match cluster.run_round(launch, &mut self.cache, epoch) {
                 Ok(activity) => {
                     all_polled &= activity.polled;
                     changed |= activity.changed;
-                    block.is_finished()
+                    cluster.is_finished()
                 }
                 Err(error) => {
-                    launch.fail(block.state.number, error);
+                    launch.fail(cluster.number, error);
                     true
                 }
             }
@@ -253,7 +283,7 @@ impl Worker {
     }
 
     fn is_stuck(&self) -> bool {
-        self.resident.iter().all(|block| block.watch.is_stuck())
+        self.resident.iter().all(|cluster| cluster.watch.is_stuck())
     }
 
     /// Waits for another thread to change memory, or reports that none can.
@@ -265,13 +295,14 @@ impl Worker {
             return;
         }
         let mut cause = "threads spin on memory that nothing can change".to_owned();
-        if launch.started.load(Relaxed) < launch.blocks {
-            let (resident, blocks) = (launch.max_resident, launch.blocks);
+        if launch.started.load(Relaxed) < launch.total {
+            let size = u64::from(launch.cluster_size());
+            let (resident, blocks) = (launch.max_resident * size, launch.total * size);
             cause +=
                 &format!(", as only {resident} of the {blocks} blocks can be resident at once");
         }
-        if let Some(block) = self.resident.drain(..).next() {
-            launch.fail(block.state.number, block.deadlock(launch, &cause));
+        if let Some(cluster) = self.resident.drain(..).next() {
+            launch.fail(cluster.number, cluster.deadlock(launch, &cause));
         }
     }
 }

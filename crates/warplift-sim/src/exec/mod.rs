@@ -1,20 +1,27 @@
-//! Running decoded ops: lanes in a warp, warps in a block, and blocks on host threads.
+//! Running decoded ops: lanes in a warp, warps in a block, and clusters of blocks on host threads.
 
 mod access;
 mod barrier;
 mod block;
+mod bulk;
+mod cluster;
 mod context;
+mod copies;
 mod launch;
+mod mbarrier;
 mod op;
 mod progress;
 mod rendezvous;
 mod stack;
 mod warp;
 
-pub(crate) use access::{Access, Pointers, SHARED_START};
+pub(crate) use access::{Access, Pointers, RANK_STRIDE, SHARED_START};
 pub(crate) use barrier::{Arrival, BARRIERS};
+pub(crate) use bulk::{BulkLoad, BulkStore, Run, Swizzle, read_racing};
 pub(crate) use context::Cx;
+pub(crate) use copies::Issued;
 pub(crate) use launch::run;
+pub(crate) use mbarrier::Mbarrier;
 pub(crate) use op::{Action, Class, Flow, Guard, Kind, Lanes, Op, Reg, Slot, Step, action, lanes};
 pub(crate) use progress::Progress;
 pub(crate) use rendezvous::{Collective, Exchange};

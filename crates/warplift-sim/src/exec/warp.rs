@@ -7,6 +7,7 @@ use std::hash::{Hash, Hasher};
 
 use super::Lanes;
 use super::barrier::WarpBarriers;
+use super::cluster::ClusterArrivals;
 use super::rendezvous::Rendezvous;
 use super::stack::Stack;
 
@@ -32,6 +33,7 @@ pub(crate) struct Warp {
     pub strands: Vec<Strand>,
     pub stack: Stack,
     pub barriers: WarpBarriers,
+    pub cluster: ClusterArrivals,
     pub rendezvous: Rendezvous,
     /// How many slices it has run to their end.
     pub long_slices: u32,
@@ -62,6 +64,7 @@ impl Warp {
             strands: Vec::new(),
             stack: Stack::default(),
             barriers: WarpBarriers::default(),
+            cluster: ClusterArrivals::default(),
             rendezvous: Rendezvous::default(),
             long_slices: 0,
         }
@@ -98,7 +101,7 @@ impl Warp {
 
     /// Feeds `hasher` all that decides what the warp does next.
     pub fn fingerprint(&self, hasher: &mut impl Hasher) {
-        (self.blocked, &self.strands, &self.barriers, &self.rendezvous).hash(hasher);
+        (self.blocked, &self.strands, &self.barriers, &self.cluster, &self.rendezvous).hash(hasher);
         self.stack.fingerprint(self.live, hasher);
     }
 }

@@ -9,6 +9,7 @@ use super::transfer::{
 use crate::decode::Decoder;
 use crate::error::Result;
 use crate::exec::{Access, Action, Cx, Flow, Kind, Pointers, Reg, Step, lanes};
+use crate::memory::{SHARED_WINDOW, WINDOW_SIZE};
 use crate::softfloat::Rounding;
 use crate::syntax::Ty::{self, *};
 use crate::syntax::{Operand, Space};
@@ -104,12 +105,16 @@ impl Action for Atomic {
         let (targets, sources) = args.split_at(self.count);
         let mut pointers = Pointers::default();
         cx.resolve(&self.access, sources[sources.len() - 1], mask, &mut pointers)?;
-        let shared = cx.block.shared.as_ptr_range();
         let mut changed = false;
         for lane in lanes(mask) {
             let pointer = pointers.get(lane);
-            let is_global = self.access.space == Space::Global
-                || !shared.contains(&pointer.cast_const().cast());
+            let is_global = match self.access.space {
+                Space::Generic => {
+                    let address = cx.address(&self.access, sources[sources.len() - 1], lane);
+                    address.wrapping_sub(SHARED_WINDOW) >= WINDOW_SIZE
+                }
+                space => space == Space::Global,
+            };
             let operand = |index: usize| cx.get(sources[index], lane);
             let mut olds = [0; 8];
             // SAFETY: `resolve` checked all the elements.
@@ -183,7 +188,7 @@ impl Atomic {
             new = T::truncate(self.combine(old.into(), T::truncate(b).into(), c, is_global));
             new
         };
-        // SAFETY: the caller's promise. Only this host thread reaches the block's shared memory.
+        // SAFETY: the caller's promise. Only this host thread reaches the cluster's shared memory.
         let old = unsafe {
             if is_global {
                 T::update(pointer, replace)

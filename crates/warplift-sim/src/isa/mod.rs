@@ -4,19 +4,24 @@
 //! write such a function and name it in [`decode`].
 
 mod approximate;
+mod async_copy;
 mod atomic;
 mod bits;
+mod bulk;
+mod cluster;
 mod compare;
 mod control;
 mod convert;
 mod float;
 mod integer;
+mod mbarrier;
 mod movement;
 mod printf;
 mod rule;
 mod service;
 mod special;
 mod sync;
+mod tile;
 mod transfer;
 mod warp;
 
@@ -81,6 +86,7 @@ pub(crate) fn decode(d: &mut Decoder<'_>) -> Result<()> {
         "alloca" | "stacksave" | "stackrestore" => control::stack(d),
 
         "bar" if d.has(&["warp"]) => warp::synchronise(d),
+        "barrier" if d.has(&["cluster"]) => cluster::barrier(d),
         "bar" | "barrier" => sync::barrier(d),
         "fence" | "membar" => sync::fence(d),
         "nanosleep" => sync::sleep(d),
@@ -91,6 +97,10 @@ pub(crate) fn decode(d: &mut Decoder<'_>) -> Result<()> {
         "redux" => warp::reduce(d),
         "elect" => warp::elect(d),
         "activemask" => warp::active_mask(d),
+
+        "cp" => async_copy::decode(d),
+        "mbarrier" => mbarrier::decode(d),
+        "mapa" | "getctarank" => cluster::address(d),
         _ => bail!(Unsupported, "the instruction is not known"),
     }
 }

@@ -5,7 +5,7 @@ use super::rule::{each, on_masks, wide};
 use super::transfer::take_space;
 use crate::decode::Decoder;
 use crate::error::Result;
-use crate::exec::{Class, Reg};
+use crate::exec::{Class, Flow, Kind, RANK_STRIDE, Reg, action, lanes};
 use crate::memory::{GUARD, LOCAL_WINDOW, PARAM_WINDOW, SHARED_WINDOW, WINDOW_SIZE};
 use crate::syntax::Ty::{self, *};
 use crate::syntax::{Operand, Space};
@@ -94,7 +94,7 @@ fn part(d: &mut Decoder<'_>, whole: Reg, parts: &[Reg], element: Ty) {
 /// The generic addresses of a state space: where they start, and how many there are.
 fn window(d: &Decoder<'_>, space: Space) -> (u64, u64) {
     match space {
-        Space::Shared => (SHARED_WINDOW, WINDOW_SIZE),
+        Space::Shared | Space::Cluster => (SHARED_WINDOW, WINDOW_SIZE),
         Space::Local => (LOCAL_WINDOW, WINDOW_SIZE),
         Space::Param => (PARAM_WINDOW, WINDOW_SIZE),
         Space::Const => (d.program.constants, GUARD),
@@ -116,6 +116,9 @@ pub(super) fn convert_address(d: &mut Decoder<'_>) -> Result<()> {
 
 pub(super) fn is_in_space(d: &mut Decoder<'_>) -> Result<()> {
     let space = named_space(d)?;
+    if space == Space::Shared {
+        return is_in_own_block(d);
+    }
     let within = |(start, size): (u64, u64), address: u64| address.wrapping_sub(start) < size;
     // Global memory is all that no other space claims; kernel parameters lie within it.
     let others = [Space::Shared, Space::Local, Space::Const].map(|other| window(d, other));
@@ -125,4 +128,18 @@ pub(super) fn is_in_space(d: &mut Decoder<'_>) -> Result<()> {
         _ => within(own, address).into(),
     });
     d.compute(rule, Pred, &[U64])
+}
+
+/// A block's own shared memory appears twice: by itself, and among that of its cluster.
+fn is_in_own_block(d: &mut Decoder<'_>) -> Result<()> {
+    let (target, sources) = d.registers(Pred, &[U64])?;
+    let run = action(|cx, args, mask| {
+        for lane in lanes(mask) {
+            let nth = cx.get(args[1], lane).wrapping_sub(SHARED_WINDOW) / RANK_STRIDE;
+            cx.set(args[0], lane, (nth == 0 || nth == u64::from(cx.block.rank) + 1).into());
+        }
+        Ok(Flow::Next)
+    });
+    d.emit(Kind::Pure, run, &[target], &sources);
+    Ok(())
 }

@@ -36,6 +36,14 @@ pub(crate) fn special(
         ("%ntid", _, Some(_)) => Uniform(|cx, axis| cx.launch.block[axis].into()),
         ("%ctaid", _, Some(_)) => Uniform(|cx, axis| cx.block.index[axis].into()),
         ("%nctaid", _, Some(_)) => Uniform(|cx, axis| cx.launch.grid[axis].into()),
+        ("%cluster_nctaid", _, Some(_)) => Uniform(|cx, axis| cx.launch.cluster[axis].into()),
+        ("%nclusterid", _, Some(_)) => Uniform(|cx, axis| cx.launch.clusters[axis].into()),
+        ("%cluster_ctaid", _, Some(_)) => {
+            Uniform(|cx, axis| (cx.block.index[axis] % cx.launch.cluster[axis]).into())
+        }
+        ("%clusterid", _, Some(_)) => {
+            Uniform(|cx, axis| (cx.block.index[axis] / cx.launch.cluster[axis]).into())
+        }
         (_, Some(component), _) => bail!(Unsupported, "`{name}.{component}` is not known"),
         ("%laneid", ..) => ByLane(|lane| lane),
         ("%lanemask_eq", ..) => ByLane(|lane| 1 << lane),
@@ -50,6 +58,12 @@ pub(crate) fn special(
         ("%smid", ..) => {
             Uniform(|cx, _| cx.block.number % u64::from(cx.properties().multiprocessors.max(1)))
         }
+        ("%cluster_ctarank", ..) => Uniform(|cx, _| cx.block.rank.into()),
+        ("%cluster_nctarank", ..) => Uniform(|cx, _| cx.launch.cluster_size().into()),
+        ("%is_explicit_cluster", ..) => Uniform(|cx, _| cx.launch.has_clusters.into()),
+        // The driver passes a cooperative grid's workspace in these.
+        ("%envreg1", ..) => Uniform(|cx, _| cx.launch.workspace >> 32),
+        ("%envreg2", ..) => Uniform(|cx, _| cx.launch.workspace & 0xffff_ffff),
         ("%nsmid", ..) => Uniform(|cx, _| cx.properties().multiprocessors.into()),
         ("%gridid", ..) => Uniform(|cx, _| cx.launch.id),
         ("%total_smem_size", ..) => Uniform(|cx, _| cx.launch.shared_bytes.into()),
@@ -64,7 +78,7 @@ pub(crate) fn special(
         ),
     };
     let is_long = matches!(name, "%clock64" | "%globaltimer" | "%gridid");
-    if ty == Ty::Pred || ty.bits() > if is_long { 64 } else { 32 } {
+    if (ty == Ty::Pred) != (name == "%is_explicit_cluster") || ty.bits() > if is_long { 64 } else { 32 } {
         bail!(InvalidPtx, "`{name}` is not a `.{}`", ty.name());
     }
     let axis = axis.unwrap_or(0);

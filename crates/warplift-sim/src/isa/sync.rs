@@ -8,6 +8,10 @@ use crate::error::{Result, bail};
 use crate::exec::{Arrival, BARRIERS, Class, Cx, Flow, Kind, Reg, action};
 use crate::syntax::Ty;
 
+/// What a fence may confine itself to.
+const RESTRICTIONS: [&str; 3] =
+    ["mbarrier_init", "sync_restrict::shared::cta", "sync_restrict::shared::cluster"];
+
 pub(super) fn barrier(d: &mut Decoder<'_>) -> Result<()> {
     d.flag("cta");
     let aligned = d.name == "bar" || d.flag("aligned");
@@ -75,7 +79,20 @@ fn operands_of(cx: &Cx<'_>, args: &[Reg], mask: u32) -> Result<(usize, Option<u3
 }
 
 pub(super) fn fence(d: &mut Decoder<'_>) -> Result<()> {
+    if d.flag("proxy") {
+        // Every proxy reaches the same bytes here, so ordering them takes nothing.
+        let proxy = d.mode(&["alias", "async", "async::generic", "tensormap::generic"])?;
+        if proxy == "async" {
+            d.one_of(&["global", "shared::cta", "shared::cluster"]);
+        }
+        let has_operands = proxy == "tensormap::generic" && d.has(&["acquire"]);
+        d.one_of(&["acquire", "release"]);
+        d.one_of(&RESTRICTIONS);
+        d.one_of(&SCOPES);
+        return if has_operands { d.exactly::<2>().map(drop) } else { d.exactly::<0>().map(drop) };
+    }
     if d.name == "fence" {
+        d.one_of(&RESTRICTIONS);
         d.one_of(&["sc", "acq_rel", "acquire", "release"]);
         d.mode(&SCOPES)?;
     } else {

@@ -65,14 +65,13 @@ pub(super) fn lock_wide_accesses() -> MutexGuard<'static, ()> {
     LOCK.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Takes the state space, if the instruction names one. A launch with no clusters has one block in
-/// each, so a cluster's shared memory is the block's.
+/// Takes the state space, if the instruction names one.
 pub(super) fn take_space(d: &mut Decoder<'_>) -> Space {
     const SPACES: [(&str, Space); 9] = [
         ("global", Space::Global),
         ("shared", Space::Shared),
         ("shared::cta", Space::Shared),
-        ("shared::cluster", Space::Shared),
+        ("shared::cluster", Space::Cluster),
         ("local", Space::Local),
         ("const", Space::Const),
         ("param", Space::Param),
@@ -324,7 +323,7 @@ pub(super) fn store(d: &mut Decoder<'_>) -> Result<()> {
 
 pub(super) fn prefetch(d: &mut Decoder<'_>) -> Result<()> {
     let space = take_space(d);
-    d.mode(&["L1", "L2", "L2::evict_last", "L2::evict_normal"])?;
+    d.mode(&["L1", "L2", "L2::evict_last", "L2::evict_normal", "tensormap"])?;
     let [address] = d.exactly()?;
     d.address(address, space).map(drop)
 }

@@ -43,7 +43,9 @@ pub(crate) enum Operand<'a> {
     Vector(Vec<Operand<'a>>),
     /// `(a, b)` in a call
     List(Vec<Operand<'a>>),
-    /// A form that no supported instruction takes, such as a texture's `[t, {x}]`.
+    /// `[map, {x, y}]`, whose first part is held as an `Address`.
+    Indexed(Box<Operand<'a>>, Vec<Operand<'a>>),
+    /// A form that no supported instruction takes.
     Other,
 }
 
@@ -135,10 +137,16 @@ impl<'a> Tokens<'a> {
             return Ok(Operand::List(self.list(')', |t| t.operand(false))?));
         }
         if self.eat('[')? {
-            return Ok(match self.list(']', |t| t.operand(false))?[..] {
-                [Operand::Name(name)] => Operand::Address(Some(name), 0),
-                [Operand::Displaced(name, offset)] => Operand::Address(Some(name), offset),
-                [Operand::Constant(Constant::Integer(address))] => Operand::Address(None, address),
+            let mut parts = self.list(']', |t| t.operand(false))?.into_iter();
+            let address = match parts.next() {
+                Some(Operand::Name(name)) => Operand::Address(Some(name), 0),
+                Some(Operand::Displaced(name, offset)) => Operand::Address(Some(name), offset),
+                Some(Operand::Constant(Constant::Integer(at))) => Operand::Address(None, at),
+                _ => Operand::Other,
+            };
+            return Ok(match (parts.next(), parts.next()) {
+                (None, _) => address,
+                (Some(Operand::Vector(at)), None) => Operand::Indexed(Box::new(address), at),
                 _ => Operand::Other,
             });
         }

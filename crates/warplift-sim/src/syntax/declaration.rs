@@ -50,6 +50,9 @@ pub(crate) struct FunctionDeclaration {
     pub signature: Signature,
     pub max_block: Option<[u32; 3]>,
     pub required_block: Option<[u32; 3]>,
+    pub required_cluster: Option<[u32; 3]>,
+    pub max_cluster: Option<u32>,
+    pub needs_cluster: bool,
     /// A directive that changes how the function runs, and that the simulator can't honour.
     pub unsupported: Option<String>,
     pub body: Option<Position>,
@@ -152,13 +155,15 @@ impl Tokens<'_> {
             match directive {
                 "maxntid" => function.max_block = Some(numbers),
                 "reqntid" => function.required_block = Some(numbers),
+                "reqnctapercluster" => function.required_cluster = Some(numbers),
+                "maxclusterrank" => function.max_cluster = Some(numbers[0]),
+                "explicitcluster" => function.needs_cluster = true,
                 "pragma" => self.skip_past(';')?,
                 // These only guide the allocation of machine registers.
                 "noreturn"
                 | "maxnreg"
                 | "minnctapersm"
                 | "maxnctapersm"
-                | "maxclusterrank"
                 | "abi_preserve"
                 | "abi_preserve_control" => {}
                 _ => function.unsupported = Some(directive.to_owned()),

@@ -84,6 +84,8 @@ pub(crate) enum Space {
     Global,
     Const,
     Shared,
+    /// The shared memory of every block of the cluster.
+    Cluster,
     Local,
     Param,
 }
@@ -101,6 +103,7 @@ impl Space {
             Self::Global => "global",
             Self::Const => "const",
             Self::Shared => "shared",
+            Self::Cluster => "shared::cluster",
             Self::Local => "local",
             Self::Param => "param",
         }

@@ -37,7 +37,7 @@ fn names_what_is_wrong() {
         (kernel(".shared .b8 big[50000]; mov.u32 r0, big;"), InvalidPtx, "static shared memory"),
         (kernel(&deep("{", "}")), Unsupported, "nesting deeper than 100"),
         (kernel(&format!("mov.u32 r0, {};", deep("(", ")"))), Unsupported, "nesting deeper"),
-        (".entry k() .explicitcluster { ret; }".into(), Unsupported, "`.explicitcluster`"),
+        (".entry k() .blocksareclusters { ret; }".into(), Unsupported, "`.blocksareclusters`"),
         (".global .u32 a[2] = {1, 2, 3};".into(), InvalidPtx, "too many initial values"),
         (".global .u64 a[99999999999][99999999999];".into(), InvalidPtx, "a variable is over"),
         (".global .u8 a[99999999999];".into(), OutOfMemory, "can't allocate"),

@@ -1,0 +1,193 @@
+//! `cp.async.bulk`: copies of a span of bytes or of a tensor's tile, and the waits for their groups.
+
+use std::rc::Rc;
+
+use super::async_copy::{literal, thread};
+use super::tile::Tile;
+use crate::decode::Decoder;
+use crate::error::{Result, bail};
+use crate::exec::{
+    Access, BulkLoad, BulkStore, Cx, Flow, Kind, RANK_STRIDE, Reg, action, lanes, read_racing,
+};
+use crate::syntax::{Operand, Space, Ty};
+
+const SPACES: [(&str, Space); 3] =
+    [("shared::cluster", Space::Cluster), ("shared::cta", Space::Shared), ("global", Space::Global)];
+const RANKS: [(&str, usize); 5] = [("1d", 1), ("2d", 2), ("3d", 3), ("4d", 4), ("5d", 5)];
+
+pub(super) fn decode(d: &mut Decoder<'_>) -> Result<()> {
+    let run = match d.one_of(&["commit_group", "wait_group", "prefetch"]) {
+        Some("commit_group") => {
+            let [] = d.exactly()?;
+            action(|cx, _, mask| {
+                lanes(mask).for_each(|lane| cx.commit_stores(thread(cx, lane)));
+                Ok(Flow::Next)
+            })
+        }
+        Some("wait_group") => {
+            let (only_reads, [spared]) = (d.flag("read"), d.exactly()?);
+            let spared = literal(d, spared)? as usize;
+            action(move |cx, _, mask| {
+                for lane in lanes(mask) {
+                    cx.await_stores(thread(cx, lane), spared, only_reads)?;
+                }
+                Ok(Flow::Next)
+            })
+        }
+        // It only warms a cache.
+        Some(_) => {
+            take_rank(d)?;
+            d.flag("L2::cache_hint");
+            return d.mode(&["L2"]).and(d.mode(&["global"])).map(drop);
+        }
+        None => return copy(d),
+    };
+    d.emit(Kind::Effect, run, &[], &[]);
+    Ok(())
+}
+
+/// The number of a tensor's axes, or 0 for a copy of plain bytes.
+fn take_rank(d: &mut Decoder<'_>) -> Result<usize> {
+    if !d.flag("tensor") {
+        return Ok(0);
+    }
+    d.flag("tile");
+    d.choice(&RANKS).ok_or_else(|| d.bad_form())
+}
+
+/// An address operand: which argument is its base, and what is added to that.
+#[derive(Clone, Copy)]
+struct Place {
+    argument: usize,
+    access: Access,
+}
+
+/// Its arguments are the size or the coordinates, the addresses, and last any mask of blocks.
+struct Copy {
+    rank: usize,
+    /// The side that is in shared memory, which is the target if both are.
+    near: Place,
+    /// The other side, or its tensor map.
+    far: Place,
+    /// What a load completes on. A store has none.
+    barrier: Option<Place>,
+    is_multicast: bool,
+}
+
+fn copy(d: &mut Decoder<'_>) -> Result<()> {
+    let rank = take_rank(d)?;
+    let (Some(to), Some(from)) = (d.first_choice(&SPACES), d.first_choice(&SPACES)) else {
+        return Err(d.bad_form());
+    };
+    let is_load = to != Space::Global;
+    d.mode(&[if is_load { "mbarrier::complete_tx::bytes" } else { "bulk_group" }])?;
+    let is_multicast = is_load && d.flag("multicast::cluster");
+    let is_known = match from {
+        Space::Global => is_load,
+        Space::Shared => !is_load || (to == Space::Cluster && rank == 0),
+        _ => false,
+    };
+    let (near, far, mut rest) = match (is_known, is_load, super::transfer::take_hints(d)) {
+        (true, true, [target, source, rest @ ..]) => ((target, to), (source, from), rest),
+        (true, false, [target, source, rest @ ..]) => ((source, from), (target, to), rest),
+        _ => return Err(d.bad_form()),
+    };
+    let (far, numbers) = match far.0 {
+        Operand::Indexed(map, coordinates) if coordinates.len() == rank && rank > 0 => {
+            ((&**map, Space::Generic), &coordinates[..])
+        }
+        _ if rank == 0 => (far, rest.split_off(..1).ok_or_else(|| d.bad_form())?),
+        _ => return Err(d.bad_form()),
+    };
+    if rest.len() != usize::from(is_load) + usize::from(is_multicast) {
+        return Err(d.bad_form());
+    }
+    let sources = numbers.iter().map(|number| d.source(number, Ty::B32));
+    let mut sources = sources.collect::<Result<Vec<_>>>()?;
+    let mut place = |(operand, space)| -> Result<Place> {
+        let (base, offset, space) = d.address(operand, space)?;
+        sources.push(base);
+        let access = Access { offset, ..Access::read(space, 8) };
+        Ok(Place { argument: sources.len() - 1, access })
+    };
+    let (near, far) = (place(near)?, place(far)?);
+    let barrier = rest.first().map(|barrier| place((barrier, to))).transpose()?;
+    if let Some(blocks) = rest.get(1) {
+        sources.push(d.loose_source(blocks, Ty::B16)?);
+    }
+    let copy = Copy { rank, near, far, barrier, is_multicast };
+    let run = action(move |cx, args, mask| {
+        for lane in lanes(mask) {
+            copy.issue(cx, args, lane).map_err(|error| error.in_lane(lane))?;
+        }
+        Ok(Flow::Next)
+    });
+    d.emit(Kind::Effect, run, &[], &sources);
+    Ok(())
+}
+
+impl Copy {
+    fn issue(&self, cx: &mut Cx<'_>, args: &[Reg], lane: usize) -> Result<()> {
+        let address = |place: Place| cx.address(&place.access, args[place.argument], lane);
+        let (near, far) = (address(self.near), address(self.far));
+        let barrier = self.barrier.map(address);
+        let (near_space, far_space) = (self.near.access.space, self.far.access.space);
+        let numbers = args[..self.rank.max(1)].iter().map(|&reg| cx.get(reg, lane) as u32);
+        let numbers: Vec<_> = numbers.collect();
+        let (tile, far_space) = match self.rank {
+            0 => (Tile::of_bytes(far, near, numbers[0])?, far_space),
+            _ => (Tile::of_tensor(cx, far_space, far, near, &numbers)?, Space::Global),
+        };
+        let Some(barrier) = barrier else {
+            tile.check_store()?;
+            let Tile { size, swizzle, runs, .. } = tile;
+            let from = cx.locate_span(near_space, near, size as u64, false)?;
+            for run in &runs {
+                cx.locate_span(far_space, run.address, run.within.len() as u64, true)?;
+            }
+            // SAFETY: it lies in the block's own shared memory.
+            unsafe { cx.store_in_bulk(thread(cx, lane), BulkStore { from, size, swizzle, runs }) };
+            return Ok(());
+        };
+
+        let mut bytes = tile.blank();
+        for run in &tile.runs {
+            let from = cx.locate_span(far_space, run.address, run.within.len() as u64, false)?;
+            // SAFETY: `locate_span` checked it, and a run starts at a multiple of 16 bytes.
+            unsafe { read_racing(from, &mut bytes[run.within.clone()]) };
+        }
+        tile.arrange(&mut bytes);
+        let bytes: Rc<[u8]> = bytes.into();
+        for (space, near, barrier) in self.targets(cx, args, lane, near, barrier)? {
+            let to = cx.locate_span(space, near, bytes.len() as u64, true)?;
+            let access = Access { writes: true, ..Access::read(space, 8) };
+            let barrier = cx.locate(&access, barrier, lane)?.cast();
+            // SAFETY: both were checked, in a space that is shared memory.
+            unsafe { cx.load_in_bulk(BulkLoad { to, bytes: bytes.clone(), barrier }) }?;
+        }
+        Ok(())
+    }
+
+    /// The space, the address and the mbarrier of each target of a load.
+    fn targets(
+        &self,
+        cx: &Cx<'_>,
+        args: &[Reg],
+        lane: usize,
+        near: u64,
+        barrier: u64,
+    ) -> Result<Vec<(Space, u64, u64)>> {
+        if self.is_multicast {
+            let blocks = u32::from(cx.get(args[args.len() - 1], lane) as u16);
+            let at = |rank: usize, address| (rank as u64 + 1) * RANK_STRIDE + address % RANK_STRIDE;
+            let each = |rank| (Space::Cluster, at(rank, near), at(rank, barrier));
+            return Ok(lanes(blocks).map(each).collect());
+        }
+        let owner = |at: u64| (at / RANK_STRIDE).checked_sub(1).unwrap_or(cx.block.rank.into());
+        if owner(near) != owner(barrier) {
+            bail!(BarrierMisuse, "a bulk copy's mbarrier is not in the block that it copies to");
+        }
+        let space = if owner(near) == owner(0) { Space::Shared } else { self.near.access.space };
+        Ok(vec![(space, near, barrier)])
+    }
+}
