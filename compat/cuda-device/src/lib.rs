@@ -5,8 +5,8 @@
 #[doc(hidden)]
 pub use warplift::__private;
 pub use warplift::{
-    constant, convergent, cuda_module, device, gpu_printf, kernel, launch_bounds, launch_contract,
-    ptx_asm, pure, readonly,
+    cluster_launch, constant, convergent, cooperative_launch, cuda_module, device, gpu_printf,
+    kernel, launch_bounds, launch_contract, ptx_asm, pure, readonly,
 };
 pub use warplift_device::*;
 

@@ -365,6 +365,10 @@ numbered! {
         Pointer,
         /// A 64-bit integer that must be a constant once the operation has been inlined.
         Known,
+        /// A generic pointer into shared memory, which an input turns into its 32-bit address there.
+        SharedPointer,
+        /// A generic pointer that the operation only reads through, and does not keep.
+        SourcePointer,
     }
 }
 

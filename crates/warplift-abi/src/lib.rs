@@ -14,4 +14,5 @@ pub mod image;
 pub mod print;
 pub mod printf;
 pub mod report;
+pub mod tma;
 pub mod x86;

@@ -28,6 +28,15 @@ use crate::thread::position::Position;
 pub unsafe trait Kernel {
     /// What the compiler needs to know.
     const DESCRIPTOR: &'static descriptor::Kernel;
+    /// Whether all its blocks must be resident at once.
+    const COOPERATIVE: bool = false;
+}
+
+/// Keeps a kernel that runs in clusters out of the modules for GPUs that have none.
+#[inline(always)]
+pub fn require_clusters() {
+    // SAFETY: it is no instruction.
+    unsafe { op!(Assembly, Volatile, 90, "#[cluster_launch]", "// In clusters.", () [] -> ()) }
 }
 
 /// What asks the compiler for `K`, once it is in the bitcode.

@@ -10,18 +10,22 @@ mod op;
 #[macro_use]
 mod instructions;
 #[macro_use]
+mod memory_op;
+#[macro_use]
 mod substitute;
 
 #[doc(hidden)]
 pub mod __private;
 pub mod access;
 mod assembly;
+pub mod async_copy;
 pub mod atomic;
 pub mod barrier;
 pub mod bf16;
 pub mod bf16x2;
 mod builtins;
 pub mod clc;
+pub mod cluster;
 pub mod config;
 pub mod constant;
 pub mod convert;
@@ -36,6 +40,7 @@ pub mod f16;
 pub mod f16x2;
 pub mod fence;
 pub mod float;
+pub mod grid;
 mod heap;
 mod hosted;
 pub mod maths;
@@ -50,6 +55,7 @@ pub mod shared;
 pub mod swizzle;
 pub mod tcgen05;
 pub mod thread;
+pub mod tma;
 pub mod uniform;
 pub mod vector;
 pub mod view;
@@ -62,7 +68,10 @@ mod sealed {
     pub trait Sealed {}
 }
 
-pub use barrier::Barrier;
+pub use barrier::{
+    Barrier, BarrierToken, GeneralBarrier, Invalidated, ManagedBarrier, MmaBarrier,
+    MmaBarrierHandle, Ready, TmaBarrier, TmaBarrier0, TmaBarrier1, TmaBarrierHandle, Uninit,
+};
 pub use constant::{ConstantMemory, ConstantMemoryValue};
 pub use cusimd::{CuSimd, Float2, Float4, TmemRegs4, TmemRegs32};
 pub use disjoint::{DisjointSlice, SpaceLayout};
@@ -74,5 +83,6 @@ pub use tcgen05::{
     TmemUninit,
 };
 pub use thread::*;
+pub use tma::TmaDescriptor;
 pub use uniform::Uniform;
 pub use view::*;

@@ -1,4 +1,4 @@
-//! Reads `#[launch_bounds]` and `#[launch_contract]`, on whichever side of `#[kernel]` they stand.
+//! Reads `#[launch_bounds]` and its like, on whichever side of `#[kernel]` they stand.
 //!
 //! Only `#[kernel]` interprets them. One that expands first moves itself to the end of the item's
 //! attributes, and `#[kernel]` marks each that it has read. It leaves them in place so that their
@@ -14,6 +14,8 @@ use crate::syntax::{self, Errors};
 
 /// The most threads that a block has on any GPU.
 const MAX_THREADS: u64 = 1024;
+/// The most blocks that a cluster has on every GPU with clusters.
+const MAX_CLUSTER: u32 = 8;
 
 /// Expands a configuration attribute called `name`.
 pub fn relay(name: &str, arguments: TokenStream, item: TokenStream) -> TokenStream {
@@ -40,6 +42,8 @@ pub fn relay(name: &str, arguments: TokenStream, item: TokenStream) -> TokenStre
 pub struct Config {
     pub bounds: Option<Bounds>,
     pub contract: Option<Contract>,
+    pub cluster: Option<[u32; 3]>,
+    pub cooperative: bool,
 }
 
 /// The arguments of `#[launch_bounds]`.
@@ -79,8 +83,29 @@ impl Config {
             contract.domain = contract.domain.clamp(1, 3);
             contract
         });
-        Self { bounds, contract }
+        let cluster = take(attrs, "cluster_launch", errors)
+            .and_then(|(at, arguments)| errors.take(cluster(&at, arguments)));
+        let cooperative = take(attrs, "cooperative_launch", errors);
+        if let Some((at, _)) = cooperative.as_ref().filter(|(_, arguments)| !arguments.is_empty()) {
+            errors.add(at, "`#[cooperative_launch]` takes no arguments");
+        }
+        Self { bounds, contract, cluster, cooperative: cooperative.is_some() }
     }
+}
+
+/// The arguments of `#[cluster_launch]`.
+fn cluster(at: &syn::Meta, arguments: TokenStream) -> syn::Result<[u32; 3]> {
+    let parse = |input: ParseStream| input.parse_terminated(number, Token![,]);
+    let sizes = Vec::from_iter(parse.parse2(arguments).unwrap_or_default());
+    let blocks = sizes.iter().copied().fold(1, u32::saturating_mul);
+    let message = match sizes.len() {
+        1..=3 if (1..=MAX_CLUSTER).contains(&blocks) => {
+            return Ok(std::array::from_fn(|axis| sizes.get(axis).copied().unwrap_or(1)));
+        }
+        1..=3 => format!("a cluster has from 1 to {MAX_CLUSTER} blocks"),
+        _ => "write `#[cluster_launch(x)]`, `(x, y)` or `(x, y, z)`, as integer literals".into(),
+    };
+    Err(syn::Error::new_spanned(at, message))
 }
 
 /// The attribute called `name` as it was written, and its arguments.

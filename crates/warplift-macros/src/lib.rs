@@ -66,6 +66,22 @@ pub fn launch_contract(arguments: TokenStream, item: TokenStream) -> TokenStream
     config::relay("launch_contract", arguments.into(), item.into()).into()
 }
 
+/// `#[cluster_launch(x, y, z)]` groups a kernel's blocks into clusters of that shape, from sm_90.
+///
+/// `y` and `z` are 1 if left out. A cluster has at most 8 blocks, and must divide the grid.
+#[proc_macro_attribute]
+pub fn cluster_launch(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    config::relay("cluster_launch", arguments.into(), item.into()).into()
+}
+
+/// Makes all of a kernel's blocks resident at once, so that the whole grid can synchronise.
+///
+/// A launch of more blocks than the device can hold is refused.
+#[proc_macro_attribute]
+pub fn cooperative_launch(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    config::relay("cooperative_launch", arguments.into(), item.into()).into()
+}
+
 /// Gives an inline module a `LoadedModule` type, with a typed method to launch each `#[kernel]`
 /// and to set each `#[constant]` in it.
 ///

@@ -26,6 +26,8 @@ mod ordering;
 mod print;
 mod report;
 mod session;
+mod sys_tensor_map;
+mod tma_layout;
 
 pub use buffer_view::{DeviceSlice, DeviceSliceMut};
 pub use context::{Backend, CudaContext, SyncPolicy, init};
@@ -41,6 +43,7 @@ pub use launch::{
 pub use module::{CudaFunction, CudaModule};
 pub use pinned_host_buffer::PinnedHostBuffer;
 pub use stream::CudaStream;
+pub use tma_layout::{TmaElement, TmaLayout, TmaSwizzle};
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

@@ -4,6 +4,8 @@
 
 use std::ffi::{CStr, c_int, c_uint};
 
+pub use crate::sys_tensor_map::*;
+
 /// The outcome of a driver call: zero, or an error code.
 pub type CUresult = c_uint;
 /// Another name of [`CUresult`].

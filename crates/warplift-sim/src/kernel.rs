@@ -167,7 +167,12 @@ impl Kernel {
         exec::run(self.0.clone(), shape, self.cluster_of(shape)?, self.pack(arguments)?)
     }
 
-    pub(crate) fn check_sizes(&self, grid: [u32; 3], block: [u32; 3], dynamic_shared: u32) -> Result<()> {
+    pub(crate) fn check_sizes(
+        &self,
+        grid: [u32; 3],
+        block: [u32; 3],
+        dynamic_shared: u32,
+    ) -> Result<()> {
         let (name, limits) = (&self.0.declaration().name, self.0.program.device.properties());
         for (what, size, max) in
             [("grid", grid, limits.max_grid), ("block", block, limits.max_block)]

@@ -36,6 +36,8 @@ pub(crate) struct Function {
 pub(crate) struct Program {
     pub device: Device,
     pub text: String,
+    /// The number of its `.target`.
+    pub target: u32,
     pub symbols: HashMap<String, Symbol>,
     pub functions: Vec<Function>,
     /// Those of the module, and from `first_inner` on those declared inside functions.
@@ -149,6 +151,7 @@ impl Program {
         Ok(Self {
             device: device.clone(),
             text: text.to_owned(),
+            target: syntax.target.0,
             symbols,
             function_addresses: reserve_addresses(functions.len() as u64 * FUNCTION_STRIDE)?,
             functions,

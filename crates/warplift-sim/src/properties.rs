@@ -31,18 +31,27 @@ pub struct Properties {
 }
 
 /// Architecture, multiprocessors, their threads and blocks, and opt-in shared memory in KiB.
-const ARCHITECTURES: [(u32, u32, u32, u32, u32); 7] = [
+const ARCHITECTURES: [(u32, u32, u32, u32, u32); 11] = [
     (75, 40, 1024, 16, 64),
     (80, 108, 2048, 32, 163),
     (86, 84, 1536, 16, 99),
+    (87, 16, 1536, 16, 163),
     (89, 128, 1536, 24, 99),
     (90, 132, 2048, 32, 227),
     (100, 148, 2048, 32, 227),
+    (103, 148, 2048, 32, 227),
+    (110, 20, 1536, 24, 227),
     (120, 170, 1536, 24, 99),
+    (121, 48, 1536, 24, 99),
 ];
 
 impl Properties {
-    /// A typical GPU of `architecture`: 75, 80, 86, 89, 90, 100 or 120.
+    /// The architectures that [`of`](Self::of) knows.
+    pub fn architectures() -> impl Iterator<Item = u32> {
+        ARCHITECTURES.iter().map(|row| row.0)
+    }
+
+    /// A typical GPU of `architecture`, such as 80 for sm_80.
     pub fn of(architecture: u32) -> Option<Self> {
         let &(_, multiprocessors, threads, blocks, shared) =
             ARCHITECTURES.iter().find(|row| row.0 == architecture)?;

@@ -77,7 +77,10 @@ impl Kernel {
         self.check_sizes(grid, shape.block, shape.dynamic_shared_bytes)?;
         let cluster = self.cluster_of(shape)?;
         if grid.iter().zip(cluster).any(|(grid, cluster)| grid % cluster != 0) {
-            bail!(InvalidCluster, "`{name}`: clusters of {cluster:?} don't divide the grid {grid:?}");
+            bail!(
+                InvalidCluster,
+                "`{name}`: clusters of {cluster:?} don't divide the grid {grid:?}"
+            );
         }
         let (blocks, room) = (volume(grid), u64::from(self.resident_clusters(shape)?));
         let room = room * volume(cluster);

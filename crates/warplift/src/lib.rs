@@ -38,7 +38,8 @@ pub use warplift_runtime::*;
 /// The names that most programs use.
 pub mod prelude {
     pub use warplift_macros::{
-        constant, cuda_module, device, gpu_printf, kernel, launch_bounds, launch_contract,
+        cluster_launch, constant, cooperative_launch, cuda_module, device, gpu_printf, kernel,
+        launch_bounds, launch_contract,
     };
 
     pub use crate::{BlockRows, Index1D, Index2D, Runtime2DIndex};

@@ -65,7 +65,8 @@ calls! { state;
             CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR => is.max_threads_per_multiprocessor,
             CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR => is.architecture / 10,
             CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR => is.architecture % 10,
-            CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH | CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH => 0,
+            CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH => 1,
+            CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH => is.has_clusters().into(),
             _ => return Err(CUDA_ERROR_INVALID_VALUE),
         };
         put(value, answer)

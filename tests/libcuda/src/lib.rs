@@ -37,6 +37,7 @@ macro_rules! calls {
 }
 
 mod device;
+mod extended;
 pub mod header;
 mod memory;
 mod module;
@@ -48,5 +49,5 @@ pub type Call = (&'static str, &'static [usize]);
 
 /// Every exported call.
 pub fn calls() -> Vec<Call> {
-    [device::CALLS, memory::CALLS, module::CALLS, stream::CALLS].concat()
+    [device::CALLS, extended::CALLS, memory::CALLS, module::CALLS, stream::CALLS].concat()
 }

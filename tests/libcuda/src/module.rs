@@ -3,7 +3,7 @@
 use std::ffi::{CStr, c_char};
 use std::slice;
 
-use warplift_sim::{Kernel, Module};
+use warplift_sim::{Kernel, Module, Shape};
 
 use crate::header::*;
 use crate::state::{Handle, Outcome, State, code, put, put_text, valid};
@@ -14,7 +14,7 @@ impl State {
         Ok(self.modules.get(module, device))
     }
 
-    fn kernel(&mut self, function: Handle) -> Outcome<Kernel> {
+    pub(crate) fn kernel(&mut self, function: Handle) -> Outcome<Kernel> {
         let device = self.current()?;
         Ok(self.functions.get(function, device).1.clone())
     }
@@ -25,21 +25,29 @@ impl State {
         bound.map_or(most, |[x, y, z]| most.min(x * y * z))
     }
 
-    /// What a driver refuses before it queues a launch.
-    fn check_sizes(
-        &self,
-        kernel: &Kernel,
-        grid: [u32; 3],
-        block: [u32; 3],
-        shared: u32,
+    /// Queues a launch, unless it is one that a driver refuses at once.
+    ///
+    /// # Safety
+    /// `params` must point to a pointer to each parameter.
+    pub(crate) unsafe fn launch(
+        &mut self,
+        function: Handle,
+        shape: Shape,
+        stream: Handle,
+        params: *const *const u8,
+        extra: usize,
     ) -> Outcome {
-        let device = self.simulator.properties();
-        let within =
-            |sizes: [u32; 3], most: [u32; 3]| (0..3).all(|i| (1..=most[i]).contains(&sizes[i]));
-        valid(within(grid, device.max_grid) && within(block, device.max_block))?;
-        valid(block.iter().product::<u32>() <= self.max_threads(kernel))?;
-        valid(kernel.required_block().is_none_or(|required| required == block))?;
-        valid(shared <= kernel.max_dynamic_shared_bytes())
+        let kernel = self.kernel(function)?;
+        kernel.check(&shape).map_err(code)?;
+        valid(extra == 0 && (kernel.parameters().is_empty() || !params.is_null()))?;
+        let arguments: Vec<_> = (kernel.parameters().iter().enumerate())
+            // SAFETY: the caller's promise.
+            .map(|(i, param)| unsafe { slice::from_raw_parts(*params.add(i), param.size) }.to_vec())
+            .collect();
+        self.enqueue(stream, move |_| {
+            let arguments: Vec<_> = arguments.iter().map(Vec::as_slice).collect();
+            kernel.launch_as(&shape, &arguments)
+        })
     }
 }
 
@@ -95,6 +103,10 @@ calls! { state;
             CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES => kernel.static_shared_bytes(),
             CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES => kernel.max_dynamic_shared_bytes(),
             CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES..=CU_FUNC_ATTRIBUTE_NUM_REGS => 0,
+            CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH..=CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH => {
+                let axis = attribute - CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH;
+                kernel.required_cluster().unwrap_or_default()[axis as usize]
+            }
             _ => return Err(CUDA_ERROR_INVALID_VALUE),
         };
         put(out, answer)
@@ -116,28 +128,7 @@ calls! { state;
         function: Handle, grid_x: u32, grid_y: u32, grid_z: u32, x: u32, y: u32, z: u32,
         shared: u32, stream: Handle, params: *const *const u8, extra: usize
     ) {
-        let (kernel, grid, block) = (state.kernel(function)?, [grid_x, grid_y, grid_z], [x, y, z]);
-        state.check_sizes(&kernel, grid, block, shared)?;
-        valid(extra == 0 && (kernel.parameters().is_empty() || !params.is_null()))?;
-        let arguments: Vec<_> = (kernel.parameters().iter().enumerate())
-            .map(|(i, param)| slice::from_raw_parts(*params.add(i), param.size).to_vec())
-            .collect();
-        state.enqueue(stream, move |_| {
-            let arguments: Vec<_> = arguments.iter().map(Vec::as_slice).collect();
-            kernel.launch(grid, block, shared, &arguments)
-        })
-    }
-
-    // The devices say that they have no clusters and no cooperative launches.
-    fn cuLaunchKernelEx(config: usize, function: Handle, params: usize, extra: usize) {
-        state.kernel(function).and(Err(CUDA_ERROR_NOT_SUPPORTED))
-    }
-
-    fn cuOccupancyMaxPotentialClusterSize(out: *mut u32, function: Handle, config: usize) {
-        state.kernel(function).and(Err(CUDA_ERROR_NOT_SUPPORTED))
-    }
-
-    fn cuOccupancyMaxActiveClusters(out: *mut u32, function: Handle, config: usize) {
-        state.kernel(function).and(Err(CUDA_ERROR_NOT_SUPPORTED))
+        let shape = Shape::new([grid_x, grid_y, grid_z], [x, y, z], shared);
+        state.launch(function, shape, stream, params, extra)
     }
 }

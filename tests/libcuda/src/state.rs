@@ -104,6 +104,8 @@ impl State {
 pub fn code(error: Error) -> u32 {
     match error.kind() {
         ErrorKind::InvalidValue | ErrorKind::InvalidLaunch => CUDA_ERROR_INVALID_VALUE,
+        ErrorKind::InvalidCluster => CUDA_ERROR_INVALID_CLUSTER_SIZE,
+        ErrorKind::GridTooLarge => CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE,
         ErrorKind::OutOfMemory => CUDA_ERROR_OUT_OF_MEMORY,
         ErrorKind::NotFound => CUDA_ERROR_NOT_FOUND,
         ErrorKind::Trap => CUDA_ERROR_LAUNCH_FAILED,

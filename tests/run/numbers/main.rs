@@ -1,8 +1,11 @@
-//! Rounding modes, narrow floats and packed integers.
+//! What only newer GPUs have. Here: rounding modes, narrow floats and packed integers.
 
+mod barriers;
+mod clusters;
 #[allow(dead_code)]
 #[path = "../harness.rs"]
 mod harness;
+mod tiles;
 
 use std::array::from_fn;
 use std::fmt::Debug;
@@ -24,11 +27,18 @@ fn check<T: DeviceCopy + Send + PartialEq + Debug>(
     device: impl Fn(u32) -> T + Copy + Send,
     host: impl Fn(u32) -> T,
 ) {
-    let (major, minor) = stream().context().compute_capability().unwrap();
-    match major * 10 + minor >= arch {
-        true => check_threads(line(1, 64, 0), device, host),
-        false => println!("skipped: this needs sm_{arch}"),
+    if is_at_least(arch) {
+        check_threads(line(1, 64, 0), device, host);
     }
+}
+
+/// Whether the device is at least `arch`. If not, it says that the test is skipped.
+fn is_at_least(arch: i32) -> bool {
+    let (major, minor) = stream().context().compute_capability().unwrap();
+    if major * 10 + minor < arch {
+        println!("skipped: this needs sm_{arch}");
+    }
+    major * 10 + minor >= arch
 }
 
 fn noise(i: u32) -> u32 {

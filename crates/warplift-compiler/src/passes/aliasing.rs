@@ -21,8 +21,9 @@ pub fn run(program: &Program) {
             }
         }
     }
-    // A call repeats its callee's promises.
-    let is_call = |it: &Value| it.callee().is_some_and(|callee| !callee.is_intrinsic());
+    // A call repeats its callee's promises. Those of an operation are ours.
+    let is_function = |callee: Value| !callee.is_intrinsic() && callee.kind() != Kind::Assembly;
+    let is_call = |it: &Value| it.callee().is_some_and(is_function);
     for call in program.module.instructions().filter(is_call) {
         for (index, _) in call.args().iter().enumerate().filter(|(_, arg)| arg.ty().is_pointer()) {
             call.remove_attributes(Slot::Param(index), PROMISES);

@@ -44,7 +44,8 @@ pub fn expand(program: &mut Program) -> Result {
             .and_then(|data| Op::read(&data))
             .ok_or_else(|| Diagnostic::bug(format!("can't read the operation of {call}")))?;
         let builder = Builder::before(call);
-        let inputs: Vec<_> = op.inputs.iter().map(|it| it.load(&builder, operands)).collect();
+        let inputs: Vec<_> =
+            op.inputs.iter().map(|it| it.load(program, &builder, operands)).collect();
         let result = op
             .build(program, &builder, &inputs)
             .ok_or_else(|| Diagnostic::bug(format!("can't build the operation of {call}")))?;
@@ -127,6 +128,13 @@ impl Op {
         let assembly = self.signature().assembly(&self.text, &constraints, !pure);
         let call = builder.call_as(self.signature(), assembly, inputs);
         call.add_attribute(Slot::Function, "nounwind");
+        // Without these, a parameter whose address is passed would be copied to local memory.
+        for (index, input) in self.inputs.iter().enumerate() {
+            if input.ty == Scalar::SourcePointer {
+                call.add_attribute(Slot::Param(index), "readonly");
+                call.add_attribute(Slot::Param(index), "captures");
+            }
+        }
         if pure {
             call.mark_pure();
         } else {
@@ -193,7 +201,8 @@ impl Operand {
             }
             Scalar::F32 => Type::f32(),
             Scalar::F64 => Type::f64(),
-            Scalar::Pointer => Type::pointer(),
+            Scalar::Pointer | Scalar::SourcePointer => Type::pointer(),
+            Scalar::SharedPointer => Type::int(32),
         }
     }
 
@@ -202,7 +211,8 @@ impl Operand {
             Scalar::Bool => 1,
             Scalar::I16 => 2,
             Scalar::I32 | Scalar::F32 => 4,
-            Scalar::I64 | Scalar::F64 | Scalar::Pointer | Scalar::Known => 8,
+            Scalar::I64 | Scalar::F64 | Scalar::Known => 8,
+            Scalar::Pointer | Scalar::SharedPointer | Scalar::SourcePointer => 8,
         }
     }
 
@@ -213,14 +223,14 @@ impl Operand {
             Scalar::Known => "n",
             Scalar::Bool => "b",
             Scalar::I16 => "h",
-            Scalar::I32 => "r",
-            Scalar::I64 | Scalar::Pointer => "l",
+            Scalar::I32 | Scalar::SharedPointer => "r",
+            Scalar::I64 | Scalar::Pointer | Scalar::SourcePointer => "l",
             Scalar::F32 => "f",
             Scalar::F64 => "d",
         }
     }
 
-    fn load(&self, builder: &Builder, operands: Value) -> Value {
+    fn load(&self, program: &Program, builder: &Builder, operands: Value) -> Value {
         if self.immediate {
             return self.ty().constant(self.value);
         }
@@ -228,6 +238,12 @@ impl Operand {
         match self.ty {
             Scalar::Bool => {
                 builder.cast(Opcode::Trunc, builder.load(Type::int(8), address), self.ty())
+            }
+            Scalar::SharedPointer => {
+                let generic = builder.load(Type::pointer(), address);
+                let shared = Type::pointer_in(program.target.spaces.shared);
+                let shared = builder.cast(Opcode::AddrSpaceCast, generic, shared);
+                builder.cast(Opcode::PtrToInt, shared, self.ty())
             }
             _ => builder.load(self.ty(), address),
         }

@@ -1,9 +1,11 @@
 //! Sets of threads as values, so that a function's signature says which threads must call it.
 
+mod blocks;
 mod collectives;
 mod lanes;
 pub mod ops;
 
+pub use blocks::{Cluster, Grid, this_cluster, this_grid};
 pub use collectives::{WarpShuffle, block_reduce, block_scan, warp_reduce, warp_scan};
 pub use lanes::{CoalescedThreads, WarpCollective, WarpTile, coalesced_threads};
 

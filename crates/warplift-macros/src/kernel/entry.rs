@@ -23,11 +23,18 @@ impl Kernel {
             );)
         };
 
+        let cooperative = self.config.cooperative.then(|| {
+            quote!(
+                const COOPERATIVE: ::core::primitive::bool = true;
+            )
+        });
+
         let instances = if self.options.instances.is_empty() {
             let registration = (!self.is_generic()).then(|| register(&marker));
             quote! {
                 unsafe impl #params #private::Kernel for #marker #bounds {
                     const DESCRIPTOR: &'static #private::descriptor::Kernel = &#descriptor;
+                    #cooperative
                 }
                 #registration
             }
@@ -40,6 +47,7 @@ impl Kernel {
                     unsafe impl #private::Kernel for #marker {
                         const DESCRIPTOR: &'static #private::descriptor::Kernel =
                             &#private::listed(#name, Self::UNLISTED);
+                        #cooperative
                     }
                     #registration
                 }
@@ -134,11 +142,13 @@ impl Kernel {
             let (domain, coordinates) = self.context_arguments();
             quote!(&#private::make_kernel_scope::<#domain, #coordinates>())
         });
+        let clusters = self.config.cluster.map(|_| quote!(#private::require_clusters();));
         let turbofish = self.turbofish();
         let body = (!self.broken).then(|| {
             quote! {
                 use #private::Fallback as _;
                 let mut #cursor = #params;
+                #clusters
                 unsafe {
                     #promises
                     #function #turbofish(#(#arguments,)* #context)
@@ -186,7 +196,9 @@ impl Kernel {
         let contract = self.config.contract.as_ref();
         let block = contract.and_then(|contract| contract.block).unwrap_or_default();
         let alignment = contract.map_or(0, |contract| contract.shared_alignment());
-        let promised = quote!(#private::contract_bounds([#(#block),*], #alignment));
+        let cluster = self.config.cluster.unwrap_or_default();
+        let promised =
+            quote!(#private::contract_bounds([#(#block),*], [#(#cluster),*], #alignment));
         let Some(bounds) = self.config.bounds.as_ref().filter(|_| !self.broken) else {
             return promised;
         };

@@ -206,6 +206,8 @@ impl Kernel {
         };
         let capability = (contract.capability)
             .map(|[major, minor]| quote!(.with_min_compute_capability(#major, #minor)));
+        let cluster = self.config.cluster.map(|[x, y, z]| quote!(.with_cluster((#x, #y, #z))));
+        let cooperative = self.config.cooperative.then(|| quote!(.with_cooperative()));
         let coordinates = contract.u32_coordinates.then(|| quote!(.with_u32_coordinates()));
         quote! {
             impl #params #private::KernelLaunchContract for #marker #where_clause {
@@ -214,7 +216,7 @@ impl Kernel {
                     #name,
                     #private::block_requirement(#bounds),
                     #private::DynamicSharedMemoryRequirement::#shared,
-                ) #capability #coordinates;
+                ) #capability #coordinates #cluster #cooperative;
             }
         }
     }

@@ -276,6 +276,38 @@ impl Driver for Cuda {
         call!(self.api => cuEventElapsedTime(start as _, end as _))
     }
 
+    fn encode_tensor_map(&self, map: &super::TensorMap) -> Result<[u64; 16]> {
+        /// Newer headers ask for this alignment.
+        #[repr(C, align(128))]
+        struct Words([u64; 16]);
+        // cudarc's enums lack the newer values, so the function is called with plain numbers.
+        #[rustfmt::skip]
+        type ByNumber = unsafe extern "C" fn(
+            *mut Words, u32, u32, u64, *const u64, *const u64, *const u32, *const u32, u32, u32, u32,
+            u32,
+        ) -> sys::CUresult;
+        let mut words = Words([0; 16]);
+        // SAFETY: the C function takes any numbers, and each array has `rank` elements or more.
+        self.api.check(unsafe {
+            let encode: ByNumber = std::mem::transmute(self.api.cuTensorMapEncodeTiled);
+            encode(
+                &raw mut words,
+                map.data_type,
+                map.rank as u32,
+                map.address,
+                map.sizes.as_ptr(),
+                map.strides.as_ptr(),
+                map.tile.as_ptr(),
+                map.steps.as_ptr(),
+                map.interleave,
+                map.swizzle,
+                map.promotion,
+                map.fill,
+            )
+        })?;
+        Ok(words.0)
+    }
+
     fn load_module(&self, code: &[u8]) -> Result<Handle> {
         use cu::CUjit_option::*;
         let code = [code, &[0]].concat();

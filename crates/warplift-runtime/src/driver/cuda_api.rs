@@ -91,6 +91,11 @@ calls! {
     cuOccupancyMaxActiveBlocksPerMultiprocessor(*mut c_int, CUfunction, c_int, usize);
     cuOccupancyMaxPotentialClusterSize(*mut c_int, CUfunction, *const CUlaunchConfig);
     cuOccupancyMaxActiveClusters(*mut c_int, CUfunction, *const CUlaunchConfig);
+    cuTensorMapEncodeTiled(
+        *mut cu::CUtensorMap, cu::CUtensorMapDataType, u32, *mut c_void, *const u64, *const u64,
+        *const u32, *const u32, cu::CUtensorMapInterleave, cu::CUtensorMapSwizzle,
+        cu::CUtensorMapL2promotion, cu::CUtensorMapFloatOOBfill
+    );
     cuLaunchKernel(
         CUfunction, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, CUstream,
         *mut *mut c_void, *mut *mut c_void

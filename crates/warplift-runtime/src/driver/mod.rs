@@ -3,6 +3,8 @@
 mod cuda;
 mod cuda_api;
 #[cfg(feature = "sim")]
+mod pose;
+#[cfg(feature = "sim")]
 mod sim;
 
 use std::ffi::{CStr, c_void};
@@ -73,6 +75,26 @@ pub(crate) struct Shape {
     pub cooperative: bool,
 }
 
+/// The most axes that a tensor has.
+pub(crate) const MAX_RANK: usize = 5;
+
+/// The arguments of `cuTensorMapEncodeTiled`. `strides` starts at the second axis.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct TensorMap {
+    pub data_type: u32,
+    pub address: u64,
+    /// From 1 to [`MAX_RANK`].
+    pub rank: usize,
+    pub sizes: [u64; MAX_RANK],
+    pub strides: [u64; MAX_RANK],
+    pub tile: [u32; MAX_RANK],
+    pub steps: [u32; MAX_RANK],
+    pub interleave: u32,
+    pub swizzle: u32,
+    pub promotion: u32,
+    pub fill: u32,
+}
+
 /// A transfer of some number of bytes.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Transfer {
@@ -125,6 +147,8 @@ pub(crate) trait Driver: Send + Sync {
     unsafe fn synchronize_event(&self, event: Handle) -> Result<()>;
     unsafe fn is_complete(&self, event: Handle) -> Result<bool>;
     unsafe fn elapsed_ms(&self, start: Handle, end: Handle) -> Result<f32>;
+
+    fn encode_tensor_map(&self, map: &TensorMap) -> Result<[u64; 16]>;
 
     /// Loads text with no final NUL, or a binary.
     fn load_module(&self, code: &[u8]) -> Result<Handle>;

@@ -21,7 +21,8 @@ use crate::sys::*;
 use crate::{DeviceLaunchLimits, DriverError, lock};
 
 /// All contexts share one device, so that they can use each other's buffers.
-static DEVICE: LazyLock<Device> = LazyLock::new(Device::default);
+static DEVICE: LazyLock<Device> =
+    LazyLock::new(|| Device::new(super::pose::properties().unwrap_or_default()));
 
 /// The layout of each host allocation, by its address.
 static HOST: Mutex<BTreeMap<usize, Layout>> = Mutex::new(BTreeMap::new());
@@ -88,6 +89,8 @@ fn convert(error: Error) -> DriverError {
         ErrorKind::InvalidValue | ErrorKind::InvalidLaunch => {
             cudaError_enum_CUDA_ERROR_INVALID_VALUE
         }
+        ErrorKind::InvalidCluster => cudaError_enum_CUDA_ERROR_INVALID_CLUSTER_SIZE,
+        ErrorKind::GridTooLarge => cudaError_enum_CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE,
         ErrorKind::Trap => cudaError_enum_CUDA_ERROR_LAUNCH_FAILED,
         ErrorKind::AssertionFailed => cudaError_enum_CUDA_ERROR_ASSERT,
         ErrorKind::IllegalAddress => cudaError_enum_CUDA_ERROR_ILLEGAL_ADDRESS,
@@ -105,8 +108,16 @@ fn unsupported(what: &str) -> DriverError {
     DriverError::detailed(cudaError_enum_CUDA_ERROR_NOT_SUPPORTED, details)
 }
 
+fn simulated(shape: &Shape) -> warplift_sim::Shape {
+    let crate::LaunchConfig { grid_dim, block_dim, shared_mem_bytes } = shape.config;
+    let mut out = warplift_sim::Shape::new(grid_dim.into(), block_dim.into(), shared_mem_bytes);
+    (out.cluster, out.cooperative) = (shape.cluster.map(Into::into), shape.cooperative);
+    out
+}
+
 impl Simulator {
     pub fn open(ordinal: usize) -> Result<Self> {
+        super::pose::properties()?;
         if ordinal == 0 { Ok(Self::default()) } else { Err(super::no_such_device(ordinal, 1)) }
     }
 
@@ -142,8 +153,8 @@ impl Driver for Simulator {
             opt_in_shared_memory: device.shared_per_block_opt_in,
             multiprocessors: device.multiprocessors,
             threads_per_multiprocessor: device.max_threads_per_multiprocessor,
-            cooperative: false,
-            clusters: false,
+            cooperative: true,
+            clusters: device.has_clusters(),
         })
     }
 
@@ -291,6 +302,24 @@ impl Driver for Simulator {
         Ok(((end - start).as_secs_f32() - (start - end).as_secs_f32()) * 1e3)
     }
 
+    fn encode_tensor_map(&self, map: &super::TensorMap) -> Result<[u64; 16]> {
+        if !self.properties()?.clusters {
+            return Err(unsupported("tensor maps while it poses as a GPU before sm_90"));
+        }
+        let &super::TensorMap { data_type, address, interleave, swizzle, promotion, fill, .. } =
+            map;
+        let axes = (0..map.rank).map(|axis| warplift_sim::TensorAxis {
+            size: map.sizes[axis],
+            stride: axis.checked_sub(1).map_or(0, |outer| map.strides[outer]),
+            tile: map.tile[axis],
+            step: map.steps[axis],
+        });
+        let axes = axes.collect();
+        warplift_sim::TensorMap { data_type, address, axes, interleave, swizzle, promotion, fill }
+            .encode()
+            .map_err(convert)
+    }
+
     fn load_module(&self, code: &[u8]) -> Result<Handle> {
         self.is_running()?;
         if code.contains(&0) {
@@ -323,7 +352,7 @@ impl Driver for Simulator {
             max_threads: bound.into_iter().fold(1, u32::saturating_mul).min(most),
             static_shared: kernel.static_shared_bytes(),
             dynamic_shared: kernel.max_dynamic_shared_bytes(),
-            cluster: None,
+            cluster: kernel.required_cluster().map(Into::into),
         };
         let function =
             Arc::new(Function { kernel, entry: intern(&name), fault: loaded.fault.clone() });
@@ -344,12 +373,19 @@ impl Driver for Simulator {
     }
 
     unsafe fn occupancy(&self, function: Handle, what: Occupancy, shape: &Shape) -> Result<u32> {
-        let Occupancy::BlocksPerMultiprocessor = what else { return Err(unsupported("clusters")) };
         // SAFETY: the trait's contract.
         let kernel = &unsafe { borrow::<Function>(function) }.kernel;
         let threads = u32::try_from(shape.config.threads()).unwrap_or(u32::MAX);
         let shared = kernel.static_shared_bytes().saturating_add(shape.config.shared_mem_bytes);
-        Ok(DEVICE.properties().resident_blocks(threads, shared))
+        match what {
+            Occupancy::BlocksPerMultiprocessor => {
+                Ok(DEVICE.properties().resident_blocks(threads, shared))
+            }
+            Occupancy::LargestCluster => Ok(kernel.max_cluster_size()),
+            Occupancy::ActiveClusters => {
+                kernel.resident_clusters(&simulated(shape)).map_err(convert)
+            }
+        }
     }
 
     unsafe fn launch(
@@ -359,9 +395,6 @@ impl Driver for Simulator {
         _: Handle,
         params: &mut [*mut c_void],
     ) -> Result<()> {
-        if shape.cluster.is_some() || shape.cooperative {
-            return Err(unsupported("cluster or cooperative launches"));
-        }
         // SAFETY: the trait's contract.
         let Function { kernel, entry, fault } = unsafe { borrow::<Function>(function) };
         let (wanted, given) = (kernel.parameters().len(), params.len());
@@ -374,11 +407,7 @@ impl Driver for Simulator {
                 // SAFETY: the caller promises that each points to its parameter's bytes.
                 .map(|(&bytes, param)| unsafe { slice::from_raw_parts(bytes.cast(), param.size) })
                 .collect();
-            let (grid, block) = (shape.config.grid_dim.into(), shape.config.block_dim.into());
-            match kernel
-                .launch(grid, block, shape.config.shared_mem_bytes, &arguments)
-                .map_err(convert)
-            {
+            match kernel.launch_as(&simulated(shape), &arguments).map_err(convert) {
                 Err(error) if error.is_fault() => _ = fault.set((error, entry)),
                 outcome => outcome?,
             }

@@ -23,6 +23,7 @@ impl<'a> Decoder<'a> {
         self.guard = guard.transpose().map_err(|error| error.on_line(line))?;
 
         let (first, local_top) = (self.code.ops.len(), self.local_top);
+        isa::check_architecture(self).map_err(|error| error.on_line(line))?;
         let outcome = isa::decode(self);
         self.extend_results();
         self.local_top = local_top;

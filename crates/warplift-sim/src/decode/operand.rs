@@ -210,16 +210,18 @@ impl<'a> Decoder<'a> {
                 (32 | 64, Space::Param) if !self.function.is_kernel => {
                     Ok((reg, offset, Space::Local))
                 }
-                (64, _) | (32, Space::Shared | Space::Cluster | Space::Local | Space::Const | Space::Param) => {
-                    Ok((reg, offset, space))
-                }
+                (64, _)
+                | (
+                    32,
+                    Space::Shared | Space::Cluster | Space::Local | Space::Const | Space::Param,
+                ) => Ok((reg, offset, space)),
                 _ => bail!(InvalidPtx, "`{name}` can't hold a {} address", space.name()),
             };
         }
         let (reg, home) = self.symbol_address(name, 0, Class::Long)?;
-        let holds = matches!((space, home), (Space::Param, Space::Local) | (Space::Cluster, Space::Shared));
- if space == home || space == Space::Generic || holds
-        {
+        let holds =
+            matches!((space, home), (Space::Param, Space::Local) | (Space::Cluster, Space::Shared));
+        if space == home || space == Space::Generic || holds {
             return Ok((reg, offset, home));
         }
         bail!(InvalidPtx, "`{name}` is not in {} memory", space.name())

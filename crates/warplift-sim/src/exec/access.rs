@@ -208,7 +208,8 @@ impl Cx<'_> {
     ) -> Result<*mut u8> {
         let address = self.address(access, reg, lane);
         let (Space::Shared, base) = classify(access.space, address) else {
-            let error = error!(IllegalAddress, "{address:#x} is not in shared memory, as it must be");
+            let error =
+                error!(IllegalAddress, "{address:#x} is not in shared memory, as it must be");
             return Err(error.in_lane(lane));
         };
         let is_wide = may_be_remote && access.space != Space::Shared;
@@ -361,7 +362,9 @@ impl Cx<'_> {
                         within("a block's shared memory", nth * RANK_STRIDE + SHARED_START, size)
                     }
                     Some(rank) if rank < self.launch.cluster_size().into() => {
-                        format!("in block {rank} of the cluster, which this instruction can't reach")
+                        format!(
+                            "in block {rank} of the cluster, which this instruction can't reach"
+                        )
                     }
                     Some(rank) => format!("in block {rank}, which the cluster does not have"),
                     _ => within("the block's shared memory", SHARED_START, size),

@@ -39,7 +39,18 @@ impl<'a> Cx<'a> {
         cache: &'a mut Cache,
     ) -> Self {
         let banks = [std::ptr::null_mut(); 2];
-        Self { banks, frame: 0, pc: 0, budget: SLICE, polled: false, warp, block, cluster, launch, cache }
+        Self {
+            banks,
+            frame: 0,
+            pc: 0,
+            budget: SLICE,
+            polled: false,
+            warp,
+            block,
+            cluster,
+            launch,
+            cache,
+        }
     }
 
     /// Runs the warp until all its lanes wait, exit or have had their turn.

@@ -11,8 +11,11 @@ use crate::exec::{
 };
 use crate::syntax::{Operand, Space, Ty};
 
-const SPACES: [(&str, Space); 3] =
-    [("shared::cluster", Space::Cluster), ("shared::cta", Space::Shared), ("global", Space::Global)];
+const SPACES: [(&str, Space); 3] = [
+    ("shared::cluster", Space::Cluster),
+    ("shared::cta", Space::Shared),
+    ("global", Space::Global),
+];
 const RANKS: [(&str, usize); 5] = [("1d", 1), ("2d", 2), ("3d", 3), ("4d", 4), ("5d", 5)];
 
 pub(super) fn decode(d: &mut Decoder<'_>) -> Result<()> {

@@ -12,8 +12,14 @@ enum Operation {
     Invalidate,
     /// Adds the operand, times this sign, to the bytes in flight.
     Expect(i64),
-    Arrive { drops: bool, expects: bool, may_complete: bool },
-    Test { by_parity: bool },
+    Arrive {
+        drops: bool,
+        expects: bool,
+        may_complete: bool,
+    },
+    Test {
+        by_parity: bool,
+    },
 }
 
 use Operation::*;

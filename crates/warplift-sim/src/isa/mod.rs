@@ -6,6 +6,7 @@
 mod approximate;
 mod async_copy;
 mod atomic;
+mod availability;
 mod bits;
 mod bulk;
 mod cluster;
@@ -25,6 +26,7 @@ mod tile;
 mod transfer;
 mod warp;
 
+pub(crate) use availability::check_architecture;
 pub(crate) use bits::negate;
 pub(crate) use control::end_function;
 pub(crate) use convert::resize;

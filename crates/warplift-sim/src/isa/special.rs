@@ -77,8 +77,13 @@ pub(crate) fn special(
             "`{name}` is not a declared register, or a special one that is known"
         ),
     };
+    if name.contains("cluster") {
+        super::availability::require(d, 90, &format!("`{name}`"))?;
+    }
     let is_long = matches!(name, "%clock64" | "%globaltimer" | "%gridid");
-    if (ty == Ty::Pred) != (name == "%is_explicit_cluster") || ty.bits() > if is_long { 64 } else { 32 } {
+    if (ty == Ty::Pred) != (name == "%is_explicit_cluster")
+        || ty.bits() > if is_long { 64 } else { 32 }
+    {
         bail!(InvalidPtx, "`{name}` is not a `.{}`", ty.name());
     }
     let axis = axis.unwrap_or(0);

@@ -65,12 +65,14 @@ impl Tile {
         let first = corner[0].max(0);
         let end = (corner[0] + i64::from(map.axes[0].tile)).min(map.axes[0].size as i64);
         let run = |index: u64| {
-            let (mut address, mut rest) = (map.address.wrapping_add((first * element) as u64), index);
+            let (mut address, mut rest) =
+                (map.address.wrapping_add((first * element) as u64), index);
             for (axis, start) in outer() {
                 let count = u64::from(axis.tile.div_ceil(axis.step));
                 let at = start + (rest % count) as i64 * i64::from(axis.step);
                 let at = u64::try_from(at).ok().filter(|&at| at < axis.size)?;
-                (address, rest) = (address.wrapping_add(at.wrapping_mul(axis.stride)), rest / count);
+                (address, rest) =
+                    (address.wrapping_add(at.wrapping_mul(axis.stride)), rest / count);
             }
             let offset = |at: i64| (index * row) as usize + ((at - corner[0]) * element) as usize;
             (first < end).then(|| Run { within: offset(first)..offset(end), address })

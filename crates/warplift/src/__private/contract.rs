@@ -9,9 +9,13 @@ pub const fn listed(name: &'static str, kernel: descriptor::Kernel) -> descripto
     descriptor::Kernel { name: Text::new(name), generic: false, ..kernel }
 }
 
-/// The bounds that a contract sets.
-pub const fn contract_bounds(block: [u32; 3], dynamic_shared_alignment: u32) -> Bounds {
-    Bounds { block, dynamic_shared_alignment, ..Bounds::NONE }
+/// The bounds that a contract and `#[cluster_launch]` set.
+pub const fn contract_bounds(
+    block: [u32; 3],
+    cluster: [u32; 3],
+    dynamic_shared_alignment: u32,
+) -> Bounds {
+    Bounds { block, cluster, dynamic_shared_alignment, ..Bounds::NONE }
 }
 
 /// `bounds` with those of `#[launch_bounds]`, whose values the macro may not have seen.

@@ -20,9 +20,11 @@ pub fn ptx_name<K: Kernel>() -> &'static str {
 /// The instance `K`, as the runtime knows it.
 #[inline]
 fn identify<K: Kernel>() -> runtime::Kernel {
-    // Only the name is read here, so that the host's optimiser can drop the entry.
+    // Only constants are read here, so that the host's optimiser can drop the entry.
     let name = const { K::DESCRIPTOR.name.get() };
-    runtime::Kernel { key: key::<K>(), name, cluster: None, cooperative: false }
+    let cluster = const { K::DESCRIPTOR.bounds.cluster };
+    let cluster = (cluster != [0; 3]).then_some(cluster.into());
+    runtime::Kernel { key: key::<K>(), name, cluster, cooperative: K::COOPERATIVE }
 }
 
 /// The launch of a `cuda_launch!`, whose cluster and cooperation add to the kernel's own.

@@ -13,16 +13,16 @@ use core::any::TypeId;
 pub use std::sync::Arc;
 
 pub use warplift_device::__private::{
-    Factor, Kernel, assembly, descriptor, key, no_contraction, printf, registration, unroll,
-    unroll_by,
+    Factor, Kernel, assembly, descriptor, key, no_contraction, printf, registration,
+    require_clusters, unroll, unroll_by,
 };
 pub use warplift_device::thread::__internal::{
     Domain1, Domain2, Domain3, NativeCoordinates, U32Coordinates, UnknownDomain, make_kernel_scope,
 };
 pub use warplift_device::{__describe as describe, LaunchContextRef, SpaceLayout};
 use warplift_device::{ConstantMemory, ConstantMemoryValue};
-pub use warplift_macros::{launch_bounds, launch_contract};
 pub use warplift_runtime::__private::{Arg, load};
+pub use warplift_macros::{cluster_launch, cooperative_launch, launch_bounds, launch_contract};
 pub use warplift_runtime::{
     CudaContext, CudaModule, CudaStream, DeviceBuffer, DeviceCopy, DriverError,
     DynamicSharedMemoryRequirement, EmbeddedModuleError, KernelLaunchContract, LaunchConfig,

@@ -55,8 +55,8 @@ tests! {
             LOOSE.with_u32_coordinates(), ((1 << 26) + 1, 1, 1), (64, 1, 1), 4 => "too many for a u32";
             LOOSE.with_min_compute_capability(9, 1), ONE, ONE, 4 => "(9, 1), and the device has (9, 0)";
             LOOSE.with_cluster((2, 1, 1)), (3, 1, 1), ONE, 4 => "do not divide into clusters of 2";
-            LOOSE.with_cluster((2, 1, 1)), (4, 1, 1), ONE, 4 => "the device has no clusters";
-            LOOSE.with_cooperative(), ONE, ONE, 4 => "no cooperative launches";
+            LOOSE.with_cluster((2, 1, 1)), (4, 1, 1), ONE, 4 => "and its code has none";
+            LOOSE.with_cooperative(), (1 << 20, 1, 1), ONE, 4 => "must be resident at once";
             tick(MaxThreads(8), EXACT), ONE, (3, 3, 1), 8 => "9 threads, and the contract allows 8";
             tick(BlockRequirement::Exact((2, 4, 1)), EXACT), ONE, (4, 2, 1), 8 => "must be (2, 4, 1)";
             tick(MaxThreads(8), EXACT), ONE, ONE, 4 => "4 bytes, and must be 8";

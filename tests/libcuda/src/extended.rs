@@ -1,0 +1,81 @@
+//! Launches of clusters and of cooperative grids, and tensor maps.
+
+use std::slice;
+
+use warplift_sim::{Shape, TensorAxis, TensorMap};
+
+use crate::header::*;
+use crate::state::{Handle, Outcome, code, put, valid};
+
+/// `CUlaunchConfig`
+#[repr(C)]
+struct Config {
+    grid: [u32; 3],
+    block: [u32; 3],
+    shared: u32,
+    stream: Handle,
+    attributes: *const Attribute,
+    count: u32,
+}
+
+/// `CUlaunchAttribute`
+#[repr(C)]
+struct Attribute {
+    id: u32,
+    padding: u32,
+    value: [u32; 16],
+}
+
+/// # Safety
+/// `config` and its attributes must be readable.
+unsafe fn shape(config: *const Config) -> Outcome<Shape> {
+    // SAFETY: the caller's promise.
+    let config = unsafe { config.as_ref() }.ok_or(CUDA_ERROR_INVALID_VALUE)?;
+    let mut shape = Shape::new(config.grid, config.block, config.shared);
+    for index in 0..config.count as usize {
+        // SAFETY: the caller's promise.
+        let &Attribute { id, value: [x, y, z, ..], .. } = unsafe { &*config.attributes.add(index) };
+        match id {
+            CU_LAUNCH_ATTRIBUTE_COOPERATIVE => shape.cooperative = x != 0,
+            CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION => shape.cluster = Some([x, y, z]),
+            _ => return Err(CUDA_ERROR_INVALID_VALUE),
+        }
+    }
+    Ok(shape)
+}
+
+calls! { state;
+    fn cuLaunchKernelEx(
+        config: *const Config, function: Handle, params: *const *const u8, extra: usize
+    ) {
+        state.launch(function, shape(config)?, (*config).stream, params, extra)
+    }
+
+    fn cuOccupancyMaxPotentialClusterSize(out: *mut u32, function: Handle, config: *const Config) {
+        shape(config)?;
+        put(out, state.kernel(function)?.max_cluster_size())
+    }
+
+    fn cuOccupancyMaxActiveClusters(out: *mut u32, function: Handle, config: *const Config) {
+        put(out, state.kernel(function)?.resident_clusters(&shape(config)?).map_err(code)?)
+    }
+
+    fn cuTensorMapEncodeTiled(
+        out: *mut [u64; 16], data_type: u32, rank: u32, address: u64, sizes: *const u64,
+        strides: *const u64, tile: *const u32, steps: *const u32, interleave: u32, swizzle: u32,
+        promotion: u32, fill: u32
+    ) {
+        state.current()?;
+        if !state.simulator.properties().has_clusters() {
+            return Err(CUDA_ERROR_NOT_SUPPORTED);
+        }
+        valid(out.addr().is_multiple_of(64) && (1..=5).contains(&rank))?;
+        let strides = [&[0], slice::from_raw_parts(strides, rank as usize - 1)].concat();
+        let axes = strides.into_iter().enumerate().map(|(i, stride)| {
+            TensorAxis { size: *sizes.add(i), stride, tile: *tile.add(i), step: *steps.add(i) }
+        });
+        let axes = axes.collect();
+        let map = TensorMap { data_type, address, axes, interleave, swizzle, promotion, fill };
+        put(out, map.encode().map_err(code)?)
+    }
+}
