@@ -25,7 +25,7 @@ mod kernels {
 
     /// The descriptor's address must survive a call.
     #[inline(never)]
-    unsafe fn load(tile: *mut u8, map: &TmaDescriptor, rank: usize, [x, y, z, u, v]: [i32; 5]) {
+    unsafe fn fetch(tile: *mut u8, map: &TmaDescriptor, rank: usize, [x, y, z, u, v]: [i32; 5]) {
         let barrier = &raw mut LANDED;
         // SAFETY: the caller's promise.
         unsafe {
@@ -52,7 +52,7 @@ mod kernels {
         unsafe {
             prefetch_tensor_map(&from);
             let landed = TmaBarrierHandle::<Uninit>::from_static(&raw mut LANDED).init(1);
-            load(tile, &from, job.rank, job.corner);
+            fetch(tile, &from, job.rank, job.corner);
             landed.wait(landed.arrive_expect_tx(job.bytes));
             cp_async_bulk_s2g(seen, tile, job.bytes);
             cp_async_bulk_commit_group();
