@@ -55,6 +55,7 @@ pub fn run(
     unroll::run(program);
     contraction::allow(program);
     optimise::inline(program)?;
+    copy_sources::expose(program)?;
     cpu_features::narrow(program, &caches)?;
     panic_messages::run(program)?;
     unchecked::run(program);
@@ -70,6 +71,7 @@ pub fn run(
 
     // Check it, and make it ready for the loader.
     validate::run(program)?;
+    copy_sources::check(program)?;
     shared::check_limit(program)?;
     addresses::run(program);
     atomics::run(program)?;

@@ -5,6 +5,7 @@ pub mod aliasing;
 pub mod atomics;
 pub mod black_box;
 pub mod contraction;
+pub mod copy_sources;
 pub mod cpu_features;
 pub mod entries;
 pub mod float_flags;

@@ -10,7 +10,7 @@ use crate::syntax::{Operand, Space, Ty};
 
 pub(super) fn decode(d: &mut Decoder<'_>) -> Result<()> {
     d.mode(&["async"])?;
-    match d.one_of(&["commit_group", "wait_group", "wait_all", "mbarrier", "bulk"]) {
+    match d.one_of(&["bulk", "commit_group", "wait_group", "wait_all", "mbarrier"]) {
         Some("bulk") => super::bulk::decode(d),
         Some("mbarrier") => arrive(d),
         Some("wait_group") => {

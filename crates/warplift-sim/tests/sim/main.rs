@@ -1,5 +1,7 @@
 //! The simulator's tests, in one binary.
 
+mod architectures;
+mod cooperation;
 mod harness;
 mod host;
 mod instructions;
