@@ -1,14 +1,16 @@
 //! Supplies the device's versions of functions that the host has its own of.
 
 /// Keeps a descriptor in this crate's bitcode, and out of every host program.
+///
+/// rustc emits every static, and the optimiser or the linker drops one that nothing uses.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __describe {
     ($ty:ty = $value:expr) => {
         const _: () = {
-            #[used]
-            #[unsafe(link_section = "llvm.metadata")]
             static DESCRIPTOR: $ty = $value;
+            // To the dead-code lint, this uses the static and all that it names.
+            let _ = &raw const DESCRIPTOR;
         };
     };
 }
