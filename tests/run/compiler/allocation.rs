@@ -13,7 +13,7 @@ mod kernels {
     pub fn heap_unneeded(mut out: DisjointSlice<u32>) {
         let Some((element, _)) = out.get_mut_indexed() else { return };
         let pair = Box::new([*element, 5]);
-        *element = pair[0] + pair[1];
+        *element = pair[0].wrapping_add(pair[1]);
     }
 }
 

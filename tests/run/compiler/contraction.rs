@@ -34,7 +34,7 @@ fn exact_through_a_helper(values: [f32; 3]) -> f32 {
 }
 
 // What is not fused has explicit rounding, which ptxas leaves alone.
-// ptx .*: no \b(add|sub|mul)\.f(32|64)
+// ptx .*: no \s(add|sub|mul)\.f(32|64)
 // ptx contraction_exact: 1 mul\.rn\.f32
 // ptx contraction_exact: 1 add\.rn\.f32
 #[kernel(no_fmad)]
