@@ -1,18 +1,26 @@
 //! Warplift's launch support, under the names that cuda-oxide programs use.
 
+pub mod kernel_family;
+pub mod tiling;
+
+#[cfg(feature = "async")]
+pub use cuda_async;
 #[doc(hidden)]
 pub use warplift::__private;
-pub use warplift::{cuda_launch, cuda_module};
+pub use warplift::{cuda_launch, cuda_launch_async, cuda_module};
 
 pub use self::embedded::*;
+pub use self::kernel_family::*;
 pub use self::launch::*;
 pub use self::ltoir::*;
+pub use self::tiling::*;
 
 /// The names of kernels, and the types of their arguments.
 pub mod launch {
     pub use warplift::__private::KernelScalar;
     use warplift::__private::{Kernel, ptx_name};
     pub use warplift::RowWidth;
+    pub use warplift::asynchronous::launch::*;
 
     /// The marker type of a kernel that is not generic.
     pub trait CudaKernel {

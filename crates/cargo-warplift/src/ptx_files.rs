@@ -15,7 +15,7 @@ use crate::link::embed;
 use crate::system;
 
 /// A package gets the files if it names one of these.
-const COMPAT: [&str; 4] = ["cuda-core", "cuda-device", "cuda-host", "cuda-macros"];
+const COMPAT: [&str; 5] = ["cuda-async", "cuda-core", "cuda-device", "cuda-host", "cuda-macros"];
 
 /// A package that gets the files.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -74,8 +74,9 @@ pub fn after_building(packages: &[Package], messages: &str) -> Result<()> {
 impl Package {
     fn write(&self, name: &str, executable: &Path) -> Result<()> {
         let file = self.manifest.with_file_name(format!("{name}.ptx"));
-        // Only the last module has every kernel. Given it, the runtime loads the one for the GPU.
-        let module = embed::image_in(executable)?.and_then(|mut image| image.modules.pop());
+        // Given any of the program's modules, the runtime loads the one for the GPU.
+        let modules = embed::image_in(executable)?.unwrap_or_default().modules;
+        let module = modules.into_iter().max_by_key(|module| module.kernels.len());
         let old = fs::read(&file).ok();
         match module {
             Some(module) if old.as_deref() != Some(&module.code) => {

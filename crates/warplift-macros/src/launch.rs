@@ -70,21 +70,22 @@ impl Launch {
         }
         let has_blank = syntax::any_ident(last.arguments.to_token_stream(), &|name| name == "_");
 
-        let (mut given, mut names, mut passed) = (vec![], vec![], vec![]);
+        let (mut given, mut names, mut witnesses, mut passed) = (vec![], vec![], vec![], vec![]);
         for (index, arg) in args.iter().enumerate() {
             let name = local(&format!("arg{index}"));
             let (value, make) = match slice(arg) {
-                Some((false, of)) => (quote!(#private::lend(&#of)), quote!(shared)),
-                Some((true, of)) => (quote!(#private::lend_mut(&mut #of)), quote!(exclusive)),
+                Some((false, buffer)) => (quote!(&#buffer), quote!(shared)),
+                Some((true, buffer)) => (quote!(&mut #buffer), quote!(exclusive)),
                 None => (quote!(&::core::convert::identity(#arg)), quote!(value)),
             };
+            witnesses.push(slice(arg).map_or(quote!(#name), |_| quote!(#private::lend(#name))));
             passed.push(quote!(#private::Arg::#make(#name)));
             given.push(value);
             names.push(name);
         }
         // Without a blank to fill, a slice may be spelt as a pointer and a length.
         let instance = if has_blank || args.iter().any(|it| matches!(peel(it), Expr::Closure(_))) {
-            quote!(#marker::instance(#(&*#names),*))
+            quote!(#marker::instance(#(#witnesses),*))
         } else {
             quote!(::core::marker::PhantomData::<#marker>)
         };

@@ -151,6 +151,13 @@ pub fn cuda_launch(input: TokenStream) -> TokenStream {
     launch::expand(input.into(), false).into()
 }
 
+/// As [`cuda_launch!`], with no `stream`. It gives a lazy operation, which reports any error when it
+/// is run. Whatever its values point to must last until then.
+#[proc_macro]
+pub fn cuda_launch_async(input: TokenStream) -> TokenStream {
+    launch::expand(input.into(), true).into()
+}
+
 macro_rules! hints {
     ($($(#[$doc:meta])* $name:ident;)*) => {$(
         $(#[$doc])*

@@ -7,7 +7,8 @@ use warplift_abi::printf;
 
 use crate::driver::Transfer;
 use crate::instance::Instance;
-pub use crate::launch::arguments::{Arg, KeptArg};
+pub use crate::launch::arguments::Arg;
+pub use crate::launch::destination::{Deferred, Destination, Later};
 pub use crate::launch::typed::{
     Kernel, function, launch, launch_checked, launch_prepared, prepare, prepare_any,
 };
@@ -73,7 +74,7 @@ pub unsafe fn set_constant<T>(
     let queue = &stream.unwrap_or(&default_stream).queue;
     queue.session.require_device_of(&instance.session, "the module")?;
     let (to, from) = (instance.global(&listed.symbol)?.0, std::ptr::from_ref(value).cast());
-    let uses = [instance.constants.as_ref().map(|users| (users, Access::Write))];
+    let uses = [instance.constants.as_ref().map(|users| (users as _, Access::Write))];
     // SAFETY: the sizes match, no kernel reads meanwhile, and `value` is borrowed until we have
     // waited.
     in_order(queue, uses, || unsafe {

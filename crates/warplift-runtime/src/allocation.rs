@@ -4,8 +4,10 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
+use crate::driver::Source;
 use crate::error::Result;
-use crate::ordering::Users;
+use crate::ordering::{Access, Tracked, Users, in_order};
+use crate::stream::Queue;
 use crate::sys::CUdeviceptr;
 use crate::{CudaContext, lock};
 
@@ -27,6 +29,7 @@ pub(crate) struct Allocation {
 /// What a buffer shares with its views. It is freed with the last of them.
 struct Memory {
     start: CUdeviceptr,
+    source: Source,
     owned: AtomicBool,
     context: Arc<CudaContext>,
     users: Mutex<Users>,
@@ -34,9 +37,15 @@ struct Memory {
 
 impl Allocation {
     /// Takes over the memory at `address`, unless there are no bytes.
-    pub fn new(address: CUdeviceptr, len: usize, bytes: usize, context: Arc<CudaContext>) -> Self {
+    pub fn new(
+        address: CUdeviceptr,
+        len: usize,
+        bytes: usize,
+        source: Source,
+        context: Arc<CudaContext>,
+    ) -> Self {
         let (owned, users) = ((bytes != 0).into(), Mutex::default());
-        let memory = Arc::new(Memory { start: address, owned, context, users });
+        let memory = Arc::new(Memory { start: address, source, owned, context, users });
         Self { address, len, bytes, unproven: false, loan: 0, memory }
     }
 
@@ -45,9 +54,9 @@ impl Allocation {
         &self.memory.context
     }
 
-    #[inline]
-    pub fn users(&self) -> &Mutex<Users> {
-        &self.memory.users
+    /// Whether the host can use its addresses too.
+    pub fn is_managed(&self) -> bool {
+        matches!(self.memory.source, Source::Managed)
     }
 
     /// Some of the elements, which have `size` bytes each.
@@ -69,9 +78,30 @@ impl Allocation {
         self.context().record_err(finished);
     }
 
-    /// Drops it, and gives the error that a destructor could not.
-    pub fn release(self) -> Result<()> {
-        Arc::into_inner(self.memory).map_or(Ok(()), |mut memory| memory.release())
+    /// Drops it after the work on `queue`, without waiting if the driver can free it there.
+    pub fn release_on(self, queue: &Arc<Queue>) -> Result<()> {
+        let session = &queue.session;
+        session.require_device_of(&self.context().session, "the buffer")?;
+        // A capture takes a share here, so its graph frees the memory.
+        in_order(queue, [Some((&self, Access::Write))], || Ok(()))?;
+        let Some(mut memory) = Arc::into_inner(self.memory) else { return Ok(()) };
+        if memory.source != Source::Managed && std::mem::take(memory.owned.get_mut()) {
+            *lock(&memory.users) = Users::default();
+            // SAFETY: we own the allocation, and the stream now waits for all its other users.
+            return unsafe { session.free(memory.start, Source::Pool(queue.handle)) };
+        }
+        memory.release()
+    }
+}
+
+impl Tracked for Allocation {
+    #[inline]
+    fn users(&self) -> &Mutex<Users> {
+        &self.memory.users
+    }
+
+    fn keep(&self) -> Box<dyn Tracked> {
+        Box::new(self.clone())
     }
 }
 
@@ -81,8 +111,9 @@ impl Memory {
         if !std::mem::take(self.owned.get_mut()) {
             return finished;
         }
+        let source = if self.source == Source::Managed { self.source } else { Source::Device };
         // SAFETY: we own the allocation, and its streams are idle or dead.
-        finished.and(unsafe { self.context.session.free(self.start) })
+        finished.and(unsafe { self.context.session.free(self.start, source) })
     }
 }
 

@@ -69,6 +69,16 @@ impl CudaContext {
         Ok(context)
     }
 
+    /// How many devices there are.
+    pub fn device_count() -> Result<usize, DriverError> {
+        driver::device_count()
+    }
+
+    /// The bytes of the device's memory that are free, and all of them.
+    pub fn memory_info(&self) -> Result<(usize, usize), DriverError> {
+        self.session.call(|driver| driver.memory_info())
+    }
+
     /// What runs this context's kernels.
     pub fn backend(&self) -> Backend {
         self.session.backend

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use crate::allocation::Allocation;
 pub use crate::device_copy::{AtomicElement, DeviceCopy};
-use crate::driver::Transfer;
+use crate::driver::{Source, Transfer};
 use crate::error::Result;
 use crate::ordering::{Access, in_order};
 use crate::sys::{self, CUdeviceptr};
@@ -69,10 +69,12 @@ impl<T> DeviceBuffer<T> {
     /// Unless it has no bytes, `ptr` must start an allocation on the context's device that holds
     /// `len` valid elements, and that nothing else uses or frees.
     pub unsafe fn from_raw_parts(ptr: CUdeviceptr, len: usize, ctx: Arc<CudaContext>) -> Self {
-        Self::typed(Allocation::new(ptr, len, len.saturating_mul(size_of::<T>()), ctx))
+        let bytes = len.saturating_mul(size_of::<T>());
+        Self::typed(Allocation::new(ptr, len, bytes, Source::Device, ctx))
     }
 
-    /// Waits for the work that uses the buffer, and gives up its allocation.
+    /// Waits for the work that uses the buffer, and gives up its allocation, which must outlive any
+    /// graph or lazy launch that holds the buffer.
     pub fn into_raw_parts(self) -> (CUdeviceptr, usize, Arc<CudaContext>) {
         self.raw.disown();
         (self.raw.address, self.raw.len, self.context().clone())
@@ -145,7 +147,7 @@ impl<T> DeviceBuffer<T> {
         let queue = &stream.queue;
         queue.session.require_device_of(&self.raw.context().session, "the buffer")?;
         // SAFETY: the caller's promise for one side, and the ordering for ours.
-        in_order(queue, [Some((self.raw.users(), access))], || unsafe {
+        in_order(queue, [Some((&self.raw, access))], || unsafe {
             queue.transfer(what, len * size_of::<T>())
         })
     }
@@ -164,13 +166,26 @@ impl<T> DeviceBuffer<T> {
 impl<T: DeviceCopy> DeviceBuffer<T> {
     /// A buffer with unspecified contents.
     fn allocate(stream: &CudaStream, len: usize) -> Result<Self> {
-        let context = stream.context();
-        let address = match size_of_array::<T>(len)? {
+        Self::allocate_from(stream, len, Source::Device)
+    }
+
+    pub(crate) fn allocate_from(stream: &CudaStream, len: usize, source: Source) -> Result<Self> {
+        let (context, bytes) = (stream.context(), size_of_array::<T>(len)?);
+        let address = match bytes {
             0 => 0,
-            bytes => context.session.allocate(bytes, align_of::<T>())?,
+            bytes => context.session.allocate(bytes, align_of::<T>(), source)?,
         };
-        // SAFETY: the allocation is new, and any bytes are valid for `T`.
-        Ok(unsafe { Self::from_raw_parts(address, len, context.clone()) })
+        Ok(Self::typed(Allocation::new(address, len, bytes, source, context.clone())))
+    }
+
+    /// A buffer with unspecified contents, which exists once the stream has come this far.
+    fn allocate_in_order(stream: &CudaStream, len: usize) -> Result<Self> {
+        let queue = &stream.queue;
+        if queue.capture.is_some() {
+            return Self::allocate(stream, len);
+        }
+        let buffer = Self::allocate_from(stream, len, Source::Pool(queue.handle))?;
+        in_order(queue, [Some((&buffer.raw, Access::Write))], || Ok(())).map(|()| buffer)
     }
 
     /// A copy of `data`. It waits for the stream.
@@ -213,7 +228,15 @@ impl<T: DeviceCopy> DeviceBuffer<T> {
         Ok(buffer)
     }
 
-    /// A buffer of `len` elements that are not yet written.
+    /// As [`zeroed`](Self::zeroed), from the device's pool, in the stream's order. That is much
+    /// quicker for short-lived buffers that end in [`drop_async`](Self::drop_async).
+    pub fn zeroed_async(stream: &CudaStream, len: usize) -> Result<Self, DriverError> {
+        let mut buffer = Self::allocate_in_order(stream, len)?;
+        buffer.zero_async(stream)?;
+        Ok(buffer)
+    }
+
+    /// A buffer of `len` elements that are not yet written, from the device's pool.
     ///
     /// # Safety
     /// No element may be read before it is written.
@@ -221,7 +244,7 @@ impl<T: DeviceCopy> DeviceBuffer<T> {
         stream: &Arc<CudaStream>,
         len: usize,
     ) -> Result<Self, DriverError> {
-        Self::allocate(stream, len)
+        Self::allocate_in_order(stream, len)
     }
 
     /// The elements, once the stream has caught up.
@@ -321,7 +344,8 @@ impl<T: DeviceCopy> DeviceBuffer<T> {
         unsafe { self.upload(stream, src) }
     }
 
-    /// Overwrites the buffer with another of the same length, without waiting.
+    /// Overwrites the buffer with another of the same length, without waiting. The other may be on
+    /// any device.
     pub fn copy_from_device_async(
         &mut self,
         other: &DeviceBuffer<T>,
@@ -330,12 +354,16 @@ impl<T: DeviceCopy> DeviceBuffer<T> {
         self.require_len(other.len() == self.len(), "the source", other.len())?;
         let (to, from, queue) = (&self.raw, &other.raw, &stream.queue);
         queue.session.require_device_of(&to.context().session, "the buffer")?;
-        queue.session.require_device_of(&from.context().session, "the source")?;
-        let uses = [Some((to.users(), Access::Write)), Some((from.users(), Access::Read))];
+        let copy = if from.context() == to.context() {
+            Transfer::Copy { to: to.address, from: from.address }
+        } else {
+            queue.refuse_in_capture("a copy between devices")?;
+            let context = from.context().session.handles().1;
+            Transfer::Fetch { to: to.address, from: from.address, context }
+        };
+        let uses = [Some((to as _, Access::Write)), Some((from as _, Access::Read))];
         // SAFETY: both buffers have that size, and the ordering protects them.
-        in_order(queue, uses, || unsafe {
-            queue.transfer(Transfer::Copy { to: to.address, from: from.address }, to.bytes)
-        })
+        in_order(queue, uses, || unsafe { queue.transfer(copy, to.bytes) })
     }
 
     /// Sets every byte to zero, without waiting.
@@ -345,12 +373,12 @@ impl<T: DeviceCopy> DeviceBuffer<T> {
         unsafe { self.transfer(stream, Access::Write, fill, self.len()) }
     }
 
-    /// Frees the buffer after the work that `stream` holds now, and reports any error.
+    /// Frees the buffer after the work that `stream` holds now, without waiting for it.
     ///
     /// # Safety
     /// No other stream may still use the buffer by its raw address.
     pub unsafe fn drop_async(self, stream: &CudaStream) -> Result<(), DriverError> {
-        stream.synchronize().and(self.raw.release())
+        self.raw.release_on(&stream.queue)
     }
 }
 

@@ -51,6 +51,10 @@ impl DriverError {
         Self::detailed(sys::cudaError_enum_CUDA_ERROR_INVALID_VALUE, details)
     }
 
+    pub(crate) fn illegal(details: impl fmt::Display) -> Self {
+        Self::detailed(sys::cudaError_enum_CUDA_ERROR_ILLEGAL_STATE, details)
+    }
+
     pub(crate) fn not_found(details: impl fmt::Display) -> Self {
         Self::detailed(sys::cudaError_enum_CUDA_ERROR_NOT_FOUND, details)
     }

@@ -38,7 +38,7 @@ pub(crate) struct Instance {
     by_key: Vec<(&'static Kernel, OnceLock<Arc<Function>>)>,
     by_name: Mutex<BTreeMap<String, Arc<Function>>>,
     /// The streams that read or set the `#[constant]`s, if there are any.
-    pub constants: Option<Mutex<Users>>,
+    pub constants: Option<Arc<Mutex<Users>>>,
     /// The host's address of the panic report, or 0.
     report: usize,
     /// The host's address of the print buffer, or 0.
@@ -55,7 +55,7 @@ impl Instance {
         let mut instance =
             Self::load(&context.session, &listing.code, std::slice::from_ref(listing))?;
         instance.listing = Some(listing);
-        instance.constants = listing.statics.iter().any(|s| s.key.is_some()).then(Mutex::default);
+        instance.constants = listing.statics.iter().any(|s| s.key.is_some()).then(Arc::default);
         let mut words = Vec::new();
         for relocation in &listing.relocations {
             let (holder, _) = instance.global(&relocation.symbol)?;
@@ -288,7 +288,13 @@ impl Instance {
 impl Drop for Instance {
     fn drop(&mut self) {
         // Its kernels may still be queued. If one panics, this reads the report while it exists.
-        let _ = self.session.synchronize();
+        let finished = self.session.synchronize();
+        if finished
+            .is_err_and(|it| it.0 == sys::cudaError_enum_CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED)
+        {
+            // Nothing can wait for them during a capture, so the code stays loaded.
+            return;
+        }
         self.session.watch.remove_report(self.report);
         self.session.printer.remove(self.ring);
         // SAFETY: this is the only owner of them all, and no kernel is running.

@@ -2,6 +2,7 @@
 //!
 //! Everything here runs on the CUDA driver or on the simulator, through the one trait in `driver`.
 
+pub mod asynchronous;
 pub mod context;
 pub mod device_buffer;
 pub mod error;
@@ -9,6 +10,7 @@ pub mod event;
 pub mod launch;
 pub mod memory;
 pub mod module;
+pub mod peer;
 pub mod pinned_host_buffer;
 pub mod stream;
 pub mod sys;
@@ -20,8 +22,10 @@ mod allocation;
 mod buffer_view;
 mod device_copy;
 mod driver;
+mod graph;
 mod image;
 mod instance;
+mod managed;
 mod ordering;
 mod print;
 mod report;
@@ -34,6 +38,7 @@ pub use context::{Backend, CudaContext, SyncPolicy, init};
 pub use device_buffer::{AtomicElement, DeviceBuffer, DeviceCopy};
 pub use error::{DriverError, EmbeddedModuleError, IntoResult};
 pub use event::CudaEvent;
+pub use graph::CudaGraph;
 pub use launch::raw::*;
 pub use launch::{
     BlockRequirement, DeviceLaunchLimits, DynamicSharedMemoryRequirement, KernelLaunchConfig,

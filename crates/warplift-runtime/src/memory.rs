@@ -6,7 +6,7 @@
 use std::ffi::c_void;
 
 use crate::DriverError;
-use crate::driver::{Handle, Transfer};
+use crate::driver::{Handle, Source, Transfer};
 use crate::error::Result;
 use crate::session::Session;
 use crate::sys::{CUdeviceptr, CUstream};
@@ -16,22 +16,18 @@ use crate::sys::{CUdeviceptr, CUstream};
 /// # Safety
 /// The memory must be written before it is read.
 pub unsafe fn malloc_sync(num_bytes: usize) -> Result<CUdeviceptr, DriverError> {
-    Session::current()?.allocate(num_bytes, 1)
+    Session::current()?.allocate(num_bytes, 1, Source::Device)
 }
 
-/// Allocates device memory that work queued later on the stream may use.
+/// Allocates memory from the device's pool, which work queued later on the stream may use.
 ///
 /// # Safety
-/// As for [`malloc_sync`].
-pub unsafe fn malloc_async(
-    _stream: CUstream,
-    num_bytes: usize,
-) -> Result<CUdeviceptr, DriverError> {
+/// The stream must be live, and the memory must be written before it is read.
+pub unsafe fn malloc_async(stream: CUstream, num_bytes: usize) -> Result<CUdeviceptr, DriverError> {
     if num_bytes == 0 {
         return Ok(0);
     }
-    // SAFETY: the caller's promise.
-    unsafe { malloc_sync(num_bytes) }
+    Session::current()?.allocate(num_bytes, 1, Source::Pool(stream as Handle))
 }
 
 /// Frees device memory.
@@ -40,10 +36,10 @@ pub unsafe fn malloc_async(
 /// The address must start an allocation that nothing uses any longer.
 pub unsafe fn free_sync(dptr: CUdeviceptr) -> Result<(), DriverError> {
     // SAFETY: the caller's promise.
-    unsafe { Session::current()?.free(dptr) }
+    unsafe { Session::current()?.free(dptr, Source::Device) }
 }
 
-/// Waits for the stream, and frees device memory.
+/// Frees device memory once the stream has come this far.
 ///
 /// # Safety
 /// The stream must be live. The address must start an allocation that no other stream uses.
@@ -52,7 +48,7 @@ pub unsafe fn free_async(dptr: CUdeviceptr, stream: CUstream) -> Result<(), Driv
         return Ok(());
     }
     // SAFETY: the caller's promise.
-    unsafe { synchronize(stream).and(free_sync(dptr)) }
+    unsafe { Session::current()?.free(dptr, Source::Pool(stream as Handle)) }
 }
 
 /// Allocates page-locked host memory.

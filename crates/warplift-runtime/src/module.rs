@@ -249,6 +249,21 @@ impl CudaFunction {
         self.occupancy(what, (1, 1, 1), block, dynamic_shared, None)
     }
 
+    /// The block size that keeps the most threads on a multiprocessor, and the largest such, with
+    /// the number of those blocks that fills the device.
+    pub fn max_potential_block_size(&self, dynamic_shared: u32) -> Result<(u32, u32), DriverError> {
+        let most = self.function.needs.max_threads;
+        self.module.instance.allow_dynamic_shared(&self.function, dynamic_shared)?;
+        let (mut best, mut blocks) = (0, 0);
+        for threads in (1..=most.div_ceil(32)).map(|warps| most.min(warps * 32)) {
+            let resident = self.max_active_blocks_per_multiprocessor(threads, dynamic_shared)?;
+            if threads * resident >= best * blocks {
+                (best, blocks) = (threads, resident);
+            }
+        }
+        Ok((best, blocks * self.context().multiprocessor_count()?))
+    }
+
     /// The most blocks that a cluster of such a launch can have.
     pub fn max_potential_cluster_size(
         &self,

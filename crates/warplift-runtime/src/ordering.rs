@@ -7,8 +7,8 @@
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use crate::error::Result;
-use crate::lock;
 use crate::stream::Queue;
+use crate::{DriverError, lock};
 
 /// What queued work does to a buffer. Uses of one kind may overlap in time, unless they write.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -28,6 +28,8 @@ pub(crate) struct Users {
     queues: Vec<Arc<Queue>>,
     /// Whether there were earlier uses.
     follows: bool,
+    /// Whether the host is reading or writing the memory itself.
+    pub on_host: bool,
 }
 
 impl Users {
@@ -45,7 +47,16 @@ impl Users {
         self.admit_among_others(queue, access)
     }
 
+    /// Fails while the host has the memory, when no stream is listed.
+    pub fn refuse_on_host(&self) -> Result<()> {
+        if self.on_host {
+            return Err(DriverError::illegal("the buffer is lent to the host by `with_host`"));
+        }
+        Ok(())
+    }
+
     fn admit_among_others(&mut self, queue: &Arc<Queue>, access: Access) -> Result<()> {
+        self.refuse_on_host()?;
         let is_other = |other: &&Arc<Queue>| !Arc::ptr_eq(other, queue);
         if access != self.access || access == Access::Write {
             self.queues.iter().filter(is_other).try_for_each(|other| queue.follow(other))?;
@@ -76,25 +87,68 @@ impl Users {
     }
 }
 
+/// Memory whose uses are kept in order.
+pub(crate) trait Tracked: Send + Sync {
+    fn users(&self) -> &Mutex<Users>;
+    /// Another handle on it, which keeps it allocated.
+    fn keep(&self) -> Box<dyn Tracked>;
+    /// Whether it is locked after all those that are not.
+    fn is_last(&self) -> bool {
+        false
+    }
+}
+
+/// A module's `#[constant]`s.
+impl Tracked for Arc<Mutex<Users>> {
+    fn users(&self) -> &Mutex<Users> {
+        self
+    }
+
+    fn keep(&self) -> Box<dyn Tracked> {
+        Box::new(self.clone())
+    }
+
+    fn is_last(&self) -> bool {
+        true
+    }
+}
+
 /// One buffer's part in some work.
-pub(crate) type Use<'a> = Option<(&'a Mutex<Users>, Access)>;
+pub(crate) type Use<'a> = Option<(&'a dyn Tracked, Access)>;
 
 /// Runs `enqueue`, which puts work on `queue`, in order with every other use of those buffers.
 #[inline]
-pub(crate) fn in_order<'a, const N: usize>(
+pub(crate) fn in_order<const N: usize>(
     queue: &Arc<Queue>,
-    mut uses: [Use<'a>; N],
+    mut uses: [Use<'_>; N],
     enqueue: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
+    let mut guards = [const { None }; N];
+    admit(queue, &mut uses, &mut guards)?;
+    enqueue()
+}
+
+/// Orders the next work on `queue`, which must be queued while the `guards`, one a use, are held.
+#[inline]
+pub(crate) fn admit<'a>(
+    queue: &Arc<Queue>,
+    uses: &mut [Use<'a>],
+    guards: &mut [Option<MutexGuard<'a, Users>>],
+) -> Result<()> {
+    if let Some(capture) = &queue.capture {
+        // Nothing runs now. Each replay is ordered instead.
+        lock(capture).note_uses(uses);
+        return Ok(());
+    }
     // Locking by address keeps two threads from deadlocking, and puts repeats side by side.
-    let address = |used: &Use<'_>| used.map(|(users, _)| std::ptr::from_ref(users));
-    uses.sort_unstable_by_key(address);
-    let mut guards: [Option<MutexGuard<'a, Users>>; N] = [const { None }; N];
-    for (repeats, guard) in uses.chunk_by(|a, b| address(a) == address(b)).zip(&mut guards) {
-        if let Some((users, access)) = repeats[0] {
+    let rank = |used: &Use<'_>| used.map(|(it, _)| (it.is_last(), std::ptr::from_ref(it.users())));
+    uses.sort_unstable_by_key(rank);
+    for (repeats, guard) in uses.chunk_by(|a, b| rank(a) == rank(b)).zip(guards) {
+        if let Some((memory, access)) = repeats[0] {
             let alike = repeats.iter().flatten().all(|&(_, other)| other == access);
-            guard.insert(lock(users)).admit(queue, if alike { access } else { Access::Write })?;
+            let access = if alike { access } else { Access::Write };
+            guard.insert(lock(memory.users())).admit(queue, access)?;
         }
     }
-    enqueue()
+    Ok(())
 }

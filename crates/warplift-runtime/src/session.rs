@@ -2,9 +2,10 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, Weak};
 
-use crate::driver::{self, Driver, Properties, Setting};
+use crate::driver::{self, Driver, Properties, Setting, Source};
 use crate::error::Result;
 use crate::print::Printer;
 use crate::report::Watch;
@@ -21,6 +22,8 @@ pub(crate) struct Session {
     pub printer: Printer,
     /// Whether the program has chosen the size of the stack.
     stack_chosen: Mutex<bool>,
+    /// How many streams are being captured.
+    captures: AtomicUsize,
 }
 
 static OPEN: Mutex<Vec<Weak<Session>>> = Mutex::new(Vec::new());
@@ -58,6 +61,7 @@ impl Session {
             watch,
             printer,
             stack_chosen: Mutex::default(),
+            captures: AtomicUsize::default(),
         });
         open.push(Arc::downgrade(&session));
         Ok(session)
@@ -115,10 +119,21 @@ impl Session {
 
     /// Waits for every stream.
     pub fn synchronize(self: &Arc<Self>) -> Result<()> {
+        if self.captures.load(SeqCst) != 0 {
+            return Err(DriverError::detailed(
+                sys::cudaError_enum_CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
+                "nothing can wait for the whole device while a graph is being captured",
+            ));
+        }
         let marks = self.watch.marks();
         self.wait(|driver| driver.synchronize())?;
         marks.into_iter().for_each(|(launches, mark)| launches.retire(mark));
         Ok(())
+    }
+
+    /// Notes that a capture begins or has ended.
+    pub fn count_capture(&self, begins: bool) {
+        self.captures.fetch_add(if begins { 1 } else { usize::MAX }, SeqCst);
     }
 
     /// Sets the size of each thread's stack, for good.
@@ -138,10 +153,10 @@ impl Session {
         self.call(|driver| driver.set(Setting::StackSize, bytes))
     }
 
-    /// Allocates at least one byte of device memory.
-    pub fn allocate(self: &Arc<Self>, bytes: usize, align: usize) -> Result<u64> {
+    /// Allocates at least one byte. A pool's stream must be live.
+    pub fn allocate(self: &Arc<Self>, bytes: usize, align: usize, source: Source) -> Result<u64> {
         let start = self
-            .call(|driver| driver.allocate(padded(bytes, align)))
+            .call(|driver| driver.allocate(padded(bytes, align), source))
             .map_err(|error| error.during(format_args!("allocating {bytes} bytes")))?;
         let address = start.next_multiple_of(align as u64);
         if address != start {
@@ -151,11 +166,11 @@ impl Session {
     }
 
     /// # Safety
-    /// The address must be an allocation's, which nothing uses any longer.
-    pub unsafe fn free(self: &Arc<Self>, address: u64) -> Result<()> {
+    /// The address must be an allocation's, which nothing uses any longer, or after the pool's stream.
+    pub unsafe fn free(self: &Arc<Self>, address: u64, source: Source) -> Result<()> {
         let start = lock(&PADDED).remove(&address).unwrap_or(address);
         // SAFETY: the caller's promise.
-        self.call(|driver| unsafe { driver.free(start) })
+        self.call(|driver| unsafe { driver.free(start, source) })
     }
 
     /// Refuses something that belongs to another device.

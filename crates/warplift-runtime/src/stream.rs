@@ -2,14 +2,16 @@
 
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 
+use crate::asynchronous::Waiter;
 use crate::driver::{Handle, Transfer};
 use crate::error::Result;
+use crate::graph::Capture;
 use crate::report::Launches;
 use crate::session::Session;
-use crate::{CudaContext, CudaEvent, DriverError, sys};
+use crate::{CudaContext, CudaEvent, DriverError, lock, sys};
 
 /// A driver's stream. It outlives its [`CudaStream`] while a buffer remembers it.
 pub(crate) struct Queue {
@@ -18,12 +20,50 @@ pub(crate) struct Queue {
     pub launches: Arc<Launches>,
     /// Whether its `CudaStream` is gone, so that it gets no more work.
     closed: AtomicBool,
+    /// What it has been given, if it exists to capture a graph.
+    pub capture: Option<Mutex<Capture>>,
+    pub waiter: Waiter,
 }
 
 impl Queue {
     pub fn new(session: &Arc<Session>, handle: Handle) -> Arc<Self> {
-        let launches = session.watch.add_stream();
-        Arc::new(Self { session: session.clone(), handle, launches, closed: false.into() })
+        Self::with(session, handle, None)
+    }
+
+    pub fn with(
+        session: &Arc<Session>,
+        handle: Handle,
+        capture: Option<Mutex<Capture>>,
+    ) -> Arc<Self> {
+        let (launches, waiter) = (session.watch.add_stream(), Waiter::default());
+        Arc::new(Self {
+            session: session.clone(),
+            handle,
+            launches,
+            closed: false.into(),
+            capture,
+            waiter,
+        })
+    }
+
+    /// Fails if it is being captured, and makes the capture fail too.
+    pub fn refuse_in_capture(&self, what: &str) -> Result<()> {
+        let Some(capture) = &self.capture else { return Ok(()) };
+        let code = sys::cudaError_enum_CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+        let error = DriverError::detailed(code, format_args!("a graph can't capture {what}"));
+        lock(capture).spoilt.get_or_insert(error);
+        Err(error)
+    }
+
+    /// Takes the report of a fault in code that `owner` loaded. Only on the simulator can a device
+    /// have two sessions, and there the kernel has finished.
+    #[inline]
+    pub fn adopt_fault(&self, owner: &Arc<Session>) {
+        if !Arc::ptr_eq(owner, &self.session)
+            && let Err(fault) = owner.wait(|driver| driver.synchronize())
+        {
+            self.session.watch.adopt(fault);
+        }
     }
 
     pub fn is_closed(&self) -> bool {
@@ -31,6 +71,7 @@ impl Queue {
     }
 
     pub fn synchronize(&self) -> Result<()> {
+        self.refuse_in_capture("a wait, or a call that waits, such as a copy to or from the host")?;
         let mark = self.launches.mark();
         // SAFETY: the handle lives as long as `self`.
         self.session.wait(|driver| unsafe { driver.synchronize_stream(self.handle) })?;
@@ -38,13 +79,19 @@ impl Queue {
         Ok(())
     }
 
-    /// Makes later work here wait for what `other`, on the same device, holds now.
+    /// Makes later work here wait for what `other` holds now.
     pub fn follow(&self, other: &Self) -> Result<()> {
+        // An event belongs to the device that it is recorded on.
+        let owner = if other.session.ordinal == self.session.ordinal { self } else { other };
         // SAFETY: both streams are live, and the driver keeps a destroyed event until it is done.
-        self.session.call(|driver| unsafe {
+        owner.session.call(|driver| unsafe {
             let event = driver.create_event(sys::CUevent_flags_enum_CU_EVENT_DISABLE_TIMING)?;
-            let ordered =
-                driver.record(event, other.handle).and_then(|()| driver.wait(self.handle, event));
+            let ordered = driver.record(event, other.handle).and_then(|()| {
+                if std::ptr::eq(owner, self) {
+                    return driver.wait(self.handle, event);
+                }
+                self.session.call(|own| own.wait(self.handle, event)).and(driver.bind())
+            });
             ordered.and(driver.destroy_event(event))
         })
     }
@@ -120,6 +167,7 @@ impl CudaStream {
 
     /// Makes later work here wait for the event's latest recording.
     pub fn wait(&self, event: &CudaEvent) -> Result<(), DriverError> {
+        self.queue.refuse_in_capture("an event")?;
         // SAFETY: both handles are borrowed.
         self.queue.session.call(|driver| unsafe { driver.wait(self.queue.handle, event.handle) })
     }
@@ -132,6 +180,7 @@ impl CudaStream {
         &self,
         host_func: F,
     ) -> Result<(), DriverError> {
+        self.queue.refuse_in_capture("a host function")?;
         let function = Box::new(|| drop(catch_unwind(AssertUnwindSafe(host_func))));
         // SAFETY: the stream is borrowed, and the function does not unwind.
         self.queue.session.call(|driver| unsafe { driver.call_host(self.queue.handle, function) })

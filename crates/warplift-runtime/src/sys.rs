@@ -42,6 +42,24 @@ pub const CUevent_flags_enum_CU_EVENT_BLOCKING_SYNC: CUevent_flags = 1;
 /// An event that only orders work, which is cheaper.
 pub const CUevent_flags_enum_CU_EVENT_DISABLE_TIMING: CUevent_flags = 2;
 
+/// Stores the number of devices, as [`CudaContext::device_count`](crate::CudaContext::device_count)
+/// gives it.
+///
+/// # Safety
+/// `count` must be null or writable.
+#[allow(non_snake_case)]
+pub unsafe fn cuDeviceGetCount(count: *mut c_int) -> CUresult {
+    match crate::driver::device_count() {
+        Ok(_) if count.is_null() => cudaError_enum_CUDA_ERROR_INVALID_VALUE,
+        Ok(devices) => {
+            // SAFETY: the caller's promise.
+            unsafe { count.write(devices as c_int) };
+            cudaError_enum_CUDA_SUCCESS
+        }
+        Err(error) => error.0,
+    }
+}
+
 macro_rules! codes {
     ($($name:ident = $code:literal, $meaning:literal;)*) => {
         $(
@@ -91,6 +109,8 @@ codes! {
     cudaError_enum_CUDA_ERROR_ILLEGAL_ADDRESS = 700, c"a kernel used an illegal address";
     cudaError_enum_CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES = 701, c"the launch needs more resources than the device has";
     cudaError_enum_CUDA_ERROR_LAUNCH_TIMEOUT = 702, c"a kernel ran for too long";
+    cudaError_enum_CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED = 704, c"the devices already reach each other";
+    cudaError_enum_CUDA_ERROR_PEER_ACCESS_NOT_ENABLED = 705, c"the devices do not reach each other";
     cudaError_enum_CUDA_ERROR_CONTEXT_IS_DESTROYED = 709, c"the context was destroyed";
     cudaError_enum_CUDA_ERROR_ASSERT = 710, c"an assertion failed in a kernel";
     cudaError_enum_CUDA_ERROR_HARDWARE_STACK_ERROR = 714, c"a kernel overran its stack";
@@ -104,6 +124,8 @@ codes! {
     cudaError_enum_CUDA_ERROR_NOT_SUPPORTED = 801, c"the operation is not supported";
     cudaError_enum_CUDA_ERROR_SYSTEM_NOT_READY = 802, c"the system is not ready for CUDA";
     cudaError_enum_CUDA_ERROR_SYSTEM_DRIVER_MISMATCH = 803, c"the driver's library and kernel module differ in version";
+    cudaError_enum_CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED = 900, c"a graph can't capture that";
+    cudaError_enum_CUDA_ERROR_STREAM_CAPTURE_INVALIDATED = 901, c"an earlier error ended the capture";
     cudaError_enum_CUDA_ERROR_INVALID_CLUSTER_SIZE = 912, c"the cluster size is invalid";
     cudaError_enum_CUDA_ERROR_UNKNOWN = 999, c"an unknown error";
 }

@@ -1,8 +1,8 @@
 //! A simulated GPU as the host sees it: memory, limits and printed output.
 
 use std::io::Write;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, PoisonError};
 
 use crate::Properties;
 use crate::error::{Result, bail, error};
@@ -106,6 +106,25 @@ impl Device {
         self.0.memory.free(pointer.addr() as u64, |origin| *origin == Origin::Host)
     }
 
+    /// Lets kernels use any memory of this process, as on a system with heterogeneous memory
+    /// management. It needs Linux's `/proc`.
+    ///
+    /// # Safety
+    /// A kernel's stray access is then the host's own, so each must be sound as host code is.
+    pub unsafe fn share_host_memory(&self) {
+        self.0.memory.sees_host.store(true, Relaxed);
+    }
+
+    /// Lets later launches use the memory of `peer`, or stops them. Says whether that is a change.
+    pub fn set_peer_access(&self, peer: &Self, allowed: bool) -> bool {
+        let mut peers = self.0.memory.peers.write().unwrap_or_else(PoisonError::into_inner);
+        let before = peers.len();
+        peers.retain(|other| other.as_ptr() != Arc::as_ptr(&peer.0));
+        peers.extend(allowed.then(|| Arc::downgrade(&peer.0)));
+        self.0.memory.frees.fetch_add(1, Relaxed);
+        peers.len() != before
+    }
+
     /// Copies device memory at `address` into `bytes`.
     pub fn read(&self, address: u64, bytes: &mut [u8]) -> Result<()> {
         let Some(from) = self.range(address, bytes.len() as u64)? else { return Ok(()) };
@@ -125,7 +144,12 @@ impl Device {
 
     /// Copies `size` bytes within the device. The ranges may overlap.
     pub fn copy(&self, destination: u64, source: u64, size: u64) -> Result<()> {
-        if let (Some(to), Some(from)) = (self.range(destination, size)?, self.range(source, size)?)
+        self.copy_from(destination, self, source, size)
+    }
+
+    /// Copies `size` bytes to this device from `other`, which need not be a peer.
+    pub fn copy_from(&self, destination: u64, other: &Self, source: u64, size: u64) -> Result<()> {
+        if let (Some(to), Some(from)) = (self.range(destination, size)?, other.range(source, size)?)
         {
             // SAFETY: `range` checked both, and holds them alive.
             unsafe { to.pointer(destination).copy_from(from.pointer(source), size as usize) };

@@ -6,9 +6,10 @@
 use std::alloc::{self, Layout};
 use std::collections::{BTreeMap, VecDeque};
 use std::fmt;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard, Weak};
 
+use crate::device::DeviceState;
 use crate::error::{Result, bail, error};
 
 /// Every byte of fresh memory. As a float it is huge, and as a pointer it is wild.
@@ -87,6 +88,8 @@ pub(crate) struct Allocation {
     pub host: *mut u8,
     /// `None` for mapped memory, which the host owns.
     layout: Option<Layout>,
+    /// Whether it is pages of the host's that can't be written.
+    pub read_only: bool,
 }
 
 // SAFETY: the bytes are reached only through raw pointers, never through references.
@@ -135,6 +138,10 @@ pub(crate) struct Memory {
     table: RwLock<Table>,
     /// Counts frees, so that workers know when to drop the allocations that they have cached.
     pub frees: AtomicU64,
+    /// The other devices whose memory kernels can use.
+    pub peers: RwLock<Vec<Weak<DeviceState>>>,
+    /// Whether kernels can use all of the host's memory.
+    pub sees_host: AtomicBool,
 }
 
 impl Memory {
@@ -173,7 +180,8 @@ impl Memory {
         // SAFETY: `host` points to at least `bytes` bytes that nothing else knows of yet.
         unsafe { host.write_bytes(fill, bytes) };
         let extent = Extent { start, size, origin };
-        let allocation = Arc::new(Allocation { extent, host, layout: Some(layout) });
+        let allocation =
+            Arc::new(Allocation { extent, host, layout: Some(layout), read_only: false });
         self.table_mut().live.insert(start, allocation);
         Ok(start)
     }
@@ -191,7 +199,9 @@ impl Memory {
             bail!(InvalidValue, "{size} bytes at {start:#x} overlap {}", other.extent);
         }
         let extent = Extent { start, size, origin: Origin::Host };
-        table.live.insert(start, Arc::new(Allocation { extent, host, layout: None }));
+        table
+            .live
+            .insert(start, Arc::new(Allocation { extent, host, layout: None, read_only: false }));
         Ok(start)
     }
 
@@ -221,6 +231,17 @@ impl Memory {
         found.extent.holds(address, size).then(|| found.clone())
     }
 
+    /// The memory that a kernel finds at `address`: this device's, a peer's or the host's.
+    pub fn reach(&self, address: u64) -> Option<Arc<Allocation>> {
+        self.find(address, 1).or_else(|| {
+            if DEVICE_ADDRESSES.contains(&address) {
+                let peers = self.peers.read().unwrap_or_else(PoisonError::into_inner);
+                return peers.iter().find_map(|peer| peer.upgrade()?.memory.find(address, 1));
+            }
+            self.sees_host.load(Relaxed).then(|| host_pages(address))?.map(Arc::new)
+        })
+    }
+
     /// Says where `address` lies, as the end of a sentence that begins "it is".
     pub fn describe(&self, address: u64) -> String {
         let table = self.table();
@@ -238,8 +259,27 @@ impl Memory {
                 let side = if address < near.start { "before the start" } else { "past the end" };
                 format!("{} bytes {side} of {near}", near.distance(address))
             }
-            _ if DEVICE_ADDRESSES.contains(&address) => "in no live allocation".to_owned(),
+            _ if DEVICE_ADDRESSES.contains(&address) => {
+                "in no live allocation of this device".to_owned()
+            }
             _ => "not a device address (a host pointer, or uninitialised?)".to_owned(),
         }
     }
+}
+
+/// The run of this process's readable pages that holds `address`, as Linux lists them.
+fn host_pages(address: u64) -> Option<Allocation> {
+    let listing = std::fs::read("/proc/self/maps").ok()?;
+    String::from_utf8_lossy(&listing).lines().find_map(|line| {
+        let (range, rights) = line.split_once(' ')?;
+        let (start, end) = range.split_once('-')?;
+        let (start, end) =
+            (u64::from_str_radix(start, 16).ok()?, u64::from_str_radix(end, 16).ok()?);
+        ((start..end).contains(&address) && rights.starts_with('r')).then(|| Allocation {
+            extent: Extent { start, size: end - start, origin: Origin::Host },
+            host: std::ptr::with_exposed_provenance_mut(start as usize),
+            layout: None,
+            read_only: !rights.starts_with("rw"),
+        })
+    })
 }

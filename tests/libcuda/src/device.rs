@@ -15,6 +15,11 @@ fn index(device: i32) -> Outcome<usize> {
     usize::try_from(device).ok().filter(|&index| index < DEVICES).ok_or(CUDA_ERROR_INVALID_DEVICE)
 }
 
+/// The device of a context.
+pub fn owner(context: Handle) -> usize {
+    context.checked_sub(FIRST_CONTEXT).filter(|&it| it < DEVICES).expect("no such context")
+}
+
 calls! { state;
     fn cuInit(flags: u32) {
         valid(flags == 0)?;
@@ -67,9 +72,26 @@ calls! { state;
             CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR => is.architecture % 10,
             CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH => 1,
             CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH => is.has_clusters().into(),
+            CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS
+            | CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED => (state.pose != "wsl").into(),
             _ => return Err(CUDA_ERROR_INVALID_VALUE),
         };
         put(value, answer)
+    }
+
+    fn cuDeviceCanAccessPeer(can: *mut i32, device: i32, peer: i32) {
+        put(can, (index(device)? != index(peer)?).into())
+    }
+
+    fn cuCtxEnablePeerAccess(peer: Handle, flags: u32) {
+        let pair = (state.current()?, owner(peer));
+        valid(flags == 0 && pair.0 != pair.1)?;
+        state.peers.insert(pair).then_some(()).ok_or(CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED)
+    }
+
+    fn cuCtxDisablePeerAccess(peer: Handle) {
+        let pair = (state.current()?, owner(peer));
+        state.peers.remove(&pair).then_some(()).ok_or(CUDA_ERROR_PEER_ACCESS_NOT_ENABLED)
     }
 
     fn cuDevicePrimaryCtxRetain(context: *mut Handle, device: i32) {
@@ -87,8 +109,9 @@ calls! { state;
             let streams = state.streams.range(DEVICES..).filter(|(_, stream)| !stream.destroyed);
             let mut owners = (streams.map(|(_, stream)| stream.device))
                 .chain(state.events.0.values().map(|event| event.0))
+                .chain(state.graphs.0.values().chain(state.ready_graphs.0.values()).map(|it| it.0))
                 .chain(state.modules.0.values().map(|module| module.0));
-            assert!(owners.all(|owner| owner != device), "a stream, event or module leaked");
+            assert!(owners.all(|owner| owner != device), "a handle leaked");
         }
         Ok(())
     }

@@ -13,6 +13,7 @@
 //! | none | a CUDA 12.0 driver with two sm_90 devices |
 //! | `trace` | the same, and names each call on stderr |
 //! | `sm_61`, `sm_75`, ... | the same, with devices of that architecture |
+//! | `wsl` | the same, with no pool, and no managed memory that the host can use during a launch |
 //! | `no-device` | a driver with no GPU |
 //! | `stub` | the toolkit's stub library |
 //! | `broken` | a driver that fails to start, with a code that `cuda.h` lacks |
@@ -38,6 +39,7 @@ macro_rules! calls {
 
 mod device;
 mod extended;
+mod graph;
 pub mod header;
 mod memory;
 mod module;
@@ -49,5 +51,6 @@ pub type Call = (&'static str, &'static [usize]);
 
 /// Every exported call.
 pub fn calls() -> Vec<Call> {
-    [device::CALLS, extended::CALLS, memory::CALLS, module::CALLS, stream::CALLS].concat()
+    [device::CALLS, extended::CALLS, graph::CALLS, memory::CALLS, module::CALLS, stream::CALLS]
+        .concat()
 }

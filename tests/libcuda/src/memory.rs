@@ -4,6 +4,7 @@ use std::alloc::Layout;
 use std::collections::BTreeMap;
 use std::slice;
 
+use crate::device::owner;
 use crate::header::*;
 use crate::state::{Handle, Outcome, State, code, put, valid};
 
@@ -31,39 +32,97 @@ impl State {
         let ends = [address, address.saturating_add(size as u64).saturating_sub(1)];
         valid(size == 0 || ends.iter().all(|&end| self.simulator.read(end, &mut [0]).is_ok()))
     }
+
+    fn allocate(&mut self, size: usize) -> Outcome<u64> {
+        self.current().and(valid(size > 0))?;
+        let address = self.simulator.allocate(size as u64).map_err(code)?;
+        self.device_memory.insert(address, size);
+        // A real driver reserves the host's pages at a device's addresses, so they look mapped.
+        let (start, len) = pages(address, size);
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_FIXED_NOREPLACE;
+        // SAFETY: the flags keep it from replacing any page.
+        assert_eq!(unsafe { libc::mmap(start, len, libc::PROT_NONE, flags, -1, 0) }, start);
+        Ok(address)
+    }
+
+    /// Undoes all of `allocate` but the simulator's part.
+    fn forget(&mut self, address: u64) {
+        let size = self.device_memory.remove(&address).expect("no allocation starts there");
+        let (start, len) = pages(address, size);
+        // SAFETY: `allocate` mapped these pages, which nothing can read.
+        unsafe { libc::munmap(start, len) };
+    }
+
+    fn allocate_host(&mut self, size: usize) -> Outcome<*mut u8> {
+        self.current().and(valid(size > 0))?;
+        // SAFETY: the size is not zero, and the memory is unmapped before it is freed.
+        unsafe {
+            let pointer = std::alloc::alloc(host_layout(size)?);
+            if pointer.is_null() {
+                return Err(CUDA_ERROR_OUT_OF_MEMORY);
+            }
+            // Junk that reads as a complete panic report, unless the runtime clears it.
+            pointer.write_bytes(0xa5, size);
+            pointer.copy_from(1_u32.to_ne_bytes().as_ptr(), size.min(4));
+            self.simulator.map_host(pointer, size).map_err(code).map(|_| pointer)
+        }
+    }
+
+    /// # Safety
+    /// `allocate_host` must have given the pointer for this size.
+    unsafe fn free_host(&self, pointer: *mut u8, size: usize) -> Outcome {
+        self.simulator.unmap_host(pointer).map_err(code)?;
+        // SAFETY: the caller's promise.
+        unsafe { std::alloc::dealloc(pointer, host_layout(size)?) };
+        Ok(())
+    }
 }
 
 calls! { state;
     fn cuMemAlloc_v2(out: *mut u64, size: usize) {
-        state.current().and(valid(size > 0))?;
-        let address = state.simulator.allocate(size as u64).map_err(code)?;
-        state.device_memory.insert(address, size);
-        // A real driver reserves the host's pages at a device's addresses, so they look mapped.
-        let (start, len) = pages(address, size);
-        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_FIXED_NOREPLACE;
-        assert_eq!(libc::mmap(start, len, libc::PROT_NONE, flags, -1, 0), start);
-        put(out, address)
+        put(out, state.allocate(size)?)
     }
 
     fn cuMemFree_v2(address: u64) {
         state.current()?;
-        let size = state.device_memory.remove(&address).expect("no allocation starts there");
-        let (start, len) = pages(address, size);
-        libc::munmap(start, len);
+        if let Some(size) = state.managed_memory.remove(&address) {
+            return state.free_host(address as _, size);
+        }
+        state.forget(address);
         state.simulator.free(address).map_err(code)
     }
 
+    fn cuMemAllocAsync(out: *mut u64, size: usize, stream: Handle) {
+        assert_ne!(state.pose, "wsl", "the device has no pool");
+        let address = state.allocate(size)?;
+        // Until the stream comes here, the memory is its last owner's.
+        state.enqueue(stream, move |device| device.fill(address, 0xa5, size as u64))?;
+        put(out, address)
+    }
+
+    fn cuMemFreeAsync(address: u64, stream: Handle) {
+        assert_ne!(state.pose, "wsl", "the device has no pool");
+        state.forget(address);
+        state.enqueue(stream, move |device| device.free(address))
+    }
+
+    fn cuMemAllocManaged(out: *mut *mut u8, size: usize, flags: u32) {
+        assert!(state.pose != "wsl" && flags == CU_MEM_ATTACH_GLOBAL, "not modelled");
+        let pointer = state.allocate_host(size)?;
+        state.managed_memory.insert(pointer as u64, size);
+        put(out, pointer)
+    }
+
+    fn cuMemGetInfo_v2(free: *mut u64, total: *mut u64) {
+        state.current()?;
+        let device = &state.simulator;
+        put(free, device.free_memory()).and(put(total, device.properties().total_memory))
+    }
+
     fn cuMemHostAlloc(out: *mut *mut u8, size: usize, flags: u32) {
-        state.current().and(valid(size > 0))?;
         assert_eq!(flags, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP, "not modelled");
-        let pointer = std::alloc::alloc(host_layout(size)?);
-        if pointer.is_null() {
-            return Err(CUDA_ERROR_OUT_OF_MEMORY);
-        }
-        // Junk that reads as a complete panic report, unless the runtime clears it.
-        pointer.write_bytes(0xa5, size);
-        pointer.copy_from(1_u32.to_ne_bytes().as_ptr(), size.min(4));
-        state.host_memory.insert(state.simulator.map_host(pointer, size).map_err(code)?, size);
+        let pointer = state.allocate_host(size)?;
+        state.host_memory.insert(pointer as u64, size);
         put(out, pointer)
     }
 
@@ -75,14 +134,15 @@ calls! { state;
     fn cuMemFreeHost(pointer: *mut u8) {
         state.current()?;
         let size = state.host_memory.remove(&(pointer as u64)).expect("no allocation starts there");
-        state.simulator.unmap_host(pointer).map_err(code)?;
-        std::alloc::dealloc(pointer, host_layout(size)?);
-        Ok(())
+        state.free_host(pointer, size)
     }
 
     fn cuPointerGetAttribute(out: *mut u32, attribute: u32, address: u64) {
-        valid(attribute == CU_POINTER_ATTRIBUTE_MEMORY_TYPE)?;
         state.reachable(address, 1)?;
+        if attribute == CU_POINTER_ATTRIBUTE_IS_MANAGED {
+            return put(out, contains(&state.managed_memory, address).into());
+        }
+        valid(attribute == CU_POINTER_ATTRIBUTE_MEMORY_TYPE)?;
         let on_host = contains(&state.host_memory, address);
         put(out, if on_host { CU_MEMORYTYPE_HOST } else { CU_MEMORYTYPE_DEVICE })
     }
@@ -98,6 +158,14 @@ calls! { state;
     }
 
     fn cuMemcpyDtoDAsync_v2(to: u64, from: u64, size: usize, stream: Handle) {
+        state.reachable(to, size).and(state.reachable(from, size))?;
+        state.enqueue(stream, move |device| device.copy(to, from, size as u64))
+    }
+
+    fn cuMemcpyPeerAsync(
+        to: u64, to_context: Handle, from: u64, from_context: Handle, size: usize, stream: Handle
+    ) {
+        valid(owner(to_context) != owner(from_context))?;
         state.reachable(to, size).and(state.reachable(from, size))?;
         state.enqueue(stream, move |device| device.copy(to, from, size as u64))
     }

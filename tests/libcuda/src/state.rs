@@ -1,13 +1,13 @@
 //! Everything that the driver remembers, behind one lock, and the checks that all calls share.
 
 use std::cell::Cell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{LazyLock, Mutex};
 
 use warplift_sim::{Device, Error, ErrorKind, Kernel, Module, Properties};
 
 use crate::header::*;
-use crate::stream::{Event, Stream};
+use crate::stream::{Event, Job, Stream};
 
 /// A call's outcome: nothing, or an error code.
 pub type Outcome<T = ()> = Result<T, u32>;
@@ -34,6 +34,13 @@ pub struct State {
     /// Sizes by address.
     pub device_memory: BTreeMap<u64, usize>,
     pub host_memory: BTreeMap<u64, usize>,
+    pub managed_memory: BTreeMap<u64, usize>,
+    /// Each device, and one whose memory it may use.
+    pub peers: BTreeSet<(usize, usize)>,
+    /// The work so far of each stream that is being captured.
+    pub captures: BTreeMap<Handle, Vec<Job>>,
+    pub graphs: Table<Vec<Job>>,
+    pub ready_graphs: Table<Vec<Job>>,
     last_handle: Handle,
 }
 
@@ -71,6 +78,11 @@ static STATE: LazyLock<Mutex<State>> = LazyLock::new(|| {
         functions: Table(BTreeMap::new()),
         device_memory: BTreeMap::new(),
         host_memory: BTreeMap::new(),
+        managed_memory: BTreeMap::new(),
+        peers: BTreeSet::new(),
+        captures: BTreeMap::new(),
+        graphs: Table(BTreeMap::new()),
+        ready_graphs: Table(BTreeMap::new()),
         last_handle: 0x1000,
     })
 });

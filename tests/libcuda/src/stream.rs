@@ -9,7 +9,7 @@ use warplift_sim::{Device, Error};
 use crate::header::*;
 use crate::state::{DEVICES, Handle, Outcome, State, code, put, valid};
 
-type Job = Box<dyn FnOnce(&Device) -> Result<(), Error> + Send>;
+pub type Job = Arc<dyn Fn(&Device) -> Result<(), Error> + Send + Sync>;
 
 enum Work {
     Run(Job),
@@ -40,7 +40,8 @@ pub struct Event {
 
 impl State {
     /// The present end of a stream of the current context.
-    fn end(&self, stream: Handle) -> Outcome<Position> {
+    pub fn end(&self, stream: Handle) -> Outcome<Position> {
+        assert!(!self.captures.contains_key(&stream), "a capture can't take this call");
         let device = self.current()?;
         let handle = if stream == 0 { device } else { stream };
         let found = self.streams.get(&handle).filter(|s| !s.destroyed).expect("no such stream");
@@ -51,9 +52,13 @@ impl State {
     pub fn enqueue(
         &mut self,
         stream: Handle,
-        run: impl FnOnce(&Device) -> Result<(), Error> + Send + 'static,
+        run: impl Fn(&Device) -> Result<(), Error> + Send + Sync + 'static,
     ) -> Outcome {
-        self.push(stream, Work::Run(Box::new(run)))
+        match self.captures.get_mut(&stream) {
+            Some(graph) => graph.push(Arc::new(run)),
+            None => self.push(stream, Work::Run(Arc::new(run)))?,
+        }
+        Ok(())
     }
 
     fn push(&mut self, stream: Handle, work: Work) -> Outcome {
@@ -92,6 +97,7 @@ impl State {
 calls! { state;
     fn cuCtxSynchronize() {
         let device = state.current()?;
+        assert!(state.captures.is_empty(), "this would end a capture");
         // The newest first, since a program that forgot a wait expects the oldest.
         let own = state.streams.iter().rev().filter(|(_, stream)| stream.device == device);
         let handles: Vec<_> = own.map(|(&handle, _)| handle).collect();

@@ -1,7 +1,10 @@
 //! The host's side of a program, with compiled kernels: buffers, streams, statics and refusals.
 
 mod buffers;
+mod graphs;
+mod lazy;
 mod loading;
+mod memory;
 mod refusals;
 mod statics;
 mod streams;

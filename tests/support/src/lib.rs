@@ -159,7 +159,8 @@ impl Run for Command {
     }
 
     fn on_simulator(&mut self) -> &mut Self {
-        self.env("WARPLIFT_DEVICE", "sim")
+        // As many devices as the test driver has.
+        self.env("WARPLIFT_DEVICE", "sim").env("WARPLIFT_SIM_DEVICES", "2")
     }
 
     fn on_test_driver(&mut self) -> &mut Self {

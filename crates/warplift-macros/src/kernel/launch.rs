@@ -19,23 +19,25 @@ const PREPARED: &str = "Launches the kernel with a shape that was checked agains
 const OWN_SAFETY: &str = "\n# Safety\nThe conditions of the kernel, an `unsafe fn`, must hold.";
 
 /// The parts in which one launch method differs from another.
-struct Method {
-    name: Ident,
-    doc: String,
-    is_unsafe: bool,
+pub(super) struct Method {
+    pub name: Ident,
+    /// What follows `k_async` in the name of its lazy form.
+    pub suffix: &'static str,
+    pub doc: String,
+    pub is_unsafe: bool,
     /// The parameter that gives the launch its shape.
-    shape: TokenStream,
-    error: TokenStream,
+    pub shape: TokenStream,
+    pub error: TokenStream,
     /// What runs before the arguments are gathered.
-    checks: TokenStream,
+    pub checks: TokenStream,
     /// The method of `Kernels` that launches, with its generic arguments.
-    launch: TokenStream,
+    pub launch: TokenStream,
 }
 
 impl Kernel {
     pub(super) fn launch_items(&self, requires: &TokenStream) -> TokenStream {
         let (name, private, marker) = (&self.name, &self.private, self.marker());
-        let (config, prepared) = (local("config"), local("prepared"));
+        let config = local("config");
         let mut own_name = name.clone();
         own_name.set_span(syntax::generated(name.span()));
         let contract = self.config.contract.as_ref();
@@ -48,12 +50,13 @@ impl Kernel {
             } else {
                 own_name.clone()
             },
+            suffix: if contract.is_some() { "_unchecked" } else { "" },
             doc: RAW.into(),
             is_unsafe: true,
             shape: quote!(#config: #private::LaunchConfig),
             error: quote!(DriverError),
             checks: quote!(),
-            launch: quote!(launch::<#marker, _>),
+            launch: quote!(launch::<#marker, _, _>),
         };
         let mut methods = self.method(raw, &unbound);
 
@@ -62,14 +65,15 @@ impl Kernel {
             let checked = Method {
                 name: chosen
                     .map_or_else(|| derived("", name, "_checked"), |name| derived("", name, "")),
+                suffix: "_checked",
                 doc: CHECKED.into(),
                 is_unsafe: false,
                 shape: quote!(#config: #private::LaunchConfig),
                 error: quote!(LaunchContractError),
                 checks: requires.clone(),
                 launch: match contract {
-                    Some(_) => quote!(launch_contracted::<#marker, _>),
-                    None => quote!(launch_checked::<#marker, _>),
+                    Some(_) => quote!(launch_contracted::<#marker, _, _>),
+                    None => quote!(launch_checked::<#marker, _, _>),
                 },
             };
             methods.extend(self.method(checked, &self.params));
@@ -79,12 +83,13 @@ impl Kernel {
             let is_safe = !self.is_unsafe;
             let launch = Method {
                 name: own_name,
+                suffix: "",
                 doc: [PREPARED, if self.is_unsafe { OWN_SAFETY } else { "" }].join("\n"),
                 is_unsafe: self.is_unsafe,
-                shape: quote!(#prepared: &#private::PreparedLaunch<#marker>),
+                shape: quote!(#config: &#private::PreparedLaunch<#marker>),
                 error: quote!(LaunchContractError),
-                checks: quote!(let #config = #prepared; #requires),
-                launch: quote!(launch_prepared::<#marker, _, #is_safe>),
+                checks: requires.clone(),
+                launch: quote!(launch_prepared::<#marker, _, _, #is_safe>),
             };
             methods.extend(self.method(launch, &self.params));
             methods.extend(self.prepare_methods());
@@ -98,37 +103,22 @@ impl Kernel {
         }
     }
 
+    /// A launch method, and its lazy forms.
     fn method(&self, method: Method, params: &[Param]) -> TokenStream {
-        let Method { name, doc, is_unsafe, shape, error, checks, launch } = method;
+        let Method { name, doc, is_unsafe, shape, error, .. } = &method;
         let Self { private, vis, summary, generics, .. } = self;
-        let (stream, config) = (local("stream"), local("config"));
+        let stream = local("stream");
         let inputs = params.iter().map(|param| {
             let (cfgs, name, ty) = (&param.cfgs, &param.name, param.host_type(private));
             quote!(#(#cfgs)* #name: #ty)
         });
-        let arguments = params.iter().map(|param| {
-            let span = syntax::generated(param.ty.span());
-            let private = syntax::placed(private, span);
-            let (cfgs, probe) = (&param.cfgs, param.probe(&private));
-            let mut name = param.name.clone();
-            name.set_span(name.span().located_at(span));
-            let room = quote_spanned!(span=> &mut ::core::mem::MaybeUninit::uninit());
-            quote_spanned!(span=> #(#cfgs)* #private::argument(#name, #room, #probe::PASSING))
-        });
-        let mut bounds = Vec::new();
-        let body = if self.broken {
-            quote!(::core::unreachable!())
-        } else {
-            bounds.extend(params.iter().filter_map(|param| param.host_bound(generics, private)));
-            bounds.extend(self.refusals().filter(|_| !is_unsafe));
-            quote! {
-                use #private::Fallback as _;
-                #checks
-                unsafe { self.__kernels.#launch(#stream, #config, [#(#arguments),*]) }
-            }
+        let body = match self.broken {
+            true => quote!(::core::unreachable!()),
+            false => self.send(&method, params, quote!(#stream)),
         };
-        let bounds = self.instance_bounds(bounds);
+        let bounds = self.instance_bounds(self.launch_bounds(&method, params));
         let unsafety = is_unsafe.then(|| quote!(unsafe));
+        let lazy = cfg!(feature = "async").then(|| self.lazy_methods(&method, params));
         quote! {
             #[doc = #summary]
             #[doc = ""]
@@ -141,7 +131,34 @@ impl Kernel {
             ) -> ::core::result::Result<(), #private::#error> #bounds {
                 #body
             }
+            #lazy
         }
+    }
+
+    /// The statements that check a launch and give it to a destination.
+    pub(super) fn send(&self, method: &Method, params: &[Param], to: TokenStream) -> TokenStream {
+        let (Method { checks, launch, .. }, private, config) =
+            (method, &self.private, local("config"));
+        let arguments = params.iter().map(|param| {
+            let span = syntax::generated(param.ty.span());
+            let private = syntax::placed(private, span);
+            let (cfgs, probe) = (&param.cfgs, param.probe(&private));
+            let mut name = param.name.clone();
+            name.set_span(name.span().located_at(span));
+            let room = quote_spanned!(span=> &mut ::core::mem::MaybeUninit::uninit());
+            quote_spanned!(span=> #(#cfgs)* #private::argument(#name, #room, #probe::PASSING))
+        });
+        quote! {
+            use #private::Fallback as _;
+            #checks
+            unsafe { self.__kernels.#launch(#to, #config, [#(#arguments),*]) }
+        }
+    }
+
+    /// What a launch asks of its callers, beyond the kernel's own bounds.
+    pub(super) fn launch_bounds(&self, method: &Method, params: &[Param]) -> Vec<TokenStream> {
+        let own = params.iter().filter_map(|it| it.host_bound(&self.generics, &self.private));
+        own.chain(self.refusals().filter(|_| !method.is_unsafe)).filter(|_| !self.broken).collect()
     }
 
     /// Bounds that fail, with the reason, where a safe launch of this kernel is written.

@@ -2,6 +2,7 @@
 
 mod entry;
 mod launch;
+mod lazy;
 mod options;
 mod param;
 mod requires;

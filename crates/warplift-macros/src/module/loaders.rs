@@ -31,7 +31,29 @@ pub fn items(is_root: bool, has_contract: bool, names: &Names) -> TokenStream {
         let safety = "\n# Safety\nThe code must be that of this module's kernels.";
         let (unsafety, safety) =
             if has_contract { (quote!(unsafe), safety) } else { (quote!(), "") };
+        let lazy = cfg!(feature = "async").then(|| {
+            let (device, number) = (syntax::local("device_id"), quote!(::core::primitive::usize));
+            let loaded = quote!(::core::result::Result<LoadedModule, #private::DeviceError>);
+            let load = quote! {
+                ::core::result::Result::Ok(#private::with_cuda_context(#device, LoadedModule::#new)??)
+            };
+            quote! {
+                /// As `load`, into the context that lazy operations use on a device.
+                #[doc = #safety]
+                pub #unsafety fn load_async(#device: #number) -> #loaded {
+                    #load
+                }
+
+                /// As `load_async`. A program has one image, which holds every package's kernels.
+                #[doc = #safety]
+                pub #unsafety fn load_async_named(#device: #number, _: &::core::primitive::str) -> #loaded {
+                    #load
+                }
+            }
+        });
         quote! {
+            #lazy
+
             /// Loads the kernels that are built into this program.
             #[doc = #safety]
             pub #unsafety fn load(#ctx: #context) -> #loaded {

@@ -11,7 +11,7 @@ use super::tags::has_attribute;
 use crate::syntax::{self, Errors};
 
 /// The functions that the outermost module gains.
-const LOADERS: [&str; 3] = ["load", "load_named", "from_module"];
+const LOADERS: [&str; 5] = ["load", "load_named", "from_module", "load_async", "load_async_named"];
 
 /// The names that a module's own items take. What Warplift adds to cuda-oxide's gives way to them.
 #[derive(Default)]

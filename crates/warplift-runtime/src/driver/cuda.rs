@@ -8,7 +8,9 @@ use cudarc::driver::sys::{
 };
 
 use super::cuda_api::{self, Api};
-use super::{Driver, Handle, Needs, Occupancy, Properties, Resource, Setting, Shape, Transfer};
+use super::{
+    Driver, Handle, Needs, Occupancy, Properties, Resource, Setting, Shape, Source, Transfer,
+};
 use crate::error::Result;
 use crate::{DeviceLaunchLimits, DriverError, LaunchConfig, sys};
 
@@ -22,6 +24,9 @@ pub(super) struct Cuda {
     api: &'static Api,
     device: cu::CUdevice,
     context: Handle,
+    has_pool: bool,
+    /// Whether the host can use managed memory while kernels run. Under WSL2 it can't.
+    shares_managed: bool,
 }
 
 /// Calls the driver. With `=>`, the first argument is where the call writes its result.
@@ -36,16 +41,23 @@ macro_rules! call {
     };
 }
 
+pub(super) fn device_count() -> Result<usize> {
+    let api = cuda_api::load()?;
+    Ok(call!(api => cuDeviceGetCount())? as usize)
+}
+
 impl Cuda {
     pub fn open(ordinal: usize) -> Result<Self> {
-        let api = cuda_api::load()?;
-        let count = call!(api => cuDeviceGetCount())? as usize;
+        let (api, count) = (cuda_api::load()?, device_count()?);
         if ordinal >= count {
             return Err(super::no_such_device(ordinal, count));
         }
         let device = call!(api => cuDeviceGet(ordinal as c_int))?;
+        let has = |what| call!(api => cuDeviceGetAttribute(what, device)).map(|value| value != 0);
+        let has_pool = has(Device::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)?;
+        let shares_managed = has(Device::CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS)?;
         let context = call!(api => cuDevicePrimaryCtxRetain(device))? as Handle;
-        Ok(Self { api, device, context })
+        Ok(Self { api, device, context, has_pool, shares_managed })
     }
 
     fn flags(&self) -> Result<u32> {
@@ -177,12 +189,51 @@ impl Driver for Cuda {
         call!(self.api, cuCtxSynchronize())
     }
 
-    fn allocate(&self, bytes: usize) -> Result<u64> {
-        call!(self.api => cuMemAlloc_v2(bytes))
+    fn allocate(&self, bytes: usize, source: Source) -> Result<u64> {
+        match source {
+            Source::Pool(stream) if self.has_pool => {
+                call!(self.api => cuMemAllocAsync(bytes, stream as _))
+            }
+            Source::Device | Source::Pool(_) => call!(self.api => cuMemAlloc_v2(bytes)),
+            Source::Managed if self.shares_managed => {
+                let flags = cu::CUmemAttach_flags::CU_MEM_ATTACH_GLOBAL as u32;
+                call!(self.api => cuMemAllocManaged(bytes, flags))
+            }
+            // With unified addressing, the device has this memory at the host's address.
+            Source::Managed => Ok(self.allocate_host(bytes)?.0.expose_provenance() as u64),
+        }
     }
 
-    unsafe fn free(&self, address: u64) -> Result<()> {
+    unsafe fn free(&self, address: u64, source: Source) -> Result<()> {
+        match source {
+            Source::Pool(stream) if self.has_pool => {
+                return call!(self.api, cuMemFreeAsync(address, stream as _));
+            }
+            Source::Managed if !self.shares_managed => {
+                return call!(self.api, cuMemFreeHost(address as _));
+            }
+            Source::Pool(stream) => call!(self.api, cuStreamSynchronize(stream as _))?,
+            Source::Device | Source::Managed => {}
+        }
         call!(self.api, cuMemFree_v2(address))
+    }
+
+    fn memory_info(&self) -> Result<(usize, usize)> {
+        let mut total = 0;
+        let free = call!(self.api => cuMemGetInfo_v2(&raw mut total))?;
+        Ok((free, total))
+    }
+
+    fn can_reach(&self, device: i32) -> Result<bool> {
+        Ok(call!(self.api => cuDeviceCanAccessPeer(self.device, device))? != 0)
+    }
+
+    unsafe fn reach(&self, context: Handle, allowed: bool) -> Result<()> {
+        if allowed {
+            call!(self.api, cuCtxEnablePeerAccess(context as _, 0))
+        } else {
+            call!(self.api, cuCtxDisablePeerAccess(context as _))
+        }
     }
 
     fn allocate_host(&self, bytes: usize) -> Result<(*mut u8, u64)> {
@@ -200,10 +251,15 @@ impl Driver for Cuda {
     }
 
     fn is_device_memory(&self, address: u64) -> bool {
-        let attribute = cu::CUpointer_attribute::CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
-        let mut kind = 0_u32;
-        call!(self.api, cuPointerGetAttribute((&raw mut kind).cast(), attribute, address)).is_ok()
-            && kind == cu::CUmemorytype::CU_MEMORYTYPE_DEVICE as u32
+        use cu::CUpointer_attribute::*;
+        let get = |attribute| {
+            let mut value = 0_u32;
+            call!(self.api, cuPointerGetAttribute((&raw mut value).cast(), attribute, address))
+                .map(|()| value)
+        };
+        // The driver counts managed memory as the device's, though the host can borrow from it.
+        get(CU_POINTER_ATTRIBUTE_MEMORY_TYPE) == Ok(cu::CUmemorytype::CU_MEMORYTYPE_DEVICE as u32)
+            && get(CU_POINTER_ATTRIBUTE_IS_MANAGED) == Ok(0)
     }
 
     unsafe fn transfer(&self, transfer: Transfer, bytes: usize, stream: Handle) -> Result<()> {
@@ -217,6 +273,12 @@ impl Driver for Cuda {
             }
             Transfer::Copy { to, from } => {
                 call!(api, cuMemcpyDtoDAsync_v2(to, from, bytes, stream))
+            }
+            Transfer::Fetch { to, from, context } => {
+                call!(
+                    api,
+                    cuMemcpyPeerAsync(to, self.context as _, from, context as _, bytes, stream)
+                )
             }
             Transfer::Fill { to, byte } => call!(api, cuMemsetD8Async(to, byte, bytes, stream)),
         }
@@ -247,6 +309,28 @@ impl Driver for Cuda {
         // It leaks on an error, which may be an earlier launch's, so that the call is still queued.
         let function = Box::into_raw(Box::new(function));
         call!(self.api, cuLaunchHostFunc(stream as _, Some(run), function.cast()))
+    }
+
+    unsafe fn begin_capture(&self, stream: Handle) -> Result<()> {
+        // The other modes forbid allocating meanwhile, in this thread or in all.
+        let mode = cu::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
+        call!(self.api, cuStreamBeginCapture_v2(stream as _, mode))
+    }
+
+    unsafe fn end_capture(&self, stream: Handle) -> Result<Handle> {
+        let mut graph = null_mut();
+        call!(self.api, cuStreamEndCapture(stream as _, &raw mut graph))?;
+        let ready = call!(self.api => cuGraphInstantiateWithFlags(graph, 0));
+        let _ = call!(self.api, cuGraphDestroy(graph));
+        Ok(ready? as Handle)
+    }
+
+    unsafe fn launch_graph(&self, graph: Handle, stream: Handle) -> Result<()> {
+        call!(self.api, cuGraphLaunch(graph as _, stream as _))
+    }
+
+    unsafe fn destroy_graph(&self, graph: Handle) -> Result<()> {
+        call!(self.api, cuGraphExecDestroy(graph as _))
     }
 
     fn create_event(&self, flags: u32) -> Result<Handle> {

@@ -63,6 +63,14 @@ calls! {
     cuCtxSetLimit(cu::CUlimit, usize);
     cuMemAlloc_v2(*mut CUdeviceptr, usize);
     cuMemFree_v2(CUdeviceptr);
+    cuMemAllocAsync(*mut CUdeviceptr, usize, CUstream);
+    cuMemFreeAsync(CUdeviceptr, CUstream);
+    cuMemAllocManaged(*mut CUdeviceptr, usize, c_uint);
+    cuMemGetInfo_v2(*mut usize, *mut usize);
+    cuDeviceCanAccessPeer(*mut c_int, CUdevice, CUdevice);
+    cuCtxEnablePeerAccess(CUcontext, c_uint);
+    cuCtxDisablePeerAccess(CUcontext);
+    cuMemcpyPeerAsync(CUdeviceptr, CUcontext, CUdeviceptr, CUcontext, usize, CUstream);
     cuMemHostAlloc(*mut *mut c_void, usize, c_uint);
     cuMemHostGetDevicePointer_v2(*mut CUdeviceptr, *mut c_void, c_uint);
     cuMemFreeHost(*mut c_void);
@@ -76,6 +84,12 @@ calls! {
     cuStreamSynchronize(CUstream);
     cuStreamWaitEvent(CUstream, CUevent, c_uint);
     cuLaunchHostFunc(CUstream, cu::CUhostFn, *mut c_void);
+    cuStreamBeginCapture_v2(CUstream, cu::CUstreamCaptureMode);
+    cuStreamEndCapture(CUstream, *mut cu::CUgraph);
+    cuGraphInstantiateWithFlags(*mut cu::CUgraphExec, cu::CUgraph, u64);
+    cuGraphDestroy(cu::CUgraph);
+    cuGraphLaunch(cu::CUgraphExec, CUstream);
+    cuGraphExecDestroy(cu::CUgraphExec);
     cuEventCreate(*mut CUevent, c_uint);
     cuEventDestroy_v2(CUevent);
     cuEventRecord(CUevent, CUstream);

@@ -6,6 +6,10 @@ mod cuda_api;
 mod pose;
 #[cfg(feature = "sim")]
 mod sim;
+#[cfg(feature = "sim")]
+mod sim_graph;
+#[cfg(feature = "sim")]
+mod sim_machine;
 
 use std::ffi::{CStr, c_void};
 use std::sync::OnceLock;
@@ -98,10 +102,38 @@ pub(crate) struct TensorMap {
 /// A transfer of some number of bytes.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Transfer {
-    Upload { to: u64, from: *const u8 },
-    Download { to: *mut u8, from: u64 },
-    Copy { to: u64, from: u64 },
-    Fill { to: u64, byte: u8 },
+    Upload {
+        to: u64,
+        from: *const u8,
+    },
+    Download {
+        to: *mut u8,
+        from: u64,
+    },
+    Copy {
+        to: u64,
+        from: u64,
+    },
+    /// A copy from the device of another context.
+    Fetch {
+        to: u64,
+        from: u64,
+        context: Handle,
+    },
+    Fill {
+        to: u64,
+        byte: u8,
+    },
+}
+
+/// Where an allocation comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Source {
+    Device,
+    /// The device's memory, in the order of this live stream. Either of these frees the other.
+    Pool(Handle),
+    /// Memory that the host can use at the same address, while other kernels run.
+    Managed,
 }
 
 /// One context on one device.
@@ -124,8 +156,14 @@ pub(crate) trait Driver: Send + Sync {
     }
 
     /// Allocates at least one byte, aligned to [`ALIGNMENT`].
-    fn allocate(&self, bytes: usize) -> Result<u64>;
-    unsafe fn free(&self, address: u64) -> Result<()>;
+    fn allocate(&self, bytes: usize, source: Source) -> Result<u64>;
+    unsafe fn free(&self, address: u64, source: Source) -> Result<()>;
+    /// Free bytes, and all bytes.
+    fn memory_info(&self) -> Result<(usize, usize)>;
+    /// Whether this device can be given access to another's memory.
+    fn can_reach(&self, device: i32) -> Result<bool>;
+    /// Gives or withdraws access to the memory of another context's device.
+    unsafe fn reach(&self, context: Handle, allowed: bool) -> Result<()>;
     /// Allocates host memory, aligned to [`ALIGNMENT`], and gives the device's address of it too.
     fn allocate_host(&self, bytes: usize) -> Result<(*mut u8, u64)>;
     unsafe fn free_host(&self, pointer: *mut u8) -> Result<()>;
@@ -140,6 +178,14 @@ pub(crate) trait Driver: Send + Sync {
     unsafe fn wait(&self, stream: Handle, event: Handle) -> Result<()>;
     /// Queues a function, which must not unwind. After a fault it never runs.
     unsafe fn call_host(&self, stream: Handle, function: Box<dyn FnOnce() + Send>) -> Result<()>;
+
+    /// From now on, the stream's launches and transfers go into a graph.
+    unsafe fn begin_capture(&self, stream: Handle) -> Result<()>;
+    /// Gives that graph, ready to launch.
+    unsafe fn end_capture(&self, stream: Handle) -> Result<Handle>;
+    /// Queues a graph, whose modules and memory must stay valid until it has run.
+    unsafe fn launch_graph(&self, graph: Handle, stream: Handle) -> Result<()>;
+    unsafe fn destroy_graph(&self, graph: Handle) -> Result<()>;
 
     fn create_event(&self, flags: u32) -> Result<Handle>;
     unsafe fn destroy_event(&self, event: Handle) -> Result<()>;
@@ -178,11 +224,27 @@ pub(crate) fn open(backend: Backend, ordinal: usize) -> Result<Box<dyn Driver>> 
         #[cfg(feature = "sim")]
         Backend::Simulator => Ok(Box::new(sim::Simulator::open(ordinal)?)),
         #[cfg(not(feature = "sim"))]
-        Backend::Simulator => Err(DriverError::detailed(
-            crate::sys::cudaError_enum_CUDA_ERROR_NOT_SUPPORTED,
-            "this program was built without the simulator: turn on Warplift's `sim` feature",
-        )),
+        Backend::Simulator => Err(no_simulator()),
     }
+}
+
+/// How many devices the backend of this process has.
+pub(crate) fn device_count() -> Result<usize> {
+    match backend()? {
+        Backend::Cuda => cuda::device_count(),
+        #[cfg(feature = "sim")]
+        Backend::Simulator => sim_machine::devices().map(<[_]>::len),
+        #[cfg(not(feature = "sim"))]
+        Backend::Simulator => Err(no_simulator()),
+    }
+}
+
+#[cfg(not(feature = "sim"))]
+fn no_simulator() -> DriverError {
+    DriverError::detailed(
+        crate::sys::cudaError_enum_CUDA_ERROR_NOT_SUPPORTED,
+        "this program was built without the simulator: turn on Warplift's `sim` feature",
+    )
 }
 
 /// The backend of this process.

@@ -3,35 +3,29 @@
 //! Work runs at once on the calling thread, so streams need no state. A fault is still held back
 //! until something waits, as on a GPU.
 
-use std::alloc::Layout;
-use std::collections::BTreeMap;
 use std::ffi::{CStr, c_void};
 use std::slice;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, LazyLock, Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
 
 use warplift_sim::{Device, Error, ErrorKind, Kernel, Module};
 
+use super::sim_graph::{self, Node};
 use super::{
-    ALIGNMENT, Driver, Handle, Needs, Occupancy, Properties, Resource, Setting, Shape, Transfer,
+    Driver, Handle, Needs, Occupancy, Properties, Resource, Setting, Shape, Source, Transfer,
+    sim_machine,
 };
 use crate::error::{Result, intern};
 use crate::sys::*;
 use crate::{DeviceLaunchLimits, DriverError, lock};
 
-/// All contexts share one device, so that they can use each other's buffers.
-static DEVICE: LazyLock<Device> =
-    LazyLock::new(|| Device::new(super::pose::properties().unwrap_or_default()));
-
-/// The layout of each host allocation, by its address.
-static HOST: Mutex<BTreeMap<usize, Layout>> = Mutex::new(BTreeMap::new());
-
 /// A kernel's failure, and its entry.
 type Fault = OnceLock<(DriverError, &'static str)>;
 
-#[derive(Default)]
 pub(super) struct Simulator {
+    ordinal: usize,
+    device: &'static Device,
     fault: Arc<Fault>,
     /// Whether a wait has reported the fault, after which every call does.
     reported: AtomicBool,
@@ -76,7 +70,7 @@ unsafe fn destroy<T>(handle: Handle) -> Result<()> {
 }
 
 /// The simulator's words, under the code that a GPU would give.
-fn convert(error: Error) -> DriverError {
+pub(super) fn convert(error: Error) -> DriverError {
     let code = match error.kind() {
         ErrorKind::Unsupported if error.place().is_none() => {
             cudaError_enum_CUDA_ERROR_NOT_SUPPORTED
@@ -115,10 +109,23 @@ fn simulated(shape: &Shape) -> warplift_sim::Shape {
     out
 }
 
+/// A GPU would make an allocation in a capture part of the graph.
+fn checked(source: Source) -> Result<Source> {
+    match source {
+        Source::Pool(stream) if sim_graph::is_capturing(stream) => {
+            Err(unsupported("allocating or freeing within a graph"))
+        }
+        _ => Ok(source),
+    }
+}
+
 impl Simulator {
     pub fn open(ordinal: usize) -> Result<Self> {
-        super::pose::properties()?;
-        if ordinal == 0 { Ok(Self::default()) } else { Err(super::no_such_device(ordinal, 1)) }
+        let devices = sim_machine::devices()?;
+        let device =
+            devices.get(ordinal).ok_or_else(|| super::no_such_device(ordinal, devices.len()))?;
+        let (fault, reported, sync_policy) = Default::default();
+        Ok(Self { ordinal, device, fault, reported, sync_policy })
     }
 
     /// Whether new work still runs. After a fault it is dropped, silently until a wait reports it.
@@ -136,11 +143,11 @@ impl Driver for Simulator {
     }
 
     fn handles(&self) -> (i32, Handle) {
-        (0, std::ptr::from_ref(&DEVICE).addr())
+        (self.ordinal as i32, std::ptr::from_ref(self.device).expose_provenance())
     }
 
     fn properties(&self) -> Result<Properties> {
-        let device = DEVICE.properties();
+        let device = self.device.properties();
         Ok(Properties {
             name: format!("Warplift simulator (sm_{})", device.architecture),
             capability: (device.architecture / 10, device.architecture % 10),
@@ -160,16 +167,16 @@ impl Driver for Simulator {
 
     fn setting(&self, setting: Setting) -> Result<usize> {
         Ok(match setting {
-            Setting::StackSize => DEVICE.stack_limit() as usize,
-            Setting::HeapSize => DEVICE.heap_limit() as usize,
+            Setting::StackSize => self.device.stack_limit() as usize,
+            Setting::HeapSize => self.device.heap_limit() as usize,
             Setting::SyncPolicy => self.sync_policy.load(Relaxed),
         })
     }
 
     fn set(&self, setting: Setting, value: usize) -> Result<()> {
         match setting {
-            Setting::StackSize => DEVICE.set_stack_limit(value as u64).map_err(convert)?,
-            Setting::HeapSize => DEVICE.set_heap_limit(value as u64).map_err(convert)?,
+            Setting::StackSize => self.device.set_stack_limit(value as u64).map_err(convert)?,
+            Setting::HeapSize => self.device.set_heap_limit(value as u64).map_err(convert)?,
             Setting::SyncPolicy => self.sync_policy.store(value, Relaxed),
         }
         Ok(())
@@ -185,38 +192,44 @@ impl Driver for Simulator {
         self.fault.get().map(|&(_, entry)| entry)
     }
 
-    fn allocate(&self, bytes: usize) -> Result<u64> {
+    fn allocate(&self, bytes: usize, source: Source) -> Result<u64> {
         self.is_running()?;
-        DEVICE.allocate(bytes as u64).map_err(convert)
+        match checked(source)? {
+            Source::Managed => Ok(self.allocate_host(bytes)?.1),
+            _ => self.device.allocate(bytes as u64).map_err(convert),
+        }
     }
 
-    unsafe fn free(&self, address: u64) -> Result<()> {
-        DEVICE.free(address).map_err(convert)
+    unsafe fn free(&self, address: u64, source: Source) -> Result<()> {
+        match checked(source)? {
+            // SAFETY: the trait's contract.
+            Source::Managed => unsafe { self.free_host(address as *mut u8) },
+            _ => self.device.free(address).map_err(convert),
+        }
+    }
+
+    fn memory_info(&self) -> Result<(usize, usize)> {
+        Ok((self.device.free_memory() as usize, self.device.properties().total_memory as usize))
+    }
+
+    fn can_reach(&self, _: i32) -> Result<bool> {
+        Ok(true)
+    }
+
+    unsafe fn reach(&self, context: Handle, allowed: bool) -> Result<()> {
+        // SAFETY: the trait's contract.
+        self.device.set_peer_access(unsafe { borrow(context) }, allowed);
+        Ok(())
     }
 
     fn allocate_host(&self, bytes: usize) -> Result<(*mut u8, u64)> {
         self.is_running()?;
-        let full = DriverError(cudaError_enum_CUDA_ERROR_OUT_OF_MEMORY);
-        let layout = Layout::from_size_align(bytes.max(1), ALIGNMENT).map_err(|_| full)?;
-        // SAFETY: the layout is not empty, and `free_host` unmaps the memory before freeing it.
-        unsafe {
-            let pointer = std::ptr::NonNull::new(std::alloc::alloc(layout)).ok_or(full)?.as_ptr();
-            let address = DEVICE.map_host(pointer, layout.size()).map_err(|error| {
-                std::alloc::dealloc(pointer, layout);
-                convert(error)
-            })?;
-            lock(&HOST).insert(pointer.addr(), layout);
-            Ok((pointer, address))
-        }
+        sim_machine::allocate_host(bytes).map(|start| (start, start.expose_provenance() as u64))
     }
 
     unsafe fn free_host(&self, pointer: *mut u8) -> Result<()> {
-        let layout = lock(&HOST).remove(&pointer.addr());
-        let layout = layout.ok_or(DriverError(cudaError_enum_CUDA_ERROR_INVALID_VALUE))?;
-        DEVICE.unmap_host(pointer).map_err(convert)?;
-        // SAFETY: `allocate_host` made it with this layout.
-        unsafe { std::alloc::dealloc(pointer, layout) };
-        Ok(())
+        // SAFETY: the trait's contract.
+        unsafe { sim_machine::free_host(pointer) }
     }
 
     fn is_device_memory(&self, _: u64) -> bool {
@@ -224,21 +237,25 @@ impl Driver for Simulator {
         false
     }
 
-    unsafe fn transfer(&self, transfer: Transfer, bytes: usize, _: Handle) -> Result<()> {
-        if !self.is_running()? {
+    unsafe fn transfer(&self, transfer: Transfer, bytes: usize, stream: Handle) -> Result<()> {
+        if !self.is_running()? || sim_graph::captures(stream, || Node::Transfer(transfer, bytes)) {
             return Ok(());
         }
         let outcome = match transfer {
             // SAFETY: the caller promises that the host's side holds that many bytes.
             Transfer::Upload { to, from } => unsafe {
-                DEVICE.write(to, slice::from_raw_parts(from, bytes))
+                self.device.write(to, slice::from_raw_parts(from, bytes))
             },
             // SAFETY: as above.
             Transfer::Download { to, from } => unsafe {
-                DEVICE.read(from, slice::from_raw_parts_mut(to, bytes))
+                self.device.read(from, slice::from_raw_parts_mut(to, bytes))
             },
-            Transfer::Copy { to, from } => DEVICE.copy(to, from, bytes as u64),
-            Transfer::Fill { to, byte } => DEVICE.fill(to, byte, bytes as u64),
+            Transfer::Copy { to, from } => self.device.copy(to, from, bytes as u64),
+            // SAFETY: the trait's contract.
+            Transfer::Fetch { to, from, context } => unsafe {
+                self.device.copy_from(to, borrow(context), from, bytes as u64)
+            },
+            Transfer::Fill { to, byte } => self.device.fill(to, byte, bytes as u64),
         };
         outcome.map_err(convert)
     }
@@ -263,6 +280,25 @@ impl Driver for Simulator {
     unsafe fn call_host(&self, _: Handle, function: Box<dyn FnOnce() + Send>) -> Result<()> {
         self.is_running()?.then(function);
         Ok(())
+    }
+
+    unsafe fn begin_capture(&self, stream: Handle) -> Result<()> {
+        self.is_running().map(|_| sim_graph::begin(stream))
+    }
+
+    unsafe fn end_capture(&self, stream: Handle) -> Result<Handle> {
+        let nodes = sim_graph::end(stream);
+        self.is_running().map(|_| into_handle(nodes))
+    }
+
+    unsafe fn launch_graph(&self, graph: Handle, stream: Handle) -> Result<()> {
+        // SAFETY: the trait's contract.
+        unsafe { sim_graph::replay(borrow::<Vec<Node>>(graph), self, stream) }
+    }
+
+    unsafe fn destroy_graph(&self, graph: Handle) -> Result<()> {
+        // SAFETY: the trait's contract.
+        unsafe { destroy::<Vec<Node>>(graph) }
     }
 
     fn create_event(&self, flags: u32) -> Result<Handle> {
@@ -325,7 +361,7 @@ impl Driver for Simulator {
         if code.contains(&0) {
             return Err(unsupported("machine code: load PTX instead"));
         }
-        let module = Module::load(&DEVICE, &String::from_utf8_lossy(code)).map_err(convert)?;
+        let module = Module::load(self.device, &String::from_utf8_lossy(code)).map_err(convert)?;
         Ok(into_handle(Loaded { module, fault: self.fault.clone(), functions: Mutex::default() }))
     }
 
@@ -346,7 +382,7 @@ impl Driver for Simulator {
         let loaded = unsafe { borrow::<Loaded>(module) };
         let name = name.to_string_lossy();
         let kernel = loaded.module.kernel(&name).map_err(convert)?;
-        let most = DEVICE.properties().max_threads_per_block;
+        let most = self.device.properties().max_threads_per_block;
         let bound = kernel.required_block().or(kernel.max_block()).unwrap_or([most, 1, 1]);
         let needs = Needs {
             max_threads: bound.into_iter().fold(1, u32::saturating_mul).min(most),
@@ -379,7 +415,7 @@ impl Driver for Simulator {
         let shared = kernel.static_shared_bytes().saturating_add(shape.config.shared_mem_bytes);
         match what {
             Occupancy::BlocksPerMultiprocessor => {
-                Ok(DEVICE.properties().resident_blocks(threads, shared))
+                Ok(self.device.properties().resident_blocks(threads, shared))
             }
             Occupancy::LargestCluster => Ok(kernel.max_cluster_size()),
             Occupancy::ActiveClusters => {
@@ -392,7 +428,7 @@ impl Driver for Simulator {
         &self,
         function: Handle,
         shape: &Shape,
-        _: Handle,
+        stream: Handle,
         params: &mut [*mut c_void],
     ) -> Result<()> {
         // SAFETY: the trait's contract.
@@ -407,6 +443,10 @@ impl Driver for Simulator {
                 // SAFETY: the caller promises that each points to its parameter's bytes.
                 .map(|(&bytes, param)| unsafe { slice::from_raw_parts(bytes.cast(), param.size) })
                 .collect();
+            let copies = || arguments.iter().map(|bytes| bytes.to_vec()).collect();
+            if sim_graph::captures(stream, || Node::Launch(function, *shape, copies())) {
+                return Ok(());
+            }
             match kernel.launch_as(&simulated(shape), &arguments).map_err(convert) {
                 Err(error) if error.is_fault() => _ = fault.set((error, entry)),
                 outcome => outcome?,

@@ -78,16 +78,8 @@ impl<'a> Arg<'a> {
         Self(Kind::Slice { buffer: &rows.buffer.raw, exclusive: true, width: Some(rows.width) })
     }
 
-    /// The number of elements of a slice, and 0 for a value.
-    pub fn elements(&self) -> usize {
-        match self.0 {
-            Kind::Value { .. } => 0,
-            Kind::Slice { buffer, .. } => buffer.len,
-        }
-    }
-
     /// The argument in a form that borrows nothing.
-    pub fn keep(self) -> KeptArg {
+    pub(super) fn keep(self) -> KeptArg {
         KeptArg(match self.0 {
             Kind::Value { bytes, size, .. } => {
                 // SAFETY: the argument borrows that many bytes.
@@ -118,7 +110,7 @@ impl<'a> Arg<'a> {
 }
 
 /// An argument of a launch that is queued later. It keeps its buffer's memory allocated.
-pub struct KeptArg(Kept);
+pub(super) struct KeptArg(Kept);
 
 enum Kept {
     Value(Box<[MaybeUninit<u8>]>),
@@ -210,7 +202,7 @@ pub(super) fn marshal<'a, const N: usize>(
                     Some(Usage::Cached) => Access::Read,
                     _ => Access::Share,
                 };
-                out.uses[index] = Some((buffer.users(), access));
+                out.uses[index] = Some((buffer, access));
                 slices[index] = param.map(|param| (buffer, param));
             }
         }

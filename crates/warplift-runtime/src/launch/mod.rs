@@ -4,6 +4,7 @@ pub(crate) mod arguments;
 mod check;
 mod config;
 mod contract;
+pub(crate) mod destination;
 mod error;
 pub(crate) mod raw;
 pub(crate) mod typed;

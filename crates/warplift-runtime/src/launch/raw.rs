@@ -1,7 +1,6 @@
 //! Launches whose arguments are a list of pointers, which nothing checks or orders.
 
 use std::ffi::c_void;
-use std::sync::Arc;
 
 use super::LaunchConfig;
 use crate::driver::{Handle, Shape};
@@ -27,17 +26,14 @@ pub(super) unsafe fn enqueue(
     queue.session.printer.collect();
     let launched = queue.session.call(|driver| {
         // SAFETY: the caller's promise; the handles are borrowed.
-        queue.launches.note(function.entry, || unsafe {
+        queue.launches.note([function.entry], || unsafe {
             driver.launch(function.handle, shape, queue.handle, params)
         })
     });
-    let owner = &module.instance.session;
-    // Only on the simulator can a device have two sessions, and there the kernel has finished.
-    if !Arc::ptr_eq(owner, &queue.session)
-        && let Err(fault) = owner.wait(|driver| driver.synchronize())
-    {
-        queue.session.watch.adopt(fault);
+    if let Some(capture) = &queue.capture {
+        crate::lock(capture).note_kernel(&module.instance, function.entry);
     }
+    queue.adopt_fault(&module.instance.session);
     launched.map_err(|error| {
         let LaunchConfig { grid_dim, block_dim, .. } = shape.config;
         let entry = function.entry;

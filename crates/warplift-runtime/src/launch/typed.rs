@@ -2,15 +2,14 @@
 
 use std::sync::Arc;
 
-use super::arguments::{Arg, marshal};
+use super::arguments::Arg;
+use super::destination::{Destination, Launch};
 use super::{
     BlockRequirement, DynamicSharedMemoryRequirement, KernelLaunchConfig, KernelLaunchContract,
-    LaunchConfig, LaunchContractError, LaunchContractSpec, PreparedLaunch, check, raw,
+    LaunchConfig, LaunchContractError, LaunchContractSpec, PreparedLaunch, check,
 };
 use crate::driver::Shape;
-use crate::instance::Function;
-use crate::ordering::{Access, in_order};
-use crate::{CudaFunction, CudaModule, CudaStream, DriverError};
+use crate::{CudaFunction, CudaModule, DriverError};
 
 /// A kernel instance, as its launch method knows it.
 #[derive(Clone, Copy, Debug)]
@@ -35,17 +34,17 @@ pub fn function(module: &Arc<CudaModule>, kernel: Kernel) -> Result<CudaFunction
 ///
 /// # Safety
 /// The arguments must be of the kernel's types, and the kernel must be sound with them and `config`.
-pub unsafe fn launch<const N: usize>(
+pub unsafe fn launch<D: Destination, const N: usize>(
     module: &Arc<CudaModule>,
     kernel: Kernel,
-    stream: &CudaStream,
+    to: D,
     config: LaunchConfig,
     args: [Arg<'_>; N],
-) -> Result<(), DriverError> {
+) -> Result<D::Sent, DriverError> {
     let shape = Shape { config, cluster: kernel.cluster, cooperative: kernel.cooperative };
     // SAFETY: the caller's promise.
     let launched = module.instance.with_kernel(kernel.key, kernel.name, |function| unsafe {
-        enqueue(kernel.name, module, function, stream, &shape, &args, false)
+        to.send(Launch { kernel: kernel.name, module, function, shape, safe: false }, &args)
     });
     launched?.map_err(LaunchContractError::into_driver)
 }
@@ -54,13 +53,13 @@ pub unsafe fn launch<const N: usize>(
 ///
 /// # Safety
 /// The arguments must be of the kernel's types, and the kernel must be sound in any configuration.
-pub unsafe fn launch_checked<const N: usize>(
+pub unsafe fn launch_checked<D: Destination, const N: usize>(
     module: &Arc<CudaModule>,
     kernel: Kernel,
-    stream: &CudaStream,
+    to: D,
     config: LaunchConfig,
     args: [Arg<'_>; N],
-) -> Result<(), LaunchContractError> {
+) -> Result<D::Sent, LaunchContractError> {
     let Kernel { name, cluster, cooperative, .. } = kernel;
     let shared =
         DynamicSharedMemoryRequirement::Exact { bytes: config.shared_mem_bytes, min_alignment: 1 };
@@ -68,8 +67,9 @@ pub unsafe fn launch_checked<const N: usize>(
     let function = function(module, kernel)?;
     check::launch(&LaunchContractSpec { cluster, cooperative, ..anything }, &config, &function)?;
     let shape = Shape { config, cluster, cooperative };
+    let launch = Launch { kernel: name, module, function: &function.function, shape, safe: true };
     // SAFETY: the caller's promise, and the checks.
-    unsafe { enqueue(name, module, &function.function, stream, &shape, &args, true) }
+    unsafe { to.send(launch, &args) }
 }
 
 /// Checks a configuration against a kernel's contract.
@@ -103,43 +103,15 @@ pub unsafe fn prepare_any<C: KernelLaunchContract>(
 /// # Safety
 /// The arguments must be of the kernel's types and meet its `requires`. If `safe` is false, the
 /// kernel must also be sound with their values.
-pub unsafe fn launch_prepared<C: KernelLaunchContract, const N: usize>(
+pub unsafe fn launch_prepared<C: KernelLaunchContract, D: Destination, const N: usize>(
     prepared: &PreparedLaunch<C>,
-    stream: &CudaStream,
+    to: D,
     safe: bool,
     args: [Arg<'_>; N],
-) -> Result<(), LaunchContractError> {
+) -> Result<D::Sent, LaunchContractError> {
     let LaunchContractSpec { kernel, cluster, cooperative, .. } = C::SPEC;
     let shape = Shape { config: prepared.config, cluster, cooperative };
     let CudaFunction { function, module } = &prepared.function;
     // SAFETY: the caller's promise, and the checks that preparing made.
-    unsafe { enqueue(kernel, module, function, stream, &shape, &args, safe) }
-}
-
-/// # Safety
-/// The kernel must be sound with these sizes and arguments, given the checks that `safe` adds.
-unsafe fn enqueue<const N: usize>(
-    kernel: &'static str,
-    module: &CudaModule,
-    function: &Function,
-    stream: &CudaStream,
-    shape: &Shape,
-    args: &[Arg<'_>; N],
-    safe: bool,
-) -> Result<(), LaunchContractError> {
-    check::stream(kernel, module, stream)?;
-    let params = function.listed.map(|listed| &listed.params[..]);
-    if safe && params.is_none() {
-        return Err(LaunchContractError::ForeignModule { kernel });
-    }
-    let queue = &stream.queue;
-    let mut args = marshal(kernel, params, args, &queue.session, safe)?;
-    let constants = [module.instance.constants.as_ref().map(|users| (users, Access::Read))];
-    // The constants' lock is always taken last, so the two calls can't deadlock.
-    Ok(in_order(queue, args.uses, || {
-        // SAFETY: the caller's promise, with the buffers now in order.
-        in_order(queue, constants, || unsafe {
-            raw::enqueue(module, function, shape, queue, args.pointers())
-        })
-    })?)
+    unsafe { to.send(Launch { kernel, module, function, shape, safe }, &args) }
 }

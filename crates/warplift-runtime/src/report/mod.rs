@@ -28,13 +28,19 @@ struct Pending {
 impl Launches {
     /// Runs `launch` under the lock, so that a mark never falls between a launch and its note.
     #[inline]
-    pub fn note(&self, entry: &'static str, launch: impl FnOnce() -> Result<()>) -> Result<()> {
+    pub fn note(
+        &self,
+        entries: impl IntoIterator<Item = &'static str>,
+        launch: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
         let Pending { count, kernels } = &mut *lock(&self.0);
         launch()?;
         *count += 1;
-        match kernels.iter_mut().rfind(|(noted, _)| std::ptr::eq(*noted, entry)) {
-            Some((_, latest)) => *latest = *count,
-            None => kernels.push((entry, *count)),
+        for entry in entries {
+            match kernels.iter_mut().rfind(|(noted, _)| std::ptr::eq(*noted, entry)) {
+                Some((_, latest)) => *latest = *count,
+                None => kernels.push((entry, *count)),
+            }
         }
         Ok(())
     }
@@ -85,9 +91,7 @@ impl Watch {
     pub fn remove_stream(&self, launches: &Arc<Launches>) {
         let mut streams = lock(&self.streams);
         streams.retain(|other| !Arc::ptr_eq(other, launches));
-        for entry in launches.entries() {
-            let _ = streams[0].note(entry, || Ok(()));
-        }
+        let _ = streams[0].note(launches.entries(), || Ok(()));
     }
 
     /// A mark in every stream.

@@ -139,7 +139,7 @@ impl Cx<'_> {
         match self.cache.allocations.iter().rposition(|cached| cached.extent.holds(address, 1)) {
             Some(index) => Some(&self.cache.allocations[index]),
             None => {
-                let found = self.memory().find(address, 1)?;
+                let found = self.memory().reach(address)?;
                 self.cache.allocations.push(found);
                 self.cache.allocations.last().map(|found| &**found)
             }
@@ -175,12 +175,13 @@ impl Cx<'_> {
                 Some(window(0, bank.extent.size, bank.host))
             }
             Space::Global => {
-                let Allocation { extent, host, .. } = self.allocation(address)?;
+                let Allocation { extent, host, read_only, .. } = self.allocation(address)?;
                 let is_ours = !matches!(extent.origin, Origin::Host);
                 let size = if is_ours { reach(extent.size) } else { extent.size };
                 let window = Window { is_global: true, ..window(extent.start, size, *host) };
                 match extent.origin {
                     Origin::Constants if access.writes => return None,
+                    Origin::Host if access.writes && *read_only => return None,
                     Origin::Host => self.block.activity.saw_outside = true,
                     _ => {}
                 }

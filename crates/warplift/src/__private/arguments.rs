@@ -5,6 +5,7 @@ use core::mem::MaybeUninit;
 
 use warplift_device::{DisjointSlice, SpaceLayout, Uniform};
 use warplift_runtime::__private::Arg;
+use warplift_runtime::asynchronous::{KernelSliceArgMut, RowWidthOwned};
 use warplift_runtime::{DeviceBuffer, RowWidth};
 
 use super::params::{By, DISJOINT, SLICE, SLICE_MUT, UNIFORM, VALUE};
@@ -37,6 +38,10 @@ pub trait Rows {
     type Buffer<'a, T: 'a>;
     /// The buffer as an argument.
     fn argument<'a, T>(buffer: Self::Buffer<'a, T>) -> Arg<'a>;
+    /// The owner of a buffer, with that data.
+    type Owned<B: Send + 'static>: Send + 'static;
+    /// Borrows the buffer from its owner.
+    fn lend<B: KernelSliceArgMut>(owned: &mut Self::Owned<B>) -> Self::Buffer<'_, B::Elem>;
 }
 
 impl Rows for () {
@@ -44,12 +49,20 @@ impl Rows for () {
     fn argument<'a, T>(buffer: Self::Buffer<'a, T>) -> Arg<'a> {
         Arg::exclusive(buffer)
     }
+    type Owned<B: Send + 'static> = B;
+    fn lend<B: KernelSliceArgMut>(owned: &mut B) -> &mut DeviceBuffer<B::Elem> {
+        owned.buffer_mut()
+    }
 }
 
 impl Rows for u32 {
     type Buffer<'a, T: 'a> = RowWidth<'a, T>;
     fn argument<'a, T>(buffer: Self::Buffer<'a, T>) -> Arg<'a> {
         Arg::rows(buffer)
+    }
+    type Owned<B: Send + 'static> = RowWidthOwned<B>;
+    fn lend<B: KernelSliceArgMut>(owned: &mut RowWidthOwned<B>) -> RowWidth<'_, B::Elem> {
+        owned.rows()
     }
 }
 
@@ -76,11 +89,6 @@ pub fn argument<'s, B: Takes<H> + 's, H>(value: H, room: &'s mut MaybeUninit<H>,
 
 /// The buffer that a `slice(..)` names, through any smart pointer or view.
 pub fn lend<T>(buffer: &DeviceBuffer<T>) -> &DeviceBuffer<T> {
-    buffer
-}
-
-/// The buffer that a `slice_mut(..)` names.
-pub fn lend_mut<T>(buffer: &mut DeviceBuffer<T>) -> &mut DeviceBuffer<T> {
     buffer
 }
 

@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use warplift_device::__private::descriptor::key_bits;
 use warplift_device::__private::{Kernel, key};
-use warplift_runtime::__private::{self as runtime, Arg};
+use warplift_runtime::__private::{self as runtime, Arg, Destination, Later};
+use warplift_runtime::asynchronous::AsyncKernelLaunch;
 use warplift_runtime::{
     CudaContext, CudaModule, CudaStream, DriverError, EmbeddedModuleError, KernelLaunchContract,
     LaunchConfig, LaunchContractError, PreparedLaunch,
@@ -45,6 +46,23 @@ pub unsafe fn launch_by_path<K: Kernel, const N: usize>(
     unsafe { runtime::launch(module, amended::<K>(cluster, cooperative), stream, config, args) }
 }
 
+/// The launch of a `cuda_launch_async!`. An error waits until it is run.
+///
+/// # Safety
+/// As for [`launch_by_path`], whenever it is run.
+pub unsafe fn defer_by_path<K: Kernel, const N: usize>(
+    _: PhantomData<K>,
+    module: &Arc<CudaModule>,
+    config: LaunchConfig,
+    cluster: Option<(u32, u32, u32)>,
+    cooperative: bool,
+    args: [Arg<'_>; N],
+) -> AsyncKernelLaunch<'static> {
+    let kernel = amended::<K>(cluster, cooperative);
+    // SAFETY: the caller's promise.
+    AsyncKernelLaunch::__new(unsafe { runtime::launch(module, kernel, Later, config, args) }, ())
+}
+
 fn amended<K: Kernel>(cluster: Option<(u32, u32, u32)>, cooperative: bool) -> runtime::Kernel {
     let own = identify::<K>();
     let (cluster, cooperative) = (cluster.or(own.cluster), cooperative || own.cooperative);
@@ -78,14 +96,14 @@ impl Kernels {
     /// # Safety
     /// `args` must be those of `K`, and the launch must suit it.
     #[inline]
-    pub unsafe fn launch<K: Kernel, const N: usize>(
+    pub unsafe fn launch<K: Kernel, const N: usize, D: Destination>(
         &self,
-        stream: &CudaStream,
+        to: D,
         config: LaunchConfig,
         args: [Arg<'_>; N],
-    ) -> Result<(), DriverError> {
+    ) -> Result<D::Sent, DriverError> {
         // SAFETY: the caller's promise.
-        unsafe { runtime::launch(&self.module, identify::<K>(), stream, config, args) }
+        unsafe { runtime::launch(&self.module, identify::<K>(), to, config, args) }
     }
 
     /// A safe launch of a kernel with no contract.
@@ -93,14 +111,14 @@ impl Kernels {
     /// # Safety
     /// `args` must be those of `K`, which must be sound in a launch of any shape.
     #[inline]
-    pub unsafe fn launch_checked<K: Kernel, const N: usize>(
+    pub unsafe fn launch_checked<K: Kernel, const N: usize, D: Destination>(
         &self,
-        stream: &CudaStream,
+        to: D,
         config: LaunchConfig,
         args: [Arg<'_>; N],
-    ) -> Result<(), LaunchContractError> {
+    ) -> Result<D::Sent, LaunchContractError> {
         // SAFETY: the caller's promise.
-        unsafe { runtime::launch_checked(&self.module, identify::<K>(), stream, config, args) }
+        unsafe { runtime::launch_checked(&self.module, identify::<K>(), to, config, args) }
     }
 
     /// Checks a launch's shape against the contract of `K`.
@@ -117,16 +135,20 @@ impl Kernels {
     /// # Safety
     /// As for a safe [`Self::launch_prepared`].
     #[inline]
-    pub unsafe fn launch_contracted<K: Kernel + KernelLaunchContract, const N: usize>(
+    pub unsafe fn launch_contracted<
+        K: Kernel + KernelLaunchContract,
+        const N: usize,
+        D: Destination,
+    >(
         &self,
-        stream: &CudaStream,
+        to: D,
         config: LaunchConfig,
         args: [Arg<'_>; N],
-    ) -> Result<(), LaunchContractError> {
+    ) -> Result<D::Sent, LaunchContractError> {
         // SAFETY: the contract and the key are of one type, and the rest is the caller's promise.
         unsafe {
             let prepared = runtime::prepare_any::<K>(&self.module, identify::<K>(), config)?;
-            self.launch_prepared::<K, N, true>(stream, &prepared, args)
+            self.launch_prepared::<K, N, D, true>(to, &prepared, args)
         }
     }
 
@@ -136,14 +158,19 @@ impl Kernels {
     /// `args` must be those of `K` and meet its `requires`. `K` must be sound in any launch that
     /// meets its contract if `SAFE`, and otherwise with these arguments.
     #[inline]
-    pub unsafe fn launch_prepared<K: KernelLaunchContract, const N: usize, const SAFE: bool>(
+    pub unsafe fn launch_prepared<
+        K: KernelLaunchContract,
+        const N: usize,
+        D: Destination,
+        const SAFE: bool,
+    >(
         &self,
-        stream: &CudaStream,
+        to: D,
         prepared: &PreparedLaunch<K>,
         args: [Arg<'_>; N],
-    ) -> Result<(), LaunchContractError> {
+    ) -> Result<D::Sent, LaunchContractError> {
         // SAFETY: the caller's promise.
-        unsafe { runtime::launch_prepared(prepared, stream, SAFE, args) }
+        unsafe { runtime::launch_prepared(prepared, to, SAFE, args) }
     }
 
     /// Sets the constant whose marker is `M`, and waits for that if there is no stream.

@@ -22,7 +22,11 @@ pub use warplift_device::thread::__internal::{
 pub use warplift_device::{__describe as describe, LaunchContextRef, SpaceLayout};
 use warplift_device::{ConstantMemory, ConstantMemoryValue};
 pub use warplift_macros::{cluster_launch, cooperative_launch, launch_bounds, launch_contract};
-pub use warplift_runtime::__private::{Arg, load};
+pub use warplift_runtime::__private::{Arg, Later, load};
+pub use warplift_runtime::asynchronous::device_context::with_cuda_context;
+pub use warplift_runtime::asynchronous::{
+    AsyncKernelLaunch, DeviceError, KernelSliceArg, KernelSliceArgMut, OwnedAsyncKernelLaunch,
+};
 pub use warplift_runtime::{
     CudaContext, CudaModule, CudaStream, DeviceBuffer, DeviceCopy, DriverError,
     DynamicSharedMemoryRequirement, EmbeddedModuleError, KernelLaunchContract, LaunchConfig,

@@ -123,6 +123,7 @@ tests! {
             memory::memcpy_dtod_async(address + 3, address, 1, stream).unwrap();
             memory::memcpy_dtoh_async(back.as_mut_ptr(), address, 4, stream).unwrap();
             memory::free_async(address, stream).unwrap();
+            gpu.stream.synchronize().unwrap();
             let unbound = std::thread::spawn(|| memory::malloc_sync(4)).join().unwrap();
             assert_says(unbound, &["bind_to_thread"]);
         }

@@ -74,7 +74,7 @@ tests! {
         let large = large.unwrap();
         gpu.checked("tick", LaunchConfig { shared_mem_bytes: 100 << 10, ..ONE_THREAD }, []).unwrap();
         // SAFETY: `tick` takes no arguments.
-        unsafe { __private::launch_prepared(&large.clone(), &gpu.stream, true, []) }.unwrap();
+        unsafe { __private::launch_prepared(&large.clone(), &*gpu.stream, true, []) }.unwrap();
         assert_eq!(large.function().max_dynamic_shared_memory_bytes().unwrap(), 200 << 10);
         assert_eq!(gpu.counter(), 106);
     }

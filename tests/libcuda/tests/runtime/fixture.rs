@@ -125,7 +125,9 @@ impl Gpu {
         args: [Arg<'_>; N],
     ) -> Result<(), LaunchContractError> {
         // SAFETY: each test passes its kernel's types, and a fault here hurts only a simulator.
-        unsafe { __private::launch_checked(&self.module, kernel(name), &self.stream, config, args) }
+        unsafe {
+            __private::launch_checked(&self.module, kernel(name), &*self.stream, config, args)
+        }
     }
 
     pub fn raw<const N: usize>(
@@ -135,7 +137,7 @@ impl Gpu {
         args: [Arg<'_>; N],
     ) -> Result<(), DriverError> {
         // SAFETY: as above.
-        unsafe { __private::launch(&self.module, kernel(name), &self.stream, config, args) }
+        unsafe { __private::launch(&self.module, kernel(name), &*self.stream, config, args) }
     }
 
     pub fn add(&self, input: &DeviceBuffer<u32>, output: &mut DeviceBuffer<u32>, amount: u32) {

@@ -24,6 +24,7 @@ mod contracts;
 mod cost;
 mod fixture;
 mod header;
+mod machines;
 mod modules;
 mod ordering;
 mod panics;

@@ -65,14 +65,13 @@ tests! {
         assert_says(gpu.module.load_function("modern"), &needs);
     }
 
-    #[on(cuda)]
+    #[on(sim, cuda)]
     fn devices_do_not_mix() {
         let (near, far) = (Gpu::on(0), Gpu::on(1));
-        let (mut own, other) = (near.upload(&[1_u32]), far.upload(&[1_u32]));
+        let (own, other) = (near.upload(&[1_u32]), far.upload(&[1_u32]));
         let refused = near.checked("bump", ONE_THREAD, [Arg::shared(&other), Arg::shared(&own)]);
         assert_says(refused, &["`source` is on device 1, and the stream is on device 0"]);
         assert_says(other.to_host_vec(&near.stream), &["the buffer is on device 1"]);
-        assert_says(own.copy_from_device_async(&other, &near.stream), &["the source is on device 1"]);
         assert_says(far.context.new_event(None).unwrap().record(&near.stream), &["the event is on"]);
         let mixed = Gpu { module: far.module.clone(), ..near.other_stream() };
         assert!(matches!(mixed.checked("tick", ONE_THREAD, []), Err(ContextMismatch { .. })));

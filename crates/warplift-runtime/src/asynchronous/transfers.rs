@@ -1,0 +1,35 @@
+//! Operations that make buffers and read them back.
+
+use super::device_operation::step;
+use super::{DeviceOperation, KernelSliceArg};
+use crate::{DeviceBuffer, DeviceCopy};
+
+/// Copies `data` into a new buffer.
+pub fn upload<T: DeviceCopy + Send + 'static>(
+    data: Vec<T>,
+) -> impl DeviceOperation<Output = DeviceBuffer<T>> {
+    step(|context| {
+        let stream = context.get_cuda_stream();
+        // SAFETY: the elements stay where they are until the stream has caught up.
+        let buffer = unsafe { DeviceBuffer::from_host_async_unchecked(stream, &data) };
+        stream.when_done(|_| drop(data));
+        Ok(buffer?)
+    })
+}
+
+/// Makes a buffer of `len` elements whose bytes are all zero.
+pub fn zeros<T: DeviceCopy + Send + 'static>(
+    len: usize,
+) -> impl DeviceOperation<Output = DeviceBuffer<T>> {
+    step(move |context| Ok(DeviceBuffer::zeroed_async(context.get_cuda_stream(), len)?))
+}
+
+/// Copies a buffer's elements to the host.
+///
+/// The next step could read them, so this one blocks its thread until the stream has caught up. To
+/// keep an executor free during a long kernel, await that kernel first.
+pub fn download<T: DeviceCopy + Send + 'static>(
+    buffer: impl KernelSliceArg<Elem = T>,
+) -> impl DeviceOperation<Output = Vec<T>> {
+    step(move |context| Ok(buffer.buffer().to_host_vec(context.get_cuda_stream())?))
+}

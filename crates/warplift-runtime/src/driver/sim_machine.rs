@@ -1,0 +1,74 @@
+//! The machine that the simulator poses as: its devices, and the host memory that they all reach.
+
+use std::alloc::Layout;
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+use std::sync::{LazyLock, Mutex};
+
+use warplift_sim::Device;
+
+use super::ALIGNMENT;
+use super::sim::convert;
+use crate::error::Result;
+use crate::{DriverError, lock, sys};
+
+/// The layout of each host allocation, by its address.
+static HOST: Mutex<BTreeMap<usize, Layout>> = Mutex::new(BTreeMap::new());
+
+/// The devices. All contexts of one share it, so that they can use each other's buffers.
+pub(super) fn devices() -> Result<&'static [Device]> {
+    static DEVICES: LazyLock<Result<Vec<Device>>> = LazyLock::new(|| {
+        let properties = super::pose::properties()?;
+        let (count, sees_host) =
+            (number("WARPLIFT_SIM_DEVICES", 1..=16)?, number("WARPLIFT_SIM_HMM", 0..=1)? == 1);
+        let devices: Vec<_> = (0..count).map(|_| Device::new(properties.clone())).collect();
+        for device in devices.iter().filter(|_| sees_host) {
+            // SAFETY: a safe launch refuses host addresses, and other launches vouch for theirs.
+            unsafe { device.share_host_memory() };
+        }
+        Ok(devices)
+    });
+    DEVICES.as_deref().map_err(|error| *error)
+}
+
+/// A setting from the environment, which is the least allowed if it is unset or empty.
+fn number(variable: &str, allowed: RangeInclusive<u32>) -> Result<u32> {
+    let (text, (least, most)) = (std::env::var_os(variable), allowed.clone().into_inner());
+    let Some(text) = text.filter(|text| !text.is_empty()) else { return Ok(least) };
+    let value = text.to_str().and_then(|text| text.parse().ok());
+    value.filter(|value| allowed.contains(value)).ok_or_else(|| {
+        DriverError::invalid(format_args!(
+            "{variable} is {text:?}, and must be a number from {least} to {most}"
+        ))
+    })
+}
+
+/// Allocates host memory, which every device has at the same address.
+pub(super) fn allocate_host(bytes: usize) -> Result<*mut u8> {
+    let full = DriverError(sys::cudaError_enum_CUDA_ERROR_OUT_OF_MEMORY);
+    let layout = Layout::from_size_align(bytes.max(1), ALIGNMENT).map_err(|_| full)?;
+    // SAFETY: the layout is not empty, and `free_host` unmaps the memory before freeing it.
+    unsafe {
+        let pointer = std::ptr::NonNull::new(std::alloc::alloc(layout)).ok_or(full)?.as_ptr();
+        lock(&HOST).insert(pointer.addr(), layout);
+        for device in devices()? {
+            device.map_host(pointer, layout.size()).map_err(|error| {
+                let _ = free_host(pointer);
+                convert(error)
+            })?;
+        }
+        Ok(pointer)
+    }
+}
+
+/// # Safety
+/// Nothing may use the memory any longer.
+pub(super) unsafe fn free_host(pointer: *mut u8) -> Result<()> {
+    let layout = lock(&HOST).remove(&pointer.addr());
+    let layout = layout.ok_or(DriverError(sys::cudaError_enum_CUDA_ERROR_INVALID_VALUE))?;
+    let unmapped = devices()?.iter().map(|device| device.unmap_host(pointer).map_err(convert));
+    let unmapped = unmapped.fold(Ok(()), Result::and);
+    // SAFETY: `allocate_host` made it with this layout.
+    unsafe { std::alloc::dealloc(pointer, layout) };
+    unmapped
+}

@@ -1,0 +1,44 @@
+//! Graphs, each of which is the chain of work that one stream was given.
+
+use crate::header::*;
+use crate::state::{Handle, put, valid};
+
+calls! { state;
+    fn cuStreamBeginCapture_v2(stream: Handle, mode: u32) {
+        assert_eq!(mode, CU_STREAM_CAPTURE_MODE_RELAXED, "not modelled");
+        state.end(stream).and(valid(stream != 0))?;
+        state.captures.insert(stream, Vec::new());
+        Ok(())
+    }
+
+    fn cuStreamEndCapture(stream: Handle, graph: *mut Handle) {
+        let jobs = state.captures.remove(&stream).expect("the stream is not being captured");
+        let (device, handle) = (state.current()?, state.new_handle());
+        state.graphs.0.insert(handle, (device, jobs));
+        put(graph, handle)
+    }
+
+    fn cuGraphInstantiateWithFlags(ready: *mut Handle, graph: Handle, flags: u64) {
+        let (device, handle) = (state.current()?, state.new_handle());
+        valid(flags == 0)?;
+        let jobs = state.graphs.get(graph, device).clone();
+        state.ready_graphs.0.insert(handle, (device, jobs));
+        put(ready, handle)
+    }
+
+    fn cuGraphDestroy(graph: Handle) {
+        state.graphs.0.remove(&graph).expect("no such graph");
+        Ok(())
+    }
+
+    fn cuGraphLaunch(ready: Handle, stream: Handle) {
+        let device = state.current()?;
+        let jobs = state.ready_graphs.get(ready, device).clone();
+        state.enqueue(stream, move |device| jobs.iter().try_for_each(|job| job(device)))
+    }
+
+    fn cuGraphExecDestroy(ready: Handle) {
+        state.ready_graphs.0.remove(&ready).expect("no such graph");
+        state.current().map(drop)
+    }
+}

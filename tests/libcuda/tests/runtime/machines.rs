@@ -1,0 +1,86 @@
+//! Which memory a kernel and the host reach, on each kind of machine that can be posed as.
+
+use std::process::Command;
+
+use warplift_runtime::__private::Arg;
+use warplift_runtime::*;
+
+use crate::fixture::{Gpu, ONE_THREAD};
+use crate::{Backends, assert_says};
+
+trait Machines {
+    fn with_hmm(&mut self) -> &mut Command;
+    fn misspelt(&mut self) -> &mut Command;
+    fn wsl(&mut self) -> &mut Command;
+}
+
+impl Machines for Command {
+    fn with_hmm(&mut self) -> &mut Command {
+        self.sim().env("WARPLIFT_SIM_HMM", "1")
+    }
+
+    fn misspelt(&mut self) -> &mut Command {
+        self.sim().env("WARPLIFT_SIM_DEVICES", "two")
+    }
+
+    fn wsl(&mut self) -> &mut Command {
+        self.posing("wsl")
+    }
+}
+
+/// The word that a kernel on device 0 reads at an address.
+fn read(address: usize) -> Result<u32, DriverError> {
+    let gpu = Gpu::new();
+    let mut output = gpu.upload(&[0_u32]);
+    gpu.raw("follow", ONE_THREAD, [Arg::value(&[0, address]), Arg::exclusive(&mut output)])?;
+    Ok(output.to_host_vec(&gpu.stream)?[0])
+}
+
+tests! {
+    #[on(sim)]
+    fn only_a_peer_is_in_reach() {
+        let (near, far) = (Gpu::new(), Gpu::on(1));
+        let theirs = far.upload(&[7_u32]);
+        let address = theirs.cu_deviceptr() as usize;
+        peer::enable_peer_access(&near.context, &far.context).unwrap();
+        assert_eq!(read(address), Ok(7));
+        peer::disable_peer_access(&near.context, &far.context).unwrap();
+        assert_says(read(address), &["ILLEGAL_ADDRESS", "of this device"]);
+        assert_says(read((&raw const address).addr()), &["ILLEGAL_ADDRESS"]);
+    }
+
+    #[on(with_hmm)]
+    fn with_hmm_the_hosts_pages_are_in_reach_as_they_are_protected() {
+        static FIXED: u32 = 3;
+        let (gpu, mut boxed) = (Gpu::new(), Box::new(2_u32));
+        let addresses = [&1, &*boxed, &FIXED].map(|it| std::ptr::from_ref(it).expose_provenance());
+        assert_eq!(addresses.map(read), [Ok(1), Ok(2), Ok(3)]);
+        assert_says(read(8), &["ILLEGAL_ADDRESS", "null"]);
+        let (source, len) = (gpu.upload(&[10_u32]), 1_usize);
+        let bump = |target: *const u32| {
+            let args = [Arg::shared(&source), Arg::value(&target), Arg::value(&len)];
+            gpu.raw("bump", ONE_THREAD, args).and(gpu.stream.synchronize())
+        };
+        bump(&raw mut *boxed).unwrap();
+        assert_eq!(*boxed, 12);
+        assert_says(bump(&FIXED), &["ILLEGAL_ADDRESS"]);
+    }
+
+    #[on(misspelt)]
+    fn a_bad_setting_is_named() {
+        assert_says(CudaContext::new(0), &["WARPLIFT_SIM_DEVICES is \"two\"", "from 1 to 16"]);
+    }
+
+    #[on(wsl)]
+    fn pooled_and_managed_buffers_work_where_the_driver_has_neither() {
+        let gpu = Gpu::new().other_stream();
+        let pooled = DeviceBuffer::zeroed_async(&gpu.stream, 2).unwrap();
+        let mut managed = DeviceBuffer::managed(&gpu.stream, 2).unwrap();
+        gpu.add(&pooled, &mut managed, 4);
+        // SAFETY: nothing uses it by its address.
+        unsafe { pooled.drop_async(&gpu.stream) }.unwrap();
+        assert_eq!(managed.with_host(|values| values.to_vec()).unwrap(), [4, 4]);
+        drop(managed);
+        gpu.context.check_err().unwrap();
+    }
+}
