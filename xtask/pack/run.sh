@@ -6,7 +6,7 @@ cd "$(dirname "$0")" || exit 2
 # The simulator must never stand in here.
 export WARPLIFT_DEVICE=cuda
 limit=300
-passed=0 failed=0 ignored=0
+passed=0 failed=0 ignored=0 skipped=0
 : > failures.log
 
 nvidia-smi --query-gpu=name,compute_cap,driver_version --format=csv,noheader 2>/dev/null
@@ -16,8 +16,9 @@ for suite in tests/*; do
     for name in $(echo "$listing" | sed -n 's/: test$//p'); do
         start=$(date +%s%N)
         # A kernel's panic leaves the driver unusable for the rest of its process.
-        output=$(timeout "$limit" "$suite" --exact "$name" 2>&1)
+        output=$(timeout "$limit" "$suite" --exact "$name" --show-output 2>&1)
         case $?:$output in
+            0:*"skipped: "*) result=skipped skipped=$((skipped + 1)) ;;
             0:*"test result: ok. 1 passed"*) result=ok passed=$((passed + 1)) ;;
             0:*"0 failed; 1 ignored"*) result=ignored ignored=$((ignored + 1)) ;;
             124:*) result=TIMEOUT ;;
@@ -32,6 +33,6 @@ for suite in tests/*; do
     done
 done
 
-echo "$passed passed, $failed failed, $ignored ignored"
+echo "$passed passed, $failed failed, $ignored ignored, $skipped skipped as the GPU is too old"
 [ "$failed" -eq 0 ] || { echo "See $PWD/failures.log"; exit 1; }
 [ "$passed" -gt 0 ] || { echo "No test ran"; exit 1; }

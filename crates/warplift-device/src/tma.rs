@@ -24,7 +24,7 @@ use crate::Barrier;
 /// Each row has the operands of the coordinates, and then of the mbarrier and of the mask.
 macro_rules! tiles {
     ($(
-        $load:ident, $multicast:ident, $store:ident
+        $load:ident, $multicast:ident, $store:ident, $add:ident
             = $rank:literal ($($coord:ident),*) $coords:literal, $barrier:literal, $mask:literal;
     )*) => {memory_ops! {$(
         #[doc = concat!("Starts to load a tile of a ", $rank, "D tensor.")]
@@ -50,6 +50,15 @@ macro_rules! tiles {
             "cp.async.bulk.tensor.", $rank, "d.global.shared::cta.tile.bulk_group [$1, {", $coords,
             "}], [$0];"
         ), sm 90;
+
+        #[doc = concat!("As [`", stringify!($store), "`], but adds each element atomically. The")]
+        /// tensor's type must be `u32`, `i32`, `u64`, `f32`, `f16` or `bf16`.
+        pub unsafe fn $add(
+            src: *const u8 => InShared, tensor_map: *const TmaDescriptor => Source, $($coord: i32,)*
+        ) = concat!(
+            "cp.reduce.async.bulk.tensor.", $rank, "d.global.shared::cta.add.tile.bulk_group [$1, {",
+            $coords, "}], [$0];"
+        ), sm 90;
     )*}};
     (@load $rank:literal) => {
         concat!(
@@ -60,16 +69,16 @@ macro_rules! tiles {
 }
 
 tiles! {
-    cp_async_bulk_tensor_1d_g2s, cp_async_bulk_tensor_1d_g2s_multicast, cp_async_bulk_tensor_1d_s2g
-        = 1 (coord0) "$2", "$3", "$4";
-    cp_async_bulk_tensor_2d_g2s, cp_async_bulk_tensor_2d_g2s_multicast, cp_async_bulk_tensor_2d_s2g
-        = 2 (coord0, coord1) "$2, $3", "$4", "$5";
-    cp_async_bulk_tensor_3d_g2s, cp_async_bulk_tensor_3d_g2s_multicast, cp_async_bulk_tensor_3d_s2g
-        = 3 (coord0, coord1, coord2) "$2, $3, $4", "$5", "$6";
-    cp_async_bulk_tensor_4d_g2s, cp_async_bulk_tensor_4d_g2s_multicast, cp_async_bulk_tensor_4d_s2g
-        = 4 (coord0, coord1, coord2, coord3) "$2, $3, $4, $5", "$6", "$7";
-    cp_async_bulk_tensor_5d_g2s, cp_async_bulk_tensor_5d_g2s_multicast, cp_async_bulk_tensor_5d_s2g
-        = 5 (coord0, coord1, coord2, coord3, coord4) "$2, $3, $4, $5, $6", "$7", "$8";
+    cp_async_bulk_tensor_1d_g2s, cp_async_bulk_tensor_1d_g2s_multicast, cp_async_bulk_tensor_1d_s2g,
+        cp_async_bulk_tensor_1d_reduce_add = 1 (coord0) "$2", "$3", "$4";
+    cp_async_bulk_tensor_2d_g2s, cp_async_bulk_tensor_2d_g2s_multicast, cp_async_bulk_tensor_2d_s2g,
+        cp_async_bulk_tensor_2d_reduce_add = 2 (coord0, coord1) "$2, $3", "$4", "$5";
+    cp_async_bulk_tensor_3d_g2s, cp_async_bulk_tensor_3d_g2s_multicast, cp_async_bulk_tensor_3d_s2g,
+        cp_async_bulk_tensor_3d_reduce_add = 3 (coord0, coord1, coord2) "$2, $3, $4", "$5", "$6";
+    cp_async_bulk_tensor_4d_g2s, cp_async_bulk_tensor_4d_g2s_multicast, cp_async_bulk_tensor_4d_s2g,
+        cp_async_bulk_tensor_4d_reduce_add = 4 (coord0, coord1, coord2, coord3) "$2, $3, $4, $5", "$6", "$7";
+    cp_async_bulk_tensor_5d_g2s, cp_async_bulk_tensor_5d_g2s_multicast, cp_async_bulk_tensor_5d_s2g,
+        cp_async_bulk_tensor_5d_reduce_add = 5 (coord0, coord1, coord2, coord3, coord4) "$2, $3, $4, $5, $6", "$7", "$8";
 }
 
 memory_ops! {

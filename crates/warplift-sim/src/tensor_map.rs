@@ -3,13 +3,14 @@
 //! The bytes are opaque to programs, so their layout is the simulator's own.
 
 use crate::error::{Result, bail};
+use crate::syntax::Ty::{self, *};
 
 /// Marks the second word of an encoded map, so that other bytes are not taken for one.
 const SIGNATURE: u64 = 0x544d_4150 << 32;
 const MAX_RANK: usize = 5;
 
-/// The bytes in an element of each `CUtensorMapDataType` that Hopper has.
-const ELEMENT_BYTES: [u64; 13] = [1, 2, 4, 4, 8, 8, 2, 4, 8, 2, 4, 4, 4];
+/// The elements of each `CUtensorMapDataType` that Hopper has.
+const ELEMENTS: [Ty; 13] = [U8, U16, U32, S32, U64, S64, F16, F32, F64, Bf16, F32, F32, F32];
 const FIRST_FLOAT: u32 = 6;
 const FIRST_TF32: u32 = 11;
 
@@ -76,7 +77,7 @@ impl TensorMap {
     fn check(&self) -> Result<()> {
         let &Self { data_type, address, interleave, swizzle, promotion, fill, .. } = self;
         for (what, value, hopper, known) in [
-            ("data type", data_type, ELEMENT_BYTES.len() as u32, 16),
+            ("data type", data_type, ELEMENTS.len() as u32, 16),
             ("interleave", interleave, 1, 3),
             ("swizzle", swizzle, 4, 7),
             ("L2 promotion", promotion, 4, 4),
@@ -122,8 +123,12 @@ impl TensorMap {
         Ok(())
     }
 
+    pub(crate) fn element(&self) -> Ty {
+        ELEMENTS[self.data_type as usize]
+    }
+
     pub(crate) fn element_bytes(&self) -> u64 {
-        ELEMENT_BYTES[self.data_type as usize]
+        self.element().bytes().into()
     }
 
     /// The bytes of a tile along its first axis.

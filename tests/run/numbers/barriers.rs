@@ -68,6 +68,7 @@ fn copies_complete_by_group_and_on_a_barrier() {
         cp_async_ca_16(to.add(12), from.add(12));
         cp_async_mbarrier_arrive_noinc_shared(&raw mut BARRIER);
         mbarrier_arrive_and_wait(&raw const BARRIER);
+        while !mbarrier_test_wait_parity(&raw const BARRIER, 0) {}
         (ROWS[63 - i as usize], early, late)
     };
     let row = |i: u32| {

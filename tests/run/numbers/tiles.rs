@@ -70,6 +70,20 @@ mod kernels {
         }
     }
 
+    /// Each block adds a row of its own number to the tensor.
+    #[kernel]
+    pub unsafe fn add(map: TmaDescriptor) {
+        let tile = (&raw mut TILE).cast::<[f32; 8]>();
+        // SAFETY: one thread runs this, and it waits for the copy.
+        unsafe {
+            *tile = [thread::blockIdx_x() as f32; 8];
+            fence_proxy_async_shared_cta();
+            cp_async_bulk_tensor_1d_reduce_add(tile.cast(), &map, 4);
+            cp_async_bulk_commit_group();
+            cp_async_bulk_wait_group(0);
+        }
+    }
+
     /// Block 1 sends row 2 to blocks 0, 1 and 3, and block 2 fetches the first bytes for itself.
     #[kernel]
     #[cluster_launch(4)]
@@ -214,6 +228,20 @@ fn a_multicast_reaches_the_blocks_of_its_mask() {
     }
     let row = |index: usize| &words[32 * index..][..32];
     assert_eq!(out.to_host_vec(&stream).unwrap(), [2, 2, 0, 2].map(row).concat());
+}
+
+#[test]
+fn tiles_are_added_within_the_tensor() {
+    if !is_at_least(90) {
+        return;
+    }
+    let stream = stream();
+    let kernels = kernels::LoadedModule::new(stream.context()).unwrap();
+    let sums = DeviceBuffer::from_host(&stream, &[0.5_f32; 12]).unwrap();
+    let map = TmaLayout::new([8], [8]).describe(&sums).unwrap();
+    // SAFETY: the buffer outlives the launch.
+    unsafe { kernels.add(&stream, line(100, 1, 0), map) }.unwrap();
+    assert_eq!(sums.to_host_vec(&stream).unwrap(), [[0.5; 4], [4950.5; 4], [0.5; 4]].concat());
 }
 
 #[test]

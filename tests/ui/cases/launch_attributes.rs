@@ -94,6 +94,15 @@ mod kernels {
     fn bad_relations(n: u32) {
         let _ = n;
     }
+
+    #[kernel]
+    #[cluster_launch(4, 4)]
+    #[cooperative_launch(true)]
+    fn large_cluster() {}
+
+    #[kernel]
+    #[cluster_launch]
+    fn no_cluster() {}
 }
 
 fn main() {

@@ -84,7 +84,8 @@ impl Search {
             if call.operand(1) == pointer {
                 self.copied(call.operand(0), offset);
             }
-        } else if name.is_none() {
+        } else if name.is_none() && !super::copy_sources::sources(call).any(|it| it == pointer) {
+            // A tensor map is passed over, as its words may look like anything.
             self.any = true;
         }
     }

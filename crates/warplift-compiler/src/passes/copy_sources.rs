@@ -61,7 +61,7 @@ pub fn check(program: &Program) -> Result {
 }
 
 /// The pointers that an operation only reads through.
-fn sources(call: Value) -> impl Iterator<Item = Value> {
+pub fn sources(call: Value) -> impl Iterator<Item = Value> {
     let is_operation = call.callee().is_some_and(|callee| callee.kind() == Kind::Assembly);
     let args = if is_operation { call.args() } else { Vec::new() }.into_iter().enumerate();
     args.filter(move |&(at, _)| call.has_attribute(Slot::Param(at), "readonly")).map(|it| it.1)

@@ -53,6 +53,10 @@ pub struct ManagedBarrier<State, Kind, const ID: usize = 0> {
     markers: PhantomData<(State, Kind)>,
 }
 
+// SAFETY: every thread of a block may use its barrier, and only `unsafe` code can make a handle
+// that does anything, or pass one to another block.
+unsafe impl<State, Kind, const ID: usize> Send for ManagedBarrier<State, Kind, ID> {}
+
 /// A barrier for bulk copies.
 pub type TmaBarrierHandle<S> = ManagedBarrier<S, TmaBarrier>;
 /// A barrier for matrix operations.

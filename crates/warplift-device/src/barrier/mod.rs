@@ -66,8 +66,11 @@ memory_ops! {
     /// As [`mbarrier_test_wait`], but the thread may first sleep a while. From sm_90.
     pub unsafe fn mbarrier_try_wait(bar: *const Barrier => InShared, token: u64) -> bool
         = "mbarrier.try_wait.shared.b64 $0, [$1], $2;", sm 90;
-    /// As [`mbarrier_try_wait`], for the latest phase whose number is even (0) or odd (1). The first
-    /// phase is number 0, so on a new barrier a parity of 1 is complete.
+    /// As [`mbarrier_test_wait`], for the latest phase whose number is even (0) or odd (1). The
+    /// first phase is number 0, so on a new barrier a parity of 1 is complete.
+    pub unsafe fn mbarrier_test_wait_parity(bar: *const Barrier => InShared, parity: u32) -> bool
+        = "mbarrier.test_wait.parity.shared.b64 $0, [$1], $2;", sm 80;
+    /// As [`mbarrier_test_wait_parity`], but the thread may first sleep a while. From sm_90.
     pub unsafe fn mbarrier_try_wait_parity(bar: *const Barrier => InShared, parity: u32) -> bool
         = "mbarrier.try_wait.parity.shared::cta.b64 $0, [$1], $2;", sm 90;
     /// As [`mbarrier_try_wait_parity`], and acquires what other blocks of the cluster released too.

@@ -9,6 +9,7 @@ use std::rc::Rc;
 
 use super::{Cx, Mbarrier};
 use crate::error::{Result, bail};
+use crate::isa::Reduction;
 use crate::memory::JUNK;
 use crate::syntax::Space;
 
@@ -61,12 +62,13 @@ pub(crate) struct BulkStore {
     pub size: usize,
     pub swizzle: Swizzle,
     pub runs: Vec<Run>,
+    pub reduction: Option<Reduction>,
 }
 
 #[derive(Hash)]
 enum Stage {
     Issued(BulkStore),
-    Read(Vec<u8>, Vec<Run>),
+    Read(Vec<u8>, Vec<Run>, Option<Reduction>),
     /// The end of a group.
     Commit,
 }
@@ -81,7 +83,7 @@ impl Stage {
         // SAFETY: the promise made to `store_in_bulk`.
         let mut bytes = unsafe { std::slice::from_raw_parts(store.from, store.size) }.to_vec();
         store.swizzle.apply(&mut bytes);
-        *self = Self::Read(bytes, std::mem::take(&mut store.runs));
+        *self = Self::Read(bytes, std::mem::take(&mut store.runs), store.reduction);
     }
 }
 
@@ -162,11 +164,16 @@ impl Cx<'_> {
     fn write_stores(&mut self, stages: impl IntoIterator<Item = Stage>) -> Result<()> {
         for mut stage in stages {
             stage.read();
-            let Stage::Read(bytes, runs) = stage else { continue };
+            let Stage::Read(bytes, runs, reduction) = stage else { continue };
             for Run { within, address } in runs {
                 let to = self.locate_span(Space::Global, address, within.len() as u64, true)?;
-                // SAFETY: `locate_span` checked it.
-                self.block.activity.changed |= unsafe { write_racing(to, &bytes[within]) };
+                // SAFETY: `locate_span` checked it, and a run starts at a multiple of 16 bytes.
+                self.block.activity.changed |= unsafe {
+                    match reduction {
+                        Some(reduction) => reduction.apply(to, &bytes[within]),
+                        None => write_racing(to, &bytes[within]),
+                    }
+                };
             }
         }
         Ok(())
@@ -176,7 +183,7 @@ impl Cx<'_> {
 /// Reads global memory that other host threads may be writing.
 ///
 /// # Safety
-/// `from` must be aligned to 8 bytes, and good for as many as `to` has.
+/// `from` must be good for as many bytes as `to` has, and aligned to 8 if that is 8 or more.
 pub(crate) unsafe fn read_racing(from: *mut u8, to: &mut [u8]) {
     use std::sync::atomic::{AtomicU8, AtomicU64, Ordering::Relaxed};
     let (words, rest) = to.as_chunks_mut::<8>();

@@ -1,10 +1,12 @@
 //! `cp.async`. A copy spoils its target when it is issued and fills it only when it is waited for,
 //! so that a use of the target in between shows.
 
-use super::transfer::{read, take_hints, take_space};
+use super::transfer::{take_hints, take_space};
 use crate::decode::Decoder;
 use crate::error::{Result, bail, error};
-use crate::exec::{Access, Class, Cx, Flow, Issued, Kind, Mbarrier, Reg, action, lanes};
+use crate::exec::{
+    Access, Class, Cx, Flow, Issued, Kind, Mbarrier, Reg, action, lanes, read_racing,
+};
 use crate::memory::JUNK;
 use crate::syntax::{Operand, Space, Ty};
 
@@ -118,12 +120,10 @@ fn fetch(cx: &mut Cx<'_>, source: &Access, reg: Reg, lane: usize, length: u64) -
         return Err(error!(MisalignedAddress, "misaligned copy of {size} bytes from {address:#x}"));
     }
     let mut bytes = [0; 16];
-    let width = if length.is_multiple_of(4) { 4 } else { 1 };
-    let part = Access { size: width as u64, ..*source };
-    for (offset, bytes) in (0..length).step_by(width).zip(bytes.chunks_mut(width)) {
-        let pointer = cx.locate(&part, address + offset, lane)?;
-        // SAFETY: `locate` checked it.
-        bytes.copy_from_slice(&unsafe { read(pointer, width as u32) }.to_le_bytes()[..width]);
+    if length > 0 {
+        let from = cx.locate_span(source.space, address, length, false)?;
+        // SAFETY: `locate_span` checked it. A copy of 8 bytes or more is aligned to 8.
+        unsafe { read_racing(from, &mut bytes[..length as usize]) };
     }
     Ok(bytes)
 }

@@ -14,7 +14,7 @@ use crate::softfloat::Rounding;
 use crate::syntax::Ty::{self, *};
 use crate::syntax::{Operand, Space};
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Hash)]
 enum Operation {
     Add,
     Min,
@@ -145,6 +145,51 @@ impl Action for Atomic {
             cx.poll();
         }
         Ok(Flow::Next)
+    }
+}
+
+/// What a bulk reduction does to each element of global memory.
+#[derive(Clone, Copy, Hash)]
+pub(crate) struct Reduction {
+    operation: Operation,
+    ty: Ty,
+}
+
+impl Reduction {
+    /// Takes the operation of a `cp.reduce`, which has no type until [`of`](Self::of) gives it one.
+    pub(super) fn take(d: &mut Decoder<'_>) -> Result<Self> {
+        match d.choice(&OPERATIONS) {
+            None | Some((Exchange | CompareAndSwap, _)) => Err(d.bad_form()),
+            Some((operation, _)) => Ok(Self { operation, ty: B8 }),
+        }
+    }
+
+    /// The reduction of elements of `ty`, if the operation has one.
+    pub(super) fn of(self, ty: Ty) -> Option<Self> {
+        let (_, (_, types)) = OPERATIONS.iter().find(|(_, row)| row.0 == self.operation)?;
+        let same = |known: Ty| known.is_bits() && ty.is_integer() && known.bits() == ty.bits();
+        types.iter().any(|&known| known == ty || same(known)).then_some(Self { ty, ..self })
+    }
+
+    /// Combines `bytes` with those at `to`, and says whether they changed.
+    ///
+    /// # Safety
+    /// `to` must be aligned for the type, and good for as many bytes.
+    pub unsafe fn apply(self, to: *mut u8, bytes: &[u8]) -> bool {
+        let (Self { operation, ty }, size) = (self, self.ty.bytes() as usize);
+        let atomic = Atomic { access: Access::read(Space::Global, 1), operation, ty, count: 1 };
+        bytes.chunks(size).enumerate().fold(false, |changed, (index, element)| {
+            let value = element.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte));
+            // SAFETY: the caller's promise.
+            let (old, new) = unsafe {
+                match size {
+                    2 => atomic.update::<u16>(to.add(2 * index), true, value, 0),
+                    4 => atomic.update::<u32>(to.add(4 * index), true, value, 0),
+                    _ => atomic.update::<u64>(to.add(8 * index), true, value, 0),
+                }
+            };
+            changed | (old != new)
+        })
     }
 }
 

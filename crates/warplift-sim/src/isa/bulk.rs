@@ -1,8 +1,9 @@
-//! `cp.async.bulk`: copies of a span of bytes or of a tensor's tile, and the waits for their groups.
+//! `cp.async.bulk` and `cp.reduce`: copies of bytes or of a tensor's tile, and the waits for them.
 
 use std::rc::Rc;
 
 use super::async_copy::{literal, thread};
+use super::atomic::Reduction;
 use super::tile::Tile;
 use crate::decode::Decoder;
 use crate::error::{Result, bail};
@@ -75,6 +76,7 @@ struct Copy {
     /// What a load completes on. A store has none.
     barrier: Option<Place>,
     is_multicast: bool,
+    reduction: Option<Reduction>,
 }
 
 fn copy(d: &mut Decoder<'_>) -> Result<()> {
@@ -85,7 +87,15 @@ fn copy(d: &mut Decoder<'_>) -> Result<()> {
     let is_load = to != Space::Global;
     d.mode(&[if is_load { "mbarrier::complete_tx::bytes" } else { "bulk_group" }])?;
     let is_multicast = is_load && d.flag("multicast::cluster");
+    let mut reduction = d.flag("reduce").then(|| Reduction::take(d)).transpose()?;
+    if let (Some(untyped), 0) = (reduction, rank) {
+        use Ty::*;
+        let ty = d.ty(&[F16, Bf16, B32, U32, S32, B64, U64, S64, F32, F64])?;
+        d.flag("noftz");
+        reduction = Some(untyped.of(ty).ok_or_else(|| d.bad_form())?);
+    }
     let is_known = match from {
+        _ if is_load && reduction.is_some() => false,
         Space::Global => is_load,
         Space::Shared => !is_load || (to == Space::Cluster && rank == 0),
         _ => false,
@@ -118,7 +128,7 @@ fn copy(d: &mut Decoder<'_>) -> Result<()> {
     if let Some(blocks) = rest.get(1) {
         sources.push(d.loose_source(blocks, Ty::B16)?);
     }
-    let copy = Copy { rank, near, far, barrier, is_multicast };
+    let copy = Copy { rank, near, far, barrier, is_multicast, reduction };
     let run = action(move |cx, args, mask| {
         for lane in lanes(mask) {
             copy.issue(cx, args, lane).map_err(|error| error.in_lane(lane))?;
@@ -143,13 +153,23 @@ impl Copy {
         };
         let Some(barrier) = barrier else {
             tile.check_store()?;
-            let Tile { size, swizzle, runs, .. } = tile;
+            let Tile { size, swizzle, runs, ty, .. } = tile;
+            // Only a reduction of plain bytes has this type.
+            let ty = ty.filter(|&ty| ty != Ty::F64);
+            let reduction = match self.reduction {
+                Some(untyped) if self.rank > 0 => match ty.and_then(|ty| untyped.of(ty)) {
+                    None => bail!(Unsupported, "that reduction is not known for the tensor's type"),
+                    typed => typed,
+                },
+                reduction => reduction,
+            };
             let from = cx.locate_span(near_space, near, size as u64, false)?;
             for run in &runs {
                 cx.locate_span(far_space, run.address, run.within.len() as u64, true)?;
             }
+            let store = BulkStore { from, size, swizzle, runs, reduction };
             // SAFETY: it lies in the block's own shared memory.
-            unsafe { cx.store_in_bulk(thread(cx, lane), BulkStore { from, size, swizzle, runs }) };
+            unsafe { cx.store_in_bulk(thread(cx, lane), store) };
             return Ok(());
         };
 

@@ -26,6 +26,7 @@ mod tile;
 mod transfer;
 mod warp;
 
+pub(crate) use atomic::Reduction;
 pub(crate) use availability::check_architecture;
 pub(crate) use bits::negate;
 pub(crate) use control::end_function;

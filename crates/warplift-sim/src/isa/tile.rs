@@ -4,7 +4,7 @@ use crate::TensorMap;
 use crate::error::{Result, bail};
 use crate::exec::{Cx, RANK_STRIDE, Run, Swizzle, read_racing};
 use crate::memory::{LOCAL_WINDOW, SHARED_WINDOW, WINDOW_SIZE};
-use crate::syntax::Space;
+use crate::syntax::{Space, Ty};
 
 /// Two bytes that, repeated, are a NaN in every float format.
 const NAN: [u8; 2] = 0x7ff7_u16.to_le_bytes();
@@ -15,6 +15,8 @@ pub(super) struct Tile {
     pub size: usize,
     pub runs: Vec<Run>,
     pub swizzle: Swizzle,
+    /// The type of a tensor's elements.
+    pub ty: Option<Ty>,
     fill: [u8; 2],
     is_tf32: bool,
     starts_before: bool,
@@ -81,6 +83,7 @@ impl Tile {
             size,
             runs: (0..rows).filter_map(run).collect(),
             swizzle: Swizzle { span: map.swizzle_span(), address: near },
+            ty: Some(map.element()),
             fill: if map.fill == 0 { [0; 2] } else { NAN },
             is_tf32: map.is_tf32(),
             starts_before: corner.iter().any(|&at| at < 0),

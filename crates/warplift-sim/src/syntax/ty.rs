@@ -3,7 +3,7 @@
 macro_rules! types {
     ($($variant:ident $name:literal $bits:literal,)*) => {
         /// A fundamental or packed type.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub(crate) enum Ty { $($variant),* }
 
         impl Ty {

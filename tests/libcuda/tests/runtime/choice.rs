@@ -59,6 +59,19 @@ fn follows_the_driver_and_the_variable() {
 }
 
 #[test]
+fn the_simulator_poses_as_it_is_told() {
+    if crate::is_child() {
+        let capability = CudaContext::new(0).and_then(|context| context.compute_capability());
+        return eprintln!("{capability:?}");
+    }
+    for (name, expected) in [("sm_75", "(7, 5)"), ("100a", "(10, 0)"), ("sm_7", "one of sm_75, ")] {
+        let mut child = crate::child(module_path!(), "the_simulator_poses_as_it_is_told");
+        let said = passes(child.env("WARPLIFT_DEVICE", "sim").env("WARPLIFT_SIM_ARCH", name));
+        assert!(said.contains(expected), "{name}: {said}");
+    }
+}
+
+#[test]
 fn a_missing_library_is_no_error_but_a_bad_one_is() {
     let folder = tempfile::tempdir().unwrap();
     let said = || passes(child().unwrap().posing("").env("LD_LIBRARY_PATH", folder.path()));
