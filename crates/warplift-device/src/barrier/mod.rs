@@ -52,7 +52,8 @@ memory_ops! {
     /// As [`mbarrier_arrive_expect_tx`] at the cluster's scope, but it releases no writes.
     pub unsafe fn mbarrier_arrive_expect_tx_cluster(
         bar: *const Barrier => InShared, _tx_count: u32, bytes: u32,
-    ) -> u64 = "mbarrier.arrive.expect_tx.relaxed.cluster.shared::cta.b64 $0, [$1], $3;", sm 90;
+    ) -> u64 = "mbarrier.arrive.expect_tx.relaxed.cluster.shared::cta.b64 $0, [$1], $3;",
+        sm 90 | since_ptx(86);
     /// Arrives at a barrier of any block of the cluster, releasing this thread's writes to it. The
     /// address is the [offset](crate::shared::cvta_generic_to_shared_offset) of a
     /// [mapped](crate::cluster::map_shared_rank) pointer. From sm_90.
