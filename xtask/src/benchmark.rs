@@ -6,7 +6,7 @@ use std::{env, fs};
 
 use anyhow::{Context, Result};
 use warplift_test_support::{
-    Artifact, artifacts, command, lock, nvidia, root, target_dir, warplift,
+    Artifact, Run, artifacts, command, lock, nvidia, root, target_dir, warplift,
 };
 
 use crate::show;
@@ -64,9 +64,34 @@ pub fn twins() -> Result<PathBuf> {
     })
 }
 
+/// CUB's algorithms as a library for sm_90, with NVIDIA's runtime inside it.
+pub fn cub() -> Result<PathBuf> {
+    let source = root().join("bench/cub.cu");
+    cached("libcub.so", fs::read(&source)?, |file| {
+        eprintln!("Compiling CUB, which is done once");
+        let mut nvcc = nvidia::tool("nvcc");
+        nvcc.args(["-O3", "-arch=sm_90", "-shared", "-Xcompiler=-fPIC", "-L"]);
+        show(nvcc.arg(nvidia::toolkit().join("lib")).arg(&source).arg("-o").arg(file))
+    })
+}
+
+/// Checks both sides' results at tiny sizes, on the simulator.
+pub fn check() -> Result<()> {
+    twins()?;
+    for program in programs(&["--bins"]) {
+        let mut run = command(&program.file);
+        show(run.args(["--tiny", "--nvidia"]).arg(nvidia_folder()).on_simulator())?;
+    }
+    Ok(())
+}
+
 /// `cargo xtask race`: checks and times both sides, on a GPU if there is one.
 pub fn race() -> Result<()> {
     twins()?;
+    // CUB is slow to compile, and runs only on NVIDIA's driver, under Linux or WSL2.
+    if ["/dev/nvidiactl", "/dev/dxg"].iter().any(|device| Path::new(device).exists()) {
+        cub()?;
+    }
     for program in programs(&["--bins"]) {
         show(
             command(program.file).arg("--nvidia").arg(nvidia_folder()).args(env::args_os().skip(2)),

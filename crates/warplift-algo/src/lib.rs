@@ -1,1 +1,23 @@
 //! Safe, tuned GPU primitives, written on the public API of `warplift` alone.
+//!
+//! [`Primitives`] works on whole buffers. [`warp`] and [`block`] are for your own kernels.
+
+// A kernel's parameters are its launch's. Its arrays are registers, which unrolled loops index.
+#![allow(clippy::too_many_arguments, clippy::needless_range_loop)]
+
+pub mod block;
+pub mod warp;
+
+mod board;
+mod chunk;
+mod element;
+mod histogram;
+mod primitives;
+mod reduce;
+mod scan;
+mod select;
+mod sort;
+
+pub use element::Element;
+pub use primitives::{Error, Primitives};
+pub use sort::Key;

@@ -1,0 +1,49 @@
+// CUB's device-wide algorithms behind one C signature, for src/bin/primitives/cub.rs to load.
+// As in CUB, a call with no scratch memory only says how much it needs.
+#include <cub/device/device_histogram.cuh>
+#include <cub/device/device_radix_sort.cuh>
+#include <cub/device/device_reduce.cuh>
+#include <cub/device/device_scan.cuh>
+#include <cub/device/device_select.cuh>
+
+static const char* complaint(cudaError_t error) { return error ? cudaGetErrorString(error) : nullptr; }
+
+// Why CUB can't run here, or null.
+extern "C" const char* cub_start() { return complaint(cudaFree(nullptr)); }
+
+#define ALGORITHM(name) \
+    extern "C" const char* cub_##name(void* scratch, size_t& bytes, unsigned** buffers, int n, cudaStream_t stream)
+
+ALGORITHM(reduce) {
+    return complaint(cub::DeviceReduce::Sum(scratch, bytes, buffers[0], buffers[1], n, stream));
+}
+
+ALGORITHM(scan) {
+    return complaint(cub::DeviceScan::ExclusiveSum(scratch, bytes, buffers[0], buffers[1], n, stream));
+}
+
+struct IsEven {
+    __device__ bool operator()(unsigned value) const { return value % 2 == 0; }
+};
+
+ALGORITHM(select) {
+    return complaint(cub::DeviceSelect::If(scratch, bytes, buffers[0], buffers[1], buffers[2], n, IsEven{}, stream));
+}
+
+ALGORITHM(histogram) {
+    auto samples = reinterpret_cast<const unsigned char*>(buffers[0]);
+    return complaint(cub::DeviceHistogram::HistogramEven(scratch, bytes, samples, buffers[1], 257, 0, 256, n, stream));
+}
+
+// Each sort has an even number of passes, so it ends in the buffers where it began.
+ALGORITHM(sort) {
+    cub::DoubleBuffer<unsigned> keys(buffers[0], buffers[1]);
+    cudaError_t error = cub::DeviceRadixSort::SortKeys(scratch, bytes, keys, n, 0, 32, stream);
+    return keys.selector ? "the keys ended in the other buffer" : complaint(error);
+}
+
+ALGORITHM(sort_pairs) {
+    cub::DoubleBuffer<unsigned> keys(buffers[0], buffers[1]), values(buffers[2], buffers[3]);
+    cudaError_t error = cub::DeviceRadixSort::SortPairs(scratch, bytes, keys, values, n, 0, 32, stream);
+    return keys.selector ? "the pairs ended in the other buffers" : complaint(error);
+}

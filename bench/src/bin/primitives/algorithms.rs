@@ -1,0 +1,178 @@
+//! Reduce, scan, select, histogram and sort, beside CUB's. Every element of each result is checked.
+
+use warplift::prelude::*;
+use warplift_algo::Primitives;
+use warplift_bench::{Bench, Result, Work};
+
+use crate::cub::Cub;
+
+type Case = fn(&mut Rig, &str) -> Result;
+
+const CASES: [(&str, Case); 6] = [
+    ("reduce", reduce),
+    ("scan", scan),
+    ("select", select),
+    ("histogram", histogram),
+    ("sort", sort),
+    ("sort_pairs", sort),
+];
+
+struct Rig<'a> {
+    bench: &'a Bench,
+    primitives: Primitives,
+    cub: Option<Cub>,
+}
+
+pub fn run(bench: &Bench) -> Result {
+    let cub = Cub::load(bench).inspect_err(|why| println!("CUB is left out: {why}")).ok();
+    let mut rig = Rig { bench, primitives: Primitives::new(bench.stream.context())?, cub };
+    for (name, case) in CASES {
+        let row = format!("algo::{name}");
+        if bench.wants(&row) {
+            case(&mut rig, name).map_err(|error| format!("{row}: {error}"))?;
+        }
+    }
+    Ok(())
+}
+
+impl Rig<'_> {
+    fn words(&self, tiny: usize, full: usize) -> Result<(Vec<u32>, DeviceBuffer<u32>)> {
+        let words = self.bench.random(self.bench.size(tiny, full), |random| random.u32(..));
+        let buffer = self.bench.upload(&words)?;
+        Ok((words, buffer))
+    }
+
+    fn zeros<T: DeviceCopy>(&self, len: usize) -> Result<DeviceBuffer<T>> {
+        Ok(DeviceBuffer::zeroed(&self.bench.stream, len)?)
+    }
+
+    /// Fails unless `buffer` starts with `right`.
+    fn holds<T: DeviceCopy + PartialEq>(
+        &self,
+        side: &str,
+        buffer: &DeviceBuffer<T>,
+        right: &[T],
+    ) -> Result {
+        let is_right = buffer.to_host_vec(&self.bench.stream)?.starts_with(right);
+        if is_right { Ok(()) } else { Err(format!("{side}'s result is wrong").into()) }
+    }
+
+    /// Times and checks CUB's algorithm of this name, which takes `input` and then outputs. Each of
+    /// those has the given length, and must come to start with the given words.
+    fn cub<T>(
+        &self,
+        name: &str,
+        input: &DeviceBuffer<T>,
+        outputs: &[(usize, &[u32])],
+    ) -> Result<Option<f64>> {
+        let Some(cub) = &self.cub else { return Ok(None) };
+        let buffers =
+            outputs.iter().map(|&(len, _)| self.zeros(len)).collect::<Result<Vec<_>>>()?;
+        let addresses = [input.cu_deviceptr()]
+            .into_iter()
+            .chain(buffers.iter().map(DeviceBuffer::cu_deviceptr));
+        // SAFETY: each caller lists what its algorithm takes in `cub.cu`.
+        let time = self
+            .bench
+            .time(unsafe { cub.prepare(self.bench, name, addresses.collect(), input.len()) }?)?;
+        buffers
+            .iter()
+            .zip(outputs)
+            .try_for_each(|(buffer, (_, right))| self.holds("CUB", buffer, right))?;
+        Ok(Some(time))
+    }
+
+    fn report(&self, name: &str, bytes: usize, ours: f64, theirs: Option<f64>) -> Result {
+        self.bench.report(&format!("algo::{name}"), Work::Bytes(bytes), ours, theirs);
+        Ok(())
+    }
+}
+
+fn reduce(rig: &mut Rig, name: &str) -> Result {
+    let (bench, (words, input), mut sum) = (rig.bench, rig.words(20_001, 1 << 28)?, rig.zeros(1)?);
+    let right = [words.into_iter().fold(0, u32::wrapping_add)];
+    let ours = bench.time(|| {
+        Ok(rig.primitives.reduce_into(&bench.stream, &input, 0, u32::wrapping_add, &mut sum)?)
+    })?;
+    rig.holds("Warplift", &sum, &right)?;
+    rig.report(name, input.num_bytes(), ours, rig.cub(name, &input, &[(1, &right)])?)
+}
+
+fn scan(rig: &mut Rig, name: &str) -> Result {
+    let (bench, (mut right, input)) = (rig.bench, rig.words(20_001, 1 << 28)?);
+    right.iter_mut().fold(0, |sum: u32, word| sum.wrapping_add(std::mem::replace(word, sum)));
+    let mut out = rig.zeros(input.len())?;
+    let ours = bench.time(|| {
+        Ok(rig.primitives.exclusive_scan(&bench.stream, &input, 0, u32::wrapping_add, &mut out)?)
+    })?;
+    rig.holds("Warplift", &out, &right)?;
+    rig.report(name, 2 * input.num_bytes(), ours, rig.cub(name, &input, &[(input.len(), &right)])?)
+}
+
+fn select(rig: &mut Rig, name: &str) -> Result {
+    let (bench, (mut right, input)) = (rig.bench, rig.words(20_001, 1 << 28)?);
+    let is_even = |word: u32| word.is_multiple_of(2);
+    right.retain(|&word| is_even(word));
+    let (mut out, mut count) = (rig.zeros(input.len())?, rig.zeros(1)?);
+    let ours = bench.time(|| {
+        Ok(rig.primitives.select_into(&bench.stream, &input, is_even, &mut out, &mut count)?)
+    })?;
+    rig.holds("Warplift", &out, &right)?;
+    rig.holds("Warplift", &count, &[right.len()])?;
+    let theirs = rig.cub(name, &input, &[(input.len(), &right), (1, &[right.len() as u32])])?;
+    rig.report(name, 4 * (input.len() + right.len()), ours, theirs)
+}
+
+fn histogram(rig: &mut Rig, name: &str) -> Result {
+    let (bench, mut right) = (rig.bench, [0u32; 256]);
+    let bytes = bench.random(bench.size(20_001, 1 << 29), |random| random.u8(..));
+    bytes.iter().for_each(|&byte| right[byte as usize] += 1);
+    let (input, mut counts) = (bench.upload(&bytes)?, rig.zeros(256)?);
+    let ours = bench.time(|| {
+        Ok(rig.primitives.histogram(&bench.stream, &input, usize::from, &mut counts)?)
+    })?;
+    rig.holds("Warplift", &counts, &right.map(u64::from))?;
+    rig.report(name, bytes.len(), ours, rig.cub(name, &input, &[(256, &right)])?)
+}
+
+/// Every run first copies unsorted data into place, and the time of that is taken off both sides.
+fn sort(rig: &mut Rig, name: &str) -> Result {
+    let (bench, stream, (words, keys)) = (rig.bench, &rig.bench.stream, rig.words(9001, 1 << 26)?);
+    let (len, columns) = (keys.len(), if name == "sort" { 1 } else { 2 });
+    let mut pairs = Vec::from_iter(words.into_iter().zip(0u32..));
+    let unsorted = [keys, bench.upload(&Vec::from_iter(0..len as u32))?];
+    pairs.sort_unstable();
+    let right: [Vec<u32>; 2] = pairs.into_iter().unzip::<_, _, Vec<_>, Vec<_>>().into();
+    let mut work = (0..columns).map(|_| rig.zeros(len)).collect::<Result<Vec<_>>>()?;
+    let time = |work: &mut [DeviceBuffer<u32>],
+                sort: &mut dyn FnMut(&mut [DeviceBuffer<u32>]) -> Result| {
+        bench.time(|| {
+            work.iter_mut()
+                .zip(&unsorted)
+                .try_for_each(|(to, from)| to.copy_from_device_async(from, stream))?;
+            sort(work)
+        })
+    };
+    let check = |rig: &Rig, side, work: &[_]| {
+        work.iter().zip(&right).try_for_each(|(got, right)| rig.holds(side, got, right))
+    };
+
+    let copying = time(&mut work, &mut |_| Ok(()))?;
+    let ours = time(&mut work, &mut |work| match work {
+        [keys, values] => Ok(rig.primitives.sort_pairs(stream, keys, values)?),
+        _ => Ok(rig.primitives.sort(stream, &mut work[0])?),
+    })?;
+    check(rig, "Warplift", &work)?;
+    let mut theirs = None;
+    if let Some(cub) = &rig.cub {
+        let spare = (0..columns).map(|_| rig.zeros(len)).collect::<Result<Vec<_>>>()?;
+        let addresses =
+            work.iter().zip(&spare).flat_map(<[_; 2]>::from).map(DeviceBuffer::cu_deviceptr);
+        // SAFETY: each column has two buffers of `len` words, which outlive the timing.
+        let queue = unsafe { cub.prepare(bench, name, addresses.collect(), len) }?;
+        theirs = Some(time(&mut work, &mut |_| queue())? - copying);
+        check(rig, "CUB", &work)?;
+    }
+    // The keys are read once to be counted, and each of four passes reads and writes everything.
+    rig.report(name, 4 * len * (1 + 8 * columns), ours - copying, theirs)
+}

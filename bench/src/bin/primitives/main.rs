@@ -1,0 +1,14 @@
+//! Checks and times `warplift-algo` beside NVIDIA's libraries.
+
+mod algorithms;
+mod cub;
+
+use warplift_bench::{Bench, Result};
+
+fn main() -> std::process::ExitCode {
+    warplift_bench::main("NVIDIA", run)
+}
+
+fn run(bench: &Bench) -> Result {
+    algorithms::run(bench)
+}

@@ -1,0 +1,165 @@
+//! Counts elements by bin, in shared memory where the bins fit.
+//!
+//! Few bins are kept in several copies, up to one for each lane, so that lanes seldom meet in a bank
+//! however the data is skewed.
+
+use warplift::atomic::{AtomicOrdering::Relaxed, DeviceAtomicU64};
+use warplift::prelude::*;
+
+use crate::chunk::{self, THREADS, WARPS, in_shape};
+use crate::element::Element;
+use crate::primitives::line;
+use crate::warp::Warp;
+use crate::{Error, Primitives};
+
+/// The counters that a block has in shared memory.
+const CELLS: usize = 8192;
+
+/// As many as fit beside those counters on the larger GPUs.
+const BLOCKS_A_MULTIPROCESSOR: usize = 4;
+
+impl Primitives {
+    /// Sets `counts[b]` to the number of elements for which `bin` gives `b`.
+    ///
+    /// An element whose bin is past the end of `counts` is left out. More than 8,192 bins are counted
+    /// in global memory, which is slower.
+    pub fn histogram<T: Element>(
+        &mut self,
+        stream: &CudaStream,
+        input: &DeviceBuffer<T>,
+        bin: impl Fn(T) -> usize + Copy + Send,
+        counts: &mut DeviceBuffer<u64>,
+    ) -> Result<(), Error> {
+        counts.zero_async(stream)?;
+        let module = kernels::LoadedModule::new(&self.context)?;
+        Ok(module.histogram_checked(stream, self.counting_launch(input), input, bin, counts)?)
+    }
+
+    /// The launch for [`count`]. No block gets so many elements that its counters could overflow.
+    pub(crate) fn counting_launch<T>(&self, input: &DeviceBuffer<T>) -> LaunchConfig {
+        let blocks =
+            chunk::tiles::<T>(input.len()).min(BLOCKS_A_MULTIPROCESSOR * self.multiprocessors);
+        line(blocks.max(1 + (input.len() >> 31)), THREADS)
+    }
+}
+
+#[cuda_module]
+mod kernels {
+    use super::*;
+
+    #[kernel]
+    #[launch_contract(domain = 1, block = (256, 1, 1))]
+    pub(super) fn histogram<T: Element, F: Fn(T) -> usize + Copy>(
+        input: &[T],
+        bin: F,
+        mut counts: DisjointSlice<u64>,
+    ) {
+        let (bins, counts) = (counts.len(), counts.as_mut_ptr());
+        let bin = |element| Some(bin(element)).filter(|&bin| bin < bins);
+        // SAFETY: every bin is below the length of `counts`, which is only ever added to atomically.
+        unsafe {
+            if bins <= CELLS {
+                count(input, bins as u32, counts, |element, tally| {
+                    bin(element).map_or((), |bin| tally.add(bin as u32))
+                });
+            } else {
+                each(input).for_each(|element| bin(element).map_or((), |bin| add(counts, bin, 1)));
+            }
+        }
+    }
+}
+
+/// A block's counters: `1 << spread` adjacent copies of each bin.
+#[derive(Clone, Copy)]
+pub(crate) struct Tally {
+    spread: u32,
+    /// The copy that this lane adds to.
+    copy: u32,
+}
+
+static COUNTERS: SharedCells<u32, CELLS> = SharedCells::UNINIT;
+
+impl Tally {
+    #[inline(always)]
+    pub fn add(self, bin: u32) {
+        COUNTERS.fetch_add((bin << self.spread | self.copy) as usize % CELLS, 1);
+    }
+}
+
+/// Shows `note` each element of `input` once in the launch, and adds its tallies to `counts`.
+///
+/// # Safety
+/// `counts` must have `bins` elements, at most [`CELLS`], which the launch uses in no other way.
+#[device]
+pub(crate) unsafe fn count<T: Element>(
+    input: &[T],
+    bins: u32,
+    counts: *mut u64,
+    note: impl Fn(T, Tally),
+) {
+    let (warp, thread) = (Warp::among(WARPS), thread::threadIdx_x());
+    let spread =
+        (CELLS as u32 >> bins.next_power_of_two().trailing_zeros()).trailing_zeros().min(5);
+    let (copies, tally) = (1 << spread, Tally { spread, copy: warp.lane & ((1 << spread) - 1) });
+    for round in 0..CELLS / THREADS as usize {
+        COUNTERS.set(round * THREADS as usize + thread as usize, 0);
+    }
+    sync_threads();
+    in_shape!(visit::<T>(warp, input, &|element| note(element, tally)));
+    sync_threads();
+    let mut bin = thread;
+    #[unroll(1)]
+    while bin < bins {
+        // Each lane starts at its own copy, and so in its own bank.
+        let cell = |turn: u32| (bin << spread | turn ^ tally.copy) as usize % CELLS;
+        let sum: u32 = (0..copies).map(|turn| COUNTERS.get(cell(turn))).sum();
+        if sum != 0 {
+            // SAFETY: the caller's promise.
+            unsafe { add(counts, bin as usize, sum) };
+        }
+        bin += THREADS;
+    }
+}
+
+/// # Safety
+/// `counts` must have that element, and all its uses must be atomic.
+#[inline(always)]
+unsafe fn add(counts: *mut u64, bin: usize, amount: u32) {
+    // SAFETY: the caller's promise.
+    unsafe { DeviceAtomicU64::from_ptr(counts.add(bin)) }.fetch_add(amount.into(), Relaxed);
+}
+
+/// Calls `see` on this thread's share of `input`: whole chunks first, and then single elements.
+#[device]
+fn visit<T: Element, const RUN: usize, const ROWS: usize>(
+    warp: Warp,
+    input: &[T],
+    see: &impl Fn(T),
+) {
+    let chunks =
+        if chunk::is_aligned(input.as_ptr()) { input.len() / chunk::len::<T>() } else { 0 };
+    let mut index = thread::blockIdx_x() as usize * WARPS as usize + warp.index as usize;
+    #[unroll(1)]
+    while index < chunks {
+        // SAFETY: the chunk is whole, and the slice is aligned.
+        let rows = unsafe { chunk::load_whole::<T, RUN, ROWS>(warp, input, index) };
+        #[unroll]
+        for item in 0..ROWS * RUN {
+            see(rows[item / RUN][item % RUN]);
+        }
+        index += thread::gridDim_x() as usize * WARPS as usize;
+    }
+    each(input.get(chunks * chunk::len::<T>()..).unwrap_or_default()).for_each(see);
+}
+
+/// This thread's elements, when the grid strides through `input`.
+#[inline(always)]
+fn each<T: Element>(input: &[T]) -> impl Iterator<Item = T> {
+    let mut next =
+        thread::blockIdx_x() as usize * THREADS as usize + thread::threadIdx_x() as usize;
+    std::iter::from_fn(move || {
+        let element = *input.get(next)?;
+        next += thread::gridDim_x() as usize * THREADS as usize;
+        Some(element)
+    })
+}

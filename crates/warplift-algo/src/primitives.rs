@@ -1,0 +1,136 @@
+//! The handle whose methods are the device-wide primitives, and what they can fail with.
+
+use std::fmt;
+use std::sync::Arc;
+
+use warplift::{CudaContext, CudaStream, DeviceBuffer, DriverError};
+use warplift::{EmbeddedModuleError, LaunchConfig, LaunchContractError};
+
+use crate::board::Slots;
+
+/// Reduces, scans, selects, counts and sorts buffers of any length.
+///
+/// It keeps its scratch memory between calls, and grows it as needed, so make one and reuse it.
+/// Calls on different streams are safe, but take turns at that memory. A method that returns
+/// nothing only queues its work.
+///
+/// ```no_run
+/// use warplift::prelude::*;
+/// use warplift_algo::Primitives;
+///
+/// # fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let ctx = CudaContext::new(0)?;
+/// let (stream, mut primitives) = (ctx.default_stream(), Primitives::new(&ctx)?);
+/// let mut keys = DeviceBuffer::from_host(&stream, &[3, -1, 2])?;
+/// primitives.sort(&stream, &mut keys)?;
+/// assert_eq!(keys.to_host_vec(&stream)?, [-1, 2, 3]);
+/// assert_eq!(primitives.reduce(&stream, &keys, 0, |a, b| a + b)?, 4);
+/// # Ok(()) }
+/// ```
+pub struct Primitives {
+    pub(crate) context: Arc<CudaContext>,
+    pub(crate) multiprocessors: usize,
+    pub(crate) slots: Slots,
+    /// The other side of a sort's passes, aligned for any element.
+    pub(crate) spare: DeviceBuffer<u128>,
+    /// How many keys have each digit, for each pass of a sort.
+    pub(crate) digit_counts: DeviceBuffer<u64>,
+}
+
+impl Primitives {
+    /// For buffers and streams of this context's device.
+    pub fn new(context: &Arc<CudaContext>) -> Result<Self, Error> {
+        let stream = context.default_stream();
+        Ok(Self {
+            context: context.clone(),
+            multiprocessors: context.multiprocessor_count()? as usize,
+            slots: Slots::new(&stream)?,
+            spare: DeviceBuffer::zeroed(&stream, 0)?,
+            digit_counts: DeviceBuffer::zeroed(&stream, crate::sort::MOST_DIGIT_COUNTS)?,
+        })
+    }
+}
+
+impl fmt::Debug for Primitives {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Primitives").finish_non_exhaustive()
+    }
+}
+
+/// A one-dimensional launch. One with too many blocks is refused.
+pub(crate) fn line(blocks: usize, threads: u32) -> LaunchConfig {
+    let blocks = u32::try_from(blocks).unwrap_or(u32::MAX);
+    LaunchConfig { grid_dim: (blocks, 1, 1), block_dim: (threads, 1, 1), shared_mem_bytes: 0 }
+}
+
+/// The one element that `queue` writes.
+pub(crate) fn fetch<T: crate::Element>(
+    stream: &CudaStream,
+    queue: impl FnOnce(&mut DeviceBuffer<T>) -> Result<(), Error>,
+) -> Result<T, Error> {
+    let mut result = DeviceBuffer::zeroed(stream, 1)?;
+    queue(&mut result)?;
+    Ok(result.to_host_vec(stream)?[0])
+}
+
+/// Why a primitive failed.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Error {
+    /// A buffer's length does not suit the call.
+    Length {
+        /// The parameter's name.
+        parameter: &'static str,
+        /// The elements that it has.
+        len: usize,
+        /// The elements that it must have.
+        needed: usize,
+    },
+    /// The program's kernels did not load.
+    Load(EmbeddedModuleError),
+    /// A launch was refused, or the driver reported a failure, such as a panic in an operator.
+    Launch(LaunchContractError),
+}
+
+impl Error {
+    pub(crate) fn check_len<T>(
+        parameter: &'static str,
+        buffer: &DeviceBuffer<T>,
+        needed: usize,
+    ) -> Result<(), Self> {
+        let len = buffer.len();
+        if len == needed { Ok(()) } else { Err(Self::Length { parameter, len, needed }) }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Length { parameter, len, needed } => {
+                write!(f, "`{parameter}` has {len} elements, and must have {needed}")
+            }
+            Self::Load(error) => error.fmt(f),
+            Self::Launch(error) => error.fmt(f),
+        }
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<EmbeddedModuleError> for Error {
+    fn from(error: EmbeddedModuleError) -> Self {
+        Self::Load(error)
+    }
+}
+
+impl From<LaunchContractError> for Error {
+    fn from(error: LaunchContractError) -> Self {
+        Self::Launch(error)
+    }
+}
+
+impl From<DriverError> for Error {
+    fn from(error: DriverError) -> Self {
+        Self::Launch(error.into())
+    }
+}

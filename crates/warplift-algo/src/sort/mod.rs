@@ -1,0 +1,154 @@
+//! Stable radix sort, a byte at a time from the lowest: the Onesweep of Adinets and Merrill.
+//!
+//! One launch counts every digit of every key. Then each pass is one launch, which reads and writes
+//! each key once.
+
+mod key;
+mod pass;
+
+use warplift::prelude::*;
+
+pub use self::key::Key;
+use self::pass::{DIGITS, Pass, Sides, THREADS};
+use crate::board::Board;
+use crate::chunk::{self, in_shape};
+use crate::primitives::line;
+use crate::warp::Warp;
+use crate::{Element, Error, Primitives, histogram};
+
+/// A count for each digit in each byte of the widest key.
+pub const MOST_DIGIT_COUNTS: usize = size_of::<u128>() * DIGITS;
+
+impl Primitives {
+    /// Sorts `keys` in rising order. It keeps scratch memory a little larger than they are.
+    pub fn sort<K: Key>(
+        &mut self,
+        stream: &CudaStream,
+        keys: &mut DeviceBuffer<K>,
+    ) -> Result<(), Error> {
+        let mut nothing = DeviceBuffer::<()>::zeroed(stream, keys.len())?;
+        self.sort_pairs(stream, keys, &mut nothing)
+    }
+
+    /// Sorts `keys`, and moves each of `values` with its key. Equal keys stay in their order.
+    pub fn sort_pairs<K: Key, V: Element>(
+        &mut self,
+        stream: &CudaStream,
+        keys: &mut DeviceBuffer<K>,
+        values: &mut DeviceBuffer<V>,
+    ) -> Result<(), Error> {
+        Error::check_len("values", values, keys.len())?;
+        if keys.is_empty() {
+            return Ok(());
+        }
+        let (key_units, units) = (spare_units::<K>(keys.len()), spare_units::<V>(keys.len()));
+        if self.spare.len() < key_units + units {
+            // The old one goes first, as there may be no room for both.
+            self.spare = DeviceBuffer::zeroed(stream, 0)?;
+            self.spare = DeviceBuffer::zeroed(stream, key_units + units)?;
+        }
+        let module = kernels::LoadedModule::new(&self.context)?;
+        self.digit_counts.zero_async(stream)?;
+        module.count_digits_checked(
+            stream,
+            self.counting_launch(keys),
+            keys,
+            &mut self.digit_counts,
+        )?;
+        let tiles = keys.len().div_ceil(pass::items::<K, V>() * THREADS as usize);
+        for byte in 0..size_of::<K>() as u32 {
+            let (slots, epoch) = self.slots.next(stream, tiles * DIGITS)?;
+            let (config, counts, spare) =
+                (line(tiles, THREADS), &self.digit_counts, &mut self.spare);
+            module.sort_pass_checked(
+                stream, config, byte, keys, values, spare, counts, slots, epoch,
+            )?;
+        }
+        if const { size_of::<K>() % 2 == 1 } {
+            let config = line(chunk::tiles::<K>(keys.len()), chunk::THREADS);
+            module.copy_back_checked(stream, config, &self.spare, 0, keys)?;
+            if const { size_of::<V>() != 0 } {
+                let config = line(chunk::tiles::<V>(keys.len()), chunk::THREADS);
+                module.copy_back_checked(stream, config, &self.spare, key_units, values)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// How much of the spare buffer `len` elements take, so that what follows starts a cache line.
+const fn spare_units<T>(len: usize) -> usize {
+    (len * size_of::<T>()).next_multiple_of(128) / size_of::<u128>()
+}
+
+#[cuda_module]
+mod kernels {
+    use super::*;
+
+    #[kernel]
+    #[launch_contract(domain = 1, block = (256, 1, 1))]
+    pub(super) fn count_digits<K: Key>(keys: &[K], mut counts: DisjointSlice<u64>) {
+        let bytes = size_of::<K>() as u32;
+        let note = |key: K, tally: histogram::Tally| {
+            (0..bytes)
+                .for_each(|byte| tally.add(byte * DIGITS as u32 + key.encode().digit(8 * byte)));
+        };
+        // SAFETY: the one launch of this kernel passes counts for the widest key.
+        unsafe { histogram::count(keys, bytes * DIGITS as u32, counts.as_mut_ptr(), note) };
+    }
+
+    /// An even byte's pass moves the pairs to `spare`, and an odd one's moves them back.
+    #[kernel]
+    #[launch_bounds(384, 2)]
+    #[launch_contract(domain = 1, block = (384, 1, 1))]
+    pub(super) fn sort_pass<K: Key, V: Element>(
+        byte: u32,
+        mut keys: DisjointSlice<K>,
+        mut values: DisjointSlice<V>,
+        mut spare: DisjointSlice<u128>,
+        counts: &[u64],
+        slots: DisjointSlice<u64>,
+        epoch: u32,
+    ) {
+        let (len, spare, forth) = (keys.len(), spare.as_mut_ptr(), byte.is_multiple_of(2));
+        // SAFETY: the one launch of this kernel passes as many values as keys, spare room for both,
+        // the counts of these very keys, and a block and a slot a digit for each tile.
+        unsafe {
+            let pass = Pass {
+                board: Board::new(slots, epoch),
+                len,
+                shift: 8 * byte,
+                counts: counts.as_ptr().add(byte as usize * DIGITS),
+                keys: Sides::new(forth, keys.as_mut_ptr(), spare.cast()),
+                values: Sides::new(
+                    forth,
+                    values.as_mut_ptr(),
+                    spare.add(spare_units::<K>(len)).cast(),
+                ),
+            };
+            pass.run();
+        }
+    }
+
+    /// Fills `out` from unit `first` of `spare`, where an odd number of passes leaves its result.
+    #[kernel]
+    #[launch_contract(domain = 1, block = (256, 1, 1))]
+    pub(super) fn copy_back<T: Element>(spare: &[u128], first: usize, out: DisjointSlice<T>) {
+        // SAFETY: the launches of this kernel name where a pass has written that many elements.
+        let input =
+            unsafe { std::slice::from_raw_parts(spare.as_ptr().add(first).cast(), out.len()) };
+        in_shape!(copy_tile::<T>(input, out));
+    }
+}
+
+#[device]
+fn copy_tile<T: Element, const RUN: usize, const ROWS: usize>(
+    input: &[T],
+    mut out: DisjointSlice<T>,
+) {
+    let warp = Warp::among(chunk::WARPS);
+    let index = thread::blockIdx_x() as usize * chunk::WARPS as usize + warp.index as usize;
+    let rows = chunk::load::<T, RUN, ROWS>(warp, input, index, T::zeroed());
+    // SAFETY: each warp of the launch has its own index.
+    unsafe { chunk::store(warp, out.as_mut_ptr(), out.len(), index, rows) };
+}

@@ -1,0 +1,50 @@
+//! The radix sort.
+
+use std::cmp::Ordering;
+
+use warplift_algo::Key;
+
+use super::*;
+
+/// Sorts random pairs, whose keys come from `key`.
+fn pairs<K: Key + Debug, V: Element + Debug>(
+    lengths: &[usize],
+    key: fn(K) -> K,
+    order: fn(&K, &K) -> Ordering,
+) {
+    let mut rig = Rig::new();
+    for &len in lengths {
+        let (keys, values) =
+            (Vec::from_iter(rig.random(len).into_iter().map(key)), rig.random::<V>(len));
+        let (mut on_keys, mut on_values) = (rig.upload(&keys), rig.upload(&values));
+        rig.primitives.sort_pairs(&rig.stream, &mut on_keys, &mut on_values).unwrap();
+        let mut right = Vec::from_iter(keys.into_iter().zip(values));
+        right.sort_by(|a, b| order(&a.0, &b.0));
+        let (keys, values): (Vec<K>, Vec<V>) = right.into_iter().unzip();
+        rig.holds(&on_keys, &keys, "keys");
+        rig.holds(&on_values, &values, "values");
+    }
+}
+
+#[test]
+fn equal_keys_keep_their_order() {
+    // Few keys, among them the one that pads a tile.
+    pairs::<u32, u32>(&lengths(7680, 5), |key| key | 0xFCFE_7FF3, Ord::cmp);
+}
+
+#[test]
+fn signed_keys_of_any_width() {
+    pairs::<i8, [u32; 3]>(&lengths(1920, 3), |key| key, Ord::cmp);
+    pairs::<i64, u8>(&[1, 4001], |key| key >> (key & 63), Ord::cmp);
+}
+
+#[test]
+fn floats_are_in_total_order() {
+    let mut rig = Rig::new();
+    let mut keys: Vec<f32> = rig.random(16_001);
+    keys.extend([0.0, -0.0, f32::INFINITY, f32::NEG_INFINITY, f32::NAN, -f32::NAN, 1e-45]);
+    let mut buffer = rig.upload(&keys);
+    rig.primitives.sort(&rig.stream, &mut buffer).unwrap();
+    keys.sort_by(f32::total_cmp);
+    rig.holds(&buffer, &keys, "keys");
+}
