@@ -21,7 +21,7 @@ const TASKS: &[(&str, Task, &str)] = &[
     ("test-kernels", test::kernels, "Only the run tests and the examples, and ptxas on their PTX"),
     ("test-install", test::install, "Install from git, then create, run and test a project"),
     ("lint", test::lint, "Check formatting, and run clippy on every target"),
-    ("pack", pack::run, "Make target/gpu-pack, which runs the tests on a GPU without Rust"),
+    ("pack", pack::run, "Make target/gpu-pack, which runs tests and benchmark on a GPU"),
     ("bench", bench, "Measure the ratios that the docs quote"),
     ("proxy", proxy::run, "Count machine instructions beside nvcc's (docs/benchmark.md)"),
     ("race", benchmark::race, "Check and time the benchmark beside nvcc, CUB and cuBLAS"),
@@ -34,7 +34,7 @@ fn main() -> ExitCode {
     let args: Vec<String> = std::env::args().skip(1).collect();
     let is_named = |name: &str| match name {
         // The tasks with options read them themselves.
-        "fuzz" | "proxy" | "race" => args.first().is_some_and(|first| first == name),
+        "fuzz" | "pack" | "proxy" | "race" => args.first().is_some_and(|first| first == name),
         _ => args == [name],
     };
     let Some((_, task, _)) = TASKS.iter().find(|(name, ..)| is_named(name)) else {

@@ -1,29 +1,53 @@
-//! Packs the run tests into a folder that runs them on a GPU machine with no Rust toolchain.
+//! Packs the run tests and the benchmark into a folder that runs on a GPU machine with no Rust.
 
-use std::fs;
+use std::{env, fs};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use warplift_test_support::{command, root, target_dir};
 
-use crate::show;
 use crate::test::Suite;
+use crate::{benchmark, show};
 
 const MOST_BYTES: u64 = 50_000_000;
 
 pub fn run() -> Result<()> {
+    let with_cub = match &Vec::from_iter(env::args().skip(2))[..] {
+        [] => true,
+        [flag] if flag == "--no-cub" => false,
+        _ => bail!("the only option of `cargo xtask pack` is `--no-cub`"),
+    };
     let pack = target_dir().join("gpu-pack");
     let _ = fs::remove_dir_all(&pack);
-    fs::create_dir_all(pack.join("tests"))?;
-    let mut bytes = fs::copy(root().join("xtask/pack/run.sh"), pack.join("run.sh"))?;
+    for folder in ["tests", "bench", "nvidia"] {
+        fs::create_dir_all(pack.join(folder))?;
+    }
+    let mut bytes = fs::copy(benchmark::twins()?, pack.join("nvidia/twins.ptx"))?;
+    for script in ["run.sh", "bench.sh"] {
+        bytes += fs::copy(root().join("xtask/pack").join(script), pack.join(script))?;
+    }
+    let mut programs = Vec::new();
     for suite in Suite::all()? {
         for profile in suite.profiles {
-            let packed = pack.join(format!("tests/{}-{profile}", suite.name));
-            show(command("strip").arg(suite.executable(profile)?).arg("-o").arg(&packed))?;
-            bytes += fs::metadata(packed)?.len();
+            programs.push((suite.executable(profile)?, format!("tests/{}-{profile}", suite.name)));
         }
+    }
+    for program in benchmark::programs(&["--bins"]) {
+        programs.push((program.file, format!("bench/{}", program.name)));
+    }
+    if with_cub {
+        programs.push((benchmark::cub()?, "nvidia/libcub.so".into()));
+    } else {
+        println!("CUB is left out, so the primitives will be timed alone");
+    }
+    for (file, name) in programs {
+        show(command("strip").arg(file).arg("-o").arg(pack.join(&name)))?;
+        bytes += fs::metadata(pack.join(name))?.len();
     }
     let megabytes = bytes as f64 / 1e6;
     ensure!(bytes < MOST_BYTES, "the pack has grown to {megabytes:.1} MB");
-    println!("{} ({megabytes:.1} MB): copy it to a GPU machine, and run run.sh", pack.display());
+    println!(
+        "{} ({megabytes:.1} MB): copy it to a GPU machine, and run run.sh and bench.sh",
+        pack.display()
+    );
     Ok(())
 }

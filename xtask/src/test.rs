@@ -11,7 +11,7 @@ use serde_json::Value;
 use warplift_abi::image::{Image, SECTION};
 use warplift_test_support::{Run, artifacts, cargo, command, nvidia, warplift};
 
-use crate::{fetch, fuzz, show, step};
+use crate::{benchmark, fetch, fuzz, show, step};
 
 /// Rust's two profiles give the device compiler very different code.
 pub const PROFILES: [&str; 2] = ["dev", "release"];
@@ -67,6 +67,7 @@ pub fn all() -> Result<()> {
         show(cargo().args(["test", "--workspace", "--exclude", "xtask", "--no-fail-fast"]))
     })?;
     kernels()?;
+    step("the benchmark's results, on the simulator", benchmark::check)?;
     step("generated programs, on the CPU and the simulator", fuzz::short)
 }
 
