@@ -151,10 +151,10 @@ macro_rules! ptx_table {
         }
     };
     (@value $arg:ident) => { $arg };
-    (@value $arg:ident shared) => { $crate::nvidia::shared_offset($arg as *const u8) as u32 };
+    (@value $arg:ident shared) => { $crate::memory_op::InShared($arg as *const ()) };
     (@value $arg:ident below($limit:literal)) => { $crate::instructions::selector($arg, $limit) };
     (@type $ty:ty) => { $ty };
-    (@type $ty:ty, shared) => { u32 };
+    (@type $ty:ty, shared) => { $crate::memory_op::InShared };
     (@type $ty:ty, below) => { $crate::instructions::Known };
 }
 

@@ -41,6 +41,7 @@ pub mod f16x2;
 pub mod fence;
 pub mod float;
 pub mod grid;
+mod half_crate;
 mod heap;
 mod hosted;
 pub mod maths;

@@ -39,6 +39,8 @@ pub enum ErrorKind {
     BarrierMisuse,
     /// A warp operation's mask does not match the lanes that execute it.
     InvalidWarpMask,
+    /// A matrix instruction has bad metadata or operands, or its matrices changed while it ran.
+    MatrixMisuse,
     /// A thread's stack passed its limit.
     StackOverflow,
     /// No thread can ever finish.

@@ -5,7 +5,10 @@ mod clusters;
 #[allow(dead_code)]
 #[path = "../harness.rs"]
 mod harness;
+mod matrices;
+mod mma;
 mod tiles;
+mod wgmma;
 
 use std::array::from_fn;
 use std::fmt::Debug;

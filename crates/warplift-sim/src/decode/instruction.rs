@@ -99,6 +99,14 @@ impl<'a> Decoder<'a> {
         self.flag(name).then_some(value)
     }
 
+    /// Takes the first modifier that `parse` understands, and gives its value.
+    pub fn take_with<T>(&mut self, parse: impl Fn(&str) -> Option<T>) -> Option<T> {
+        let (index, value) =
+            (self.modifiers.iter().enumerate()).find_map(|(n, it)| Some((n, parse(it)?)))?;
+        self.modifiers.remove(index);
+        Some(value)
+    }
+
     /// The first type among the modifiers.
     pub fn peek_type(&self) -> Option<Ty> {
         self.modifiers.iter().find_map(|modifier| Ty::parse(modifier))

@@ -4,6 +4,8 @@ use super::{Cx, Flow, Step};
 use crate::error::{Result, bail};
 
 pub(crate) const BARRIERS: usize = 16;
+/// After those comes one for each group of four warps, at which `wgmma` waits.
+const GROUPS: usize = 8;
 
 /// One barrier instruction, with its operands.
 #[derive(Clone, Copy, Hash)]
@@ -68,7 +70,7 @@ struct Barrier {
 
 #[derive(Default, Hash)]
 pub(crate) struct BlockBarriers {
-    barriers: [Option<Barrier>; BARRIERS],
+    barriers: [Option<Barrier>; BARRIERS + GROUPS],
     pub live_warps: u32,
     /// A mask of the warps that may go on, and have not noticed yet.
     released: u32,

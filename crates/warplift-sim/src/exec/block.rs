@@ -3,7 +3,7 @@
 use std::hash::{Hash, Hasher};
 
 use super::access::Cache;
-use super::barrier::BlockBarriers;
+use super::barrier::{BARRIERS, BlockBarriers};
 use super::bulk::BulkStores;
 use super::cluster::ClusterState;
 use super::copies::Copies;
@@ -78,6 +78,7 @@ impl Block {
         for warp in &mut self.warps {
             (warp.live, warp.long_slices) = (warp.present, 0);
             warp.cluster = Default::default();
+            warp.multiplies = Default::default();
             warp.stack.start(function, code, warp.live, launch.stack_limit)?;
             warp.park(Strand { lanes: warp.live, frame: 0, pc: 0 });
         }
@@ -145,6 +146,7 @@ impl Block {
                 Wait::Loop => "in a loop".to_owned(),
                 Wait::Collective(name, mask) => format!("at `{name}` with mask {mask:#010x}"),
                 Wait::Cluster => "at the cluster's barrier".to_owned(),
+                Wait::Barrier(BARRIERS..) => "at `wgmma.wait_group`".to_owned(),
                 Wait::Barrier(barrier) => format!("at barrier {barrier}"),
             };
             let plural = if *count == 1 { "" } else { "s" };

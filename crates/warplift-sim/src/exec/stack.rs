@@ -128,6 +128,27 @@ impl Stack {
         }
     }
 
+    /// Calls `visit` on each word that the lanes keep, in registers or in local memory. Lane `n`'s is
+    /// `n` times the stride into the slice.
+    pub fn each_word(&mut self, mut visit: impl FnMut(&mut [u32], usize)) {
+        fn words(slots: &mut [Slot]) -> &mut [u32] {
+            // SAFETY: a slot is 32 words.
+            unsafe { std::slice::from_raw_parts_mut(slots.as_mut_ptr().cast(), slots.len() * 32) }
+        }
+        for frame in self.frames.iter_mut().filter(|frame| frame.lanes != 0) {
+            let words = words(&mut frame.registers);
+            for start in (0..words.len()).step_by(32) {
+                visit(&mut words[start..], 1);
+                // It may be the first slot of a 64-bit register.
+                if start + 64 <= words.len() {
+                    (start..start + 2).for_each(|half| visit(&mut words[half..], 2));
+                }
+            }
+        }
+        let used = self.stride.min(self.top[0] as usize) / 4;
+        (0..used).for_each(|word| visit(&mut words(&mut self.memory)[word..], self.stride / 4));
+    }
+
     fn copy(&mut self, mask: u32, from: u64, to: u64, size: u64) {
         for lane in lanes(mask) {
             self.bytes(lane).copy_within(from as usize..(from + size) as usize, to as usize);

@@ -8,6 +8,7 @@ use std::hash::{Hash, Hasher};
 use super::Lanes;
 use super::barrier::WarpBarriers;
 use super::cluster::ClusterArrivals;
+use super::multiplies::Multiplies;
 use super::rendezvous::Rendezvous;
 use super::stack::Stack;
 
@@ -35,6 +36,7 @@ pub(crate) struct Warp {
     pub barriers: WarpBarriers,
     pub cluster: ClusterArrivals,
     pub rendezvous: Rendezvous,
+    pub multiplies: Multiplies,
     /// How many slices it has run to their end.
     pub long_slices: u32,
 }
@@ -66,6 +68,7 @@ impl Warp {
             barriers: WarpBarriers::default(),
             cluster: ClusterArrivals::default(),
             rendezvous: Rendezvous::default(),
+            multiplies: Multiplies::default(),
             long_slices: 0,
         }
     }

@@ -15,6 +15,7 @@ mod control;
 mod convert;
 mod float;
 mod integer;
+mod matrix;
 mod mbarrier;
 mod movement;
 mod printf;
@@ -104,6 +105,13 @@ pub(crate) fn decode(d: &mut Decoder<'_>) -> Result<()> {
         "cp" => async_copy::decode(d),
         "mbarrier" => mbarrier::decode(d),
         "mapa" | "getctarank" => cluster::address(d),
+
+        "ldmatrix" | "stmatrix" => matrix::tiles::transfer(d),
+        "movmatrix" => matrix::tiles::transpose(d),
+        "wmma" if d.has(&["load", "store"]) => matrix::warp::transfer(d),
+        "mma" | "wmma" => matrix::warp::product(d),
+        "wgmma" => matrix::warp_group::decode(d),
+        "setmaxnreg" => matrix::warp_group::limit_registers(d),
         _ => bail!(Unsupported, "the instruction is not known"),
     }
 }

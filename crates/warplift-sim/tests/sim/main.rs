@@ -6,6 +6,7 @@ mod harness;
 mod host;
 mod instructions;
 mod kernels;
+mod matrices;
 mod nvcc;
 mod parser;
 mod rounding;

@@ -1,0 +1,72 @@
+//! The metadata that says where the kept half of a sparse A's elements belong.
+
+use super::fragment::{Element, Fragment};
+use crate::decode::Decoder;
+use crate::error::{Result, bail};
+use crate::exec::Lanes;
+use crate::syntax::Operand;
+
+/// How to read the metadata of 16 rows.
+#[derive(Clone, Copy)]
+pub(super) struct Sparsity {
+    kept: Fragment,
+    /// How many kept elements four bits stand for.
+    share: usize,
+    /// The first lane, of each four, that gives metadata.
+    first: usize,
+    is_ordered: bool,
+}
+
+impl Sparsity {
+    pub fn new(
+        d: &Decoder<'_>,
+        kept: Fragment,
+        selector: &Operand,
+        is_ordered: bool,
+    ) -> Result<Self> {
+        let share = match kept.element.bits() {
+            32 => 1,
+            8 | 16 => 2,
+            4 => 4,
+            _ => return Err(d.bad_form()),
+        };
+        let givers = kept.length / share / 4;
+        match super::constant(d, selector)?.checked_mul(givers as i64) {
+            Some(first @ 0..4) if kept.lines == 16 && matches!(givers, 1 | 2 | 4) => {
+                Ok(Self { kept, share, first: first as usize, is_ordered })
+            }
+            _ => Err(d.bad_form()),
+        }
+    }
+
+    /// The column of each kept element, by rows.
+    pub fn places(self, metadata: &Lanes<u64>) -> Result<Vec<u8>> {
+        let Self { kept: Fragment { element, length, .. }, share, .. } = self;
+        let place = |index: usize| {
+            let (row, kept) = (index / length, index % length);
+            let (chunk, lower) = (kept / share, row / 8);
+            // A word has four chunks of two rows where elements are wide, or else eight of one.
+            let (giver, shift) = match element.bits() {
+                16.. => (chunk / 4, lower * 16 + chunk % 4 * 4),
+                _ => (chunk / 8 * 2 + lower, chunk % 8 * 4),
+            };
+            let lane = row % 8 * 4 + self.first + giver;
+            let code = metadata[lane] as usize >> shift & 15;
+            let (pair, unit) = ([code & 3, code >> 2], share.div_ceil(2));
+            Ok(match element {
+                Element::Tf32 if matches!(code, 0b0100 | 0b1110) => 2 * chunk + pair[0] / 2,
+                _ if element == Element::Tf32
+                    || pair[0] == pair[1]
+                    || pair[0] > pair[1] && self.is_ordered =>
+                {
+                    bail!(
+                        MatrixMisuse,
+                        "lane {lane} gives row {row} the invalid metadata {code:#06b}"
+                    )
+                }
+                _ => (4 * chunk + pair[kept / unit % 2]) * unit + kept % unit,
+            } as u8)
+        };
+        (0..16 * length).map(place).collect()
+    }
+}
