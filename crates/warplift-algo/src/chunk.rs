@@ -3,6 +3,8 @@
 //! A chunk is `ROWS` rows, in each of which every lane has `RUN` adjacent elements. So a warp's
 //! accesses are adjacent, the elements stay in order, and no shared memory is needed.
 
+use std::sync::atomic::{Ordering, compiler_fence};
+
 use warplift::device;
 
 use crate::element::{Element, words_in};
@@ -75,10 +77,17 @@ pub fn filled<T>(total: usize, start: usize) -> u32 {
     total.saturating_sub(start).min(const { len::<T>() }) as u32
 }
 
-/// The place in its chunk of this lane's element `at` of `row`.
+/// Whether this lane's element `at` of `row` is among the first `filled` of its chunk.
 #[inline(always)]
-pub fn place<const RUN: usize>(warp: Warp, row: usize, at: usize) -> u32 {
-    warp.lane * RUN as u32 + (row * 32 * RUN + at) as u32
+pub fn has<const RUN: usize>(warp: Warp, filled: u32, row: usize, at: usize) -> bool {
+    // So arranged that each test compares one register with a constant.
+    ((row * 32 * RUN + at) as i32) < filled as i32 - (warp.lane * RUN as u32) as i32
+}
+
+/// Ends a path of wide accesses. Without it, LLVM splits the last to share a part with the other path.
+#[inline(always)]
+pub fn keep_apart() {
+    compiler_fence(Ordering::SeqCst);
 }
 
 /// This lane's share of chunk `index`, with `padding` past the end of `input`.
@@ -93,14 +102,16 @@ pub fn load<T: Element, const RUN: usize, const ROWS: usize>(
     let filled = filled::<T>(input.len(), start);
     if filled as usize == const { len::<T>() } && is_aligned(input.as_ptr()) {
         // SAFETY: that is its condition.
-        return unsafe { load_whole(warp, input, index) };
+        let rows = unsafe { load_whole(warp, input, index) };
+        keep_apart();
+        return rows;
     }
     let mine = input.as_ptr().wrapping_add(start + warp.lane as usize * RUN);
     let mut rows = [[padding; RUN]; ROWS];
     #[unroll]
     for item in 0..ROWS * RUN {
         let (row, at) = (item / RUN, item % RUN);
-        if place::<RUN>(warp, row, at) < filled {
+        if has::<RUN>(warp, filled, row, at) {
             // SAFETY: the element is in the slice.
             rows[row][at] = unsafe { *mine.add(row * 32 * RUN + at) };
         }
@@ -161,11 +172,12 @@ pub unsafe fn store<T: Element, const RUN: usize, const ROWS: usize>(
                 }
             }
         }
+        keep_apart();
     } else {
         #[unroll]
         for item in 0..ROWS * RUN {
             let (row, at) = (item / RUN, item % RUN);
-            if place::<RUN>(warp, row, at) < filled {
+            if has::<RUN>(warp, filled, row, at) {
                 // SAFETY: the element is in the slice, and is this lane's alone.
                 unsafe { *mine.add(row * 32 * RUN + at) = rows[row][at] };
             }

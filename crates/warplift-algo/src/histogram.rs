@@ -3,7 +3,7 @@
 //! Few bins are kept in several copies, up to one for each lane, so that lanes seldom meet in a bank
 //! however the data is skewed.
 
-use warplift::atomic::{AtomicOrdering::Relaxed, DeviceAtomicU64};
+use warplift::atomic::{AtomicOrdering::Relaxed, BlockAtomicU32, DeviceAtomicU64};
 use warplift::prelude::*;
 
 use crate::chunk::{self, THREADS, WARPS, in_shape};
@@ -55,34 +55,39 @@ mod kernels {
         mut counts: DisjointSlice<u64>,
     ) {
         let (bins, counts) = (counts.len(), counts.as_mut_ptr());
-        let bin = |element| Some(bin(element)).filter(|&bin| bin < bins);
-        // SAFETY: every bin is below the length of `counts`, which is only ever added to atomically.
+        // SAFETY: `counts` has `bins` elements, which are only ever added to atomically.
         unsafe {
             if bins <= CELLS {
-                count(input, bins as u32, counts, |element, tally| {
-                    bin(element).map_or((), |bin| tally.add(bin as u32))
+                let bins = bins as u32;
+                count(input, bins, counts, |element, tally| {
+                    tally.add(u32::try_from(bin(element)).unwrap_or(u32::MAX).min(bins))
                 });
             } else {
-                each(input).for_each(|element| bin(element).map_or((), |bin| add(counts, bin, 1)));
+                each(input).map(bin).filter(|&bin| bin < bins).for_each(|bin| add(counts, bin, 1));
             }
         }
     }
 }
 
-/// A block's counters: `1 << spread` adjacent copies of each bin.
+/// A block's counters: adjacent copies of each bin, and of one more for what is left out.
+static COUNTERS: SharedCells<u32, { CELLS + 32 }> = SharedCells::UNINIT;
+
+/// One lane's copies of the bins.
 #[derive(Clone, Copy)]
 pub(crate) struct Tally {
-    spread: u32,
-    /// The copy that this lane adds to.
-    copy: u32,
+    first: *mut u32,
+    /// The bytes from one to the next.
+    stride: u32,
 }
 
-static COUNTERS: SharedCells<u32, CELLS> = SharedCells::UNINIT;
-
 impl Tally {
+    /// # Safety
+    /// `bin` must be at most the number of bins.
     #[inline(always)]
-    pub fn add(self, bin: u32) {
-        COUNTERS.fetch_add((bin << self.spread | self.copy) as usize % CELLS, 1);
+    pub unsafe fn add(self, bin: u32) {
+        // SAFETY: that bin has a counter, and between two barriers all its uses are these.
+        unsafe { BlockAtomicU32::from_ptr(self.first.byte_add((bin * self.stride) as usize)) }
+            .fetch_add(1, Relaxed);
     }
 }
 
@@ -100,9 +105,13 @@ pub(crate) unsafe fn count<T: Element>(
     let (warp, thread) = (Warp::among(WARPS), thread::threadIdx_x());
     let spread =
         (CELLS as u32 >> bins.next_power_of_two().trailing_zeros()).trailing_zeros().min(5);
-    let (copies, tally) = (1 << spread, Tally { spread, copy: warp.lane & ((1 << spread) - 1) });
+    let (copies, copy) = (1 << spread, warp.lane & ((1 << spread) - 1));
+    let tally = Tally { first: COUNTERS.as_ptr().wrapping_add(copy as usize), stride: 4 * copies };
     for round in 0..CELLS / THREADS as usize {
         COUNTERS.set(round * THREADS as usize + thread as usize, 0);
+    }
+    if thread < 32 {
+        COUNTERS.set(CELLS + thread as usize, 0);
     }
     sync_threads();
     in_shape!(visit::<T>(warp, input, &|element| note(element, tally)));
@@ -111,7 +120,7 @@ pub(crate) unsafe fn count<T: Element>(
     #[unroll(1)]
     while bin < bins {
         // Each lane starts at its own copy, and so in its own bank.
-        let cell = |turn: u32| (bin << spread | turn ^ tally.copy) as usize % CELLS;
+        let cell = |turn: u32| (bin << spread | (turn ^ copy)) as usize % CELLS;
         let sum: u32 = (0..copies).map(|turn| COUNTERS.get(cell(turn))).sum();
         if sum != 0 {
             // SAFETY: the caller's promise.

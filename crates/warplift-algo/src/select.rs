@@ -107,7 +107,7 @@ unsafe fn pack<T: Element, const RUN: usize, const ROWS: usize>(
         let (mut is_kept, mut mine) = ([false; RUN], 0);
         #[unroll]
         for at in 0..RUN {
-            is_kept[at] = chunk::place::<RUN>(warp, row, at) < filled && keep(rows[row][at]);
+            is_kept[at] = chunk::has::<RUN>(warp, filled, row, at) && keep(rows[row][at]);
             mine += u32::from(is_kept[at]);
         }
         let so_far = warp.scan(mine, &u32::wrapping_add);

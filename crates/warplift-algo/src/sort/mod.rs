@@ -90,8 +90,10 @@ mod kernels {
     pub(super) fn count_digits<K: Key>(keys: &[K], mut counts: DisjointSlice<u64>) {
         let bytes = size_of::<K>() as u32;
         let note = |key: K, tally: histogram::Tally| {
-            (0..bytes)
-                .for_each(|byte| tally.add(byte * DIGITS as u32 + key.encode().digit(8 * byte)));
+            for byte in 0..bytes {
+                // SAFETY: each byte has a bin for each digit.
+                unsafe { tally.add(byte * DIGITS as u32 + key.encode().digit(8 * byte)) };
+            }
         };
         // SAFETY: the one launch of this kernel passes counts for the widest key.
         unsafe { histogram::count(keys, bytes * DIGITS as u32, counts.as_mut_ptr(), note) };

@@ -4,6 +4,7 @@
 //! Its counts are posted before the ranking, which is slow, so that later tiles seldom wait.
 
 use warplift::prelude::*;
+use warplift::ptx_asm;
 
 use super::Key;
 use crate::board::{Board, Covers};
@@ -83,7 +84,7 @@ impl<K: Key, V: Element> Pass<K, V> {
     /// As for [`run`](Self::run).
     #[device]
     unsafe fn sort_tile<const ITEMS: usize>(self) {
-        let (warp, thread) = (Warp::among(WARPS), thread::threadIdx_x());
+        let warp = Warp::among(WARPS);
         let place = |digit: u32| (warp.index % WARPS * DIGITS as u32 + digit) as usize;
         #[unroll]
         for round in 0..DIGITS as u32 / 32 {
@@ -125,20 +126,14 @@ impl<K: Key, V: Element> Pass<K, V> {
 
         // Four to a register.
         let mut digits = [0u32; ITEMS];
-        let target =
-            |digit: u32, at: u32| OFFSETS.get(digit as usize % DIGITS).wrapping_add(at as usize);
-        #[unroll]
-        for item in 0..ITEMS {
-            let at = item as u32 * THREADS + thread;
-            // SAFETY: a barrier has followed the writing of every place of the tile.
-            let key = unsafe { *sorted.cast::<K>().add(at as usize) };
-            let digit = key.digit(self.shift);
-            digits[item / 4] |= digit << (item % 4 * 8);
-            let target = target(digit, at);
-            if at < filled {
-                // SAFETY: true counts give each key a place of its own, below `len`.
-                unsafe { *self.keys.to.add(target) = key.decode() };
-            }
+        // SAFETY: a barrier has followed the writing of every place of the tile, and true counts give
+        // each key a place of its own in the output.
+        unsafe {
+            scatter::<K, ITEMS>(sorted.cast(), filled, self.keys.to, |item, key| {
+                let digit = key.digit(self.shift);
+                digits[item / 4] |= digit << (item % 4 * 8);
+                (digit, key.decode())
+            });
         }
         if const { size_of::<V>() == 0 } {
             return;
@@ -153,18 +148,9 @@ impl<K: Key, V: Element> Pass<K, V> {
             unsafe { *sorted.cast::<V>().add(ranks[item] as usize) = values[item] };
         }
         sync_threads();
-        #[unroll]
-        for item in 0..ITEMS {
-            let at = item as u32 * THREADS + thread;
-            let target = target(digits[item / 4] >> (item % 4 * 8), at);
-            // SAFETY: as for the keys.
-            unsafe {
-                let value = *sorted.cast::<V>().add(at as usize);
-                if at < filled {
-                    *self.values.to.add(target) = value;
-                }
-            }
-        }
+        let with_digit = |item: usize, value| (digits[item / 4] >> (item % 4 * 8) & 0xFF, value);
+        // SAFETY: as for the keys.
+        unsafe { scatter::<V, ITEMS>(sorted.cast(), filled, self.values.to, with_digit) };
     }
 
     /// Turns the warps' counts into their first places, and posts the tile's. Thread `d` sees to
@@ -236,9 +222,16 @@ fn lanes_with(digit: u32) -> u32 {
     let mut peers = u32::MAX;
     #[unroll]
     for bit in 0..DIGITS.ilog2() {
-        let is_set = digit & (1 << bit) != 0;
-        let set = warp::ballot(is_set);
-        peers &= if is_set { set } else { !set };
+        let alike: u32;
+        // SAFETY: the whole warp is here. In Rust, LLVM would test the bit twice and select a mask.
+        unsafe {
+            ptx_asm!(
+                "{ .reg .pred set; setp.ne.u32 set, %1, 0; vote.sync.ballot.b32 %0, set, -1; @!set not.b32 %0, %0; }",
+                out("=r") alike,
+                in("r") digit & (1 << bit)
+            );
+        }
+        peers &= alike;
     }
     peers
 }
@@ -272,4 +265,40 @@ unsafe fn load<T: Element, const ITEMS: usize>(
         }
     }
     items
+}
+
+/// Stores the first `filled` elements of the sorted tile in `out`, at the [`OFFSETS`] of their digits.
+/// `prepare` takes this thread's count of them so far and an element, and gives its digit and value.
+///
+/// # Safety
+/// Those elements must be written, and their places in `out` valid and distinct.
+#[device]
+unsafe fn scatter<T: Element, const ITEMS: usize>(
+    sorted: *const T,
+    filled: u32,
+    out: *mut T,
+    mut prepare: impl FnMut(usize, T) -> (u32, T),
+) {
+    let thread = thread::threadIdx_x();
+    let (sorted, out) = (sorted.wrapping_add(thread as usize), out.wrapping_add(thread as usize));
+    // SAFETY: the caller's promise, as only items within `filled` are given.
+    let mut store = |item: usize| unsafe {
+        let (digit, value) = prepare(item, *sorted.add(item * THREADS as usize));
+        *out.wrapping_add(OFFSETS.get(digit as usize)).wrapping_add(item * THREADS as usize) =
+            value;
+    };
+    // With no branch between items, their loads overlap.
+    if filled == ITEMS as u32 * THREADS {
+        #[unroll]
+        for item in 0..ITEMS {
+            store(item);
+        }
+    } else {
+        #[unroll]
+        for item in 0..ITEMS {
+            if item as u32 * THREADS + thread < filled {
+                store(item);
+            }
+        }
+    }
 }
