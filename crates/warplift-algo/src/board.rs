@@ -15,8 +15,10 @@ use crate::warp::Warp;
 /// The slots before the first tile's. The first counts tickets, on a cache line of its own.
 const HEADER: usize = 16;
 const PAYLOAD_BITS: u32 = 48;
-/// A tag is an epoch and one more bit. Epoch 0 is that of fresh memory.
-const LAST_EPOCH: u32 = (1 << (63 - PAYLOAD_BITS)) - 1;
+/// A tag is an epoch and one more bit. Epoch 0 is that of fresh memory, and the highest is kept for
+/// graphs: a replay can't take a new epoch, so it clears its slots first.
+const GRAPH_EPOCH: u32 = (1 << (63 - PAYLOAD_BITS)) - 1;
+const LAST_EPOCH: u32 = GRAPH_EPOCH - 1;
 
 /// The host's side of the board.
 pub struct Slots {
@@ -37,8 +39,14 @@ impl Slots {
     ) -> Result<(&mut DeviceBuffer<u64>, u32), DriverError> {
         if self.buffer.len() < HEADER + count {
             let buffer = DeviceBuffer::zeroed(stream, HEADER + count + count / 8)?;
-            *self = Self { buffer, epoch: 0 };
-        } else if self.epoch == LAST_EPOCH {
+            // A graph has only noted the clearing, so the next plain launch must do its own.
+            *self = Self { buffer, epoch: if stream.is_capturing() { LAST_EPOCH } else { 0 } };
+        }
+        if stream.is_capturing() {
+            self.buffer.slice_mut(..HEADER + count)?.zero_async(stream)?;
+            return Ok((&mut self.buffer, GRAPH_EPOCH));
+        }
+        if self.epoch == LAST_EPOCH {
             self.buffer.zero_async(stream)?;
             self.epoch = 0;
         }

@@ -12,7 +12,7 @@ use crate::board::Slots;
 ///
 /// It keeps its scratch memory between calls, and grows it as needed, so make one and reuse it.
 /// Calls on different streams are safe, but take turns at that memory. A method that returns
-/// nothing only queues its work.
+/// nothing only queues its work, and can be captured in a graph.
 ///
 /// ```no_run
 /// use warplift::prelude::*;

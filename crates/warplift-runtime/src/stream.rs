@@ -133,6 +133,11 @@ impl CudaStream {
         self.queue.handle as sys::CUstream
     }
 
+    /// Whether its work goes into a graph, and so may run any number of times.
+    pub fn is_capturing(&self) -> bool {
+        self.queue.capture.is_some()
+    }
+
     /// The context that it came from.
     pub fn context(&self) -> &Arc<CudaContext> {
         &self.context

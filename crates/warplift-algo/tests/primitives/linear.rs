@@ -1,7 +1,5 @@
 //! Reduce, scan, select and histogram.
 
-use std::mem::ManuallyDrop;
-
 use warplift_algo::Error;
 
 use super::*;
@@ -96,22 +94,40 @@ fn histogram_takes_any_number_of_bins() {
 
 #[test]
 fn buffers_need_only_their_elements_alignment() {
-    fn tail<T>(whole: &DeviceBuffer<T>) -> ManuallyDrop<DeviceBuffer<T>> {
-        let start = whole.cu_deviceptr() + size_of::<T>() as u64;
-        // SAFETY: these are elements of `whole`, which outlives the view, and alone frees them.
-        ManuallyDrop::new(unsafe {
-            DeviceBuffer::from_raw_parts(start, whole.len() - 1, whole.context().clone())
-        })
-    }
     let mut rig = Rig::new();
     let (maps, halves) = (Vec::from_iter((0..9000).map(|at| [2 * at + 1, at])), rig.random(9000));
-    let (on_maps, on_halves, out) = (rig.upload(&maps), rig.upload(&halves), rig.upload(&maps));
-    fold::<_, false>(&mut rig, (&tail(&on_maps), &maps[1..]), UNCHANGED, compose);
-    count(&mut rig, &tail(&on_halves), &halves[1..], 10);
-    rig.primitives
-        .exclusive_scan(&rig.stream, &tail(&on_maps), UNCHANGED, compose, &mut tail(&out))
+    let (on_maps, on_halves, mut out) = (rig.upload(&maps), rig.upload(&halves), rig.upload(&maps));
+    let tail = on_maps.slice(1..).unwrap();
+    fold::<_, false>(&mut rig, (&tail, &maps[1..]), UNCHANGED, compose);
+    count(&mut rig, &on_halves.slice(1..).unwrap(), &halves[1..], 10);
+    let Rig { stream, primitives, .. } = &mut rig;
+    primitives
+        .exclusive_scan(stream, &tail, UNCHANGED, compose, &mut out.slice_mut(1..).unwrap())
         .unwrap();
     rig.holds(&out, &[&maps[..1], &prefixes(&maps[1..8999], UNCHANGED, compose)].concat(), "scan");
+}
+
+#[test]
+fn a_graph_replays_between_other_calls() {
+    let (mut rig, len) = (Rig::new(), 9 * 4096);
+    let (mut input, mut out) =
+        (rig.upload(&vec![UNCHANGED; len]), rig.upload(&vec![UNCHANGED; len]));
+    let scan = |stream: &CudaStream| {
+        rig.primitives.exclusive_scan(stream, &input, UNCHANGED, compose, &mut out)
+    };
+    let graph = rig.stream.context().capture(scan).unwrap();
+    for _ in 0..3 {
+        let maps = Vec::from_iter(rig.random(len).into_iter().map(|it| compose(UNCHANGED, it)));
+        input.copy_from_host(&rig.stream, &maps).unwrap();
+        fold::<_, false>(
+            &mut rig,
+            (&input.slice(..5000).unwrap(), &maps[..5000]),
+            UNCHANGED,
+            compose,
+        );
+        graph.launch(&rig.stream).unwrap();
+        rig.holds(&out, &prefixes(&maps, UNCHANGED, compose)[..len], "replayed scan");
+    }
 }
 
 #[test]
