@@ -67,10 +67,18 @@ pub fn sources(call: Value) -> impl Iterator<Item = Value> {
     args.filter(move |&(at, _)| call.has_attribute(Slot::Param(at), "readonly")).map(|it| it.1)
 }
 
-/// The variable on the stack that a pointer leads into, if that is plain.
+/// A variable on the stack that a pointer plainly may lead into.
 fn local(pointer: Value) -> Option<Value> {
-    match pointer.opcode() {
-        Opcode::GetElementPtr => local(pointer.operand(0)),
-        opcode => (opcode == Opcode::Alloca).then_some(pointer),
+    let (mut seen, mut pending) = (HashSet::new(), vec![pointer]);
+    while let Some(value) = pending.pop() {
+        match value.opcode() {
+            Opcode::Alloca => return Some(value),
+            Opcode::GetElementPtr | Opcode::Select | Opcode::Phi => {
+                pending
+                    .extend(value.operands().filter(|&it| it.ty().is_pointer() && seen.insert(it)));
+            }
+            _ => {}
+        }
     }
+    None
 }
