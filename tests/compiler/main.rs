@@ -2,6 +2,7 @@
 
 mod architectures;
 mod errors;
+mod families;
 mod module;
 mod patterns;
 mod stability;

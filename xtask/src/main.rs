@@ -3,6 +3,7 @@
 mod benchmark;
 mod fetch;
 mod fuzz;
+mod gemm;
 mod pack;
 mod proxy;
 mod rebuild;

@@ -4,14 +4,14 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectSection};
 use serde_json::Value;
 use warplift_abi::image::{Image, SECTION};
 use warplift_test_support::{Run, artifacts, cargo, command, nvidia, warplift};
 
-use crate::{benchmark, fetch, fuzz, show, step};
+use crate::{benchmark, fetch, fuzz, gemm, show, step};
 
 /// Rust's two profiles give the device compiler very different code.
 pub const PROFILES: [&str; 2] = ["dev", "release"];
@@ -79,7 +79,9 @@ pub fn kernels() -> Result<()> {
                 show(suite.test(profile).on_simulator())
             })?;
             step(&format!("`{name}` tests, {profile}, through ptxas"), || {
-                assemble(&suite.executable(profile)?)
+                let multiplies = assemble(&suite.executable(profile)?)?;
+                ensure!(name != "primitives" || multiplies == 4, "{multiplies} GEMMs were checked");
+                Ok(())
             })?;
         }
         step(&format!("`{name}` tests, through cudarc on the test driver"), || {
@@ -91,7 +93,7 @@ pub fn kernels() -> Result<()> {
             // An example may write its results where it runs.
             let folder = tempfile::tempdir()?;
             show(command(&example.file).current_dir(&folder).on_simulator())?;
-            assemble(&example.file)
+            assemble(&example.file).map(drop)
         })?;
     }
     Ok(())
@@ -110,12 +112,14 @@ pub fn image(executable: &Path) -> Result<Image> {
 }
 
 /// Passes every module in an executable through `ptxas`, each for its own architecture.
-fn assemble(executable: &Path) -> Result<()> {
+/// Gives the number of matrix multiplies, whose machine code it also checks.
+fn assemble(executable: &Path) -> Result<usize> {
+    let mut multiplies = 0;
     for module in image(executable)?.modules {
-        nvidia::try_ptxas(str::from_utf8(&module.code)?, &module.arch)
-            .map_err(|log| anyhow!(log))?;
+        let cubin = nvidia::try_ptxas(str::from_utf8(&module.code)?, &module.arch);
+        multiplies += gemm::check(&module, &cubin.map_err(|log| anyhow!(log))?)?;
     }
-    Ok(())
+    Ok(multiplies)
 }
 
 pub fn lint() -> Result<()> {

@@ -86,6 +86,13 @@ pub enum Error {
         /// The elements that it must have.
         needed: usize,
     },
+    /// A size is past what the kernels can count to.
+    TooLarge {
+        /// The size's name.
+        parameter: &'static str,
+        /// The most that it may be.
+        most: usize,
+    },
     /// The program's kernels did not load.
     Load(EmbeddedModuleError),
     /// A launch was refused, or the driver reported a failure, such as a panic in an operator.
@@ -109,6 +116,7 @@ impl fmt::Display for Error {
             Self::Length { parameter, len, needed } => {
                 write!(f, "`{parameter}` has {len} elements, and must have {needed}")
             }
+            Self::TooLarge { parameter, most } => write!(f, "`{parameter}` must be at most {most}"),
             Self::Load(error) => error.fmt(f),
             Self::Launch(error) => error.fmt(f),
         }

@@ -14,10 +14,46 @@ pub mod assembly {
     pub use warplift_abi::arch;
 }
 
+/// What only `cuda-intrinsics` offers.
+pub mod raw {
+    use crate::instructions::Known;
+    use crate::instructions::selector;
+    pub use crate::tcgen05::transfer::Transfer;
+
+    ops! {
+        /// Whether the lanes of `mask` agree.
+        ///
+        /// # Safety
+        /// They must all call it.
+        pub unsafe fn uni_sync(mask: u32, predicate: bool) -> bool = llvm "llvm.nvvm.vote.uni.sync";
+    }
+
+    /// Signals one of the profiler's 16 events, which must be a constant.
+    #[inline(always)]
+    pub fn pmevent(event: u32) {
+        // SAFETY: the instruction only counts an event.
+        unsafe {
+            instruction!(Volatile, 0, "pmevent", "pmevent $0;", (selector(event, 16) => Known) -> ())
+        }
+    }
+
+    /// Waits for all but the newest `count` batches of multiplies, which must be a constant.
+    ///
+    /// # Safety
+    /// The whole group of warps must call it.
+    #[inline(always)]
+    pub unsafe fn wgmma_wait_group(count: u64) {
+        // SAFETY: it only waits.
+        unsafe {
+            instruction!(Memory, needs!(90 a), "wgmma_wait_group", "wgmma.wait_group.sync.aligned $0;",
+                (Known(count as i64) => Known) -> ())
+        }
+    }
+}
+
 pub use crate::disjoint::InDomain;
 use crate::on_device;
 pub use crate::print::printf;
-pub use crate::tcgen05::transfer::Transfer;
 use crate::thread::position::Position;
 
 /// The marker type of a kernel instance.

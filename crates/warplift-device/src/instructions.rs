@@ -161,6 +161,6 @@ macro_rules! ptx_table {
 /// A selector that has `count` values.
 #[inline(always)]
 pub fn selector(value: u32, count: u32) -> Known {
-    assert!(value < count, "this shape does not have that selector");
+    assert!(value < count, "the instruction does not have that selector");
     Known(value.into())
 }

@@ -178,18 +178,8 @@ ptx_table! {
 /// Waits for all but the newest `N` batches.
 #[inline(always)]
 pub fn wgmma_wait_group<const N: u32>() {
-    wait_for_all_but(N.into());
-}
-
-/// The same, for a count that is a constant once this is inlined.
-#[doc(hidden)]
-#[inline(always)]
-pub fn wait_for_all_but(count: u64) {
     // SAFETY: it only waits.
-    unsafe {
-        instruction!(Memory, needs!(90 a), "wgmma_wait_group", "wgmma.wait_group.sync.aligned $0;",
-            (Known(count as i64) => Known) -> ())
-    }
+    unsafe { crate::__private::raw::wgmma_wait_group(N.into()) }
 }
 
 call!(needs!(90 a), "wgmma_wait_group::<1>", ());

@@ -169,12 +169,13 @@ macro_rules! sparse {
         check_product(|row, k| expanded($kind, row, k), ($kind, $depth), |lane, c| {
             let a = $kind.fragment(lane, 2, |row, k| $kind.value(row, k));
             let b = $kind.fragment(lane, 1, |column, k| $kind.value(B + column, k));
-            let (row, giver) = (lane / 4, lane % (4 / $count));
+            let givers: u32 = 4 / $count;
+            let (row, giver) = (lane / 4, lane % givers);
             let nibble = |n: u32| match $kind.bits() {
                 16.. => code($kind, row + n / 4 * 8, giver * 4 + n % 4),
                 _ => code($kind, row + giver % 2 * 8, giver / 2 * 8 + n),
             };
-            let is_chosen = lane % 4 / (4 / $count) == $selector;
+            let is_chosen = lane % 4 / givers == $selector;
             let metadata = (0..8).map(|n| if is_chosen { nibble(n) } else { 4 } << (4 * n)).sum();
             // SAFETY: the whole warp calls it, with valid metadata.
             unsafe { $mma(c.map(|it| it as _), a, b, metadata, $selector) }.map(|it| it as i32)

@@ -2,6 +2,7 @@
 
 mod algorithms;
 mod cub;
+mod gemm;
 
 use warplift_bench::{Bench, Result};
 
@@ -10,5 +11,6 @@ fn main() -> std::process::ExitCode {
 }
 
 fn run(bench: &Bench) -> Result {
-    algorithms::run(bench)
+    algorithms::run(bench)?;
+    gemm::run(bench)
 }

@@ -52,7 +52,7 @@ pub(crate) struct Multiplies {
 
 /// Each lane's differs, so that no program's data is taken for one.
 fn token(key: u32, lane: usize) -> u32 {
-    TOKEN | (key ^ (lane as u32 * 0x9e37)) % (REGISTERS * MOST_PENDING)
+    TOKEN | ((key ^ (lane as u32 * 0x9e37)) % (REGISTERS * MOST_PENDING))
 }
 
 impl Multiplies {

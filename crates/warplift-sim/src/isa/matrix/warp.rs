@@ -114,7 +114,7 @@ pub(in crate::isa) fn transfer(d: &mut Decoder<'_>) -> Result<()> {
         agreed(cx, args[count], "addresses")?;
         let start = cx.address(&access, args[count], 0);
         let stride = u64::from(agreed(cx, args[count + 1], "strides")? as u32);
-        if start % alignment != 0 || stride * bits % (8 * alignment) != 0 {
+        if start % alignment != 0 || !(stride * bits).is_multiple_of(8 * alignment) {
             bail!(
                 MisalignedAddress,
                 "`{name}` at {start:#x}, with a stride of {stride}, has lines that are not aligned to {alignment} bytes"

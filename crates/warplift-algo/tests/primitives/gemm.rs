@@ -1,0 +1,81 @@
+//! Products of small whole numbers, whose sums are exact in any order.
+
+use warplift::prelude::*;
+use warplift_algo::Error;
+use warplift_algo::gemm::{Gemm, Shape, bf16, f16};
+
+use crate::Rig;
+
+/// Empty, single, odd, one whole tile, and more steps of `k` than a ring has stages.
+const SHAPES: [[usize; 3]; 9] = [
+    [0, 5, 3],
+    [5, 0, 3],
+    [5, 3, 0],
+    [1, 1, 1],
+    [37, 301, 77],
+    [256, 256, 64],
+    [257, 8, 9],
+    [3, 9, 8],
+    [130, 264, 600],
+];
+/// More tiles than an H100 has clusters, in more than one band.
+const LARGE: [usize; 3] = [2100, 2056, 72];
+
+/// Each of the device's kernels.
+fn kernels(rig: &Rig) -> Vec<Gemm> {
+    let gemm = Gemm::new(rig.stream.context()).unwrap();
+    match rig.stream.context().compute_capability().unwrap() {
+        (9, 0) => vec![gemm.clone().without_wgmma(), gemm],
+        (8.., _) => vec![gemm],
+        _ => {
+            println!("skipped: this needs sm_80");
+            vec![]
+        }
+    }
+}
+
+macro_rules! products {
+    ($($test:ident: $ty:ident, $method:ident, $transposed:literal, $shapes:expr;)*) => {$(
+        #[test]
+        fn $test() {
+            let mut rig = Rig::new();
+            for [m, n, k] in $shapes {
+                let mut random = |len| Vec::from_iter((0..len).map(|_| f32::from(rig.random.i8(-8..8))));
+                let (a, b, mut right) = (random(m * k), random(k * n), vec![0.0; m * n]);
+                for (row, step) in (0..m).flat_map(|row| (0..k).map(move |step| (row, step))) {
+                    let terms = right[row * n..][..n].iter_mut().zip(&b[step * n..]);
+                    terms.for_each(|(sum, b)| *sum += a[row * k + step] * b);
+                }
+                let b = if $transposed { (0..n * k).map(|at| b[at % k * n + at / k]).collect() } else { b };
+                let round = |values: &[f32]| Vec::from_iter(values.iter().map(|&it| $ty::from_f32(it)));
+                let upload = |values: &[f32]| DeviceBuffer::from_host(&rig.stream, &round(values)).unwrap();
+                let (a, b, right) = (upload(&a), upload(&b), round(&right));
+                for (which, gemm) in kernels(&rig).iter().enumerate() {
+                    let mut c = upload(&vec![f32::NAN; m * n]);
+                    gemm.$method(&rig.stream, Shape { m, n, k }, &a, &b, &mut c).unwrap();
+                    let got = c.to_host_vec(&rig.stream).unwrap();
+                    let wrong = (0..m * n).find(|&at| got[at] != right[at]);
+                    assert_eq!(wrong, None, "kernel {which} on {m}×{n}×{k}");
+                }
+            }
+        }
+    )*};
+}
+
+products! {
+    bf16_by_rows: bf16, multiply, false, SHAPES.into_iter().chain([LARGE]);
+    f16_by_columns: f16, multiply_transposed, true, SHAPES;
+}
+
+#[test]
+fn wrong_sizes_are_refused() {
+    let rig = Rig::new();
+    let gemm = Gemm::new(rig.stream.context()).unwrap();
+    let [a, b, mut c] =
+        [6, 12, 8].map(|len| DeviceBuffer::<bf16>::zeroed(&rig.stream, len).unwrap());
+    let mut run =
+        |m, n, k| gemm.multiply(&rig.stream, Shape { m, n, k }, &a, &b, &mut c).unwrap_err();
+    assert_eq!(run(2, 5, 3).to_string(), "`b` has 12 elements, and must have 15");
+    assert_eq!(run(3, 6, 2).to_string(), "`c` has 8 elements, and must have 18");
+    assert!(matches!(run(2, usize::MAX, 3), Error::TooLarge { parameter: "n", .. }));
+}
