@@ -13,7 +13,11 @@ mod kernels {
 
     #[kernel]
     pub unsafe fn hopper() {
-        unsafe { wgmma::wgmma_wait_group(2) };
+        static mut LARGE: SharedArray<u8, 200_000> = SharedArray::UNINIT;
+        unsafe {
+            (&raw mut LARGE).cast::<u8>().add(199_000 + thread::threadIdx_x() as usize).write_volatile(1);
+            wgmma::wgmma_wait_group(2);
+        }
     }
 
     #[kernel]

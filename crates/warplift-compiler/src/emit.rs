@@ -48,6 +48,13 @@ pub fn run(program: &mut Program) -> Result<Image> {
     Ok(Image { modules: modules? })
 }
 
+/// For each kernel, the processors whose modules would have it.
+pub fn processors(program: &Program) -> Vec<Vec<&'static Processor>> {
+    let candidates = program.options.arch.candidates();
+    let able = |need| candidates.iter().filter(|it| lacked(need, it).is_none()).collect();
+    needs(program).iter().map(able).collect()
+}
+
 fn needs<'a>(program: &'a Program) -> Vec<Need<'a>> {
     let listed = |instruction| {
         let operation = program.operation(instruction)?;

@@ -47,3 +47,51 @@ pub fn acc_matrix_offset(
     let start = tile_row.checked_add(down)?.checked_mul(row_stride)?;
     start.checked_add(tile_col)?.checked_add(across)
 }
+
+/// Whether a lane's sum `j` lies in the first `valid_rows` and `valid_cols`, at a matrix's edge.
+#[inline(always)]
+pub const fn acc_is_valid(lane: usize, j: usize, valid_rows: usize, valid_cols: usize) -> bool {
+    acc_valid_mask(lane, valid_rows, valid_cols) >> (j % ACC_PER_LANE) & 1 != 0
+}
+
+/// [`acc_is_valid`] for each of a lane's sums, as bit `j`.
+#[inline(always)]
+pub const fn acc_valid_mask(lane: usize, valid_rows: usize, valid_cols: usize) -> u32 {
+    let (row, column) = acc_coords(lane, 0);
+    let across = (column < valid_cols) as u32 * 0b0101 + (column + 1 < valid_cols) as u32 * 0b1010;
+    let down = (row < valid_rows) as u32 * 0b0011 + (row + 8 < valid_rows) as u32 * 0b1100;
+    across & down
+}
+
+/// Whether such a mask has all of a lane's sums, or none.
+#[inline(always)]
+pub const fn acc_mask_is_uniform(mask: u32) -> bool {
+    matches!(mask, 0 | 0b1111)
+}
+
+/// How many of the warp's sums lie in the first `valid_rows` and `valid_cols`.
+#[inline(always)]
+pub const fn acc_valid_count(valid_rows: usize, valid_cols: usize) -> usize {
+    (ACC_ROWS - ACC_ROWS.saturating_sub(valid_rows))
+        * (ACC_COLS - ACC_COLS.saturating_sub(valid_cols))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn places_and_edges_agree() {
+        for (rows, columns) in [(0, 8), (9, 3), (16, 8), (5, 99), (usize::MAX, 1)] {
+            let valid = (0..ACC_ROWS * ACC_COLS).filter(|&offset| {
+                let ((lane, j), (row, column)) =
+                    (acc_decode(offset).unwrap(), (offset / 8, offset % 8));
+                assert_eq!(acc_matrix_offset(lane, j, 2, 3, 50), Some((row + 2) * 50 + column + 3));
+                assert_eq!(acc_is_valid(lane, j, rows, columns), row < rows && column < columns);
+                acc_is_valid(lane, j, rows, columns)
+            });
+            assert_eq!(valid.count(), acc_valid_count(rows, columns));
+        }
+        assert_eq!((acc_decode(128), acc_matrix_offset(0, 0, 2, 0, usize::MAX)), (None, None));
+    }
+}

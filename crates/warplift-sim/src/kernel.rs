@@ -74,13 +74,18 @@ impl KernelState {
             shared_addresses.extend(dynamic.into_iter().map(|index| (index, end)));
         }
         shared_addresses.sort_unstable();
-        let (bytes, limit) = (end - SHARED_START, program.device.properties().shared_per_block);
+        let (bytes, properties) = (end - SHARED_START, program.device.properties());
+        let limit = match program.is_specific {
+            true => properties.shared_per_block_opt_in,
+            false => properties.shared_per_block,
+        };
         if bytes > limit.into() {
             let name = &program.functions[function].declaration.name;
             bail!(InvalidPtx, "`{name}` has {bytes} bytes of static shared memory, over {limit}");
         }
         let static_shared = bytes as u32;
-        let max_dynamic_shared = AtomicU32::new(limit - static_shared);
+        let max_dynamic_shared =
+            AtomicU32::new(properties.shared_per_block.saturating_sub(static_shared));
         Ok(Self {
             program,
             function,

@@ -38,6 +38,8 @@ pub(crate) struct Program {
     pub text: String,
     /// The number of its `.target`.
     pub target: u32,
+    /// Whether that ends in `a`, and so is for one architecture alone.
+    pub is_specific: bool,
     pub symbols: HashMap<String, Symbol>,
     pub functions: Vec<Function>,
     /// Those of the module, and from `first_inner` on those declared inside functions.
@@ -152,6 +154,7 @@ impl Program {
             device: device.clone(),
             text: text.to_owned(),
             target: syntax.target.0,
+            is_specific: syntax.target.1 == Some('a'),
             symbols,
             function_addresses: reserve_addresses(functions.len() as u64 * FUNCTION_STRIDE)?,
             functions,

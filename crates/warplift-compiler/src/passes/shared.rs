@@ -145,12 +145,15 @@ fn alignment(holder: Value, parts: &[Part]) -> Option<(u64, u64)> {
     fits.then_some((padding, strictest.align.max(wide)))
 }
 
-/// Refuses a kernel with more static shared memory than the target has.
+/// Refuses a kernel with more static shared memory than some processor that could run it has.
 pub fn check_limit(program: &Program) -> Result {
     let (graph, layout) = (Graph::new(&program.module), program.module.layout());
-    let limit = program.target.shared_limit;
     let mut errors = Vec::new();
-    for (kernel, entry) in program.found.kernels.iter().zip(program.entries()) {
+    let kernels = program.found.kernels.iter().zip(program.entries());
+    for ((kernel, entry), processors) in kernels.zip(crate::emit::processors(program)) {
+        let Some(limit) = processors.into_iter().map(program.target.shared_limit).min() else {
+            continue;
+        };
         let mut arrays = graph.reach(entry);
         arrays.retain(|it| {
             it.address_space() == program.target.spaces.shared && !it.is_declaration()

@@ -45,7 +45,7 @@ pub struct Target {
     /// The size of the widest load or store.
     pub widest_access: u32,
     /// The most bytes of static shared memory in one kernel.
-    pub shared_limit: u64,
+    pub shared_limit: fn(&Processor) -> u64,
     /// The most bytes of constant memory in one module.
     pub constant_limit: u64,
     /// The most bytes of parameters in one launch.

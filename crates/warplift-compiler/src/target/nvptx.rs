@@ -42,7 +42,11 @@ pub const TARGET: Target = Target {
     update_assembly,
     sign_assembly,
     widest_access: 16,
-    shared_limit: 48 * 1024,
+    shared_limit: |processor| match processor.family {
+        0 => 48 * 1024,
+        arch::DESKTOP_BLACKWELL => 99 * 1024,
+        _ => 227 * 1024,
+    },
     constant_limit: 64 * 1024,
     param_limit: 4096,
 };
