@@ -76,6 +76,7 @@ pub fn run(
     addresses::run(program);
     atomics::run(program)?;
     sign_bits::run(program);
+    halves::run(program)?;
     names::run(program)?;
     sites::run(program)?;
     narrow_indices::run(program);

@@ -74,7 +74,7 @@ impl Cublas {
 pub fn run(bench: &Bench) -> Result {
     let (stream, context) = (&bench.stream, bench.stream.context());
     let sides = [(4096, 72), (8192, 136)]
-        .map(|(full, tiny)| (format!("gemm bf16 {full}"), bench.size(tiny, full)));
+        .map(|(full, tiny)| (format!("algo::gemm {full}"), bench.size(tiny, full)));
     if !sides.iter().any(|(name, _)| bench.wants(name)) {
         return Ok(());
     } else if context.compute_capability()? < (8, 0) {

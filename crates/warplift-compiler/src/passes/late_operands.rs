@@ -3,10 +3,10 @@
 //! in registers afterwards. It also reports operands that should be constants by now, on which the
 //! back end would fail.
 
+use crate::Diagnostic;
 use crate::diagnostic::{Errors, Result};
 use crate::llvm::{Builder, Slot, Type, Value};
 use crate::program::{InPlace, Program};
-use crate::{Diagnostic, symbol};
 
 pub fn run(program: &Program) -> Result {
     let (mut errors, mut changed) = (Vec::new(), Vec::new());
@@ -17,8 +17,7 @@ pub fn run(program: &Program) -> Result {
             let name = &operation.name;
             errors.push(
                 Diagnostic::error(format!("`{name}` needs a constant"))
-                    .at(program.sources.blame(call), "an argument is not known when compiling")
-                    .note(format!("in `{}`", symbol::path(&call.function().name()))),
+                    .at(program.sources.blame(call), "an argument is not known when compiling"),
             );
         } else if let Some(place) = &operation.in_place {
             changed.push(call.function());

@@ -11,6 +11,7 @@ pub mod entries;
 pub mod float_flags;
 pub mod futexes;
 pub mod globals;
+pub mod halves;
 pub mod inputs;
 pub mod intrinsics;
 pub mod late_operands;

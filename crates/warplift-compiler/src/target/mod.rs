@@ -2,7 +2,7 @@
 
 mod nvptx;
 
-use crate::llvm::{Machine, Type, Value};
+use crate::llvm::{Machine, Opcode, Type, Value};
 use warplift_abi::arch;
 use warplift_abi::descriptor::Bounds;
 
@@ -42,6 +42,8 @@ pub struct Target {
     pub update_assembly: fn(Value, u32) -> Option<(String, String)>,
     /// Those of flipping a float's sign bit, or else of clearing it.
     pub sign_assembly: fn(Type, bool) -> Option<(&'static str, &'static str)>,
+    /// Those of arithmetic on two `f16`s that are held as integers.
+    pub half_assembly: fn(Opcode) -> Option<(&'static str, &'static str)>,
     /// The size of the widest load or store.
     pub widest_access: u32,
     /// The most bytes of static shared memory in one kernel.

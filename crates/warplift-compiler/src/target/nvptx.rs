@@ -4,7 +4,7 @@ use warplift_abi::arch;
 use warplift_abi::descriptor::Bounds;
 
 use super::{Processor, Spaces, Target};
-use crate::llvm::{Ordering, Type, TypeKind, Update, Value};
+use crate::llvm::{Opcode, Ordering, Type, TypeKind, Update, Value};
 
 /// Each row gives the oldest PTX version with all that we emit for it, so that old drivers load
 /// the code. 7.1 is the first that can put a pointer at an odd offset in an initialiser.
@@ -41,6 +41,7 @@ pub const TARGET: Target = Target {
     scopes: ["block", "device", ""],
     update_assembly,
     sign_assembly,
+    half_assembly,
     widest_access: 16,
     shared_limit: |processor| match processor.family {
         0 => 48 * 1024,
@@ -113,6 +114,16 @@ fn sign_assembly(float: Type, flip: bool) -> Option<(&'static str, &'static str)
         (TypeKind::Float(64), false) => ("and.b64 $0, $1, 0x7fffffffffffffff;", "=d,d"),
         _ => return None,
     })
+}
+
+fn half_assembly(opcode: Opcode) -> Option<(&'static str, &'static str)> {
+    let text = match opcode {
+        Opcode::FAdd => "add.rn.f16 $0, $1, $2;",
+        Opcode::FSub => "sub.rn.f16 $0, $1, $2;",
+        Opcode::FMul => "mul.rn.f16 $0, $1, $2;",
+        _ => return None,
+    };
+    Some((text, "=h,h,h"))
 }
 
 /// LLVM numbers functions and calls through the whole module, in names that are local to each.
