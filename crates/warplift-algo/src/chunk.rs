@@ -7,7 +7,7 @@ use std::sync::atomic::{Ordering, compiler_fence};
 
 use warplift::device;
 
-use crate::element::{Element, words_in};
+use crate::element::{Element, words_in, zeros};
 use crate::warp::Warp;
 
 /// The warps in a block that works on chunks. Their chunks make one tile.
@@ -107,10 +107,11 @@ pub fn load<T: Element, const RUN: usize, const ROWS: usize>(
         return rows;
     }
     let mine = input.as_ptr().wrapping_add(start + warp.lane as usize * RUN);
-    let mut rows = [[padding; RUN]; ROWS];
+    let mut rows = zeros::<T, RUN, ROWS>();
     #[unroll]
     for item in 0..ROWS * RUN {
         let (row, at) = (item / RUN, item % RUN);
+        rows[row][at] = padding;
         if has::<RUN>(warp, filled, row, at) {
             // SAFETY: the element is in the slice.
             rows[row][at] = unsafe { *mine.add(row * 32 * RUN + at) };
@@ -129,7 +130,7 @@ pub unsafe fn load_whole<T: Element, const RUN: usize, const ROWS: usize>(
     input: &[T],
     index: usize,
 ) -> [[T; RUN]; ROWS] {
-    let mut rows = [[T::zeroed(); RUN]; ROWS];
+    let mut rows = zeros::<T, RUN, ROWS>();
     #[unroll]
     for row in 0..ROWS {
         // SAFETY: the caller's promise, and a wide run's size keeps the next one aligned.
