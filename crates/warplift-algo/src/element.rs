@@ -21,37 +21,50 @@ pub(crate) const fn words_in<T>() -> usize {
     if size_of::<T>() == 0 { 1 } else { size_of::<T>().div_ceil(4) }
 }
 
+/// An element over its words. It serves where the element ends with a word: any other would be kept
+/// in local memory, and goes a byte at a time.
+#[repr(C)]
+union Overlay<T: Copy> {
+    value: T,
+    words: [u32; MOST_WORDS],
+}
+
 /// The words of `value`, and then zeros, which the optimiser drops.
 #[device]
 pub(crate) fn to_words<T: Element>(value: T) -> [u32; MOST_WORDS] {
-    let mut words = [0; MOST_WORDS];
-    copy(bytes_of(&value), bytes_of_mut(&mut words), size_of::<T>());
+    let mut both = Overlay { words: [0; MOST_WORDS] };
+    if const { size_of::<T>().is_multiple_of(4) } {
+        both.value = value;
+    }
+    // SAFETY: the words were written, and an element has no padding.
+    let mut words = unsafe { both.words };
+    if const { !size_of::<T>().is_multiple_of(4) } {
+        #[unroll]
+        for at in 0..size_of::<T>() {
+            words[at / 4] |= u32::from(bytes_of(&value)[at]) << (at % 4 * 8);
+        }
+    }
     words
 }
 
 /// The value whose words `word` gives, from their positions.
 #[device]
 pub(crate) fn from_words<T: Element>(mut word: impl FnMut(usize) -> u32) -> T {
-    let (mut words, mut value) = ([0; MOST_WORDS], T::zeroed());
+    let mut words = [0; MOST_WORDS];
     #[unroll]
     for at in 0..const { words_in::<T>() } {
         words[at] = word(at);
     }
-    copy(bytes_of(&words), bytes_of_mut(&mut value), size_of::<T>());
-    value
-}
-
-/// Copies whole words, and then bytes. One copy that ended within a word would keep both sides in
-/// local memory.
-#[inline(always)]
-fn copy(from: &[u8], to: &mut [u8], size: usize) {
-    let whole = size / 4 * 4;
-    to[..whole].copy_from_slice(&from[..whole]);
-    for at in [whole, whole + 1, whole + 2] {
-        if at < size {
-            to[at] = from[at];
-        }
+    if const { size_of::<T>().is_multiple_of(4) } {
+        // SAFETY: the words cover an element, and any bytes are one.
+        return unsafe { Overlay { words }.value };
     }
+    let mut value = T::zeroed();
+    #[unroll]
+    for at in 0..size_of::<T>() {
+        bytes_of_mut(&mut value)[at] = (words[at / 4] >> (at % 4 * 8)) as u8;
+    }
+    value
 }
 
 /// An array of zeros, which LLVM keeps in registers more surely than one that a loop fills.

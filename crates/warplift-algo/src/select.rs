@@ -111,14 +111,15 @@ unsafe fn pack<T: Element, const RUN: usize, const ROWS: usize>(
             mine += u32::from(is_kept[at]);
         }
         let so_far = warp.scan(mine, &u32::wrapping_add);
-        let mut next = total + so_far - mine;
+        let (mut next, mut at) = (total + so_far - mine, 0);
         #[unroll]
-        for at in 0..RUN {
+        while at < RUN {
             if is_kept[at] {
                 // SAFETY: the scan gives each kept element of the chunk a place of its own.
                 unsafe { *packed.add(next as usize) = rows[row][at] };
                 next += 1;
             }
+            at += 1;
         }
         total += warp.last(so_far);
     }

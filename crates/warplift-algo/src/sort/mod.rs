@@ -11,7 +11,7 @@ use warplift::prelude::*;
 pub use self::key::Key;
 use self::pass::{DIGITS, Pass, Sides, THREADS};
 use crate::board::Board;
-use crate::chunk::{self, in_shape};
+use crate::chunk;
 use crate::primitives::line;
 use crate::warp::Warp;
 use crate::{Element, Error, Primitives, histogram};
@@ -65,10 +65,10 @@ impl Primitives {
             )?;
         }
         if const { size_of::<K>() % 2 == 1 } {
-            let config = line(chunk::tiles::<K>(keys.len()), chunk::THREADS);
+            let config = line(chunk::tiles::<u8>(keys.num_bytes()), chunk::THREADS);
             module.copy_back_checked(stream, config, &self.spare, 0, keys)?;
             if const { size_of::<V>() != 0 } {
-                let config = line(chunk::tiles::<V>(keys.len()), chunk::THREADS);
+                let config = line(chunk::tiles::<u8>(values.num_bytes()), chunk::THREADS);
                 module.copy_back_checked(stream, config, &self.spare, key_units, values)?;
             }
         }
@@ -135,22 +135,16 @@ mod kernels {
     /// Fills `out` from unit `first` of `spare`, where an odd number of passes leaves its result.
     #[kernel]
     #[launch_contract(domain = 1, block = (256, 1, 1))]
-    pub(super) fn copy_back<T: Element>(spare: &[u128], first: usize, out: DisjointSlice<T>) {
-        // SAFETY: the launches of this kernel name where a pass has written that many elements.
-        let input =
-            unsafe { std::slice::from_raw_parts(spare.as_ptr().add(first).cast(), out.len()) };
-        in_shape!(copy_tile::<T>(input, out));
+    pub(super) fn copy_back<T: Element>(spare: &[u128], first: usize, mut out: DisjointSlice<T>) {
+        const SHAPE: (usize, usize) = chunk::shape::<u8>();
+        let (warp, bytes) = (Warp::among(chunk::WARPS), out.len() * size_of::<T>());
+        let index = thread::blockIdx_x() as usize * chunk::WARPS as usize + warp.index as usize;
+        // SAFETY: the launches of this kernel name where a pass has written that many elements, and
+        // each warp has its own index.
+        unsafe {
+            let input = std::slice::from_raw_parts(spare.as_ptr().add(first).cast(), bytes);
+            let rows = chunk::load::<u8, { SHAPE.0 }, { SHAPE.1 }>(warp, input, index, 0);
+            chunk::store(warp, out.as_mut_ptr().cast(), bytes, index, rows);
+        }
     }
-}
-
-#[device]
-fn copy_tile<T: Element, const RUN: usize, const ROWS: usize>(
-    input: &[T],
-    mut out: DisjointSlice<T>,
-) {
-    let warp = Warp::among(chunk::WARPS);
-    let index = thread::blockIdx_x() as usize * chunk::WARPS as usize + warp.index as usize;
-    let rows = chunk::load::<T, RUN, ROWS>(warp, input, index, T::zeroed());
-    // SAFETY: each warp of the launch has its own index.
-    unsafe { chunk::store(warp, out.as_mut_ptr(), out.len(), index, rows) };
 }

@@ -294,11 +294,13 @@ unsafe fn scatter<T: Element, const ITEMS: usize>(
             store(item);
         }
     } else {
+        let mut item = 0;
         #[unroll]
-        for item in 0..ITEMS {
+        while item < ITEMS {
             if item as u32 * THREADS + thread < filled {
                 store(item);
             }
+            item += 1;
         }
     }
 }
