@@ -34,6 +34,8 @@ mod system;
 #[cfg(target_os = "linux")]
 mod toolchain;
 #[cfg(target_os = "linux")]
+mod toolkit;
+#[cfg(target_os = "linux")]
 mod wrapper;
 
 /// The triple that this tool was built for.

@@ -75,8 +75,8 @@ impl Package {
     fn write(&self, name: &str, executable: &Path) -> Result<()> {
         let file = self.manifest.with_file_name(format!("{name}.ptx"));
         // Given any of the program's modules, the runtime loads the one for the GPU.
-        let modules = embed::image_in(executable)?.unwrap_or_default().modules;
-        let module = modules.into_iter().max_by_key(|module| module.kernels.len());
+        let image = embed::image_in(executable)?.unwrap_or_default();
+        let module = embed::fullest(&image);
         let old = fs::read(&file).ok();
         match module {
             Some(module) if old.as_deref() != Some(&module.code) => {

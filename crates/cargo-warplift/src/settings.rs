@@ -25,11 +25,21 @@ pub const KERNELS_VARIABLE: &str = "__WARPLIFT_KERNELS";
 
 /// The options that shape kernels.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct KernelOptions {
     /// What `--arch` gave.
     pub arch: Option<String>,
     /// Whether `--no-fmad` was given.
     pub no_fmad: bool,
+    pub lineinfo: bool,
+    pub device_debug: bool,
+    pub unchecked_indexing: bool,
+    pub materialize_cubin: bool,
+    pub resources: bool,
+    /// The `ptxas` for those two, if there is one, and what changes when it is replaced.
+    pub ptxas: Option<(PathBuf, String)>,
+    /// The folder for `pipeline`'s files, and what makes each run of it link again.
+    pub stages: Option<(PathBuf, String)>,
 }
 
 /// The options, and the user's own programs that ours stand in front of.

@@ -23,7 +23,7 @@ pub const VERSION: u32 = 1;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Image {
     /// The kernels, once for each architecture that some of them need, oldest first. Empty if there
-    /// are none.
+    /// are none. Copies that hold machine code come before them all.
     pub modules: Vec<Module>,
 }
 
@@ -50,6 +50,13 @@ pub struct Module {
     pub reports_panics: bool,
     /// Whether it defines [`print::LINK_SYMBOL`](crate::print::LINK_SYMBOL).
     pub prints: bool,
+}
+
+impl Module {
+    /// Whether its code is a cubin, which only a GPU of that very architecture loads.
+    pub fn is_machine_code(&self) -> bool {
+        self.code.starts_with(b"\x7fELF")
+    }
 }
 
 /// One entry.

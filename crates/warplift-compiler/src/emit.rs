@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, HashMap};
 use warplift_abi::image::{self, Image};
 use warplift_abi::{arch, print, report};
 
-use crate::Diagnostic;
 use crate::diagnostic::Result;
 use crate::graph::Graph;
 use crate::llvm::{self, Linkage, Value};
 use crate::program::{Kernel, Operation, Program, is_link, prune};
 use crate::target::Processor;
+use crate::{DebugInfo, Diagnostic};
 
 /// One operation for each thing that a kernel asks of the architecture, and where it is.
 type Need<'a> = BTreeMap<u32, (&'a Operation, Value)>;
@@ -104,7 +104,11 @@ fn emit(program: &Program, processor: &Processor, needs: &[Need]) -> Result<imag
     }
 
     let module = program.module.clone();
-    module.strip_debug_info();
+    let debug_info = program.options.debug_info;
+    match debug_info {
+        DebugInfo::None => module.strip_debug_info(),
+        _ => version = version.max(program.target.lines_version),
+    }
     let machine = program.target.machine(processor, version)?;
     let relocated = program.relocations.iter().flat_map(|it| [&it.symbol, &it.target]);
     let constants = program.statics.iter().filter(|it| it.key.is_some()).map(|it| &it.symbol);
@@ -123,7 +127,14 @@ fn emit(program: &Program, processor: &Processor, needs: &[Need]) -> Result<imag
     module.variables().filter(named).for_each(|it| it.set_linkage(Linkage::External));
     out.reports_panics = module.global(report::LINK_SYMBOL).is_some();
     out.prints = module.global(print::LINK_SYMBOL).is_some();
-    out.code = (program.target.tidy)(machine.emit_assembly(&module).map_err(Diagnostic::bug)?);
+    let chains = (debug_info == DebugInfo::Lines).then(|| crate::lines::number(&module));
+    let code = machine.emit_assembly(&module).map_err(Diagnostic::bug)?;
+    out.code = match chains {
+        Some(chains) => (program.target.spell_lines)((program.target.tidy)(code), &chains),
+        // The tables name what tidying would rename.
+        None if debug_info == DebugInfo::Full => (program.target.mend_tables)(code),
+        None => (program.target.tidy)(code),
+    };
     if let Some(error) = llvm::take_messages().into_iter().find(|message| message.error) {
         return Err(Diagnostic::bug(format!("LLVM's back end failed: {}", error.text)).into());
     }

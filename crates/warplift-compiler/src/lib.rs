@@ -2,12 +2,14 @@
 //!
 //! LLVM can end the process that it runs in, so callers run [`compile`] in a child of their own.
 
+mod advice;
 mod data;
 mod diagnostic;
 mod emit;
 mod graph;
 mod hashes;
 mod lift;
+mod lines;
 mod llvm;
 mod origin;
 mod passes;
@@ -50,6 +52,26 @@ pub struct Options {
     pub arch: Arch,
     /// Whether a multiplication and an addition may fuse.
     pub contract: bool,
+    /// What the code says of its source.
+    pub debug_info: DebugInfo,
+    /// Whether every kernel is compiled as if it had `unchecked_indexing`.
+    pub unchecked_indexing: bool,
+    /// Whether to warn of `f64` arithmetic that looks accidental, and of local memory.
+    pub advise: bool,
+    /// A folder to write the program's IR to after each stage.
+    pub stages: Option<PathBuf>,
+}
+
+/// What compiled code says of its source.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum DebugInfo {
+    /// Nothing.
+    #[default]
+    None,
+    /// Each instruction's line, and the calls that it was inlined through. The code is the same.
+    Lines,
+    /// A debugger's tables. The driver then does not optimise the code further.
+    Full,
 }
 
 /// What [`compile`] gives.

@@ -6,7 +6,7 @@ use crate::diagnostic::Result;
 use crate::passes::*;
 use crate::program::Program;
 use crate::source::Sources;
-use crate::{Crate, Diagnostic, Options, Toolchain, emit, lift, llvm};
+use crate::{Crate, Diagnostic, Options, Toolchain, advice, emit, lift, llvm};
 
 pub fn run(
     toolchain: &Toolchain,
@@ -36,6 +36,8 @@ pub fn run(
         warnings,
     };
 
+    program.dump("1-lifted")?;
+
     // Lower the host's IR to the device's.
     retarget::run(program)?;
     operations::expand(program)?;
@@ -48,6 +50,7 @@ pub fn run(
     globals::place_constants(program)?;
     aliasing::run(program);
     program.verify()?;
+    program.dump("2-lowered")?;
 
     // Optimise it.
     order::run(program);
@@ -55,6 +58,7 @@ pub fn run(
     unroll::run(program);
     contraction::allow(program);
     optimise::inline(program)?;
+    program.dump("3-inlined")?;
     copy_sources::expose(program)?;
     cpu_features::narrow(program, &caches)?;
     panic_messages::run(program)?;
@@ -68,9 +72,11 @@ pub fn run(
     wide_copies::run(program);
     intrinsics::run(program)?;
     local_atomics::run(program)?;
+    program.dump("4-optimised")?;
 
     // Check it, and make it ready for the loader.
     validate::run(program)?;
+    advice::run(program);
     copy_sources::check(program)?;
     shared::check_limit(program)?;
     addresses::run(program);
@@ -82,5 +88,6 @@ pub fn run(
     narrow_indices::run(program);
     globals::place_rest(program)?;
     program.verify()?;
+    program.dump("5-final")?;
     emit::run(program)
 }

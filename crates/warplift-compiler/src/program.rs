@@ -156,6 +156,17 @@ impl Program<'_> {
         Ok(self.machine.run(&self.module, passes).map_err(Diagnostic::bug)?)
     }
 
+    /// Writes the IR as it is after a stage, if that was asked for.
+    pub fn dump(&self, stage: &str) -> Result {
+        let Some(folder) = &self.options.stages else { return Ok(()) };
+        // Debug information would be most of the text.
+        let (file, module) = (folder.join(format!("{stage}.ll")), self.module.clone());
+        module.strip_debug_info();
+        let failed =
+            |why| Diagnostic::error(format!("could not write `{}`: {why}", file.display()));
+        Ok(std::fs::write(&file, module.to_string()).map_err(failed)?)
+    }
+
     /// Runs LLVM's verifier, which guards our own rewrites.
     pub fn verify(&self) -> Result {
         let broken = |why| Diagnostic::bug(format!("a pass left the program malformed: {why}"));

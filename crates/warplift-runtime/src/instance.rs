@@ -52,8 +52,14 @@ fn c_name(name: &str) -> Result<CString> {
 impl Instance {
     /// Loads a module of an image.
     pub fn compiled(context: &CudaContext, listing: &'static Module) -> Result<Arc<Self>> {
-        let mut instance =
-            Self::load(&context.session, &listing.code, std::slice::from_ref(listing))?;
+        let load = |code| Self::load(&context.session, code, std::slice::from_ref(listing));
+        // Machine code saves compiling, if the driver takes it.
+        let mut all = image::embedded().unwrap_or_default().iter();
+        let binary = all.find(|it| it.is_machine_code() && it.arch == listing.arch);
+        let mut instance = match binary.map(|binary| load(&binary.code)) {
+            Some(Ok(instance)) => instance,
+            _ => load(&listing.code)?,
+        };
         instance.listing = Some(listing);
         instance.constants = listing.statics.iter().any(|s| s.key.is_some()).then(Arc::default);
         let mut words = Vec::new();

@@ -62,8 +62,13 @@ calls! { state;
             match *options.add(i) {
                 CU_JIT_ERROR_LOG_BUFFER => log = *values.add(i),
                 CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES => capacity = *values.add(i),
+                CU_JIT_GENERATE_DEBUG_INFO | CU_JIT_GENERATE_LINE_INFO => valid(*values.add(i) == 1)?,
                 _ => return Err(CUDA_ERROR_INVALID_VALUE),
             }
+        }
+        if CStr::from_ptr(image).to_bytes().starts_with(b"\x7fELF") {
+            // No machine code suits a simulator.
+            return Err(CUDA_ERROR_NO_BINARY_FOR_GPU);
         }
         let ptx = CStr::from_ptr(image).to_string_lossy();
         let module = Module::load(&state.simulator, &ptx).map_err(|error| {

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use warplift_compiler::Arch;
 
 use crate::settings::KernelOptions;
+use crate::{system, toolkit};
 
 /// The arguments after a command's name.
 #[derive(Debug, Default)]
@@ -14,6 +15,8 @@ pub struct Arguments {
     pub kernels: KernelOptions,
     /// What `--target-dir` gave. Our folder goes under it.
     pub target_dir: Option<PathBuf>,
+    /// What runs the program in place of the user's runner, or nothing.
+    pub runner: Vec<OsString>,
     /// Cargo's own, up to any `--`.
     pub cargo: Vec<OsString>,
     /// The `--`, and all after it.
@@ -31,9 +34,30 @@ impl Arguments {
             arch.parse::<Arch>().map_err(|error| anyhow!("{error}"))?;
             this.kernels.arch = Some(arch.into());
         }
-        this.kernels.no_fmad = this.has("--no-fmad");
-        this.cargo.retain(|arg| arg != "--no-fmad");
+        this.kernels.no_fmad = this.take_flag("--no-fmad");
+        this.kernels.lineinfo = this.take_flag("--lineinfo");
+        this.kernels.device_debug = this.take_flag("--device-debug");
+        this.kernels.unchecked_indexing = this.take_flag("--unchecked-indexing");
+        this.kernels.materialize_cubin = this.take_flag("--materialize-cubin");
+        this.kernels.resources = this.take_flag("--resources");
+        let KernelOptions { materialize_cubin, resources, ref arch, .. } = this.kernels;
+        ensure!(
+            !materialize_cubin || arch.is_some(),
+            "`--materialize-cubin` needs `--arch`, since machine code is for one architecture"
+        );
+        if materialize_cubin || resources {
+            this.kernels.ptxas = match toolkit::find("ptxas") {
+                Ok(path) => Some((path.clone(), system::file_identity(&path)?)),
+                Err(error) if materialize_cubin => return Err(error),
+                Err(_) => None,
+            };
+        }
         Ok(this)
+    }
+
+    /// Removes an option that has no value, and says whether it was there.
+    pub fn take_flag(&mut self, flag: &str) -> bool {
+        self.cargo.extract_if(.., |arg| arg == flag).count() > 0
     }
 
     /// Removes an option that has a value, and gives the value.

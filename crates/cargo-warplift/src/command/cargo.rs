@@ -73,7 +73,9 @@ impl Project {
         }
         cargo.args(extra).args(&args.cargo).args(&args.trailing);
 
-        let has_runner = subcommand == "test" || subcommand != "build" && !self.ported.is_empty();
+        let has_runner = subcommand == "test"
+            || !args.runner.is_empty()
+            || subcommand != "build" && !self.ported.is_empty();
         let settings = self.settings(args, has_runner)?;
         cargo.env("RUSTC_WRAPPER", env::current_exe()?);
         if has_runner {
@@ -116,6 +118,9 @@ impl Project {
         }
         if settings.runner.first().is_some_and(|it| named(it.as_ref(), role::RUNNER)) {
             settings.runner = outer.runner;
+        }
+        if !args.runner.is_empty() {
+            settings.runner.clone_from(&args.runner);
         }
         Ok(settings)
     }

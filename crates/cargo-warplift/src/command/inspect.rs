@@ -1,8 +1,9 @@
-//! `inspect`: builds, and prints the PTX that is in what was built.
+//! `inspect` and `pipeline`: build, and show the PTX that is in what was built, or each stage of it.
 
 use std::io::{self, BufRead, BufReader, ErrorKind, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::process::{ExitCode, Stdio};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
@@ -53,8 +54,31 @@ impl Artifact {
     }
 }
 
-pub fn run(mut args: Arguments) -> Result<ExitCode> {
+pub fn run(args: Arguments) -> Result<ExitCode> {
+    with_built(&Project::find(&args)?, args, print)
+}
+
+pub fn pipeline(mut args: Arguments) -> Result<ExitCode> {
     let project = Project::find(&args)?;
+    let folder = project.folder.join("pipeline");
+    system::remove_folder(&folder)?;
+    args.kernels.stages = Some((folder.clone(), system::digest(SystemTime::now())));
+    let built = with_built(&project, args, |_| Ok(ExitCode::SUCCESS));
+    // The stages before an error show most of all.
+    for target in system::entries(&folder, |_| true).unwrap_or_default() {
+        for file in system::entries(&target, |_| true)? {
+            super::say(&file.display().to_string())?;
+        }
+    }
+    built
+}
+
+/// Builds, and gives `then` the targets that have kernels, of which there is at least one.
+fn with_built(
+    project: &Project,
+    mut args: Arguments,
+    then: impl FnOnce(&[(&Artifact, Image)]) -> Result<ExitCode>,
+) -> Result<ExitCode> {
     // Stdout is for the PTX alone, so Cargo's messages go to stderr, in whichever format.
     let asked = args.take("--message-format")?.unwrap_or_default().to_string_lossy().into_owned();
     let (format, forward) = match asked.as_str() {
@@ -81,14 +105,19 @@ pub fn run(mut args: Arguments) -> Result<ExitCode> {
         artifact.linked_file().map_or(Ok(None), |file| embed::image_in(file))
     })?;
     if found.is_empty() {
-        found = with_kernels(&artifacts, |it| compile_library(it, &project, &args))?;
+        found = with_kernels(&artifacts, |it| compile_library(it, project, &args))?;
     }
-    let Some((_, image)) = found.first() else {
+    if found.is_empty() {
         bail!(
             "no kernels were found in what was built. Choose another target with `--bin`, \
              `--example` or `--test`; a generic kernel is compiled only where it is launched"
         );
-    };
+    }
+    then(&found)
+}
+
+fn print(found: &[(&Artifact, Image)]) -> Result<ExitCode> {
+    let image = &found[0].1;
     if found.iter().any(|(_, other)| ptx(other) != ptx(image)) {
         let mut choices: Vec<String> = found.iter().map(|(it, _)| it.selector()).collect();
         choices.sort();
@@ -100,9 +129,8 @@ pub fn run(mut args: Arguments) -> Result<ExitCode> {
     }
 }
 
-/// Where some kernels need a newer GPU than others, only the last module has them all.
 fn ptx(image: &Image) -> &[u8] {
-    image.modules.last().map_or(&[], |module| &module.code)
+    embed::fullest(image).map_or(&[], |module| &module.code)
 }
 
 fn with_kernels(

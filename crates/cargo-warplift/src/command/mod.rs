@@ -14,24 +14,31 @@ use anyhow::{Result, bail, ensure};
 
 use self::arguments::Arguments;
 use self::cargo::Project;
-use crate::{HOST, ptx_files, system, toolchain};
+use crate::{HOST, ptx_files, system, toolchain, toolkit};
 
 /// Each command, and what it does.
-const COMMANDS: [(&str, &str); 8] = [
-    ("new", "Create a project: new PATH [--name NAME]"),
+const COMMANDS: [(&str, &str); 10] = [
+    ("new", "Create a project: new PATH [--name NAME] [--async]"),
     ("build", "Build with kernels (release by default)"),
     ("run", "Build and run (release by default)"),
     ("test", "Run tests, each in its own process on a GPU"),
     ("bench", "Run benchmarks"),
     ("inspect", "Build, and print the PTX (release by default)"),
+    ("pipeline", "Build, and write the kernels' code at each stage (release by default)"),
+    ("debug", "Build with --device-debug, and run under cuda-gdb: [--tui] [--cgdb]"),
     ("doctor", "Check the toolchain, and say what will run kernels"),
     ("clean", "Remove target/warplift"),
 ];
 
 const OPTIONS: &str = "\
-Options of build, run, test, bench and inspect:
-      --arch <sm_XX>  Compile for this GPU architecture [default: any from sm_75 up]
-      --no-fmad       Never fuse a multiplication and an addition
+Options of the commands that build:
+      --arch <sm_XX>        Compile for this GPU architecture [default: any from sm_75 up]
+      --no-fmad             Never fuse a multiplication and an addition
+      --resources           Report registers, spills and shared memory, and point at slow code
+      --lineinfo            Say which source line each instruction comes from, for profilers
+      --device-debug        Add a debugger's tables, at a large cost in speed
+      --materialize-cubin   Embed machine code from ptxas too (needs --arch)
+      --unchecked-indexing  Remove bounds checks, so that a bad index is undefined behaviour
 
 Those commands take Cargo's own options too, such as --bin, --example, -p, --features and
 --profile: see `cargo help build`. WARPLIFT_DEVICE=cuda|sim chooses what runs kernels.";
@@ -64,6 +71,8 @@ pub fn run(args: &[OsString]) -> Result<ExitCode> {
             system::exec(&mut project.command(name, &[], &args)?)
         }
         "inspect" => toolchain::check_host(HOST).and_then(|()| inspect::run(args)),
+        "pipeline" => toolchain::check_host(HOST).and_then(|()| inspect::pipeline(args)),
+        "debug" => toolchain::check_host(HOST).and_then(|()| debug(args)),
         "new" => new::run(args),
         "doctor" => {
             ensure!(rest.is_empty(), "`doctor` takes no arguments");
@@ -88,8 +97,23 @@ fn build_with_ptx_files(project: &Project, mut args: Arguments) -> Result<ExitCo
     Ok(system::pass_on(status))
 }
 
+/// Runs the program under NVIDIA's debugger.
+fn debug(mut args: Arguments) -> Result<ExitCode> {
+    let debugger = toolkit::find("cuda-gdb")?.into_os_string();
+    let tui = args.take_flag("--tui").then_some("--tui".into());
+    args.runner = match args.take_flag("--cgdb") {
+        true => vec![toolkit::find("cgdb")?.into(), "-d".into(), debugger, "--".into()],
+        false => [debugger].into_iter().chain(tui).collect(),
+    };
+    args.runner.push("--args".into());
+    args.kernels.device_debug = true;
+    let profile: &[_] = if args.chooses_profile() { &[] } else { &["--profile=dev"] };
+    args.cargo.extend(profile.iter().map(OsString::from));
+    system::exec(&mut Project::find(&args)?.command("run", &[], &args)?)
+}
+
 fn help() -> Result<ExitCode> {
-    let commands = COMMANDS.map(|(name, job)| format!("  {name:<9}{job}\n")).concat();
+    let commands = COMMANDS.map(|(name, job)| format!("  {name:<10}{job}\n")).concat();
     say(&format!(
         "GPU kernels in ordinary Rust\n\n\
          Usage: cargo warplift <COMMAND> [OPTIONS] [-- ARGS]\n\nCommands:\n{commands}\n{OPTIONS}"

@@ -12,12 +12,14 @@ use super::cargo::cargo;
 use crate::system;
 
 const MAIN: &str = include_str!("../../template/main.rs");
+const ASYNC_MAIN: &str = include_str!("../../template/async.rs");
+const TOKIO: &str = "tokio = { version = \"1\", features = [\"macros\", \"rt-multi-thread\"] }\n";
 
 pub fn run(mut args: Arguments) -> Result<ExitCode> {
-    let name = args.take("--name")?;
+    let (name, is_async) = (args.take("--name")?, args.take_flag("--async"));
     let folder = match &args.cargo[..] {
         [path] if !path.as_encoded_bytes().starts_with(b"-") => Path::new(path),
-        _ => bail!("usage: cargo warplift new PATH [--name NAME]"),
+        _ => bail!("usage: cargo warplift new PATH [--name NAME] [--async]"),
     };
     let is_empty = fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_none());
     let existed = folder.exists();
@@ -27,13 +29,17 @@ pub fn run(mut args: Arguments) -> Result<ExitCode> {
         None => name_from(&path::absolute(folder)?),
     };
     check_name(&name)?;
+    let (main, features, executor) = match is_async {
+        true => (ASYNC_MAIN, ", features = [\"async\"]", TOKIO),
+        false => (MAIN, "", ""),
+    };
     let manifest = format!(
         "[package]\nname = {}\nversion = \"0.1.0\"\nedition = \"2024\"\n\n\
-         [dependencies]\nwarplift = {}\n",
+         [dependencies]\nwarplift = {{ {}{features} }}\n{executor}",
         quoted(&name),
         dependency()?
     );
-    if let Err(error) = write(folder, &manifest) {
+    if let Err(error) = write(folder, &manifest, main) {
         if !existed {
             system::remove_folder(folder)?;
         }
@@ -43,10 +49,10 @@ pub fn run(mut args: Arguments) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn write(folder: &Path, manifest: &str) -> Result<()> {
+fn write(folder: &Path, manifest: &str, main: &str) -> Result<()> {
     let path = folder.join("Cargo.toml");
     system::create_folder(&folder.join("src"))?;
-    system::write(&folder.join("src/main.rs"), MAIN)?;
+    system::write(&folder.join("src/main.rs"), main)?;
     system::write(&folder.join(".gitignore"), "/target\n")?;
     system::write(&path, manifest)?;
     let mut check = cargo();
@@ -83,7 +89,7 @@ fn quoted(text: &str) -> String {
     Value::from(text).to_string()
 }
 
-/// The manifest's entry for the Warplift that this tool came from.
+/// The keys of the manifest's entry for the Warplift that this tool came from.
 fn dependency() -> Result<String> {
     if let Some(entry) = installed_from().as_deref().and_then(remote_dependency) {
         return Ok(entry);
@@ -94,7 +100,7 @@ fn dependency() -> Result<String> {
         "this tool was built beside `{}`, which is gone: install it again",
         library.display()
     );
-    Ok(format!("{{ path = {} }}", quoted(library.to_str().context("the path is not UTF-8")?)))
+    Ok(format!("path = {}", quoted(library.to_str().context("the path is not UTF-8")?)))
 }
 
 /// The source that `cargo install` noted beside the `bin` folder, if it installed this tool.
@@ -111,9 +117,11 @@ fn remote_dependency(source: &str) -> Option<String> {
         ("git", location) => {
             let (url, revision) = location.rsplit_once('#')?;
             let url = url.split('?').next()?;
-            Some(format!("{{ git = {}, rev = {} }}", quoted(url), quoted(revision)))
+            Some(format!("git = {}, rev = {}", quoted(url), quoted(revision)))
         }
-        ("registry" | "sparse", _) => Some(quoted(env!("CARGO_PKG_VERSION"))),
+        ("registry" | "sparse", _) => {
+            Some(format!("version = {}", quoted(env!("CARGO_PKG_VERSION"))))
+        }
         _ => None,
     }
 }
@@ -125,7 +133,7 @@ mod tests {
     #[test]
     fn a_git_source_gives_its_url_and_revision() {
         let entry = remote_dependency("git+file:///a%20b/c++?branch=next#0123abcd");
-        assert_eq!(entry.unwrap(), r#"{ git = "file:///a%20b/c++", rev = "0123abcd" }"#);
+        assert_eq!(entry.unwrap(), r#"git = "file:///a%20b/c++", rev = "0123abcd""#);
         assert_eq!(remote_dependency("path+file:///checkout"), None);
     }
 

@@ -8,9 +8,9 @@ use std::{env, thread};
 use anyhow::{Result, anyhow};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use warplift_compiler::{Crate, Diagnostic, Options, Severity};
+use warplift_compiler::{Crate, DebugInfo, Diagnostic, Options, Severity};
 
-use super::embed;
+use super::{assemble, embed};
 use crate::record::Record;
 use crate::settings::KernelOptions;
 use crate::toolchain::Toolchain;
@@ -147,9 +147,26 @@ impl Request {
     }
 
     fn compile(self, folder: &Path) -> Result<Outcome> {
-        let arch = self.options.arch.map(|arch| arch.parse()).transpose();
+        let arch = self.options.arch.as_ref().map(|arch| arch.parse()).transpose();
         let arch = arch.map_err(|error| anyhow!("{error}"))?.unwrap_or_default();
-        let options = Options { arch, contract: !self.options.no_fmad };
+        let asked = &self.options;
+        let debug_info = match asked {
+            KernelOptions { device_debug: true, .. } => DebugInfo::Full,
+            KernelOptions { lineinfo: true, .. } => DebugInfo::Lines,
+            _ => DebugInfo::None,
+        };
+        let Record { name, libtest, .. } = &self.crates[0];
+        let own = format!("{name}{}", if *libtest { "-tests" } else { "" });
+        let stages = asked.stages.as_ref().map(|(all, _)| all.join(own));
+        stages.iter().try_for_each(|folder| system::create_folder(folder))?;
+        let options = Options {
+            arch,
+            contract: !asked.no_fmad,
+            debug_info,
+            unchecked_indexing: asked.unchecked_indexing,
+            advise: asked.resources,
+            stages,
+        };
         let crates: Vec<Crate> = (self.crates.into_iter())
             .map(|Record { name, version, directory, local, bitcode, .. }| Crate {
                 name,
@@ -160,13 +177,31 @@ impl Request {
             })
             .collect();
         let output = warplift_compiler::compile(&self.toolchain.for_compiler(), &crates, &options);
-        if let Some(image) = &output.image {
-            system::write(&folder.join(OBJECT), embed::object_holding(image)?)?;
+        let mut messages: Vec<_> = output.diagnostics.iter().map(Message::from).collect();
+        let mut succeeded = false;
+        if let Some(mut image) = output.image {
+            match assemble::run(&mut image, asked, folder) {
+                Ok(report) => {
+                    messages.extend(report.map(|text| Message::uncoloured("note", &text)));
+                    succeeded = true;
+                }
+                Err(error) => {
+                    // A report can be done without, but not the machine code.
+                    succeeded = !asked.materialize_cubin;
+                    let level = if succeeded { "warning" } else { "error" };
+                    messages.push(Message::uncoloured(level, &format!("{error:#}")));
+                }
+            }
+            for (folder, module) in options.stages.iter().cycle().zip(&image.modules) {
+                let kind = if module.is_machine_code() { "7-{}.cubin" } else { "6-{}.ptx" };
+                system::write(&folder.join(kind.replace("{}", &module.arch)), &module.code)?;
+            }
+            system::write(&folder.join(OBJECT), embed::object_holding(&image)?)?;
         }
         Ok(Outcome {
-            succeeded: output.image.is_some(),
+            succeeded,
             is_our_bug: output.diagnostics.iter().any(|it| it.severity == Severity::Bug),
-            messages: output.diagnostics.iter().map(Message::from).collect(),
+            messages,
         })
     }
 }

@@ -8,7 +8,7 @@ use object::elf::{SHF_ALLOC, SHF_GNU_RETAIN};
 use object::read::elf::ElfFile64;
 use object::{Architecture, BinaryFormat, Endianness, SectionFlags, SectionKind};
 use object::{Object, ObjectSection};
-use warplift_abi::image::{DecodeError, Image, SECTION};
+use warplift_abi::image::{DecodeError, Image, Module, SECTION};
 
 use crate::system;
 
@@ -42,4 +42,10 @@ pub fn image_in(path: &Path) -> Result<Option<Image>> {
         }
     };
     read().with_context(|| system::could_not("read the kernels in", path))
+}
+
+/// The PTX with the most kernels. Only where some need `sm_90a` and others `sm_100a`, say, does no
+/// module have them all.
+pub fn fullest(image: &Image) -> Option<&Module> {
+    image.modules.iter().max_by_key(|module| module.kernels.len())
 }

@@ -264,6 +264,22 @@ api! {
     fn LLVMDIFileGetDirectory(file: Raw, len: *mut c_uint) -> Chars;
     fn LLVMDIFileGetFilename(file: Raw, len: *mut c_uint) -> Chars;
     fn LLVMSetSubprogram(function: Raw, subprogram: Raw);
+    fn LLVMCreateDIBuilder(module: Raw) -> Raw;
+    fn LLVMDIBuilderFinalize(builder: Raw);
+    fn LLVMDisposeDIBuilder(builder: Raw);
+    fn LLVMDIBuilderCreateFile(builder: Raw, name: Chars, len: usize, folder: Chars, folder_len: usize) -> Raw;
+    fn LLVMDIBuilderCreateCompileUnit(
+        builder: Raw, language: c_int, file: Raw, producer: Chars, producer_len: usize,
+        optimised: Bool, flags: Chars, flags_len: usize, runtime: c_uint, split: Chars,
+        split_len: usize, kind: c_int, id: c_uint, split_inlining: Bool, profiling: Bool,
+        root: Chars, root_len: usize, kit: Chars, kit_len: usize
+    ) -> Raw;
+    fn LLVMDIBuilderCreateSubroutineType(builder: Raw, file: Raw, params: *mut Raw, count: c_uint, flags: c_int) -> Raw;
+    fn LLVMDIBuilderCreateFunction(
+        builder: Raw, scope: Raw, name: Chars, len: usize, symbol: Chars, symbol_len: usize,
+        file: Raw, line: c_uint, ty: Raw, local: Bool, defined: Bool, scope_line: c_uint,
+        flags: c_int, optimised: Bool
+    ) -> Raw;
     fn LLVMDIBuilderCreateDebugLocation(
         context: Raw, line: c_uint, column: c_uint, scope: Raw, inlined_at: Raw
     ) -> Raw;

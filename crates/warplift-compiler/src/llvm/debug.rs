@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::ptr::null_mut;
 
 use super::api::*;
-use super::{Value, context, copy_text, list};
+use super::{Module, Value, context, copy_text, list};
 
 /// A function, or a block within one, in the source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -71,5 +71,38 @@ impl Value {
             column: 0,
             location: null_mut(),
         })
+    }
+}
+
+impl Module {
+    /// Replaces all debug information with a bare line number for each function and instruction,
+    /// which the back end then states without any tables. `number` sees the old information.
+    pub fn number_lines(&self, mut number: impl FnMut(Value) -> u32) {
+        const DIRECTIVES_ONLY: i32 = 3;
+        let mut numbered = |it: Value| (it, number(it));
+        let functions: Vec<_> = (self.definitions())
+            .map(|it| (numbered(it), it.instructions().map(&mut numbered).collect::<Vec<_>>()))
+            .collect();
+        self.strip_debug_info();
+        let (builder, none) = (LLVMCreateDIBuilder(self.0), c"".as_ptr());
+        let file = LLVMDIBuilderCreateFile(builder, c"lines".as_ptr(), 5, none, 0);
+        #[rustfmt::skip]
+        let _unit = LLVMDIBuilderCreateCompileUnit(
+            builder, 1, file, none, 0, 1, none, 0, 0, none, 0, DIRECTIVES_ONLY, 0, 0, 0, none, 0, none, 0,
+        );
+        let ty = LLVMDIBuilderCreateSubroutineType(builder, file, null_mut(), 0, 0);
+        for ((function, line), instructions) in functions {
+            #[rustfmt::skip]
+            let scope = LLVMDIBuilderCreateFunction(
+                builder, file, none, 0, none, 0, file, line, ty, 0, 1, line, 0, 1,
+            );
+            LLVMSetSubprogram(function.0, scope);
+            for (instruction, line) in instructions {
+                let at = LLVMDIBuilderCreateDebugLocation(context(), line, 0, scope, null_mut());
+                LLVMInstructionSetDebugLoc(instruction.0, at);
+            }
+        }
+        LLVMDIBuilderFinalize(builder);
+        LLVMDisposeDIBuilder(builder);
     }
 }

@@ -10,7 +10,8 @@ const BOUNDS_PANIC: &str = "warplift_device::panic::out_of_bounds";
 
 pub fn run(program: &Program) {
     let kernels = program.found.kernels.iter().zip(program.entries());
-    for (_, entry) in kernels.filter(|(kernel, _)| kernel.unchecked_indexing) {
+    let all = program.options.unchecked_indexing;
+    for (_, entry) in kernels.filter(|(kernel, _)| all || kernel.unchecked_indexing) {
         for call in entry.instructions() {
             if call.callee().is_some_and(|callee| symbol::path(&callee.name()) == BOUNDS_PANIC) {
                 let assume =

@@ -1,7 +1,9 @@
 //! What passes need to know of a GPU family. They read this table, and never test its name.
 
 mod nvptx;
+mod nvptx_lines;
 
+use crate::lines::Line;
 use crate::llvm::{Machine, Opcode, Type, Value};
 use warplift_abi::arch;
 use warplift_abi::descriptor::Bounds;
@@ -24,6 +26,12 @@ pub struct Target {
     pub state_bounds: fn(Value, &Bounds),
     /// Takes out of the back end's output what depends on a function's place in the module.
     pub tidy: fn(Vec<u8>) -> Vec<u8>,
+    /// Replaces the numbers that [`crate::lines`] gave with their chains.
+    pub spell_lines: SpellLines,
+    /// The oldest version of the instruction set that can state them.
+    pub lines_version: u32,
+    /// Corrects the back end's output where it has a debugger's tables.
+    pub mend_tables: fn(Vec<u8>) -> Vec<u8>,
     pub spaces: Spaces,
     /// How the names of its own intrinsics begin.
     pub intrinsic_prefix: &'static str,
@@ -53,6 +61,8 @@ pub struct Target {
     /// The most bytes of parameters in one launch.
     pub param_limit: u64,
 }
+
+type SpellLines = fn(Vec<u8>, &[Vec<Line>]) -> Vec<u8>;
 
 /// A target's numbers for its address spaces.
 pub struct Spaces {

@@ -396,10 +396,17 @@ impl Driver for Cuda {
         use cu::CUjit_option::*;
         let code = [code, &[0]].concat();
         let mut log = vec![0_u8; LOG_BYTES + 1];
-        let mut options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
-        let mut values = [log.as_mut_ptr().cast(), LOG_BYTES as *mut c_void];
-        let (options, values) = (options.as_mut_ptr(), values.as_mut_ptr());
-        match call!(self.api => cuModuleLoadDataEx(code.as_ptr().cast(), 2, options, values)) {
+        // Unless it is told, the driver drops what the code says of its source.
+        let has = |sign: &str| str::from_utf8(&code).is_ok_and(|text| text.contains(sign));
+        let source =
+            [(", debug\n", CU_JIT_GENERATE_DEBUG_INFO), ("\t.loc\t", CU_JIT_GENERATE_LINE_INFO)];
+        let source = source.into_iter().find_map(|(sign, option)| has(sign).then_some(option));
+        let mut options = vec![CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
+        options.extend(source);
+        let mut values = [log.as_mut_ptr() as usize, LOG_BYTES, 1].map(|it| it as *mut c_void);
+        let (count, options, values) =
+            (options.len() as u32, options.as_mut_ptr(), values.as_mut_ptr());
+        match call!(self.api => cuModuleLoadDataEx(code.as_ptr().cast(), count, options, values)) {
             Ok(module) => Ok(module as Handle),
             Err(error) if log[0] == 0 => Err(error),
             Err(error) => {

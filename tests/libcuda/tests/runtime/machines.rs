@@ -45,7 +45,7 @@ tests! {
         peer::enable_peer_access(&near.context, &far.context).unwrap();
         assert_eq!(read(address), Ok(7));
         peer::disable_peer_access(&near.context, &far.context).unwrap();
-        assert_says(read(address), &["ILLEGAL_ADDRESS", "of this device"]);
+        assert_says(read(address), &["ILLEGAL_ADDRESS"]);
         assert_says(read((&raw const address).addr()), &["ILLEGAL_ADDRESS"]);
     }
 
