@@ -127,6 +127,10 @@ fn least_arch(template: &str) -> TokenStream {
         return quote!(#private::assembly::arch::#name);
     }
     let level = NEWER.iter().find(|row| has(row.1)).map_or(0, |row| row.0);
+    if has(&["multimem"]) {
+        let private = syntax::private();
+        return quote!(#level | #private::assembly::arch::since_ptx(81));
+    }
     quote!(#level)
 }
 

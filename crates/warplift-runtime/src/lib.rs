@@ -14,6 +14,7 @@ pub mod peer;
 pub mod pinned_host_buffer;
 pub mod stream;
 pub mod sys;
+pub mod vmm;
 
 #[doc(hidden)]
 pub mod __private;

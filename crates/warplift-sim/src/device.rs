@@ -173,10 +173,14 @@ impl Device {
             return Ok(None);
         }
         let memory = &self.0.memory;
-        memory.find(address, size).map(Some).ok_or_else(|| {
-            let place = memory.describe(address);
-            error!(InvalidValue, "can't reach {size} bytes at {address:#x}: it is {place}")
-        })
+        memory
+            .find(address, size)
+            .filter(|it| it.extent.origin != Origin::Multicast)
+            .map(Some)
+            .ok_or_else(|| {
+                let place = memory.describe(address);
+                error!(InvalidValue, "can't reach {size} bytes at {address:#x}: it is {place}")
+            })
     }
 
     /// Bytes that kernels can hold from `malloc` at once. The default is 8 MiB.

@@ -11,6 +11,7 @@ use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard, Wea
 
 use crate::device::DeviceState;
 use crate::error::{Result, bail, error};
+use crate::mappings::Backing;
 
 /// Every byte of fresh memory. As a float it is huge, and as a pointer it is wild.
 pub(crate) const JUNK: u8 = 0xDB;
@@ -47,6 +48,10 @@ pub(crate) enum Origin {
     Variable(String),
     Constants,
     Host,
+    /// Other addresses of physical memory.
+    Mapping,
+    /// Addresses that stand for physical memory on several devices.
+    Multicast,
 }
 
 /// What a report says of an allocation.
@@ -65,6 +70,8 @@ impl fmt::Display for Extent {
             Origin::Heap => write!(f, "heap block"),
             Origin::Variable(name) => write!(f, "variable `{name}`"),
             Origin::Constants => write!(f, "constant bank"),
+            Origin::Mapping => write!(f, "mapping"),
+            Origin::Multicast => write!(f, "multicast mapping, which only `multimem` can use,"),
             Origin::Host => write!(f, "mapping of host memory"),
         }?;
         write!(f, " at {:#x}", self.start)
@@ -90,6 +97,8 @@ pub(crate) struct Allocation {
     layout: Option<Layout>,
     /// Whether it is pages of the host's that can't be written.
     pub read_only: bool,
+    /// The physical memory behind a mapping.
+    pub backing: Option<Backing>,
 }
 
 // SAFETY: the bytes are reached only through raw pointers, never through references.
@@ -126,7 +135,7 @@ impl Table {
     fn charge(&mut self, origin: &Origin, size: u64) -> (&mut u64, u64) {
         match origin {
             Origin::Heap => (&mut self.heap_used, size.max(1).div_ceil(16).saturating_mul(16)),
-            Origin::Host => (&mut self.used, 0),
+            Origin::Host | Origin::Mapping | Origin::Multicast => (&mut self.used, 0),
             _ => (&mut self.used, size),
         }
     }
@@ -180,8 +189,13 @@ impl Memory {
         // SAFETY: `host` points to at least `bytes` bytes that nothing else knows of yet.
         unsafe { host.write_bytes(fill, bytes) };
         let extent = Extent { start, size, origin };
-        let allocation =
-            Arc::new(Allocation { extent, host, layout: Some(layout), read_only: false });
+        let allocation = Arc::new(Allocation {
+            extent,
+            host,
+            layout: Some(layout),
+            read_only: false,
+            backing: None,
+        });
         self.table_mut().live.insert(start, allocation);
         Ok(start)
     }
@@ -199,10 +213,22 @@ impl Memory {
             bail!(InvalidValue, "{size} bytes at {start:#x} overlap {}", other.extent);
         }
         let extent = Extent { start, size, origin: Origin::Host };
-        table
-            .live
-            .insert(start, Arc::new(Allocation { extent, host, layout: None, read_only: false }));
+        table.live.insert(
+            start,
+            Arc::new(Allocation { extent, host, layout: None, read_only: false, backing: None }),
+        );
         Ok(start)
+    }
+
+    /// Gives physical memory another range of addresses, which must be reserved and unused.
+    pub fn alias(&self, start: u64, size: u64, backing: Backing, is_multicast: bool) {
+        let origin = if is_multicast { Origin::Multicast } else { Origin::Mapping };
+        // No ordinary access reaches a multicast mapping.
+        let own = backing.copies().filter(|_| !is_multicast);
+        let host = own.map_or(std::ptr::null_mut(), |own| own[0].0.pointer(own[0].1));
+        let (extent, backing) = (Extent { start, size, origin }, Some(backing));
+        let allocation = Allocation { extent, host, layout: None, read_only: false, backing };
+        self.table_mut().live.insert(start, Arc::new(allocation));
     }
 
     /// Frees the allocation that starts at `address`, if its origin is `allowed`.
@@ -279,6 +305,7 @@ fn host_pages(address: u64) -> Option<Allocation> {
             extent: Extent { start, size: end - start, origin: Origin::Host },
             host: std::ptr::with_exposed_provenance_mut(start as usize),
             layout: None,
+            backing: None,
             read_only: !rights.starts_with("rw"),
         })
     })

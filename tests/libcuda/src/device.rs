@@ -11,7 +11,7 @@ const NEW_CODE: u32 = 998;
 /// The handle of device 0's context, which the other devices' follow.
 const FIRST_CONTEXT: Handle = 0x100;
 
-fn index(device: i32) -> Outcome<usize> {
+pub fn index(device: i32) -> Outcome<usize> {
     usize::try_from(device).ok().filter(|&index| index < DEVICES).ok_or(CUDA_ERROR_INVALID_DEVICE)
 }
 
@@ -71,7 +71,7 @@ calls! { state;
             CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR => is.architecture / 10,
             CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR => is.architecture % 10,
             CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH => 1,
-            CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH => is.has_clusters().into(),
+            CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH | CU_DEVICE_ATTRIBUTE_MULTICAST_SUPPORTED => is.has_clusters().into(),
             CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS
             | CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED => (state.pose != "wsl").into(),
             _ => return Err(CUDA_ERROR_INVALID_VALUE),

@@ -41,6 +41,7 @@ mod device;
 mod extended;
 mod graph;
 pub mod header;
+mod mapping;
 mod memory;
 mod module;
 mod state;
@@ -51,6 +52,14 @@ pub type Call = (&'static str, &'static [usize]);
 
 /// Every exported call.
 pub fn calls() -> Vec<Call> {
-    [device::CALLS, extended::CALLS, graph::CALLS, memory::CALLS, module::CALLS, stream::CALLS]
-        .concat()
+    [
+        device::CALLS,
+        extended::CALLS,
+        graph::CALLS,
+        mapping::CALLS,
+        memory::CALLS,
+        module::CALLS,
+        stream::CALLS,
+    ]
+    .concat()
 }

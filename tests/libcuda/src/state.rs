@@ -41,6 +41,7 @@ pub struct State {
     pub captures: BTreeMap<Handle, Vec<Job>>,
     pub graphs: Table<Vec<Job>>,
     pub ready_graphs: Table<Vec<Job>>,
+    pub mappings: warplift_sim::Mappings,
     last_handle: Handle,
 }
 
@@ -83,6 +84,7 @@ static STATE: LazyLock<Mutex<State>> = LazyLock::new(|| {
         captures: BTreeMap::new(),
         graphs: Table(BTreeMap::new()),
         ready_graphs: Table(BTreeMap::new()),
+        mappings: Default::default(),
         last_handle: 0x1000,
     })
 });

@@ -7,6 +7,7 @@ mod clusters;
 mod harness;
 mod matrices;
 mod mma;
+mod multicast;
 mod tiles;
 mod wgmma;
 

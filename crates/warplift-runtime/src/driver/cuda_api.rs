@@ -124,6 +124,18 @@ fn missing(symbol: &str) -> DriverError {
     )
 }
 
+/// A function that not every driver has.
+///
+/// # Safety
+/// The driver must be loaded, and `F` must be the function's type.
+pub(super) unsafe fn optional<F: Copy>(name: &str) -> Result<F> {
+    // SAFETY: the caller's promise.
+    unsafe { cu::culib().get(name.as_bytes()) }.map(|function| *function).map_err(|_| {
+        let details = format_args!("the CUDA driver lacks `{name}`: update it");
+        DriverError::detailed(sys::cudaError_enum_CUDA_ERROR_NOT_SUPPORTED, details)
+    })
+}
+
 /// The initialised driver, which has at least one device.
 pub(super) fn load() -> Result<&'static Api> {
     static API: OnceLock<Result<Api>> = OnceLock::new();

@@ -10,6 +10,7 @@ mod sim;
 mod sim_graph;
 #[cfg(feature = "sim")]
 mod sim_machine;
+pub(crate) mod virtual_memory;
 
 use std::ffi::{CStr, c_void};
 use std::sync::OnceLock;

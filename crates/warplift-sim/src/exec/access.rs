@@ -181,6 +181,7 @@ impl Cx<'_> {
                 let window = Window { is_global: true, ..window(extent.start, size, *host) };
                 match extent.origin {
                     Origin::Constants if access.writes => return None,
+                    Origin::Multicast => return None,
                     Origin::Host if access.writes && *read_only => return None,
                     Origin::Host => self.block.activity.saw_outside = true,
                     _ => {}

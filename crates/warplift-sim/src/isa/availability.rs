@@ -6,7 +6,7 @@ use crate::error::{Result, bail};
 /// The oldest architecture for instructions that have one of the names, if any are listed, and one
 /// of the modifiers, if any are listed. Newest first.
 const LEAST: [(u32, &[&str], &[&str]); 13] = [
-    (90, &["elect", "getctarank", "mapa", "stmatrix", "wgmma", "setmaxnreg"], &[]),
+    (90, &["elect", "getctarank", "mapa", "multimem", "stmatrix", "wgmma", "setmaxnreg"], &[]),
     (90, &[], &["cluster", "shared::cluster", "bulk", "try_wait", "expect_tx", "complete_tx"]),
     (90, &["fence", "prefetch"], &["async", "async::generic", "tensormap", "tensormap::generic"]),
     (90, &["add", "sub", "mul", "set", "setp", "atom", "red", "ex2", "tanh"], &["bf16", "bf16x2"]),

@@ -18,6 +18,7 @@ mod integer;
 mod matrix;
 mod mbarrier;
 mod movement;
+mod multimem;
 mod printf;
 mod rule;
 mod service;
@@ -82,6 +83,7 @@ pub(crate) fn decode(d: &mut Decoder<'_>) -> Result<()> {
         "st" => transfer::store(d),
         "prefetch" | "prefetchu" => transfer::prefetch(d),
         "atom" | "red" => atomic::decode(d),
+        "multimem" => multimem::decode(d),
 
         "bra" => control::branch(d),
         "brx" => control::branch_by_index(d),
