@@ -22,12 +22,12 @@ impl Ceilings {
         let from = bench.upload(&bench.floats(4 * threads, 0.0, 1.0))?;
         let to = DeviceBuffer::<f32>::zeroed(&bench.stream, from.len())?;
         let config = LaunchConfig::for_num_elems(threads as u32);
-        let time = |name, args: &[u64]| {
+        let time = |name, args: Vec<u64>| {
             let twin = bench.twins.get(name, config)?;
-            bench.time(|| twin.launch(&bench.stream, args))
+            bench.time(|| twin.launch(&bench.stream, &args))
         };
-        let copy = time("ceiling_copy", &args![&from, &to])?;
-        let arithmetic = time("ceiling_arithmetic", &args![0.5, turns, &to])?;
+        let copy = time("ceiling_copy", args![&from, &to])?;
+        let arithmetic = time("ceiling_arithmetic", args![0.5, turns, &to])?;
         Ok(Self {
             bandwidth: billions_a_second(2 * from.num_bytes(), copy),
             arithmetic: billions_a_second(threads * turns * 512, arithmetic),

@@ -6,7 +6,6 @@ mod rows;
 
 use std::fmt::Debug;
 
-use warplift::LaunchContractError;
 use warplift::prelude::*;
 
 use crate::{Bench, Result, Work, check, launch_cost};
@@ -42,6 +41,8 @@ pub fn run_kernels(bench: &Bench) -> Result {
     if bench.wants("launch") { launch_cost::run(bench) } else { Ok(()) }
 }
 
+type Launched = std::result::Result<(), LaunchContractError>;
+
 /// What a kernel and its twin have in common.
 struct Race<'a, T> {
     name: &'a str,
@@ -64,10 +65,7 @@ impl<'a, T: DeviceCopy + Debug + Default> Race<'a, T> {
     fn run(
         self,
         bench: &Bench,
-        ours: &dyn Fn(
-            LaunchConfig,
-            &mut DeviceBuffer<T>,
-        ) -> std::result::Result<(), LaunchContractError>,
+        ours: &dyn Fn(LaunchConfig, &mut DeviceBuffer<T>) -> Launched,
         twin: &dyn Fn(&DeviceBuffer<T>) -> Vec<u64>,
         right: &dyn Fn(usize, T) -> bool,
     ) -> Result {
