@@ -30,6 +30,26 @@ fn exchanged<const N: usize>(i: u32) -> [u32; N] {
 }
 
 #[test]
+fn a_match_chooses_among_statics() {
+    static mut A: Row = Row::UNINIT;
+    static mut B: Row = Row::UNINIT;
+    static mut C: Row = Row::UNINIT;
+    static mut D: Row = Row::UNINIT;
+    // SAFETY: the rows are shared and distinct, and are read only after all have been written.
+    let chosen = |i: u32| unsafe {
+        exchange([&raw mut A, &raw mut B, &raw mut C, &raw mut D], i);
+        let row = match i % 4 {
+            0 => &raw const C,
+            1 => &raw const A,
+            2 => &raw const D,
+            _ => &raw const B,
+        };
+        (&*row)[i as usize]
+    };
+    check_threads(line(1, 32, 0), chosen, |i| i + [2000, 0, 3000, 1000][i as usize % 4]);
+}
+
+#[test]
 fn arrays_are_distinct_in_statics_of_every_shape() {
     struct Fields {
         first: Row,

@@ -39,6 +39,7 @@ macro_rules! products {
         #[test]
         fn $test() {
             let mut rig = Rig::new();
+            let kernels = kernels(&rig);
             for [m, n, k] in $shapes {
                 let mut random = |len| Vec::from_iter((0..len).map(|_| f32::from(rig.random.i8(-8..8))));
                 let (a, b, mut right) = (random(m * k), random(k * n), vec![0.0; m * n]);
@@ -50,7 +51,7 @@ macro_rules! products {
                 let round = |values: &[f32]| Vec::from_iter(values.iter().map(|&it| $ty::from_f32(it)));
                 let upload = |values: &[f32]| DeviceBuffer::from_host(&rig.stream, &round(values)).unwrap();
                 let (a, b, right) = (upload(&a), upload(&b), round(&right));
-                for (which, gemm) in kernels(&rig).iter().enumerate() {
+                for (which, gemm) in kernels.iter().enumerate() {
                     let mut c = upload(&vec![f32::NAN; m * n]);
                     gemm.$method(&rig.stream, Shape { m, n, k }, &a, &b, &mut c).unwrap();
                     let got = c.to_host_vec(&rig.stream).unwrap();

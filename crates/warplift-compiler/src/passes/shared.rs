@@ -90,7 +90,24 @@ pub fn place(program: &Program) -> Result {
         moved.set_initialiser(ty.undefined());
         holder.supplant_with(moved, moved.to_generic().plus_bytes(padding as i64));
     }
-    program.prune()
+    program.prune()?;
+    forbid_tables(program);
+    Ok(())
+}
+
+/// LLVM would turn a `match` that chooses among shared arrays into a constant table of addresses.
+fn forbid_tables(program: &Program) {
+    let graph = Graph::new(&program.module);
+    let is_shared = |it: &Value| it.address_space() == program.target.spaces.shared;
+    let mut pending: Vec<_> = program.module.variables().filter(is_shared).collect();
+    let mut users = HashSet::new();
+    while let Some(global) = pending.pop() {
+        pending
+            .extend(graph.to(global).iter().map(|edge| edge.from).filter(|&it| users.insert(it)));
+    }
+    for function in program.module.definitions().filter(|it| users.contains(it)) {
+        function.add_tag("no-jump-tables", "true");
+    }
 }
 
 fn leaves(holder: Value, layout: Layout) -> Vec<(u64, Leaf)> {
