@@ -33,7 +33,9 @@ fn kinds(opcodes: &[String]) -> BTreeSet<String> {
             .contains(&name)
             .then(|| [name].into_iter().chain(parts.filter(telling)).collect::<Vec<_>>().join("."))
     };
-    opcodes[..end].iter().filter_map(kind).collect()
+    // A path to a panic may begin by reading the link to the report.
+    let is_link = |opcode: &&String| opcode.starts_with("LDG") && opcode.ends_with(".STRONG.SYS");
+    opcodes[..end].iter().filter(|it| !is_link(it)).filter_map(kind).collect()
 }
 
 #[test]

@@ -3,9 +3,11 @@
 //! LLVM can end the process that it runs in, so callers run [`compile`] in a child of their own.
 
 mod advice;
+mod conditions;
 mod data;
 mod diagnostic;
 mod emit;
+mod flow;
 mod graph;
 mod hashes;
 mod lift;
@@ -14,6 +16,7 @@ mod llvm;
 mod origin;
 mod passes;
 mod pipeline;
+mod polynomial;
 mod program;
 mod source;
 mod stack;

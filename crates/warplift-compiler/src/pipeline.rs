@@ -30,6 +30,7 @@ pub fn run(
         found,
         operations: Default::default(),
         exact_functions: Default::default(),
+        unrolled: Default::default(),
         statics: Vec::new(),
         relocations: Vec::new(),
         sites: Vec::new(),
@@ -66,10 +67,19 @@ pub fn run(
     float_flags::run(program);
     inputs::run(program);
     library_calls::run(program);
+    optimise::thread_jumps(program)?;
+    bounds::run(program)?;
+    unroll::choose(program);
+    program.dump("3-versioned")?;
+    program.verify()?;
     optimise::fully(program)?;
     contraction::fuse(program)?;
     late_operands::run(program)?;
     wide_copies::run(program);
+    strides::run(program)?;
+    widths::run(program);
+    bounds::unmark(program);
+    panic_paths::run(program);
     intrinsics::run(program)?;
     local_atomics::run(program)?;
     program.dump("4-optimised")?;

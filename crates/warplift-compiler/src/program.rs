@@ -96,6 +96,8 @@ pub struct Program<'a> {
     pub operations: HashMap<String, Operation>,
     /// The symbols of the functions that forbid contraction.
     pub exact_functions: HashSet<String>,
+    /// The line and column of each `#[unroll]`.
+    pub unrolled: HashSet<(u32, u32)>,
     pub statics: Vec<Static>,
     pub relocations: Vec<Relocation>,
     pub sites: Vec<Site>,

@@ -76,7 +76,8 @@ mod kernels {
         }
     }
 
-    // ptx basic_histogram: 1 (atom|red)\S*\.shared
+    // Each version of the loop has one.
+    // ptx basic_histogram: 2 (atom|red)\S*\.shared
     // ptx basic_histogram: 1 (atom|red)\S*\.global
     #[kernel]
     pub fn basic_histogram(bytes: &[u8], bins: &[AtomicU32]) {
@@ -94,8 +95,9 @@ mod kernels {
         bins[mine].fetch_add(COUNTS.get(mine), Relaxed);
     }
 
-    // ptx basic_matmul: 16 fma\.rn\.f32
-    // ptx basic_matmul: 2 bar\.sync
+    // The unchecked version is unrolled, and the checked one is not.
+    // ptx basic_matmul: 17 fma\.rn\.f32
+    // ptx basic_matmul: 4 bar\.sync
     #[kernel]
     #[launch_contract(domain = 2, block = (16, 16, 1))]
     pub fn basic_matmul(n: usize, a: &[f32], b: &[f32], mut c: DisjointSlice<f32, Runtime2DIndex>) {

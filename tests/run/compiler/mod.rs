@@ -3,6 +3,7 @@
 mod allocation;
 mod barriers;
 mod basics;
+mod bounds;
 mod constants;
 mod contraction;
 mod indices;

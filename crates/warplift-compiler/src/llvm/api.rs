@@ -242,6 +242,28 @@ api! {
     fn LLVMGetFastMathFlags(instruction: Raw) -> c_uint;
     fn LLVMSetFastMathFlags(instruction: Raw, flags: c_uint);
 
+    fn LLVMGetICmpPredicate(comparison: Raw) -> c_int;
+    fn LLVMGetNUW(arithmetic: Raw) -> Bool;
+    fn LLVMGetNSW(arithmetic: Raw) -> Bool;
+    fn LLVMSetNUW(arithmetic: Raw, on: Bool);
+    fn LLVMSetNSW(arithmetic: Raw, on: Bool);
+    fn LLVMGetIsDisjoint(or: Raw) -> Bool;
+    fn LLVMGetNNeg(extension: Raw) -> Bool;
+    fn LLVMSetNNeg(extension: Raw, on: Bool);
+    fn LLVMDeleteBasicBlock(block: Raw);
+    fn LLVMGetIncomingBlock(phi: Raw, index: c_uint) -> Raw;
+    fn LLVMAddIncoming(phi: Raw, values: *const Raw, blocks: *const Raw, len: c_uint);
+    fn LLVMBasicBlockAsValue(block: Raw) -> Raw;
+    fn LLVMInsertBasicBlockInContext(context: Raw, before: Raw, name: Chars) -> Raw;
+    fn LLVMInstructionRemoveFromParent(instruction: Raw);
+    fn LLVMBuildPhi(builder: Raw, ty: Raw, name: Chars) -> Raw;
+    fn LLVMBuildBr(builder: Raw, to: Raw) -> Raw;
+    fn LLVMGetMetadata(instruction: Raw, kind: c_uint) -> Raw;
+    fn LLVMConstIntOfArbitraryPrecision(ty: Raw, len: c_uint, words: *const u64) -> Raw;
+    fn LLVMCreateConstantRangeAttribute(
+        context: Raw, kind: c_uint, bits: c_uint, lower: *const u64, upper: *const u64
+    ) -> Raw;
+
     fn LLVMGetMDKindIDInContext(context: Raw, name: Chars, len: c_uint) -> c_uint;
     fn LLVMSetMetadata(instruction: Raw, kind: c_uint, node: Raw);
     fn LLVMMDStringInContext2(context: Raw, text: Chars, len: usize) -> Raw;

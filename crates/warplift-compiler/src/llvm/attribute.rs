@@ -1,5 +1,6 @@
 //! Attributes of functions and of calls.
 
+use std::ops::Range;
 use std::ptr::null_mut;
 
 use super::api::*;
@@ -53,6 +54,14 @@ impl Value {
         self.attach(slot, LLVMCreateTypeAttribute(context(), kind(name), ty.0));
     }
 
+    /// Says that an integer of at most 64 bits lies in a range.
+    pub fn add_range(self, slot: Slot, bits: u32, Range { start, end }: Range<u64>) {
+        self.attach(
+            slot,
+            LLVMCreateConstantRangeAttribute(context(), kind("range"), bits, &start, &end),
+        );
+    }
+
     /// Says that it reads and writes no memory, always returns, and does not synchronise.
     pub fn mark_pure(self) {
         // The `memory` attribute's number is a set of effects.
@@ -64,6 +73,12 @@ impl Value {
     /// Whether it has one of LLVM's own attributes.
     pub fn has_attribute(self, slot: Slot, name: &str) -> bool {
         self.attribute(slot, name).is_some()
+    }
+
+    /// Whether it is a call that several threads must make together.
+    pub fn is_convergent(self) -> bool {
+        let marked = self.callee().map(|it| if it.kind() == Kind::Function { it } else { self });
+        marked.is_some_and(|it| it.has_attribute(Slot::Function, "convergent"))
     }
 
     /// The number of one that takes a number.

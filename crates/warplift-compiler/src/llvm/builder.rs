@@ -1,12 +1,12 @@
 //! Makes instructions.
 
 use super::api::*;
-use super::{Block, Opcode, Ordering, Type, Update, Value, context};
+use super::{Block, Opcode, Ordering, Predicate, Relation, Type, Update, Value, context};
 
-const UNNAMED: Chars = c"".as_ptr();
+pub(super) const UNNAMED: Chars = c"".as_ptr();
 
 /// A place where new instructions go.
-pub struct Builder(Raw);
+pub struct Builder(pub(super) Raw);
 
 impl Builder {
     /// Just before an instruction, with its source line.
@@ -56,8 +56,12 @@ impl Builder {
 
     /// A pointer, moved on by some bytes.
     pub fn offset(&self, pointer: Value, bytes: i64) -> Value {
-        let index = Type::int(64).constant(bytes);
-        Value(LLVMBuildGEP2(self.0, Type::int(8).0, pointer.0, &index.0, 1, UNNAMED))
+        self.advance(pointer, Type::int(64).constant(bytes))
+    }
+
+    /// A pointer, moved on by a number of bytes that is known when running.
+    pub fn advance(&self, pointer: Value, bytes: Value) -> Value {
+        Value(LLVMBuildGEP2(self.0, Type::int(8).0, pointer.0, &bytes.0, 1, UNNAMED))
     }
 
     /// A call of a function.
@@ -93,8 +97,7 @@ impl Builder {
 
     /// Whether two integers are equal.
     pub fn equal(&self, left: Value, right: Value) -> Value {
-        const EQUAL: i32 = 32;
-        Value(LLVMBuildICmp(self.0, EQUAL, left.0, right.0, UNNAMED))
+        self.compare(left, Predicate { relation: Relation::Equal, signed: false }, right)
     }
 
     /// One of two values.

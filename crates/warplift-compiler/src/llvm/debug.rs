@@ -37,10 +37,7 @@ impl Scope {
     pub fn symbol(self) -> String {
         // The C API has no accessors for these. A block's operands are its file and its parent; a
         // function's begin with its file, its parent, its name and its symbol.
-        let node = LLVMMetadataAsValue(context(), self.0);
-        let mut operands = vec![null_mut(); LLVMGetMDNodeNumOperands(node) as usize];
-        LLVMGetMDNodeOperands(node, operands.as_mut_ptr());
-        match operands[..] {
+        match super::control::operands(LLVMMetadataAsValue(context(), self.0))[..] {
             [_, parent] => Self(LLVMValueAsMetadata(parent)).symbol(),
             [_, _, name, symbol, ..] => [symbol, name]
                 .into_iter()
@@ -60,6 +57,12 @@ impl Value {
             column: LLVMDILocationGetColumn(location),
             location,
         })
+    }
+
+    /// Gives an instruction another's place.
+    pub fn placed_as(self, other: Value) -> Self {
+        LLVMInstructionSetDebugLoc(self.0, LLVMInstructionGetDebugLoc(other.0));
+        self
     }
 
     /// Where a function is defined.

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::api::*;
-use super::{Frame, Kind, Type, Value, context, list};
+use super::{Kind, Type, Value, list};
 
 /// A basic block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -24,7 +24,7 @@ macro_rules! opcodes {
 }
 
 opcodes! {
-    Add = 8, Mul = 12, Shl = 20, AShr = 22, Or = 24,
+    Branch = 2, Add = 8, Mul = 12, Shl = 20, AShr = 22, And = 23, Or = 24, Xor = 25,
     Return = 1, Invoke = 5, Unreachable = 7, FAdd = 9, Sub = 10, FSub = 11, FMul = 13, FRem = 19, LShr = 21,
     Alloca = 26, Load = 27, Store = 28, GetElementPtr = 29, Trunc = 30, ZExt = 31, PtrToInt = 39,
     IntToPtr = 40, BitCast = 41, ICmp = 42, Phi = 44, Call = 45, Select = 46, ExtractElement = 50,
@@ -119,6 +119,11 @@ impl Value {
             .then(|| Value(LLVMGetCalledValue(self.0)))
     }
 
+    /// The name of what a call calls.
+    pub fn callee_name(self) -> Option<String> {
+        self.callee().map(Value::name)
+    }
+
     /// The function with a body that a call names, if it is called with its own signature.
     pub fn defined_callee(self) -> Option<Value> {
         self.callee().filter(|&callee| {
@@ -153,9 +158,9 @@ impl Value {
         LLVMGetVolatile(self.0) != 0
     }
 
-    /// Makes a load or a store an ordinary one.
-    pub fn clear_volatile(self) {
-        LLVMSetVolatile(self.0, 0);
+    /// Makes a load or a store volatile, or ordinary.
+    pub fn set_volatile(self, volatile: bool) {
+        LLVMSetVolatile(self.0, volatile.into());
     }
 
     /// The ordering of a load, a store, a fence or a read-modify-write.
@@ -179,36 +184,5 @@ impl Value {
     /// Whether it may.
     pub fn allows_contraction(self) -> bool {
         LLVMGetFastMathFlags(self.0) & CONTRACT != 0
-    }
-}
-
-fn metadata_kind(name: &str) -> u32 {
-    LLVMGetMDKindIDInContext(context(), name.as_ptr().cast(), name.len() as _)
-}
-
-impl Block {
-    /// Gives a loop one property, such as `llvm.loop.unroll.count`, by the blocks that repeat it.
-    /// LLVM's warnings about the loop name `place`.
-    pub fn set_loop_property(
-        latches: &[Block],
-        name: &str,
-        number: Option<i64>,
-        place: Option<Frame>,
-    ) {
-        let context = context();
-        let name = LLVMMDStringInContext2(context, name.as_ptr().cast(), name.len());
-        let number = number.map(|number| LLVMValueAsMetadata(Type::int(32).constant(number).0));
-        let property: Vec<_> = [name].into_iter().chain(number).collect();
-        // A loop's node begins with itself, which makes it distinct from every other loop's.
-        let itself = LLVMTemporaryMDNode(context, std::ptr::null(), 0);
-        let property = LLVMMDNodeInContext2(context, property.as_ptr(), property.len());
-        let parts: Vec<_> =
-            [itself, property].into_iter().chain(place.map(|it| it.location)).collect();
-        let node = LLVMMDNodeInContext2(context, parts.as_ptr(), parts.len());
-        LLVMMetadataReplaceAllUsesWith(itself, node);
-        for latch in latches {
-            let node = LLVMMetadataAsValue(context, node);
-            LLVMSetMetadata(latch.terminator().0, metadata_kind("llvm.loop"), node);
-        }
     }
 }

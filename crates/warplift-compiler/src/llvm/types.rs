@@ -105,6 +105,11 @@ impl Type {
         (0..LLVMCountStructElementTypes(self.0)).map(field).collect()
     }
 
+    /// Whether it is a vector.
+    pub fn is_vector(self) -> bool {
+        matches!(self.kind(), TypeKind::Vector(..))
+    }
+
     /// Whether it is a pointer.
     pub fn is_pointer(self) -> bool {
         matches!(self.kind(), TypeKind::Pointer(_))

@@ -100,6 +100,13 @@ impl Value {
         LLVMSetOperand(self.0, index as _, value.0);
     }
 
+    /// Changes each operand for which `new` gives another.
+    pub fn replace_operands(self, new: impl Fn(Value) -> Option<Value>) {
+        for (index, operand) in self.operands().enumerate() {
+            new(operand).into_iter().for_each(|new| self.set_operand(index, new));
+        }
+    }
+
     /// Whatever has this as an operand, once each.
     pub fn users(self) -> Vec<Value> {
         let mut seen = HashSet::new();
@@ -123,14 +130,25 @@ impl Value {
         }
     }
 
-    /// The offset that a `getelementptr` adds, if it is constant.
-    pub fn constant_offset(self, layout: Layout) -> Option<i64> {
+    /// The offset that a `getelementptr` adds: a constant, and each other index with its scale.
+    pub fn offset_terms(self, layout: Layout) -> Option<(i64, Vec<(Value, i64)>)> {
         let mut ty = Type(LLVMGetGEPSourceElementType(self.0)).array(0);
-        self.operands().skip(1).try_fold(0i64, |total, index| {
-            let (part, offset) = layout.part(ty, index.as_int()?)?;
+        let (mut constant, mut scaled) = (0i64, Vec::new());
+        for index in self.operands().skip(1) {
+            let (part, offset) = layout.part(ty, index.as_int().unwrap_or(1))?;
             ty = part;
-            Some(total.wrapping_add(offset))
-        })
+            match index.as_int() {
+                Some(_) => constant = constant.wrapping_add(offset),
+                None => scaled.push((index, offset)),
+            }
+        }
+        Some((constant, scaled))
+    }
+
+    /// That offset, if it is constant.
+    pub fn constant_offset(self, layout: Layout) -> Option<i64> {
+        let (constant, scaled) = self.offset_terms(layout)?;
+        scaled.is_empty().then_some(constant)
     }
 
     /// A pointer as a constant offset from another, looking through casts.

@@ -134,7 +134,7 @@ impl Search {
                         }
                     },
                     // Arithmetic on a number makes no reference; all else may carry one.
-                    Opcode::Other | Opcode::Sub => {}
+                    Opcode::Other | Opcode::Sub | Opcode::And | Opcode::Xor => {}
                     _ => next.push(user),
                 }
                 pending.extend(next.into_iter().filter(|&it| seen.insert(it)));
@@ -149,8 +149,18 @@ impl Search {
 
 /// Whether a pointer leads into one that an entry was given.
 fn is_buffer(pointer: Value) -> bool {
+    let pointer = root(pointer);
     match pointer.opcode() {
-        Opcode::GetElementPtr | Opcode::AddrSpaceCast => is_buffer(pointer.operand(0)),
+        // One that a loop advances.
+        Opcode::Phi => {
+            let outside = pointer.operands().filter(|&it| root(it) != pointer);
+            outside.map(root).all(|it| it.opcode() != Opcode::Phi && is_buffer(it))
+        }
         _ => pointer.kind() == Kind::Parameter && pointer.owner().users().is_empty(),
     }
+}
+
+fn root(pointer: Value) -> Value {
+    let derived = matches!(pointer.opcode(), Opcode::GetElementPtr | Opcode::AddrSpaceCast);
+    if derived { root(pointer.operand(0)) } else { pointer }
 }

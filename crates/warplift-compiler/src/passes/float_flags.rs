@@ -13,7 +13,7 @@ pub fn run(program: &Program) {
             && load.operand(0).base_and_offset(layout).0.opcode() == Opcode::Alloca
             && load.frames().any(|frame| symbol::path(&frame.scope.symbol()).starts_with("libm::"))
         {
-            load.clear_volatile();
+            load.set_volatile(false);
         }
     }
 }

@@ -5,7 +5,7 @@
 
 use std::collections::HashSet;
 
-use crate::llvm::{Builder, Opcode, TypeKind, Value};
+use crate::llvm::{Builder, Opcode};
 use crate::program::Program;
 
 pub fn run(program: &Program) {
@@ -27,13 +27,9 @@ pub fn run(program: &Program) {
     }
     for index in narrow {
         let (builder, value, ty) = (Builder::before(index), index.operand(0), index.ty());
-        let (Some(to), Some(from)) = (bits(index), bits(value)) else { continue };
+        let (Some(to), Some(from)) = (index.bits(), value.bits()) else { continue };
         let shift = ty.constant((to - from).into());
         let raised = builder.binary(Opcode::Shl, builder.cast(Opcode::ZExt, value, ty), shift);
         index.replace_with(builder.binary(Opcode::AShr, raised, shift));
     }
-}
-
-fn bits(value: Value) -> Option<u32> {
-    if let TypeKind::Int(bits) = value.ty().kind() { Some(bits) } else { None }
 }

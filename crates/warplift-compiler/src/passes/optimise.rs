@@ -18,6 +18,14 @@ pub const LLVM_OPTIONS: &[&str] = &[
     // An array that a loop indexes stays in registers only if the loop is unrolled whole.
     "-unroll-threshold=1200",
     "-unroll-max-iteration-count-to-analyze=64",
+    // As nvcc does. ptxas unrolls further where it has the registers.
+    "-unroll-max-count=4",
+    // A check that must stay is another way out of its loop.
+    "-unroll-runtime-multi-exit",
+    // A 32-bit counter is one register and one instruction.
+    "-indvars-widen-indvars=false",
+    // `strides` does this job.
+    "-disable-lsr",
 ];
 
 /// Cleans up after inlining. `no-verify-fixpoint` is what LLVM's own pipelines use.
@@ -88,15 +96,22 @@ pub fn inline_calls(program: &Program, calls: &[Value]) -> Result<bool> {
     Ok(!calls.is_empty())
 }
 
-/// Runs LLVM's whole pipeline.
-pub fn fully(program: &mut Program) -> Result {
+/// Joins the branch that makes a value to the branch that tests it.
+pub fn thread_jumps(program: &mut Program) -> Result {
     program.found.message_writers.clear();
     program.found.helpers.retain(|name, _| name.starts_with(super::intrinsics::PREFIX));
     program.prune()?;
     // LLVM turns jump threading off for GPUs, which leaves each iterator's `Option` to be made and
     // tested at run time. Unlike rustc's, it never copies a convergent operation.
     let threading = "function(jump-threading,correlated-propagation,instcombine<no-verify-fixpoint>,jump-threading)";
-    program.machine.run_ignoring_divergence(&program.module, threading).map_err(Diagnostic::bug)?;
+    Ok(program
+        .machine
+        .run_ignoring_divergence(&program.module, threading)
+        .map_err(Diagnostic::bug)?)
+}
+
+/// Runs LLVM's whole pipeline.
+pub fn fully(program: &mut Program) -> Result {
     program.run("default<O3>")?;
     for message in llvm::take_messages() {
         if message.error {
@@ -104,7 +119,8 @@ pub fn fully(program: &mut Program) -> Result {
                 Diagnostic::bug(format!("LLVM's optimiser failed: {}", message.text)).into()
             );
         }
-        program.warnings.extend(super::unroll::failure(program.sources, &message.text));
+        let warning = super::unroll::failure(program, &message.text);
+        program.warnings.extend(warning);
     }
     program.prune()
 }

@@ -33,6 +33,7 @@ pub struct Target {
     /// Corrects the back end's output where it has a debugger's tables.
     pub mend_tables: fn(Vec<u8>) -> Vec<u8>,
     pub spaces: Spaces,
+    pub launch_registers: &'static [Register],
     /// How the names of its own intrinsics begin.
     pub intrinsic_prefix: &'static str,
     /// The functions that the driver supplies.
@@ -52,6 +53,9 @@ pub struct Target {
     pub sign_assembly: fn(Type, bool) -> Option<(&'static str, &'static str)>,
     /// Those of arithmetic on two `f16`s that are held as integers.
     pub half_assembly: fn(Opcode) -> Option<(&'static str, &'static str)>,
+    /// Those of the 64-bit product of two 32-bit numbers, signed or not. The back end
+    /// finds that instruction only if no other pass has moved or merged the extension.
+    pub wide_product_assembly: fn(bool) -> Option<(&'static str, &'static str)>,
     /// The size of the widest load or store.
     pub widest_access: u32,
     /// The most bytes of static shared memory in one kernel.
@@ -69,6 +73,16 @@ pub struct Spaces {
     pub global: u32,
     pub shared: u32,
     pub constant: u32,
+}
+
+/// An index or a size of a launch, along one axis.
+pub struct Register {
+    pub intrinsic: &'static str,
+    pub least: u32,
+    pub most: u32,
+    /// For a thread's index, the intrinsic of the size that it is below. All others are the same
+    /// throughout a block.
+    pub below: Option<&'static str>,
 }
 
 /// One architecture.
@@ -92,6 +106,11 @@ impl Processor {
 }
 
 impl Target {
+    /// The index or size that an intrinsic gives, if any.
+    pub fn launch_register(&self, intrinsic: &str) -> Option<&'static Register> {
+        self.launch_registers.iter().find(|it| it.intrinsic == intrinsic)
+    }
+
     /// LLVM's description of one of its processors, with at least that version of its instructions.
     pub fn machine(
         &self,

@@ -3,7 +3,7 @@
 use warplift_abi::arch;
 use warplift_abi::descriptor::Bounds;
 
-use super::{Processor, Spaces, Target};
+use super::{Processor, Register, Spaces, Target};
 use crate::llvm::{Opcode, Ordering, Type, TypeKind, Update, Value};
 
 /// Each row gives the oldest PTX version with all that we emit for it, so that old drivers load
@@ -16,6 +16,24 @@ macro_rules! processors {
             family: 0 $(| arch::$family)?,
             version: $ptx,
         }),*]
+    };
+}
+
+/// Each row gives an axis, and its most threads and blocks.
+macro_rules! launch_registers {
+    ($($axis:ident: $threads:expr, $blocks:expr);*) => {
+        &[$(
+            launch_registers!(tid $axis, 0, $threads - 1, Some(launch_registers!(ntid $axis))),
+            launch_registers!(ntid $axis, 1, $threads, None),
+            launch_registers!(ctaid $axis, 0, $blocks - 1, None),
+            launch_registers!(nctaid $axis, 1, $blocks, None),
+        )*]
+    };
+    ($name:ident $axis:ident, $least:expr, $most:expr, $below:expr) => {
+        Register { intrinsic: launch_registers!($name $axis), least: $least, most: $most, below: $below }
+    };
+    ($name:ident $axis:ident) => {
+        concat!("llvm.nvvm.read.ptx.sreg.", stringify!($name), ".", stringify!($axis))
     };
 }
 
@@ -36,6 +54,7 @@ pub const TARGET: Target = Target {
     mend_tables: super::nvptx_lines::mend,
     lines_version: super::nvptx_lines::VERSION,
     spaces: Spaces { global: 1, shared: 3, constant: 4 },
+    launch_registers: launch_registers![x: 1024, 0x7fff_ffff; y: 1024, 0xffff; z: 64, 0xffff],
     intrinsic_prefix: "llvm.nvvm.",
     driver_functions: &["malloc", "free"],
     reserved_names: &["_", "WARP_SZ", "malloc", "free", "vprintf", "__assertfail"],
@@ -45,6 +64,12 @@ pub const TARGET: Target = Target {
     update_assembly,
     sign_assembly,
     half_assembly,
+    wide_product_assembly: |signed| {
+        Some((
+            if signed { "mul.wide.s32 $0, $1, $2;" } else { "mul.wide.u32 $0, $1, $2;" },
+            "=l,r,r",
+        ))
+    },
     widest_access: 16,
     shared_limit: |processor| match processor.family {
         0 => 48 * 1024,

@@ -62,7 +62,5 @@ fn with_payload(
 #[cold]
 #[inline(never)]
 fn out_of_bounds(index: usize, len: usize, location: &Location<'_>) -> ! {
-    record::open(location);
-    record::value(Token::Bounds, Style::Display, Options::NONE, [index as u64, len as u64]);
-    record::close()
+    record::bounds(index, len, location)
 }

@@ -34,27 +34,73 @@ const PATIENCE: u64 = 2_000_000_000;
 #[cold]
 #[inline(never)]
 pub fn open(location: &Location<'_>) {
+    claim();
+    locate(location);
+}
+
+/// Reports a failed bounds check, which nearly every kernel can. A kernel is given as many registers
+/// as its panics need, so this puts the two numbers down before it does anything else.
+#[inline(always)]
+pub fn bounds(index: usize, len: usize, location: &Location<'_>) -> ! {
+    let header = Header { token: Token::Bounds, style: Style::Display, options: Options::NONE };
+    claim();
+    // SAFETY: this thread alone has claimed the report.
+    unsafe {
+        put(|it| &raw mut (*it).words[2], index as u64);
+        put(|it| &raw mut (*it).words[3], len as u64);
+        put(|it| &raw mut (*it).words[0], header.to_words()[0]);
+        put(|it| &raw mut (*it).words[1], header.to_words()[1]);
+        put(|it| &raw mut (*it).len, 4);
+    }
+    locate(location);
+    close()
+}
+
+#[inline(always)]
+fn claim() {
+    if LINK.state.fetch_max(CLAIMED, Relaxed) != FREE {
+        give_way();
+    }
+}
+
+/// Waits before it traps, since a trap ends every thread, the one that is writing too.
+#[cold]
+#[inline(never)]
+fn give_way() -> ! {
+    let start = globaltimer();
+    while LINK.state.load(Relaxed) != WRITTEN && globaltimer().wrapping_sub(start) < PATIENCE {}
+    stop()
+}
+
+/// Writes one field of the report. `ptxas` moves nothing past the test here; it would otherwise hold
+/// all the fields in registers at once.
+///
+/// # Safety
+/// This thread has claimed the report, and `field` points into it.
+#[inline(always)]
+unsafe fn put<T>(field: impl FnOnce(*mut Report) -> *mut T, value: T) {
     let report = LINK.report.load(Relaxed);
     if report.is_null() {
         stop();
     }
-    if LINK.state.fetch_max(CLAIMED, Relaxed) != FREE {
-        // A trap ends every thread, the one that is writing too.
-        let start = globaltimer();
-        while LINK.state.load(Relaxed) != WRITTEN && globaltimer().wrapping_sub(start) < PATIENCE {}
-        stop();
-    }
+    // SAFETY: the caller's promise.
+    unsafe { field(report).write(value) }
+}
+
+/// Says where the panic is, and in which thread.
+#[inline(always)]
+fn locate(location: &Location<'_>) {
     let location = core::ptr::from_ref(location).cast::<u8>();
     // SAFETY: the operation only reads its operand.
     let site = unsafe { op!(Site, Pure, 0, "panic", "", (location: *const u8) [] -> u64) };
     let listed = site & 1 == 1;
-    // SAFETY: the runtime linked a report, and this thread alone has claimed it.
+    // SAFETY: this thread has claimed the report.
     unsafe {
-        (*report).block = [blockIdx_x(), blockIdx_y(), blockIdx_z()];
-        (*report).thread = [threadIdx_x(), threadIdx_y(), threadIdx_z()];
-        (*report).site = if listed { site } else { 0 };
-        (*report).truncated = 1;
-        (*report).complete = 1;
+        put(|it| &raw mut (*it).site, if listed { site } else { 0 });
+        put(|it| &raw mut (*it).block, [blockIdx_x(), blockIdx_y(), blockIdx_z()]);
+        put(|it| &raw mut (*it).thread, [threadIdx_x(), threadIdx_y(), threadIdx_z()]);
+        put(|it| &raw mut (*it).truncated, 1);
+        put(|it| &raw mut (*it).complete, 1);
     }
     if !listed {
         // SAFETY: a site that the image does not list is the address of its location.
@@ -119,7 +165,12 @@ fn add_text(kind: u64, options: u64, start: *const u8, mut len: usize) {
     // SAFETY: three words and `len` bytes were reserved, and the text has at least `len` bytes.
     unsafe {
         *words.cast() = [kind, options, len as u64];
-        words.wrapping_add(3).cast::<u8>().copy_from_nonoverlapping(start, len);
+        // A plain copy would be unrolled, at the cost of registers.
+        let (mut from, mut to) = (start, words.wrapping_add(3).cast::<u8>());
+        while from != start.wrapping_add(len) && !LINK.report.load(Relaxed).is_null() {
+            to.write(from.read());
+            (from, to) = (from.wrapping_add(1), to.wrapping_add(1));
+        }
     }
 }
 

@@ -1,0 +1,200 @@
+//! A function's control flow: the order of its blocks, which dominate which, and its loops.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::llvm::{Block, Kind, Opcode, Value};
+
+/// The blocks that a function can reach, until its branches next change.
+pub struct Flow {
+    /// In reverse postorder, so each comes after those that dominate it.
+    pub blocks: Vec<Block>,
+    /// Outer loops come before the loops within them.
+    pub loops: Vec<Loop>,
+    positions: HashMap<Block, usize>,
+    nodes: Vec<Node>,
+}
+
+#[derive(Clone, Default)]
+struct Node {
+    predecessors: Vec<usize>,
+    dominator: usize,
+    /// The numbers that it and all that it dominates have in a walk of the dominator tree.
+    subtree: std::ops::Range<usize>,
+    innermost: Option<usize>,
+}
+
+/// A natural loop.
+pub struct Loop {
+    pub header: Block,
+    /// The blocks that branch back to the header.
+    pub latches: Vec<Block>,
+    /// In the function's order.
+    pub blocks: Vec<Block>,
+    /// The header of the nearest loop around it.
+    pub parent: Option<Block>,
+    members: HashSet<Block>,
+}
+
+impl Loop {
+    pub fn contains(&self, block: Block) -> bool {
+        self.members.contains(&block)
+    }
+
+    /// Whether a value is made by one of its instructions.
+    pub fn defines(&self, value: Value) -> bool {
+        value.kind() == Kind::Instruction && self.contains(value.block())
+    }
+
+    pub fn instructions(&self) -> impl Iterator<Item = Value> {
+        self.blocks.iter().flat_map(|block| block.instructions())
+    }
+
+    /// What a phi of its header starts as, and what it is on each later turn.
+    pub fn recurrence(&self, phi: Value) -> Option<(Value, Value)> {
+        let is_ours = phi.opcode() == Opcode::Phi && phi.block() == self.header;
+        match is_ours.then(|| phi.incoming())?[..] {
+            [(start, from), (next, _)] | [(next, _), (start, from)] if !self.contains(from) => {
+                (self.latches.len() == 1).then_some((start, next))
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Flow {
+    pub fn new(function: Value) -> Self {
+        let blocks = reverse_postorder(function);
+        let positions: HashMap<_, _> = blocks.iter().copied().zip(0..).collect();
+        let mut nodes = vec![Node::default(); blocks.len()];
+        for (position, block) in blocks.iter().enumerate() {
+            block.successors().for_each(|it| nodes[positions[&it]].predecessors.push(position));
+        }
+        let mut flow = Self { blocks, loops: Vec::new(), positions, nodes };
+        flow.find_dominators();
+        flow.find_loops();
+        flow
+    }
+
+    /// Where a block is in [`Self::blocks`], if it can be reached.
+    pub fn position(&self, block: Block) -> Option<usize> {
+        self.positions.get(&block).copied()
+    }
+
+    /// The blocks that branch to one, once for each edge.
+    pub fn predecessors(&self, block: Block) -> Vec<Block> {
+        self.nodes[self.positions[&block]].predecessors.iter().map(|&it| self.blocks[it]).collect()
+    }
+
+    /// The nearest other block that every way to this one goes through.
+    pub fn dominator(&self, block: Block) -> Option<Block> {
+        let position = self.position(block).filter(|&position| position != 0)?;
+        Some(self.blocks[self.nodes[position].dominator])
+    }
+
+    /// Whether every way to `block` goes through `gate`.
+    pub fn dominates(&self, gate: Block, block: Block) -> bool {
+        let subtree = |block| Some(&self.nodes[self.position(block)?].subtree);
+        subtree(gate).zip(subtree(block)).is_some_and(|(gate, block)| gate.contains(&block.start))
+    }
+
+    /// The smallest loop that holds a block.
+    pub fn innermost(&self, block: Block) -> Option<&Loop> {
+        Some(&self.loops[self.nodes[self.position(block)?].innermost?])
+    }
+
+    /// The loops that hold a block, from the innermost outwards.
+    pub fn loops_around(&self, block: Block) -> impl Iterator<Item = &Loop> {
+        std::iter::successors(self.innermost(block), |inner| self.innermost(inner.parent?))
+    }
+
+    /// The one block from which a loop is entered, if that goes nowhere else.
+    pub fn preheader(&self, of: &Loop) -> Option<Block> {
+        let mut outside = self.predecessors(of.header);
+        outside.retain(|&block| !of.contains(block));
+        let [only] = outside[..] else { return None };
+        (only.successors().count() == 1).then_some(only)
+    }
+
+    /// The blocks from which the thread is sure to stop, as it does after a panic.
+    pub fn doomed(&self) -> HashSet<Block> {
+        let mut doomed = HashSet::new();
+        for &block in self.blocks.iter().rev() {
+            let returns = block.terminator().opcode() == Opcode::Return;
+            if !returns && block.successors().all(|it| doomed.contains(&it)) {
+                doomed.insert(block);
+            }
+        }
+        doomed
+    }
+
+    /// The algorithm of Cooper, Harvey and Kennedy.
+    fn find_dominators(&mut self) {
+        let mut dominators = vec![None; self.nodes.len()];
+        dominators[0] = Some(0);
+        let mut changed = true;
+        while std::mem::take(&mut changed) {
+            for (position, node) in self.nodes.iter().enumerate().skip(1) {
+                let known =
+                    node.predecessors.iter().copied().filter(|&it| dominators[it].is_some());
+                let common = known.reduce(|mut a, mut b| {
+                    while a != b {
+                        let later = if a > b { &mut a } else { &mut b };
+                        *later = dominators[*later].unwrap_or(0);
+                    }
+                    a
+                });
+                changed |= std::mem::replace(&mut dominators[position], common) != common;
+            }
+        }
+        let mut sizes = vec![1; self.nodes.len()];
+        for (position, node) in self.nodes.iter_mut().enumerate().skip(1).rev() {
+            node.dominator = dominators[position].unwrap_or(0);
+            sizes[node.dominator] += sizes[position];
+        }
+        let mut next_child = vec![1; self.nodes.len()];
+        self.nodes[0].subtree = 0..sizes[0];
+        for (position, node) in self.nodes.iter_mut().enumerate().skip(1) {
+            let start = next_child[node.dominator];
+            node.subtree = start..start + sizes[position];
+            next_child[node.dominator] = node.subtree.end;
+            next_child[position] = start + 1;
+        }
+    }
+
+    fn find_loops(&mut self) {
+        for header in self.blocks.clone() {
+            let mut latches = self.predecessors(header);
+            latches.retain(|&from| self.dominates(header, from));
+            latches.dedup();
+            if latches.is_empty() {
+                continue;
+            }
+            let back = |block| if block == header { Vec::new() } else { self.predecessors(block) };
+            let mut blocks = Block::closure(latches.clone(), back);
+            blocks.sort_by_key(|block| self.positions[block]);
+            let parent = self.innermost(header).map(|outer| outer.header);
+            for block in &blocks {
+                self.nodes[self.positions[block]].innermost = Some(self.loops.len());
+            }
+            let members = blocks.iter().copied().collect();
+            self.loops.push(Loop { header, latches, blocks, parent, members });
+        }
+    }
+}
+
+fn reverse_postorder(function: Value) -> Vec<Block> {
+    let mut order = Vec::new();
+    let mut stack: Vec<_> = function.blocks().take(1).map(|it| (it, it.successors())).collect();
+    let mut seen: HashSet<_> = function.blocks().take(1).collect();
+    while let Some((block, successors)) = stack.last_mut() {
+        match successors.find(|&it| seen.insert(it)) {
+            Some(next) => stack.push((next, next.successors())),
+            None => {
+                order.push(*block);
+                stack.pop();
+            }
+        }
+    }
+    order.reverse();
+    order
+}

@@ -1,0 +1,204 @@
+//! Branches, phis, copies of blocks, and what LLVM is told about loops.
+
+use std::collections::HashMap;
+use std::ptr::null_mut;
+
+use super::api::*;
+use super::builder::UNNAMED;
+use super::{Block, Builder, Frame, Opcode, Type, Value, context, copy_text};
+
+impl Value {
+    /// A phi's values, each with the block that it comes from.
+    pub fn incoming(self) -> Vec<(Value, Block)> {
+        let blocks = (0..).map(|index| Block(LLVMGetIncomingBlock(self.0, index)));
+        self.operands().zip(blocks).collect()
+    }
+
+    /// Gives a phi one more.
+    pub fn add_incoming(self, value: Value, from: Block) {
+        LLVMAddIncoming(self.0, &value.0, &from.0, 1);
+    }
+}
+
+impl Block {
+    /// What its branch tests, and where it goes if that is true and if it is false.
+    pub fn choice(self) -> Option<(Value, [Block; 2])> {
+        let branch = self.terminator();
+        let targets: Vec<_> = self.successors().collect();
+        let targets = targets.try_into().ok().filter(|_| branch.opcode() == Opcode::Branch)?;
+        Some((branch.operand(0), targets))
+    }
+
+    /// The phis that it starts with.
+    pub fn phis(self) -> Vec<Value> {
+        self.instructions().take_while(|it| it.opcode() == Opcode::Phi).collect()
+    }
+
+    /// Makes it branch to `new`, which has no phis, wherever it did to `old`.
+    pub fn redirect(self, old: Block, new: Block) {
+        let [old, new] = [old, new].map(|block| Value(LLVMBasicBlockAsValue(block.0)));
+        self.terminator().replace_operands(|operand| (operand == old).then_some(new));
+    }
+
+    /// Puts a new block on its one edge to another, whose phis are made anew.
+    pub fn detour(self, to: Block) -> Block {
+        let between = self.terminator().function().add_block();
+        LLVMBuildBr(Builder::at_end(between).0, to.0);
+        self.redirect(to, between);
+        for old in to.phis() {
+            let new = Builder::before(old).phi(old.ty());
+            for (value, from) in old.incoming() {
+                new.add_incoming(value, if from == self { between } else { from });
+            }
+            old.replace_with(new);
+        }
+        between
+    }
+
+    /// Makes a block that has one successor go elsewhere if a condition holds.
+    pub fn divert(self, condition: Value, to: Block) {
+        let (jump, otherwise) = (self.terminator(), self.successors().next().expect("it has one"));
+        Builder::before(jump).branch(condition, to, otherwise);
+        jump.erase();
+    }
+
+    /// Erases a block that nothing branches to, and whose values nothing else uses.
+    pub fn erase(self) {
+        LLVMDeleteBasicBlock(self.0);
+    }
+
+    /// Gives a function a new first block, which takes the stack slots and goes on to this one.
+    pub fn prepend_entry(self) -> Block {
+        let entry = Block(LLVMInsertBasicBlockInContext(context(), self.0, UNNAMED));
+        let builder = Builder::at_end(entry);
+        let is_slot =
+            |it: &Value| it.opcode() == Opcode::Alloca && it.operand(0).as_int().is_some();
+        for slot in self.instructions().filter(is_slot) {
+            builder.take(slot);
+        }
+        LLVMBuildBr(builder.0, self.0);
+        entry
+    }
+
+    /// Copies blocks whose values are used elsewhere only by their successors' phis, and gives the
+    /// copies in the same order. Nothing branches to them yet.
+    pub fn copy_all(blocks: &[Block]) -> Vec<Block> {
+        let function = blocks[0].terminator().function();
+        let copies: Vec<_> = blocks.iter().map(|_| function.add_block()).collect();
+        let block_copies: HashMap<_, _> = blocks.iter().copied().zip(copies.clone()).collect();
+        let label = |block: Block| Value(LLVMBasicBlockAsValue(block.0));
+        let mut values = HashMap::new();
+        let mut pairs = Vec::new();
+        for (&block, &copy) in blocks.iter().zip(&copies) {
+            values.insert(label(block), label(copy));
+            let builder = Builder::at_end(copy);
+            for original in block.instructions() {
+                // The C API can't change the blocks of a phi, so those are made anew.
+                let twin = if original.opcode() == Opcode::Phi {
+                    builder.phi(original.ty())
+                } else {
+                    let twin = Value(LLVMInstructionClone(original.0));
+                    LLVMInsertIntoBuilder(builder.0, twin.0);
+                    twin
+                };
+                values.insert(original, twin);
+                pairs.push((original, twin));
+            }
+        }
+        let copy_of = |value: Value| values.get(&value).copied().unwrap_or(value);
+        for (original, twin) in pairs {
+            if original.opcode() == Opcode::Phi {
+                for (value, from) in original.incoming() {
+                    twin.add_incoming(copy_of(value), *block_copies.get(&from).unwrap_or(&from));
+                }
+            } else {
+                twin.replace_operands(|operand| values.get(&operand).copied());
+            }
+        }
+        let successors = blocks.iter().flat_map(|block| block.successors());
+        let exits =
+            Block::closure(successors.filter(|it| !block_copies.contains_key(it)), |_| None);
+        for phi in exits.into_iter().flat_map(Block::phis) {
+            for (value, from) in phi.incoming() {
+                if let Some(&copy) = block_copies.get(&from) {
+                    phi.add_incoming(copy_of(value), copy);
+                }
+            }
+        }
+        copies
+    }
+
+    /// The names of the properties of the loop that this block repeats.
+    pub fn loop_properties(self) -> Vec<String> {
+        let name = |property: Raw| Some(*operands(property).first()?).filter(|it| !it.is_null());
+        let names = self.loop_parts().into_iter().filter_map(name);
+        names.map(|name| copy_text(|len| LLVMGetMDString(name, len))).collect()
+    }
+
+    /// Gives a loop one more property, such as `llvm.loop.unroll.count`, by the blocks that repeat
+    /// it. LLVM's warnings about the loop name `place`.
+    pub fn add_loop_property(
+        latches: &[Block],
+        name: &str,
+        number: Option<i64>,
+        place: Option<Frame>,
+    ) {
+        let context = context();
+        let name = LLVMMDStringInContext2(context, name.as_ptr().cast(), name.len());
+        let number = number.map(|number| LLVMValueAsMetadata(Type::int(32).constant(number).0));
+        let property: Vec<_> = [name].into_iter().chain(number).collect();
+        // A loop's node begins with itself, which makes it distinct from every other loop's.
+        let itself = LLVMTemporaryMDNode(context, std::ptr::null(), 0);
+        let mut parts = vec![itself];
+        parts.extend(latches[0].loop_parts().into_iter().map(LLVMValueAsMetadata));
+        parts.push(LLVMMDNodeInContext2(context, property.as_ptr(), property.len()));
+        parts.extend(place.map(|it| it.location));
+        let node = LLVMMDNodeInContext2(context, parts.as_ptr(), parts.len());
+        LLVMMetadataReplaceAllUsesWith(itself, node);
+        for latch in latches {
+            LLVMSetMetadata(latch.terminator().0, loop_kind(), LLVMMetadataAsValue(context, node));
+        }
+    }
+
+    fn loop_parts(self) -> Vec<Raw> {
+        let node = LLVMGetMetadata(self.terminator().0, loop_kind());
+        if node.is_null() { Vec::new() } else { operands(node).split_off(1) }
+    }
+}
+
+fn loop_kind() -> u32 {
+    const NAME: &str = "llvm.loop";
+    LLVMGetMDKindIDInContext(context(), NAME.as_ptr().cast(), NAME.len() as _)
+}
+
+/// The parts of a metadata node, as values.
+pub(super) fn operands(node: Raw) -> Vec<Raw> {
+    let mut all = vec![null_mut(); LLVMGetMDNodeNumOperands(node) as usize];
+    LLVMGetMDNodeOperands(node, all.as_mut_ptr());
+    all
+}
+
+impl Builder {
+    /// At the start of a block, among its phis.
+    pub fn at_start(block: Block) -> Self {
+        Self::before(block.instructions().next().expect("a block has a terminator"))
+    }
+
+    /// At the start of a block, just after its phis.
+    pub fn after_phis(block: Block) -> Self {
+        let first = block.instructions().find(|it| it.opcode() != Opcode::Phi);
+        Self::before(first.expect("a block has a terminator"))
+    }
+
+    /// Moves an instruction here.
+    pub fn take(&self, instruction: Value) -> Value {
+        LLVMInstructionRemoveFromParent(instruction.0);
+        LLVMInsertIntoBuilder(self.0, instruction.0);
+        instruction
+    }
+
+    /// A phi with no values yet.
+    pub fn phi(&self, ty: Type) -> Value {
+        Value(LLVMBuildPhi(self.0, ty.0, UNNAMED))
+    }
+}

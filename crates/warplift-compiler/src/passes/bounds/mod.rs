@@ -1,0 +1,198 @@
+//! A bounds check costs more than the access that it guards, and keeps a loop from being unrolled.
+//! This gives a loop, or a whole kernel, a second version without the checks that it can foresee.
+//!
+//! A guard chooses between the two. It holds only if no thread that takes the unchecked version would
+//! have failed one of those checks, so a program does exactly what it did, and a panic comes from the
+//! original at its own turn. Where threads meet, at a barrier or a warp operation, the guard depends
+//! only on what the whole block shares.
+
+mod emit;
+mod facts;
+mod gather;
+mod guard;
+mod inclusive;
+mod model;
+mod plan;
+mod prove;
+mod region;
+
+use std::collections::{HashMap, HashSet};
+
+use crate::conditions::{Conditions, Outcome};
+use emit::Emitter;
+use plan::Plan;
+pub use plan::Turns;
+pub use region::SMALL;
+use region::{Region, Source};
+
+use crate::Diagnostic;
+use crate::diagnostic::Result;
+use crate::flow::{Flow, Loop};
+use crate::llvm::{Block, Opcode, Type, Value};
+use crate::program::Program;
+
+/// Passes on a 32-bit number that a guard has found to be small. LLVM would see through a cast.
+pub const MARK: &str = "warplift.small";
+/// The same, for one that is not 0.
+pub const POSITIVE_MARK: &str = "warplift.small.positive";
+
+/// Marks the checked copy of a loop, which is not worth unrolling for speed.
+pub const CHECKED: &str = "llvm.loop.unroll.runtime.disable";
+
+/// Leaves each loop with one way in, and with its test where the source has it.
+const PREPARE: &str = "lower-expect,simplifycfg,instcombine<no-verify-fixpoint>,loop-mssa(licm),early-cse<memssa>,\
+    loop-simplify,lcssa";
+
+pub fn run(program: &Program) -> Result {
+    let entries: HashSet<_> = program.entries().into_iter().collect();
+    for function in program.module.definitions() {
+        let (flow, is_entry) = (Flow::new(function), entries.contains(&function));
+        if is_entry || !flow.loops.is_empty() && !program.sources.is_library(function) {
+            program.machine.run_on(function, PREPARE).map_err(Diagnostic::bug)?;
+            if inclusive::run(&Flow::new(function)) {
+                program.machine.run_on(function, PREPARE).map_err(Diagnostic::bug)?;
+            }
+            if version_function(program, function, is_entry) {
+                program
+                    .machine
+                    .run_on(function, "simplifycfg,loop-simplify")
+                    .map_err(Diagnostic::bug)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// How long each loop of a function is, by its header.
+pub fn turns(program: &Program, flow: &Flow) -> HashMap<Block, Turns> {
+    let (conditions, order, nothing) = (Conditions::new(flow), region::order(flow), HashMap::new());
+    let region = &mut Region::new(program, flow, &order, &nothing);
+    flow.loops.iter().map(|it| (it.header, Turns::of(region, &conditions, it))).collect()
+}
+
+/// Removes the marks, once LLVM has no more use for them.
+pub fn unmark(program: &Program) {
+    for call in [MARK, POSITIVE_MARK]
+        .into_iter()
+        .filter_map(|it| program.module.global(it))
+        .flat_map(Value::calls)
+    {
+        call.replace_with(call.operand(0));
+    }
+}
+
+/// Tries the whole of a kernel, then its outer loops, then the loops in their unchecked versions.
+/// Says whether it copied anything.
+fn version_function(program: &Program, function: Value, is_entry: bool) -> bool {
+    let (mut whole, mut copied) = (is_entry, false);
+    // The headers of the loops that were tried last. At first that is the function itself.
+    let mut parents = HashSet::from([None]);
+    let mut originals: Option<HashSet<Block>> = None;
+    while !parents.is_empty() {
+        let flow = &Flow::new(function);
+        let originals = originals.get_or_insert_with(|| flow.blocks.iter().copied().collect());
+        let conditions = Conditions::new(flow);
+        let order = &region::order(flow);
+        let in_block =
+            &if is_entry { region::repeatable(program, flow, None) } else { HashMap::new() };
+        let mut parts = vec![(None, None)];
+        if !std::mem::take(&mut whole) {
+            let is_next =
+                |it: &&Loop| parents.contains(&it.parent) && originals.contains(&it.header);
+            let loops: Vec<_> = flow.loops.iter().filter(is_next).collect();
+            parents = loops.iter().map(|it| Some(it.header)).collect();
+            let own = |it: &Loop| {
+                (!it.instructions().any(Value::is_convergent))
+                    .then(|| region::repeatable(program, flow, Some(it)))
+            };
+            parts = loops.into_iter().map(|it| (Some(it), own(it))).collect();
+            parts.retain(|(of, own)| {
+                (is_entry || own.is_some()) && of.is_some_and(|it| flow.preheader(it).is_some())
+            });
+        }
+        // All plans are made before any copy, which changes the flow.
+        let plans = parts.iter().map(|(within, own)| {
+            let (shared, repeatable) = (own.is_none(), own.as_ref().unwrap_or(in_block));
+            let mut region =
+                Region { within: *within, shared, ..Region::new(program, flow, order, repeatable) };
+            (Plan::new(&mut region, &conditions), region)
+        });
+        let plans: Vec<_> = plans.collect();
+        plans.iter().for_each(|(plan, _)| remove(&plan.needless));
+        let plans: Vec<_> = plans.into_iter().filter(|(plan, _)| plan.copies()).collect();
+        let made: Vec<_> = plans.iter().map(|(plan, region)| version(region, plan)).collect();
+        plans
+            .iter()
+            .zip(&made)
+            .for_each(|((plan, region), (_, marks))| streamline(region, plan, marks));
+        for ((plan, region), &(checked, _)) in plans.iter().zip(&made) {
+            if let Some((of, checks)) = region.within.zip(plan.waiting.as_ref()) {
+                gather::defer(of, checks, checked);
+            }
+        }
+        copied |= !plans.is_empty();
+    }
+    copied
+}
+
+fn remove(checks: &[(Block, Outcome)]) {
+    for &(block, (_, answer)) in checks {
+        block.terminator().set_operand(0, Type::int(1).constant(-i64::from(answer)));
+    }
+}
+
+/// Makes the checked copy and the guard. Gives the copy's first block, and the marked form of each
+/// value that the guard finds small.
+fn version(region: &Region, plan: &Plan) -> (Block, HashMap<Value, Value>) {
+    let (flow, blocks) = (region.flow, region.blocks());
+    let before = match region.within {
+        Some(of) => flow.preheader(of).expect("only such loops are tried"),
+        None => blocks[0].prepend_entry(),
+    };
+    let copies: HashMap<_, _> = blocks.iter().copied().zip(Block::copy_all(blocks)).collect();
+    for of in region.loops() {
+        let latches: Vec<_> = of.latches.iter().map(|it| copies[it]).collect();
+        Block::add_loop_property(&latches, CHECKED, None, None);
+    }
+    let mut emitter = Emitter::new(region, &plan.guard, before);
+    let holds = emitter.guard();
+    let (mut marks, floors) = (HashMap::new(), plan.guard.floors());
+    for &atom in &plan.guard.small {
+        let Source::Value(value) = region.atoms[atom].source else { continue };
+        let (own, builder) = (emitter.atom(atom), &emitter.builder);
+        let is_positive = floors.get(&atom).is_some_and(|&least| least > 0);
+        marks.insert(
+            value,
+            builder.resize(
+                emit::mark(region.program, builder, own, is_positive),
+                value.bits().unwrap_or(64),
+                false,
+            ),
+        );
+    }
+    let checked = copies[&blocks[0]];
+    before.divert(emitter.builder.equal(holds, holds.ty().zero()), checked);
+    (checked, marks)
+}
+
+/// Makes the original the unchecked version.
+fn streamline(region: &Region, plan: &Plan, marks: &HashMap<Value, Value>) {
+    remove(&plan.checks);
+    // An index that may wrap hides its stride from LLVM, and this one is now known not to.
+    let mut turns = HashMap::new();
+    for (block, index, polynomial) in &plan.indices {
+        let extended = index.users().into_iter().filter(|it| it.opcode() == Opcode::ZExt);
+        let forms: Vec<_> = extended.chain([*index]).filter(|it| it.bits() == Some(64)).collect();
+        let exact = emit::index(region, *block, polynomial, &mut turns);
+        for user in forms.iter().flat_map(|it| it.users()) {
+            let is_later = user.block() != *block && region.flow.dominates(*block, user.block());
+            if user.opcode() == Opcode::GetElementPtr && is_later && region.contains(user.block()) {
+                user.replace_operands(|operand| forms.contains(&operand).then_some(exact));
+            }
+        }
+    }
+    plan.counters.iter().for_each(|&[phi, next]| emit::narrow_counter(region.program, phi, next));
+    for instruction in region.blocks().iter().flat_map(|block| block.instructions()) {
+        instruction.replace_operands(|operand| marks.get(&operand).copied());
+    }
+}
