@@ -20,17 +20,15 @@ pub fn run(program: &Program) {
 }
 
 /// The descriptor that every access needs is loaded just before the first of them. If a check has by
-/// then let the threads part, it is kept in ordinary registers, and copied for each access of a loop.
-/// A load on the way to that check's panic makes it come sooner.
+/// then let the threads part, and more branches follow, it is kept in ordinary registers and copied
+/// for each access. A load on the way to that check's panic makes it come sooner.
 fn touch_memory(entry: Value, variable: Value) {
     let flow = Flow::new(entry);
     let doomed = flow.doomed();
     let panic_of = |block: &Block| block.choice()?.1.into_iter().find(|it| doomed.contains(it));
-    let is_before_loop = |&&block: &&Block| {
-        flow.loops.iter().any(|it| block != it.header && flow.dominates(block, it.header))
-    };
-    let mut checks = flow.blocks.iter().filter(|it| !doomed.contains(it) && panic_of(it).is_some());
-    if let Some(panic) = checks.next().filter(is_before_loop).and_then(panic_of) {
+    let mut panics = flow.blocks.iter().filter(|it| !doomed.contains(it)).filter_map(panic_of);
+    if let Some(panic) = panics.next().filter(|_| panics.next().is_some() || !flow.loops.is_empty())
+    {
         Builder::after_phis(panic).load(Type::int(32), variable).set_volatile(true);
     }
 }
