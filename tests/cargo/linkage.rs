@@ -4,7 +4,7 @@ use std::os::unix::fs::symlink;
 
 use warplift_test_support::{Project, Run, root};
 
-use crate::{answering, assert_lacks, entries, output, plain_manifest, program};
+use crate::{answering, assert_lacks, compiled, entries, output, plain_manifest, program};
 
 const GENERIC: &str = r#"
 #[cuda_module]
@@ -104,16 +104,21 @@ fn two_clean_builds_in_different_folders_give_the_same_ptx() {
         app.write("Cargo.toml", manifest).write("src/main.rs", &main);
         app
     });
-    // The second has its own target directory, and finds Warplift itself at another path.
-    let elsewhere = tempfile::tempdir().unwrap();
-    let link = elsewhere.path().join("checkout");
+    // The second finds Warplift and its target directory at other paths. So Cargo builds all of it
+    // afresh but the registry's crates, whose builds don't depend on where a project lies.
+    let link = there.folder.with_file_name("checkout");
     symlink(root(), &link).unwrap();
+    symlink(Project::target_dir(), there.folder.join("target")).unwrap();
     let manifest = std::fs::read_to_string(there.folder.join("Cargo.toml")).unwrap();
     there.write("Cargo.toml", manifest.replace(root().to_str().unwrap(), link.to_str().unwrap()));
 
     for profile in ["--profile dev", "--release"] {
         let ptx = here.ptx(profile);
         assert_eq!(entries(&ptx).len(), 2);
-        assert_eq!(ptx, there.ptx(&format!("{profile} --target-dir target")));
+        let moved = there.warplift(&format!("inspect {profile} --target-dir target")).succeeds();
+        for name in ["lookups", "moved"] {
+            assert!(compiled(&moved.stderr).contains(&name), "{}", moved.stderr);
+        }
+        assert_eq!(ptx, moved.stdout);
     }
 }

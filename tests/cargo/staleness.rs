@@ -72,7 +72,7 @@ fn new_options_or_a_new_tool_rebuild_only_the_program() {
     // Another process writes the copy, as a file open for writing in this one could not be run.
     let copy = project.folder.join("cargo-warplift");
     command("cp").arg(tool()).arg(&copy).succeeds();
-    let ran = command(&copy).arg("build").current_dir(&project.folder).succeeds();
+    let ran = project.command(&copy, "build").succeeds();
     assert_eq!(compiled(&ran.stderr), ["options"]);
 }
 

@@ -9,12 +9,13 @@ use std::path::{Path, PathBuf};
 
 use expect_test::expect_file;
 use serde_json::Value;
-use warplift_test_support::{Run, cargo, command, root, target_dir};
+use warplift_test_support::{Project, Run, command, root, target_dir};
 
-/// The compiled `warplift` library.
+/// The compiled `warplift` library, as other tests' projects have it.
 fn library() -> PathBuf {
-    let build = ["build", "--package=warplift", "--no-default-features", "--message-format=json"];
-    let messages = cargo().args(build).succeeds().stdout;
+    let project = Project::new("ui-library", "");
+    project.write("src/lib.rs", "");
+    let messages = project.cargo("build --message-format=json").succeeds().stdout;
     let file = |line| {
         let message: Value = serde_json::from_str(line).ok()?;
         let file = message["filenames"][0].as_str()?;

@@ -9,6 +9,7 @@ use warplift_test_support::{
     Artifact, Run, artifacts, command, lock, nvidia, root, target_dir, warplift,
 };
 
+use crate::checks::show_whole;
 use crate::show;
 
 /// Builds the benchmark's programs that `targets` selects.
@@ -80,7 +81,7 @@ pub fn check() -> Result<()> {
     twins()?;
     for program in programs(&["--bins"]) {
         let mut run = command(&program.file);
-        show(run.args(["--tiny", "--nvidia"]).arg(nvidia_folder()).on_simulator())?;
+        show_whole(run.args(["--tiny", "--nvidia"]).arg(nvidia_folder()).on_simulator())?;
     }
     Ok(())
 }

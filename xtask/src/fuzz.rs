@@ -10,7 +10,7 @@ use warplift_test_support::{Project, Run, artifacts, command, lock, nvidia, root
 use warplift_test_support::{target_dir, tool};
 
 use crate::show;
-use crate::test::PROFILES;
+use crate::suite::PROFILES;
 
 const USAGE: &str = "cargo xtask fuzz [--seed N] [--programs N] [--profile dev|release] [--pack]";
 
@@ -29,15 +29,6 @@ struct Fuzzer {
     failures: usize,
     /// Runs share one project folder.
     _alone: fs::File,
-}
-
-/// The run in `cargo xtask test`.
-pub fn short() -> Result<()> {
-    let mut fuzzer = Fuzzer::new(None)?;
-    for (profile, first) in PROFILES.into_iter().zip([0, BATCH as u64]) {
-        fuzzer.batch(&Vec::from_iter(first..first + BATCH as u64), profile)?;
-    }
-    fuzzer.conclude()
 }
 
 pub fn run() -> Result<()> {
@@ -186,8 +177,7 @@ fn keep(seed: u64, folder: &Path) -> Result<PathBuf> {
 
 /// The tool in a project whose own host code is hardly optimised, though its MIR is.
 pub fn with_quick_host(tool: &Path, project: &Project) -> Command {
-    let mut tool = command(tool);
-    tool.current_dir(&project.folder);
+    let mut tool = project.command(tool, "");
     tool.env("RUSTC_WORKSPACE_WRAPPER", root().join("xtask/quick-host.sh"));
     tool
 }

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use warplift_abi::image::Module;
-use warplift_test_support::nvidia::Cubin;
+use warplift_test_support::nvidia;
 
 /// An architecture, its kernel, and what that must have.
 const KERNELS: [(&str, &str, &[&str]); 2] = [
@@ -11,12 +11,17 @@ const KERNELS: [(&str, &str, &[&str]); 2] = [
 ];
 
 /// How many of a module's kernels are multiplies for its architecture, once they have passed.
-pub fn check(module: &Module, cubin: &Cubin) -> Result<usize> {
+pub fn check(module: &Module) -> Result<usize> {
     let Some((_, name, needed)) = KERNELS.iter().find(|row| row.0 == module.arch) else {
         return Ok(0);
     };
-    let entries = module.kernels.iter().map(|it| &it.entry).filter(|it| it.contains(name));
-    for entry in entries.clone() {
+    let entries = module.kernels.iter().map(|it| &*it.entry).filter(|it| it.contains(name));
+    let entries = Vec::from_iter(entries);
+    if entries.is_empty() {
+        return Ok(0);
+    }
+    let cubin = nvidia::ptxas_entries(str::from_utf8(&module.code)?, &module.arch, &entries);
+    for entry in &entries {
         let complains =
             |line: &&str| line.contains("Performance Loss") || line.contains("injected");
         let complaint = cubin.log.lines().filter(complains).find(|line| line.contains(entry));
@@ -31,5 +36,5 @@ pub fn check(module: &Module, cubin: &Cubin) -> Result<usize> {
         let waits = count("WARPGROUP.DEPBAR");
         ensure!(2 * waits <= count("HGMMA"), "`{entry}` waits for its multiplies {waits} times");
     }
-    Ok(entries.count())
+    Ok(entries.len())
 }

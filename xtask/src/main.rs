@@ -1,6 +1,7 @@
 //! The repository's own commands, run as `cargo xtask NAME`.
 
 mod benchmark;
+mod checks;
 mod fetch;
 mod fuzz;
 mod gemm;
@@ -8,6 +9,7 @@ mod pack;
 mod proxy;
 mod rebuild;
 mod scaling;
+mod suite;
 mod test;
 
 use std::process::{Command, ExitCode};
@@ -19,7 +21,7 @@ type Task = fn() -> Result<()>;
 
 const TASKS: &[(&str, Task, &str)] = &[
     ("test", test::all, "Run every test that needs no GPU"),
-    ("test-kernels", test::kernels, "Only the run tests and the examples, and ptxas on their PTX"),
+    ("test-kernels", test::kernels, "Only the suites, examples and benchmark that have kernels"),
     ("test-install", test::install, "Install from git, then create, run and test a project"),
     ("lint", test::lint, "Check formatting, and run clippy on every target"),
     ("pack", pack::run, "Make target/gpu-pack, which runs tests and benchmark on a GPU"),

@@ -5,7 +5,7 @@ use std::{env, fs};
 use anyhow::{Result, bail, ensure};
 use warplift_test_support::{command, root, target_dir};
 
-use crate::test::Suite;
+use crate::suite::Suite;
 use crate::{benchmark, show};
 
 const MOST_BYTES: u64 = 50_000_000;

@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use warplift_test_support::{Project, Run, build};
 
 use crate::fuzz::with_quick_host;
-use crate::test::PROFILES;
+use crate::suite::PROFILES;
 
 /// Kernels, and the lines of each. The first shows the fixed cost.
 const SIZES: [(usize, usize); 5] = [(1, 1), (20, 30), (200, 30), (1, 1_000), (1, 10_000)];

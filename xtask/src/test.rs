@@ -1,114 +1,101 @@
 //! The one test command, and the lints.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::env;
+use std::path::Path;
 use std::process::Command;
 
-use anyhow::{Context, Result, anyhow, ensure};
-use object::read::elf::ElfFile64;
-use object::{Endianness, Object, ObjectSection};
-use serde_json::Value;
-use warplift_abi::image::{Image, SECTION};
+use anyhow::{Result, anyhow, ensure};
 use warplift_test_support::{Run, artifacts, cargo, command, nvidia, warplift};
+use warplift_test_support::{test_driver_folder, tool};
 
-use crate::{benchmark, fetch, fuzz, gemm, show, step};
-
-/// Rust's two profiles give the device compiler very different code.
-pub const PROFILES: [&str; 2] = ["dev", "release"];
+use crate::checks::{Checks, show_whole};
+use crate::suite::{Suite, image};
+use crate::{benchmark, fetch, gemm, show, step};
 
 const EXAMPLES: &str = "warplift-examples";
 
-/// A test target that needs compiled kernels, which it says by `test = false`.
-pub struct Suite {
-    package: String,
-    pub name: String,
-    /// Those that it is built in. A slow one sets `release-only` in `[package.metadata.xtask]`.
-    pub profiles: &'static [&'static str],
-}
-
-impl Suite {
-    /// All of them in the workspace.
-    pub fn all() -> Result<Vec<Self>> {
-        let metadata = cargo().args(["metadata", "--no-deps", "--format-version=1"]).succeeds();
-        let metadata: Value = serde_json::from_str(&metadata.stdout)?;
-        let name = |of: &Value| of["name"].as_str().unwrap_or_default().to_owned();
-        let mut suites = Vec::new();
-        for package in metadata["packages"].as_array().context("no packages")? {
-            let release_only = package["metadata"]["xtask"]["release-only"] == true;
-            let profiles: &[_] = if release_only { &["release"] } else { &PROFILES };
-            for target in package["targets"].as_array().context("no targets")? {
-                if target["kind"][0] == "test" && target["test"] == false {
-                    suites.push(Self { package: name(package), name: name(target), profiles });
-                }
-            }
-        }
-        Ok(suites)
-    }
-
-    /// `cargo warplift test` on it.
-    fn test(&self, profile: &str) -> Command {
-        let mut command = warplift();
-        command.args(["test", "-p", &self.package, "--test", &self.name, "--profile", profile]);
-        command
-    }
-
-    /// Builds it.
-    pub fn executable(&self, profile: &str) -> Result<PathBuf> {
-        let mut built = artifacts(self.test(profile).arg("--no-run")).into_iter();
-        Ok(built.rfind(|it| it.name == self.name).context("Cargo built no test")?.file)
-    }
-}
+/// `ptxas` takes minutes to optimise the modules past this size, only to say that it accepts them.
+const MOST_BYTES_TO_OPTIMISE: usize = 1_000_000;
 
 pub fn all() -> Result<()> {
-    step("NVIDIA's tools", fetch::run)?;
-    step("plain tests", || {
-        // Alone, xtask's dependencies have the features that they were just built with.
-        show(cargo().args(["test", "--package", "xtask"]))?;
-        show(cargo().args(["test", "--workspace", "--exclude", "xtask", "--no-fail-fast"]))
-    })?;
-    kernels()?;
-    step("the benchmark's results, on the simulator", benchmark::check)?;
-    step("generated programs, on the CPU and the simulator", fuzz::short)
+    step("the plain tests' build", || show(plain_tests().arg("--no-run")))?;
+    prepare()?;
+    // These take about as long as each other, and seldom wait for the same target directory.
+    Checks::run(&[plain, release_kernels, |checks| {
+        suites(checks, "dev");
+        checks.check("generated programs, on the CPU and the simulator", || {
+            show_whole(command(env::current_exe()?).args(["fuzz", "--programs", "200"]))
+        });
+    }])
 }
 
 pub fn kernels() -> Result<()> {
-    for suite in Suite::all()? {
-        let name = &suite.name;
-        for profile in suite.profiles {
-            step(&format!("`{name}` tests, {profile}, on the simulator"), || {
-                show(suite.test(profile).on_simulator())
-            })?;
-            step(&format!("`{name}` tests, {profile}, through ptxas"), || {
-                let multiplies = assemble(&suite.executable(profile)?)?;
-                ensure!(name != "primitives" || multiplies == 4, "{multiplies} GEMMs were checked");
-                Ok(())
-            })?;
-        }
-        step(&format!("`{name}` tests, through cudarc on the test driver"), || {
-            show(suite.test("release").on_test_driver())
-        })?;
-    }
-    for example in artifacts(warplift().args(["build", "-p", EXAMPLES, "--examples"])) {
-        step(&format!("example `{}`", example.name), || {
+    prepare()?;
+    Checks::run(&[release_kernels, |checks| suites(checks, "dev")])
+}
+
+/// Gets what all the lanes need.
+fn prepare() -> Result<()> {
+    step("NVIDIA's tools", fetch::run)?;
+    step("the command and the test driver", || {
+        tool();
+        test_driver_folder();
+        Ok(())
+    })
+}
+
+fn plain_tests() -> Command {
+    let mut cargo = cargo();
+    cargo.args(["test", "--workspace", "--exclude", "xtask"]);
+    cargo
+}
+
+fn plain(checks: &Checks) {
+    // Alone, xtask's dependencies have the features that they were just built with.
+    checks.check("xtask's tests", || show_whole(cargo().args(["test", "--package", "xtask"])));
+    checks.check("plain tests", || show_whole(plain_tests().arg("--no-fail-fast")));
+}
+
+fn release_kernels(checks: &Checks) {
+    suites(checks, "release");
+    checks.check("the examples", || {
+        for example in artifacts(warplift().args(["build", "-p", EXAMPLES, "--examples"])) {
             // An example may write its results where it runs.
             let folder = tempfile::tempdir()?;
-            show(command(&example.file).current_dir(&folder).on_simulator())?;
-            assemble(&example.file).map(drop)
-        })?;
+            show_whole(command(&example.file).current_dir(&folder).on_simulator())?;
+            assemble(&example.file)?;
+        }
+        Ok(())
+    });
+    checks.check("the benchmark's results, on the simulator", benchmark::check);
+}
+
+fn suites(checks: &Checks, profile: &str) {
+    let all = checks.check("the list of suites", Suite::all).unwrap_or_default();
+    for suite in all.iter().filter(|suite| suite.profiles.contains(&profile)) {
+        let title = |how: &str| format!("`{}` tests, {profile}, {how}", suite.name);
+        let Some(executable) = checks.check(&title("built"), || suite.executable(profile)) else {
+            continue;
+        };
+        checks.check(&title("on the simulator"), || show_whole(suite.test(profile).on_simulator()));
+        checks.check(&title("through ptxas"), || {
+            let multiplies = assemble(&executable)?;
+            ensure!(
+                suite.name != "primitives" || multiplies == 4,
+                "{multiplies} GEMMs were checked"
+            );
+            Ok(())
+        });
+        if profile == "release" {
+            checks.check(&title("through cudarc on the test driver"), || {
+                show_whole(suite.test(profile).on_test_driver())
+            });
+        }
     }
-    Ok(())
 }
 
 pub fn install() -> Result<()> {
     show(cargo().args(["test", "--package", "warplift-cargo-tests", "install", "--", "--ignored"]))
-}
-
-/// The kernels that are embedded in an executable.
-pub fn image(executable: &Path) -> Result<Image> {
-    let bytes = fs::read(executable)?;
-    let file = ElfFile64::<Endianness>::parse(&*bytes)?;
-    let section = file.section_by_name(SECTION).context("the executable has no image")?;
-    Ok(Image::decode(section.data()?)?)
 }
 
 /// Passes every module in an executable through `ptxas`, each for its own architecture.
@@ -116,8 +103,14 @@ pub fn image(executable: &Path) -> Result<Image> {
 fn assemble(executable: &Path) -> Result<usize> {
     let mut multiplies = 0;
     for module in image(executable)?.modules {
-        let cubin = nvidia::try_ptxas(str::from_utf8(&module.code)?, &module.arch);
-        multiplies += gemm::check(&module, &cubin.map_err(|log| anyhow!(log))?)?;
+        let ptx = str::from_utf8(&module.code)?;
+        if ptx.len() <= MOST_BYTES_TO_OPTIMISE {
+            nvidia::try_ptxas(ptx, &module.arch).map_err(|log| anyhow!(log))?;
+        } else {
+            ensure!(nvidia::target_of(ptx) == module.arch, "the PTX is not for {}", module.arch);
+            nvidia::check_quickly(ptx).map_err(|log| anyhow!(log))?;
+        }
+        multiplies += gemm::check(&module)?;
     }
     Ok(multiplies)
 }

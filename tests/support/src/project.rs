@@ -3,8 +3,38 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::LazyLock;
 
-use crate::{Run, cargo, nvidia, root, target_dir, warplift};
+use crate::{Run, cargo, command, lock, nvidia, root, target_dir, tool};
+
+/// Cargo's configuration for every project. No kernel reaches these crates, and no test times them.
+const CONFIGURATION: &str = "\
+[profile.release.package]
+cudarc.opt-level = 0
+serde_core.opt-level = 0
+warplift-runtime.opt-level = 0
+zerocopy.opt-level = 0
+
+[profile.dev.build-override]
+debug = false
+
+[profile.dev.package]
+cudarc.debug = false
+warplift-runtime.debug = false
+warplift-sim.debug = false
+";
+
+/// The folder that holds every project, their configuration and their target directory.
+static SCRATCH: LazyLock<PathBuf> = LazyLock::new(|| {
+    let scratch = Project { folder: target_dir().join("scratch") };
+    let _alone = lock("scratch");
+    let file = ".cargo/config.toml";
+    // Another process's Cargo may be reading it.
+    if !fs::read_to_string(scratch.folder.join(file)).is_ok_and(|old| old == CONFIGURATION) {
+        scratch.write(file, CONFIGURATION);
+    }
+    scratch.folder
+});
 
 /// A project under `target/scratch`, left there to look at. All share one target directory, where
 /// Cargo tells packages apart by name, so each package's name must be unique among the tests.
@@ -16,7 +46,7 @@ pub struct Project {
 impl Project {
     /// An empty folder, with the checkout's lock file so that dependencies have the same versions.
     pub fn empty(name: &str) -> Self {
-        let folder = target_dir().join("scratch").join(name);
+        let folder = SCRATCH.join(name);
         let _ = fs::remove_dir_all(&folder);
         let project = Self { folder };
         project.write("Cargo.lock", fs::read(root().join("Cargo.lock")).expect("the lock file"));
@@ -49,9 +79,14 @@ impl Project {
         self
     }
 
+    /// The projects' target directory. Were it the checkout's, they would wait for its builds.
+    pub fn target_dir() -> PathBuf {
+        SCRATCH.join("target")
+    }
+
     /// `cargo warplift` in the project, with `args` split at spaces.
     pub fn warplift(&self, args: &str) -> Command {
-        self.within(warplift(), args)
+        self.command(tool(), args)
     }
 
     /// Plain Cargo in the project, with `args` split at spaces.
@@ -59,8 +94,14 @@ impl Project {
         self.within(cargo(), args)
     }
 
+    /// Any program in the project, with `args` split at spaces.
+    pub fn command(&self, program: &Path, args: &str) -> Command {
+        self.within(command(program), args)
+    }
+
     fn within(&self, mut command: Command, args: &str) -> Command {
         command.current_dir(&self.folder).args(args.split_whitespace());
+        command.env("CARGO_TARGET_DIR", Self::target_dir());
         command.env("CARGO_TERM_COLOR", "never").env("RUST_BACKTRACE", "0");
         command
     }

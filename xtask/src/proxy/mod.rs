@@ -14,7 +14,7 @@ use warplift_test_support::{Run, nvidia};
 use self::hot::{Flow, Turn};
 use self::sass::Instruction;
 use self::table::Row;
-use crate::{benchmark, test};
+use crate::{benchmark, suite};
 
 const USAGE: &str =
     "cargo xtask proxy [FILTER] [--sass rust|cuda] [--ptx rust|cuda] [--check] [--bless]";
@@ -141,7 +141,7 @@ impl Side {
         let program =
             benchmark::programs(&["--bin", "kernels"]).pop().context("Cargo built nothing")?;
         let module =
-            test::image(&program.file)?.modules.into_iter().next().context("no kernels")?;
+            suite::image(&program.file)?.modules.into_iter().next().context("no kernels")?;
         let ptx = String::from_utf8(module.code)?;
         let names: Vec<&str> = rows.iter().map(|row| &*row.name).collect();
         Ok(Self::new(&listing(nvidia::ptxas_entries(&ptx, "sm_90", &names)), ptx))
