@@ -126,9 +126,9 @@ refusals! {
     ContextMismatch { function_device: usize, stream_device: usize }
         "its module is on device {function_device}, and the stream is on device {stream_device}";
     SizeRequirementViolated { relation: &'static str, lhs: u64, rhs: u64 }
-        "it requires `{relation}`, whose sides are {lhs} and {rhs}";
+        "its size requirement `{relation}` fails, as the sides are {lhs} and {rhs}";
     SizeRequirementOverflow { relation: &'static str }
-        "it requires `{relation}`, which overflows a u64";
+        "its size requirement `{relation}` overflows a u64";
     BufferOnOtherDevice { parameter: &'static str, buffer_device: usize, stream_device: usize }
         "`{parameter}` is on device {buffer_device}, and the stream is on device {stream_device}";
     HostAddress { parameter: &'static str }
