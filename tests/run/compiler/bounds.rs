@@ -74,6 +74,16 @@ cases! { same_as_cpu:
     a_stride_that_wraps_downwards: |i| strided(table(200), i as usize + 60, usize::MAX - 2, 20);
     an_exit_before_the_turn_that_would_fail: |i| until_zero(table(101), 200 + i as usize);
     loaded_indices_in_bounds: |i| gathered(table(101), table(64), i as usize);
+    a_first_access_that_only_some_threads_make: |i| {
+        let (mut hash, values) = (0, table(200));
+        for k in 0..black_box(9) {
+            if let Some(before) = (i % 2).checked_sub(1) {
+                hash = mix(hash, values[before as usize + k]);
+            }
+            hash = mix(hash, values[k + 3]);
+        }
+        hash
+    };
     clamped_neighbours: |i| blurred(table(80), black_box(8), i as i32, black_box(2));
     inclusive_ranges_to_the_end_of_a_type: |i| {
         let (mut hash, values) = (0, table(200));
@@ -98,6 +108,16 @@ cases! { panics_as_cpu:
     a_stride_whose_low_half_is_small: |i| strided(table(200), i as usize, black_box((1 << 32) + 1), 5);
     a_loaded_index_out_of_bounds: |i| gathered(table(90), table(64), i as usize);
     a_loaded_index_that_fails_before_a_counted_one: |i| gathered(table(90), table(30), i as usize);
+    a_loaded_index_in_a_loop_that_ends_early: |i| {
+        let (mut hash, values, columns) = (0, table(90), table(i));
+        for j in 0..black_box(1 << 30) {
+            hash = mix(hash, values[columns[j] as usize]);
+            if j + 1 >= columns.len() {
+                break;
+            }
+        }
+        hash
+    };
     clamped_neighbours_of_a_short_image: |i| blurred(table(50), black_box(8), i as i32, black_box(2));
 }
 

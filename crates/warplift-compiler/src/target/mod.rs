@@ -32,6 +32,8 @@ pub struct Target {
     pub lines_version: u32,
     /// Corrects the back end's output where it has a debugger's tables.
     pub mend_tables: fn(Vec<u8>) -> Vec<u8>,
+    /// Whether assembly declares a name outside a scope of its own, and so must not be repeated.
+    pub declares_names: fn(&str) -> bool,
     pub spaces: Spaces,
     pub launch_registers: &'static [Register],
     /// How the names of its own intrinsics begin.

@@ -53,6 +53,7 @@ pub const TARGET: Target = Target {
     spell_lines: super::nvptx_lines::spell,
     mend_tables: super::nvptx_lines::mend,
     lines_version: super::nvptx_lines::VERSION,
+    declares_names,
     spaces: Spaces { global: 1, shared: 3, constant: 4 },
     launch_registers: launch_registers![x: 1024, 0x7fff_ffff; y: 1024, 0xffff; z: 64, 0xffff],
     intrinsic_prefix: "llvm.nvvm.",
@@ -93,6 +94,17 @@ fn state_bounds(entry: Value, bounds: &Bounds) {
     if bounds.cluster != [0; 3] {
         entry.add_tag("nvvm.cluster_dim", &shape(bounds.cluster));
     }
+}
+
+fn declares_names(assembly: &str) -> bool {
+    let is_declaration =
+        |it: &str| it.trim_start().starts_with('.') || it.replace("::", "").contains(':');
+    let mut depth = 0;
+    assembly.split_inclusive([';', '{', '}']).any(|statement| {
+        let is_outside = depth <= 0;
+        depth += i32::from(statement.ends_with('{')) - i32::from(statement.ends_with('}'));
+        is_outside && is_declaration(statement)
+    }) || depth != 0
 }
 
 /// The orderings are those of NVIDIA's PTX ABI for atomics, which LLVM follows for other accesses.
@@ -184,6 +196,18 @@ fn tidy(code: Vec<u8>) -> Vec<u8> {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn only_assembly_that_keeps_its_names_to_itself_is_repeated() {
+        for text in [".reg .b32 t;", "mov.b32 $0, 1; again: bra again;", "{ .reg .b32 t;", "}"] {
+            assert!(super::declares_names(text), "{text}");
+        }
+        for text in
+            ["{ .reg .pred p; wait: @p bra wait; }", "ld.shared::cta.v2.b32 {$0, $1}, [$2];"]
+        {
+            assert!(!super::declares_names(text), "{text}");
+        }
+    }
+
     #[test]
     fn numbers_go_and_users_names_stay() {
         let tidy = |text: &str| String::from_utf8(super::tidy(text.into())).unwrap();

@@ -26,7 +26,11 @@ pub fn waiting(
     let is_fork = |it: &&Block| it.successors().count() > 1 && !gone.contains(it);
     let forks: Vec<_> = of.blocks[1..].iter().filter(is_fork).copied().collect();
     let first = *forks.first().filter(|&&it| conditions.check(it).is_some())?;
-    let is_plain = of.latches.len() == 1 && flow.dominates(first, of.latches[0]);
+    // Only the header's test may end the loop, since a failure skips every other.
+    let stays =
+        |&it: &Block| conditions.check(it).is_some() || it.successors().all(|it| of.contains(it));
+    let is_plain = forks.iter().all(stays)
+        && matches!(of.latches[..], [latch] if flow.dominates(first, latch));
     (is_plain && exit(of).is_some() && conditions.check(of.header).is_none()).then_some(())?;
 
     let mut harmless = HashSet::new();
@@ -61,6 +65,9 @@ pub fn waiting(
             return None;
         }
     }
+    // Such a load also keeps the turns that remain to the length of a slice.
+    let is_bounded = |it: &Value| it.opcode() == Opcode::Load && flow.dominates(it.block(), first);
+    harmless.iter().any(is_bounded).then_some(())?;
     Some(forks.into_iter().filter_map(|it| Some((it, conditions.check(it)?))).collect())
 }
 

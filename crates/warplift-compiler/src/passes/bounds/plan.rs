@@ -113,8 +113,14 @@ impl Plan {
         let (size, work) = sizes.fold((0, 0usize), |(size, work), (own, weight)| {
             (size + own, work.saturating_add(own.saturating_mul(weight)))
         });
+        let is_unique = |it: Value| {
+            let assembly = it.callee().filter(|it| it.kind() == Kind::Assembly);
+            assembly.is_some_and(|it| (region.program.target.declares_names)(&it.assembly_text()))
+        };
+        let may_copy = size <= LARGEST
+            && !region.blocks().iter().flat_map(|it| it.instructions()).any(is_unique);
         // The copy must pay for its guard, and save a hundredth of the work besides.
-        if size > LARGEST || gain <= (plan.guard.cost() + 1).saturating_add(work / 100) {
+        if !may_copy || gain <= (plan.guard.cost() + 1).saturating_add(work / 100) {
             return Self { needless: plan.needless, ..Self::default() };
         }
         plan

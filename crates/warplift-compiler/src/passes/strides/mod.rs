@@ -116,12 +116,15 @@ impl Walk {
         entries.retain(|&block| !of.contains(block));
         let [entry] = entries[..] else { return None };
         let before = Builder::before(entry.terminator());
-        // What the loop does not change is already computed, and is best left whole.
+        // What the loop does not change is already computed, and is best left whole. But its sums
+        // may have wrapped unless the access that they are for takes place.
         let ((leader, position), origin) = &self.members[0];
-        let mut shallow = Reader::new(program, Some(of));
-        let [start, _] = shallow.progression(of, leader.operand(*position))?;
-        let base = shallow.base(&start)?;
-        let start = shallow.build(&before, &start.minus(&Polynomial::atom(base))?);
+        let leads =
+            self.members.iter().all(|((it, _), _)| flow.dominates(leader.block(), it.block()));
+        let mut own = Reader::new(program, Some(of).filter(|_| leads));
+        let [start, _] = own.progression(of, leader.operand(*position))?;
+        let base = own.base(&start)?;
+        let start = own.build(&before, &start.minus(&Polynomial::atom(base))?);
         let offsets = self.members.iter().map(|(_, start)| start.minus(origin));
         let offsets: Vec<_> = offsets.collect::<Option<_>>()?;
         let mut places = vec![Polynomial::default()];
@@ -155,7 +158,7 @@ impl Walk {
         let (from, step) =
             if steps.contains(&onward) { (steps.len(), &onward) } else { (0, &self.stride) };
         let next = Builder::before(of.latches[0].terminator()).advance(pointers[from], build(step));
-        let first = before.advance(shallow.value(base), start);
+        let first = before.advance(own.value(base), start);
         for from in flow.predecessors(of.header) {
             phi.add_incoming(if from == entry { first } else { next }, from);
         }
