@@ -10,7 +10,7 @@ use warplift_test_support::{test_driver_folder, tool};
 
 use crate::checks::{Checks, show_whole};
 use crate::suite::{Suite, image};
-use crate::{benchmark, fetch, gemm, show, step};
+use crate::{benchmark, fetch, gemm, proxy, show, step};
 
 const EXAMPLES: &str = "warplift-examples";
 
@@ -68,6 +68,7 @@ fn release_kernels(checks: &Checks) {
         Ok(())
     });
     checks.check("the benchmark's results, on the simulator", benchmark::check);
+    checks.check("the benchmark's machine code", proxy::check);
 }
 
 fn suites(checks: &Checks, profile: &str) {

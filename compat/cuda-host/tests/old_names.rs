@@ -37,3 +37,45 @@ fn markers_have_the_old_traits() {
     assert_eq!(kernels::__broadcast_CudaKernel::PTX_NAME, "broadcast");
     assert_eq!(kernels::__broadcast_CudaKernel::SPEC.block(), BlockRequirement::MaxThreads(64));
 }
+
+#[test]
+fn tiles_lie_down_each_column_of_tiles() {
+    let matrix: [u16; 256] = core::array::from_fn(|at| at as u16);
+    let (mut by_rows, mut by_columns) = ([0; 256], [0; 256]);
+    cuda_host::to_k_major_f16(&matrix, &mut by_rows, 16, 16);
+    cuda_host::to_mn_major_f16(&matrix, &mut by_columns, 16, 16);
+    assert_eq!([1, 8, 64, 128].map(|at| by_rows[at]), [1, 16, 128, 8]);
+    assert_eq!([1, 8, 64, 128].map(|at| by_columns[at]), [16, 1, 128, 8]);
+}
+
+#[test]
+fn a_family_picks_only_what_can_solve_the_problem() {
+    use core::fmt::Error;
+    use cuda_host::kernel_family::*;
+
+    /// Its metadata is the size of its tiles.
+    type Variant = KernelVariant<char, (), u32>;
+    struct Size(u32);
+    impl KernelProblem<Variant> for Size {
+        type Rejection = Error;
+        fn validate(&self, variant: &Variant) -> Result<(), Error> {
+            self.0.is_multiple_of(*variant.metadata()).then_some(()).ok_or(Error)
+        }
+    }
+    let variants = [Variant::new('a', (), 4), Variant::new('b', (), 8)];
+    let family = KernelFamily::try_new("tiles", 1, variants).unwrap();
+    let mut last =
+        |_: KernelFamilyId, _: &Size, fit: &[&Variant]| Ok::<_, Error>(*fit[fit.len() - 1].id());
+    let mut pick = |size, mode| {
+        let picked = family.select(&Size(size), mode, &mut last, &mut NoKernelSelectionCache);
+        picked.ok().map(|it| *it.variant().id())
+    };
+    assert_eq!(
+        [16, 12, 3].map(|size| pick(size, SelectionMode::Auto)),
+        [Some('b'), Some('a'), None]
+    );
+    assert_eq!(
+        ['a', 'b', 'c'].map(|id| pick(12, SelectionMode::Force(id))),
+        [Some('a'), None, None]
+    );
+}
