@@ -61,7 +61,7 @@ macro_rules! unary {
             }
 
             #[test]
-            #[ignore = "takes a minute in release"]
+            #[ignore = "takes minutes in release"]
             fn every_argument_is_within_its_bound() {
                 check((0..=u32::MAX).map(f32::from_bits));
             }
@@ -107,7 +107,7 @@ fn a_sample_of_powers_is_within_4_ulp() {
 }
 
 #[test]
-#[ignore = "takes a minute in release"]
+#[ignore = "takes minutes in release"]
 fn many_powers_are_within_4_ulp() {
     check_powers(400_000_000);
 }
