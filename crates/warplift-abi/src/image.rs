@@ -245,4 +245,60 @@ mod tests {
         bytes[MAGIC.len()] = 9;
         assert_eq!(Image::decode(&bytes), Err(DecodeError::Newer(9)));
     }
+
+    /// Reads `count` seeded mutants of an image that has every kind of part. Gives how many were whole.
+    fn read_mutants(seed: u64, count: usize) -> usize {
+        let (name, usage) = (|| String::from("näme"), Usage::Addresses(vec![0, 8]));
+        let params = vec![Param { name: name(), size: 16, align: 8, usage }];
+        let mut image = sample();
+        let module = &mut image.modules[0];
+        module.kernels = vec![Kernel { key: u128::MAX, entry: name(), path: name(), params }];
+        module.absent = vec![Absent { key: 1, entry: name(), operation: name(), arch: name() }];
+        let (path, symbol) = (name(), name());
+        module.statics = vec![Static { path, symbol, key: Some(2), size: 4, writable: true }];
+        module.relocations =
+            vec![Relocation { symbol: name(), offset: 8, target: name(), addend: -1 }];
+        module.stacks = vec![Stack { entry: name(), bytes: 1 << 40 }];
+        module.sites = vec![Site { number: 3, file: name(), line: 1, column: 1, kernels: vec![0] }];
+        let (whole, mut state) = (image.encode(), seed);
+        let mut below = |limit: usize| {
+            state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+            (state >> 33) as usize % limit
+        };
+        let mutant = |_: &usize| {
+            let mut bytes = whole.clone();
+            for _ in 0..=below(4) {
+                let (at, from) = (below(bytes.len()), below(whole.len()));
+                match below(5) {
+                    0 => drop(bytes.remove(at)),
+                    // Runs of these are enormous lengths.
+                    1 => drop(bytes.splice(at..at, vec![0xff; below(20)])),
+                    2 => drop(bytes.splice(at..at, whole[from..].iter().take(below(40)).copied())),
+                    _ => bytes[at] = below(256) as u8,
+                }
+            }
+            if below(8) != 0 {
+                let len = bytes.len() as u64 - 20;
+                bytes[12..20].copy_from_slice(&len.to_le_bytes());
+            }
+            let read = Image::decode(&bytes);
+            read.inspect(|it| assert_eq!(Image::decode(&it.encode()).as_ref(), Ok(it))).is_ok()
+        };
+        (0..count).filter(mutant).count()
+    }
+
+    #[test]
+    fn mutants_are_read_or_refused() {
+        assert!((100..1900).contains(&read_mutants(0, 2000)));
+    }
+
+    #[test]
+    #[ignore = "takes 20 minutes"]
+    fn fuzz_the_reader() {
+        extern crate std;
+        let start = std::time::Instant::now();
+        let seeds = (1..).take_while(|_| start.elapsed().as_secs() < 20 * 60);
+        let whole: Vec<_> = seeds.map(|seed| read_mutants(seed, 1000)).collect();
+        std::println!("{}000 mutants, {} read", whole.len(), whole.iter().sum::<usize>());
+    }
 }

@@ -54,34 +54,54 @@ fn names_what_is_wrong() {
     }
 }
 
-#[test]
-fn mutated_text_never_panics() {
+/// Whole modules for the fuzzer: every instruction and kernel of the other tests, and declarations.
+fn corpus() -> Vec<String> {
     let instructions = include_str!("../data/instructions.txt").lines();
     let bodies = instructions.filter_map(|line| Some(("", line.split("||").nth(1)?)));
     let kernels = include_str!("../data/kernels.ptx").split("\n//== ").skip(1);
     let kernels = kernels.filter_map(|case| Some(case.split_once('\n')?.1));
-    let texts: Vec<String> = bodies
+    let declarations = (
+        ".file 1 \"a.rs\" .global .align 8 .u64 t[2][2] = {{generic(t)+8, 0xff(t)}, {(1<<3)/2, -1}};
+        .const .f32 c[] = {0f3f800000, 1.5e3}; .extern .shared .b8 s[]; .extern .func free(.param .b64 p);
+        .func (.param .b32 r) f(.reg .b32 a) { .loc 1 2 3, function_name n+1, inlined_at 1 2 3
+        st.param.b32 [r], a; } .alias g, f; .section .debug_str { n: .b8 1, 0 }",
+        "l: .branchtargets x, y; x: brx.idx r0, l; y: { .param .b32 v; call (v), g, (r0); }",
+    );
+    bodies
+        .chain([declarations])
         .chain(kernels.map(|case| case.split_once("//--").unwrap_or(("", case))))
         .map(|(outer, body)| {
             format!("{outer} .entry k() {{ {REGISTERS} .local .b8 own[32]; {body}; }}")
         })
         .map(|text| text.replace("EXPECT", "setp.ne.b32 p7,"))
-        .collect();
+        .collect()
+}
+
+/// Decodes `count` seeded mutants of the corpus, and gives how many were still PTX.
+fn decode_mutants(seed: u64, count: usize) -> usize {
+    const ODD: [&str; 12] =
+        ["{", "}", "(", "[", "\"", "/*", "é", "\0", "-", "4294967296", "18446744073709551615", "0"];
     let words = |text: &'_ str| {
         let spaced = text.replace('.', " .").replace(',', " , ").replace(';', " ; ");
         spaced.split(' ').filter(|word| !word.is_empty()).map(str::to_owned).collect::<Vec<_>>()
     };
-    let texts: Vec<_> = texts.iter().map(|text| words(text)).collect();
-    let mut bits = random(9);
+    let texts: Vec<_> = corpus().iter().map(|text| words(text)).collect();
+    let mut bits = random(seed);
     let mut below = |limit: usize| bits.next().unwrap() as usize % limit;
     let mut decoded = 0;
-    for _ in 0..20_000 {
+    for _ in 0..count {
         let (mut text, donor) = (texts[below(texts.len())].clone(), &texts[below(texts.len())]);
-        let (at, word) = (below(text.len()), donor[below(donor.len())].clone());
-        match below(4) {
-            0 => drop(text.remove(at)),
-            1 => text.insert(at, word),
-            _ => text[at] = word,
+        for _ in 0..[1, 1, 2, 5][below(4)] {
+            let (at, word) = (below(text.len()), donor[below(donor.len())].clone());
+            let within = text[at].floor_char_boundary(below(text[at].len() + 1));
+            match below(8) {
+                0 => drop(text.remove(at)),
+                1 => text.insert(at, word),
+                2 => text[at] = ODD[below(ODD.len())].into(),
+                3 => text[at].insert_str(within, ODD[below(ODD.len())]),
+                4 => text[at].truncate(within),
+                _ => text[at] = word,
+            }
         }
         let text = text.iter().fold(HEADER.to_owned(), |mut all, word| {
             let joins = word.starts_with('.')
@@ -90,8 +110,26 @@ fn mutated_text_never_panics() {
             all.extend([if joins { "" } else { " " }, word]);
             all
         });
-        decoded += usize::from(decode(&text).is_ok());
+        let start = cpu_time::ThreadTime::now();
+        let outcome = std::panic::catch_unwind(|| decode(&text).is_ok());
+        decoded += usize::from(outcome.unwrap_or_else(|_| panic!("the mutant was:\n{text}")));
+        assert!(start.elapsed().as_secs() < 1, "this mutant is slow:\n{text}");
     }
+    decoded
+}
+
+#[test]
+#[ignore = "takes 20 minutes"]
+fn fuzz_the_parser() {
+    let start = std::time::Instant::now();
+    let seeds = (10..).take_while(|_| start.elapsed().as_secs() < 20 * 60);
+    let decoded: Vec<_> = seeds.map(|seed| decode_mutants(seed, 1000)).collect();
+    println!("{}000 mutants, {} decoded", decoded.len(), decoded.iter().sum::<usize>());
+}
+
+#[test]
+fn mutated_text_never_panics() {
+    let decoded = decode_mutants(9, 20_000);
     assert!(decoded > 1000, "only {decoded} mutants got through the decoder");
 }
 
