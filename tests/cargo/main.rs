@@ -6,6 +6,7 @@ mod install;
 mod isolation;
 mod language;
 mod linkage;
+mod observe;
 mod options;
 mod ptx_files;
 mod setups;

@@ -11,6 +11,7 @@ pub mod arch;
 pub mod descriptor;
 #[cfg(feature = "image")]
 pub mod image;
+pub mod observe;
 pub mod print;
 pub mod printf;
 pub mod report;

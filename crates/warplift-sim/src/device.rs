@@ -2,11 +2,12 @@
 
 use std::io::Write;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, PoisonError};
+use std::sync::{Arc, OnceLock, PoisonError};
 
 use crate::Properties;
 use crate::error::{Result, bail, error};
 use crate::exec::Progress;
+use crate::exec::observe::{Journal, Tool};
 use crate::memory::{Allocation, JUNK, Memory, Origin};
 
 /// The most stack that a GPU gives a thread, and the simulator's default.
@@ -26,6 +27,7 @@ pub(crate) struct DeviceState {
     pub printer: Printer,
     pub launches: AtomicU64,
     pub host_threads: AtomicUsize,
+    journal: OnceLock<Journal>,
     heap_limit: AtomicU64,
     stack_limit: AtomicU64,
 }
@@ -62,9 +64,24 @@ impl Device {
             printer: Box::new(printer),
             launches: AtomicU64::new(0),
             host_threads: AtomicUsize::new(usize::MAX),
+            journal: OnceLock::new(),
             heap_limit: AtomicU64::new(DEFAULT_HEAP),
             stack_limit: AtomicU64::new(MAX_STACK),
         }))
+    }
+
+    /// A device whose launches `tool` watches, and reports on in files under `folder`. It is for
+    /// `cargo warplift`, and may change in any release.
+    #[doc(hidden)]
+    pub fn observed(properties: Properties, tool: Tool, folder: &std::path::Path) -> Result<Self> {
+        let (device, journal) = (Self::new(properties), Journal::open(tool, folder)?);
+        device.0.journal.get_or_init(|| journal);
+        device.0.memory.is_sanitized.store(matches!(tool, Tool::Sanitize { .. }), Relaxed);
+        Ok(device)
+    }
+
+    pub(crate) fn journal(&self) -> Option<&Journal> {
+        self.0.journal.get()
     }
 
     /// The architecture and limits that the device poses as.
@@ -137,7 +154,10 @@ impl Device {
     pub fn write(&self, address: u64, bytes: &[u8]) -> Result<()> {
         let Some(to) = self.range(address, bytes.len() as u64)? else { return Ok(()) };
         // SAFETY: `range` checked the destination, and holds it alive.
-        unsafe { to.pointer(address).copy_from(bytes.as_ptr(), bytes.len()) };
+        unsafe {
+            to.pointer(address).copy_from(bytes.as_ptr(), bytes.len());
+            to.define(address, bytes.len() as u64, None);
+        }
         self.0.progress.advance();
         Ok(())
     }
@@ -152,7 +172,10 @@ impl Device {
         if let (Some(to), Some(from)) = (self.range(destination, size)?, other.range(source, size)?)
         {
             // SAFETY: `range` checked both, and holds them alive.
-            unsafe { to.pointer(destination).copy_from(from.pointer(source), size as usize) };
+            unsafe {
+                to.pointer(destination).copy_from(from.pointer(source), size as usize);
+                to.define(destination, size, Some((&from, source)));
+            }
             self.0.progress.advance();
         }
         Ok(())
@@ -162,7 +185,10 @@ impl Device {
     pub fn fill(&self, address: u64, byte: u8, size: u64) -> Result<()> {
         let Some(to) = self.range(address, size)? else { return Ok(()) };
         // SAFETY: `range` checked the destination, and holds it alive.
-        unsafe { to.pointer(address).write_bytes(byte, size as usize) };
+        unsafe {
+            to.pointer(address).write_bytes(byte, size as usize);
+            to.define(address, size, None);
+        }
         self.0.progress.advance();
         Ok(())
     }

@@ -61,6 +61,8 @@ pub struct Place {
     pub function: String,
     /// The instruction's line in the PTX, from 1.
     pub line: u32,
+    /// The lines of the calls that led there, the latest first.
+    pub(crate) callers: Vec<u32>,
 }
 
 /// A failure of the simulator or of the program that it runs.
@@ -74,12 +76,23 @@ struct Details {
     place: Option<Place>,
     /// The lane at fault, until the scheduler turns it into a place.
     lane: Option<usize>,
+    /// Other threads that have a part in it, each with a label.
+    related: Vec<(String, Place)>,
+    /// The length of the message before it describes them.
+    headline: Option<usize>,
 }
 
 impl Error {
     #[cold]
     pub(crate) fn new(kind: ErrorKind, message: fmt::Arguments<'_>) -> Self {
-        Self(Box::new(Details { kind, message: message.to_string(), place: None, lane: None }))
+        Self(Box::new(Details {
+            kind,
+            message: message.to_string(),
+            place: None,
+            lane: None,
+            related: Vec::new(),
+            headline: None,
+        }))
     }
 
     /// The kind of failure.
@@ -95,6 +108,21 @@ impl Error {
     /// Where a running kernel failed.
     pub fn place(&self) -> Option<&Place> {
         self.0.place.as_ref()
+    }
+
+    /// Adds the threads that have a part in it, and `words` that describe them.
+    pub(crate) fn involving(mut self, words: &str, related: Vec<(String, Place)>) -> Self {
+        (self.0.headline, self.0.related) = (Some(self.0.message.len()), related);
+        self.0.message += words;
+        self
+    }
+
+    pub(crate) fn related(&self) -> &[(String, Place)] {
+        &self.0.related
+    }
+
+    pub(crate) fn headline(&self) -> &str {
+        &self.0.message[..self.0.headline.unwrap_or(self.0.message.len())]
     }
 
     pub(crate) fn lane(&self) -> Option<usize> {
@@ -120,7 +148,7 @@ impl Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.message())?;
-        if let Some(Place { kernel, block, thread, function, line }) = self.place() {
+        if let Some(Place { kernel, block, thread, function, line, .. }) = self.place() {
             write!(f, " (kernel `{kernel}`, block {block:?}, thread {thread:?}, ")?;
             if function != kernel {
                 write!(f, "in `{function}`, ")?;

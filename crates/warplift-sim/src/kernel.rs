@@ -10,6 +10,11 @@ use crate::module::{Program, Symbol};
 use crate::syntax::{FunctionDeclaration, Space};
 use crate::{Error, Shape};
 
+/// The most bytes that the sanitizer leaves after a shared array, and after all together. A matrix
+/// descriptor reaches only the first 256 KiB.
+const MAX_GAP: u64 = 4 << 10;
+const ALL_GAPS: u64 = 24 << 10;
+
 /// Where a kernel parameter lies in the kernel's parameter space.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Parameter {
@@ -32,6 +37,8 @@ pub(crate) struct KernelState {
     pub shared_addresses: Vec<(usize, u64)>,
     /// Bytes before dynamic shared memory starts.
     pub static_shared: u32,
+    /// Bytes that the sanitizer leaves between them, which count towards no limit.
+    pub shared_gaps: u32,
     max_dynamic_shared: AtomicU32,
     unsupported: Vec<Error>,
 }
@@ -63,18 +70,27 @@ impl KernelState {
         let (dynamic, fixed): (Vec<_>, Vec<_>) =
             shared.into_iter().partition(|&index| program.variables[index].is_extern);
         let (mut shared_addresses, mut end) = (Vec::new(), SHARED_START);
+        // With room between arrays, an access that strays from one does not land in the next. Each
+        // gap keeps the alignment of all that follow, and so what the arrays themselves take.
+        let align =
+            fixed.iter().chain(&dynamic).map(|&it| program.variables[it].align).fold(16, u64::max);
+        let gap = match program.device.0.memory.is_sanitized.load(Relaxed) {
+            true => MAX_GAP.min(ALL_GAPS / fixed.len().max(1) as u64) / align * align,
+            false => 0,
+        };
+        let shared_gaps = gap * fixed.len() as u64;
         for index in fixed {
             let variable = &program.variables[index];
             let address = end.next_multiple_of(variable.align);
             shared_addresses.push((index, address));
-            end = (address + variable.size).min(u32::MAX.into());
+            end = (address + variable.size).min(u32::MAX.into()) + gap;
         }
         if let Some(align) = dynamic.iter().map(|&index| program.variables[index].align).max() {
             end = end.next_multiple_of(align.max(16));
             shared_addresses.extend(dynamic.into_iter().map(|index| (index, end)));
         }
         shared_addresses.sort_unstable();
-        let (bytes, properties) = (end - SHARED_START, program.device.properties());
+        let (bytes, properties) = (end - SHARED_START - shared_gaps, program.device.properties());
         let limit = match program.is_specific {
             true => properties.shared_per_block_opt_in,
             false => properties.shared_per_block,
@@ -91,6 +107,7 @@ impl KernelState {
             function,
             shared_addresses,
             static_shared,
+            shared_gaps: shared_gaps as u32,
             max_dynamic_shared,
             unsupported,
         })

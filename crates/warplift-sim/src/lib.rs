@@ -47,6 +47,8 @@ mod vectors;
 
 pub use device::Device;
 pub use error::{Error, ErrorKind, Place};
+#[doc(hidden)]
+pub use exec::observe::Tool;
 pub use kernel::{Kernel, Parameter};
 pub use mappings::Mappings;
 pub use module::Module;

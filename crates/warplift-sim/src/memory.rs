@@ -93,6 +93,8 @@ impl Extent {
 pub(crate) struct Allocation {
     pub extent: Extent,
     pub host: *mut u8,
+    /// Under the sanitizer, a second copy in which a set bit is undefined. Otherwise it is null.
+    pub undefined: *mut u8,
     /// `None` for mapped memory, which the host owns.
     layout: Option<Layout>,
     /// Whether it is pages of the host's that can't be written.
@@ -110,6 +112,25 @@ impl Allocation {
     /// The host's pointer to `address`, which the caller has checked to lie within.
     pub fn pointer(&self, address: u64) -> *mut u8 {
         self.host.wrapping_add((address - self.extent.start) as usize)
+    }
+
+    /// Gives `size` bytes at `address` the undefined bits that `source` has, or none.
+    ///
+    /// # Safety
+    /// Each range must lie within its allocation.
+    pub unsafe fn define(&self, address: u64, size: u64, source: Option<(&Self, u64)>) {
+        let bits = |of: &Self, address: u64| {
+            let offset = (address - of.extent.start) as usize;
+            (!of.undefined.is_null()).then(|| of.undefined.wrapping_add(offset))
+        };
+        let Some(to) = bits(self, address) else { return };
+        // SAFETY: the caller's promise, and the second copy is as large as the first.
+        unsafe {
+            match source.and_then(|(from, address)| bits(from, address)) {
+                Some(from) => to.copy_from(from, size as usize),
+                None => to.write_bytes(0, size as usize),
+            }
+        }
     }
 }
 
@@ -151,6 +172,8 @@ pub(crate) struct Memory {
     pub peers: RwLock<Vec<Weak<DeviceState>>>,
     /// Whether kernels can use all of the host's memory.
     pub sees_host: AtomicBool,
+    /// Whether allocations keep their undefined bits.
+    pub is_sanitized: AtomicBool,
 }
 
 impl Memory {
@@ -177,7 +200,9 @@ impl Memory {
         let refused = || error!(OutOfMemory, "the host can't allocate {size} bytes");
         // An atomic access may take in the rest of the last word.
         let bytes = usize::try_from(size.next_multiple_of(4)).map_err(|_| refused())?;
-        let layout = Layout::from_size_align(bytes.max(1), 64).map_err(|_| refused())?;
+        let second = self.is_sanitized.load(Relaxed).then(|| bytes.next_multiple_of(64));
+        let layout = Layout::from_size_align((second.unwrap_or(0) + bytes).max(1), 64)
+            .map_err(|_| refused())?;
         let start = reserve_addresses(size)?;
         // SAFETY: the layout's size is not zero.
         let host = unsafe { alloc::alloc(layout) };
@@ -188,10 +213,17 @@ impl Memory {
         drop(table);
         // SAFETY: `host` points to at least `bytes` bytes that nothing else knows of yet.
         unsafe { host.write_bytes(fill, bytes) };
+        let undefined = second.map_or(std::ptr::null_mut(), |offset| {
+            let bits = host.wrapping_add(offset);
+            // SAFETY: the layout has as many bytes again there.
+            unsafe { bits.write_bytes(if fill == JUNK { !0 } else { 0 }, bytes) };
+            bits
+        });
         let extent = Extent { start, size, origin };
         let allocation = Arc::new(Allocation {
             extent,
             host,
+            undefined,
             layout: Some(layout),
             read_only: false,
             backing: None,
@@ -215,7 +247,14 @@ impl Memory {
         let extent = Extent { start, size, origin: Origin::Host };
         table.live.insert(
             start,
-            Arc::new(Allocation { extent, host, layout: None, read_only: false, backing: None }),
+            Arc::new(Allocation {
+                extent,
+                host,
+                undefined: std::ptr::null_mut(),
+                layout: None,
+                read_only: false,
+                backing: None,
+            }),
         );
         Ok(start)
     }
@@ -227,7 +266,14 @@ impl Memory {
         let own = backing.copies().filter(|_| !is_multicast);
         let host = own.map_or(std::ptr::null_mut(), |own| own[0].0.pointer(own[0].1));
         let (extent, backing) = (Extent { start, size, origin }, Some(backing));
-        let allocation = Allocation { extent, host, layout: None, read_only: false, backing };
+        let allocation = Allocation {
+            extent,
+            host,
+            undefined: std::ptr::null_mut(),
+            layout: None,
+            read_only: false,
+            backing,
+        };
         self.table_mut().live.insert(start, Arc::new(allocation));
     }
 
@@ -268,6 +314,14 @@ impl Memory {
         })
     }
 
+    /// The allocation that `address` was likely meant for, which may have been freed.
+    pub fn nearest(&self, address: u64) -> Option<Extent> {
+        let table = self.table();
+        let freed = table.freed.iter().filter(|extent| extent.holds(address, 1));
+        let all = table.live.values().map(|live| &live.extent).chain(freed);
+        all.min_by_key(|it| it.distance(address)).filter(|it| it.distance(address) < GUARD).cloned()
+    }
+
     /// Says where `address` lies, as the end of a sentence that begins "it is".
     pub fn describe(&self, address: u64) -> String {
         let table = self.table();
@@ -304,6 +358,7 @@ fn host_pages(address: u64) -> Option<Allocation> {
         ((start..end).contains(&address) && rights.starts_with('r')).then(|| Allocation {
             extent: Extent { start, size: end - start, origin: Origin::Host },
             host: std::ptr::with_exposed_provenance_mut(start as usize),
+            undefined: std::ptr::null_mut(),
             layout: None,
             backing: None,
             read_only: !rights.starts_with("rw"),

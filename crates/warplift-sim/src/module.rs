@@ -51,6 +51,9 @@ pub(crate) struct Program {
     pub constants: u64,
     function_addresses: u64,
     allocations: Vec<u64>,
+    /// On an observed device, the name of the file that has `text`.
+    pub kept: OnceLock<Result<String>>,
+    lines: OnceLock<usize>,
 }
 
 impl std::fmt::Debug for Module {
@@ -163,6 +166,8 @@ impl Program {
             first_inner,
             constants: 0,
             allocations: Vec::new(),
+            kept: OnceLock::new(),
+            lines: OnceLock::new(),
         })
     }
 
@@ -241,6 +246,11 @@ impl Program {
             }
             (None, _) => bail!(InvalidPtx, "`{name}` is declared `.extern` and never defined"),
         }
+    }
+
+    /// How many lines `text` has.
+    pub fn lines(&self) -> usize {
+        *self.lines.get_or_init(|| self.text.matches('\n').count() + 1)
     }
 
     /// The index of the function at `address`.

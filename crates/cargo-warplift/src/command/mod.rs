@@ -5,6 +5,7 @@ mod cargo;
 mod doctor;
 mod inspect;
 mod new;
+mod observe;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -17,12 +18,14 @@ use self::cargo::Project;
 use crate::{HOST, ptx_files, system, toolchain, toolkit};
 
 /// Each command, and what it does.
-const COMMANDS: [(&str, &str); 10] = [
+const COMMANDS: [(&str, &str); 12] = [
     ("new", "Create a project: new PATH [--name NAME] [--async]"),
     ("build", "Build with kernels (release by default)"),
     ("run", "Build and run (release by default)"),
     ("test", "Run tests, each in its own process on a GPU"),
     ("bench", "Run benchmarks"),
+    ("sanitize", "Run the program or its tests on the simulator, and report bugs in kernels"),
+    ("profile", "Run them likewise, and count what each line of a kernel does"),
     ("inspect", "Build, and print the PTX (release by default)"),
     ("pipeline", "Build, and write the kernels' code at each stage (release by default)"),
     ("debug", "Build with --device-debug, and run under cuda-gdb: [--tui] [--cgdb]"),
@@ -39,6 +42,15 @@ Options of the commands that build:
       --device-debug        Add a debugger's tables, at a large cost in speed
       --materialize-cubin   Embed machine code from ptxas too (needs --arch)
       --unchecked-indexing  Remove bounds checks, so that a bad index is undefined behaviour
+
+Options of sanitize and profile, which run tests if `test` comes first:
+      --json                Print the report as JSON
+      --tool <NAMES>        sanitize: only memcheck, initcheck, racecheck or synccheck
+      --seed <N>            sanitize: replay this schedule [default: 0]
+      --seeds <N>           sanitize: try this many schedules
+      --gpu                 sanitize: run NVIDIA's compute-sanitizer instead
+      --html [FILE]         profile: write a page [default: target/warplift/profile.html]
+      --sample <N>          profile: run only N blocks of each grid, and scale the counts
 
 Those commands take Cargo's own options too, such as --bin, --example, -p, --features and
 --profile: see `cargo help build`. WARPLIFT_DEVICE=cuda|sim chooses what runs kernels.";
@@ -73,6 +85,8 @@ pub fn run(args: &[OsString]) -> Result<ExitCode> {
         "inspect" => toolchain::check_host(HOST).and_then(|()| inspect::run(args)),
         "pipeline" => toolchain::check_host(HOST).and_then(|()| inspect::pipeline(args)),
         "debug" => toolchain::check_host(HOST).and_then(|()| debug(args)),
+        "sanitize" => toolchain::check_host(HOST).and_then(|()| observe::sanitize::run(args)),
+        "profile" => toolchain::check_host(HOST).and_then(|()| observe::profile::run(args)),
         "new" => new::run(args),
         "doctor" => {
             ensure!(rest.is_empty(), "`doctor` takes no arguments");

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::sync::{LazyLock, Mutex};
 
-use warplift_sim::Device;
+use warplift_abi::observe;
+use warplift_sim::{Device, Properties, Tool};
 
 use super::ALIGNMENT;
 use super::sim::convert;
@@ -21,7 +22,7 @@ pub(super) fn devices() -> Result<&'static [Device]> {
         let properties = super::pose::properties()?;
         let (count, sees_host) =
             (number("WARPLIFT_SIM_DEVICES", 1..=16)?, number("WARPLIFT_SIM_HMM", 0..=1)? == 1);
-        let devices: Vec<_> = (0..count).map(|_| Device::new(properties.clone())).collect();
+        let devices = (0..count).map(|_| device(properties.clone())).collect::<Result<Vec<_>>>()?;
         for device in devices.iter().filter(|_| sees_host) {
             // SAFETY: a safe launch refuses host addresses, and other launches vouch for theirs.
             unsafe { device.share_host_memory() };
@@ -29,6 +30,28 @@ pub(super) fn devices() -> Result<&'static [Device]> {
         Ok(devices)
     });
     DEVICES.as_deref().map_err(|error| *error)
+}
+
+/// A device, which is watched if `cargo warplift sanitize` or `profile` runs this program.
+fn device(properties: Properties) -> Result<Device> {
+    let Some(folder) = std::env::var_os(observe::FOLDER) else {
+        return Ok(Device::new(properties));
+    };
+    let asked = std::env::var(observe::TOOL).unwrap_or_default();
+    let tool = match asked.split_once(' ').map(|(name, number)| (name, number.parse())) {
+        Some((observe::SANITIZE, Ok(seed))) => Tool::Sanitize { races: true, seed },
+        Some((observe::SANITIZE_WITHOUT_RACES, Ok(seed))) => Tool::Sanitize { races: false, seed },
+        Some((observe::PROFILE, Ok(blocks))) => {
+            Tool::Profile { sample: (blocks != 0).then_some(blocks) }
+        }
+        _ => {
+            return Err(DriverError::invalid(format_args!(
+                "`cargo warplift` asks for {asked:?}, which this `warplift` library does not know: \
+                 use the same version of both"
+            )));
+        }
+    };
+    Device::observed(properties, tool, folder.as_ref()).map_err(convert)
 }
 
 /// A setting from the environment, which is the least allowed if it is unset or empty.

@@ -5,7 +5,7 @@
 
 use super::Decoder;
 use crate::error::{Result, error};
-use crate::exec::{Action, Class, Guard, Kind, Op, Reg, action};
+use crate::exec::{Action, Class, Guard, Kind, Op, Reg, action, observe};
 use crate::syntax::{Instruction, Operand, Ty};
 use crate::{Error, ErrorKind, isa};
 
@@ -30,6 +30,9 @@ impl<'a> Decoder<'a> {
         let detail = match (outcome, self.modifiers.first()) {
             (Ok(()), None) => {
                 self.keep_guard(first);
+                if self.program.device.journal().is_some() {
+                    observe::annotate(instruction, &mut self.code.ops[first..], &mut self.notes);
+                }
                 return Ok(());
             }
             (Err(error), None) if error.kind() != ErrorKind::Unsupported => {
@@ -141,6 +144,7 @@ impl<'a> Decoder<'a> {
             guard: self.guard,
             target: 0,
             line: self.line,
+            note: 0,
             written: writes.len() as u16,
             kind,
         });

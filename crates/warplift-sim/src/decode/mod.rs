@@ -15,6 +15,7 @@ pub(crate) use scope::Binding;
 
 use crate::device::MAX_STACK;
 use crate::error::{Result, bail};
+use crate::exec::observe::{self, Note};
 use crate::exec::{Class, Guard, Op, Reg, Slot, Span};
 use crate::module::{Program, Symbol};
 use crate::syntax::{FunctionDeclaration, Operand, Space, Statement, Variable, parse_body};
@@ -57,6 +58,8 @@ pub(crate) struct Decoder<'a> {
     /// The op that each label stands before.
     labels: Vec<u32>,
     local_top: u64,
+    /// What an observer must know of each op.
+    notes: Vec<Note>,
     carry: Option<Reg>,
     /// A result that is declared as a register.
     pub result_register: Option<Reg>,
@@ -88,6 +91,7 @@ pub(crate) fn decode(program: &Program, index: usize) -> Result<Code> {
         constants: HashMap::new(),
         labels: Vec::new(),
         local_top: 0,
+        notes: vec![Note::default()],
         carry: None,
         result_register: None,
         name: "",
@@ -105,12 +109,19 @@ pub(crate) fn decode(program: &Program, index: usize) -> Result<Code> {
     decoder.guard = None;
     isa::end_function(&mut decoder);
 
-    let Decoder { mut code, labels, registers, .. } = decoder;
+    let Decoder { mut code, labels, registers, mut notes, .. } = decoder;
     code.ops = layout::arrange(code.ops, &labels);
+    let journal = program.device.journal();
+    if journal.is_some() {
+        observe::study(&mut code.ops, &mut notes, registers.len());
+    }
     (code.slots, code.steering_slots) =
         registers::pack(&mut code.ops, &registers, function.is_kernel);
     if code.slots > MAX_SLOTS {
         bail!(Unsupported, "`{}` has too many registers live at once", function.name);
+    }
+    if let Some(journal) = journal {
+        code.ops = observe::instrument(code.ops, &notes, journal.tool);
     }
     Ok(code)
 }

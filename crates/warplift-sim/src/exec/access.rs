@@ -6,8 +6,9 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::observe::{Profiler, Sanitizer};
 use super::stack::LOCAL_START;
-use super::{Class, Cx, Lanes, Reg, lanes};
+use super::{Class, Cx, Event, Lanes, Reg, lanes};
 use crate::Error;
 use crate::error::{Result, error};
 use crate::memory::{
@@ -40,6 +41,15 @@ impl Access {
     pub fn read(space: Space, size: u64) -> Self {
         Self { space, offset: 0, size, writes: false, is_atomic: false }
     }
+
+    /// What it is, as the words before a number of bytes.
+    pub fn verb(&self) -> &'static str {
+        match self {
+            Self { is_atomic: true, .. } => "atomic operation on",
+            Self { writes: true, .. } => "write of",
+            _ => "read of",
+        }
+    }
 }
 
 /// For each active lane, a host pointer that is good for one access until the op ends.
@@ -55,11 +65,16 @@ impl Pointers {
     }
 }
 
-/// The allocations that a host thread has used lately. Holding them keeps a racing free harmless.
+/// What one host thread keeps for a launch.
 #[derive(Default)]
 pub(super) struct Cache {
+    /// The allocations that it has used lately. Holding them keeps a racing free harmless.
     allocations: Vec<Arc<Allocation>>,
     frees: u64,
+    /// On an observed device, what the running op has done, and one of the observers.
+    pub events: Option<Vec<Event>>,
+    pub sanitizer: Option<Box<Sanitizer>>,
+    pub profiler: Option<Box<Profiler>>,
 }
 
 impl Cache {
@@ -84,7 +99,7 @@ struct Window {
 }
 
 /// The space that a generic address lies in, and the generic address of that space's start.
-fn classify(space: Space, address: u64) -> (Space, u64) {
+pub(super) fn classify(space: Space, address: u64) -> (Space, u64) {
     match (space, address & !(WINDOW_SIZE - 1)) {
         (Space::Generic, SHARED_WINDOW) => (Space::Shared, SHARED_WINDOW),
         (Space::Generic, LOCAL_WINDOW) => (Space::Local, LOCAL_WINDOW),
@@ -129,13 +144,21 @@ impl Cx<'_> {
         &self.launch.kernel.program.device.0.memory
     }
 
+    /// Tells an observer, if there is one.
+    #[inline]
+    pub fn log(&mut self, event: Event) {
+        if let Some(events) = &mut self.cache.events {
+            events.push(event);
+        }
+    }
+
     /// Makes a free by this thread take effect at once.
     pub fn forget_freed(&mut self) {
         self.cache.refresh(&self.launch.kernel.program.device.0.memory);
     }
 
     #[inline]
-    fn allocation(&mut self, address: u64) -> Option<&Allocation> {
+    pub(super) fn allocation(&mut self, address: u64) -> Option<&Allocation> {
         match self.cache.allocations.iter().rposition(|cached| cached.extent.holds(address, 1)) {
             Some(index) => Some(&self.cache.allocations[index]),
             None => {
@@ -234,6 +257,7 @@ impl Cx<'_> {
             && let offset = address.wrapping_sub(window.start)
             && window.size.checked_sub(size).is_some_and(|last| offset <= last)
         {
+            self.log(Event::Touched { access, address, lane: None });
             return Ok(window.host.wrapping_add(offset as usize));
         }
         let (what, place) = self.describe(&access, address, 0);
@@ -251,6 +275,7 @@ impl Cx<'_> {
     /// Checks one lane's access, and gives a pointer that is good until the next check.
     pub fn locate(&mut self, access: &Access, address: u64, lane: usize) -> Result<*mut u8> {
         self.trim_cache();
+        self.log(Event::Touched { access: *access, address, lane: Some(lane) });
         self.locate_lane(access, address, lane).map(|(pointer, _)| pointer)
     }
 
@@ -344,11 +369,7 @@ impl Cx<'_> {
 
     /// What an access is, and where its address lies.
     fn describe(&self, access: &Access, address: u64, lane: usize) -> (String, String) {
-        let verb = match access {
-            Access { is_atomic: true, .. } => "atomic operation on",
-            Access { writes: true, .. } => "write of",
-            _ => "read of",
-        };
+        let verb = access.verb();
         let Access { space, size, .. } = *access;
         let what = format!("{verb} {size} bytes at {} address {address:#x}", space.name());
         let (space, base) = classify(space, address);

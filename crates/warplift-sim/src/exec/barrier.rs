@@ -1,7 +1,8 @@
 //! A block's barriers. As on a GPU, lanes gather in their warp, and the barrier counts warps.
 
-use super::{Cx, Flow, Step};
-use crate::error::{Result, bail};
+use super::{Cx, Event, Flow, Step};
+use crate::error::{Result, error};
+use crate::{Error, Place};
 
 pub(crate) const BARRIERS: usize = 16;
 /// After those comes one for each group of four warps, at which `wgmma` waits.
@@ -19,6 +20,8 @@ pub(crate) struct Arrival {
     /// The instruction's function and op.
     pub site: (usize, u32),
     pub line: u32,
+    /// The first thread that executes it, by its place in the block.
+    pub thread: u32,
 }
 
 /// Lanes that wait for the rest of their warp.
@@ -61,7 +64,6 @@ impl WarpBarriers {
 #[derive(Clone, Copy, Hash)]
 struct Barrier {
     first: Arrival,
-    first_warp: u32,
     arrived: u32,
     /// A mask of warps.
     waiting: u32,
@@ -77,40 +79,57 @@ pub(crate) struct BlockBarriers {
     tallies: [Tally; 32],
 }
 
-impl BlockBarriers {
+impl Cx<'_> {
     fn release_if_complete(&mut self, index: usize) {
-        let complete = |b: &mut Barrier| b.arrived >= b.first.warps.unwrap_or(self.live_warps);
-        if let Some(barrier) = self.barriers[index].take_if(complete) {
-            self.released |= barrier.waiting;
-            super::lanes(barrier.waiting).for_each(|warp| self.tallies[warp] = barrier.tally);
+        let all = &mut self.block.barriers;
+        let complete = |b: &mut Barrier| b.arrived >= b.first.warps.unwrap_or(all.live_warps);
+        if let Some(Barrier { first, waiting, tally, .. }) = all.barriers[index].take_if(complete) {
+            all.released |= waiting;
+            super::lanes(waiting).for_each(|warp| all.tallies[warp] = tally);
+            self.log(Event::Released { barrier: index, has_count: first.warps.is_some(), waiting });
         }
     }
-}
 
-/// Checks that `later` may share a barrier with `first`, which threads of `warp` executed.
-fn check_match(first: &Arrival, warp: u32, later: &Arrival, same_warp: bool) -> Result<()> {
-    // A barrier with a count is how warps with different code meet.
-    let must_meet = first.aligned && later.aligned && (same_warp || first.warps.is_none());
-    let difference = if first.warps != later.warps {
-        "with different thread counts"
-    } else if first.reduces != later.reduces {
-        "with and without a reduction"
-    } else if must_meet && first.site != later.site {
-        "at different aligned instructions"
-    } else {
-        return Ok(());
-    };
-    bail!(
-        BarrierMisuse,
-        "threads of a block reached barrier {} {difference}: some of warp {warp} at PTX line {}, \
-         and others at line {}",
-        first.barrier,
-        first.line,
-        later.line
-    )
-}
+    /// Checks that `later` may share a barrier with `first`.
+    #[inline]
+    fn check_match(&self, first: &Arrival, later: &Arrival, same_warp: bool) -> Result<()> {
+        // A barrier with a count is how warps with different code meet.
+        let must_meet = first.aligned && later.aligned && (same_warp || first.warps.is_none());
+        let difference = if first.warps != later.warps {
+            "with different thread counts"
+        } else if first.reduces != later.reduces {
+            "with and without a reduction"
+        } else if must_meet && first.site != later.site {
+            "at different aligned instructions"
+        } else {
+            return Ok(());
+        };
+        Err(self.mismatch(first, later, difference))
+    }
 
-impl Cx<'_> {
+    #[cold]
+    fn mismatch(&self, first: &Arrival, later: &Arrival, difference: &str) -> Error {
+        let place = |arrival: &Arrival| {
+            let [_, thread] = self.launch.position(0, arrival.thread.into());
+            let here = self.launch.place(self.block, self.warp, 0, self.frame, self.pc);
+            let callers = if here.line == arrival.line { here.callers.clone() } else { Vec::new() };
+            Place { thread, line: arrival.line, callers, ..here }
+        };
+        let (warp, lines) = (first.thread / 32, [first.line, later.line]);
+        error!(BarrierMisuse, "threads of a block reached barrier {} {difference}", first.barrier)
+            .involving(
+                &format!(
+                    ": some of warp {warp} at PTX line {}, and others at line {}",
+                    lines[0], lines[1]
+                ),
+                vec![
+                    ("some wait here".into(), place(later)),
+                    ("others wait here".into(), place(first)),
+                ],
+            )
+            .in_lane(later.thread as usize % 32)
+    }
+
     /// Brings `mask` to a barrier. `votes` holds the predicates of a reduction.
     pub fn arrive(&mut self, arrival: Arrival, mask: u32, votes: u32) -> Step {
         let gatherings = &mut self.warp.barriers.gatherings;
@@ -119,8 +138,8 @@ impl Cx<'_> {
             gatherings.push(Gathering { first: arrival, lanes: 0, waiting: 0, votes: 0 });
             gatherings.len() - 1
         });
-        let gathering = &mut gatherings[index];
-        check_match(&gathering.first, self.warp.index, &arrival, true)?;
+        self.check_match(&self.warp.barriers.gatherings[index].first, &arrival, true)?;
+        let gathering = &mut self.warp.barriers.gatherings[index];
         gathering.lanes |= mask;
         gathering.waiting |= if arrival.waits { mask } else { 0 };
         gathering.votes |= votes & mask;
@@ -138,17 +157,18 @@ impl Cx<'_> {
         warp.barriers.barrier = first.barrier;
         let barrier = self.block.barriers.barriers[first.barrier].get_or_insert(Barrier {
             first,
-            first_warp: warp.index,
             arrived: 0,
             waiting: 0,
             tally: Tally::default(),
         });
-        check_match(&barrier.first, barrier.first_warp, &first, false)?;
         barrier.arrived += 1;
         barrier.waiting |= u32::from(waiting != 0) << warp.index;
         barrier.tally.yes += votes.count_ones();
         barrier.tally.threads += lanes.count_ones();
-        self.block.barriers.release_if_complete(first.barrier);
+        let earliest = barrier.first;
+        self.check_match(&earliest, &first, false)?;
+        self.log(Event::Arrived { barrier: first.barrier, has_count: first.warps.is_some() });
+        self.release_if_complete(first.barrier);
         self.wake();
         Ok(())
     }
@@ -159,7 +179,7 @@ impl Cx<'_> {
             return self.arrive_if_gathered();
         }
         self.block.barriers.live_warps -= 1;
-        (0..BARRIERS).for_each(|index| self.block.barriers.release_if_complete(index));
+        (0..BARRIERS).for_each(|index| self.release_if_complete(index));
         Ok(())
     }
 

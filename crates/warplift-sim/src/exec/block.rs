@@ -8,6 +8,7 @@ use super::bulk::BulkStores;
 use super::cluster::ClusterState;
 use super::copies::Copies;
 use super::launch::Launch;
+use super::observe::shuffle;
 use super::warp::{Strand, Warp};
 use super::{Cx, Slot, lanes};
 use crate::error::{Result, error};
@@ -37,6 +38,8 @@ pub(crate) struct BlockState {
     pub index: [u32; 3],
     /// Its place in its cluster.
     pub rank: u32,
+    /// Its place among the blocks that its host thread holds.
+    pub slot: usize,
     pub shared: Vec<Slot>,
     pub copies: Copies,
     pub stores: BulkStores,
@@ -50,22 +53,16 @@ pub(super) struct Block {
 }
 
 impl Block {
-    pub fn new(launch: &Launch) -> Self {
+    pub fn new(launch: &Launch, slot: usize) -> Self {
         let warps = (0..launch.warps).map(|index| Warp::new(index, launch.block)).collect();
-        Self { state: BlockState::default(), warps }
+        Self { state: BlockState { slot, ..BlockState::default() }, warps }
     }
 
     /// Makes a new or finished block into block `rank` of cluster `number`.
     pub fn start(&mut self, launch: &Launch, number: u64, rank: u32) -> Result<()> {
-        let position = |number: u64, sizes: [u32; 3]| {
-            let [x, y, _] = sizes.map(u64::from);
-            [number % x, number / x % y, number / x / y].map(|index| index as u32)
-        };
-        let cluster = position(number, launch.clusters);
-        let within = if rank == 0 { [0; 3] } else { position(rank.into(), launch.cluster) };
         let state = &mut self.state;
         state.number = number * u64::from(launch.cluster_size()) + u64::from(rank);
-        state.index = [0, 1, 2].map(|axis| cluster[axis] * launch.cluster[axis] + within[axis]);
+        state.index = launch.block_index(number, rank);
         state.rank = rank;
         state.copies.clear();
         state.stores = BulkStores::default();
@@ -79,7 +76,13 @@ impl Block {
             (warp.live, warp.long_slices) = (warp.present, 0);
             warp.cluster = Default::default();
             warp.multiplies = Default::default();
-            warp.stack.start(function, code, warp.live, launch.stack_limit)?;
+            warp.stack.start(
+                function,
+                code,
+                warp.live,
+                launch.stack_limit,
+                launch.is_sanitized(),
+            )?;
             warp.park(Strand { lanes: warp.live, frame: 0, pc: 0 });
         }
         Ok(())
@@ -97,7 +100,13 @@ impl Block {
         cache: &mut Cache,
         fair: bool,
     ) -> Result<()> {
-        for warp in self.warps.iter_mut().filter(|warp| warp.live != 0) {
+        let chance = launch.observation.as_ref().map_or(0, |it| it.chance(self.state.number));
+        for nth in 0..launch.warps.into() {
+            let index = if chance == 0 { nth } else { shuffle(nth, launch.warps.into(), chance) };
+            let warp = &mut self.warps[index as usize];
+            if warp.live == 0 {
+                continue;
+            }
             cache.refresh(&launch.kernel.program.device.0.memory);
             Cx::new(warp, &mut self.state, cluster, launch, cache).run_slice(fair)?;
         }
@@ -140,8 +149,8 @@ impl Block {
                 }
             }
         }
-        let mut message = format!("deadlock: {cause}");
-        for (wait, Place { thread, line, .. }, count) in groups.iter().take(REPORTED_GROUPS) {
+        let (mut details, mut related) = (String::new(), Vec::new());
+        for (wait, place, count) in groups.iter().take(REPORTED_GROUPS) {
             let wait = match wait {
                 Wait::Loop => "in a loop".to_owned(),
                 Wait::Collective(name, mask) => format!("at `{name}` with mask {mask:#010x}"),
@@ -149,16 +158,18 @@ impl Block {
                 Wait::Barrier(BARRIERS..) => "at `wgmma.wait_group`".to_owned(),
                 Wait::Barrier(barrier) => format!("at barrier {barrier}"),
             };
-            let plural = if *count == 1 { "" } else { "s" };
-            message += &format!("; {count} thread{plural} from {thread:?} {wait} on line {line}");
+            let (plural, Place { thread, line, .. }) = (if *count == 1 { "" } else { "s" }, place);
+            details += &format!("; {count} thread{plural} from {thread:?} {wait} on line {line}");
+            related.push((format!("{count} thread{plural} {wait}"), place.clone()));
         }
-        let Some((wait, place, _)) = groups.into_iter().min_by_key(|group| group.0) else {
-            return error!(Deadlock, "{message}");
+        let error = match groups.into_iter().min_by_key(|group| group.0) {
+            Some((Wait::Collective(..), place, _)) => {
+                error!(InvalidWarpMask, "deadlock: {cause}").at(place)
+            }
+            Some((_, place, _)) => error!(Deadlock, "deadlock: {cause}").at(place),
+            None => error!(Deadlock, "deadlock: {cause}"),
         };
-        match wait {
-            Wait::Collective(..) => error!(InvalidWarpMask, "{message}").at(place),
-            _ => error!(Deadlock, "{message}").at(place),
-        }
+        error.involving(&details, related)
     }
 }
 

@@ -10,7 +10,7 @@ use super::bulk::BulkLoad;
 use super::context::SLICE;
 use super::launch::Launch;
 use super::progress::Watch;
-use super::{Cx, Flow, Step};
+use super::{Cx, Event, Flow, Step};
 use crate::Error;
 use crate::error::{Result, bail};
 
@@ -49,13 +49,15 @@ pub(super) struct Cluster {
 }
 
 impl Cluster {
-    pub fn new(launch: &Launch) -> Self {
-        let blocks = (0..launch.cluster_size()).map(|_| Block::new(launch)).collect();
+    /// The `nth` that its host thread makes.
+    pub fn new(launch: &Launch, nth: usize) -> Self {
+        let size = launch.cluster_size() as usize;
+        let blocks = (0..size).map(|rank| Block::new(launch, nth * size + rank)).collect();
         Self { number: 0, state: ClusterState::default(), blocks, watch: Watch::default() }
     }
 
     /// Makes a new or finished cluster into cluster `number`.
-    pub fn start(&mut self, launch: &Launch, number: u64) -> Result<()> {
+    pub fn start(&mut self, launch: &Launch, number: u64, cache: &mut Cache) -> Result<()> {
         (self.number, self.watch) = (number, Watch::default());
         let threads = launch.block.iter().product::<u32>() * launch.cluster_size();
         let state = &mut self.state;
@@ -64,6 +66,9 @@ impl Cluster {
         state.loads.clear();
         for (rank, block) in (0..).zip(&mut self.blocks) {
             block.start(launch, number, rank)?;
+            if let Some(sanitizer) = &mut cache.sanitizer {
+                sanitizer.start(launch, &block.state);
+            }
             state.memories.push(block.state.shared.as_mut_ptr().cast());
         }
         Ok(())
@@ -139,6 +144,7 @@ impl Cx<'_> {
         if cluster.missing == 0 {
             (cluster.missing, cluster.phase) = (cluster.live_threads, !cluster.phase);
             self.follow_cluster();
+            self.log(Event::ClusterPhase);
         }
     }
 

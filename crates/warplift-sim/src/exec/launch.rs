@@ -13,6 +13,7 @@ use super::Slot;
 use super::access::Cache;
 use super::block::BlockState;
 use super::cluster::Cluster;
+use super::observe::Observation;
 use super::warp::Warp;
 use crate::error::Result;
 use crate::kernel::KernelState;
@@ -29,6 +30,9 @@ const QUIET_ROUNDS: u32 = 32;
 const BUSY_ROUNDS: u32 = 4096;
 /// A grid's workspace: a word for its size, and then one for the barrier.
 const WORKSPACE_BYTES: u64 = 8;
+
+/// How many of the calls that led to a fault are kept.
+const REPORTED_CALLS: usize = 16;
 
 /// A thread for each core but the caller's.
 static HELPERS: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
@@ -50,11 +54,12 @@ pub(crate) struct Launch {
     /// Where a cooperative launch keeps its grid's barrier, and otherwise 0.
     pub workspace: u64,
     pub warps: u32,
-    /// Static and dynamic together.
+    /// Static and dynamic together, with any gaps that the sanitizer leaves.
     pub shared_bytes: u32,
     pub parameters: Vec<Slot>,
     pub parameter_bytes: u64,
     pub stack_limit: u64,
+    pub(super) observation: Option<Observation>,
     /// This and the other counts are of clusters.
     total: u64,
     max_resident: u64,
@@ -92,6 +97,9 @@ pub(crate) fn run(
         true => device.0.memory.allocate(WORKSPACE_BYTES, Origin::Buffer, u64::MAX, 0)?,
         false => 0,
     };
+    let observation = device.journal().map(|journal| {
+        Observation::new(journal.tool, volume(clusters), volume(cluster), shape.cooperative)
+    });
     let launch = Arc::new(Launch {
         id: device.0.launches.fetch_add(1, Relaxed) + 1,
         grid,
@@ -101,11 +109,12 @@ pub(crate) fn run(
         has_clusters: shape.cluster.or(kernel.declaration().required_cluster).is_some(),
         workspace,
         warps: threads.div_ceil(32),
-        shared_bytes,
+        shared_bytes: shared_bytes + kernel.shared_gaps,
         parameters,
         parameter_bytes: arguments.len() as u64,
         stack_limit: device.stack_limit(),
-        total: volume(clusters),
+        total: observation.as_ref().map_or(volume(clusters), |it| it.running),
+        observation,
         max_resident: (resident / volume(cluster)).max(1),
         started: AtomicU64::new(0),
         finished: AtomicU64::new(0),
@@ -117,6 +126,9 @@ pub(crate) fn run(
     launch.work(Some(Instant::now()));
     let outcome = launch.helper_left.wait_while(launch.outcome(), |outcome| outcome.helpers > 0);
     let failure = outcome.unwrap_or_else(PoisonError::into_inner).failure.take();
+    if let Some(observation) = &launch.observation {
+        observation.finish(&launch)?;
+    }
     if shape.cooperative {
         launch.kernel.program.device.free(workspace)?;
     }
@@ -148,7 +160,8 @@ impl Launch {
     fn claim(&self) -> Option<u64> {
         let end = self.total.min(self.finished.load(Relaxed) + self.max_resident);
         let next = |started| (started < end && !self.has_failed()).then_some(started + 1);
-        self.started.fetch_update(Relaxed, Relaxed, next).ok()
+        let nth = self.started.fetch_update(Relaxed, Relaxed, next).ok()?;
+        Some(self.observation.as_ref().map_or(nth, |it| it.cluster(nth, self.max_resident)))
     }
 
     fn call_helpers(self: &Arc<Self>) {
@@ -170,15 +183,27 @@ impl Launch {
 
     /// Runs clusters until none is left. The calling thread passes the time at which it began.
     fn work(self: &Arc<Self>, mut solo_since: Option<Instant>) {
-        let mut worker = Worker::default();
+        let (mut worker, mut at_once) = (Worker::default(), 1);
+        if let Some(observation) = &self.observation {
+            observation.equip(self, &mut worker.cache);
+            solo_since = solo_since.filter(|_| !self.is_sanitized());
+            at_once += observation.chance(u64::MAX >> 1) as usize % 4;
+        }
         self.kernel.program.device.0.progress.as_worker(|| {
-            while !worker.resident.is_empty() || worker.admit(self, 1) {
+            while !worker.resident.is_empty() || worker.admit(self, at_once) {
                 worker.run_round(self);
+                if let Some(observation) = &self.observation {
+                    observation.show_progress(self, self.finished.load(Relaxed));
+                }
                 if solo_since.take_if(|since| since.elapsed() > SOLO).is_some() {
                     self.call_helpers();
                 }
             }
         });
+        if let Some(observation) = &self.observation {
+            let failure = self.outcome().failure.clone().map(|(error, _)| error);
+            observation.collect(self, &mut worker.cache, failure.as_ref());
+        }
     }
 
     /// Names a thread and the instruction at op `pc` of a frame.
@@ -203,6 +228,15 @@ impl Launch {
                 thread: warp.thread_of(lane),
                 function: function.name.clone(),
                 line: program.code(running.function).map_or(0, |code| code.ops[pc as usize].line),
+                callers: std::iter::successors(running.caller, |&(frame, _)| {
+                    warp.stack.frames[frame as usize].caller
+                })
+                .take(REPORTED_CALLS)
+                .filter_map(|(frame, after)| {
+                    let code = program.code(warp.stack.frames[frame as usize].function).ok()?;
+                    Some(code.ops[after as usize - 1].line)
+                })
+                .collect(),
             },
         }
     }
@@ -225,8 +259,9 @@ impl Worker {
         (self.quiet_rounds, self.busy_rounds) = (0, 0);
         let before = self.resident.len();
         for number in std::iter::from_fn(|| launch.claim()).take(count) {
-            let mut cluster = self.spare.pop().unwrap_or_else(|| Cluster::new(launch));
-            match cluster.start(launch, number) {
+            let mut cluster =
+                self.spare.pop().unwrap_or_else(|| Cluster::new(launch, self.resident.len()));
+            match cluster.start(launch, number, &mut self.cache) {
                 Ok(()) => self.resident.push(cluster),
                 Err(error) => launch.fail(number, error),
             }

@@ -1,6 +1,6 @@
 //! A decoded op, and the registers that it names.
 
-use super::Cx;
+use super::{Access, Cx};
 use crate::error::Result;
 use crate::memory::JUNK;
 
@@ -97,6 +97,11 @@ pub(crate) type Step = Result<Flow>;
 /// What an op does to the lanes of `mask`, which is never empty.
 pub(crate) trait Action: Send + Sync {
     fn run(&self, cx: &mut Cx<'_>, args: &[Reg], mask: u32) -> Step;
+
+    /// What it does at the address in its last argument, if it is a load, a store or an atomic.
+    fn access(&self) -> Option<Access> {
+        None
+    }
 }
 
 pub(crate) fn action(
@@ -137,13 +142,24 @@ pub(crate) struct Op {
     /// Where a branch goes: a label until `decode::layout` has run, and then an op.
     pub target: u32,
     pub line: u32,
+    /// Which of the function's notes is its own, on an observed device.
+    pub note: u32,
     pub written: u16,
     pub kind: Kind,
 }
 
 impl Op {
     pub fn branch(guard: Option<Guard>, target: u32, line: u32) -> Self {
-        Self { action: None, args: Box::new([]), guard, target, line, written: 0, kind: Kind::End }
+        Self {
+            action: None,
+            args: Box::new([]),
+            guard,
+            target,
+            line,
+            note: 0,
+            written: 0,
+            kind: Kind::End,
+        }
     }
 
     pub fn writes(&self) -> &[Reg] {

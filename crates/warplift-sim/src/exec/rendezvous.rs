@@ -5,7 +5,7 @@
 
 use std::hash::{Hash, Hasher};
 
-use super::{Cx, Flow, Lanes, Reg, Step, lanes};
+use super::{Cx, Event, Flow, Lanes, Reg, Step, lanes};
 use crate::error::error;
 
 /// A warp operation and its modifiers.
@@ -106,6 +106,9 @@ impl Cx<'_> {
             let Meeting { collective, arrived, .. } = warp.rendezvous.meetings.swap_remove(index);
             (collective.complete)(warp.rendezvous.exchange(), arrived);
             warp.blocked &= !arrived;
+            if let Some(events) = &mut self.cache.events {
+                events.push(Event::Met(collective, arrived));
+            }
         }
     }
 }

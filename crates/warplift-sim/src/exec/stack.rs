@@ -4,7 +4,9 @@
 //! which also holds the parameters and results of calls.
 
 use std::hash::{Hash, Hasher};
+use std::ops::Range;
 
+use super::observe::Taints;
 use super::warp::Strand;
 use super::{Cx, Lanes, Slot, lanes};
 use crate::decode::Code;
@@ -42,6 +44,7 @@ pub(crate) struct Frame {
     /// The local addresses that the result is copied from and to, and its size.
     result: Option<(u64, u64, u64)>,
     caller_top: Lanes<u32>,
+    pub(super) taints: Taints,
 }
 
 #[derive(Default)]
@@ -50,6 +53,8 @@ pub(crate) struct Stack {
     free: Vec<u32>,
     slots: usize,
     memory: Vec<Slot>,
+    /// Under the sanitizer, the undefined bits of `memory`.
+    undefined: Option<Vec<u64>>,
     /// Bytes of `memory` for each lane.
     pub stride: usize,
     /// The end of each lane's local memory.
@@ -59,7 +64,17 @@ pub(crate) struct Stack {
 
 impl Stack {
     /// Leaves only the kernel's own frame, which is frame 0.
-    pub fn start(&mut self, function: usize, code: &Code, lanes: u32, limit: u64) -> Result<()> {
+    pub fn start(
+        &mut self,
+        function: usize,
+        code: &Code,
+        lanes: u32,
+        limit: u64,
+        is_sanitized: bool,
+    ) -> Result<()> {
+        if is_sanitized {
+            self.undefined.get_or_insert_default();
+        }
         self.frames.truncate(1);
         self.free.clear();
         self.free.extend(self.frames.first().map(|_| 0));
@@ -85,6 +100,7 @@ impl Stack {
         });
         let frame = &mut self.frames[index as usize];
         frame.registers.resize(code.slots, Slot::JUNK);
+        frame.taints.clear();
         (frame.function, frame.steering, frame.lanes) = (function, code.steering_slots, lanes);
         (frame.start, frame.end, frame.caller_top) = (start, end, caller_top);
         Ok(index)
@@ -107,11 +123,35 @@ impl Stack {
             for lane in 0..32 {
                 memory[lane * new..][..old].copy_from_slice(&self.memory[lane * old..][..old]);
             }
+            if let Some(undefined) = &mut self.undefined {
+                let [old, new] = [old, new].map(|slots| slots * Slot::SIZE / 8);
+                let kept = std::mem::replace(undefined, vec![0; new * 32]);
+                for lane in 0..32 {
+                    undefined[lane * new..][..old].copy_from_slice(&kept[lane * old..][..old]);
+                }
+            }
             (self.memory, self.stride) = (memory, new * Slot::SIZE);
         }
         let top = std::mem::replace(&mut self.top[lane], end as u32);
         self.bytes(lane)[top as usize..end as usize].fill(JUNK);
+        self.mark(lane, top as usize..end as usize, !0);
         Ok(())
+    }
+
+    /// The undefined bits of local memory, from a lane's on. It is empty with no sanitizer.
+    pub(super) fn undefined(&mut self, lane: usize) -> &mut [u8] {
+        let Some(words) = &mut self.undefined else { return &mut [] };
+        // SAFETY: a word is eight bytes of plain data.
+        let bytes =
+            unsafe { std::slice::from_raw_parts_mut(words.as_mut_ptr().cast(), words.len() * 8) };
+        &mut bytes[lane * self.stride..]
+    }
+
+    /// Sets the undefined bits of some of a lane's bytes.
+    pub fn mark(&mut self, lane: usize, bytes: Range<usize>, undefined: u8) {
+        if let Some(bytes) = self.undefined(lane).get_mut(bytes) {
+            bytes.fill(undefined);
+        }
     }
 
     /// The host's pointer to local address 0 of lane 0.
@@ -152,6 +192,10 @@ impl Stack {
     fn copy(&mut self, mask: u32, from: u64, to: u64, size: u64) {
         for lane in lanes(mask) {
             self.bytes(lane).copy_within(from as usize..(from + size) as usize, to as usize);
+            if self.undefined.is_some() {
+                self.undefined(lane)
+                    .copy_within(from as usize..(from + size) as usize, to as usize);
+            }
         }
     }
 

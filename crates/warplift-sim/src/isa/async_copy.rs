@@ -5,7 +5,7 @@ use super::transfer::{take_hints, take_space};
 use crate::decode::Decoder;
 use crate::error::{Result, bail, error};
 use crate::exec::{
-    Access, Class, Cx, Flow, Issued, Kind, Mbarrier, Reg, action, lanes, read_racing,
+    Access, Class, Cx, Event, Flow, Issued, Kind, Mbarrier, Reg, action, lanes, read_racing,
 };
 use crate::memory::JUNK;
 use crate::syntax::{Operand, Space, Ty};
@@ -92,6 +92,7 @@ fn copy(d: &mut Decoder<'_>) -> Result<()> {
     let source = Access { offset, ..Access::read(space, size) };
     let run = action(move |cx, args, mask| {
         for lane in lanes(mask) {
+            cx.log(Event::Lane(lane));
             let length = match (args[2].class(), cx.get(args[2], lane)) {
                 (Class::Pred, ignores) => (1 - ignores) * size,
                 (_, length) => length,

@@ -101,6 +101,10 @@ pub(super) fn decode(d: &mut Decoder<'_>) -> Result<()> {
 }
 
 impl Action for Atomic {
+    fn access(&self) -> Option<Access> {
+        Some(self.access)
+    }
+
     fn run(&self, cx: &mut Cx<'_>, args: &[Reg], mask: u32) -> Step {
         let (targets, sources) = args.split_at(self.count);
         let mut pointers = Pointers::default();

@@ -8,7 +8,8 @@ use super::tile::Tile;
 use crate::decode::Decoder;
 use crate::error::{Result, bail};
 use crate::exec::{
-    Access, BulkLoad, BulkStore, Cx, Flow, Kind, RANK_STRIDE, Reg, action, lanes, read_racing,
+    Access, BulkLoad, BulkStore, Cx, Event, Flow, Kind, RANK_STRIDE, Reg, action, lanes,
+    read_racing,
 };
 use crate::syntax::{Operand, Space, Ty};
 
@@ -131,6 +132,7 @@ fn copy(d: &mut Decoder<'_>) -> Result<()> {
     let copy = Copy { rank, near, far, barrier, is_multicast, reduction };
     let run = action(move |cx, args, mask| {
         for lane in lanes(mask) {
+            cx.log(Event::Lane(lane));
             copy.issue(cx, args, lane).map_err(|error| error.in_lane(lane))?;
         }
         Ok(Flow::Next)

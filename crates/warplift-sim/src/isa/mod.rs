@@ -36,7 +36,7 @@ pub(crate) use convert::resize;
 pub(crate) use movement::copy;
 pub(crate) use service::external;
 pub(crate) use special::special;
-pub(crate) use transfer::load_span;
+pub(crate) use transfer::{load_span, read as read_element, write as write_element};
 
 use crate::decode::Decoder;
 use crate::error::{Result, bail};

@@ -35,8 +35,8 @@ pub(super) fn barrier(d: &mut Decoder<'_>) -> Result<()> {
     let (function, line, waits, reduces) = (d.index, d.line, mode != "arrive", reduction.is_some());
     let run = action(move |cx, args, mask| {
         let (barrier, warps) = operands_of(cx, &args[1..], mask)?;
-        let site = (function, cx.pc);
-        let arrival = Arrival { barrier, warps, waits, aligned, reduces, site, line };
+        let (site, thread) = ((function, cx.pc), cx.warp.index * 32 + mask.trailing_zeros());
+        let arrival = Arrival { barrier, warps, waits, aligned, reduces, site, line, thread };
         cx.arrive(arrival, mask, cx.predicate(args[0]))
     });
     d.emit(Kind::Effect, run, &[], &sources);

@@ -130,6 +130,10 @@ impl Action for Transfer {
         let Some(ordering) = self.ordering else { return self.transfer(cx, args, mask) };
         self.ordered(cx, args, mask, ordering)
     }
+
+    fn access(&self) -> Option<Access> {
+        Some(self.access)
+    }
 }
 
 impl Transfer {
@@ -268,6 +272,10 @@ pub(super) fn load(d: &mut Decoder<'_>) -> Result<()> {
         targets.extend(words(d.loose_target(element, ty, true)?, ty));
     }
     let run = match transfer {
+        // An observer needs to see it as a load.
+        _ if transfer.access.space == Space::Global && d.program.device.journal().is_some() => {
+            Box::new(transfer)
+        }
         Transfer { access, width, ordering: None }
             if base.is_constant() && !matches!(access.space, Space::Generic | Space::Local) =>
         {
@@ -296,7 +304,8 @@ fn load_uniform(access: Access, width: u32) -> Box<dyn Action> {
 
 /// # Safety
 /// `pointer` must be aligned and valid for `width` bytes: 1, 2, 4 or 8.
-pub(super) unsafe fn read(pointer: *mut u8, width: u32) -> u64 {
+#[inline]
+pub(crate) unsafe fn read(pointer: *mut u8, width: u32) -> u64 {
     // SAFETY: the caller's promise.
     unsafe {
         match width {
@@ -304,6 +313,21 @@ pub(super) unsafe fn read(pointer: *mut u8, width: u32) -> u64 {
             2 => u16::read(pointer).into(),
             4 => u32::read(pointer).into(),
             _ => u64::read(pointer),
+        }
+    }
+}
+
+/// # Safety
+/// As for [`read`].
+#[inline]
+pub(crate) unsafe fn write(pointer: *mut u8, width: u32, value: u64) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        match width {
+            1 => u8::truncate(value).write(pointer),
+            2 => u16::truncate(value).write(pointer),
+            4 => u32::truncate(value).write(pointer),
+            _ => value.write(pointer),
         }
     }
 }
@@ -354,6 +378,8 @@ pub(super) fn store_span(d: &mut Decoder<'_>, source: Reg, span: Span) {
         for lane in lanes(mask) {
             let bytes = cx.get(args[0], lane).to_le_bytes();
             span_bytes(cx, span, lane).copy_from_slice(&bytes[..span.size as usize]);
+            let start = (cx.frame().start + span.offset) as usize;
+            cx.warp.stack.mark(lane, start..start + span.size as usize, 0);
         }
         Ok(Flow::Next)
     });

@@ -28,6 +28,7 @@ pub(in crate::isa) fn decode(d: &mut Decoder<'_>) -> Result<()> {
                 cx.warp.multiplies.wait(spared, &mut cx.warp.stack)?;
                 // One thread may now say that the whole group has finished with its matrices.
                 let arrival = Arrival {
+                    thread: cx.warp.index * 32,
                     barrier: BARRIERS + cx.warp.index as usize / 4,
                     warps: Some(warps_in_group(cx)),
                     waits: true,

@@ -1,0 +1,115 @@
+//! Picks the few lines of a profile that are most worth changing.
+
+use serde::Serialize;
+
+use super::counts::{Counts, Kernel, grouped};
+use super::source::Location;
+
+const SHOWN: usize = 3;
+/// Waste below this share of its kernel's instructions is not worth a mention.
+const LEAST: f64 = 0.01;
+
+#[derive(Serialize)]
+pub struct Advice {
+    pub kind: &'static str,
+    pub kernel: String,
+    pub location: Location,
+    pub message: String,
+    pub help: &'static str,
+    #[serde(skip)]
+    waste: f64,
+}
+
+/// A kind of waste. Its size is in instructions of a warp, roughly, and serves only to rank.
+struct Rule {
+    kind: &'static str,
+    waste: fn(&Counts) -> f64,
+    message: fn(&Counts) -> String,
+    help: &'static str,
+}
+
+const RULES: [Rule; 6] = [
+    Rule {
+        kind: "uncoalesced",
+        waste: |it| match it.sectors as f64 / it.needed_sectors.max(1) as f64 {
+            ..1.5 => 0.0,
+            _ => (it.sectors - it.needed_sectors) as f64,
+        },
+        message: |it| {
+            format!(
+                "global accesses move {} sectors, where {} would do",
+                grouped(it.sectors),
+                grouped(it.needed_sectors)
+            )
+        },
+        help: "let neighbouring lanes reach neighbouring elements, or go through shared memory",
+    },
+    Rule {
+        kind: "bank-conflicts",
+        waste: |it| it.bank_conflicts as f64,
+        message: |it| {
+            format!(
+                "{} shared accesses take {} extra passes for bank conflicts",
+                grouped(it.shared_accesses),
+                grouped(it.bank_conflicts)
+            )
+        },
+        help: "pad each row by one element, or swizzle the columns",
+    },
+    Rule {
+        kind: "local-memory",
+        waste: |it| it.local_bytes as f64 / 32.0,
+        message: |it| format!("{} bytes go through local memory", grouped(it.local_bytes)),
+        help: "an array stays in registers only if every index is a constant, so unroll its loops",
+    },
+    Rule {
+        kind: "atomics",
+        waste: |it| it.atomics.saturating_sub(it.instructions) as f64 / 4.0,
+        message: |it| format!("lanes make {} atomic operations", grouped(it.atomics)),
+        help: "where lanes update the same place, combine their values in the warp or block first",
+    },
+    Rule {
+        kind: "checks",
+        waste: |it| 2.0 * it.checks as f64,
+        message: |it| {
+            format!("warps execute {} bounds checks or other tests for a panic", grouped(it.checks))
+        },
+        help: "take a slice of the right length before the loop, or use an iterator or a view",
+    },
+    Rule {
+        kind: "divergence",
+        waste: |it| {
+            if it.mean_lanes() < 24.0 {
+                it.instructions as f64 - it.lanes as f64 / 32.0
+            } else {
+                0.0
+            }
+        },
+        message: |it| format!("only {:.1} of a warp's 32 lanes are active here", it.mean_lanes()),
+        help: "let the lanes of a warp take the same branches, and make blocks a multiple of 32",
+    },
+];
+
+/// The worst line of each kind in each kernel, and of those the worst few.
+pub fn choose(kernels: &[Kernel]) -> Vec<Advice> {
+    let worst = |kernel: &Kernel, rule: &Rule| {
+        let lines = kernel.lines.iter().map(|(at, counts)| ((rule.waste)(counts), at, counts));
+        let (waste, location, counts) = lines.max_by(|a, b| a.0.total_cmp(&b.0))?;
+        (waste > LEAST * kernel.total.instructions as f64).then(|| Advice {
+            kind: rule.kind,
+            kernel: kernel.path.clone(),
+            location: location.clone(),
+            message: (rule.message)(counts),
+            help: rule.help,
+            waste,
+        })
+    };
+    let pairs = kernels.iter().flat_map(|kernel| RULES.iter().map(move |rule| (kernel, rule)));
+    let mut all: Vec<_> = pairs.filter_map(|(kernel, rule)| worst(kernel, rule)).collect();
+    all.sort_by(|a, b| b.waste.total_cmp(&a.waste));
+    // Instances of a generic kernel share their lines.
+    let mut seen = std::collections::HashSet::new();
+    all.retain(|it| seen.insert((it.kind, it.location.clone())));
+    all.truncate(SHOWN);
+    all
+}

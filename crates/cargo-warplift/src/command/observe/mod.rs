@@ -1,0 +1,158 @@
+//! `sanitize` and `profile`: run a program on a simulator that watches it, and read its journal.
+
+mod advice;
+mod counts;
+mod page;
+pub mod profile;
+pub mod sanitize;
+mod source;
+
+use std::collections::HashMap;
+use std::io::{self, BufRead, BufReader};
+use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
+use std::rc::Rc;
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use warplift_abi::image::{Image, Kernel};
+use warplift_abi::observe::{FOLDER, TOOL};
+
+use self::source::Ptx;
+use super::arguments::Arguments;
+use super::cargo::Project;
+use crate::link::embed;
+use crate::system;
+
+/// The form of the journal's records.
+const FORMAT: u32 = 1;
+/// The version of what `--json` prints.
+const JSON_VERSION: u32 = 1;
+
+/// One launch, with what the tool saw of it.
+#[derive(Deserialize)]
+struct Launch<T> {
+    program: PathBuf,
+    module: String,
+    kernel: String,
+    architecture: u32,
+    grid: [u32; 3],
+    block: [u32; 3],
+    /// The warps that a multiprocessor holds, registers aside, and the most that it could.
+    resident_warps: [u32; 2],
+    #[serde(flatten)]
+    seen: T,
+}
+
+/// What a launch ran: its PTX, and what the program's image says of it.
+struct Code {
+    ptx: Rc<Ptx>,
+    image: Rc<Image>,
+}
+
+impl Code {
+    fn kernel(&self, entry: &str) -> Option<&Kernel> {
+        self.image.modules.iter().flat_map(|module| &module.kernels).find(|it| it.entry == entry)
+    }
+
+    /// A kernel's Rust path, where the image has it.
+    fn path_of(&self, entry: &str) -> String {
+        self.kernel(entry).map_or(entry, |kernel| &kernel.path).into()
+    }
+}
+
+/// A program or its tests, to run under a tool.
+struct Subject {
+    project: Project,
+    args: Arguments,
+    subcommand: &'static str,
+    is_json: bool,
+    modules: HashMap<String, Rc<Ptx>>,
+    images: HashMap<PathBuf, Rc<Image>>,
+}
+
+impl Subject {
+    /// Takes what is left of the arguments once the tool has its own.
+    fn new(mut args: Arguments) -> Result<Self> {
+        let is_json = args.take_flag("--json");
+        let word =
+            args.cargo.first().and_then(|first| ["run", "test"].into_iter().find(|it| first == it));
+        args.cargo.drain(..usize::from(word.is_some()));
+        let has_tests = ["--test", "--tests", "--lib", "--doc"].iter().any(|it| args.has(it));
+        let subcommand = word.unwrap_or(if has_tests { "test" } else { "run" });
+        args.kernels.lineinfo = true;
+        let (modules, images) = Default::default();
+        Ok(Self { project: Project::find(&args)?, args, subcommand, is_json, modules, images })
+    }
+
+    /// Runs it under `tool`, and gives `each` every launch that it made. Also gives their number.
+    fn run<T: DeserializeOwned>(
+        &mut self,
+        (tool, number): (&str, u64),
+        mut each: impl FnMut(Launch<T>, &Code),
+    ) -> Result<(ExitStatus, u64)> {
+        let mut cargo = self.project.command(self.subcommand, &[], &self.args)?;
+        let folder = tempfile::Builder::new().prefix("journal").tempdir_in(&self.project.folder)?;
+        cargo.env("WARPLIFT_DEVICE", "sim").env(FOLDER, folder.path());
+        cargo.env(TOOL, format!("{tool} {number}"));
+        if let (Some(arch), None) = (&self.args.kernels.arch, env::var_os("WARPLIFT_SIM_ARCH")) {
+            cargo.env("WARPLIFT_SIM_ARCH", arch);
+        }
+        if self.is_json {
+            cargo.stdout(io::stderr());
+        }
+        let (status, mut launches) = (system::spawn(&mut cargo)?.wait()?, 0);
+        for path in system::entries(folder.path(), |name| name.ends_with(".jsonl"))? {
+            let file = fs::File::open(&path).with_context(|| system::could_not("read", &path))?;
+            for line in BufReader::new(file).lines() {
+                let line = line?;
+                ensure!(
+                    line.starts_with(&format!("{{\"format\":{FORMAT},")),
+                    "the program's `warplift` library reports in a form that this command does not \
+                     know: use the same version of both"
+                );
+                let launch: Launch<T> =
+                    serde_json::from_str(&line).context("the simulator's report is damaged")?;
+                let context = self.context(folder.path(), &launch.module, &launch.program)?;
+                each(launch, &context);
+                launches += 1;
+            }
+        }
+        ensure!(
+            launches > 0 || !status.success(),
+            "no kernel ran on the simulator, so there is nothing to report. The program must launch \
+             one, and keep the `sim` feature of `warplift`"
+        );
+        Ok((status, launches))
+    }
+
+    fn context(&mut self, folder: &Path, module: &str, program: &Path) -> Result<Code> {
+        if !self.modules.contains_key(module) {
+            let path = folder.join(module);
+            let text =
+                fs::read_to_string(&path).with_context(|| system::could_not("read", &path))?;
+            self.modules.insert(module.into(), Rc::new(Ptx::new(text)));
+        }
+        // A doctest's executable is gone by now, and then only names are lost.
+        let read = || Rc::new(embed::image_in(program).ok().flatten().unwrap_or_default());
+        let image = self.images.entry(program.into()).or_insert_with(read).clone();
+        Ok(Code { ptx: self.modules[module].clone(), image })
+    }
+}
+
+/// Removes an option whose value is a number of at least `least`.
+fn take_number(args: &mut Arguments, option: &str, least: u64) -> Result<Option<u64>> {
+    let Some(text) = args.take(option)? else { return Ok(None) };
+    let number = text.to_str().and_then(|text| text.parse().ok()).filter(|&it| it >= least);
+    number
+        .map(Some)
+        .with_context(|| format!("`{option}` takes a whole number from {least}, not {text:?}"))
+}
+
+/// `count` and `noun`, in the plural unless there is one.
+fn counted(count: u64, noun: &str) -> String {
+    let ending = if noun.ends_with("ch") { "es" } else { "s" };
+    format!("{count} {noun}{}", if count == 1 { "" } else { ending })
+}

@@ -1,0 +1,221 @@
+//! `profile`: sums the simulator's counts by kernel and source line, and shows them.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+
+use annotate_snippets::{AnnotationKind, Group, Level};
+use anyhow::Result;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use warplift_abi::observe::PROFILE;
+
+use super::advice::{self, Advice};
+use super::counts::{Counts, HEADINGS, Kernel, grouped};
+use super::source::{Location, renderer};
+use super::{Arguments, Code, JSON_VERSION, Launch, Subject, counted, page, take_number};
+use crate::command::say;
+use crate::{system, toolkit};
+
+/// How many kernels the table has, and how many lines under each.
+const KERNELS: usize = 12;
+const LINES: usize = 3;
+
+/// What the simulator writes.
+#[derive(Deserialize)]
+struct Seen {
+    blocks_run: u64,
+    distinct_sectors: u64,
+    lines: Vec<(u32, Counts)>,
+}
+
+pub fn run(mut args: Arguments) -> Result<ExitCode> {
+    let (sample, page) = (take_number(&mut args, "--sample", 1)?, take_page(&mut args)?);
+    let (mut subject, mut kernels) = (Subject::new(args)?, BTreeMap::new());
+    let (status, launches) = subject.run((PROFILE, sample.unwrap_or(0)), |launch, code| {
+        let key = (launch.kernel.clone(), launch.module.clone());
+        add(kernels.entry(key).or_insert_with(|| begin(&launch, code)), &launch);
+    })?;
+    if launches == 0 {
+        return Ok(system::pass_on(status));
+    }
+    let mut kernels: Vec<Kernel> = kernels.into_values().collect();
+    kernels.sort_by_key(|kernel| std::cmp::Reverse(kernel.total.instructions));
+    for kernel in &mut kernels {
+        for (&line, counts) in &kernel.ptx_lines {
+            let location = Location { column: 0, ..kernel.ptx.trace(&[line]).swap_remove(0) };
+            kernel.lines.entry(location).or_default().add(counts, |count| count);
+        }
+    }
+    if let Ok(ptxas) = toolkit::find("ptxas") {
+        count_registers(&ptxas, &mut kernels)?;
+    }
+    let advice = advice::choose(&kernels);
+    if subject.is_json {
+        let kernels: Vec<_> = kernels.iter().map(describe).collect();
+        say(&format!(
+            "{:#}",
+            json!({ "version": JSON_VERSION, "kernels": kernels, "findings": advice })
+        ))?;
+    } else {
+        eprintln!("\n{}", table(&kernels));
+        advice.iter().for_each(|advice| eprintln!("{}\n", render(advice)));
+        eprintln!("{}", caveats(&kernels).join("\n"));
+    }
+    if let Some(path) = page {
+        let path = path.unwrap_or_else(|| subject.project.folder.join("profile.html"));
+        system::write(&path, page::write(&kernels, &advice, &caveats(&kernels)))?;
+        eprintln!("Wrote {}", path.display());
+    }
+    Ok(system::pass_on(status))
+}
+
+/// Removes `--html`, whose file is optional.
+fn take_page(args: &mut Arguments) -> Result<Option<Option<PathBuf>>> {
+    let next = args.cargo.iter().skip_while(|&arg| arg != "--html").nth(1);
+    let has_file = next.is_some_and(|next| !next.as_encoded_bytes().starts_with(b"-"));
+    if !has_file && args.take_flag("--html") {
+        return Ok(Some(None));
+    }
+    Ok(args.take("--html")?.map(|path| Some(path.into())))
+}
+
+fn begin(launch: &Launch<Seen>, code: &Code) -> Kernel {
+    Kernel {
+        path: code.path_of(&launch.kernel),
+        entry: launch.kernel.clone(),
+        ptx: code.ptx.clone(),
+        architecture: launch.architecture,
+        launches: 0,
+        blocks: 0,
+        blocks_run: 0,
+        distinct_sectors: 0,
+        total: Counts::default(),
+        ptx_lines: BTreeMap::new(),
+        lines: BTreeMap::new(),
+        largest: (0, 1, [1; 2]),
+        registers: None,
+    }
+}
+
+/// Adds a launch, scaled up to its whole grid if it was sampled.
+fn add(kernel: &mut Kernel, launch: &Launch<Seen>) {
+    let Launch { grid, block, resident_warps, seen, .. } = launch;
+    let blocks: u64 = grid.iter().copied().map(u64::from).product();
+    let scale = |count: u64| {
+        let scaled = u128::from(count) * u128::from(blocks) / u128::from(seen.blocks_run.max(1));
+        u64::try_from(scaled).unwrap_or(u64::MAX)
+    };
+    let before = kernel.total.instructions;
+    for (line, counts) in &seen.lines {
+        kernel.ptx_lines.entry(*line).or_default().add(counts, scale);
+        kernel.total.add(counts, scale);
+    }
+    let warps = block.iter().product::<u32>().div_ceil(32);
+    kernel.largest =
+        kernel.largest.max((kernel.total.instructions - before, warps, *resident_warps));
+    kernel.launches += 1;
+    kernel.blocks = kernel.blocks.saturating_add(blocks);
+    kernel.blocks_run += seen.blocks_run;
+    kernel.distinct_sectors = kernel.distinct_sectors.saturating_add(scale(seen.distinct_sectors));
+}
+
+/// Asks `ptxas`, once for each module. A kernel that it refuses is left with no count.
+fn count_registers(ptxas: &Path, kernels: &mut [Kernel]) -> Result<()> {
+    let (folder, mut modules) = (tempfile::tempdir()?, BTreeMap::<_, Vec<_>>::new());
+    for kernel in kernels {
+        modules.entry(std::rc::Rc::as_ptr(&kernel.ptx)).or_default().push(kernel);
+    }
+    for kernels in modules.into_values() {
+        let (first, source) = (&*kernels[0], folder.path().join("module.ptx"));
+        system::write(&source, &first.ptx.text)?;
+        let exact = first.ptx.target().filter(|target| target.ends_with(['a', 'f']));
+        let arch = exact.map_or(format!("sm_{}", first.architecture), String::from);
+        let entries = kernels.iter().map(|kernel| &*kernel.entry).collect::<Vec<_>>().join(",");
+        let mut command = Command::new(ptxas);
+        command.args(["-v", "-arch", &arch, "-e", &entries]).arg(source);
+        let Ok(ran) = command.arg("-o").arg(folder.path().join("module.cubin")).output() else {
+            continue;
+        };
+        let log = String::from_utf8_lossy(&ran.stderr) + String::from_utf8_lossy(&ran.stdout);
+        for kernel in kernels {
+            let said = log.split_once(&format!("Compiling entry function '{}'", kernel.entry));
+            let number =
+                said.and_then(|(_, rest)| rest.split_once(" registers")?.0.rsplit(' ').next());
+            kernel.registers = number.and_then(|number| number.parse().ok());
+        }
+    }
+    Ok(())
+}
+
+fn describe(kernel: &Kernel) -> Value {
+    let line = |(at, counts): (&Location, _)| json!({ "file": at.file, "line": at.line, "counts": counts });
+    json!({
+        "kernel": kernel.path, "entry": kernel.entry, "architecture": kernel.architecture,
+        "launches": kernel.launches, "blocks": kernel.blocks, "blocks_run": kernel.blocks_run,
+        "registers": kernel.registers, "occupancy": kernel.occupancy(),
+        "distinct_sectors": kernel.distinct_sectors, "counts": kernel.total,
+        "lines": kernel.lines.iter().map(line).collect::<Vec<_>>(),
+    })
+}
+
+/// A kernel's launches, registers and occupancy, in words.
+pub(super) fn summary(kernel: &Kernel) -> String {
+    let resources = kernel.registers.zip(kernel.occupancy());
+    let resources = resources
+        .map(|(count, share)| format!(", {count} registers, {:.0}% occupancy", 100.0 * share));
+    counted(kernel.launches, "launch") + &resources.unwrap_or_default()
+}
+
+fn table(kernels: &[Kernel]) -> String {
+    let mut rows = vec![(HEADINGS.map(String::from), "kernel, and its busiest lines".to_owned())];
+    for kernel in kernels.iter().take(KERNELS) {
+        rows.push((kernel.total.cells("0"), format!("{} ({})", kernel.path, summary(kernel))));
+        let mut lines: Vec<_> = kernel.lines.iter().collect();
+        lines.sort_by_key(|(_, it)| {
+            std::cmp::Reverse(
+                it.instructions.saturating_add(it.sectors).saturating_add(it.bank_conflicts),
+            )
+        });
+        rows.extend(
+            lines.iter().take(LINES).map(|(at, counts)| (counts.cells("."), format!("  {at}"))),
+        );
+    }
+    let width = |column: usize| rows.iter().map(|row| row.0[column].len()).max().unwrap_or(0);
+    let row = |(cells, name): &([String; 8], String)| {
+        let cells =
+            cells.iter().enumerate().map(|(column, cell)| format!("{cell:>0$}  ", width(column)));
+        format!("{}{name}\n", cells.collect::<String>())
+    };
+    let rest = kernels.len().saturating_sub(KERNELS) as u64;
+    let more = (rest > 0)
+        .then(|| format!("`--html` and `--json` have {}.\n", counted(rest, "smaller kernel")));
+    rows.iter().map(row).chain(more).collect()
+}
+
+fn render(advice: &Advice) -> String {
+    let group = Group::with_title(Level::WARNING.primary_title(&advice.message).id(advice.kind))
+        .elements(
+            advice.location.annotated(AnnotationKind::Primary, format!("in `{}`", advice.kernel)),
+        )
+        .element(Level::HELP.message(advice.help));
+    renderer().render(&[group])
+}
+
+/// What a reader must know of the figures.
+fn caveats(kernels: &[Kernel]) -> Vec<String> {
+    let mut all = vec!["These are counts from the simulator, not times on a GPU.".to_owned()];
+    let sum = |of: fn(&Kernel) -> u64| kernels.iter().map(of).fold(0, u64::saturating_add);
+    let (run, blocks) = (sum(|it| it.blocks_run), sum(|it| it.blocks));
+    if run < blocks {
+        all.push(format!(
+            "They are scaled up from {} of {} blocks. The others did not run, so the program's results are incomplete.",
+            grouped(run),
+            grouped(blocks)
+        ));
+    }
+    if kernels.iter().any(|kernel| kernel.registers.is_none()) {
+        all.push("Registers and occupancy need a `ptxas` that accepts the kernel, on the path or under CUDA_HOME.".into());
+    }
+    all
+}

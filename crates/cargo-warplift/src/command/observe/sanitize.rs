@@ -1,0 +1,231 @@
+//! `sanitize`: merges the simulator's findings by their place in the source, and shows them.
+
+use std::collections::HashMap;
+use std::process::ExitCode;
+
+use annotate_snippets::{AnnotationKind, Group, Level};
+use anyhow::{Context, Result, bail, ensure};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use warplift_abi::observe::{SANITIZE, SANITIZE_WITHOUT_RACES};
+
+use super::source::{Location, renderer};
+use super::{Arguments, Code, JSON_VERSION, Launch, Subject, counted, take_number};
+use crate::command::say;
+use crate::{system, toolkit};
+
+/// The exit code when there are findings, which is cuda-oxide's.
+const FOUND: u8 = 86;
+
+/// Each name for `--tool`, and the kinds of finding that it stands for.
+const TOOLS: [(&str, &[&str]); 4] = [
+    (
+        "memcheck",
+        &["out-of-bounds", "misaligned", "use-after-free", "invalid-call", "stack-overflow"],
+    ),
+    ("initcheck", &["uninitialised"]),
+    ("racecheck", &["race"]),
+    ("synccheck", &["barrier", "warp-mask", "deadlock", "matrix"]),
+];
+
+/// What the simulator writes.
+#[derive(Deserialize)]
+struct Seen {
+    findings: Vec<Finding<Vec<u32>>>,
+}
+
+/// A finding whose sites have lines of PTX, or places in the source.
+#[derive(Deserialize, Serialize)]
+struct Finding<P> {
+    kind: String,
+    message: String,
+    count: u64,
+    #[serde(default)]
+    kernel: String,
+    /// The first that showed it.
+    #[serde(default)]
+    seed: u64,
+    sites: Vec<Site<P>>,
+    memory: Option<Memory>,
+}
+
+#[derive(Deserialize, Serialize)]
+struct Site<P> {
+    label: String,
+    #[serde(alias = "lines")]
+    trace: P,
+    block: Option<[u32; 3]>,
+    thread: Option<[u32; 3]>,
+}
+
+#[derive(Deserialize, Serialize)]
+struct Memory {
+    what: String,
+    name: Option<String>,
+    #[serde(skip_serializing)]
+    symbol: Option<String>,
+    #[serde(skip_serializing)]
+    parameter: Option<usize>,
+    size: u64,
+    offset: i64,
+}
+
+type Placed = Finding<Vec<Location>>;
+
+pub fn run(mut args: Arguments) -> Result<ExitCode> {
+    let tools = take_tools(&mut args)?;
+    let (first, count) =
+        (take_number(&mut args, "--seed", 0)?, take_number(&mut args, "--seeds", 1)?);
+    if args.take_flag("--gpu") {
+        let is_plain = first.or(count).is_none() && !args.has("--json");
+        ensure!(
+            is_plain,
+            "`--seed`, `--seeds` and `--json` are for the simulator, not for `--gpu`"
+        );
+        return on_gpu(args, tools);
+    }
+    let is_chosen = |tool: &str| tools.is_empty() || tools.contains(&tool);
+    let is_wanted =
+        |kind: &str| TOOLS.iter().all(|(tool, kinds)| is_chosen(tool) || !kinds.contains(&kind));
+    let tool = if is_chosen("racecheck") { SANITIZE } else { SANITIZE_WITHOUT_RACES };
+    let (mut subject, mut findings, mut places) =
+        (Subject::new(args)?, Vec::<Placed>::new(), HashMap::new());
+    let (mut failure, mut launches, mut seeds) = (None, 0, Vec::new());
+    for seed in (first.unwrap_or(0)..=u64::MAX).take(count.unwrap_or(1) as usize) {
+        let (status, made) = subject.run((tool, seed), |mut launch: Launch<Seen>, code| {
+            for finding in std::mem::take(&mut launch.seen.findings) {
+                let finding = place(finding, &launch.kernel, code, seed);
+                let mut lines: Vec<_> =
+                    finding.sites.iter().map(|it| it.trace[0].to_string()).collect();
+                lines.sort();
+                if is_wanted(&finding.kind) {
+                    let index =
+                        *places.entry((finding.kind.clone(), lines)).or_insert(findings.len());
+                    match findings.get_mut(index) {
+                        Some(known) => known.count += finding.count,
+                        None => findings.push(finding),
+                    }
+                }
+            }
+        })?;
+        if made == 0 {
+            return Ok(system::pass_on(status));
+        }
+        failure = failure.or((!status.success()).then_some((status, seed)));
+        launches += made;
+        seeds.push(seed);
+    }
+
+    if subject.is_json {
+        let report = json!({
+            "version": JSON_VERSION, "launches": launches, "seeds": seeds,
+            "program_succeeded": failure.is_none(), "findings": findings,
+        });
+        say(&format!("{report:#}"))?;
+    } else {
+        findings.iter().for_each(|finding| eprintln!("\n{}", render(finding)));
+    }
+    let found = if findings.is_empty() {
+        "no findings".into()
+    } else {
+        counted(findings.len() as u64, "finding")
+    };
+    let failed = failure.map(|(_, seed)| format!("; the program failed with seed {seed}"));
+    eprintln!(
+        "\nsanitize: {found} in {}{}",
+        counted(launches, "launch"),
+        failed.unwrap_or_default()
+    );
+    Ok(match failure {
+        _ if !findings.is_empty() => ExitCode::from(FOUND),
+        Some((status, _)) => system::pass_on(status),
+        None => ExitCode::SUCCESS,
+    })
+}
+
+/// The names that `--tool` gave, with commas between them. None means all.
+fn take_tools(args: &mut Arguments) -> Result<Vec<&'static str>> {
+    let Some(given) = args.take("--tool")? else { return Ok(Vec::new()) };
+    let names = TOOLS.map(|(name, _)| name);
+    let known = |word: &str| {
+        let found = names.into_iter().find(|&name| name == word);
+        found.with_context(|| {
+            format!("there is no tool `{word}`; the tools are {}", names.join(", "))
+        })
+    };
+    given.to_string_lossy().split(',').map(known).collect()
+}
+
+/// Runs the program under NVIDIA's sanitizer, which takes one tool at a time.
+fn on_gpu(mut args: Arguments, tools: Vec<&str>) -> Result<ExitCode> {
+    let tool = match tools[..] {
+        [] => "memcheck",
+        [only] => only,
+        _ => bail!("`--gpu` takes one tool at a time"),
+    };
+    args.runner = vec![toolkit::find("compute-sanitizer")?.into()];
+    args.runner.extend(["--tool", tool, "--error-exitcode", &FOUND.to_string()].map(Into::into));
+    let Subject { project, args, subcommand, .. } = Subject::new(args)?;
+    system::exec(project.command(subcommand, &[], &args)?.env("WARPLIFT_DEVICE", "cuda"))
+}
+
+/// Gives a finding Rust's places and names.
+fn place(finding: Finding<Vec<u32>>, entry: &str, code: &Code, seed: u64) -> Placed {
+    let Finding { kind, message, count, sites, mut memory, .. } = finding;
+    if let Some(memory) = &mut memory {
+        let parameter = || Some(code.kernel(entry)?.params.get(memory.parameter?)?.name.clone());
+        // A symbol is its Rust path, with two underscores between the parts.
+        let symbol =
+            memory.symbol.as_deref().and_then(|it| it.rsplit("__").next()).map(String::from);
+        memory.name = symbol.or_else(parameter);
+    }
+    let site = |Site { label, trace, block, thread }: Site<Vec<u32>>| Site {
+        label,
+        trace: code.ptx.trace(&trace),
+        block,
+        thread,
+    };
+    let sites = sites.into_iter().map(site).collect();
+    Finding { kind, message, count, kernel: code.path_of(entry), seed, sites, memory }
+}
+
+fn render(finding: &Placed) -> String {
+    let mut group =
+        Group::with_title(Level::ERROR.primary_title(&finding.message).id(&finding.kind));
+    let mut notes = Vec::new();
+    for (index, site) in finding.sites.iter().enumerate() {
+        let label = match site.block.zip(site.thread) {
+            Some(([a, b, c], [x, y, z])) => {
+                format!("{}: block ({a}, {b}, {c}), thread ({x}, {y}, {z})", site.label)
+            }
+            None => site.label.clone(),
+        };
+        let kind = if index == 0 { AnnotationKind::Primary } else { AnnotationKind::Context };
+        group = group.elements(site.trace[0].annotated(kind, label));
+        let callers = site.trace[1..].iter().map(Location::to_string).collect::<Vec<_>>();
+        if !callers.is_empty() {
+            notes.push(format!("{} is called from {}", site.trace[0], callers.join(", from ")));
+        }
+    }
+    notes.dedup();
+    if let Some(Memory { what, name, size, offset, .. }) = &finding.memory {
+        let of = if what.ends_with("buffer") { "in the parameter " } else { "" };
+        let name = name.as_ref().map(|name| format!(" {of}`{name}`")).unwrap_or_default();
+        notes.insert(
+            0,
+            format!("the address is at offset {offset} of the {size}-byte {what}{name}"),
+        );
+    }
+    notes.push(format!(
+        "seen {}, first in kernel `{}`",
+        counted(finding.count, "time"),
+        finding.kernel
+    ));
+    group = group.elements(notes.into_iter().map(|note| Level::NOTE.message(note)));
+    if finding.seed != 0 {
+        group = group.element(
+            Level::HELP.message(format!("`--seed {}` replays this schedule", finding.seed)),
+        );
+    }
+    renderer().render(&[group])
+}

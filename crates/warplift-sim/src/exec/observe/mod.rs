@@ -1,0 +1,213 @@
+//! Watching launches, for `cargo warplift sanitize` and `profile`.
+//!
+//! On an observed device the decoder wraps each op in another that tells the sanitizer or the
+//! profiler, so the loop that runs ops is the same for a plain device.
+
+mod accesses;
+mod asynchronous;
+mod findings;
+mod history;
+mod journal;
+mod knowledge;
+mod note;
+mod ordering;
+mod profiler;
+mod sanitizer;
+mod study;
+mod undefined;
+
+use std::collections::HashMap;
+use std::hash::{BuildHasherDefault, Hasher};
+use std::io::IsTerminal;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+pub(crate) use journal::Journal;
+pub(crate) use note::{Note, annotate};
+pub(super) use profiler::Profiler;
+pub(crate) use sanitizer::{Event, Sanitizer};
+pub(crate) use study::study;
+pub(super) use undefined::Taints;
+
+use super::access::Cache;
+use super::launch::Launch;
+use super::{Action, Flow, Kind, Op, action};
+use crate::Error;
+
+/// How often a long launch says how far it has come.
+const TICK: Duration = Duration::from_millis(500);
+/// How many neighbouring clusters a seed starts out of order.
+const SHUFFLED: u64 = 64;
+
+/// What watches a device's launches. It is for `cargo warplift`, and may change in any release.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug)]
+pub enum Tool {
+    /// Looks for bugs, on one host thread. Seed 0 runs blocks and warps in order.
+    Sanitize { races: bool, seed: u64 },
+    /// Counts, and with `sample` runs only about that many blocks of a grid.
+    Profile { sample: Option<u64> },
+}
+
+/// A map whose keys are numbers that no adversary picks.
+type Map<K, V> = HashMap<K, V, BuildHasherDefault<Mixer>>;
+
+#[derive(Default)]
+struct Mixer(u64);
+
+impl Hasher for Mixer {
+    fn write(&mut self, bytes: &[u8]) {
+        bytes.iter().for_each(|&byte| self.write_u64(byte.into()));
+    }
+
+    fn write_u32(&mut self, value: u32) {
+        self.write_u64(value.into());
+    }
+
+    fn write_u64(&mut self, value: u64) {
+        self.0 = mix(self.0 ^ value);
+    }
+
+    fn finish(&self) -> u64 {
+        self.0
+    }
+}
+
+fn mix(value: u64) -> u64 {
+    let product = u128::from(value ^ 0x2545_f491_4f6c_dd1d) * 0x9e37_79b9_7f4a_7c15;
+    (product >> 64) as u64 ^ product as u64
+}
+
+/// Makes `ops`, whose registers are packed, tell `tool` what they do.
+pub(crate) fn instrument(ops: Vec<Op>, notes: &[Note], tool: Tool) -> Vec<Op> {
+    let (mut out, mut places) = (Vec::new(), Vec::new());
+    for mut op in ops {
+        places.push(out.len() as u32);
+        let (note, line, written) = (&notes[op.note as usize], op.line, op.written.into());
+        // No action runs for a branch, or for an op that no lane takes, so another goes before.
+        if let Some(guard) = op.guard {
+            let action = Some(match tool {
+                Tool::Sanitize { .. } => sanitizer::watch_guard(),
+                Tool::Profile { .. } => profiler::watch_guard(note, line),
+            });
+            let args = Box::new([guard.reg]);
+            out.push(Op { action, args, kind: Kind::Effect, ..Op::branch(None, 0, line) });
+        }
+        op.action = op.action.map(|inner| match tool {
+            Tool::Sanitize { .. } => sanitizer::watch(inner, note.clone(), line, written),
+            Tool::Profile { .. } => profiler::watch(inner, note.clone(), line, op.guard.is_some()),
+        });
+        out.push(op);
+    }
+    for op in out.iter_mut().filter(|op| op.action.is_none()) {
+        op.target = places[op.target as usize];
+    }
+    out
+}
+
+/// An action that only looks.
+fn probe(
+    look: impl Fn(&mut super::Cx<'_>, super::Reg, u32) + Send + Sync + 'static,
+) -> Box<dyn Action> {
+    action(move |cx, args, mask| {
+        look(cx, args[0], mask);
+        Ok(Flow::Next)
+    })
+}
+
+/// What the host threads of one observed launch share.
+pub(super) struct Observation {
+    pub tool: Tool,
+    /// The grid's clusters, of which a sample runs fewer.
+    clusters: u64,
+    pub running: u64,
+    /// What the threads that have finished found or counted.
+    totals: Mutex<(Option<String>, Profiler)>,
+    /// When to show progress next, and whether any is showing. `None` off a terminal.
+    progress: Option<Mutex<(Instant, bool)>>,
+}
+
+impl Observation {
+    pub fn new(tool: Tool, clusters: u64, cluster_size: u64, is_cooperative: bool) -> Self {
+        let running = match tool {
+            Tool::Profile { sample: Some(blocks) } if !is_cooperative => {
+                blocks.div_ceil(cluster_size).clamp(1, clusters)
+            }
+            _ => clusters,
+        };
+        let first = Mutex::new((Instant::now() + 2 * TICK, false));
+        let progress = std::io::stderr().is_terminal().then_some(first);
+        Self { tool, clusters, running, totals: Mutex::default(), progress }
+    }
+
+    /// Bits that the seed gives to `subject`, which are none for seed 0.
+    pub fn chance(&self, subject: u64) -> u64 {
+        match self.tool {
+            Tool::Sanitize { seed: seed @ 1.., .. } => mix(mix(seed) ^ subject),
+            _ => 0,
+        }
+    }
+
+    /// The cluster that starts `nth`. One that starts early waits only for those that fit beside it.
+    pub fn cluster(&self, nth: u64, resident: u64) -> u64 {
+        if self.running < self.clusters {
+            // One from each equal part, at places that don't follow a grid's rows.
+            let bound = |nth| {
+                (u128::from(self.clusters) * u128::from(nth) / u128::from(self.running)) as u64
+            };
+            return bound(nth) + mix(nth) % (bound(nth + 1) - bound(nth));
+        }
+        let window = SHUFFLED.min(resident);
+        let first = nth - nth % window;
+        first + shuffle(nth - first, window.min(self.clusters - first), self.chance(!first))
+    }
+
+    /// Gives a host thread its sanitizer or profiler.
+    pub fn equip(&self, launch: &Launch, cache: &mut Cache) {
+        cache.events = Some(Vec::new());
+        match self.tool {
+            Tool::Sanitize { races, .. } => cache.sanitizer = Some(Sanitizer::new(launch, races)),
+            Tool::Profile { .. } => cache.profiler = Some(Box::default()),
+        }
+    }
+
+    /// Takes over what a host thread saw.
+    pub fn collect(&self, launch: &Launch, cache: &mut Cache, failure: Option<&Error>) {
+        let mut totals = journal::lock(&self.totals);
+        if let Some(sanitizer) = cache.sanitizer.take() {
+            totals.0 = Some(sanitizer.conclude(launch, failure));
+        }
+        if let Some(profiler) = cache.profiler.take() {
+            totals.1.absorb(*profiler);
+        }
+    }
+
+    pub fn show_progress(&self, launch: &Launch, finished: u64) {
+        let Some(mut progress) = self.progress.as_ref().map(journal::lock) else { return };
+        if progress.0 < Instant::now() {
+            *progress = (Instant::now() + TICK, true);
+            let (name, size) =
+                (&launch.kernel.declaration().name, u64::from(launch.cluster_size()));
+            let (done, all) = (finished * size, self.running * size);
+            eprint!("\r\x1b[K  Simulating {name:.40}: {done} of {all} blocks");
+        }
+    }
+
+    /// Writes the launch to the journal.
+    pub fn finish(&self, launch: &Launch) -> crate::error::Result<()> {
+        if self.progress.as_ref().is_some_and(|progress| journal::lock(progress).1) {
+            eprint!("\r\x1b[K");
+        }
+        let totals = std::mem::take(&mut *journal::lock(&self.totals));
+        let blocks = self.running * u64::from(launch.cluster_size());
+        let fields = totals.0.unwrap_or_else(|| totals.1.conclude(blocks));
+        let journal = launch.kernel.program.device.journal();
+        journal.map_or(Ok(()), |journal| journal.record(launch, &fields))
+    }
+}
+
+/// Where `index` goes among `count` things, which `chance` rotates and may reverse.
+pub(super) fn shuffle(index: u64, count: u64, chance: u64) -> u64 {
+    let turned = (index + (chance >> 1) % count) % count;
+    if chance & 1 == 0 { turned } else { count - 1 - turned }
+}

@@ -1,0 +1,236 @@
+//! What an observer must know of an op, read off its instruction's name and modifiers.
+
+use crate::exec::{Access, Kind, Op};
+use crate::syntax::{Constant, Instruction, Operand, Ty};
+
+/// The threads with which an operation is atomic, or synchronises.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Scope {
+    /// A plain access.
+    #[default]
+    None,
+    Block,
+    Cluster,
+    /// The whole device or more.
+    Device,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Order {
+    pub scope: Scope,
+    pub acquires: bool,
+    pub releases: bool,
+    /// Whether the host is within its scope.
+    pub is_system: bool,
+}
+
+/// Which bits of a result an undefined bit of an operand reaches.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Spread {
+    /// Those that change when it does.
+    Exactly,
+    /// Itself and those above.
+    Upward,
+    Everywhere,
+}
+
+/// A load, store or atomic. Its last argument is the address.
+#[derive(Clone, Copy)]
+pub(super) struct Transfer {
+    pub access: Access,
+    /// Bytes in each register.
+    pub width: u64,
+    /// A mask of the registers that matter, as a widened load has some that nothing reads.
+    pub used: u32,
+    /// It is an argument or result of a call, which on a GPU is not in memory.
+    pub is_parameter: bool,
+    /// A load that the optimiser may have made for lanes that never use it.
+    pub is_doubtful: bool,
+    /// A store of a piece of something larger, which may be padding.
+    pub is_piece: bool,
+}
+
+/// The groups of asynchronous copies that a thread can wait for.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Queue {
+    Copies,
+    BulkReads,
+    BulkWrites,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) enum Role {
+    #[default]
+    Other,
+    Compute(Spread),
+    Transfer(Transfer),
+    Fence,
+    /// A warp operation's two ops, which give operands and take results.
+    Offer,
+    Take,
+    /// A matrix instruction, which may reach memory for the whole warp.
+    Matrix,
+    MbarrierInit,
+    MbarrierArrive,
+    MbarrierTest,
+    MbarrierOther,
+    Copy,
+    CopyArrive,
+    BulkLoad,
+    BulkStore,
+    BulkReduce,
+    /// Ends a group if the flag says so, and then waits for all but so many.
+    Groups(&'static [Queue], bool, Option<usize>),
+    ClusterArrive,
+    ClusterWait,
+    Call,
+    Trap,
+    Exit,
+}
+
+/// When a lane that runs an op uses the value of a doubtful load.
+#[derive(Clone, Copy)]
+pub(super) struct Witness {
+    pub line: u32,
+    /// An argument that is a predicate, and the value that it must have.
+    pub condition: Option<(usize, bool)>,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Note {
+    pub(super) role: Role,
+    pub(super) order: Order,
+    /// The instruction's name, if the analyses ask for it.
+    pub(super) name: &'static str,
+    /// The bits of each operand that count.
+    pub(super) operand_bits: u64,
+    /// Whether it is the op that stands for its instruction in a count.
+    pub(super) leads: bool,
+    /// Floating-point operations by each lane.
+    pub(super) flops: u64,
+    /// A branch or trap with one way that can only lead to a panic.
+    pub(super) is_check: bool,
+    pub(super) witnesses: Vec<Witness>,
+}
+
+/// Gives each of an instruction's ops its note. The first of `notes` is for ops that have none.
+pub(crate) fn annotate(instruction: &Instruction<'_>, ops: &mut [Op], notes: &mut Vec<Note>) {
+    const NAMES: [&str; 7] = ["cas", "exch", "atom", "nc", "selp", "and", "or"];
+    let has = |name: &str| instruction.name == name || instruction.modifiers.contains(&name);
+    let name = NAMES.into_iter().find(|&name| has(name));
+    let ty = instruction.modifiers.iter().rev().find_map(|modifier| Ty::parse(modifier));
+    let bits = ty.map_or(64, |ty| ty.bits().min(64));
+    let last = ops.len().saturating_sub(1);
+    for (index, op) in ops.iter_mut().enumerate() {
+        op.note = notes.len() as u32;
+        notes.push(Note {
+            role: role(instruction, op, &has),
+            order: order(instruction.name, &has),
+            name: name.unwrap_or_default(),
+            operand_bits: u64::MAX >> (64 - bits),
+            leads: index == last && op.action.is_some(),
+            flops: flops(instruction, ty),
+            ..Note::default()
+        });
+    }
+}
+
+fn role(instruction: &Instruction<'_>, op: &Op, has: &dyn Fn(&str) -> bool) -> Role {
+    let types = || instruction.modifiers.iter().filter_map(|modifier| Ty::parse(modifier));
+    if op.kind == Kind::Pure {
+        let is_integer = types().all(|ty| ty.is_integer() || ty.is_bits());
+        return Role::Compute(match instruction.name {
+            "and" | "or" | "xor" | "not" | "lop3" | "shl" | "shr" | "shf" | "prmt" | "bfe"
+            | "bfi" | "brev" | "szext" | "mov" | "selp" | "ld" | "ldu" | "st" => Spread::Exactly,
+            "cvt" if is_integer && !has("sat") => Spread::Exactly,
+            "add" | "sub" | "mul" | "mad" | "neg" if is_integer && !has("hi") => Spread::Upward,
+            _ => Spread::Everywhere,
+        });
+    }
+    if let Some(access) = op.action.as_ref().and_then(|action| action.access()) {
+        let is_store = access.writes && !access.is_atomic;
+        let count = if is_store { op.args.len() - 1 } else { op.written.into() };
+        return Role::Transfer(Transfer {
+            access,
+            width: access.size / count as u64,
+            used: (1 << count) - 1,
+            is_parameter: instruction.modifiers.iter().any(|it| it.starts_with("param")),
+            is_doubtful: false,
+            is_piece: count > 1 || access.size == 1,
+        });
+    }
+    let spared = match instruction.operands[..] {
+        [Operand::Constant(Constant::Integer(count))] => count as usize,
+        _ => 0,
+    };
+    let queues: &[Queue] = match (has("bulk"), has("read")) {
+        (false, _) => &[Queue::Copies],
+        (true, true) => &[Queue::BulkReads],
+        (true, false) => &[Queue::BulkReads, Queue::BulkWrites],
+    };
+    match instruction.name {
+        "fence" | "membar" => Role::Fence,
+        "shfl" | "vote" | "match" | "redux" if op.written == 0 => Role::Offer,
+        "shfl" | "vote" | "match" | "redux" => Role::Take,
+        "ldmatrix" | "stmatrix" | "movmatrix" | "mma" | "wmma" | "wgmma" => Role::Matrix,
+        "mbarrier" if has("init") => Role::MbarrierInit,
+        "mbarrier" if has("arrive") || has("arrive_drop") => Role::MbarrierArrive,
+        "mbarrier" if has("test_wait") || has("try_wait") => Role::MbarrierTest,
+        "mbarrier" => Role::MbarrierOther,
+        "cp" if has("commit_group") => Role::Groups(queues, true, None),
+        "cp" if has("wait_group") || has("wait_all") => {
+            Role::Groups(queues, has("wait_all"), Some(spared))
+        }
+        "cp" if has("reduce") => Role::BulkReduce,
+        "cp" if has("bulk_group") => Role::BulkStore,
+        "cp" if has("bulk") => Role::BulkLoad,
+        "cp" if has("arrive") => Role::CopyArrive,
+        "cp" => Role::Copy,
+        "barrier" if has("cluster") && has("arrive") => Role::ClusterArrive,
+        "barrier" if has("cluster") => Role::ClusterWait,
+        "call" => Role::Call,
+        "trap" => Role::Trap,
+        "exit" => Role::Exit,
+        _ => Role::Other,
+    }
+}
+
+fn order(name: &str, has: &dyn Fn(&str) -> bool) -> Order {
+    let is_system = has("sys") || has("volatile") || has("cv");
+    let scope = match name {
+        _ if has("cta") => Scope::Block,
+        _ if has("cluster") => Scope::Cluster,
+        "atom" | "red" | "membar" | "mbarrier" => Scope::Device,
+        _ if is_system || has("gpu") => Scope::Device,
+        _ => Scope::None,
+    };
+    let both = match name {
+        "fence" | "membar" | "mbarrier" | "barrier" => {
+            !["relaxed", "acquire", "release"].into_iter().any(has)
+        }
+        _ => has("acq_rel"),
+    };
+    Order { scope, acquires: both || has("acquire"), releases: both || has("release"), is_system }
+}
+
+fn flops(instruction: &Instruction<'_>, ty: Option<Ty>) -> u64 {
+    let elements = match ty {
+        Some(Ty::F16x2 | Ty::Bf16x2) => 2,
+        Some(ty) if !ty.is_integer() && !ty.is_bits() && ty != Ty::Pred => 1,
+        _ => return 0,
+    };
+    let volume = |shape: &&str| {
+        let sizes = shape.strip_prefix('m')?.split(['n', 'k']).map(|size| size.parse::<u16>().ok());
+        sizes.take(3).map(|size| size.map(u64::from)).product::<Option<u64>>()
+    };
+    let product = || 2 * instruction.modifiers.iter().find_map(volume).unwrap_or(0);
+    match instruction.name {
+        "add" | "sub" | "mul" | "div" | "rcp" | "sqrt" | "rsqrt" | "sin" | "cos" | "lg2"
+        | "ex2" | "tanh" => elements,
+        "fma" | "mad" => 2 * elements,
+        "mma" => product() / 32,
+        "wmma" if instruction.modifiers.contains(&"mma") => product() / 32,
+        "wgmma" => product() / 128,
+        _ => 0,
+    }
+}

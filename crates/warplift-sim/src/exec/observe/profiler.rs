@@ -1,0 +1,197 @@
+//! Counts what each instruction does: lanes, sectors, bank conflicts, atomics and checks.
+
+use super::journal::array;
+use super::note::{Note, Role};
+use super::{Event, Map, probe};
+use crate::exec::access::classify;
+use crate::exec::{Access, Action, Cx, action, lanes};
+use crate::syntax::Space;
+
+/// The unit in which global memory moves.
+const SECTOR: u64 = 32;
+const BANKS: usize = 32;
+
+/// What is counted, in the order that the journal has.
+#[derive(Clone, Copy)]
+enum Count {
+    Instructions,
+    Lanes,
+    Sectors,
+    NeededSectors,
+    SharedAccesses,
+    Conflicts,
+    LocalBytes,
+    Atomics,
+    Checks,
+    Flops,
+}
+
+#[derive(Default)]
+struct Counts([u64; Count::Flops as usize + 1]);
+
+impl Counts {
+    fn add(&mut self, count: Count, more: u64) {
+        self.0[count as usize] += more;
+    }
+
+    fn issue(&mut self, mask: u32) {
+        self.add(Count::Instructions, 1);
+        self.add(Count::Lanes, mask.count_ones().into());
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Profiler {
+    /// By line of the PTX.
+    lines: Map<u32, Counts>,
+    /// The sectors that were touched, 64 to a word.
+    touched: Map<u64, u64>,
+    /// The ranges of bytes that the running instruction reaches.
+    global: Vec<(u64, u64)>,
+    shared: Vec<(usize, u64)>,
+}
+
+pub(super) fn watch_guard(note: &Note, line: u32) -> Box<dyn Action> {
+    let (leads, is_check) = (note.leads, note.is_check);
+    probe(move |cx, _, mask| {
+        if let Some(profiler) = cx.cache.profiler.as_mut().filter(|_| leads) {
+            let counts = profiler.lines.entry(line).or_default();
+            counts.issue(mask);
+            counts.add(Count::Checks, is_check.into());
+        }
+    })
+}
+
+pub(super) fn watch(
+    inner: Box<dyn Action>,
+    note: Note,
+    line: u32,
+    is_guarded: bool,
+) -> Box<dyn Action> {
+    if !note.leads && matches!(note.role, Role::Compute(_)) {
+        return inner;
+    }
+    action(move |cx, args, mask| {
+        let Some(mut profiler) = cx.cache.profiler.take() else { return inner.run(cx, args, mask) };
+        let mut size = 0;
+        if let Role::Transfer(transfer) = &note.role
+            && !transfer.is_parameter
+        {
+            let Access { space, .. } = transfer.access;
+            for lane in lanes(mask) {
+                let address = cx.address(&transfer.access, args[args.len() - 1], lane);
+                size = transfer.access.size;
+                profiler.reach(line, space, address, size, lane);
+            }
+        }
+        let step = inner.run(cx, args, mask);
+        let counts = profiler.lines.entry(line).or_default();
+        let active = u64::from(mask.count_ones());
+        if note.leads {
+            counts.add(Count::Flops, note.flops * active);
+            if !is_guarded {
+                counts.issue(mask);
+            }
+        }
+        if matches!(note.role, Role::Transfer(it) if it.access.is_atomic) {
+            counts.add(Count::Atomics, active);
+        }
+        if !matches!(note.role, Role::Compute(_)) {
+            size = profiler.reach_logged(cx, &note, line).unwrap_or(size);
+            profiler.count_memory(line, size);
+        }
+        cx.cache.profiler = Some(profiler);
+        step
+    })
+}
+
+impl Profiler {
+    fn reach(&mut self, line: u32, space: Space, address: u64, size: u64, lane: usize) {
+        match classify(space, address).0 {
+            Space::Global => self.global.push((address, address.saturating_add(size))),
+            Space::Shared => self.shared.push((lane, address)),
+            Space::Local => self.lines.entry(line).or_default().add(Count::LocalBytes, size),
+            _ => {}
+        }
+    }
+
+    /// Takes the accesses of a copy or a matrix instruction. Gives the size of the shared ones.
+    fn reach_logged(&mut self, cx: &mut Cx<'_>, note: &Note, line: u32) -> Option<u64> {
+        let (events, mut shared) = (cx.cache.events.as_mut()?, None);
+        for event in events.drain(..) {
+            let Event::Touched { access, address, lane } = event else { continue };
+            let is_global = classify(access.space, address).0 == Space::Global;
+            match note.role {
+                // Only these ask for shared memory a lane at a time, as loads and stores do.
+                Role::Copy | Role::Matrix if !is_global && note.flops == 0 && access.size >= 4 => {
+                    let is_next = self.shared.last().is_none_or(|&(last, _)| Some(last) < lane);
+                    self.shared.extend(lane.filter(|_| is_next).map(|lane| (lane, address)));
+                    shared = Some(access.size);
+                }
+                Role::Copy | Role::Matrix | Role::BulkLoad | Role::BulkStore | Role::BulkReduce
+                    if is_global =>
+                {
+                    self.reach(line, access.space, address, access.size, 0);
+                }
+                _ => {}
+            }
+        }
+        shared
+    }
+
+    fn count_memory(&mut self, line: u32, size: u64) {
+        if self.global.is_empty() && self.shared.is_empty() {
+            return;
+        }
+        let counts = self.lines.entry(line).or_default();
+        self.global.sort_unstable();
+        let (mut bytes, mut reached, mut next) = (0, 0, 0);
+        for (start, end) in self.global.drain(..) {
+            bytes += end.saturating_sub(start.max(reached));
+            reached = reached.max(end);
+            for sector in next.max(start / SECTOR)..end.div_ceil(SECTOR) {
+                counts.add(Count::Sectors, 1);
+                *self.touched.entry(sector / 64).or_default() |= 1 << (sector % 64);
+                next = sector + 1;
+            }
+        }
+        counts.add(Count::NeededSectors, bytes.div_ceil(SECTOR));
+
+        // One pass serves 128 bytes: a warp's words, or half or a quarter of its wider accesses.
+        let (words, mut seen) = (size.div_ceil(4).max(1) as usize, Vec::new());
+        let pass = |&(lane, _): &(usize, u64)| lane * words / BANKS;
+        counts.add(Count::SharedAccesses, (!self.shared.is_empty()).into());
+        for group in self.shared.chunk_by(|a, b| pass(a) == pass(b)) {
+            seen.clear();
+            seen.extend(group.iter().map(|&(_, address)| address / 4));
+            seen.sort_unstable();
+            seen.dedup();
+            // Wide accesses are aligned, so their first words meet wherever their others do.
+            let mut banks = [0; BANKS];
+            seen.iter().for_each(|&word| banks[word as usize % BANKS] += 1);
+            counts.add(Count::Conflicts, banks.into_iter().fold(1, u64::max) - 1);
+        }
+        self.shared.clear();
+    }
+
+    pub(super) fn absorb(&mut self, other: Self) {
+        for (line, Counts(more)) in other.lines {
+            let Counts(counts) = self.lines.entry(line).or_default();
+            counts.iter_mut().zip(more).for_each(|(count, more)| *count += more);
+        }
+        other
+            .touched
+            .into_iter()
+            .for_each(|(at, bits)| *self.touched.entry(at).or_default() |= bits);
+    }
+
+    /// The fields of the launch's record.
+    pub(super) fn conclude(self, blocks: u64) -> String {
+        let distinct: u64 = self.touched.values().map(|bits| u64::from(bits.count_ones())).sum();
+        let lines = self.lines.iter().map(|(line, counts)| format!("[{line},{}]", array(counts.0)));
+        format!(
+            "\"blocks_run\":{blocks},\"distinct_sectors\":{distinct},\"lines\":{}",
+            array(lines)
+        )
+    }
+}

@@ -1,0 +1,173 @@
+//! Follows undefined bits through registers, so that only their use is a finding.
+//!
+//! Memory has a second copy in which a set bit is undefined. A register is listed only while it has
+//! such bits, so code that has none runs with one test for each op.
+
+use super::note::{Note, Spread};
+use crate::exec::{Action, Class, Cx, Lanes, Reg, Step, lanes};
+
+/// Where undefined bits came from.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Cause {
+    /// A read of shared or global memory.
+    Memory,
+    /// A read of the stack or the heap, where values have padding and unused variants.
+    Value,
+    /// A shuffle from a lane that took no part.
+    Shuffle,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Origin {
+    pub line: u32,
+    pub cause: Cause,
+    /// Whether they have been through arithmetic, and not only copied.
+    pub is_computed: bool,
+}
+
+#[derive(Clone)]
+pub(super) struct Taint {
+    pub bits: Lanes<u64>,
+    pub origin: Origin,
+}
+
+impl Taint {
+    /// The first lane of `mask` with any of these `bits` undefined.
+    pub fn lane(&self, mask: u32, bits: u64) -> Option<usize> {
+        lanes(mask).find(|&lane| self.bits[lane] & bits != 0)
+    }
+}
+
+/// The registers of a frame that have undefined bits.
+#[derive(Default)]
+pub(crate) struct Taints {
+    registers: Vec<Reg>,
+    /// For each, the lanes that have any, and which.
+    taints: Vec<(u32, Taint)>,
+}
+
+impl Taints {
+    pub fn clear(&mut self) {
+        self.registers.clear();
+        self.taints.clear();
+    }
+
+    #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        self.registers.is_empty()
+    }
+
+    /// The undefined bits of `reg`, if a lane of `mask` has any.
+    pub(super) fn get(&self, reg: Reg, mask: u32) -> Option<&Taint> {
+        let (lanes, taint) = &self.taints[self.registers.iter().position(|&it| it == reg)?];
+        (lanes & mask != 0).then_some(taint)
+    }
+
+    /// Sets the undefined bits of the lanes of `mask`, which `None` makes none.
+    pub(super) fn set(&mut self, reg: Reg, mask: u32, new: Option<&Taint>) {
+        let index = match (self.registers.iter().position(|&it| it == reg), new) {
+            (Some(index), _) => index,
+            (None, None) => return,
+            (None, Some(new)) => {
+                self.registers.push(reg);
+                self.taints.push((0, Taint { bits: [0; 32], origin: new.origin }));
+                self.taints.len() - 1
+            }
+        };
+        let whole = match reg.class() {
+            Class::Pred => 1,
+            Class::Word => u32::MAX.into(),
+            Class::Long => u64::MAX,
+        };
+        let (tainted, taint) = &mut self.taints[index];
+        *tainted &= !mask;
+        for lane in lanes(mask) {
+            taint.bits[lane] = new.map_or(0, |new| new.bits[lane] & whole);
+            *tainted |= u32::from(taint.bits[lane] != 0) << lane;
+        }
+        taint.origin = new.filter(|_| *tainted & mask != 0).map_or(taint.origin, |new| new.origin);
+        if *tainted == 0 {
+            self.registers.swap_remove(index);
+            self.taints.swap_remove(index);
+        }
+    }
+}
+
+impl Cx<'_> {
+    #[inline]
+    pub(super) fn taints(&mut self) -> &mut Taints {
+        &mut self.warp.stack.frames[self.frame as usize].taints
+    }
+}
+
+/// Runs a pure op whose first `written` arguments are results, and works out their undefined bits.
+pub(super) fn compute(
+    cx: &mut Cx<'_>,
+    (inner, note, spread): (&dyn Action, &Note, Spread),
+    (args, written): (&[Reg], usize),
+    mask: u32,
+) -> Step {
+    let (targets, sources) = args.split_at(written);
+    let taints = &cx.frame().taints;
+    let tainted = sources.iter().filter_map(|&reg| Some((reg, taints.get(reg, mask)?.clone())));
+    let tainted: Vec<_> = tainted.collect();
+    let Some((_, first)) = tainted.first() else {
+        targets.iter().for_each(|&reg| cx.taints().set(reg, mask, None));
+        return inner.run(cx, args, mask);
+    };
+    let mut result = Taint { bits: [0; 32], origin: first.origin };
+    result.origin.is_computed = spread != Spread::Exactly
+        || tainted.iter().any(|(reg, it)| it.origin.is_computed || reg.class() == Class::Pred);
+    if let (Spread::Exactly, &[target]) = (spread, targets) {
+        result.bits = differences(cx, inner, args, &tainted, mask)?;
+        cx.taints().set(target, mask, Some(&result));
+    } else {
+        for lane in lanes(mask) {
+            let bits = tainted.iter().fold(0, |bits, (reg, taint)| {
+                bits | taint.bits[lane]
+                    & if reg.class() == Class::Word { note.operand_bits } else { !0 }
+            });
+            result.bits[lane] = match spread {
+                Spread::Upward if targets[0].class() != Class::Pred => bits | bits.wrapping_neg(),
+                _ => u64::from(bits != 0).wrapping_neg(),
+            };
+        }
+        targets.iter().for_each(|&reg| cx.taints().set(reg, mask, Some(&result)));
+    }
+    inner.run(cx, args, mask)
+}
+
+/// The bits of an op's result that change as its undefined operands do. Trying the op itself is
+/// exact for masks, shifts and choices, with no rule for each.
+fn differences(
+    cx: &mut Cx<'_>,
+    inner: &dyn Action,
+    args: &[Reg],
+    tainted: &[(Reg, Taint)],
+    mask: u32,
+) -> crate::error::Result<Lanes<u64>> {
+    let read = |cx: &Cx<'_>, reg| {
+        let mut values = [0; 32];
+        cx.read(reg, &mut values);
+        values
+    };
+    let (target, saved) = (read(cx, args[0]), tainted.iter().map(|(reg, _)| read(cx, *reg)));
+    let saved: Vec<_> = saved.collect();
+    let (mut ever, mut always) = ([0; 32], [u64::MAX; 32]);
+    // All clear and all set; and where there are several, the first against the others.
+    for [first, others] in [[0, 0], [!0, !0], [0, !0], [!0, 0]].into_iter().take(2 * tainted.len())
+    {
+        for (index, ((reg, taint), values)) in tainted.iter().zip(&saved).enumerate() {
+            let fill = if index == 0 { first } else { others };
+            let tried = |lane: usize| values[lane] & !taint.bits[lane] | fill & taint.bits[lane];
+            cx.write(*reg, mask, &std::array::from_fn(tried));
+        }
+        inner.run(cx, args, mask)?;
+        for (lane, value) in read(cx, args[0]).into_iter().enumerate() {
+            (ever[lane], always[lane]) = (ever[lane] | value, always[lane] & value);
+        }
+        cx.write(args[0], mask, &target);
+    }
+    tainted.iter().zip(&saved).for_each(|((reg, _), values)| cx.write(*reg, mask, values));
+    Ok(std::array::from_fn(|lane| ever[lane] ^ always[lane]))
+}

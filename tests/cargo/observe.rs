@@ -1,0 +1,156 @@
+//! `sanitize` and `profile`, on the one program in `tests/planted`.
+
+use std::collections::BTreeSet;
+use std::process::Command;
+use std::{env, fs};
+
+use serde_json::Value;
+use warplift_test_support::{Run, nvidia, root, warplift};
+
+/// `cargo warplift OPTIONS` on that program, which is given `mode`.
+fn on_planted(options: &str, mode: &str) -> Command {
+    let mut command = warplift();
+    command.args(options.split(' ')).args(["-p", "warplift-planted", "--arch", "sm_90", "--"]);
+    command.args(mode.split(' ')).env("CARGO_TERM_COLOR", "never").env_remove("WARPLIFT_SIM_ARCH");
+    command
+}
+
+fn report(options: &str, mode: &str, code: i32) -> Value {
+    let ran = on_planted(&format!("{options} --json"), mode).ran();
+    assert_eq!(ran.status.code(), Some(code), "{}\n{}", ran.stdout, ran.stderr);
+    let report: Value = serde_json::from_str(&ran.stdout).unwrap();
+    assert_eq!(report["version"], 1);
+    report
+}
+
+fn items(array: &Value) -> impl Iterator<Item = &Value> {
+    array.as_array().unwrap().iter()
+}
+
+/// A kind of finding, and its lines.
+type Finding = (String, BTreeSet<String>);
+
+fn findings(report: &Value) -> BTreeSet<Finding> {
+    let line = |site: &Value| {
+        let place = &site["trace"][0];
+        format!("{}:{}", place["file"].as_str().unwrap(), place["line"])
+    };
+    let finding =
+        |it: &Value| (it["kind"].as_str().unwrap().into(), items(&it["sites"]).map(line).collect());
+    items(&report["findings"]).map(finding).collect()
+}
+
+/// What the comments in the cases say must be found.
+fn planted() -> BTreeSet<Finding> {
+    let mut cases = Vec::<Finding>::new();
+    for name in ["memory", "races", "waits"] {
+        let path = format!("tests/planted/src/{name}.rs");
+        for (number, line) in (1..).zip(fs::read_to_string(root().join(&path)).unwrap().lines()) {
+            cases.extend(line.contains("cases.run").then(Finding::default));
+            let kind = line.split_once("//~ ").map(|(_, kind)| kind);
+            if kind.is_some() || line.ends_with("//^") {
+                let case = cases.last_mut().unwrap();
+                case.0 += kind.unwrap_or_default();
+                case.1.insert(format!("{path}:{number}"));
+            }
+        }
+    }
+    cases.into_iter().filter(|case| !case.0.is_empty()).collect()
+}
+
+#[test]
+fn each_planted_bug_is_found_at_its_lines_and_nothing_else_is() {
+    let (report, expected) = (report("sanitize", "bugs", 86), planted());
+    let found = findings(&report);
+    let [missed, extra] = [&expected - &found, &found - &expected];
+    assert!(missed.is_empty() && extra.is_empty(), "missed {missed:#?}\nand found {extra:#?}");
+    assert!(expected.len() >= 50, "only {} cases", expected.len());
+    let names: BTreeSet<_> =
+        items(&report["findings"]).filter_map(|it| it["memory"]["name"].as_str()).collect();
+    assert_eq!(names, ["CELLS", "NEXT", "TABLE", "TILE", "data", "gone"].into());
+}
+
+#[test]
+fn the_mended_twins_are_clean_in_every_schedule() {
+    let report = report("sanitize --seeds 4", "mended", 0);
+    assert_eq!(findings(&report), BTreeSet::new());
+    assert!(report["launches"].as_u64().unwrap() >= 4 * planted().len() as u64);
+}
+
+#[test]
+fn seeds_find_a_race_that_needs_another_order_and_replay_it() {
+    on_planted("sanitize", "scheduled").succeeds();
+    let explored = &report("sanitize --seeds 4", "scheduled", 86)["findings"][0];
+    let seed = &explored["seed"];
+    let replayed = report(&format!("sanitize --seed {seed} --tool racecheck"), "scheduled", 86);
+    assert_eq!(replayed["findings"][0]["sites"], explored["sites"]);
+    let shown = on_planted(&format!("sanitize --seed {seed}"), "scheduled").fails().stderr;
+    for part in [
+        "error[race]: data race between blocks",
+        "*it.data = 1;",
+        "earlier write: block (",
+        "`data`",
+    ] {
+        assert!(shown.contains(part), "no {part:?} in {shown}");
+    }
+    on_planted(&format!("sanitize --seed {seed} --tool memcheck,initcheck"), "scheduled")
+        .succeeds();
+}
+
+#[test]
+fn names_a_bad_option() {
+    for (options, complaint) in [
+        ("sanitize --tool leakcheck", "there is no tool `leakcheck`"),
+        ("sanitize --seeds 0", "`--seeds` takes a whole number from 1"),
+        ("sanitize --gpu --json", "are for the simulator"),
+        ("profile --sample half", "`--sample` takes a whole number from 1"),
+    ] {
+        assert!(on_planted(options, "bugs").fails().stderr.contains(complaint), "{options}");
+    }
+}
+
+#[test]
+fn transposes_have_the_counts_that_paper_gives() {
+    // A matrix of 128 by 128 is 512 warps, each of whose rows of 32 floats is 4 sectors.
+    const WARPS: u64 = 512;
+    for options in ["profile", "profile --sample 4"] {
+        let report = report(options, "counted 128", 0);
+        let counts = |kernel: &str, names: [&str; 3]| {
+            let is_it = |it: &&Value| it["kernel"].as_str().unwrap().contains(kernel);
+            let counts = &items(&report["kernels"]).find(is_it).unwrap()["counts"];
+            names.map(|name| counts[name].as_u64().unwrap())
+        };
+        let memory = ["sectors", "needed_sectors", "bank_conflicts"];
+        assert_eq!(counts("naive", memory), [(32 + 4) * WARPS, 8 * WARPS, 0]);
+        assert_eq!(counts("<32>", memory), [8 * WARPS, 8 * WARPS, 31 * WARPS]);
+        assert_eq!(counts("<33>", memory), [8 * WARPS, 8 * WARPS, 0]);
+        assert_eq!(counts("<33>", ["shared_accesses", "checks", "atomics"]), [2 * WARPS, WARPS, 0]);
+        // Eight lanes of each warp store 16 bytes and load 4, and make one multiply-add.
+        let lanes = 8 * WARPS;
+        assert_eq!(
+            counts("assorted", ["local_bytes", "atomics", "flops"]),
+            [20 * lanes, lanes, 2 * lanes]
+        );
+        let kinds: Vec<_> =
+            items(&report["findings"]).map(|it| it["kind"].as_str().unwrap()).collect();
+        assert_eq!((kinds.len(), &kinds[..2]), (3, &["bank-conflicts", "uncoalesced"][..]));
+    }
+}
+
+#[test]
+fn the_page_keeps_source_as_text_and_has_registers_from_ptxas() {
+    let folder = tempfile::tempdir().unwrap();
+    let page = folder.path().join("café.html");
+    let mut command = on_planted(&format!("profile --html {}", page.display()), "counted 64");
+    // Not `CUDA_HOME`, on which cudarc's build depends.
+    let path = env::var_os("PATH").unwrap_or_default();
+    let path = env::join_paths(env::split_paths(&path).chain([nvidia::toolkit().join("bin")]));
+    let shown = command.env("PATH", path.unwrap()).succeeds().stderr;
+    for part in ["registers, 100% occupancy", "warning[uncoalesced]", "not times on a GPU"] {
+        assert!(shown.contains(part), "no {part:?} in {shown}");
+    }
+    let page = fs::read_to_string(page).unwrap();
+    assert!(
+        page.contains("&#60;script&#62;") && !page.contains("<script") && page.contains("<circle")
+    );
+}

@@ -1,0 +1,69 @@
+//! Transposes whose counts can be worked out on paper, and a kernel with a bit of everything else.
+
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use warplift::prelude::*;
+
+#[cuda_module]
+mod kernels {
+    use super::*;
+
+    #[kernel]
+    pub fn naive(n: usize, input: &[f32], mut out: DisjointSlice<f32, Runtime2DIndex>) {
+        let (row, col) = (thread::index_2d_row(), thread::index_2d_col());
+        let value = input[col * n + row]; // </td><script>document.title = "ran"</script>
+        if let Some(element) = thread::index_2d_runtime(&out).and_then(|it| out.get_mut(it)) {
+            *element = value;
+        }
+    }
+
+    /// Goes through a tile whose rows are `WIDTH` apart.
+    #[kernel]
+    pub fn tiled<const WIDTH: usize>(
+        n: usize,
+        input: &[f32],
+        mut out: DisjointSlice<f32, Runtime2DIndex>,
+    ) {
+        static TILE: SharedCells<f32, { 32 * 33 }> = SharedCells::UNINIT;
+        let (x, y) = (thread::threadIdx_x() as usize % 32, thread::threadIdx_y() as usize % 32);
+        let (top, left) = (thread::blockIdx_x() as usize * 32, thread::blockIdx_y() as usize * 32);
+        TILE.set(y * WIDTH + x, input[(top + y) * n + left + x]);
+        sync_threads();
+        if let Some(element) = thread::index_2d_runtime(&out).and_then(|it| out.get_mut(it)) {
+            *element = TILE.get(x * WIDTH + y);
+        }
+    }
+
+    #[kernel]
+    pub fn assorted(input: &[f32], counts: &[AtomicU32]) {
+        let index = thread::index_1d().get();
+        if index % 4 == 0 {
+            let value = input[index].mul_add(0.5, 1.0);
+            let table = std::hint::black_box([value as u32; 4]);
+            counts[0].fetch_add(table[index / 4 % 4], Relaxed);
+        }
+    }
+}
+
+/// Transposes a matrix of `n` by `n`, a multiple of 32, in each way.
+pub fn run(n: usize) {
+    let context = CudaContext::new(0).unwrap();
+    let (stream, module) = (context.default_stream(), kernels::load(&context).unwrap());
+    let values: Vec<_> = (0..n * n).map(|index| index as f32).collect();
+    let input = DeviceBuffer::from_host(&stream, &values).unwrap();
+    let mut out = DeviceBuffer::zeroed(&stream, n * n).unwrap();
+    let mut counts = DeviceBuffer::<u32>::zeroed(&stream, 1).unwrap();
+    let (side, width) = (n as u32 / 32, n as u32);
+    let square =
+        LaunchConfig { grid_dim: (side, side, 1), block_dim: (32, 32, 1), shared_mem_bytes: 0 };
+    unsafe {
+        module.naive(&stream, square, n, &input, RowWidth::new(&mut out, width)).unwrap();
+        module.tiled::<32>(&stream, square, n, &input, RowWidth::new(&mut out, width)).unwrap();
+        module.tiled::<33>(&stream, square, n, &input, RowWidth::new(&mut out, width)).unwrap();
+        let line = LaunchConfig::for_num_elems(width * width);
+        module.assorted(&stream, line, &input, counts.as_atomic()).unwrap();
+    }
+    let out = out.to_host_vec(&stream).unwrap();
+    let right = (0..n * n).filter(|&at| out[at] == values[at % n * n + at / n]).count();
+    println!("{right} of {} elements are transposed", n * n);
+}
