@@ -36,7 +36,7 @@ fn each_option_changes_only_what_it_says() {
         with_toolkit("pipeline --profile dev --arch sm_90 --resources --materialize-cubin");
     let files: Vec<_> = staged.stdout.lines().map(|file| fs::read(file).unwrap()).collect();
     let [lifted, .., plain, cubin] = &files[..] else { panic!("{}", staged.stdout) };
-    assert!(files.len() == 7 && cubin.starts_with(b"\x7fELF"));
+    assert!(files.len() == 8 && cubin.starts_with(b"\x7fELF"));
     assert_has(str::from_utf8(lifted).unwrap(), "helpers4pick");
     let plain = str::from_utf8(plain).unwrap();
     for part in [

@@ -31,7 +31,7 @@ fn errors(case: &Path, library: &Path) -> String {
     rustc.args(["--edition=2024", "--emit=metadata", "--error-format=short", "--out-dir"]);
     rustc.arg(target_dir().join("ui"));
     rustc.arg(format!("--extern=warplift={}", library.display()));
-    rustc.arg(format!("-Ldependency={}", library.with_file_name("deps").display()));
+    rustc.arg(format!("-Ldependency={}", library.parent().unwrap().display()));
     let output = rustc.fails().stderr;
     let placed = output.lines().filter_map(|line| {
         let mut numbers = line.split(':').skip(1).map(str::parse::<u32>);

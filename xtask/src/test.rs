@@ -109,7 +109,7 @@ fn assemble(executable: &Path) -> Result<usize> {
             nvidia::try_ptxas(ptx, &module.arch).map_err(|log| anyhow!(log))?;
         } else {
             ensure!(nvidia::target_of(ptx) == module.arch, "the PTX is not for {}", module.arch);
-            nvidia::check_quickly(ptx).map_err(|log| anyhow!(log))?;
+            nvidia::check_separately(ptx).map_err(|log| anyhow!(log))?;
         }
         multiplies += gemm::check(&module)?;
     }

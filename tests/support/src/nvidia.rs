@@ -51,6 +51,11 @@ pub fn check_quickly(ptx: &str) -> Result<(), String> {
     assemble(ptx, &["-arch", target_of(ptx), "-O0"]).map(drop)
 }
 
+/// The same, but each function is assembled once, and not again for every kernel that calls it.
+pub fn check_separately(ptx: &str) -> Result<(), String> {
+    assemble(ptx, &["-arch", target_of(ptx), "-O0", "--compile-only"]).map(drop)
+}
+
 fn assemble(ptx: &str, flags: &[&str]) -> Result<Cubin, String> {
     let folder = tempfile::tempdir().expect("a temporary folder");
     fs::write(folder.path().join("module.ptx"), ptx).expect("a temporary file");

@@ -84,7 +84,11 @@ pub fn unmark(program: &Program) {
 /// Tries the whole of a kernel, then its outer loops, then the loops in their unchecked versions.
 /// Says whether it copied anything.
 fn version_function(program: &Program, function: Value, is_entry: bool) -> bool {
-    let (mut whole, mut copied) = (is_entry, false);
+    // With no loop there is too little to gain to be worth two of each barrier.
+    let goes_on = |it: &Value| it.block().terminator().opcode() != Opcode::Unreachable;
+    let meets = function.instructions().filter(goes_on).any(Value::is_convergent);
+    let mut whole = is_entry && !(meets && Flow::new(function).loops.is_empty());
+    let mut copied = false;
     // The headers of the loops that were tried last. At first that is the function itself.
     let mut parents = HashSet::from([None]);
     let mut originals: Option<HashSet<Block>> = None;
