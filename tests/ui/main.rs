@@ -33,7 +33,9 @@ fn errors(case: &Path, library: &Path) -> String {
     rustc.arg(format!("--extern=warplift={}", library.display()));
     rustc.arg(format!("-Ldependency={}", library.parent().unwrap().display()));
     let output = rustc.fails().stderr;
-    let placed = output.lines().filter_map(|line| {
+    // A note may point into the library, by a path that differs between checkouts.
+    let is_library_note = |line: &&str| line.starts_with('/') && line.contains(": note: ");
+    let placed = output.lines().filter(|line| !is_library_note(line)).filter_map(|line| {
         let mut numbers = line.split(':').skip(1).map(str::parse::<u32>);
         Some((numbers.next()?.ok()?, numbers.next()?.ok()?, line))
     });

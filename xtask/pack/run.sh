@@ -3,6 +3,7 @@
 # Usage: ./run.sh [FILTER]    What each failing test printed goes to failures.log.
 
 cd "$(dirname "$0")" || exit 2
+tar -xzf tests.tar.gz || exit 2
 # The simulator must never stand in here.
 export WARPLIFT_DEVICE=cuda
 limit=300

@@ -41,8 +41,14 @@ pub fn run() -> Result<()> {
     }
     for (file, name) in programs {
         show(command("strip").arg(file).arg("-o").arg(pack.join(&name)))?;
-        bytes += fs::metadata(pack.join(name))?.len();
+        if !name.starts_with("tests/") {
+            bytes += fs::metadata(pack.join(name))?.len();
+        }
     }
+    // The suites are mostly PTX, which is text.
+    show(command("tar").current_dir(&pack).args(["-czf", "tests.tar.gz", "tests"]))?;
+    fs::remove_dir_all(pack.join("tests"))?;
+    bytes += fs::metadata(pack.join("tests.tar.gz"))?.len();
     let megabytes = bytes as f64 / 1e6;
     ensure!(bytes < MOST_BYTES, "the pack has grown to {megabytes:.1} MB");
     println!(
