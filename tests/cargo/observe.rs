@@ -142,7 +142,6 @@ fn the_page_keeps_source_as_text_and_has_registers_from_ptxas() {
     let folder = tempfile::tempdir().unwrap();
     let page = folder.path().join("café.html");
     let mut command = on_planted(&format!("profile --html {}", page.display()), "counted 64");
-    // Not `CUDA_HOME`, on which cudarc's build depends.
     let path = env::var_os("PATH").unwrap_or_default();
     let path = env::join_paths(env::split_paths(&path).chain([nvidia::toolkit().join("bin")]));
     let shown = command.env("PATH", path.unwrap()).succeeds().stderr;

@@ -34,6 +34,6 @@ for suite in tests/*; do
     done
 done
 
-echo "$passed passed, $failed failed, $ignored ignored, $skipped skipped as the GPU is too old"
+echo "$passed passed, $failed failed, $ignored ignored, $skipped skipped for want of a newer GPU or a library"
 [ "$failed" -eq 0 ] || { echo "See $PWD/failures.log"; exit 1; }
 [ "$passed" -gt 0 ] || { echo "No test ran"; exit 1; }

@@ -88,7 +88,7 @@ fn suites(checks: &Checks, profile: &str) {
             Ok(())
         });
         if profile == "release" {
-            checks.check(&title("through cudarc on the test driver"), || {
+            checks.check(&title("on the test driver"), || {
                 show_whole(suite.test(profile).on_test_driver())
             });
         }

@@ -1,4 +1,4 @@
-//! What the macros' output calls. None of it is stable.
+//! What the macros' output and Warplift's other crates call. None of it is stable.
 
 use std::sync::Arc;
 
@@ -6,6 +6,7 @@ use warplift_abi::image::Module;
 use warplift_abi::printf;
 
 use crate::driver::Transfer;
+pub use crate::foreign::{Loan, error, foreign_stream};
 use crate::instance::Instance;
 pub use crate::launch::arguments::Arg;
 pub use crate::launch::destination::{Deferred, Destination, Later};

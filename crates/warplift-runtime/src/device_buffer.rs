@@ -67,7 +67,8 @@ impl<T> DeviceBuffer<T> {
     ///
     /// # Safety
     /// Unless it has no bytes, `ptr` must start an allocation on the context's device that holds
-    /// `len` valid elements, and that nothing else uses or frees.
+    /// `len` valid elements, and that nothing else uses or frees. It may lie anywhere in one if the
+    /// buffer ends in [`into_raw_parts`](Self::into_raw_parts), and so frees nothing.
     pub unsafe fn from_raw_parts(ptr: CUdeviceptr, len: usize, ctx: Arc<CudaContext>) -> Self {
         let bytes = len.saturating_mul(size_of::<T>());
         Self::typed(Allocation::new(ptr, len, bytes, Source::Device, ctx))

@@ -23,6 +23,7 @@ mod allocation;
 mod buffer_view;
 mod device_copy;
 mod driver;
+mod foreign;
 mod graph;
 mod image;
 mod instance;

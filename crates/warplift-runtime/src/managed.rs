@@ -21,7 +21,7 @@ impl<T: DeviceCopy> DeviceBuffer<T> {
         struct Loan<'a>(&'a dyn Tracked);
         impl Drop for Loan<'_> {
             fn drop(&mut self) {
-                lock(self.0.users()).on_host = false;
+                lock(self.0.users()).away = None;
             }
         }
 
@@ -31,8 +31,8 @@ impl<T: DeviceCopy> DeviceBuffer<T> {
             ));
         }
         let mut users = lock(self.raw.users());
-        users.refuse_on_host().and_then(|()| users.finish())?;
-        users.on_host = true;
+        users.refuse_away().and_then(|()| users.finish())?;
+        users.away = Some("the buffer is lent to the host by `with_host`");
         drop(users);
         let _loan = Loan(&self.raw);
         let start = with_exposed_provenance_mut(self.raw.address as usize);

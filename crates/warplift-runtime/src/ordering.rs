@@ -28,8 +28,12 @@ pub(crate) struct Users {
     queues: Vec<Arc<Queue>>,
     /// Whether there were earlier uses.
     follows: bool,
-    /// Whether the host is reading or writing the memory itself.
-    pub on_host: bool,
+    /// Why no stream can use the memory, if none can. Then none is listed.
+    pub away: Option<&'static str>,
+    /// The streams on which another library may be using it, at any moment and unseen.
+    pub lent: Vec<(Arc<Queue>, Access)>,
+    /// Whether it is another library's.
+    pub borrowed: bool,
 }
 
 impl Users {
@@ -39,6 +43,7 @@ impl Users {
     pub fn admit(&mut self, queue: &Arc<Queue>, access: Access) -> Result<()> {
         if let [only] = &self.queues[..]
             && Arc::ptr_eq(only, queue)
+            && self.lent.is_empty()
         {
             self.follows |= access != self.access;
             self.access = access;
@@ -47,17 +52,19 @@ impl Users {
         self.admit_among_others(queue, access)
     }
 
-    /// Fails while the host has the memory, when no stream is listed.
-    pub fn refuse_on_host(&self) -> Result<()> {
-        if self.on_host {
-            return Err(DriverError::illegal("the buffer is lent to the host by `with_host`"));
-        }
-        Ok(())
+    /// Fails if the memory is [`away`](Self::away).
+    pub fn refuse_away(&self) -> Result<()> {
+        self.away.map_or(Ok(()), |why| Err(DriverError::illegal(why)))
     }
 
     fn admit_among_others(&mut self, queue: &Arc<Queue>, access: Access) -> Result<()> {
-        self.refuse_on_host()?;
+        self.refuse_away()?;
         let is_other = |other: &&Arc<Queue>| !Arc::ptr_eq(other, queue);
+        let writes = |theirs| [access, theirs].contains(&Access::Write);
+        if self.lent.iter().any(|(other, theirs)| is_other(&other) && writes(*theirs)) {
+            let why = "the buffer is lent to another library, on another stream";
+            return Err(DriverError::illegal(why));
+        }
         if access != self.access || access == Access::Write {
             self.queues.iter().filter(is_other).try_for_each(|other| queue.follow(other))?;
             self.follows |= !self.queues.is_empty();

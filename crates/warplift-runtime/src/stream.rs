@@ -3,7 +3,7 @@
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use crate::asynchronous::Waiter;
 use crate::driver::{Handle, Transfer};
@@ -23,6 +23,8 @@ pub(crate) struct Queue {
     /// What it has been given, if it exists to capture a graph.
     pub capture: Option<Mutex<Capture>>,
     pub waiter: Waiter,
+    /// What keeps the handle alive, if it is another library's.
+    pub owner: OnceLock<Box<dyn Send + Sync>>,
 }
 
 impl Queue {
@@ -43,6 +45,7 @@ impl Queue {
             closed: false.into(),
             capture,
             waiter,
+            owner: OnceLock::new(),
         })
     }
 
@@ -110,7 +113,7 @@ impl Queue {
 impl Drop for Queue {
     fn drop(&mut self) {
         self.session.watch.remove_stream(&self.launches);
-        if self.handle != 0 {
+        if self.handle != 0 && self.owner.get().is_none() {
             // SAFETY: this is the only owner. The driver still finishes the stream's work.
             let _ = self.session.call(|driver| unsafe { driver.destroy_stream(self.handle) });
         }

@@ -41,6 +41,7 @@ mod device;
 mod extended;
 mod graph;
 pub mod header;
+mod libraries;
 mod mapping;
 mod memory;
 mod module;

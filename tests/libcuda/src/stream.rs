@@ -17,7 +17,7 @@ enum Work {
 }
 
 /// A stream, and how much of its work comes before.
-type Position = (Handle, usize);
+pub type Position = (Handle, usize);
 
 pub struct Stream {
     pub device: usize,
@@ -59,6 +59,11 @@ impl State {
             None => self.push(stream, Work::Run(Arc::new(run)))?,
         }
         Ok(())
+    }
+
+    /// Makes a stream's later work wait until another has come to a position.
+    pub fn wait(&mut self, stream: Handle, position: Position) -> Outcome {
+        self.push(stream, Work::Wait(position))
     }
 
     fn push(&mut self, stream: Handle, work: Work) -> Outcome {
@@ -125,7 +130,7 @@ calls! { state;
     fn cuStreamWaitEvent(stream: Handle, event: Handle, flags: u32) {
         valid(flags == 0)?;
         match state.event(event)?.recording {
-            Some((position, _)) => state.push(stream, Work::Wait(position)),
+            Some((position, _)) => state.wait(stream, position),
             None => state.end(stream).map(drop),
         }
     }

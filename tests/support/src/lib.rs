@@ -56,17 +56,18 @@ pub fn tool() -> &'static Path {
     &TOOL
 }
 
-/// A folder that holds the test driver as `libcuda.so`, built on first use.
+/// A folder that holds the test driver as `libcuda.so`, cuBLAS and NCCL, built on first use.
 pub fn test_driver_folder() -> &'static Path {
     static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
         let library = build("warplift-test-libcuda", "dev");
         let folder = target_dir().join("test-driver");
         let _alone = lock("test-driver");
         fs::create_dir_all(&folder).expect("the target directory is writable");
-        let link = folder.join("libcuda.so");
-        if !fs::read_link(&link).is_ok_and(|target| target == library) {
-            let _ = fs::remove_file(&link);
-            os::unix::fs::symlink(library, link).expect("the target directory is writable");
+        for link in ["libcuda.so", "libcublas.so", "libnccl.so"].map(|name| folder.join(name)) {
+            if !fs::read_link(&link).is_ok_and(|target| target == library) {
+                let _ = fs::remove_file(&link);
+                os::unix::fs::symlink(&library, link).expect("the target directory is writable");
+            }
         }
         folder
     });
@@ -133,7 +134,7 @@ pub trait Run {
     fn fails(&mut self) -> Ran;
     /// Makes its kernels run on the simulator.
     fn on_simulator(&mut self) -> &mut Self;
-    /// Makes its kernels run through cudarc, on the test driver.
+    /// Makes its kernels run on the test driver.
     fn on_test_driver(&mut self) -> &mut Self;
 }
 

@@ -10,7 +10,6 @@ use crate::{Run, cargo, command, lock, nvidia, root, target_dir, tool};
 /// Cargo's configuration for every project. No kernel reaches these crates, and no test times them.
 const CONFIGURATION: &str = "\
 [profile.release.package]
-cudarc.opt-level = 0
 serde_core.opt-level = 0
 warplift-runtime.opt-level = 0
 zerocopy.opt-level = 0
@@ -19,7 +18,6 @@ zerocopy.opt-level = 0
 debug = false
 
 [profile.dev.package]
-cudarc.debug = false
 warplift-runtime.debug = false
 warplift-sim.debug = false
 ";

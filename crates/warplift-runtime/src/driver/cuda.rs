@@ -3,11 +3,8 @@
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr::null_mut;
 
-use cudarc::driver::sys::{
-    self as cu, CUdevice_attribute as Device, CUfunction_attribute as Function,
-};
-
 use super::cuda_api::{self, Api};
+use super::cuda_h::*;
 use super::{
     Driver, Handle, Needs, Occupancy, Properties, Resource, Setting, Shape, Source, Transfer,
 };
@@ -17,12 +14,9 @@ use crate::{DeviceLaunchLimits, DriverError, LaunchConfig, sys};
 /// The most of the PTX compiler's log that an error shows.
 const LOG_BYTES: usize = 16 * 1024;
 
-/// The bits of a context's flags that say how a thread waits.
-const SCHEDULING: u32 = cu::CUctx_flags::CU_CTX_SCHED_MASK as u32;
-
 pub(super) struct Cuda {
     api: &'static Api,
-    device: cu::CUdevice,
+    device: CUdevice,
     context: Handle,
     has_pool: bool,
     /// Whether the host can use managed memory while kernels run. Under WSL2 it can't.
@@ -54,8 +48,8 @@ impl Cuda {
         }
         let device = call!(api => cuDeviceGet(ordinal as c_int))?;
         let has = |what| call!(api => cuDeviceGetAttribute(what, device)).map(|value| value != 0);
-        let has_pool = has(Device::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)?;
-        let shares_managed = has(Device::CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS)?;
+        let has_pool = has(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)?;
+        let shares_managed = has(CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS)?;
         let context = call!(api => cuDevicePrimaryCtxRetain(device))? as Handle;
         Ok(Self { api, device, context, has_pool, shares_managed })
     }
@@ -66,11 +60,11 @@ impl Cuda {
         Ok(flags)
     }
 
-    fn attribute(&self, attribute: Device) -> Result<u32> {
+    fn attribute(&self, attribute: CUdevice_attribute) -> Result<u32> {
         Ok(call!(self.api => cuDeviceGetAttribute(attribute, self.device))? as u32)
     }
 
-    fn function_attribute(&self, function: Handle, attribute: Function) -> Result<u32> {
+    fn function_attribute(&self, function: Handle, attribute: CUfunction_attribute) -> Result<u32> {
         Ok(call!(self.api => cuFuncGetAttribute(attribute, function as _))? as u32)
     }
 }
@@ -82,21 +76,19 @@ impl Drop for Cuda {
 }
 
 /// Runs `call` on the extensible form of a launch's shape.
-fn extended<T>(shape: &Shape, stream: Handle, call: impl FnOnce(&cu::CUlaunchConfig) -> T) -> T {
-    use cu::CUlaunchAttributeID::*;
-    let blank = |id| {
-        let value = cu::CUlaunchAttributeValue { pad: [0; 64] };
-        cu::CUlaunchAttribute { id, pad: [0; 4], value }
+fn extended<T>(shape: &Shape, stream: Handle, call: impl FnOnce(&CUlaunchConfig) -> T) -> T {
+    let attribute = |id, start: [u32; 3]| {
+        let mut value = [0; 16];
+        value[..3].copy_from_slice(&start);
+        CUlaunchAttribute { id, pad: 0, value }
     };
-    let mut all =
-        [blank(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION), blank(CU_LAUNCH_ATTRIBUTE_COOPERATIVE)];
-    if let Some((x, y, z)) = shape.cluster {
-        all[0].value.clusterDim = cu::CUlaunchAttributeValue_union__bindgen_ty_1 { x, y, z };
-    }
-    all[1].value.cooperative = 1;
+    let mut all = [
+        attribute(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, shape.cluster.unwrap_or_default().into()),
+        attribute(CU_LAUNCH_ATTRIBUTE_COOPERATIVE, [1, 0, 0]),
+    ];
     let used = &mut all[usize::from(shape.cluster.is_none())..1 + usize::from(shape.cooperative)];
     let LaunchConfig { grid_dim: grid, block_dim: block, shared_mem_bytes } = shape.config;
-    call(&cu::CUlaunchConfig {
+    call(&CUlaunchConfig {
         gridDimX: grid.0,
         gridDimY: grid.1,
         gridDimZ: grid.2,
@@ -124,7 +116,6 @@ impl Driver for Cuda {
     }
 
     fn properties(&self) -> Result<Properties> {
-        use Device::*;
         let get = |attribute| self.attribute(attribute);
         let mut name = [0_u8; 256];
         call!(self.api, cuDeviceGetName(name.as_mut_ptr().cast::<c_char>(), 255, self.device))?;
@@ -159,27 +150,27 @@ impl Driver for Cuda {
     fn setting(&self, setting: Setting) -> Result<usize> {
         match setting {
             Setting::StackSize => {
-                call!(self.api => cuCtxGetLimit(cu::CUlimit::CU_LIMIT_STACK_SIZE))
+                call!(self.api => cuCtxGetLimit(CU_LIMIT_STACK_SIZE))
             }
             Setting::HeapSize => {
-                call!(self.api => cuCtxGetLimit(cu::CUlimit::CU_LIMIT_MALLOC_HEAP_SIZE))
+                call!(self.api => cuCtxGetLimit(CU_LIMIT_MALLOC_HEAP_SIZE))
             }
-            Setting::SyncPolicy => Ok((self.flags()? & SCHEDULING) as usize),
+            Setting::SyncPolicy => Ok((self.flags()? & CU_CTX_SCHED_MASK) as usize),
         }
     }
 
     fn set(&self, setting: Setting, value: usize) -> Result<()> {
         match setting {
             Setting::StackSize => {
-                call!(self.api, cuCtxSetLimit(cu::CUlimit::CU_LIMIT_STACK_SIZE, value))
+                call!(self.api, cuCtxSetLimit(CU_LIMIT_STACK_SIZE, value))
             }
             Setting::HeapSize => {
-                call!(self.api, cuCtxSetLimit(cu::CUlimit::CU_LIMIT_MALLOC_HEAP_SIZE, value))
+                call!(self.api, cuCtxSetLimit(CU_LIMIT_MALLOC_HEAP_SIZE, value))
             }
             Setting::SyncPolicy => {
                 // A primary context reports this flag, and refuses to be given it.
-                let map_host = cu::CUctx_flags::CU_CTX_MAP_HOST as u32;
-                let flags = self.flags()? & !(SCHEDULING | map_host) | value as u32;
+                let map_host = CU_CTX_MAP_HOST;
+                let flags = self.flags()? & !(CU_CTX_SCHED_MASK | map_host) | value as u32;
                 call!(self.api, cuDevicePrimaryCtxSetFlags_v2(self.device, flags))
             }
         }
@@ -196,7 +187,7 @@ impl Driver for Cuda {
             }
             Source::Device | Source::Pool(_) => call!(self.api => cuMemAlloc_v2(bytes)),
             Source::Managed if self.shares_managed => {
-                let flags = cu::CUmemAttach_flags::CU_MEM_ATTACH_GLOBAL as u32;
+                let flags = CU_MEM_ATTACH_GLOBAL;
                 call!(self.api => cuMemAllocManaged(bytes, flags))
             }
             // With unified addressing, the device has this memory at the host's address.
@@ -237,7 +228,7 @@ impl Driver for Cuda {
     }
 
     fn allocate_host(&self, bytes: usize) -> Result<(*mut u8, u64)> {
-        let flags = cu::CU_MEMHOSTALLOC_PORTABLE | cu::CU_MEMHOSTALLOC_DEVICEMAP;
+        let flags = CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP;
         let host = call!(self.api => cuMemHostAlloc(bytes, flags))?;
         let mapped = call!(self.api => cuMemHostGetDevicePointer_v2(host, 0));
         if mapped.is_err() {
@@ -251,19 +242,18 @@ impl Driver for Cuda {
     }
 
     fn is_device_memory(&self, address: u64) -> bool {
-        use cu::CUpointer_attribute::*;
         let get = |attribute| {
             let mut value = 0_u32;
             call!(self.api, cuPointerGetAttribute((&raw mut value).cast(), attribute, address))
                 .map(|()| value)
         };
         // The driver counts managed memory as the device's, though the host can borrow from it.
-        get(CU_POINTER_ATTRIBUTE_MEMORY_TYPE) == Ok(cu::CUmemorytype::CU_MEMORYTYPE_DEVICE as u32)
+        get(CU_POINTER_ATTRIBUTE_MEMORY_TYPE) == Ok(CU_MEMORYTYPE_DEVICE)
             && get(CU_POINTER_ATTRIBUTE_IS_MANAGED) == Ok(0)
     }
 
     unsafe fn transfer(&self, transfer: Transfer, bytes: usize, stream: Handle) -> Result<()> {
-        let (api, stream) = (self.api, stream as cu::CUstream);
+        let (api, stream) = (self.api, stream as CUstream);
         match transfer {
             Transfer::Upload { to, from } => {
                 call!(api, cuMemcpyHtoDAsync_v2(to, from.cast(), bytes, stream))
@@ -285,7 +275,7 @@ impl Driver for Cuda {
     }
 
     fn create_stream(&self) -> Result<Handle> {
-        let flags = cu::CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
+        let flags = CU_STREAM_NON_BLOCKING;
         Ok(call!(self.api => cuStreamCreate(flags))? as Handle)
     }
 
@@ -313,7 +303,7 @@ impl Driver for Cuda {
 
     unsafe fn begin_capture(&self, stream: Handle) -> Result<()> {
         // The other modes forbid allocating meanwhile, in this thread or in all.
-        let mode = cu::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
+        let mode = CU_STREAM_CAPTURE_MODE_RELAXED;
         call!(self.api, cuStreamBeginCapture_v2(stream as _, mode))
     }
 
@@ -361,24 +351,14 @@ impl Driver for Cuda {
     }
 
     fn encode_tensor_map(&self, map: &super::TensorMap) -> Result<[u64; 16]> {
-        /// Newer headers ask for this alignment.
-        #[repr(C, align(128))]
-        struct Words([u64; 16]);
-        // cudarc's enums lack the newer values, so the function is called with plain numbers.
-        #[rustfmt::skip]
-        type ByNumber = unsafe extern "C" fn(
-            *mut Words, u32, u32, u64, *const u64, *const u64, *const u32, *const u32, u32, u32, u32,
-            u32,
-        ) -> sys::CUresult;
-        let mut words = Words([0; 16]);
+        let mut words = CUtensorMap([0; 16]);
         // SAFETY: the C function takes any numbers, and each array has `rank` elements or more.
         self.api.check(unsafe {
-            let encode: ByNumber = std::mem::transmute(self.api.cuTensorMapEncodeTiled);
-            encode(
+            (self.api.cuTensorMapEncodeTiled)(
                 &raw mut words,
                 map.data_type,
                 map.rank as u32,
-                map.address,
+                map.address as _,
                 map.sizes.as_ptr(),
                 map.strides.as_ptr(),
                 map.tile.as_ptr(),
@@ -393,7 +373,6 @@ impl Driver for Cuda {
     }
 
     fn load_module(&self, code: &[u8]) -> Result<Handle> {
-        use cu::CUjit_option::*;
         let code = [code, &[0]].concat();
         let mut log = vec![0_u8; LOG_BYTES + 1];
         // Unless it is told, the driver drops what the code says of its source.
@@ -428,12 +407,11 @@ impl Driver for Cuda {
     }
 
     unsafe fn function(&self, module: Handle, name: &CStr) -> Result<(Handle, Needs)> {
-        use Function::*;
         let function =
             call!(self.api => cuModuleGetFunction(module as _, name.as_ptr()))? as Handle;
         let get = |attribute| self.function_attribute(function, attribute);
         let mut cluster = (0, 0, 0);
-        if self.attribute(Device::CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH)? != 0 {
+        if self.attribute(CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH)? != 0 {
             cluster = (
                 get(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH)?,
                 get(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT)?,
@@ -451,21 +429,21 @@ impl Driver for Cuda {
 
     unsafe fn resource(&self, function: Handle, resource: Resource) -> Result<u32> {
         let attribute = match resource {
-            Resource::Registers => Function::CU_FUNC_ATTRIBUTE_NUM_REGS,
-            Resource::LocalBytes => Function::CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES,
-            Resource::ConstantBytes => Function::CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES,
+            Resource::Registers => CU_FUNC_ATTRIBUTE_NUM_REGS,
+            Resource::LocalBytes => CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES,
+            Resource::ConstantBytes => CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES,
         };
         self.function_attribute(function, attribute)
     }
 
     unsafe fn allow_dynamic_shared(&self, function: Handle, bytes: u32) -> Result<()> {
-        let attribute = Function::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+        let attribute = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
         let bytes = c_int::try_from(bytes).unwrap_or(c_int::MAX);
         call!(self.api, cuFuncSetAttribute(function as _, attribute, bytes))
     }
 
     unsafe fn occupancy(&self, function: Handle, what: Occupancy, shape: &Shape) -> Result<u32> {
-        let (api, function) = (self.api, function as cu::CUfunction);
+        let (api, function) = (self.api, function as CUfunction);
         let threads = c_int::try_from(shape.config.threads()).unwrap_or(c_int::MAX);
         let shared = shape.config.shared_mem_bytes as usize;
         let count = extended(shape, 0, |config| match what {
@@ -489,14 +467,14 @@ impl Driver for Cuda {
         stream: Handle,
         params: &mut [*mut c_void],
     ) -> Result<()> {
-        let (api, function, params) = (self.api, function as cu::CUfunction, params.as_mut_ptr());
+        let (api, function, params) = (self.api, function as CUfunction, params.as_mut_ptr());
         if shape.cluster.is_some() || shape.cooperative {
             return extended(shape, stream, |config| {
                 call!(api, cuLaunchKernelEx(config, function, params, null_mut()))
             });
         }
         let LaunchConfig { grid_dim: (gx, gy, gz), block_dim: (x, y, z), .. } = shape.config;
-        let (shared, stream) = (shape.config.shared_mem_bytes, stream as cu::CUstream);
+        let (shared, stream) = (shape.config.shared_mem_bytes, stream as CUstream);
         call!(
             api,
             cuLaunchKernel(function, gx, gy, gz, x, y, z, shared, stream, params, null_mut())

@@ -2,6 +2,7 @@
 
 mod cuda;
 mod cuda_api;
+mod cuda_h;
 #[cfg(feature = "sim")]
 mod pose;
 #[cfg(feature = "sim")]

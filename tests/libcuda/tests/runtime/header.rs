@@ -1,9 +1,14 @@
-//! The test driver's calls and numbers, and the runtime's codes, against NVIDIA's own files.
+//! The calls and numbers of the runtime and of the test driver, against NVIDIA's own files.
 
 use std::fmt::Write;
+use std::mem::offset_of;
 
 use warplift_runtime::DriverError;
 use warplift_test_support::nvidia;
+
+#[allow(dead_code)]
+#[path = "../../../../crates/warplift-runtime/src/driver/cuda_h.rs"]
+mod cuda_h;
 
 const PRELUDE: &str = "#include <cuda.h>
 #include <type_traits>
@@ -12,7 +17,45 @@ template <class... Params> Sizes<sizeof(Params)...> sizes(CUresult (*)(Params...
 static_assert(sizeof(CUmemAllocationProp) == 32 && offsetof(CUmemAllocationProp, location.id) == 12);
 static_assert(sizeof(CUmemAccessDesc) == 12 && offsetof(CUmemAccessDesc, flags) == 8);
 static_assert(sizeof(CUmulticastObjectProp) == 32 && offsetof(CUmulticastObjectProp, size) == 8);
+using c_char = char; using c_int = int; using c_uint = unsigned; using c_void = void;
+using c_ulonglong = unsigned long long; using usize = size_t; using f32 = float;
+using u8 = uint8_t; using u32 = uint32_t; using u64 = uint64_t;
 ";
+
+/// A Rust type as C++ spells it, given those aliases.
+fn in_cpp(ty: &str) -> String {
+    match (ty.strip_prefix("*mut "), ty.strip_prefix("*const ")) {
+        (Some(pointee), _) => format!("{}*", in_cpp(pointee)),
+        (_, Some(pointee)) => format!("{} const*", in_cpp(pointee)),
+        _ => ty.into(),
+    }
+}
+
+/// What must hold of `cuda.h` for the runtime's declarations to be right.
+fn runtime_claims() -> Vec<String> {
+    let mut claims = Vec::new();
+    for (name, params) in cuda_h::CALLS {
+        let params = params.iter().map(|ty| in_cpp(ty)).collect::<Vec<_>>().join(", ");
+        claims.push(format!("std::is_same_v<decltype({name}), CUresult({params})>"));
+    }
+    claims.extend(cuda_h::CONSTANTS.iter().map(|(name, value)| format!("{name} == {value}")));
+    macro_rules! layouts {
+        ($($ty:ident { $($field:ident)* })*) => {$(
+            claims.push(format!("sizeof({}) == {}", stringify!($ty), size_of::<cuda_h::$ty>()));
+            claims.push(format!("alignof({}) <= {}", stringify!($ty), align_of::<cuda_h::$ty>()));
+            $(
+                let offset = offset_of!(cuda_h::$ty, $field);
+                claims.push(format!("offsetof({}) == {offset}", stringify!($ty, $field)));
+            )*
+        )*};
+    }
+    layouts! {
+        CUdevice {} CUdeviceptr {} CUlimit {} CUstream {} CUtensorMap {}
+        CUlaunchAttribute { id value }
+        CUlaunchConfig { gridDimX blockDimX sharedMemBytes hStream attrs numAttrs }
+    }
+    claims
+}
 
 #[test]
 fn calls_and_numbers_match_cuda_h() {
@@ -24,6 +67,9 @@ fn calls_and_numbers_match_cuda_h() {
     }
     for (name, value) in warplift_test_libcuda::header::CONSTANTS {
         writeln!(source, "static_assert({name} == {value});").unwrap();
+    }
+    for claim in runtime_claims() {
+        writeln!(source, "static_assert({claim});").unwrap();
     }
     for code in 0..1000 {
         if let Ok(name) = DriverError(code).error_name() {

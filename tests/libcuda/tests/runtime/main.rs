@@ -1,4 +1,4 @@
-//! The runtime against hand-written PTX, on the simulator and, through cudarc, on the test driver.
+//! The runtime against hand-written PTX, on the simulator and on the test driver.
 
 use std::process::Command;
 
