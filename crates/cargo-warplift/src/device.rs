@@ -8,7 +8,7 @@ use warplift_runtime::{Backend, CudaContext, DriverError};
 /// What would run kernels.
 pub enum Device {
     /// The first GPU.
-    Gpu { name: String, capability: (i32, i32) },
+    Gpu { name: String, arch: String, backend: Backend },
     /// The simulator, and why.
     Simulator(String),
 }
@@ -21,8 +21,9 @@ pub fn find() -> Result<Device, DriverError> {
         return Ok(Device::Simulator("WARPLIFT_DEVICE is `sim`".into()));
     }
     match CudaContext::new(0) {
-        Ok(ctx) if ctx.backend() == Backend::Cuda => {
-            Ok(Device::Gpu { name: ctx.device_name()?, capability: ctx.compute_capability()? })
+        Ok(ctx) if ctx.backend() != Backend::Simulator => {
+            let (name, arch) = (ctx.device_name()?, ctx.arch().into());
+            Ok(Device::Gpu { name, arch, backend: ctx.backend() })
         }
         Ok(_) => Ok(Device::Simulator("no GPU was found".into())),
         Err(absent) if absent.0 == NO_DEVICE && forced.is_empty() => {

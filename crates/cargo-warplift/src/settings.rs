@@ -7,6 +7,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
+use warplift_abi::target;
 
 use crate::{ptx_files, system};
 
@@ -27,8 +28,10 @@ pub const KERNELS_VARIABLE: &str = "__WARPLIFT_KERNELS";
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct KernelOptions {
-    /// What `--arch` gave.
-    pub arch: Option<String>,
+    /// What each `--arch` gave, sorted.
+    pub arch: Vec<String>,
+    /// Whether binary code comes with its assembly, for `inspect`.
+    pub keep_assembly: bool,
     /// Whether `--no-fmad` was given.
     pub no_fmad: bool,
     pub lineinfo: bool,
@@ -40,6 +43,13 @@ pub struct KernelOptions {
     pub ptxas: Option<(PathBuf, String)>,
     /// The folder for `pipeline`'s files, and what makes each run of it link again.
     pub stages: Option<(PathBuf, String)>,
+}
+
+impl KernelOptions {
+    /// The NVIDIA architectures among those that were asked for.
+    pub fn nvidia_archs(&self) -> impl Iterator<Item = &String> {
+        self.arch.iter().filter(|arch| target::of_arch(arch) == Some(target::NVPTX))
+    }
 }
 
 /// The options, and the user's own programs that ours stand in front of.

@@ -118,6 +118,8 @@ pub struct Kernel {
     pub generic: bool,
     /// Whether slice bounds checks are removed.
     pub unchecked_indexing: bool,
+    /// The [families](crate::target) of GPUs that it is for.
+    pub targets: u32,
     /// The launch's parameters in order. Zero-sized ones are listed, but are not passed.
     pub params: List<Param>,
     /// What the kernel promises of its launches.
@@ -257,6 +259,8 @@ numbered! {
         /// Inline PTX whose outputs are also its inputs, and may change until a later operation.
         /// They lie at the first input, a pointer, which the template can't name or count.
         InPlace,
+        /// A fence. Inputs: an [`Order`] and a [`Reach`], as immediates.
+        Fence,
     }
 }
 
@@ -378,8 +382,8 @@ pub struct Substitution {
     /// [`Magic::SUBSTITUTION`].
     pub magic: Magic,
     /// What is replaced: a C symbol (`memcmp`), a Rust path without generic arguments
-    /// (`core::panicking::panic_fmt`), or an LLVM intrinsic (`llvm.sin.f32`). Empty if `original`
-    /// says.
+    /// (`core::panicking::panic_fmt`), an LLVM intrinsic (`llvm.sin.f32`), or another target's
+    /// [`Op`] (`operation lane_id`). Empty if `original` says.
     pub name: Text,
     /// What is replaced, for a function that has no dependable name, or null.
     pub original: Address,
@@ -387,6 +391,8 @@ pub struct Substitution {
     pub replacement: Address,
     /// Whether only the calls that write a panic's message are replaced.
     pub in_panic_message: bool,
+    /// The [families](crate::target) of GPUs that it is for. It prevails over one that is for all.
+    pub targets: u32,
 }
 
 /// Marks storage as shared memory: the storage's first eight bytes point to one of these.

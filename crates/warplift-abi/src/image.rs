@@ -9,6 +9,8 @@ use core::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::target;
+
 /// The ELF section that holds the image. The runtime puts one zero byte there too, so that the
 /// section exists under plain Cargo; the linker may put that byte on either side.
 pub const SECTION: &str = "warplift_image";
@@ -22,21 +24,23 @@ pub const VERSION: u32 = 1;
 /// All the device code of one program.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Image {
-    /// The kernels, once for each architecture that some of them need, oldest first. Empty if there
-    /// are none. Copies that hold machine code come before them all.
+    /// The kernels, once for each architecture that was asked for or that some of them need: by
+    /// [family](crate::target), and oldest first. Empty if there are none. Cubins come before them all.
     pub modules: Vec<Module>,
 }
 
 /// A program's kernels for one architecture.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Module {
-    /// The oldest architecture that runs it, such as `sm_75`.
+    /// The oldest architecture that runs it, such as `sm_75`, `gfx942` or `spirv`.
     pub arch: String,
-    /// What the driver loads: for NVIDIA, PTX with no final NUL.
+    /// What the driver loads: PTX with no final NUL, a cubin, an AMD code object or SPIR-V.
     pub code: Vec<u8>,
+    /// Binary code as text, in a build for `inspect`. Otherwise empty.
+    pub assembly: String,
     /// Its entries, by name.
     pub kernels: Vec<Kernel>,
-    /// The kernels that need a newer architecture.
+    /// The kernels that need a newer architecture, or are for another family.
     pub absent: Vec<Absent>,
     /// Its statics in global and constant memory, by name.
     pub statics: Vec<Static>,
@@ -55,7 +59,17 @@ pub struct Module {
 impl Module {
     /// Whether its code is a cubin, which only a GPU of that very architecture loads.
     pub fn is_machine_code(&self) -> bool {
-        self.code.starts_with(b"\x7fELF")
+        self.is_for(target::NVPTX) && self.code.starts_with(b"\x7fELF")
+    }
+
+    /// Whether its code is PTX.
+    pub fn is_ptx(&self) -> bool {
+        self.is_for(target::NVPTX) && !self.is_machine_code()
+    }
+
+    /// Whether it is for this [family](crate::target).
+    pub fn is_for(&self, family: u32) -> bool {
+        target::of_arch(&self.arch) == Some(family)
     }
 }
 
@@ -79,9 +93,9 @@ pub struct Absent {
     pub key: u128,
     /// Its name in the modules that have it.
     pub entry: String,
-    /// The operation that this module's architecture lacks.
-    pub operation: String,
-    /// The oldest architecture that has that operation.
+    /// The operation that this module's architecture lacks, unless the kernel is marked for others.
+    pub operation: Option<String>,
+    /// The oldest architecture that has that operation, or else the families that it is marked for.
     pub arch: String,
 }
 
@@ -253,7 +267,8 @@ mod tests {
         let mut image = sample();
         let module = &mut image.modules[0];
         module.kernels = vec![Kernel { key: u128::MAX, entry: name(), path: name(), params }];
-        module.absent = vec![Absent { key: 1, entry: name(), operation: name(), arch: name() }];
+        module.absent =
+            vec![Absent { key: 1, entry: name(), operation: Some(name()), arch: name() }];
         let (path, symbol) = (name(), name());
         module.statics = vec![Static { path, symbol, key: Some(2), size: 4, writable: true }];
         module.relocations =

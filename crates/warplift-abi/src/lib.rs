@@ -15,5 +15,6 @@ pub mod observe;
 pub mod print;
 pub mod printf;
 pub mod report;
+pub mod target;
 pub mod tma;
 pub mod x86;

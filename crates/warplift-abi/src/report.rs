@@ -16,8 +16,8 @@ pub struct Link {
     pub report: u64,
     /// 0 until a thread claims the report, which only one does; then 1; and 2 once it is written.
     pub state: u32,
-    /// Unused.
-    pub padding: u32,
+    /// Where a subgroup's lanes run in step, one more than the lane that claimed it.
+    pub writer: u32,
 }
 
 /// The most words of a message. What does not fit is left out, and the report says so.

@@ -65,7 +65,7 @@ impl Errors {
     /// Fails if there are any, which are then in the order of their places, once each.
     pub fn check(mut all: Vec<Diagnostic>) -> Result {
         all.sort_by(|a, b| (&a.place, &a.message).cmp(&(&b.place, &b.message)));
-        all.dedup_by(|a, b| (&a.place, &a.message) == (&b.place, &b.message));
+        all.dedup_by(|a, b| a.repeats(b));
         if all.is_empty() { Ok(()) } else { Err(Self(all)) }
     }
 }
@@ -106,6 +106,11 @@ impl Diagnostic {
     pub(crate) fn help(mut self, text: impl Into<String>) -> Self {
         self.footers.push((Level::HELP, text.into()));
         self
+    }
+
+    /// Whether it says the same as another, of the same place.
+    pub(crate) fn repeats(&self, other: &Self) -> bool {
+        (&self.place, &self.message) == (&other.place, &other.message)
     }
 
     /// The message in rustc's style, with source lines.

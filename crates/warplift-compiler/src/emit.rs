@@ -1,30 +1,40 @@
-//! Runs the back end, once for each architecture that some kernel is the first to need.
+//! Runs the back end, once for each architecture that was asked for, or that some kernel is the
+//! first to need.
 
 use std::collections::{BTreeMap, HashMap};
 
-use warplift_abi::image::{self, Image};
-use warplift_abi::{arch, print, report};
+use warplift_abi::{arch, image, print, report, target};
 
 use crate::diagnostic::Result;
 use crate::graph::Graph;
 use crate::llvm::{self, Linkage, Value};
 use crate::program::{Kernel, Operation, Program, is_link, prune};
-use crate::target::Processor;
+use crate::target::{Job, Processor};
 use crate::{DebugInfo, Diagnostic};
 
 /// One operation for each thing that a kernel asks of the architecture, and where it is.
 type Need<'a> = BTreeMap<u32, (&'a Operation, Value)>;
 
-pub fn run(program: &mut Program) -> Result<Image> {
+pub fn run(program: &mut Program) -> Result<Vec<image::Module>> {
     let needs = needs(program);
-    let candidates = program.options.arch.candidates();
-    let (mut processors, mut warnings) = (vec![&candidates[0]], Vec::new());
+    let candidates = &program.choice.processors[..];
+    let wanted = if program.choice.are_named { candidates } else { &candidates[..1] };
+    let (mut processors, mut warnings) = (wanted.to_vec(), Vec::new());
+    for (kernel, place) in &program.found.left_out {
+        let (name, here) = (&kernel.name, program.target.name());
+        warnings.push(
+            Diagnostic::warning(format!("kernel `{name}` is left out of the code for {here}"))
+                .at(place.clone(), format!("it is marked for {}", marked_for(kernel)))
+                .note("launching it there is an error"),
+        );
+    }
     for (kernel, need) in program.found.kernels.iter().zip(&needs) {
         if let Some(processor) = candidates.iter().find(|it| lacked(need, it).is_none()) {
             processors.push(processor);
-        } else if let Some((operation, instruction)) = lacked(need, &candidates[0]) {
+        } else if let Some((operation, instruction)) = lacked(need, candidates[0]) {
             let place = match candidates {
                 [only] => only.name,
+                _ if program.choice.are_named => "any architecture that was asked for",
                 _ => "any one architecture",
             };
             warnings.push(
@@ -40,18 +50,20 @@ pub fn run(program: &mut Program) -> Result<Image> {
             );
         }
     }
-    processors.sort_by_key(|processor| (processor.level, processor.family));
-    processors.dedup();
-    let modules = processors.iter().map(|processor| emit(program, processor, &needs));
-    let modules = modules.collect::<Result<_>>();
+    let modules = candidates.iter().filter(|it| processors.contains(it));
+    let modules = modules.map(|processor| emit(program, processor, &needs)).collect();
     program.warnings.extend(warnings);
-    Ok(Image { modules: modules? })
+    modules
+}
+
+fn marked_for(kernel: &Kernel) -> String {
+    target::names(kernel.targets).collect::<Vec<_>>().join(" and ")
 }
 
 /// For each kernel, the processors whose modules would have it.
 pub fn processors(program: &Program) -> Vec<Vec<&'static Processor>> {
-    let candidates = program.options.arch.candidates();
-    let able = |need| candidates.iter().filter(|it| lacked(need, it).is_none()).collect();
+    let candidates = &program.choice.processors;
+    let able = |need| candidates.iter().copied().filter(|it| lacked(need, it).is_none()).collect();
     needs(program).iter().map(able).collect()
 }
 
@@ -80,7 +92,7 @@ fn least_name(operation: &Operation) -> String {
     format!("sm_{}{}", arch::level(operation.least_arch), arch::suffix(operation.least_arch))
 }
 
-fn emit(program: &Program, processor: &Processor, needs: &[Need]) -> Result<image::Module> {
+fn emit(program: &Program, processor: &'static Processor, needs: &[Need]) -> Result<image::Module> {
     let mut out = image::Module { arch: processor.name.to_owned(), ..Default::default() };
     // Where each of the program's kernels is among this module's.
     let (mut indices, mut version) = (Vec::new(), 0);
@@ -91,7 +103,7 @@ fn emit(program: &Program, processor: &Processor, needs: &[Need]) -> Result<imag
                 out.absent.push(image::Absent {
                     key: kernel.key,
                     entry: kernel.function.clone(),
-                    operation: operation.name.clone(),
+                    operation: Some(operation.name.clone()),
                     arch: least_name(operation),
                 });
             }
@@ -103,47 +115,39 @@ fn emit(program: &Program, processor: &Processor, needs: &[Need]) -> Result<imag
         }
     }
 
+    out.absent.extend(program.found.left_out.iter().map(|(kernel, _)| image::Absent {
+        key: kernel.key,
+        entry: kernel.name.clone(),
+        operation: None,
+        arch: marked_for(kernel),
+    }));
+
     let module = program.module.clone();
-    let debug_info = program.options.debug_info;
-    match debug_info {
-        DebugInfo::None => module.strip_debug_info(),
-        _ => version = version.max(program.target.lines_version),
+    if program.options.debug_info == DebugInfo::None {
+        module.strip_debug_info();
     }
-    let machine = program.target.machine(processor, version)?;
     let relocated = program.relocations.iter().flat_map(|it| [&it.symbol, &it.target]);
     let constants = program.statics.iter().filter(|it| it.key.is_some()).map(|it| &it.symbol);
     let entries = out.kernels.iter().map(|kernel| &kernel.entry);
-    prune(&module, &machine, entries.chain(constants).chain(relocated))?;
-    // For each argument of each call of a local function, the back end would search all its uses.
-    module.definitions().for_each(|function| function.set_linkage(Linkage::External));
+    prune(&module, &program.machine, entries.chain(constants).chain(relocated))?;
     for listed in &program.statics {
         let Some(variable) = module.global(&listed.symbol) else { continue };
         variable.set_linkage(Linkage::External);
         out.statics.push(listed.clone());
     }
-    // The back end would move a local shared variable into its only user, whose code would then
-    // change when another kernel came to use it.
-    let named = |it: &Value| it.address_space() == program.target.spaces.shared || is_link(*it);
-    module.variables().filter(named).for_each(|it| it.set_linkage(Linkage::External));
+    module.variables().filter(|&it| is_link(it)).for_each(|it| it.set_linkage(Linkage::External));
     out.reports_panics = module.global(report::LINK_SYMBOL).is_some();
     out.prints = module.global(print::LINK_SYMBOL).is_some();
-    let chains = (debug_info == DebugInfo::Lines).then(|| crate::lines::number(&module));
-    let code = machine.emit_assembly(&module).map_err(Diagnostic::bug)?;
-    out.code = match chains {
-        Some(chains) => (program.target.spell_lines)((program.target.tidy)(code), &chains),
-        // The tables name what tidying would rename.
-        None if debug_info == DebugInfo::Full => (program.target.mend_tables)(code),
-        None => (program.target.tidy)(code),
-    };
-    if let Some(error) = llvm::take_messages().into_iter().find(|message| message.error) {
-        return Err(Diagnostic::bug(format!("LLVM's back end failed: {}", error.text)).into());
-    }
-
     out.stacks = crate::stack::needs(program);
     out.relocations = program.relocations.clone();
     out.sites = program.sites.clone();
     for site in &mut out.sites {
         site.kernels = site.kernels.iter().filter_map(|&index| indices[index as usize]).collect();
+    }
+
+    (program.target.emit)(program, Job { module, processor, version }, &mut out)?;
+    if let Some(error) = llvm::take_messages().into_iter().find(|message| message.error) {
+        return Err(Diagnostic::bug(format!("LLVM's back end failed: {}", error.text)).into());
     }
     Ok(out)
 }

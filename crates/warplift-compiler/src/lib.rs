@@ -51,8 +51,10 @@ pub struct Crate {
 /// How to compile.
 #[derive(Clone, Debug)]
 pub struct Options {
-    /// What to compile for.
-    pub arch: Arch,
+    /// What to compile for. With none, the code runs on every NVIDIA GPU that is supported.
+    pub arch: Vec<Arch>,
+    /// Whether binary code comes with its assembly.
+    pub keep_assembly: bool,
     /// Whether a multiplication and an addition may fuse.
     pub contract: bool,
     /// What the code says of its source.

@@ -1,11 +1,12 @@
 //! The whole compiler, in order.
 
-use warplift_abi::image::Image;
+use warplift_abi::image::{Image, Module};
 
 use crate::diagnostic::Result;
 use crate::passes::*;
 use crate::program::Program;
 use crate::source::Sources;
+use crate::target::Choice;
 use crate::{Crate, Diagnostic, Options, Toolchain, advice, emit, lift, llvm};
 
 pub fn run(
@@ -16,15 +17,36 @@ pub fn run(
 ) -> Result<Image> {
     toolchain.check()?;
     llvm::set_options(optimise::LLVM_OPTIONS);
-    let target = options.arch.target();
-    let machine = target.machine(options.arch.processor(), 0)?;
-    let Some((module, found)) = lift::lift(toolchain, crates, &machine)? else {
-        return Ok(Image::default());
+    let mut image = Image::default();
+    for choice in &Choice::all(&options.arch) {
+        let mut own = Vec::new();
+        let modules = for_target(toolchain, crates, options, choice, &mut own);
+        // What is true of the source is found once for each target.
+        own.retain(|new| !warnings.iter().any(|old| old.repeats(new)));
+        warnings.extend(own);
+        image.modules.extend(modules?);
+    }
+    Ok(image)
+}
+
+fn for_target(
+    toolchain: &Toolchain,
+    crates: &[Crate],
+    options: &Options,
+    choice: &Choice,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<Vec<Module>> {
+    let target = choice.target;
+    let machine = (target.optimiser)(choice.processors[0])?;
+    let Some((module, found)) = lift::lift(toolchain, crates, target, &machine)? else {
+        return Ok(Vec::new());
     };
     let program = &mut Program {
         module,
         machine,
         target,
+        choice,
+        toolchain,
         options,
         sources: Sources(crates),
         found,

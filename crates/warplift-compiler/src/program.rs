@@ -8,8 +8,8 @@ use warplift_abi::image::{Relocation, Site, Static, Usage};
 use crate::diagnostic::Result;
 use crate::llvm::{self, Linkage, Machine, Module, Slot, Value};
 use crate::source::Sources;
-use crate::target::Target;
-use crate::{Diagnostic, Options};
+use crate::target::{Choice, Target};
+use crate::{Diagnostic, Options, Place, Toolchain};
 
 /// Begins the name of a constant that has no Rust path.
 pub const ANONYMOUS: &str = "anonymous#";
@@ -35,6 +35,8 @@ pub struct Kernel {
     pub symbol: String,
     pub generic: bool,
     pub unchecked_indexing: bool,
+    /// The families of GPUs that it is for.
+    pub targets: u32,
     pub params: Vec<Param>,
     pub bounds: Bounds,
 }
@@ -74,6 +76,8 @@ pub struct InPlace {
 #[derive(Default)]
 pub struct Found {
     pub kernels: Vec<Kernel>,
+    /// Those that are marked for other targets, and where each is defined.
+    pub left_out: Vec<(Kernel, Option<Place>)>,
     /// The keys of the `#[constant]` statics.
     pub constants: HashMap<String, u128>,
     /// The function that replaces each of these within a panic's message.
@@ -89,6 +93,8 @@ pub struct Program<'a> {
     pub module: Module,
     pub machine: Machine,
     pub target: &'static Target,
+    pub choice: &'a Choice,
+    pub toolchain: &'a Toolchain,
     pub options: &'a Options,
     pub sources: Sources<'a>,
     pub found: Found,
@@ -162,7 +168,9 @@ impl Program<'_> {
     pub fn dump(&self, stage: &str) -> Result {
         let Some(folder) = &self.options.stages else { return Ok(()) };
         // Debug information would be most of the text.
-        let (file, module) = (folder.join(format!("{stage}.ll")), self.module.clone());
+        let is_alone = Choice::all(&self.options.arch).len() == 1;
+        let target = if is_alone { String::new() } else { format!(".{}", self.target.name()) };
+        let (file, module) = (folder.join(format!("{stage}{target}.ll")), self.module.clone());
         module.strip_debug_info();
         let failed =
             |why| Diagnostic::error(format!("could not write `{}`: {why}", file.display()));

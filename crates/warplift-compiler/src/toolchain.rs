@@ -46,10 +46,17 @@ impl Toolchain {
             let message = format!("rustc uses LLVM {version}, but {path} is LLVM {loaded}");
             return Err(Diagnostic::unsupported(message).help("reinstall the toolchain"));
         }
-        target::ALL
-            .iter()
-            .try_for_each(|it| llvm::enable_back_end(it.back_end))
-            .map_err(unusable)?;
+        llvm::enable_back_end(target::OPTIMISING_BACK_END, &[]).map_err(unusable)?;
+        Ok(path)
+    }
+
+    /// The linker that comes with the toolchain.
+    pub fn linker(&self) -> Result<PathBuf, Diagnostic> {
+        let path = self.sysroot.join("lib/rustlib").join(&self.host).join("bin/rust-lld");
+        if !path.exists() {
+            let message = format!("AMD's code objects need `{}`, which is missing", path.display());
+            return Err(Diagnostic::unsupported(message).help("use a toolchain from rustup"));
+        }
         Ok(path)
     }
 

@@ -1,4 +1,4 @@
-//! Gives the `half` crate's `f16` the hardware's conversions, in place of its integer code. The
+//! Gives the `half` crate's `f16` NVIDIA's conversions, in place of its integer code. The
 //! compiler knows them by name, and narrows the arithmetic that lies between them.
 //!
 //! The results are the same, but for the bits of a NaN. If a release of the crate renames these
@@ -10,6 +10,7 @@ ops! {
 }
 
 substitute! {
+    for NVPTX;
     "half::binary16::arch::f32_to_f16_fallback" => narrow_half;
     "half::binary16::arch::f16_to_f32_fallback" => widen_half;
 }

@@ -53,7 +53,9 @@ mod panic;
 mod print;
 pub mod prmt;
 pub mod shared;
+pub mod subgroup;
 pub mod swizzle;
+mod targets;
 pub mod tcgen05;
 pub mod thread;
 pub mod tma;
@@ -79,6 +81,7 @@ pub use disjoint::{DisjointSlice, SpaceLayout};
 pub use fence::*;
 pub use shared::{DynamicSharedArray, DynamicSharedCells, SharedArray, SharedCells};
 pub use substitute::on_device;
+pub use targets::{Target, target};
 pub use tcgen05::{
     TensorMemoryHandle, TmemAddress, TmemDeallocated, TmemF32x4, TmemF32x32, TmemGuard, TmemReady,
     TmemUninit,

@@ -1,6 +1,7 @@
 //! The operations of NVIDIA's GPUs that the portable modules are built on.
 //!
-//! A row that users call as it stands has their name for it, which is what errors then show.
+//! A row that users call as it stands has their name for it, which is what errors then show. On
+//! another target, a row runs as the function of the same name in `targets/`, if there is one.
 
 #![allow(non_snake_case)]
 
@@ -125,6 +126,16 @@ ops! {
     pub safe fn elect_sync(mask: u32) -> [u32; 2]
         = ptx Volatile "{ .reg .pred chosen; elect.sync $0|chosen, $2; selp.u32 $1, 1, 0, chosen; }",
         sm 90;
+}
+
+// Other targets' subgroups are not warps, so these have names of their own.
+ops! {
+    pub safe fn subgroup_size() -> u32 = llvm "llvm.nvvm.read.ptx.sreg.warpsize";
+    pub safe fn subgroup_lane() -> u32 = ptx Pure "mov.u32 $0, %laneid;";
+    pub safe fn subgroup_shuffle(value: u32, lane: u32) -> u32
+        = ptx Volatile "shfl.sync.idx.b32 $0, $1, $2, 31, -1;";
+    pub safe fn subgroup_ballot(predicate: bool) -> u64
+        = ptx Volatile "{ .reg .b32 lanes; vote.sync.ballot.b32 lanes, $1, -1; cvt.u64.u32 $0, lanes; }";
 }
 
 /// Declares the reductions that take one instruction.

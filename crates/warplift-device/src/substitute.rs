@@ -24,11 +24,18 @@ macro_rules! __describe {
 /// substitute! {
 ///     fn on_device => always;    // a function that can be named
 /// }
+/// substitute! {
+///     for AMDGPU;                // on one target only
+///     fn target => amdgpu;
+/// }
 /// ```
 ///
 /// Only the replacements that a kernel reaches are compiled.
 macro_rules! substitute {
     (@row $name:expr, $original:expr, $replacement:expr, $in_panic_message:expr) => {
+        substitute!(@row $name, $original, $replacement, $in_panic_message, ALL);
+    };
+    (@row $name:expr, $original:expr, $replacement:expr, $in_panic_message:expr, $targets:ident) => {
         __describe! {
             warplift_abi::descriptor::Substitution = warplift_abi::descriptor::Substitution {
                 magic: warplift_abi::descriptor::Magic::SUBSTITUTION,
@@ -36,14 +43,18 @@ macro_rules! substitute {
                 original: warplift_abi::descriptor::Address($original),
                 replacement: warplift_abi::descriptor::Address($replacement as *const ()),
                 in_panic_message: $in_panic_message,
+                targets: warplift_abi::target::$targets,
             }
         }
     };
-    ($(fn $original:expr => $replacement:expr;)+) => {
-        $(substitute!(@row "", $original as *const (), $replacement, false);)+
+    (for $targets:ident; $(fn $original:expr => $replacement:expr;)+) => {
+        $(substitute!(@row "", $original as *const (), $replacement, false, $targets);)+
     };
-    ($($name:expr => $replacement:expr;)+) => {
-        $(substitute!(@row $name, core::ptr::null(), $replacement, false);)+
+    (for $targets:ident; $($name:expr => $replacement:expr;)+) => {
+        $(substitute!(@row $name, core::ptr::null(), $replacement, false, $targets);)+
+    };
+    ($($rows:tt)+) => {
+        substitute! { for ALL; $($rows)+ }
     };
 }
 

@@ -2,7 +2,11 @@
 //!
 //! A function that takes a `mask` has a bit there for each lane that takes part. All those lanes
 //! must make the same call with the same mask. The others are for the whole warp.
+//!
+//! A warp has 32 lanes on every device that has warps. [`subgroup`](crate::subgroup) has the
+//! device's own width.
 
+use crate::subgroup::Words;
 use crate::{nvidia, thread};
 
 pub use crate::nvidia::{
@@ -62,32 +66,6 @@ pub fn elect_sync(mask: u32) -> (u32, bool) {
 pub fn is_elected_sync(mask: u32) -> bool {
     let (_, chosen) = elect_sync(mask);
     chosen
-}
-
-/// A value that moves between lanes 32 bits at a time.
-pub(crate) trait Words: Copy {
-    fn map_words(self, each: impl Fn(u32) -> u32) -> Self;
-}
-
-macro_rules! words {
-    ($($ty:ty: |$value:ident, $each:ident| $body:expr;)*) => {$(
-        impl Words for $ty {
-            #[inline(always)]
-            fn map_words(self, $each: impl Fn(u32) -> u32) -> Self {
-                let $value = self;
-                $body
-            }
-        }
-    )*};
-}
-
-words! {
-    u32: |v, each| each(v);
-    u64: |v, each| u64::from(each(v as u32)) | u64::from(each((v >> 32) as u32)) << 32;
-    i32: |v, each| each(v as u32) as i32;
-    i64: |v, each| (v as u64).map_words(each) as i64;
-    f32: |v, each| f32::from_bits(each(v.to_bits()));
-    f64: |v, each| f64::from_bits(v.to_bits().map_words(each));
 }
 
 /// `$limit` is the furthest lane that the shuffle may read in its direction.

@@ -35,7 +35,7 @@ pub unsafe fn load_compiled(
     let instance = match &mut *embedded {
         Some(instance) => instance,
         empty => {
-            let listing = image::best(modules, session.properties.capability)?;
+            let listing = image::best(modules, &session.properties.arch)?;
             empty.insert(Instance::compiled(context, listing)?)
         }
     };
@@ -44,9 +44,9 @@ pub unsafe fn load_compiled(
 
 /// The name in the PTX of the kernel with this key, if the program has an image that lists it.
 pub fn entry_name(key: u128) -> Option<&'static str> {
-    let module = image::embedded().ok()?.first()?;
-    let present = module.kernels.iter().map(|kernel| (kernel.key, &*kernel.entry));
-    let absent = module.absent.iter().map(|kernel| (kernel.key, &*kernel.entry));
+    let modules = image::embedded().ok()?.iter();
+    let present = modules.clone().flat_map(|it| &it.kernels).map(|it| (it.key, &*it.entry));
+    let absent = modules.flat_map(|it| &it.absent).map(|it| (it.key, &*it.entry));
     present.chain(absent).find_map(|(listed, entry)| (listed == key).then_some(entry))
 }
 

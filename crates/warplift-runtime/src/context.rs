@@ -44,6 +44,13 @@ pub unsafe fn init(flags: std::ffi::c_uint) -> Result<(), DriverError> {
     driver::backend().map(drop)
 }
 
+impl Backend {
+    /// Whether the driver tells of a kernel's panic. The others' kernels report it and carry on.
+    pub(crate) fn traps(self) -> bool {
+        matches!(self, Self::Cuda | Self::Simulator)
+    }
+}
+
 /// A device's primary context. Those of one device are equal, and can use each other's buffers.
 pub struct CudaContext {
     pub(crate) session: Arc<Session>,
@@ -130,6 +137,16 @@ impl CudaContext {
     pub fn compute_capability(&self) -> Result<(i32, i32), DriverError> {
         let (major, minor) = self.session.properties.capability;
         Ok((major as i32, minor as i32))
+    }
+
+    /// The device's architecture as `--arch` names it, such as `sm_90`, `gfx942` or `spirv`.
+    pub fn arch(&self) -> &str {
+        &self.session.properties.arch
+    }
+
+    /// What `subgroup::size()` gives in this device's kernels.
+    pub fn subgroup_size(&self) -> u32 {
+        self.session.properties.subgroup_size
     }
 
     /// The largest launch that the device takes.

@@ -39,22 +39,19 @@ pub(crate) fn embedded() -> Result<&'static [Module]> {
     }
 }
 
-/// The module for the newest architecture that a device of this capability runs.
-pub(crate) fn best(modules: &[Module], capability: (u32, u32)) -> Result<&Module> {
-    let ranked =
-        modules.iter().filter_map(|module| Some((rank(&module.arch, capability)?, module)));
+/// The module for the newest architecture that a device runs.
+pub(crate) fn best<'a>(modules: &'a [Module], device: &str) -> Result<&'a Module> {
+    let ranked = modules.iter().filter_map(|module| Some((rank(&module.arch, device)?, module)));
     ranked.max_by_key(|&(rank, _)| rank).map(|(_, module)| module).ok_or_else(|| {
-        let (major, minor) = capability;
         let built: Vec<_> = modules.iter().map(|module| &*module.arch).collect();
-        let advice = if capability < (7, 5) {
-            "Warplift needs sm_75 or newer".to_owned()
-        } else {
-            format!("build them with `--arch sm_{major}{minor}`")
+        let advice = match sm(device) {
+            Some((..75, _)) => "Warplift needs sm_75 or newer".to_owned(),
+            _ => format!("build them with `--arch {device}`"),
         };
         let details = match built[..] {
             [] => "this program has no kernels".to_owned(),
             _ => format!(
-                "this device is sm_{major}{minor}, and the kernels were built for {}: {advice}",
+                "this device is {device}, and the kernels were built for {}: {advice}",
                 built.join(", ")
             ),
         };
@@ -62,14 +59,22 @@ pub(crate) fn best(modules: &[Module], capability: (u32, u32)) -> Result<&Module
     })
 }
 
-/// How well code for `arch` suits a device, if it runs there at all.
-fn rank(arch: &str, (major, minor): (u32, u32)) -> Option<(u32, u8)> {
+/// The number and the suffix of an NVIDIA architecture.
+fn sm(arch: &str) -> Option<(u32, &str)> {
     let name = arch.strip_prefix("sm_")?;
     let digits = name.trim_end_matches(char::is_alphabetic);
-    let (number, device) = (digits.parse().ok()?, major * 10 + minor);
-    match &name[digits.len()..] {
+    Some((digits.parse().ok()?, &name[digits.len()..]))
+}
+
+/// How well code for `arch` suits a device, if it runs there at all.
+fn rank(arch: &str, device: &str) -> Option<(u32, u8)> {
+    // Only NVIDIA's code runs on later devices.
+    let Some(((number, suffix), (device, _))) = sm(arch).zip(sm(device)) else {
+        return (arch == device).then_some((0, 0));
+    };
+    match suffix {
         "" if number <= device => Some((number, 0)),
-        "f" if number <= device && number / 10 == major => Some((number, 1)),
+        "f" if number <= device && number / 10 == device / 10 => Some((number, 1)),
         "a" if number == device => Some((number, 2)),
         _ => None,
     }
@@ -87,31 +92,34 @@ pub(crate) fn matching<'a>(modules: &'a [Module], text: &[u8]) -> Option<&'a Mod
 mod tests {
     use super::*;
 
-    fn choose(built: &[&str], capability: (u32, u32)) -> Result<String> {
+    fn choose(built: &[&str], device: &str) -> Result<String> {
         let module = |arch: &&str| Module { arch: (*arch).into(), ..Module::default() };
-        best(&built.iter().map(module).collect::<Vec<_>>(), capability).map(|m| m.arch.clone())
+        best(&built.iter().map(module).collect::<Vec<_>>(), device).map(|m| m.arch.clone())
     }
 
     #[test]
     fn chooses_the_newest_that_runs() {
-        let built = ["sm_90a", "sm_75", "sm_100f", "sm_90", "sm_80"];
-        for (capability, arch) in [
-            ((7, 5), "sm_75"),
-            ((8, 9), "sm_80"),
-            ((9, 0), "sm_90a"),
-            ((10, 3), "sm_100f"),
-            ((12, 0), "sm_90"),
+        let built = ["sm_90a", "sm_75", "sm_100f", "gfx90a", "sm_90", "sm_80", "gfx942", "spirv"];
+        for (device, arch) in [
+            ("sm_75", "sm_75"),
+            ("sm_89", "sm_80"),
+            ("sm_90", "sm_90a"),
+            ("sm_103", "sm_100f"),
+            ("sm_120", "sm_90"),
+            ("gfx90a", "gfx90a"),
+            ("spirv", "spirv"),
         ] {
-            assert_eq!(choose(&built, capability).unwrap(), arch);
+            assert_eq!(choose(&built, device).unwrap(), arch);
         }
     }
 
     #[test]
     fn says_why_none_runs() {
-        let why = |built, capability| choose(built, capability).unwrap_err().text();
-        assert!(why(&["sm_90a"], (12, 0)).ends_with("sm_90a: build them with `--arch sm_120`"));
-        assert!(why(&["sm_75"], (6, 1)).ends_with("Warplift needs sm_75 or newer"));
-        assert_eq!(why(&[], (9, 0)), "this program has no kernels");
+        let why = |built, device| choose(built, device).unwrap_err().text();
+        assert!(why(&["sm_90a"], "sm_120").ends_with("sm_90a: build them with `--arch sm_120`"));
+        assert!(why(&["sm_75"], "sm_61").ends_with("Warplift needs sm_75 or newer"));
+        assert!(why(&["sm_75", "gfx90a"], "gfx942").ends_with("build them with `--arch gfx942`"));
+        assert_eq!(why(&[], "sm_90"), "this program has no kernels");
     }
 
     #[test]

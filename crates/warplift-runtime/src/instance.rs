@@ -223,12 +223,15 @@ impl Instance {
     fn refuse_absent(&self, wanted: impl Fn(&&Absent) -> bool) -> Result<()> {
         let absent = self.listing.and_then(|listing| listing.absent.iter().find(wanted));
         let Some(Absent { entry, operation, arch, .. }) = absent else { return Ok(()) };
-        let (major, minor) = self.session.properties.capability;
+        let why = match operation {
+            Some(operation) => format!("uses `{operation}`, which needs {arch}"),
+            None => format!("is marked for {arch}"),
+        };
+        let device = &self.session.properties.arch;
         Err(DriverError::detailed(
             sys::cudaError_enum_CUDA_ERROR_NO_BINARY_FOR_GPU,
             format_args!(
-                "the kernel `{entry}` uses `{operation}`, which needs {arch}, and was not built \
-                 for this device (the device is sm_{major}{minor})"
+                "the kernel `{entry}` {why}, and was not built for this device (the device is {device})"
             ),
         ))
     }

@@ -52,6 +52,11 @@ pub use pinned_host_buffer::PinnedHostBuffer;
 pub use stream::CudaStream;
 pub use tma_layout::{TmaElement, TmaLayout, TmaSwizzle};
 
+/// A context on any vendor's device.
+pub type GpuContext = CudaContext;
+/// A stream on any vendor's device.
+pub type GpuStream = CudaStream;
+
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// Locks a mutex. No user code runs under ours, so a poisoned one still holds a usable value.

@@ -38,7 +38,7 @@ impl CudaContext {
         let modules = image::embedded().unwrap_or_default();
         let instance = match image::matching(modules, code) {
             // A file holds one architecture's code, which need not be the one for this device.
-            Some(_) => image::best(modules, self.session.properties.capability)
+            Some(_) => image::best(modules, &self.session.properties.arch)
                 .and_then(|listing| Instance::compiled(self, listing)),
             None => Instance::foreign(self, code),
         };

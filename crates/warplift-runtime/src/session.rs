@@ -45,7 +45,7 @@ impl Session {
         let backend = driver::backend()?;
         let mut open = lock(&OPEN);
         open.retain(|session| session.strong_count() > 0);
-        if backend == Backend::Cuda
+        if backend != Backend::Simulator
             && let Some(session) = find(&open, ordinal)
         {
             return Ok(session);
@@ -98,7 +98,16 @@ impl Session {
     /// As [`call`](Self::call), for one that shows that kernels have finished. It prints their text.
     #[inline]
     pub fn wait<T>(self: &Arc<Self>, call: impl FnOnce(&dyn Driver) -> Result<T>) -> Result<T> {
-        self.call(call).inspect(|_| self.printer.flush())
+        let checked = |driver: &dyn Driver| {
+            let value = call(driver)?;
+            if !self.backend.traps() && self.watch.has_panic() {
+                // The report may be on another stream's way to being finished.
+                driver.synchronize()?;
+                return Err(DriverError(sys::cudaError_enum_CUDA_ERROR_LAUNCH_FAILED));
+            }
+            Ok(value)
+        };
+        self.call(checked).inspect(|_| self.printer.flush())
     }
 
     fn bind(self: &Arc<Self>) -> Result<()> {

@@ -45,8 +45,8 @@ pub mod prelude {
     pub use crate::{BlockRows, Index1D, Index2D, Runtime2DIndex};
     pub use crate::{
         ConstantMemory, CudaContext, CudaStream, DeviceBuffer, DeviceCopy, DisjointSlice,
-        DriverError, DynamicSharedArray, DynamicSharedCells, LaunchConfig, LaunchConfig1D,
-        LaunchConfig2D, LaunchConfig3D, LaunchContractError, RowWidth, SharedArray, SharedCells,
-        Uniform, on_device, sync_threads, thread, warp,
+        DriverError, DynamicSharedArray, DynamicSharedCells, GpuContext, GpuStream, LaunchConfig,
+        LaunchConfig1D, LaunchConfig2D, LaunchConfig3D, LaunchContractError, RowWidth, SharedArray,
+        SharedCells, Uniform, on_device, sync_threads, thread, warp,
     };
 }

@@ -29,21 +29,23 @@ impl Arguments {
         let mut this =
             Self { cargo: args[..end].into(), trailing: args[end..].into(), ..Self::default() };
         this.target_dir = this.take("--target-dir")?.map(PathBuf::from);
-        if let Some(arch) = this.take("--arch")? {
+        while let Some(arch) = this.take_next("--arch")? {
             let arch = arch.to_string_lossy();
             arch.parse::<Arch>().map_err(|error| anyhow!("{error}"))?;
-            this.kernels.arch = Some(arch.into());
+            this.kernels.arch.push(arch.into());
         }
+        this.kernels.arch.sort();
+        this.kernels.arch.dedup();
         this.kernels.no_fmad = this.take_flag("--no-fmad");
         this.kernels.lineinfo = this.take_flag("--lineinfo");
         this.kernels.device_debug = this.take_flag("--device-debug");
         this.kernels.unchecked_indexing = this.take_flag("--unchecked-indexing");
         this.kernels.materialize_cubin = this.take_flag("--materialize-cubin");
         this.kernels.resources = this.take_flag("--resources");
-        let KernelOptions { materialize_cubin, resources, ref arch, .. } = this.kernels;
+        let KernelOptions { materialize_cubin, resources, .. } = this.kernels;
         ensure!(
-            !materialize_cubin || arch.is_some(),
-            "`--materialize-cubin` needs `--arch`, since machine code is for one architecture"
+            !materialize_cubin || this.kernels.nvidia_archs().next().is_some(),
+            "`--materialize-cubin` needs `--arch` with an NVIDIA GPU, since machine code is for one architecture"
         );
         if materialize_cubin || resources {
             this.kernels.ptxas = match toolkit::find("ptxas") {
@@ -62,13 +64,19 @@ impl Arguments {
 
     /// Removes an option that has a value, and gives the value.
     pub fn take(&mut self, option: &str) -> Result<Option<OsString>> {
+        let value = self.take_next(option)?;
+        ensure!(!self.has(option), "`{option}` was given more than once");
+        Ok(value)
+    }
+
+    /// The same, for one that may be given again.
+    fn take_next(&mut self, option: &str) -> Result<Option<OsString>> {
         let Some(at) = self.cargo.iter().position(|arg| is_option(arg, option)) else {
             return Ok(None);
         };
         let value = self.value_at(at).with_context(|| format!("`{option}` needs a value"))?;
         let width = if self.cargo[at] == option { 2 } else { 1 };
         self.cargo.drain(at..at + width);
-        ensure!(!self.has(option), "`{option}` was given more than once");
         Ok(Some(value))
     }
 
@@ -125,7 +133,9 @@ mod tests {
         let args = parse("-p a --arch=sm_90 --target-dir t --no-fmad --bin b -- --arch x").unwrap();
         assert_eq!(args.cargo, ["-p", "a", "--bin", "b"]);
         assert_eq!(args.trailing, ["--", "--arch", "x"]);
-        assert_eq!(args.kernels.arch.as_deref(), Some("sm_90"));
+        assert_eq!(args.kernels.arch, ["sm_90"]);
+        let several = parse("--arch sm_90 --arch=gfx942 --arch sm_90").unwrap();
+        assert_eq!(several.kernels.arch, ["gfx942", "sm_90"]);
         assert!(args.kernels.no_fmad && args.target_dir == Some("t".into()));
     }
 
@@ -143,6 +153,9 @@ mod tests {
     fn names_a_missing_or_repeated_value() {
         let error = |line| parse(line).unwrap_err().to_string();
         assert_eq!(error("--arch --release"), "`--arch` needs a value");
-        assert_eq!(error("--arch sm_80 --arch sm_90"), "`--arch` was given more than once");
+        assert_eq!(
+            error("--target-dir a --target-dir b"),
+            "`--target-dir` was given more than once"
+        );
     }
 }

@@ -6,12 +6,14 @@ use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use cargo_config2::Config;
+use warplift_compiler::Arch;
+use warplift_runtime::Backend;
 
 use crate::device::{self, Device};
 use crate::toolchain::{self, Toolchain};
 use crate::{HOST, system};
 
-const OLDEST_GPU: (i32, i32) = (7, 5);
+const OLDEST_GPU: u32 = 75;
 
 pub fn run() -> Result<ExitCode> {
     let config = Config::load().context("could not read Cargo's configuration")?;
@@ -66,10 +68,14 @@ fn linker(config: &Config) -> Result<String> {
 fn kernels() -> Result<String> {
     match device::find().context("can't run")? {
         Device::Simulator(reason) => Ok(format!("will run on the simulator ({reason})")),
-        Device::Gpu { name, capability: capability @ (major, minor) } => {
-            let gpu = format!("{name} (sm_{major}{minor})");
-            ensure!(capability >= OLDEST_GPU, "{gpu} is too old: set WARPLIFT_DEVICE=sim");
-            Ok(format!("will run on {gpu}, through the CUDA driver"))
+        Device::Gpu { name, arch, backend: Backend::Cuda } => {
+            let level = arch.trim_start_matches("sm_").parse::<u32>()?;
+            ensure!(level >= OLDEST_GPU, "{name} ({arch}) is too old: set WARPLIFT_DEVICE=sim");
+            Ok(format!("will run on {name} ({arch}), through the CUDA driver"))
+        }
+        Device::Gpu { name, arch, .. } => {
+            arch.parse::<Arch>().map_err(anyhow::Error::msg)?;
+            Ok(format!("will run on {name}, if built with `--arch {arch}`"))
         }
     }
 }

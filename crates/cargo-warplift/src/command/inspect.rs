@@ -1,4 +1,4 @@
-//! `inspect` and `pipeline`: build, and show the PTX that is in what was built, or each stage of it.
+//! `inspect` and `pipeline`: build, and show the assembly of what was built, or each stage of it.
 
 use std::io::{self, BufRead, BufReader, ErrorKind, IsTerminal, Write};
 use std::path::{Path, PathBuf};
@@ -7,7 +7,7 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
-use warplift_abi::image::Image;
+use warplift_abi::image::{Image, Module};
 
 use super::arguments::Arguments;
 use super::cargo::Project;
@@ -54,8 +54,11 @@ impl Artifact {
     }
 }
 
-pub fn run(args: Arguments) -> Result<ExitCode> {
-    with_built(&Project::find(&args)?, args, print)
+pub fn run(mut args: Arguments) -> Result<ExitCode> {
+    let asked = args.kernels.arch.len();
+    // PTX is its own assembly, so the program need not be linked again for that.
+    args.kernels.keep_assembly = args.kernels.nvidia_archs().count() < asked;
+    with_built(&Project::find(&args)?, args, |found| print(found, asked > 1))
 }
 
 pub fn pipeline(mut args: Arguments) -> Result<ExitCode> {
@@ -79,7 +82,7 @@ fn with_built(
     mut args: Arguments,
     then: impl FnOnce(&[(&Artifact, Image)]) -> Result<ExitCode>,
 ) -> Result<ExitCode> {
-    // Stdout is for the PTX alone, so Cargo's messages go to stderr, in whichever format.
+    // Stdout is for the assembly alone, so Cargo's messages go to stderr, in whichever format.
     let asked = args.take("--message-format")?.unwrap_or_default().to_string_lossy().into_owned();
     let (format, forward) = match asked.as_str() {
         "" | "human" => ("json-render-diagnostics", false),
@@ -116,21 +119,31 @@ fn with_built(
     then(&found)
 }
 
-fn print(found: &[(&Artifact, Image)]) -> Result<ExitCode> {
-    let image = &found[0].1;
-    if found.iter().any(|(_, other)| ptx(other) != ptx(image)) {
+fn print(found: &[(&Artifact, Image)], several: bool) -> Result<ExitCode> {
+    let text = assembly(&found[0].1, several);
+    if found[1..].iter().any(|(_, other)| assembly(other, several) != text) {
         let mut choices: Vec<String> = found.iter().map(|(it, _)| it.selector()).collect();
         choices.sort();
         bail!("several targets have kernels; choose one:\n    {}", choices.join("\n    "));
     }
-    match io::stdout().write_all(ptx(image)) {
+    match io::stdout().write_all(&text) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(ExitCode::SUCCESS),
     }
 }
 
-fn ptx(image: &Image) -> &[u8] {
-    embed::fullest(image).map_or(&[], |module| &module.code)
+/// That of each architecture under a heading, if several were asked for, and otherwise of the one
+/// that has the most kernels.
+fn assembly(image: &Image, several: bool) -> Vec<u8> {
+    let text = |module: &Module| match module.is_ptx() {
+        true => module.code.clone(),
+        false => module.assembly.clone().into_bytes(),
+    };
+    if !several {
+        return embed::fullest(image).or(image.modules.first()).map(text).unwrap_or_default();
+    }
+    let headed = |module: &Module| [format!("==> {} <==\n", module.arch).into(), text(module)];
+    image.modules.iter().filter(|it| !it.is_machine_code()).flat_map(headed).flatten().collect()
 }
 
 fn with_kernels(

@@ -26,7 +26,7 @@ const COMMANDS: [(&str, &str); 12] = [
     ("bench", "Run benchmarks"),
     ("sanitize", "Run the program or its tests on the simulator, and report bugs in kernels"),
     ("profile", "Run them likewise, and count what each line of a kernel does"),
-    ("inspect", "Build, and print the PTX (release by default)"),
+    ("inspect", "Build, and print each target's assembly (release by default)"),
     ("pipeline", "Build, and write the kernels' code at each stage (release by default)"),
     ("debug", "Build with --device-debug, and run under cuda-gdb: [--tui] [--cgdb]"),
     ("doctor", "Check the toolchain, and say what will run kernels"),
@@ -35,7 +35,7 @@ const COMMANDS: [(&str, &str); 12] = [
 
 const OPTIONS: &str = "\
 Options of the commands that build:
-      --arch <sm_XX>        Compile for this GPU architecture [default: any from sm_75 up]
+      --arch <ARCH>         Compile for sm_XX, gfxXXX or spirv; repeatable [default: sm_75 and up]
       --no-fmad             Never fuse a multiplication and an addition
       --resources           Report registers, spills and shared memory, and point at slow code
       --lineinfo            Say which source line each instruction comes from, for profilers

@@ -28,7 +28,7 @@ pub fn run(image: &mut Image, options: &KernelOptions, folder: &Path) -> Result<
         return Ok(options.resources.then(|| why.into()));
     };
     let (mut binaries, mut tables, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
-    for module in &image.modules {
+    for module in image.modules.iter().filter(|module| module.is_ptx()) {
         let (source, binary) = (folder.join("module.ptx"), folder.join("module.cubin"));
         system::write(&source, &module.code)?;
         let mut command = Command::new(ptxas);

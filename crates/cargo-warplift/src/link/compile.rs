@@ -147,8 +147,8 @@ impl Request {
     }
 
     fn compile(self, folder: &Path) -> Result<Outcome> {
-        let arch = self.options.arch.as_ref().map(|arch| arch.parse()).transpose();
-        let arch = arch.map_err(|error| anyhow!("{error}"))?.unwrap_or_default();
+        let arch = self.options.arch.iter().map(|arch| arch.parse().map_err(anyhow::Error::msg));
+        let arch = arch.collect::<Result<_>>()?;
         let asked = &self.options;
         let debug_info = match asked {
             KernelOptions { device_debug: true, .. } => DebugInfo::Full,
@@ -161,6 +161,7 @@ impl Request {
         stages.iter().try_for_each(|folder| system::create_folder(folder))?;
         let options = Options {
             arch,
+            keep_assembly: asked.keep_assembly || stages.is_some(),
             contract: !asked.no_fmad,
             debug_info,
             unchecked_indexing: asked.unchecked_indexing,
@@ -193,8 +194,12 @@ impl Request {
                 }
             }
             for (folder, module) in options.stages.iter().cycle().zip(&image.modules) {
-                let kind = if module.is_machine_code() { "7-{}.cubin" } else { "6-{}.ptx" };
-                system::write(&folder.join(kind.replace("{}", &module.arch)), &module.code)?;
+                let (kind, code) = match module {
+                    _ if module.is_machine_code() => ("7-{}.cubin", &module.code[..]),
+                    _ if module.is_ptx() => ("6-{}.ptx", &module.code[..]),
+                    _ => ("6-{}.s", module.assembly.as_bytes()),
+                };
+                system::write(&folder.join(kind.replace("{}", &module.arch)), code)?;
             }
             system::write(&folder.join(OBJECT), embed::object_holding(&image)?)?;
         }

@@ -47,5 +47,5 @@ pub fn image_in(path: &Path) -> Result<Option<Image>> {
 /// The PTX with the most kernels. Only where some need `sm_90a` and others `sm_100a`, say, does no
 /// module have them all.
 pub fn fullest(image: &Image) -> Option<&Module> {
-    image.modules.iter().max_by_key(|module| module.kernels.len())
+    image.modules.iter().filter(|module| module.is_ptx()).max_by_key(|module| module.kernels.len())
 }

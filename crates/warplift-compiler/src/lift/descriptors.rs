@@ -26,7 +26,8 @@ pub struct Descriptors {
 }
 
 impl Descriptors {
-    pub fn find(library: &mut Library) -> Result<Self> {
+    /// Passes over the substitutions for other families than this one.
+    pub fn find(library: &mut Library, family: u32) -> Result<Self> {
         let mut all = Self::default();
         for (index, unit) in library.units.iter_mut().enumerate().filter(|(_, it)| it.describes) {
             let module = unit.open()?;
@@ -36,7 +37,7 @@ impl Descriptors {
                     return Err(mismatch(magic.version).into());
                 }
                 Data::at(global, module.layout())
-                    .and_then(|data| all.read(magic, &data, index))
+                    .and_then(|data| all.read(magic, &data, index, family))
                     .ok_or_else(|| {
                         Diagnostic::bug(format!("can't read the descriptor {global}"))
                     })?;
@@ -48,7 +49,7 @@ impl Descriptors {
         Ok(all)
     }
 
-    fn read(&mut self, magic: Magic, data: &Data, unit: usize) -> Option<()> {
+    fn read(&mut self, magic: Magic, data: &Data, unit: usize, family: u32) -> Option<()> {
         let item = |data: &Data, at| data.pointer(at).map(|(global, _)| Item { unit, global });
         match magic {
             Magic::KERNEL => {
@@ -62,6 +63,10 @@ impl Descriptors {
                 self.constants.push((key, item(data, offset_of!(descriptor::Constant, storage))?));
             }
             Magic::SUBSTITUTION => {
+                let targets = data.u32(offset_of!(Substitution, targets))?;
+                if targets & family == 0 {
+                    return Some(());
+                }
                 let name = match item(data, offset_of!(Substitution, original)) {
                     Some(original) => original.global.name(),
                     None => data.text(offset_of!(Substitution, name))?,
@@ -70,7 +75,9 @@ impl Descriptors {
                     0 => &mut self.substitutes,
                     _ => &mut self.message_writers,
                 };
-                table.insert(name, item(data, offset_of!(Substitution, replacement))?);
+                if targets != warplift_abi::target::ALL || !table.contains_key(&name) {
+                    table.insert(name, item(data, offset_of!(Substitution, replacement))?);
+                }
             }
             _ => {}
         }
@@ -90,6 +97,7 @@ fn read_kernel(data: &Data, key: u128, symbol: String) -> Option<Kernel> {
         symbol,
         generic: data.u8(offset_of!(Raw, generic))? != 0,
         unchecked_indexing: data.u8(offset_of!(Raw, unchecked_indexing))? != 0,
+        targets: data.u32(offset_of!(Raw, targets))?,
         params: data.list::<descriptor::Param, _>(offset_of!(Raw, params), read_param)?,
         bounds: Bounds {
             max_threads: bounds.u32(offset_of!(Bounds, max_threads))?,

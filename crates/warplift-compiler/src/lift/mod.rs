@@ -14,6 +14,8 @@ use library::Library;
 use crate::diagnostic::Result;
 use crate::llvm::{Block, Kind, Linkage, Machine, Module, Slot, Value};
 use crate::program::{ANONYMOUS, Found, PREBUILT};
+use crate::source::Sources;
+use crate::target::Target;
 use crate::{Crate, Diagnostic, Toolchain, passes, symbol};
 
 /// A global of one unit.
@@ -27,18 +29,25 @@ struct Item {
 pub fn lift(
     toolchain: &Toolchain,
     crates: &[Crate],
+    target: &'static Target,
     machine: &Machine,
 ) -> Result<Option<(Module, Found)>> {
     let mut library = Library::new(toolchain, crates)?;
-    let mut descriptors = Descriptors::find(&mut library)?;
+    let mut descriptors = Descriptors::find(&mut library, target.family)?;
     let kernels = std::mem::take(&mut descriptors.kernels);
     if kernels.is_empty() {
         return Ok(None);
     }
     let constants = std::mem::take(&mut descriptors.constants);
     let found = Found { versions: std::mem::take(&mut library.versions), ..Found::default() };
-    let mut walk = Walk { library, descriptors, found, seen: Seen::default() };
+    let mut walk = Walk { target, library, descriptors, found, seen: Seen::default() };
     for (mut kernel, entry) in kernels {
+        if kernel.targets & target.family == 0 {
+            walk.library.units[entry.unit].open()?.materialise(entry.global);
+            let place = entry.global.definition_frame().map(|it| Sources(crates).place(it));
+            walk.found.left_out.push((kernel, place));
+            continue;
+        }
         kernel.function = walk.visit(entry)?;
         walk.found.kernels.push(kernel);
     }
@@ -53,6 +62,7 @@ pub fn lift(
 }
 
 struct Walk {
+    target: &'static Target,
     library: Library,
     descriptors: Descriptors,
     found: Found,
@@ -167,14 +177,20 @@ impl Walk {
         if let Some(initialiser) = global.initialiser() {
             initialiser.for_each_global(&mut note);
         } else {
-            self.library.units[unit].open()?.materialise(global);
+            let module = self.library.units[unit].open()?;
+            module.materialise(global);
+            let layout = module.layout();
             global.clear_personality();
             let live = Block::closure(global.blocks().next(), Block::successors);
             let live: HashSet<_> = live.into_iter().collect();
             for instruction in global.instructions() {
                 if live.contains(&instruction.block()) {
                     instruction.operands().for_each(|operand| operand.for_each_global(&mut note));
-                    self.supply(&passes::helpers_for_instruction(instruction))?;
+                    self.supply(&passes::helpers_for_instruction(
+                        instruction,
+                        layout,
+                        self.target,
+                    ))?;
                 } else {
                     let mut note = |global| _ = self.seen.unwinding.insert(Item { unit, global });
                     instruction.operands().for_each(|operand| operand.for_each_global(&mut note));

@@ -171,6 +171,7 @@ api! {
     fn LLVMIsDeclaration(global: Raw) -> Bool;
     fn LLVMGetLinkage(global: Raw) -> c_int;
     fn LLVMSetLinkage(global: Raw, linkage: c_int);
+    fn LLVMAddModuleFlag(module: Raw, behaviour: c_int, key: Chars, len: usize, value: Raw);
     fn LLVMSetVisibility(global: Raw, visibility: c_int);
     fn LLVMSetSection(global: Raw, section: Chars);
     fn LLVMSetComdat(global: Raw, comdat: Raw);
@@ -202,6 +203,7 @@ api! {
     fn LLVMCreateEnumAttribute(context: Raw, kind: c_uint, value: u64) -> Raw;
     fn LLVMCreateTypeAttribute(context: Raw, kind: c_uint, ty: Raw) -> Raw;
     fn LLVMCreateStringAttribute(context: Raw, key: Chars, key_len: c_uint, value: Chars, len: c_uint) -> Raw;
+    fn LLVMGetTypeAttributeValue(attribute: Raw) -> Raw;
     fn LLVMGetEnumAttributeValue(attribute: Raw) -> u64;
     fn LLVMIsStringAttribute(attribute: Raw) -> Bool;
     fn LLVMGetStringAttributeKind(attribute: Raw, len: *mut c_uint) -> Chars;

@@ -86,6 +86,11 @@ impl Value {
         self.attribute(slot, name).map(LLVMGetEnumAttributeValue)
     }
 
+    /// The type of one that takes a type.
+    pub fn type_attribute(self, slot: Slot, name: &str) -> Option<Type> {
+        self.attribute(slot, name).map(|attribute| Type(LLVMGetTypeAttributeValue(attribute)))
+    }
+
     fn attribute(self, slot: Slot, name: &str) -> Option<Raw> {
         let get = match self.kind() {
             Kind::Function => LLVMGetEnumAttributeAtIndex,
@@ -128,7 +133,8 @@ impl Value {
         all
     }
 
-    pub(super) fn copy_attributes(self, from: Value, slot: Slot) {
+    /// Adds those that another function has in the same slot.
+    pub fn copy_attributes(self, from: Value, slot: Slot) {
         from.attributes(slot).into_iter().for_each(|attribute| self.attach(slot, attribute));
     }
 

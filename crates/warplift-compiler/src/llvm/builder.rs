@@ -168,6 +168,13 @@ impl Builder {
         Value(LLVMBuildFreeze(self.0, value.0, UNNAMED))
     }
 
+    /// A fence in the scope of this name.
+    pub fn fence_in(&self, ordering: Ordering, scope: &str) -> Value {
+        let fence = Value(LLVMBuildFenceSyncScope(self.0, ordering as _, 0, UNNAMED));
+        fence.set_scope(scope);
+        fence
+    }
+
     /// A fence in the scope of an atomic access.
     pub fn fence(&self, ordering: Ordering, access: Value) {
         LLVMBuildFenceSyncScope(self.0, ordering as _, LLVMGetAtomicSyncScopeID(access.0), UNNAMED);

@@ -40,6 +40,12 @@ impl Value {
         LLVMSetComdat(self.0, null_mut());
     }
 
+    /// Lets a loader find a global, but not put another in its place.
+    pub fn protect(self) {
+        const PROTECTED: i32 = 2;
+        LLVMSetVisibility(self.0, PROTECTED);
+    }
+
     /// The signature of a function, or the type of a variable's contents.
     pub fn content_type(self) -> Type {
         Type(LLVMGlobalGetValueType(self.0))

@@ -67,8 +67,17 @@ impl Machine {
 
     /// Compiles a module to assembly.
     pub fn emit_assembly(&self, module: &Module) -> Result<Vec<u8>, String> {
+        self.emit(module, 0)
+    }
+
+    /// Compiles a module to an object file.
+    pub fn emit_object(&self, module: &Module) -> Result<Vec<u8>, String> {
+        self.emit(module, 1)
+    }
+
+    fn emit(&self, module: &Module, kind: i32) -> Result<Vec<u8>, String> {
         let (mut message, mut buffer) = (null(), null_mut());
-        if LLVMTargetMachineEmitToMemoryBuffer(self.raw, module.0, 0, &mut message, &mut buffer)
+        if LLVMTargetMachineEmitToMemoryBuffer(self.raw, module.0, kind, &mut message, &mut buffer)
             != 0
         {
             return Err(take_message(message));

@@ -49,10 +49,9 @@ pub fn load(path: &Path) -> Result<u32, libloading::Error> {
     Ok(major)
 }
 
-/// Registers the back end of this name, such as `NVPTX`.
-pub fn enable_back_end(name: &str) -> Result<(), libloading::Error> {
-    ["TargetInfo", "Target", "TargetMC", "AsmPrinter"]
-        .iter()
+/// Registers the back end of this name, such as `NVPTX`, and any further parts of it.
+pub fn enable_back_end(name: &str, further: &[&str]) -> Result<(), libloading::Error> {
+    (["TargetInfo", "Target", "TargetMC", "AsmPrinter"].iter().chain(further))
         .try_for_each(|part| api::initialise(&format!("LLVMInitialize{name}{part}")))
 }
 

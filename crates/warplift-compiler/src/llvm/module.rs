@@ -67,6 +67,13 @@ impl Module {
         LLVMSetModuleInlineAsm2(self.0, c"".as_ptr(), 0);
     }
 
+    /// Tells the back end a number.
+    pub fn add_flag(&self, key: &str, number: u32) {
+        const MUST_AGREE: i32 = 0;
+        let value = LLVMValueAsMetadata(Type::int(32).constant(number.into()).0);
+        LLVMAddModuleFlag(self.0, MUST_AGREE, key.as_ptr().cast(), key.len(), value);
+    }
+
     /// Drops all debug information.
     pub fn strip_debug_info(&self) {
         LLVMStripModuleDebugInfo(self.0);

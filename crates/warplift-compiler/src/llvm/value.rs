@@ -130,9 +130,14 @@ impl Value {
         }
     }
 
+    /// The type that a `getelementptr` steps over.
+    pub fn stepped_type(self) -> Type {
+        Type(LLVMGetGEPSourceElementType(self.0))
+    }
+
     /// The offset that a `getelementptr` adds: a constant, and each other index with its scale.
     pub fn offset_terms(self, layout: Layout) -> Option<(i64, Vec<(Value, i64)>)> {
-        let mut ty = Type(LLVMGetGEPSourceElementType(self.0)).array(0);
+        let mut ty = self.stepped_type().array(0);
         let (mut constant, mut scaled) = (0i64, Vec::new());
         for index in self.operands().skip(1) {
             let (part, offset) = layout.part(ty, index.as_int().unwrap_or(1))?;

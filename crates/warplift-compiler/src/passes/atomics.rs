@@ -11,12 +11,13 @@ use crate::origin::{Origin, origin};
 use crate::program::Program;
 
 pub fn run(program: &Program) -> Result {
+    let Some(update_assembly) = program.target.update_assembly else { return Ok(()) };
     let entries = program.entries();
     for function in program.module.definitions() {
         // It has held the optimiser back, and a GPU has no signal handler that could see more.
         function.instructions().filter(|it| it.is_compiler_fence()).for_each(Value::erase);
         let updates = || function.instructions().filter(|it| it.opcode() == Opcode::AtomicRmw);
-        let assembly = |access: Value| (program.target.update_assembly)(access, 0);
+        let assembly = |access: Value| update_assembly(access, 0);
         let emulated: Vec<_> = updates().filter(|&access| assembly(access).is_none()).collect();
         let narrow = |it: Value| {
             it.opcode() == Opcode::CmpXchg
@@ -73,7 +74,8 @@ fn assemble(program: &Program, access: Value, in_entry: bool) {
     if space == program.target.spaces.shared && access.ordering() == Ordering::Relaxed {
         return;
     }
-    let Some((text, constraints)) = (program.target.update_assembly)(access, space) else { return };
+    let assembly = program.target.update_assembly.and_then(|it| it(access, space));
+    let Some((text, constraints)) = assembly else { return };
     let builder = Builder::before(access);
     let address = builder.cast(Opcode::AddrSpaceCast, access.operand(0), Type::pointer_in(space));
     let value = access.operand(1);

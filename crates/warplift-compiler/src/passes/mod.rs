@@ -37,7 +37,8 @@ pub mod wide_copies;
 pub mod widths;
 pub mod x86;
 
-use crate::llvm::Value;
+use crate::llvm::{Layout, Value};
+use crate::target::Target;
 
 /// The device library's functions that some pass may call in a program that reaches this one.
 pub fn helpers_for_function(path: &str) -> &'static [&'static str] {
@@ -45,7 +46,8 @@ pub fn helpers_for_function(path: &str) -> &'static [&'static str] {
 }
 
 /// Those that some pass may call in place of this instruction.
-pub fn helpers_for_instruction(instruction: Value) -> Vec<String> {
+pub fn helpers_for_instruction(instruction: Value, layout: Layout, target: &Target) -> Vec<String> {
     let library = library_calls::helpers(instruction).iter().map(|&name| name.to_owned());
-    library.chain(intrinsics::helpers(instruction)).chain(x86::helpers(instruction)).collect()
+    let others = intrinsics::helpers(instruction).into_iter().chain(x86::helpers(instruction));
+    library.chain(others).chain(operations::helper(instruction, layout, target)).collect()
 }

@@ -99,8 +99,8 @@ pub fn rank(
 fn name_kernels(program: &mut Program, entries: &[Value], names: &mut Names) -> Result {
     let kernels = &program.found.kernels;
     let mut counts = HashMap::<_, usize>::new();
-    kernels
-        .iter()
+    // Those of other targets count, so that a kernel has one name on all.
+    (kernels.iter().chain(program.found.left_out.iter().map(|(kernel, _)| kernel)))
         .filter(|it| !it.generic)
         .for_each(|it| *counts.entry(&it.name).or_default() += 1);
     let is_unique = |kernel: &Kernel| {

@@ -1,5 +1,5 @@
 //! A GPU operation is a call of a marker that only panics. This puts in its place the intrinsic or
-//! the assembly that the call's descriptor names.
+//! the assembly that the call's descriptor names, or else the target's own function of that name.
 
 use std::mem::offset_of;
 
@@ -8,13 +8,18 @@ use warplift_abi::descriptor::{self, Access, Effects, OP_MARKER, OpKind, Order, 
 use crate::Diagnostic;
 use crate::data::Data;
 use crate::diagnostic::Result;
-use crate::llvm::{Builder, Opcode, Ordering, Slot, Type, Update, Value};
+use crate::llvm::{Builder, Layout, Opcode, Ordering, Slot, Type, Update, Value};
 use crate::program::{InPlace, Operation, Program};
+use crate::symbol::SUFFIX;
+use crate::target::{LATE, Target};
 
 /// Functions with no body that carry a request to a later pass, which removes their calls.
 pub const UNROLL: &str = "warplift.unroll";
 pub const NO_CONTRACTION: &str = "warplift.no_contraction";
 pub const SITE: &str = "warplift.site";
+
+/// Begins the name of a function with no body, which stands for an operation that the target lacks.
+pub const LACKING: &str = "warplift.lacking.";
 
 /// The one array that all dynamic shared memory is, whatever its type.
 pub const DYNAMIC_SHARED: &str = "__dynamic_smem";
@@ -46,22 +51,59 @@ pub fn expand(program: &mut Program) -> Result {
         let builder = Builder::before(call);
         let inputs: Vec<_> =
             op.inputs.iter().map(|it| it.load(program, &builder, operands)).collect();
-        let result = op
-            .build(program, &builder, &inputs)
+        let is_foreign = op.is_foreign(program.target);
+        let result = match is_foreign {
+            true => Some(builder.call(op.stand_in(program), &inputs)),
+            false => op.build(program, &builder, &inputs),
+        };
+        let result = result
             .ok_or_else(|| Diagnostic::bug(format!("can't build the operation of {call}")))?;
         for (index, output) in op.outputs.iter().enumerate() {
             let value = if op.outputs.len() == 1 { result } else { builder.field(result, index) };
             output.store(&builder, value, operands);
         }
         call.erase();
-        if matches!(op.kind, OpKind::Intrinsic | OpKind::Assembly | OpKind::InPlace) {
+        if op.is_instruction() && !is_foreign {
             program.operations.insert(op.text, op.operation);
         }
     }
     program.prune()
 }
 
+/// The device library's function that the target would call in place of this instruction.
+pub fn helper(call: Value, layout: Layout, target: &Target) -> Option<String> {
+    call.callee_name().filter(|name| name == OP_MARKER)?;
+    let op = Op::read(&Data::at(call.operand(0), layout)?)?;
+    op.is_foreign(target).then(|| op.helper())
+}
+
 impl Op {
+    /// Whether it is no request to the compiler itself.
+    fn is_instruction(&self) -> bool {
+        matches!(self.kind, OpKind::Intrinsic | OpKind::Assembly | OpKind::InPlace)
+    }
+
+    fn is_foreign(&self, target: &Target) -> bool {
+        self.is_instruction() && !(target.has_operation)(self.kind, &self.text)
+    }
+
+    fn helper(&self) -> String {
+        format!("operation {}", self.operation.name)
+    }
+
+    /// The target's own version, or else a function that validation reports if a call is left.
+    fn stand_in(&self, program: &Program) -> Value {
+        let own = program.helper(&self.helper());
+        own.filter(|it| it.content_type() == self.signature()).unwrap_or_else(|| {
+            // LLVM makes the name unique, by what it adds after the mark.
+            let name = format!("{LACKING}{}{SUFFIX}", self.operation.name);
+            let function = program.module.add_function(&name, self.signature());
+            function.add_attribute(Slot::Function, "nounwind");
+            function.add_attribute(Slot::Function, "convergent");
+            function
+        })
+    }
+
     fn read(data: &Data) -> Option<Self> {
         use descriptor::Op as Raw;
         let operands = |at| data.list::<descriptor::Operand, _>(at, Operand::read);
@@ -99,7 +141,11 @@ impl Op {
         let call = |name| builder.call(program.module.declare(name, self.signature()), inputs);
         let immediate = |index: usize| self.inputs[index].value;
         Some(match self.kind {
-            OpKind::Intrinsic => call(&self.text),
+            OpKind::Intrinsic => {
+                let call = call(&self.text);
+                describe(program, call);
+                call
+            }
             OpKind::Assembly | OpKind::InPlace => self.assemble(builder, inputs),
             OpKind::Freeze => freeze(builder, inputs[0], immediate(1), immediate(2)),
             OpKind::DynamicShared => dynamic_shared(program, immediate(0) as u32).to_generic(),
@@ -115,6 +161,10 @@ impl Op {
                 let order = Order::from_number(immediate(4) as u32)?;
                 let scope = program.target.scopes.get(immediate(5) as usize)?;
                 atomic(builder, inputs, self.inputs[1], (access, order, scope))
+            }
+            OpKind::Fence => {
+                let ordering = ordering(Order::from_number(immediate(0) as u32)?);
+                builder.fence_in(ordering, program.target.scopes.get(immediate(1) as usize)?)
             }
         })
     }
@@ -258,6 +308,31 @@ impl Operand {
     }
 }
 
+fn ordering(order: Order) -> Ordering {
+    match order {
+        Order::Relaxed => Ordering::Relaxed,
+        Order::Acquire => Ordering::Acquire,
+        Order::Release => Ordering::Release,
+        Order::AcqRel => Ordering::AcqRel,
+        Order::SeqCst => Ordering::SeqCst,
+    }
+}
+
+/// Tells LLVM what it does not know of a target's function: that it is pure, and what it can give.
+fn describe(program: &Program, call: Value) {
+    let Some(function) = call.callee() else { return };
+    let name = function.name();
+    if name.starts_with(LATE) {
+        function.mark_pure();
+        function.add_attribute(Slot::Function, "speculatable");
+    }
+    if let Some(register) = program.target.launch_register(&name)
+        && !function.has_attribute(Slot::Result, "range")
+    {
+        call.add_range(Slot::Result, 32, register.least.into()..u64::from(register.most) + 1);
+    }
+}
+
 /// Builds one of LLVM's own atomics, so that its address space is inferred as any other's.
 fn atomic(
     builder: &Builder,
@@ -266,13 +341,7 @@ fn atomic(
     (access, order, scope): (Access, Order, &str),
 ) -> Value {
     let (pointer, value, size) = (inputs[0], inputs[1], integer.size() as u32);
-    let ordering = match order {
-        Order::Relaxed => Ordering::Relaxed,
-        Order::Acquire => Ordering::Acquire,
-        Order::Release => Ordering::Release,
-        Order::AcqRel => Ordering::AcqRel,
-        Order::SeqCst => Ordering::SeqCst,
-    };
+    let ordering = ordering(order);
     let ordered = |instruction: Value| {
         instruction.set_ordering(ordering);
         instruction.set_scope(scope);

@@ -13,6 +13,9 @@ use crate::program::Program;
 const LONGEST: usize = 8;
 
 pub fn run(program: &Program) {
+    if !program.target.shapes_panic_paths {
+        return;
+    }
     program.module.definitions().for_each(separate_calls);
     if let Some(link) = program.module.global(LINK_SYMBOL) {
         program.entries().into_iter().for_each(|entry| touch_memory(entry, link));

@@ -3,15 +3,16 @@
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
-use super::operations::{DYNAMIC_SHARED, SITE};
+use super::operations::{DYNAMIC_SHARED, LACKING, SITE};
 use crate::diagnostic::{Errors, Result};
 use crate::graph::{Edge, Graph};
 use crate::llvm::{Frame, Kind, Value};
 use crate::program::Program;
 use crate::source::Author;
+use crate::target::{self, LATE};
 use crate::{Diagnostic, symbol};
 
-/// Something that no GPU can do, and the way to it from some global.
+/// Something that the target can't do, and the way to it from some global.
 #[derive(Clone)]
 struct Obstacle {
     /// What it is, should the user's code name it directly.
@@ -20,6 +21,8 @@ struct Obstacle {
     reason: String,
     /// The outermost function on the way that is not the user's.
     through: Option<String>,
+    /// Whether some other target can do it.
+    is_particular: bool,
 }
 
 pub fn run(program: &Program) -> Result {
@@ -40,7 +43,8 @@ pub fn run(program: &Program) -> Result {
             && program.operation(call).is_none()
         {
             let reason = "has assembly for the host's processor".to_owned();
-            let obstacle = Obstacle { thing: "`asm!`".into(), reason, through: None };
+            let obstacle =
+                Obstacle { thing: "`asm!`".into(), reason, through: None, is_particular: false };
             pending.push_back((call.function(), Some(call), obstacle));
         }
     }
@@ -79,13 +83,25 @@ pub fn run(program: &Program) -> Result {
 fn obstacle(program: &Program, global: Value) -> Option<Obstacle> {
     let name = global.name();
     let path = symbol::path(&name);
+    let lacked = |thing: String| {
+        let reason = format!("needs {thing}, which {} lacks", program.target.name());
+        Some(Obstacle { thing, reason, through: None, is_particular: true })
+    };
+    if let Some((operation, _)) =
+        name.strip_prefix(LACKING).and_then(|it| it.rsplit_once(symbol::SUFFIX))
+    {
+        return lacked(format!("`{operation}`"));
+    }
     let reason = if global.is_thread_local() {
         "uses thread-local storage".to_owned()
     } else if !global.is_declaration()
         || [SITE, DYNAMIC_SHARED].contains(&&*name)
+        || name.starts_with(LATE)
         || program.target.driver_functions.contains(&&*name)
     {
         return None;
+    } else if target::ALL.iter().any(|other| other.driver_functions.contains(&&*name)) {
+        return lacked("a heap".into());
     } else if ["llvm.x86.", "llvm.aarch64."].iter().any(|prefix| name.starts_with(prefix)) {
         format!("needs an instruction of the host's processor (`{name}`)")
     } else if global.is_intrinsic() {
@@ -93,7 +109,7 @@ fn obstacle(program: &Program, global: Value) -> Option<Obstacle> {
     } else {
         format!("needs `{path}`, which only the host has")
     };
-    Some(Obstacle { thing: format!("`{path}`"), reason, through: None })
+    Some(Obstacle { thing: format!("`{path}`"), reason, through: None, is_particular: false })
 }
 
 /// The error for an obstacle at `frames`, innermost first, in a function that a kernel reaches.
@@ -125,11 +141,18 @@ fn report(
     let thing =
         obstacle.through.as_ref().map_or(obstacle.thing.clone(), |path| format!("`{path}`"));
     let who = kernel.map_or("a `#[constant]`".into(), |kernel| format!("kernel `{}`", kernel.name));
-    Diagnostic::error(format!("{who} reaches {thing}, which can't run on a GPU"))
+    let (device, help) = match obstacle.is_particular {
+        true => (
+            program.target.name(),
+            "branch on `target()`, or keep the kernel to others, as in `#[kernel(target = \"nvptx\")]`",
+        ),
+        false => ("a GPU", "code that only the host should run can go under `if !on_device()`"),
+    };
+    Diagnostic::error(format!("{who} reaches {thing}, which can't run on {device}"))
         .at(known.map(|frame| program.sources.place(frame)), format!("this {}", obstacle.reason))
         .note(format!(
             "the calls from the kernel:{}",
             chain.iter().rev().map(line).collect::<String>()
         ))
-        .help("code that only the host should run can go under `if !on_device()`")
+        .help(help)
 }

@@ -1,37 +1,63 @@
 //! What passes need to know of a GPU family. They read this table, and never test its name.
 
+/// The launch's registers, from how each kind's name begins. Every target has CUDA's limits, which
+/// the optimiser counts on and the drivers enforce.
+macro_rules! launch_registers {
+    (thread: $thread:literal, threads: $threads:literal, block: $block:literal, blocks: $blocks:literal) => {
+        launch_registers!($thread $threads $block $blocks; "x" 1024 0x7fff_ffff, "y" 1024 0xffff, "z" 64 0xffff)
+    };
+    ($thread:literal $threads:literal $block:literal $blocks:literal; $($axis:literal $wide:literal $long:literal),*) => {
+        &[$(
+            Register { intrinsic: concat!($thread, $axis), least: 0, most: $wide - 1, below: Some(concat!($threads, $axis)) },
+            Register { intrinsic: concat!($threads, $axis), least: 1, most: $wide, below: None },
+            Register { intrinsic: concat!($block, $axis), least: 0, most: $long - 1, below: None },
+            Register { intrinsic: concat!($blocks, $axis), least: 1, most: $long, below: None },
+        )*]
+    };
+}
+
+mod amdgpu;
+mod choice;
 mod nvptx;
 mod nvptx_lines;
 
-use crate::lines::Line;
-use crate::llvm::{Machine, Opcode, Type, Value};
-use warplift_abi::arch;
-use warplift_abi::descriptor::Bounds;
+use warplift_abi::descriptor::{Bounds, OpKind};
+use warplift_abi::{arch, image};
+
+pub use choice::{Arch, Choice};
+
+use crate::diagnostic::Result;
+use crate::llvm::{Machine, Module, Opcode, Type, Value};
+use crate::program::Program;
 
 /// Every target.
-pub const ALL: [&Target; 1] = [&nvptx::TARGET];
+pub const ALL: [&Target; 2] = [&nvptx::TARGET, &amdgpu::TARGET];
+
+/// The back end of every target's [`optimiser`](Target::optimiser).
+pub const OPTIMISING_BACK_END: &str = "NVPTX";
+
+/// Begins the name of a function that gives a thread one fixed value, and that `emit` supplies.
+pub const LATE: &str = "warplift.late.";
 
 /// One family of GPUs.
 pub struct Target {
-    /// LLVM's name for the back end.
-    pub back_end: &'static str,
-    pub triple: &'static str,
+    /// Its bit in a descriptor.
+    pub family: u32,
     /// Oldest first.
     pub processors: &'static [Processor],
-    /// What a version of the instruction set follows, in LLVM's features.
-    pub version_feature: &'static str,
-    /// The calling convention of an entry.
+    /// The machine that the shared passes run with. It lays values out as the host does, keeps the
+    /// stack in the generic space, and knows that threads diverge.
+    pub optimiser: fn(&Processor) -> Result<Machine>,
+    /// The calling convention of an entry until `emit`.
     pub entry_convention: u32,
     /// Tells the back end what an entry promises of its launches.
     pub state_bounds: fn(Value, &Bounds),
-    /// Takes out of the back end's output what depends on a function's place in the module.
-    pub tidy: fn(Vec<u8>) -> Vec<u8>,
-    /// Replaces the numbers that [`crate::lines`] gave with their chains.
-    pub spell_lines: SpellLines,
-    /// The oldest version of the instruction set that can state them.
-    pub lines_version: u32,
-    /// Corrects the back end's output where it has a debugger's tables.
-    pub mend_tables: fn(Vec<u8>) -> Vec<u8>,
+    /// Makes the code of a copy of the program that has only one processor's kernels.
+    pub emit: fn(&Program, Job, &mut image::Module) -> Result,
+    /// Whether an intrinsic or an assembly template of the device library's is this target's own.
+    pub has_operation: fn(OpKind, &str) -> bool,
+    /// Whether its assembler makes a loop pay for the panics in it, unless their paths are shaped.
+    pub shapes_panic_paths: bool,
     /// Whether assembly declares a name outside a scope of its own, and so must not be repeated.
     pub declares_names: fn(&str) -> bool,
     pub spaces: Spaces,
@@ -49,8 +75,8 @@ pub struct Target {
     /// LLVM's name for the scope of each `Reach`, in order.
     pub scopes: [&'static str; 3],
     /// The text and constraints of an atomic read-modify-write in an address space, if it takes one
-    /// instruction. A subtraction is given its operand negated.
-    pub update_assembly: fn(Value, u32) -> Option<(String, String)>,
+    /// instruction. A subtraction is given its operand negated. A back end that orders them itself has none.
+    pub update_assembly: Option<UpdateAssembly>,
     /// Those of flipping a float's sign bit, or else of clearing it.
     pub sign_assembly: fn(Type, bool) -> Option<(&'static str, &'static str)>,
     /// Those of arithmetic on two `f16`s that are held as integers.
@@ -68,7 +94,16 @@ pub struct Target {
     pub param_limit: u64,
 }
 
-type SpellLines = fn(Vec<u8>, &[Vec<Line>]) -> Vec<u8>;
+type UpdateAssembly = fn(Value, u32) -> Option<(String, String)>;
+
+/// What a target makes one module of the image from.
+pub struct Job {
+    /// The entries are external, and so is each variable that the runtime may look for.
+    pub module: Module,
+    pub processor: &'static Processor,
+    /// The oldest version of the instruction set that has all its operations, or 0.
+    pub version: u32,
+}
 
 /// A target's numbers for its address spaces.
 pub struct Spaces {
@@ -113,56 +148,14 @@ impl Target {
         self.launch_registers.iter().find(|it| it.intrinsic == intrinsic)
     }
 
-    /// LLVM's description of one of its processors, with at least that version of its instructions.
-    pub fn machine(
-        &self,
-        processor: &Processor,
-        version: u32,
-    ) -> Result<Machine, crate::Diagnostic> {
-        let features = format!("{}{}", self.version_feature, processor.version.max(version));
-        Machine::new(self.triple, processor.name, &features).map_err(crate::Diagnostic::bug)
+    /// Its name in `#[kernel(target = ..)]`.
+    pub fn name(&self) -> &'static str {
+        warplift_abi::target::names(self.family).next().expect("every family has a name")
     }
 }
 
-/// A GPU architecture, such as `sm_90a`. The default runs on every supported GPU.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Arch {
-    /// An index into [`ALL`].
-    target: usize,
-    chosen: Option<&'static Processor>,
-}
-
-impl Arch {
-    pub(crate) fn target(&self) -> &'static Target {
-        ALL[self.target]
-    }
-
-    /// The processor that was asked for, or else the oldest.
-    pub(crate) fn processor(&self) -> &'static Processor {
-        self.chosen.unwrap_or(&self.target().processors[0])
-    }
-
-    /// The processors that code may be made for, oldest first.
-    pub(crate) fn candidates(&self) -> &'static [Processor] {
-        self.chosen.map_or(self.target().processors, std::slice::from_ref)
-    }
-}
-
-impl std::str::FromStr for Arch {
-    type Err = String;
-
-    fn from_str(name: &str) -> Result<Self, String> {
-        let all = || (0..).zip(ALL).flat_map(|(n, it)| it.processors.iter().map(move |it| (n, it)));
-        let (target, processor) = all().find(|(_, it)| it.name == name).ok_or_else(|| {
-            let known: Vec<_> = all().map(|(_, processor)| processor.name).collect();
-            format!("`{name}` is not a supported architecture; choose from {}", known.join(", "))
-        })?;
-        Ok(Self { target, chosen: Some(processor) })
-    }
-}
-
-impl std::fmt::Display for Arch {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(self.processor().name)
-    }
+/// Whether an operation is an intrinsic that every back end has, or one that `prefix` begins.
+fn is_intrinsic_of(prefix: &str, kind: OpKind, text: &str) -> bool {
+    let is_particular = ALL.iter().any(|target| text.starts_with(target.intrinsic_prefix));
+    kind == OpKind::Intrinsic && (text.starts_with(prefix) || !is_particular)
 }

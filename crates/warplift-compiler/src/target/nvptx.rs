@@ -1,10 +1,13 @@
 //! NVIDIA's GPUs, through PTX.
 
-use warplift_abi::arch;
-use warplift_abi::descriptor::Bounds;
+use warplift_abi::descriptor::{Bounds, OpKind};
+use warplift_abi::{arch, image, target};
 
-use super::{Processor, Register, Spaces, Target};
-use crate::llvm::{Opcode, Ordering, Type, TypeKind, Update, Value};
+use super::{Job, Processor, Register, Spaces, Target, nvptx_lines};
+use crate::diagnostic::Result;
+use crate::llvm::{Linkage, Machine, Opcode, Ordering, Type, TypeKind, Update, Value};
+use crate::program::Program;
+use crate::{DebugInfo, Diagnostic};
 
 /// Each row gives the oldest PTX version with all that we emit for it, so that old drivers load
 /// the code. 7.1 is the first that can put a pointer at an odd offset in an initialiser.
@@ -19,50 +22,35 @@ macro_rules! processors {
     };
 }
 
-/// Each row gives an axis, and its most threads and blocks.
-macro_rules! launch_registers {
-    ($($axis:ident: $threads:expr, $blocks:expr);*) => {
-        &[$(
-            launch_registers!(tid $axis, 0, $threads - 1, Some(launch_registers!(ntid $axis))),
-            launch_registers!(ntid $axis, 1, $threads, None),
-            launch_registers!(ctaid $axis, 0, $blocks - 1, None),
-            launch_registers!(nctaid $axis, 1, $blocks, None),
-        )*]
-    };
-    ($name:ident $axis:ident, $least:expr, $most:expr, $below:expr) => {
-        Register { intrinsic: launch_registers!($name $axis), least: $least, most: $most, below: $below }
-    };
-    ($name:ident $axis:ident) => {
-        concat!("llvm.nvvm.read.ptx.sreg.", stringify!($name), ".", stringify!($axis))
-    };
-}
-
 pub const TARGET: Target = Target {
-    back_end: "NVPTX",
-    triple: "nvptx64-nvidia-cuda",
+    family: target::NVPTX,
     processors: processors![
         75 => 71, 80 => 71, 86 => 72, 87 => 74, 89 => 81, 90 => 80, 90 a HOPPER => 80,
         100 => 86, 100 a SERVER_BLACKWELL => 86, 103 => 88, 103 a SERVER_BLACKWELL => 88,
         110 => 90, 110 a SERVER_BLACKWELL => 90,
         120 => 87, 120 a DESKTOP_BLACKWELL => 87, 121 => 88, 121 a DESKTOP_BLACKWELL => 88,
     ],
-    version_feature: "+ptx",
+    optimiser: |processor| machine(processor, 0),
     entry_convention: 71,
     state_bounds,
-    tidy,
-    spell_lines: super::nvptx_lines::spell,
-    mend_tables: super::nvptx_lines::mend,
-    lines_version: super::nvptx_lines::VERSION,
+    emit,
+    has_operation: |kind, text| {
+        kind != OpKind::Intrinsic || super::is_intrinsic_of(TARGET.intrinsic_prefix, kind, text)
+    },
+    shapes_panic_paths: true,
     declares_names,
     spaces: Spaces { global: 1, shared: 3, constant: 4 },
-    launch_registers: launch_registers![x: 1024, 0x7fff_ffff; y: 1024, 0xffff; z: 64, 0xffff],
+    launch_registers: launch_registers! {
+        thread: "llvm.nvvm.read.ptx.sreg.tid.", threads: "llvm.nvvm.read.ptx.sreg.ntid.",
+        block: "llvm.nvvm.read.ptx.sreg.ctaid.", blocks: "llvm.nvvm.read.ptx.sreg.nctaid."
+    },
     intrinsic_prefix: "llvm.nvvm.",
     driver_functions: &["malloc", "free"],
     reserved_names: &["_", "WARP_SZ", "malloc", "free", "vprintf", "__assertfail"],
     pointer_constraint: "l",
     is_local: "llvm.nvvm.isspacep.local",
     scopes: ["block", "device", ""],
-    update_assembly,
+    update_assembly: Some(update_assembly),
     sign_assembly,
     half_assembly,
     wide_product_assembly: |signed| {
@@ -80,6 +68,38 @@ pub const TARGET: Target = Target {
     constant_limit: 64 * 1024,
     param_limit: 4096,
 };
+
+/// LLVM's description of a processor, with at least that version of PTX.
+fn machine(processor: &Processor, version: u32) -> Result<Machine> {
+    let features = format!("+ptx{}", processor.version.max(version));
+    Ok(Machine::new("nvptx64-nvidia-cuda", processor.name, &features).map_err(Diagnostic::bug)?)
+}
+
+/// The oldest processor's machine, which suits the shared passes whatever they are compiling for.
+pub fn any_gpu(_: &Processor) -> Result<Machine> {
+    machine(&TARGET.processors[0], 0)
+}
+
+fn emit(program: &Program, job: Job, out: &mut image::Module) -> Result {
+    let (module, debug_info) = (&job.module, program.options.debug_info);
+    let for_lines = if debug_info == DebugInfo::None { 0 } else { nvptx_lines::VERSION };
+    let machine = machine(job.processor, job.version.max(for_lines))?;
+    // For each argument of each call of a local function, the back end would search all its uses.
+    module.definitions().for_each(|function| function.set_linkage(Linkage::External));
+    // It would move a local shared variable into its only user, whose code would then change when
+    // another kernel came to use it.
+    let shared = module.variables().filter(|it| it.address_space() == TARGET.spaces.shared);
+    shared.for_each(|variable| variable.set_linkage(Linkage::External));
+    let chains = (debug_info == DebugInfo::Lines).then(|| crate::lines::number(module));
+    let code = machine.emit_assembly(module).map_err(Diagnostic::bug)?;
+    out.code = match chains {
+        Some(chains) => nvptx_lines::spell(tidy(code), &chains),
+        // The tables name what tidying would rename.
+        None if debug_info == DebugInfo::Full => nvptx_lines::mend(code),
+        None => tidy(code),
+    };
+    Ok(())
+}
 
 fn state_bounds(entry: Value, bounds: &Bounds) {
     let shape = |[x, y, z]: [u32; 3]| format!("{x},{y},{z}");

@@ -86,7 +86,7 @@ macro_rules! saturating {
                 let converted = nvidia::$convert(x).max(<$int>::MIN.into()).min(<$int>::MAX.into());
                 if !$zero_for_nan && x.is_nan() { 0 } else { converted as $int }
             }
-            substitute! { concat!("lowered llvm.", $name, ".", stringify!($float)) => cast; }
+            substitute! { for NVPTX; concat!("lowered llvm.", $name, ".", stringify!($float)) => cast; }
         };
     )*)*};
 }

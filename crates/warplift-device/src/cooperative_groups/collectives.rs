@@ -6,7 +6,7 @@
 use super::ops::ReduceOp;
 use super::{ThreadBlock, ThreadGroup, WarpCollective, WarpTile};
 use crate::SharedArray;
-use crate::warp::Words;
+use crate::subgroup::Words;
 
 /// A value that can pass between the threads of a group.
 pub trait WarpShuffle: Copy {

@@ -10,3 +10,5 @@ mod host;
 mod rows;
 #[doc(hidden)]
 pub mod tuned;
+
+pub(crate) use rows::tanh;

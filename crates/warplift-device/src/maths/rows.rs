@@ -31,6 +31,12 @@ instructions! {
     log_of_special(x) = nvidia::lg2_approx_ftz;
 }
 
+/// For a target that has no approximation of its own.
+#[inline(always)]
+pub fn tanh(x: f32) -> f32 {
+    tuned::tanh::<Gpu>(x)
+}
+
 /// The optimiser knows nothing of powers once they are substituted, so the commonest constant
 /// exponents are simplified here.
 #[inline(always)]

@@ -7,13 +7,16 @@ use core::sync::atomic::{AtomicPtr, AtomicU32};
 use warplift_abi::report::{self, Header, MESSAGE_WORDS, Options, Report, Style, Token};
 
 use crate::nvidia::{globaltimer, trap};
+use crate::targets::amdgpu::end_wave;
 use crate::thread::{blockIdx_x, blockIdx_y, blockIdx_z, threadIdx_x, threadIdx_y, threadIdx_z};
+use crate::{Target, subgroup, target};
 
 /// A [`report::Link`].
 #[repr(C)]
 struct Link {
     report: AtomicPtr<Report>,
     state: AtomicU32,
+    writer: AtomicU32,
 }
 
 const _: () = assert!(size_of::<Link>() == size_of::<report::Link>());
@@ -23,19 +26,24 @@ const CLAIMED: u32 = 1;
 const WRITTEN: u32 = 2;
 
 #[unsafe(export_name = "__warplift_v1_report")]
-static LINK: Link =
-    Link { report: AtomicPtr::new(core::ptr::null_mut()), state: AtomicU32::new(FREE) };
+static LINK: Link = Link {
+    report: AtomicPtr::new(core::ptr::null_mut()),
+    state: AtomicU32::new(FREE),
+    writer: AtomicU32::new(0),
+};
 
 /// How long a second panic waits for the first one's report, in nanoseconds. It is the same thread's
 /// if a `Display` implementation panics, and then the report is never finished.
 const PATIENCE: u64 = 2_000_000_000;
 
-/// Begins the report. It returns in the one thread that may write it; the others trap.
+/// Begins the report. Only one thread comes to write it; the others stop.
 #[cold]
 #[inline(never)]
 pub fn open(location: &Location<'_>) {
     claim();
-    locate(location);
+    if !looks_on() {
+        locate(location);
+    }
 }
 
 /// Reports a failed bounds check, which nearly every kernel can. A kernel is given as many registers
@@ -44,23 +52,46 @@ pub fn open(location: &Location<'_>) {
 pub fn bounds(index: usize, len: usize, location: &Location<'_>) -> ! {
     let header = Header { token: Token::Bounds, style: Style::Display, options: Options::NONE };
     claim();
-    // SAFETY: this thread alone has claimed the report.
-    unsafe {
-        put(|it| &raw mut (*it).words[2], index as u64);
-        put(|it| &raw mut (*it).words[3], len as u64);
-        put(|it| &raw mut (*it).words[0], header.to_words()[0]);
-        put(|it| &raw mut (*it).words[1], header.to_words()[1]);
-        put(|it| &raw mut (*it).len, 4);
+    if !looks_on() {
+        // SAFETY: this thread alone has claimed the report.
+        unsafe {
+            put(|it| &raw mut (*it).words[2], index as u64);
+            put(|it| &raw mut (*it).words[3], len as u64);
+            put(|it| &raw mut (*it).words[0], header.to_words()[0]);
+            put(|it| &raw mut (*it).words[1], header.to_words()[1]);
+            put(|it| &raw mut (*it).len, 4);
+        }
+        locate(location);
     }
-    locate(location);
     close()
+}
+
+/// Whether a subgroup's lanes can neither wait for one another nor stop alone. Those that panic with
+/// the one that writes the report then go through the same steps, and write nothing.
+#[inline(always)]
+fn lanes_are_in_step() -> bool {
+    matches!(target(), Target::Amdgpu)
 }
 
 #[inline(always)]
 fn claim() {
-    if LINK.state.fetch_max(CLAIMED, Relaxed) != FREE {
+    let is_first = LINK.state.fetch_max(CLAIMED, Relaxed) == FREE;
+    if lanes_are_in_step() {
+        if is_first {
+            LINK.writer.store(subgroup::lane().wrapping_add(1), Relaxed);
+        }
+        if !subgroup::any(is_first) {
+            stop();
+        }
+    } else if !is_first {
         give_way();
     }
+}
+
+/// Whether this thread, which has come through [`claim`], only keeps step with the one that writes.
+#[inline(always)]
+fn looks_on() -> bool {
+    lanes_are_in_step() && LINK.writer.load(Relaxed) != subgroup::lane().wrapping_add(1)
 }
 
 /// Waits before it traps, since a trap ends every thread, the one that is writing too.
@@ -81,7 +112,7 @@ fn give_way() -> ! {
 unsafe fn put<T>(field: impl FnOnce(*mut Report) -> *mut T, value: T) {
     let report = LINK.report.load(Relaxed);
     if report.is_null() {
-        stop();
+        abort();
     }
     // SAFETY: the caller's promise.
     unsafe { field(report).write(value) }
@@ -132,6 +163,9 @@ const ROOM: usize = 4;
 /// Takes the `len` words that `size` picks, given how many are left.
 #[inline(always)]
 fn reserve(size: impl FnOnce(usize) -> usize) -> Option<*mut u64> {
+    if looks_on() {
+        return None;
+    }
     let report = LINK.report.load(Relaxed);
     // SAFETY: this thread has opened the report, and `len` never exceeds `MESSAGE_WORDS`.
     unsafe {
@@ -178,10 +212,12 @@ fn add_text(kind: u64, options: u64, start: *const u8, mut len: usize) {
 #[cold]
 #[inline(never)]
 pub fn close() -> ! {
-    let report = LINK.report.load(Relaxed);
-    // SAFETY: this thread has opened the report.
-    unsafe { (*report).truncated = ((*report).len as usize > MESSAGE_WORDS - ROOM).into() };
-    publish(WRITTEN);
+    if !looks_on() {
+        let report = LINK.report.load(Relaxed);
+        // SAFETY: this thread has opened the report.
+        unsafe { (*report).truncated = ((*report).len as usize > MESSAGE_WORDS - ROOM).into() };
+        publish(WRITTEN);
+    }
     stop()
 }
 
@@ -192,8 +228,17 @@ fn publish(state: u32) {
     LINK.state.store(state, Release);
 }
 
+/// Ends a thread whose panic is reported. After a trap, AMD's runtime would end the whole process.
 #[inline(always)]
 fn stop() -> ! {
+    if matches!(target(), Target::Amdgpu) {
+        end_wave();
+    }
+    abort()
+}
+
+#[inline(always)]
+fn abort() -> ! {
     loop {
         trap();
     }

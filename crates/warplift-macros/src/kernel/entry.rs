@@ -175,6 +175,7 @@ impl Kernel {
             quote!(#(#cfgs)* #probe::PASSING.describe(#name, #probe::KIND))
         });
         let count = self.params.len();
+        let targets = self.options.targets.unwrap_or(warplift_abi::target::ALL);
         let (turbofish, bounds) = (self.turbofish(), self.bounds());
         quote! {{
             use #private::Fallback as _;
@@ -184,6 +185,7 @@ impl Kernel {
                 module: #private::descriptor::Text::new(::core::module_path!()),
                 generic: #generic,
                 unchecked_indexing: #unchecked,
+                targets: #targets,
                 params: const { &#private::Params::<#count>::new(&[#(#parts),*]) }.list(),
                 bounds: #bounds,
             }

@@ -3,12 +3,15 @@
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::parse::{ParseStream, Parser};
-use syn::{GenericParam, Generics, Token, Type, parenthesized};
+use syn::punctuated::Punctuated;
+use syn::token::Bracket;
+use syn::{GenericParam, Generics, LitStr, Token, Type, bracketed, parenthesized};
+use warplift_abi::target;
 
 use crate::syntax::{self, Errors};
 
 const USAGE: &str = "`#[kernel]` takes `launch_context = NAME`, `unchecked_indexing`, `no_fmad`, \
-                     and, for a kernel with one type parameter, a list of types";
+                     `target = \"NAME\"`, and, for a kernel with one type parameter, a list of types";
 
 #[derive(Default)]
 pub struct Options {
@@ -17,6 +20,8 @@ pub struct Options {
     pub launch_context: Option<Ident>,
     pub unchecked_indexing: bool,
     pub no_fmad: bool,
+    /// The families of GPUs that it is marked for, if it is.
+    pub targets: Option<u32>,
     /// Set for a kernel in a `#[cuda_module]`.
     pub module: Option<Member>,
 }
@@ -48,7 +53,10 @@ impl Options {
             let start = input.span();
             let word = input.cursor().ident().map(|(word, _)| word.to_string());
             let key = match word.as_deref() {
-                Some(word @ ("__module" | "launch_context" | "unchecked_indexing" | "no_fmad")) => {
+                Some(
+                    word @ ("__module" | "launch_context" | "unchecked_indexing" | "no_fmad"
+                    | "target"),
+                ) => {
                     input.parse::<Ident>()?;
                     self.option(word, input)?;
                     word.to_owned()
@@ -75,6 +83,7 @@ impl Options {
         match word {
             "unchecked_indexing" => self.unchecked_indexing = true,
             "no_fmad" => self.no_fmad = true,
+            "target" => self.targets = Some(targets(input)?),
             "launch_context" => {
                 let name = input.parse::<Token![=]>().and_then(|_| input.parse());
                 let usage = |error: syn::Error| {
@@ -90,6 +99,31 @@ impl Options {
         }
         Ok(())
     }
+}
+
+/// Reads `= "nvptx"` or `= ["nvptx", "amdgpu"]`.
+fn targets(input: ParseStream) -> syn::Result<u32> {
+    let start = input.span();
+    let names = || -> syn::Result<Vec<LitStr>> {
+        input.parse::<Token![=]>()?;
+        if !input.peek(Bracket) {
+            return Ok(vec![input.parse()?]);
+        }
+        let list;
+        bracketed!(list in input);
+        Ok(Punctuated::<LitStr, Token![,]>::parse_terminated(&list)?.into_iter().collect())
+    };
+    let known = target::names(target::ALL).map(|name| format!("`{name}`"));
+    let known = known.collect::<Vec<_>>().join(", ");
+    let names = names().ok().filter(|names| !names.is_empty()).ok_or_else(|| {
+        let usage = "write `target = \"NAME\"`, or a list of names in brackets";
+        syn::Error::new(start, format!("{usage}; the targets are {known}"))
+    })?;
+    names.iter().try_fold(0, |all, name| {
+        let unknown = format!("`{}` is not a target; choose from {known}", name.value());
+        Ok(all
+            | target::named(&name.value()).ok_or_else(|| syn::Error::new(name.span(), unknown))?)
+    })
 }
 
 /// What an instance adds to its kernel's name: `f32` for `f32`, and `Pair_u8` for `a::Pair<u8>`.

@@ -119,12 +119,13 @@ impl Driver for Cuda {
         let get = |attribute| self.attribute(attribute);
         let mut name = [0_u8; 256];
         call!(self.api, cuDeviceGetName(name.as_mut_ptr().cast::<c_char>(), 255, self.device))?;
+        let major = get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
+        let minor = get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
         Ok(Properties {
             name: CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into(),
-            capability: (
-                get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?,
-                get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
-            ),
+            arch: format!("sm_{major}{minor}"),
+            capability: (major, minor),
+            subgroup_size: 32,
             limits: DeviceLaunchLimits {
                 threads: get(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
                 block: (

@@ -29,7 +29,10 @@ pub(crate) type Dim = (u32, u32, u32);
 #[derive(Clone, Debug)]
 pub(crate) struct Properties {
     pub name: String,
+    /// As `--arch` names it.
+    pub arch: String,
     pub capability: (u32, u32),
+    pub subgroup_size: u32,
     pub limits: crate::DeviceLaunchLimits,
     pub opt_in_shared_memory: u32,
     pub multiprocessors: u32,

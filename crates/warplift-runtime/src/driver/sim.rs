@@ -150,7 +150,9 @@ impl Driver for Simulator {
         let device = self.device.properties();
         Ok(Properties {
             name: format!("Warplift simulator (sm_{})", device.architecture),
+            arch: format!("sm_{}", device.architecture),
             capability: (device.architecture / 10, device.architecture % 10),
+            subgroup_size: 32,
             limits: DeviceLaunchLimits {
                 threads: device.max_threads_per_block,
                 block: device.max_block.into(),

@@ -117,6 +117,16 @@ impl Watch {
         lock(&self.reports).retain(|&(other, _)| other != address);
     }
 
+    /// Whether a kernel has ever begun a report.
+    pub fn has_panic(&self) -> bool {
+        let is_begun = |&(address, _): &(usize, _)| {
+            let report = std::ptr::with_exposed_provenance::<Report>(address);
+            // SAFETY: it is live while it is listed, and a device writes this word whole.
+            unsafe { (&raw const (*report).complete).read_volatile() != 0 }
+        };
+        self.verdict.get().is_some() || lock(&self.reports).iter().any(is_begun)
+    }
+
     /// Adds what we know to a kernel's fault, and leaves other errors alone.
     #[cold]
     pub fn explain(&self, error: DriverError, driver: &dyn Driver) -> DriverError {

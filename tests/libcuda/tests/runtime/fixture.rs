@@ -63,7 +63,7 @@ pub static MODULES: LazyLock<[Module; 1]> = LazyLock::new(|| {
         absent: vec![Absent {
             key: kernel("modern").key,
             entry: "modern".into(),
-            operation: "redux_sync_add".into(),
+            operation: Some("redux_sync_add".into()),
             arch: "sm_100".into(),
         }],
         statics: vec![

@@ -97,7 +97,12 @@ impl Subject {
         let folder = tempfile::Builder::new().prefix("journal").tempdir_in(&self.project.folder)?;
         cargo.env("WARPLIFT_DEVICE", "sim").env(FOLDER, folder.path());
         cargo.env(TOOL, format!("{tool} {number}"));
-        if let (Some(arch), None) = (&self.args.kernels.arch, env::var_os("WARPLIFT_SIM_ARCH")) {
+        let newest = self
+            .args
+            .kernels
+            .nvidia_archs()
+            .max_by_key(|arch| (arch.trim_end_matches(char::is_alphabetic).len(), *arch));
+        if let (Some(arch), None) = (newest, env::var_os("WARPLIFT_SIM_ARCH")) {
             cargo.env("WARPLIFT_SIM_ARCH", arch);
         }
         if self.is_json {

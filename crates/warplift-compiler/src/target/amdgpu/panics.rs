@@ -1,0 +1,20 @@
+//! A function that makes a call saves its return address in scratch memory, which every wave of a
+//! kernel that could reach it must then be given. This makes leaves of those that report a panic.
+
+use crate::llvm::{Module, Slot, Value};
+use crate::program::Program;
+use crate::symbol;
+
+pub fn flatten(program: &Program, module: &Module) {
+    // Only the program's own copy is sure to say where a function came from.
+    let reports = |function: Value| {
+        let frame = program.named(&function.name()).definition_frame();
+        let path = frame.map(|frame| symbol::path(&frame.scope.symbol()));
+        path.is_some_and(|path| path.starts_with("warplift_device::panic::"))
+    };
+    for call in module.definitions().filter(|&it| reports(it)).flat_map(Value::instructions) {
+        if call.defined_callee().is_some_and(reports) {
+            call.add_attribute(Slot::Function, "alwaysinline");
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! Subgroups, which have the device's width, and warps, which have 32 lanes wherever there are any.
+
+use warplift::cooperative_groups::*;
+use warplift::*;
+
+use crate::harness::{check_threads, line, stream};
+
+fn value(thread: u32) -> u32 {
+    thread.wrapping_mul(0x9e37_79b9) >> 20
+}
+
+/// Runs `device` where the target has lanes, and otherwise says that it did not.
+fn check_lanes<const N: usize>(
+    threads: u32,
+    device: impl Fn(u32) -> [u64; N] + Copy + Send,
+    host: impl Fn(u32) -> [u64; N],
+) {
+    if stream().context().arch() == "spirv" {
+        return eprintln!("skipped: the device has no lanes");
+    }
+    let device = move |i| if target() == Target::Spirv { [0; N] } else { device(i) };
+    check_threads(line(1, threads, 0), device, host);
+}
+
+#[test]
+fn a_subgroup_has_the_devices_width() {
+    let device = |i| {
+        // Not commutative, so the order shows.
+        let last_odd =
+            subgroup::reduce(value(i), |a, b| if b % 2 == 1 || a % 2 == 0 { b } else { a });
+        [
+            subgroup::size().into(),
+            subgroup::lane().into(),
+            subgroup::shuffle(u64::from(value(i)) << 28, subgroup::size() + 3),
+            subgroup::ballot(i % 3 == 0),
+            subgroup::any(i == 40).into(),
+            subgroup::all(i != 70).into(),
+            subgroup::reduce(value(i), u32::min).into(),
+            last_odd.into(),
+        ]
+    };
+    let size = stream().context().subgroup_size();
+    check_lanes(150, device, |i| {
+        let first = i / size * size;
+        let members = || first..150.min(first + size);
+        [
+            size.into(),
+            (i % size).into(),
+            u64::from(value(first + 3)) << 28,
+            members().filter(|it| it % 3 == 0).map(|it| 1 << (it - first)).sum(),
+            members().contains(&40).into(),
+            (!members().contains(&70)).into(),
+            members().map(value).min().unwrap().into(),
+            members().map(value).rfind(|it| it % 2 == 1).unwrap().into(),
+        ]
+    });
+}
+
+#[test]
+fn a_warp_has_32_lanes() {
+    let device = |i| {
+        let (mine, tile) = (value(i), this_thread_block().tiled_partition::<8>());
+        warp::sync_mask(u32::MAX);
+        [
+            warp::lane_id(),
+            warp::lanemask_lt(),
+            warp::ballot(i % 3 == 0),
+            warp::all(i != 40).into(),
+            warp::shuffle(mine, 37),
+            warp::shuffle_up(mine, 3),
+            warp::shuffle_down(mine, 3),
+            warp::shuffle_xor(mine, 9),
+            warp::match_any_sync(u32::MAX, mine % 5),
+            warp::match_all_sync(u32::MAX, (i + 1) / 96),
+            warp::reduce_sum_f32(mine as f32) as u32,
+            tile.shfl(mine, 13),
+            tile.shfl_up(mine, 3),
+        ]
+        .map(u64::from)
+    };
+    check_lanes(96, device, |i| {
+        let (lane, first) = (i % 32, i / 32 * 32);
+        let from = |source: u32| value(if source < 32 { first + source } else { i });
+        let lanes = |test: &dyn Fn(u32) -> bool| {
+            (0..32).filter(|it| test(first + it)).map(|it| 1 << it).sum()
+        };
+        [
+            lane,
+            (1 << lane) - 1,
+            lanes(&|it| it % 3 == 0),
+            (first != 32).into(),
+            from(5),
+            from(lane.wrapping_sub(3)),
+            from(lane + 3),
+            from(lane ^ 9),
+            lanes(&|it| value(it) % 5 == value(i) % 5),
+            if first < 64 { u32::MAX } else { 0 },
+            (0..32).map(from).sum(),
+            value(i / 8 * 8 + 5),
+            value(if i % 8 < 3 { i } else { i - 3 }),
+        ]
+        .map(u64::from)
+    });
+}

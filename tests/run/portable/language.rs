@@ -1,0 +1,161 @@
+//! Rust that some back end finds hard.
+
+use std::hint::black_box;
+
+use warplift::maths::fast;
+
+use crate::differential::{Bits, log, noise, on_gpu, same};
+
+#[test]
+fn odd_widths_stay_within_their_bytes() {
+    #[inline(never)]
+    fn turn(bytes: [u8; 3]) -> [u8; 3] {
+        [bytes[2], bytes[0], bytes[1]]
+    }
+    #[inline(never)]
+    fn widen(bytes: [u8; 5]) -> [u8; 7] {
+        [bytes[4], 1, bytes[0], bytes[3], bytes[1], 2, bytes[2]]
+    }
+    same(&noise::<2>(40), |&[a, b], log| {
+        let mut pixels = [[0xaa; 3]; 4];
+        let [p, q, r, s, t, ..] = a.to_le_bytes();
+        pixels[b as usize % 4] = turn([p, q, r]);
+        // The optimiser sums this in 65 bits.
+        let triangle = (0..b % 1000).fold(a, u64::wrapping_add);
+        log!(log, pixels, widen([p, q, r, s, t]), triangle);
+    });
+}
+
+#[test]
+fn wide_integers() {
+    same(&noise::<4>(40), |&[a, b, c, d], log| {
+        let x = u128::from(a) << 64 | u128::from(b);
+        let y = (u128::from(c) << 64 | u128::from(d)) >> (a % 120) | 1;
+        log!(log, x.wrapping_mul(y), x / y, x as i128 % y as i128, x.overflowing_add(y), x < y);
+        log!(log, x.rotate_left(c as u32), y.leading_zeros(), (x as f64).bits(), a as f32 as u128);
+        log!(log, a.checked_mul(b >> (c % 64)), (a as i64).checked_sub(b as i64), a.reverse_bits());
+    });
+}
+
+#[test]
+fn a_pair_with_a_wide_integer_has_the_hosts_stride() {
+    let rows = noise::<2>(20).into_iter().map(|[a, b]| [a, b, !a, !b, a ^ b, 0, b, a, 0, 0, 7, 0]);
+    #[derive(Clone, Copy, Debug, warplift::DeviceCopy)]
+    #[repr(C, align(16))]
+    struct Row([u64; 12]);
+    same(&rows.map(Row).collect::<Vec<_>>(), |row, log| {
+        // SAFETY: three pairs have the row's size and alignment, and any bits suit them.
+        let pairs = unsafe { &*std::ptr::from_ref(row).cast::<[(u128, u64); 3]>() };
+        log!(log, pairs[row.0[0] as usize % 3]);
+    });
+}
+
+#[test]
+fn trait_objects_and_function_pointers() {
+    trait Shape {
+        fn area(&self) -> u64;
+    }
+    struct Square(u64);
+    struct Strip(u32, u16);
+    impl Shape for Square {
+        fn area(&self) -> u64 {
+            self.0.wrapping_mul(self.0)
+        }
+    }
+    impl Shape for Strip {
+        fn area(&self) -> u64 {
+            u64::from(self.0) * u64::from(self.1)
+        }
+    }
+    static STEPS: [fn(u64) -> u64; 3] = [|x| x >> 3, u64::swap_bytes, |x| !x];
+    same(&noise::<2>(40), |&[a, b], log| {
+        let shapes: [&dyn Shape; 2] = [&Square(a), &Strip(a as u32, b as u16)];
+        log!(log, black_box(shapes[b as usize % 2]).area(), STEPS[a as usize % 3](b));
+    });
+}
+
+#[test]
+fn recursion_and_calls_that_stay() {
+    #[inline(never)]
+    fn paths(n: u32, seen: &mut u32) -> u64 {
+        *seen += 1;
+        if n < 2 { 1 } else { paths(n - 1, seen) + 3 * paths(n - 2, seen) }
+    }
+    #[derive(Clone, Copy)]
+    #[repr(C)]
+    struct Large([u64; 5]);
+    #[inline(never)]
+    extern "C" fn spoil(mut large: Large, at: usize) -> u64 {
+        large.0[at % 5] = 0;
+        large.0.into_iter().fold(0, u64::wrapping_add)
+    }
+    same(&noise::<5>(20), |&words, log| {
+        let (mut seen, large) = (0, Large(words));
+        log!(log, paths(words[0] as u32 % 7, &mut seen), seen);
+        log!(log, spoil(large, words[1] as usize), large.0);
+    });
+}
+
+#[test]
+fn exact_arithmetic_and_conversions() {
+    same(&noise::<2>(60), |&[a, b], log| {
+        let (x, y) = (f32::from_bits(a as u32), f64::from_bits(b));
+        let (small, large) = (a as i32 as f32 / 1024.0, b as i64 as f64 / 3.0);
+        log!(
+            log,
+            x as i32,
+            x as u8,
+            y as i64,
+            y as u16,
+            small as i16,
+            large as u64,
+            (y as f32).bits()
+        );
+        log!(
+            log,
+            x.sqrt().bits(),
+            (x / small).bits(),
+            large.abs().sqrt().bits(),
+            (y / large).bits()
+        );
+        log!(
+            log,
+            small.round().bits(),
+            small.floor().bits(),
+            (small % 7.5).bits(),
+            x.max(small).bits()
+        );
+        log!(log, x.mul_add(small, 0.5).bits(), (-y).to_bits(), x.abs().to_bits());
+    });
+}
+
+#[test]
+fn maths_is_accurate() {
+    let inputs: Vec<f32> = (1..60).map(|i| i as f32 * 0.37 - 0.3).collect();
+    let all = |x: f32| {
+        let exact = [x.exp(), x.exp2(), x.ln(), x.sin(), x.cos(), x.tanh(), x.powf(1.7), x.atan()];
+        let near = x / 8.0;
+        let quick = [fast::exp2(x), fast::log2(x), fast::sin(near), fast::rsqrt(x), fast::tanh(x)];
+        (exact, quick, f64::from(x).exp())
+    };
+    let pages = on_gpu(&inputs, move |&x, log| {
+        let (exact, quick, double) = all(x);
+        exact.into_iter().chain(quick).for_each(|it| log!(log, it.to_bits()));
+        log!(log, double.to_bits());
+    });
+    for (&x, page) in inputs.iter().zip(pages.unwrap()) {
+        let (exact, quick, double) = all(x);
+        let got = |at: usize| f32::from_bits(page[at] as u32);
+        for (at, wanted) in exact.into_iter().enumerate() {
+            let units = got(at).to_bits().abs_diff(wanted.to_bits());
+            assert!(units <= 4, "function {at} of {x} is {units} ULP from the host's");
+        }
+        for (at, wanted) in (8..).zip(quick) {
+            assert!(
+                (got(at) - wanted).abs() <= 1e-3 * wanted.abs().max(1.0),
+                "function {at} of {x}"
+            );
+        }
+        assert!(page[13].abs_diff(double.to_bits()) <= 1, "exp({x}) as an `f64`");
+    }
+}

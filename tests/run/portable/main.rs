@@ -1,0 +1,12 @@
+//! The core that every target has: the same kernels on NVIDIA's GPUs, AMD's and OpenCL devices.
+
+#[path = "../differential.rs"]
+mod differential;
+#[path = "../harness.rs"]
+mod harness;
+mod lanes;
+mod language;
+mod launches;
+mod memory;
+mod panics;
+mod targets;
