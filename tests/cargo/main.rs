@@ -12,6 +12,7 @@ mod ptx_files;
 mod setups;
 mod stable;
 mod staleness;
+mod targets;
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;

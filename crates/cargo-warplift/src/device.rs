@@ -2,6 +2,7 @@
 
 use std::env;
 
+use warplift_runtime::__private::choose_backend;
 use warplift_runtime::sys::cudaError_enum_CUDA_ERROR_NO_DEVICE as NO_DEVICE;
 use warplift_runtime::{Backend, CudaContext, DriverError};
 
@@ -13,14 +14,14 @@ pub enum Device {
     Simulator(String),
 }
 
-/// The device, or why a program would get none.
-pub fn find() -> Result<Device, DriverError> {
+/// The device, or why a program with code of these families would get none.
+pub fn find(families: u32) -> Result<Device, DriverError> {
     // This tool has no simulator of its own to fall back on.
     let forced = env::var_os("WARPLIFT_DEVICE").unwrap_or_default();
     if forced == "sim" {
         return Ok(Device::Simulator("WARPLIFT_DEVICE is `sim`".into()));
     }
-    match CudaContext::new(0) {
+    match choose_backend(families).and_then(|_| CudaContext::new(0)) {
         Ok(ctx) if ctx.backend() != Backend::Simulator => {
             let (name, arch) = (ctx.device_name()?, ctx.arch().into());
             Ok(Device::Gpu { name, arch, backend: ctx.backend() })

@@ -46,6 +46,12 @@ pub struct KernelOptions {
 }
 
 impl KernelOptions {
+    /// The families of GPUs that get code.
+    pub fn families(&self) -> u32 {
+        let families = self.arch.iter().filter_map(|arch| target::of_arch(arch));
+        families.reduce(|all, family| all | family).unwrap_or(target::NVPTX)
+    }
+
     /// The NVIDIA architectures among those that were asked for.
     pub fn nvidia_archs(&self) -> impl Iterator<Item = &String> {
         self.arch.iter().filter(|arch| target::of_arch(arch) == Some(target::NVPTX))

@@ -42,6 +42,11 @@ pub unsafe fn load_compiled(
     Ok(CudaModule::new(context, instance.clone()))
 }
 
+/// Chooses the backend as a program with code of these [families](warplift_abi::target) would.
+pub fn choose_backend(families: u32) -> Result<crate::Backend, DriverError> {
+    crate::driver::backend_for(|| families)
+}
+
 /// The name in the PTX of the kernel with this key, if the program has an image that lists it.
 pub fn entry_name(key: u128) -> Option<&'static str> {
     let modules = image::embedded().ok()?.iter();

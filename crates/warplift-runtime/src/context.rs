@@ -18,6 +18,8 @@ pub enum Backend {
     Cuda,
     /// The built-in simulator.
     Simulator,
+    /// An AMD GPU, through HIP.
+    Hip,
 }
 
 /// How a host thread waits for the device.
@@ -133,7 +135,7 @@ impl CudaContext {
         Ok(self.session.properties.name.clone())
     }
 
-    /// The device's architecture, as in `(9, 0)` for sm_90.
+    /// The device's architecture, as in `(9, 0)` for sm_90. Other vendors' devices give `(0, 0)`.
     pub fn compute_capability(&self) -> Result<(i32, i32), DriverError> {
         let (major, minor) = self.session.properties.capability;
         Ok((major as i32, minor as i32))

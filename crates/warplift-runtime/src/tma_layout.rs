@@ -122,11 +122,10 @@ impl<const N: usize> TmaLayout<N> {
         let describe = || {
             self.check::<T>(buffer.len()).map_err(DriverError::invalid)?;
             let session = &buffer.context().session;
-            let (major, minor) = session.properties.capability;
-            if major < 9 {
+            if session.properties.capability < (9, 0) {
                 return Err(DriverError::detailed(
                     sys::cudaError_enum_CUDA_ERROR_NOT_SUPPORTED,
-                    format_args!("it needs sm_90, and the device is sm_{major}{minor}"),
+                    format_args!("it needs sm_90, and the device is {}", session.properties.arch),
                 ));
             }
             let padded = |values: &[usize]| -> [usize; MAX_RANK] {

@@ -2,6 +2,7 @@
 //!
 //! Every function panics when it can't do its job, with what the failing program printed.
 
+pub mod c_type;
 pub mod nvidia;
 mod project;
 
@@ -58,20 +59,30 @@ pub fn tool() -> &'static Path {
 
 /// A folder that holds the test driver as `libcuda.so`, cuBLAS and NCCL, built on first use.
 pub fn test_driver_folder() -> &'static Path {
-    static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
-        let library = build("warplift-test-libcuda", "dev");
-        let folder = target_dir().join("test-driver");
-        let _alone = lock("test-driver");
-        fs::create_dir_all(&folder).expect("the target directory is writable");
-        for link in ["libcuda.so", "libcublas.so", "libnccl.so"].map(|name| folder.join(name)) {
-            if !fs::read_link(&link).is_ok_and(|target| target == library) {
-                let _ = fs::remove_file(&link);
-                os::unix::fs::symlink(&library, link).expect("the target directory is writable");
-            }
-        }
-        folder
-    });
+    static FOLDER: LazyLock<PathBuf> =
+        LazyLock::new(|| install("warplift-test-libcuda", "test-driver", "libcuda.so"));
     &FOLDER
+}
+
+/// A folder that holds the stand-in for HIP, built on first use.
+pub fn test_hip_folder() -> &'static Path {
+    static FOLDER: LazyLock<PathBuf> =
+        LazyLock::new(|| install("warplift-test-libhip", "test-hip", "libamdhip64.so"));
+    &FOLDER
+}
+
+/// Builds a shared library, and gives a folder of the target directory that has it under a name.
+fn install(package: &str, folder: &str, name: &str) -> PathBuf {
+    let library = build(package, "dev");
+    let _alone = lock(folder);
+    let folder = target_dir().join(folder);
+    fs::create_dir_all(&folder).expect("the target directory is writable");
+    let link = folder.join(name);
+    if !fs::read_link(&link).is_ok_and(|target| target == library) {
+        let _ = fs::remove_file(&link);
+        os::unix::fs::symlink(library, link).expect("the target directory is writable");
+    }
+    folder
 }
 
 /// Builds a package of the workspace, and gives its executable or shared library.

@@ -32,3 +32,15 @@ fn listed<T>(_: T) {}
 fn main() {
     listed_ptx_name::<u8>();
 }
+
+#[kernel(target = "cuda")]
+fn unknown_target() {}
+
+#[kernel(target = ["nvptx", "amd"])]
+fn one_unknown_target() {}
+
+#[kernel(target = [])]
+fn no_target() {}
+
+#[kernel(target = nvptx)]
+fn unquoted_target() {}

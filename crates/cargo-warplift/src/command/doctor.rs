@@ -6,6 +6,7 @@ use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use cargo_config2::Config;
+use warplift_abi::target;
 use warplift_compiler::Arch;
 use warplift_runtime::Backend;
 
@@ -66,7 +67,7 @@ fn linker(config: &Config) -> Result<String> {
 }
 
 fn kernels() -> Result<String> {
-    match device::find().context("can't run")? {
+    match device::find(target::NVPTX | target::AMDGPU).context("can't run")? {
         Device::Simulator(reason) => Ok(format!("will run on the simulator ({reason})")),
         Device::Gpu { name, arch, backend: Backend::Cuda } => {
             let level = arch.trim_start_matches("sm_").parse::<u32>()?;

@@ -53,7 +53,8 @@ Options of sanitize and profile, which run tests if `test` comes first:
       --sample <N>          profile: run only N blocks of each grid, and scale the counts
 
 Those commands take Cargo's own options too, such as --bin, --example, -p, --features and
---profile: see `cargo help build`. WARPLIFT_DEVICE=cuda|sim chooses what runs kernels.";
+--profile: see `cargo help build`. WARPLIFT_DEVICE=cuda|hip|opencl|sim chooses what runs
+kernels.";
 
 /// Whether `word` can open our own command line.
 pub fn is_command(word: &str) -> bool {

@@ -26,11 +26,12 @@ const TESTS_FAILED: u8 = 101;
 /// Runs as Cargo's runner: `args` are an executable and its arguments.
 pub fn run(args: &[OsString]) -> Result<ExitCode> {
     let (executable, rest) = args.split_first().context("no executable was named")?;
-    let Settings { runner: mut program, ported, .. } = Settings::inherited()?.unwrap_or_default();
+    let Settings { runner: mut program, ported, kernels, .. } =
+        Settings::inherited()?.unwrap_or_default();
     ptx_files::before_running(&ported, executable.as_ref())?;
     program.push(executable.clone());
     let record = record::folder_of(Path::new(executable)).and_then(|it| Record::load(&it).ok());
-    let on_gpu = || matches!(device::find(), Ok(Device::Gpu { .. }));
+    let on_gpu = || matches!(device::find(kernels.families()), Ok(Device::Gpu { .. }));
     match Options::parse(rest) {
         Some(options) if record.is_some_and(|it| it.libtest) && on_gpu() => {
             Suite { program, options }.run()

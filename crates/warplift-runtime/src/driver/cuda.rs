@@ -293,13 +293,8 @@ impl Driver for Cuda {
     }
 
     unsafe fn call_host(&self, stream: Handle, function: Box<dyn FnOnce() + Send>) -> Result<()> {
-        unsafe extern "C" fn run(function: *mut c_void) {
-            // SAFETY: the driver passes on the box from below, at most once.
-            (unsafe { Box::<Box<dyn FnOnce() + Send>>::from_raw(function.cast()) })();
-        }
-        // It leaks on an error, which may be an earlier launch's, so that the call is still queued.
-        let function = Box::into_raw(Box::new(function));
-        call!(self.api, cuLaunchHostFunc(stream as _, Some(run), function.cast()))
+        let (run, function) = super::for_c(function);
+        call!(self.api, cuLaunchHostFunc(stream as _, Some(run), function))
     }
 
     unsafe fn begin_capture(&self, stream: Handle) -> Result<()> {

@@ -5,12 +5,10 @@ use std::sync::OnceLock;
 
 use libloading::Library;
 
+use super::ABSENT;
 pub(super) use super::cuda_h::Api;
 use crate::error::Result;
 use crate::{DriverError, IntoResult, sys};
-
-/// The code of [`load`]'s error when there is no driver or no GPU, as opposed to a broken driver.
-pub(super) const ABSENT: sys::CUresult = sys::cudaError_enum_CUDA_ERROR_NO_DEVICE;
 
 /// CUDA 12.0, as `cuDriverGetVersion` gives it.
 const OLDEST_VERSION: c_int = 12_000;

@@ -8,9 +8,7 @@
 
 use std::ffi::{c_char, c_int, c_uint, c_ulonglong, c_void};
 
-macro_rules! aliases {
-    ($($ty:ty: $($name:ident)*;)*) => { $($(pub type $name = $ty;)*)* };
-}
+use super::header::{aliases, calls, constants};
 
 aliases! {
     c_int: CUdevice;
@@ -46,17 +44,6 @@ pub struct CUlaunchConfig {
     pub hStream: CUstream,
     pub attrs: *mut CUlaunchAttribute,
     pub numAttrs: c_uint,
-}
-
-macro_rules! constants {
-    ($($name:ident = $value:literal;)*) => {
-        $(pub const $name: c_uint = $value;)*
-
-        /// Each number, by its name.
-        #[cfg(test)]
-        #[allow(dead_code)]
-        pub const CONSTANTS: &[(&str, c_uint)] = &[$((stringify!($name), $name)),*];
-    };
 }
 
 constants! {
@@ -104,39 +91,6 @@ constants! {
     CU_POINTER_ATTRIBUTE_MEMORY_TYPE = 2;
     CU_STREAM_CAPTURE_MODE_RELAXED = 2;
     CU_STREAM_NON_BLOCKING = 1;
-}
-
-macro_rules! calls {
-    ($($name:ident($($param:ty),*);)*) => {
-        /// The driver's functions.
-        pub struct Api {
-            $(pub $name: unsafe extern "C" fn($($param),*) -> CUresult,)*
-        }
-
-        impl Api {
-            /// Finds every function, or names one that is missing.
-            ///
-            /// # Safety
-            /// `find` must give the driver's function of each name, if anything.
-            pub unsafe fn resolve(
-                find: impl Fn(&str) -> Option<unsafe extern "C" fn()>,
-            ) -> Result<Self, &'static str> {
-                Ok(Self {$(
-                    $name: {
-                        type Declared = unsafe extern "C" fn($($param),*) -> CUresult;
-                        let found = find(stringify!($name)).ok_or(stringify!($name))?;
-                        // SAFETY: that function has this type.
-                        unsafe { std::mem::transmute::<unsafe extern "C" fn(), Declared>(found) }
-                    },
-                )*})
-            }
-        }
-
-        /// Each function's name, and its parameters' types.
-        #[cfg(test)]
-        #[allow(dead_code)]
-        pub const CALLS: &[(&str, &[&str])] = &[$((stringify!($name), &[$(stringify!($param)),*])),*];
-    };
 }
 
 calls! {

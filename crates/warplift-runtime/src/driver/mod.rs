@@ -1,8 +1,13 @@
 //! The one trait that the runtime needs of a device, and the choice of who implements it.
 
+mod choice;
 mod cuda;
 mod cuda_api;
 mod cuda_h;
+mod header;
+mod hip;
+mod hip_api;
+mod hip_h;
 #[cfg(feature = "sim")]
 mod pose;
 #[cfg(feature = "sim")]
@@ -14,7 +19,8 @@ mod sim_machine;
 pub(crate) mod virtual_memory;
 
 use std::ffi::{CStr, c_void};
-use std::sync::OnceLock;
+
+pub(crate) use choice::{backend, backend_for};
 
 use crate::error::Result;
 use crate::{Backend, DriverError, LaunchConfig};
@@ -222,10 +228,14 @@ pub(crate) trait Driver: Send + Sync {
 /// The least alignment of an allocation.
 pub(crate) const ALIGNMENT: usize = 256;
 
+/// The code of the error when there is no driver or no GPU, as opposed to a broken driver.
+const ABSENT: crate::sys::CUresult = crate::sys::cudaError_enum_CUDA_ERROR_NO_DEVICE;
+
 /// Opens a context on a device of this backend.
 pub(crate) fn open(backend: Backend, ordinal: usize) -> Result<Box<dyn Driver>> {
     match backend {
         Backend::Cuda => Ok(Box::new(cuda::Cuda::open(ordinal)?)),
+        Backend::Hip => Ok(Box::new(hip::Hip::open(ordinal)?)),
         #[cfg(feature = "sim")]
         Backend::Simulator => Ok(Box::new(sim::Simulator::open(ordinal)?)),
         #[cfg(not(feature = "sim"))]
@@ -237,6 +247,7 @@ pub(crate) fn open(backend: Backend, ordinal: usize) -> Result<Box<dyn Driver>> 
 pub(crate) fn device_count() -> Result<usize> {
     match backend()? {
         Backend::Cuda => cuda::device_count(),
+        Backend::Hip => Ok(hip_api::load()?.devices),
         #[cfg(feature = "sim")]
         Backend::Simulator => sim_machine::devices().map(<[_]>::len),
         #[cfg(not(feature = "sim"))]
@@ -252,32 +263,15 @@ fn no_simulator() -> DriverError {
     )
 }
 
-/// The backend of this process.
-pub(crate) fn backend() -> Result<Backend> {
-    static CHOICE: OnceLock<Result<Backend>> = OnceLock::new();
-    *CHOICE.get_or_init(choose)
-}
-
-fn choose() -> Result<Backend> {
-    let forced = std::env::var_os("WARPLIFT_DEVICE").unwrap_or_default();
-    match forced.to_str() {
-        Some("sim") => Ok(Backend::Simulator),
-        Some("cuda") => cuda_api::load().map(|_| Backend::Cuda),
-        Some("") => match cuda_api::load() {
-            Ok(_) => Ok(Backend::Cuda),
-            Err(absent) if cfg!(feature = "sim") && absent.0 == cuda_api::ABSENT => {
-                use std::io::Write;
-                // Not `eprintln!`, which panics if stderr is closed.
-                let notice = format!("warplift: {}; using the simulator\n", absent.text());
-                let _ = std::io::stderr().write_all(notice.as_bytes());
-                Ok(Backend::Simulator)
-            }
-            Err(broken) => Err(broken),
-        },
-        _ => Err(DriverError::invalid(format_args!(
-            "WARPLIFT_DEVICE is {forced:?}, and must be `cuda` or `sim`"
-        ))),
+/// A callback for C, and the argument with which it must be called at most once.
+///
+/// The function leaks if queueing it fails, as the error may be an earlier launch's.
+fn for_c(function: Box<dyn FnOnce() + Send>) -> (unsafe extern "C" fn(*mut c_void), *mut c_void) {
+    unsafe extern "C" fn run(function: *mut c_void) {
+        // SAFETY: the driver passes on the box from below, at most once.
+        (unsafe { Box::<Box<dyn FnOnce() + Send>>::from_raw(function.cast()) })();
     }
+    (run, Box::into_raw(Box::new(function)).cast())
 }
 
 fn no_such_device(ordinal: usize, count: usize) -> DriverError {

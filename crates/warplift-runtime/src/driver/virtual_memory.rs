@@ -38,6 +38,10 @@ impl Request {
             Backend::Simulator => self.on_simulator(),
             #[cfg(not(feature = "sim"))]
             Backend::Simulator => Err(super::no_simulator()),
+            _ => Err(crate::DriverError::detailed(
+                crate::sys::cudaError_enum_CUDA_ERROR_NOT_SUPPORTED,
+                "virtual memory management needs an NVIDIA GPU or the simulator",
+            )),
         }
     }
 

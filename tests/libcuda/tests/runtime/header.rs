@@ -4,11 +4,14 @@ use std::fmt::Write;
 use std::mem::offset_of;
 
 use warplift_runtime::DriverError;
+use warplift_test_support::c_type::{ALIASES, in_cpp};
 use warplift_test_support::nvidia;
 
 #[allow(dead_code)]
 #[path = "../../../../crates/warplift-runtime/src/driver/cuda_h.rs"]
 mod cuda_h;
+#[path = "../../../../crates/warplift-runtime/src/driver/header.rs"]
+mod header;
 
 const PRELUDE: &str = "#include <cuda.h>
 #include <type_traits>
@@ -17,19 +20,7 @@ template <class... Params> Sizes<sizeof(Params)...> sizes(CUresult (*)(Params...
 static_assert(sizeof(CUmemAllocationProp) == 32 && offsetof(CUmemAllocationProp, location.id) == 12);
 static_assert(sizeof(CUmemAccessDesc) == 12 && offsetof(CUmemAccessDesc, flags) == 8);
 static_assert(sizeof(CUmulticastObjectProp) == 32 && offsetof(CUmulticastObjectProp, size) == 8);
-using c_char = char; using c_int = int; using c_uint = unsigned; using c_void = void;
-using c_ulonglong = unsigned long long; using usize = size_t; using f32 = float;
-using u8 = uint8_t; using u32 = uint32_t; using u64 = uint64_t;
 ";
-
-/// A Rust type as C++ spells it, given those aliases.
-fn in_cpp(ty: &str) -> String {
-    match (ty.strip_prefix("*mut "), ty.strip_prefix("*const ")) {
-        (Some(pointee), _) => format!("{}*", in_cpp(pointee)),
-        (_, Some(pointee)) => format!("{} const*", in_cpp(pointee)),
-        _ => ty.into(),
-    }
-}
 
 /// What must hold of `cuda.h` for the runtime's declarations to be right.
 fn runtime_claims() -> Vec<String> {
@@ -59,7 +50,7 @@ fn runtime_claims() -> Vec<String> {
 
 #[test]
 fn calls_and_numbers_match_cuda_h() {
-    let mut source = PRELUDE.to_owned();
+    let mut source = format!("{PRELUDE}{ALIASES}");
     for (name, sizes) in warplift_test_libcuda::calls() {
         let sizes = sizes.iter().map(usize::to_string).collect::<Vec<_>>().join(", ");
         let same = format!("std::is_same_v<decltype(sizes({name})), Sizes<{sizes}>>");

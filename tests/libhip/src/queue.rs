@@ -1,0 +1,120 @@
+//! Streams, events and graphs. Work runs as it is queued, unless a graph is capturing it.
+
+use std::collections::BTreeMap;
+use std::ffi::c_void;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+
+use crate::*;
+
+#[derive(Clone)]
+pub struct Work(Arc<dyn Fn() + Send + Sync>);
+
+impl Work {
+    pub fn new(work: impl Fn() + Send + Sync + 'static) -> Self {
+        Self(Arc::new(work))
+    }
+}
+
+enum Object {
+    /// With what it has captured, while it does.
+    Stream(Option<Vec<Work>>),
+    Event,
+    Graph(Vec<Work>),
+}
+
+static OBJECTS: Mutex<BTreeMap<usize, Object>> = Mutex::new(BTreeMap::new());
+
+fn add(object: Object) -> usize {
+    static NEXT: AtomicUsize = AtomicUsize::new(0x100);
+    let handle = NEXT.fetch_add(1, Relaxed);
+    OBJECTS.lock().unwrap().insert(handle, object);
+    handle
+}
+
+/// Gives what `pick` makes of an object, which is `None` for one of another kind.
+fn with<T>(handle: usize, pick: impl FnOnce(&mut Object) -> Option<T>) -> Outcome<T> {
+    let mut objects = OBJECTS.lock().unwrap();
+    let default_stream = &mut Object::Stream(None);
+    let object = if handle == 0 { Some(default_stream) } else { objects.get_mut(&handle) };
+    object.and_then(pick).ok_or(hipErrorInvalidHandle)
+}
+
+fn with_capture<T>(stream: usize, then: impl FnOnce(&mut Option<Vec<Work>>) -> T) -> Outcome<T> {
+    with(stream, |it| if let Object::Stream(capture) = it { Some(then(capture)) } else { None })
+}
+
+fn event(handle: usize) -> Outcome {
+    with(handle, |it| matches!(it, Object::Event).then_some(()))
+}
+
+fn graph(handle: usize) -> Outcome<Vec<Work>> {
+    with(handle, |it| if let Object::Graph(all) = it { Some(all.clone()) } else { None })
+}
+
+fn remove(handle: usize) -> Outcome {
+    OBJECTS.lock().unwrap().remove(&handle).map(drop).ok_or(hipErrorInvalidHandle)
+}
+
+pub fn enqueue(stream: usize, work: Work) -> Outcome {
+    if with_capture(stream, |capture| capture.as_mut().map(|all| all.push(work.clone())))?.is_none()
+    {
+        work.0();
+    }
+    Ok(())
+}
+
+exports! {
+    fn hipStreamCreateWithFlags(out: *mut usize, _flags: u32) {
+        give(out, add(Object::Stream(None)))
+    }
+    fn hipStreamDestroy(stream: usize) {
+        with_capture(stream, |_| ()).and_then(|()| remove(stream))
+    }
+    fn hipStreamSynchronize(stream: usize) {
+        with_capture(stream, |_| ())
+    }
+    fn hipStreamWaitEvent(stream: usize, handle: usize, _flags: u32) {
+        with_capture(stream, |_| ()).and(event(handle))
+    }
+    fn hipLaunchHostFunc(stream: usize, function: unsafe extern "C" fn(*mut c_void), data: usize) {
+        enqueue(stream, Work::new(move || function(data as *mut c_void)))
+    }
+    fn hipStreamBeginCapture(stream: usize, _mode: u32) {
+        require(stream != 0, hipErrorNotSupported)?;
+        with_capture(stream, |capture| *capture = Some(Vec::new()))
+    }
+    fn hipStreamEndCapture(stream: usize, out: *mut usize) {
+        give(out, add(Object::Graph(with_capture(stream, Option::take)?.ok_or(hipErrorInvalidValue)?)))
+    }
+    fn hipGraphInstantiateWithFlags(out: *mut usize, handle: usize, _flags: u64) {
+        give(out, add(Object::Graph(graph(handle)?)))
+    }
+    fn hipGraphDestroy(handle: usize) {
+        graph(handle).and_then(|_| remove(handle))
+    }
+    fn hipGraphLaunch(handle: usize, stream: usize) {
+        graph(handle)?.into_iter().try_for_each(|work| enqueue(stream, work))
+    }
+    fn hipGraphExecDestroy(handle: usize) {
+        graph(handle).and_then(|_| remove(handle))
+    }
+    fn hipEventCreateWithFlags(out: *mut usize, flags: u32) {
+        require(flags & !3 == 0, hipErrorInvalidValue).and_then(|()| give(out, add(Object::Event)))
+    }
+    fn hipEventDestroy(handle: usize) {
+        event(handle).and_then(|()| remove(handle))
+    }
+    fn hipEventRecord(handle: usize, stream: usize) {
+        with_capture(stream, |_| ()).and(event(handle))
+    }
+    fn hipEventSynchronize(handle: usize) {
+        event(handle)
+    }
+    fn hipEventQuery(handle: usize) {
+        event(handle)
+    }
+    fn hipEventElapsedTime(out: *mut f32, start: usize, end: usize) {
+        event(start).and(event(end)).and_then(|()| give(out, 0.0))
+    }
+}
