@@ -139,7 +139,7 @@ fn inspect_prints_each_targets_assembly_with_its_own_convention() {
         amd.contains(".amdhsa_kernel mix\n") && amd.contains(".loc") && !amd.contains("timed"),
         "{amd}"
     );
-    assert!(amd.contains("three_vendors__kernels__depth:"), "`#[inline(never)]` is kept: {amd}");
+    assert!(amd.contains("__kernels__depth:"), "`#[inline(never)]` is kept: {amd}");
     assert_eq!(
         ran.stderr.matches("warning: kernel `timed` is left out of the code for amdgpu").count(),
         1

@@ -1,5 +1,6 @@
 //! The repository's own commands, run as `cargo xtask NAME`.
 
+mod amd;
 mod benchmark;
 mod checks;
 mod fetch;

@@ -17,6 +17,9 @@ pub const PROFILES: [&str; 2] = ["dev", "release"];
 /// The suite whose host code is optimised as a user's is, since it tests launches and the runtime.
 const OPTIMISED_ON_THE_HOST: &str = "run";
 
+/// The suite that is built for every target, and the architectures that stand for those.
+pub const PORTABLE: (&str, &[&str]) = ("portable", &["sm_75", "gfx90a", "gfx942", "gfx1100"]);
+
 /// A test target that needs compiled kernels, which it says by `test = false`.
 pub struct Suite {
     package: String,
@@ -48,6 +51,9 @@ impl Suite {
     pub fn test(&self, profile: &str) -> Command {
         let mut command = warplift();
         command.args(["test", "-p", &self.package, "--test", &self.name, "--profile", profile]);
+        if self.name == PORTABLE.0 {
+            command.args(PORTABLE.1.iter().flat_map(|arch| ["--arch", arch]));
+        }
         if self.name != OPTIMISED_ON_THE_HOST {
             command.env("RUSTC_WRAPPER", root().join("xtask/quick-tests.sh"));
         }

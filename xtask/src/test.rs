@@ -5,12 +5,14 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Result, anyhow, ensure};
+use warplift_abi::image::Module;
+use warplift_abi::target;
 use warplift_test_support::{Run, artifacts, cargo, command, nvidia, warplift};
 use warplift_test_support::{test_driver_folder, tool};
 
 use crate::checks::{Checks, show_whole};
-use crate::suite::{Suite, image};
-use crate::{benchmark, fetch, gemm, proxy, show, step};
+use crate::suite::{PORTABLE, Suite, image};
+use crate::{amd, benchmark, fetch, gemm, proxy, show, step};
 
 const EXAMPLES: &str = "warplift-examples";
 
@@ -87,6 +89,14 @@ fn suites(checks: &Checks, profile: &str) {
             );
             Ok(())
         });
+        if suite.name == PORTABLE.0 {
+            checks.check(&title("as AMD's code objects"), || {
+                let modules = image(&executable)?.modules;
+                let modules = Vec::from_iter(modules.iter().filter(|it| it.is_for(target::AMDGPU)));
+                ensure!(modules.len() == 3, "there are {} code objects", modules.len());
+                modules.into_iter().try_for_each(|it| amd::check(it, profile == "release"))
+            });
+        }
         if profile == "release" {
             checks.check(&title("on the test driver"), || {
                 show_whole(suite.test(profile).on_test_driver())
@@ -103,7 +113,7 @@ pub fn install() -> Result<()> {
 /// Gives the number of matrix multiplies, whose machine code it also checks.
 fn assemble(executable: &Path) -> Result<usize> {
     let mut multiplies = 0;
-    for module in image(executable)?.modules {
+    for module in image(executable)?.modules.into_iter().filter(Module::is_ptx) {
         let ptx = str::from_utf8(&module.code)?;
         if ptx.len() <= MOST_BYTES_TO_OPTIMISE {
             nvidia::try_ptxas(ptx, &module.arch).map_err(|log| anyhow!(log))?;

@@ -19,19 +19,23 @@ pub fn supply(program: &Program, module: &Module) {
         let axis = ["x", "y", "z"].into_iter().position(|it| it == axis).unwrap_or(0) as i64;
         for call in function.calls() {
             let builder = Builder::before(call);
-            let read = |table: &str, offset, bits| {
+            // The scalar unit loads only whole words.
+            let read = |table: &str, offset: i64, mask: u32| {
                 let signature = Type::pointer_in(TARGET.spaces.constant).function(&[]);
                 let table = module.declare(&format!("llvm.amdgcn.{table}.ptr"), signature);
-                let address = builder.offset(builder.call(table, &[]), offset);
-                builder.resize(builder.load(Type::int(bits), address), 32, false)
+                let (ty, address) =
+                    (call.ty(), builder.offset(builder.call(table, &[]), offset & !3));
+                let word = builder.load(ty, address);
+                let shifted = builder.binary(Opcode::LShr, word, ty.constant(offset % 4 * 8));
+                builder.binary(Opcode::And, shifted, ty.constant((mask as i32).into()))
             };
             call.replace_with(match kind {
-                "blocks" => read("implicitarg", BLOCKS + 4 * axis, 32),
-                "threads" => read("implicitarg", THREADS + 2 * axis, 16),
+                "blocks" => read("implicitarg", BLOCKS + 4 * axis, u32::MAX),
+                "threads" => read("implicitarg", THREADS + 2 * axis, 0xffff),
                 // The dynamic array comes last. The hidden argument for its size needs ROCm 6.1.
                 _ => {
                     let start = builder.cast(Opcode::PtrToInt, dynamic(program, module), call.ty());
-                    builder.binary(Opcode::Sub, read("dispatch", SHARED_BYTES, 32), start)
+                    builder.binary(Opcode::Sub, read("dispatch", SHARED_BYTES, u32::MAX), start)
                 }
             });
         }
