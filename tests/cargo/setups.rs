@@ -1,6 +1,7 @@
 //! Builds as people have them: kinds of target, profiles, their own tools, and their own files.
 
-use std::fs;
+use std::os::unix::fs::symlink;
+use std::{fs, thread};
 
 use warplift_test_support::{Project, Run, artifacts, command};
 
@@ -46,6 +47,76 @@ fn a_cdylib_called_from_c() {
     let ran = command(project.folder.join("a.out")).on_test_driver().ran();
     assert_eq!(ran.status.code(), Some(42), "{}", ran.stderr);
     assert_has(&project.ptx(""), ".entry compute(");
+}
+
+/// A `staticlib` whose function `exported` gives what a kernel makes of `expression`.
+pub fn static_library(name: &str, expression: &str, manifest_end: &str) -> Project {
+    let project =
+        Project::new(name, &format!("[lib]\ncrate-type = [\"staticlib\"]\n{manifest_end}"));
+    let export = "#[unsafe(no_mangle)] pub extern \"C\" fn exported() -> u32 { answer() }";
+    project
+        .write("src/lib.rs", answering(expression) + export)
+        .write("main.c", "unsigned exported(void); int main(void) { return exported(); }");
+    project
+}
+
+/// Builds that library, links it into a C program with these flags, and gives the exit code.
+pub fn called_from_c(project: &Project, build: &str, flags: &[&str]) -> Option<i32> {
+    let messages = project.warplift(build).arg("--message-format=json").succeeds().stdout;
+    let archive = messages.split('"').rfind(|word| word.ends_with(".a")).unwrap();
+    let mut cc = command("cc");
+    cc.current_dir(&project.folder).args(["main.c", archive, "-lm"]).args(flags).succeeds();
+    command(project.folder.join("a.out")).on_test_driver().ran().status.code()
+}
+
+#[test]
+fn a_staticlib_called_from_c() {
+    let project = static_library("static-library", "x[0] * 6", "");
+    assert_eq!(called_from_c(&project, "build --profile dev", &[]), Some(42));
+    assert_eq!(called_from_c(&project, "build", &["-Wl,--gc-sections"]), Some(42));
+    assert_has(&project.ptx(""), ".entry compute(");
+
+    project.write("src/lib.rs", answering("x[0] + std::process::id()"));
+    assert_has(&project.warplift("build").fails().stderr, "src/lib.rs:10:");
+}
+
+#[test]
+fn two_builds_at_once_of_a_workspace_in_its_own_target_directory() {
+    let project = Project::empty("workspace");
+    project.write("Cargo.toml", "[workspace]\nresolver = \"3\"\nmembers = [\"crates/*\"]");
+    project
+        .write("crates/common/Cargo.toml", Project::manifest("common", "0.1.0", ""))
+        .write("crates/common/src/lib.rs", answering("x[0] + 1"));
+    for (name, factor) in [("double", 2), ("triple", 3)] {
+        let manifest = Project::manifest(name, "0.1.0", "common.path = \"../common\"");
+        let main = program(&format!("x[0] * {factor}"))
+            .replace("answer());", "answer() * 100 + common::answer());");
+        project
+            .write(format!("crates/{name}/Cargo.toml"), manifest)
+            .write(format!("crates/{name}/src/main.rs"), main);
+    }
+    // Another name for the shared directory, so that the library is not built again.
+    fs::create_dir_all(Project::target_dir()).unwrap();
+    symlink(Project::target_dir(), project.folder.join("my builds")).unwrap();
+    project.write(".cargo/config.toml", "build.target-dir = \"my builds\"");
+
+    // Cargo makes builds of one profile take turns, and lets the others run side by side.
+    let runs = [
+        ("", "-p double", "1408"),
+        ("crates/triple", "--arch sm_90", "2108"),
+        ("crates/double", "--profile dev", "1408"),
+    ];
+    thread::scope(|scope| {
+        for (folder, args, printed) in runs {
+            let mut run = project.warplift(&format!("run {args}"));
+            run.current_dir(project.folder.join(folder)).env_remove("CARGO_TARGET_DIR");
+            scope.spawn(move || {
+                let ran = run.on_test_driver().succeeds();
+                assert_eq!(ran.stdout, printed);
+                assert_has(&ran.stderr, "my builds/warplift/");
+            });
+        }
+    });
 }
 
 #[test]

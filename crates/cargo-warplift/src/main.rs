@@ -10,6 +10,8 @@
 //!     rustdoc                 wrapper   gives doctests the same linker
 //!     test runner             isolate   gives each test its own process on a GPU
 //! ```
+//!
+//! Cargo's configuration can name it as the wrapper too, and then the first part is left out.
 
 use std::process::ExitCode;
 
@@ -25,6 +27,8 @@ mod link;
 mod ptx_files;
 #[cfg(target_os = "linux")]
 mod record;
+#[cfg(target_os = "linux")]
+mod release;
 #[cfg(target_os = "linux")]
 mod role;
 #[cfg(target_os = "linux")]

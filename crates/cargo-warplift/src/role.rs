@@ -32,8 +32,14 @@ pub fn play() -> Result<ExitCode> {
         Some(RUNNER) => isolate::run(&args),
         Some(COMPILER) => link::compile::as_child(args.first().context("no request")?.as_ref()),
         _ if args.first().is_some_and(|first| is_compiler(first)) => wrapper::run(&args),
+        _ if is_for_rustdoc(&args) => wrapper::rustdoc::run(&args),
         _ => command::run(&args),
     }
+}
+
+/// Cargo gives its `build.rustdoc` options first.
+fn is_for_rustdoc(args: &[OsString]) -> bool {
+    args.iter().any(|arg| arg == "--crate-name") && args[0].as_encoded_bytes().starts_with(b"-")
 }
 
 /// Cargo gives its wrapper a compiler first, where a person gives a command.
@@ -42,6 +48,6 @@ fn is_compiler(first: &OsStr) -> bool {
     let under_us = env::var_os(crate::settings::VARIABLE).is_some();
     !word.starts_with('-')
         && (Path::new(first).is_absolute()
-            || word == "rustc"
+            || word.starts_with("rustc")
             || under_us && !command::is_command(&word))
 }

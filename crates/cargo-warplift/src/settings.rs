@@ -18,7 +18,7 @@ pub const VARIABLE: &str = "__WARPLIFT_SETTINGS";
 pub const RECIPE_VARIABLE: &str = "__WARPLIFT_RECIPE";
 
 /// Raise this when the wrapper's flags or records change, so that Cargo rebuilds every crate.
-const RECIPE: &str = "1";
+pub const RECIPE: &str = "1";
 
 /// Only linked crates are made to depend on this variable, which changes with the options and with
 /// the tool. So those give new kernels without rebuilding any dependency.

@@ -107,13 +107,15 @@ impl Project {
             runner: runner.unwrap_or_default(),
             ported: self.ported.clone(),
         };
-        // A program that we ran may run us again, and then finds our parts in the user's places.
+        // We find our own parts in the user's places if they are configured for plain Cargo, or if
+        // a program that we ran runs us again.
         let outer = Settings::inherited()?.unwrap_or_default();
         let named = |path: &Path, name: &str| path.ends_with(name);
         if settings.rustc_wrapper.as_deref().is_some_and(|it| named(it, env!("CARGO_BIN_NAME"))) {
             settings.rustc_wrapper = outer.rustc_wrapper;
         }
-        if settings.rustdoc.as_deref().is_some_and(|it| named(it, role::RUSTDOC)) {
+        let is_ours = |it: &Path| named(it, role::RUSTDOC) || named(it, env!("CARGO_BIN_NAME"));
+        if settings.rustdoc.as_deref().is_some_and(is_ours) {
             settings.rustdoc = outer.rustdoc;
         }
         if settings.runner.first().is_some_and(|it| named(it.as_ref(), role::RUNNER)) {

@@ -40,7 +40,7 @@ impl Artifact {
     }
 
     fn linked_file(&self) -> Option<&PathBuf> {
-        self.executable.as_ref().or_else(|| self.requested("so"))
+        self.executable.as_ref().or_else(|| self.requested("so")).or_else(|| self.requested("a"))
     }
 
     /// The arguments that choose it.

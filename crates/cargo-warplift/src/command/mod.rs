@@ -13,7 +13,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail, ensure};
 
-use self::arguments::Arguments;
+pub use self::arguments::Arguments;
 use self::cargo::Project;
 use crate::{HOST, ptx_files, system, toolchain, toolkit};
 

@@ -6,14 +6,21 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use object::elf::{SHF_ALLOC, SHF_GNU_RETAIN};
 use object::read::elf::ElfFile64;
+use object::write::SectionId;
 use object::{Architecture, BinaryFormat, Endianness, SectionFlags, SectionKind};
 use object::{Object, ObjectSection};
 use warplift_abi::image::{DecodeError, Image, Module, SECTION};
 
+use super::archive;
 use crate::system;
 
 /// An object for the host, whose one section the linker adds to the runtime's.
 pub fn object_holding(image: &Image) -> Result<Vec<u8>> {
+    Ok(unwritten_object(image).0.write()?)
+}
+
+/// That object, to add to, and its section.
+pub fn unwritten_object(image: &Image) -> (object::write::Object<'static>, SectionId) {
     let machine =
         if cfg!(target_arch = "aarch64") { Architecture::Aarch64 } else { Architecture::X86_64 };
     let mut object = object::write::Object::new(BinaryFormat::Elf, machine, Endianness::Little);
@@ -27,13 +34,18 @@ pub fn object_holding(image: &Image) -> Result<Vec<u8>> {
     section.flags = SectionFlags::Elf { sh_flags: (SHF_ALLOC | SHF_GNU_RETAIN).into() };
     // Without this, GNU ld makes the program's stack executable.
     object.add_section(Vec::new(), ".note.GNU-stack".into(), SectionKind::Other);
-    Ok(object.write()?)
+    (object, id)
 }
 
-/// The image in the ELF file at `path`, if it has one.
+/// The image in the ELF file or the `staticlib` at `path`, if it has one.
 pub fn image_in(path: &Path) -> Result<Option<Image>> {
     let read = || -> Result<_> {
-        let bytes = fs::read(path)?;
+        let mut bytes = fs::read(path)?;
+        if bytes.starts_with(archive::MAGIC) {
+            let Some(object) = archive::object_in(&bytes) else { return Ok(None) };
+            // A member is not aligned where it lies.
+            bytes = object.to_vec();
+        }
         let file = ElfFile64::<Endianness>::parse(&*bytes)?;
         let Some(section) = file.section_by_name(SECTION) else { return Ok(None) };
         match Image::decode(section.data()?) {

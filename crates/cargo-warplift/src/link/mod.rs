@@ -1,5 +1,6 @@
 //! The link step: compiles the program's kernels, and adds them to what the real linker is given.
 
+mod archive;
 mod assemble;
 pub mod compile;
 pub mod embed;

@@ -1,6 +1,7 @@
 //! The rustc wrapper: keeps each crate's unoptimised bitcode, and puts our linker before the user's.
 
 mod invocation;
+mod plain;
 pub mod rustdoc;
 pub mod temps;
 mod unstable;
@@ -24,23 +25,34 @@ use crate::toolchain::Toolchain;
 
 /// Runs as `RUSTC_WRAPPER`: `args` are rustc and its arguments.
 pub fn run(args: &[OsString]) -> Result<ExitCode> {
-    let settings = Settings::inherited()?.unwrap_or_default();
+    let inherited = Settings::inherited()?;
+    let is_plain = inherited.is_none();
+    let settings = inherited.map_or_else(plain::settings, Ok)?;
     // Under `RUSTC_WORKSPACE_WRAPPER` the compiler is two words.
     let is_program = |word: &OsString| Path::new(word).file_stem().is_some_and(|it| it == "rustc");
     let (compiler, rest) = args.split_at(1 + usize::from(args.get(1).is_some_and(is_program)));
     let wrapper = settings.rustc_wrapper.iter().map(OsString::from);
     let wrapped: Vec<OsString> = wrapper.chain(compiler.iter().cloned()).collect();
 
+    if is_plain && plain::is_asked_version(rest) {
+        return plain::print_version(compiler);
+    }
+
     let rustc = Invocation::read(rest)?;
     // Build scripts and macros lack the first, and the probes of build scripts the other two.
-    let for_target = rustc.values("--target").next().is_some()
+    // Plain Cargo names no target, and may use one build of a library for both.
+    let for_target = (is_plain || rustc.values("--target").next().is_some())
         && env::var_os("CARGO_CRATE_NAME").is_some()
         && rustc.lists("--emit", "link");
     let Some(out_dir) = rustc.values("--out-dir").last().filter(|_| for_target) else {
         return system::exec(Command::new(&wrapped[0]).args(&wrapped[1..]).args(rest));
     };
 
-    let record = rustc.record()?;
+    let mut record = rustc.record()?;
+    if rustc.lists("--crate-type", "proc-macro") {
+        // What a macro depends on is no part of the program.
+        record.externs.clear();
+    }
     let out_dir = record.directory.join(out_dir);
     let stem = format!("{}{}", record.name, rustc.codegen("extra-filename").unwrap_or_default());
     let store = out_dir.join(STORE);
@@ -53,7 +65,9 @@ pub fn run(args: &[OsString]) -> Result<ExitCode> {
         toolchain: Toolchain::cached(compiler, &store)?,
         folder: store.join(&stem),
         dep_info: out_dir.join(format!("{stem}.d")),
+        archive: out_dir.join(format!("lib{stem}.a")),
         temps: Temps { folder: out_dir, prefix: format!("{stem}.") },
+        is_plain,
         settings,
         rustc,
         record,
@@ -72,9 +86,13 @@ struct Unit {
     /// Where its record and bitcode go.
     folder: PathBuf,
     dep_info: PathBuf,
+    /// What rustc writes, if it is a `staticlib`.
+    archive: PathBuf,
     temps: Temps,
     toolchain: Toolchain,
     settings: Settings,
+    /// Whether plain Cargo started it.
+    is_plain: bool,
 }
 
 impl Unit {
@@ -120,6 +138,9 @@ impl Unit {
         if !status.success() {
             return Ok(system::pass_on(status));
         }
+        if let Some(job) = job.as_ref().filter(|_| self.is_any_of(&["staticlib"])) {
+            job.add_to_archive(&self.temps, &self.link_folder(), &self.archive)?;
+        }
         if job.is_some() && !self.report_kernels()? {
             return Ok(ExitCode::FAILURE);
         }
@@ -144,7 +165,7 @@ impl Unit {
     fn link_job(&self) -> Result<Option<Job>> {
         // A test with its own harness is given no crate type at all.
         let typed = self.rustc.values("--crate-type").next().is_some();
-        if typed && !self.is_any_of(&["bin", "cdylib"]) {
+        if typed && !self.is_any_of(&["bin", "cdylib", "staticlib"]) {
             return Ok(None);
         }
         let job = job_for(&self.rustc, &self.record, &self.toolchain, &self.settings)?;
@@ -217,6 +238,9 @@ impl Unit {
             let value = env::var(name).map(|value| format!("={value}")).unwrap_or_default();
             new += &format!("# env-dep:{name}{value}\n");
         }
+        if self.is_plain && has_kernels {
+            new = plain::watch_options_and_tool(&new)?;
+        }
         system::write(&self.dep_info, new)
     }
 }
@@ -235,6 +259,7 @@ fn job_for(
     if !record::can_have_kernels(&crates) {
         return Ok(None);
     }
+    crate::release::check(&crates)?;
     crate::toolchain::check_host(&toolchain.host)?;
     let target = rustc.values("--target").last().unwrap_or(&toolchain.host);
     ensure!(

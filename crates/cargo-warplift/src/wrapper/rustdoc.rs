@@ -14,7 +14,7 @@ use crate::toolchain::Toolchain;
 
 /// Runs as `RUSTDOC`.
 pub fn run(args: &[OsString]) -> Result<ExitCode> {
-    let settings = Settings::inherited()?.unwrap_or_default();
+    let settings = Settings::inherited()?.map_or_else(super::plain::settings, Ok)?;
     let mut command = Command::new(settings.rustdoc.as_deref().unwrap_or("rustdoc".as_ref()));
     let mut rustdoc = Invocation::read(args)?;
     if !rustdoc.has("--test") {
