@@ -37,6 +37,7 @@ pub fn expand(arguments: TokenStream, item: TokenStream) -> TokenStream {
         || !kernel::impl_traits(&function.sig).is_empty();
     if is_generic && !has_own {
         function.attrs.push(parse_quote!(#[inline(always)]));
+        function.attrs.push(parse_quote!(#[allow(clippy::inline_always)]));
     }
     quote!(#errors #function)
 }

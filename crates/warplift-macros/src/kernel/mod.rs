@@ -196,6 +196,7 @@ impl Kernel {
         let private = &self.private;
         function.sig.ident = self.function.clone();
         function.attrs.push(parse_quote!(#[inline(always)]));
+        function.attrs.push(parse_quote!(#[allow(clippy::inline_always)]));
         if self.broken {
             function.attrs.push(parse_quote!(#[allow(dead_code)]));
         }

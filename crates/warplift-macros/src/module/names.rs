@@ -95,7 +95,9 @@ impl Names {
             errors.add(kernel, format!("`LoadedModule` has its own `{name}`: rename the kernel"));
             return None;
         }
-        let checked = self.free(format!("{name}_checked"));
+        let mut checked = self.free(format!("{name}_checked"));
+        // An editor's "go to definition" follows this.
+        checked.set_span(kernel.span());
         let function = self.values.contains(&name).then(|| syntax::derived("__", kernel, "_body"));
         Some(quote!(#checked #function))
     }
