@@ -1,15 +1,80 @@
-//! The tool as a newcomer gets it: installed from git, and used far from the checkout.
+//! The tool as a newcomer gets it: installed from packages or from git, and used far from the checkout.
 
-use std::path::Path;
+use std::fs;
+use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fs, iter};
 
-use warplift_test_support::{Run, command, root};
+use warplift_test_support::{Project, Run, cargo, command, root};
 
-use crate::assert_has;
+use crate::packages::{VERSION, packaged};
+use crate::tools::{on_other_rust, path_with};
+use crate::{assert_has, script};
 
-/// Commits the working tree, as it is now, to a new repository.
-fn publish(repository: &Path) {
+/// Every build shares a target directory, and only the user's own crate is optimised.
+const CONFIGURATION: &str = r#"
+source.crates-io.replace-with = "registry"
+source.registry.directory = "registry"
+build = { target-dir = "target", rustc-wrapper = "./quick", incremental = false }
+profile.release.package."*".opt-level = 0
+profile.release.package.cargo-warplift.opt-level = 0
+"#;
+
+/// The wrapper optimises the simulator whatever the profile says, and this undoes that.
+const QUICK: &str =
+    r#"[ "$CARGO_CRATE_NAME" = warplift_sim ] && exec "$@" -Copt-level=0; exec "$@""#;
+
+/// A user's folder, with a Cargo home whose registry has our packages.
+struct Machine(Project);
+
+impl Machine {
+    fn new(folder: &Path) -> Self {
+        let home = Project { folder: folder.into() };
+        home.write(".cargo/config.toml", CONFIGURATION);
+        script(&home, "quick", QUICK);
+        let registry = folder.join("registry");
+        cargo().args(["vendor", "--locked", "--versioned-dirs"]).arg(&registry).succeeds();
+        for file in packaged(&folder.join("packaging")) {
+            command("tar").arg("-xzf").arg(&file).arg("-C").arg(&registry).succeeds();
+            let sum = &command("sha256sum").arg(&file).succeeds().stdout[..64];
+            let note = registry.join(file.file_stem().unwrap()).join(".cargo-checksum.json");
+            home.write(note, format!(r#"{{"files": {{}}, "package": "{sum}"}}"#));
+        }
+        Self(home)
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.folder.join(name)
+    }
+
+    /// Cargo in one of its folders, with the tools that are installed in another.
+    fn cargo(&self, tools: &str, folder: &str, args: &str) -> Command {
+        let mut cargo = cargo();
+        cargo.current_dir(self.path(folder)).args(args.split(' ')).env_remove("CARGO_TARGET_DIR");
+        cargo.env("CARGO_HOME", self.path(".cargo")).env("CARGO_INSTALL_ROOT", self.path(tools));
+        cargo.env("PATH", path_with(&self.path(tools).join("bin"))).on_simulator();
+        cargo
+    }
+
+    /// Installs the tool, and creates, runs and tests a project. Gives the project's manifest.
+    fn first_steps(&self, tools: &str, source: &[&str], project: &str) -> String {
+        let mut install =
+            self.cargo(tools, "", "install --locked cargo-warplift --target-dir target");
+        install.args(source).succeeds();
+        self.cargo(tools, "", "warplift new").arg(project).succeeds();
+        assert_runs(&mut self.cargo(tools, project, "warplift run"));
+        let tested = self.cargo(tools, project, "warplift test --release").succeeds();
+        assert_has(&tested.stdout, "1 passed");
+        fs::read_to_string(self.path(project).join("Cargo.toml")).unwrap()
+    }
+}
+
+#[track_caller]
+fn assert_runs(run: &mut Command) {
+    assert_has(&run.succeeds().stdout, "[12.0, 24.0, 36.0]");
+}
+
+/// Commits the working tree, as it is now, to a new repository, as a later patch release.
+fn commit_later_release(repository: &Path) {
     let mut list = command("git");
     let files =
         list.args(["ls-files", "-z", "--cached", "--others", "--exclude-standard"]).succeeds();
@@ -17,33 +82,51 @@ fn publish(repository: &Path) {
         fs::create_dir_all(repository.join(file).parent().unwrap()).unwrap();
         fs::copy(root().join(file), repository.join(file)).unwrap();
     }
+    let later = format!("{}.99", VERSION.rsplit_once('.').unwrap().0);
+    let manifest = fs::read_to_string(root().join("Cargo.toml")).unwrap();
+    fs::write(repository.join("Cargo.toml"), manifest.replace(VERSION, &later)).unwrap();
+    cargo().current_dir(repository).args(["update", "--workspace"]).succeeds();
     for args in ["init", "add .", "-c user.name=test -c user.email=test commit -m Test"] {
         command("git").current_dir(repository).args(args.split(' ')).succeeds();
     }
 }
 
 #[test]
-#[ignore = "builds everything from nothing, three times: run `cargo xtask test-install`"]
-fn installed_from_git_it_creates_runs_and_tests_a_project() {
-    let outside = tempfile::tempdir().unwrap();
-    let [repository, prefix, project] =
-        ["warplift", "my tools", "my work/first kernel"].map(|name| outside.path().join(name));
-    publish(&repository);
-    let path = env::var_os("PATH").unwrap();
-    let path =
-        env::join_paths(iter::once(prefix.join("bin")).chain(env::split_paths(&path))).unwrap();
-    let cargo = |folder: &Path, args: &[&str]| -> Command {
-        let mut cargo = command("cargo");
-        cargo.current_dir(folder).env_remove("CARGO_TARGET_DIR").env("PATH", &path).args(args);
-        cargo
-    };
+#[ignore = "builds everything from nothing: run `cargo xtask test-install`"]
+fn from_packages_and_from_git_it_runs_projects_on_two_rust_releases() {
+    let [outside, repository] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+    let machine = Machine::new(outside.path());
+    let (released, from_git) = ("my tools", "other tools");
+    let (first, second) = ("my work/first kernel", "my work/second");
 
-    let url = format!("file://{}", repository.display());
-    let install = ["install", "--locked", "--git", &url, "cargo-warplift", "--root"];
-    cargo(outside.path(), &install).arg(&prefix).succeeds();
-    cargo(outside.path(), &["warplift", "new"]).arg(&project).succeeds();
-    let manifest = fs::read_to_string(project.join("Cargo.toml")).unwrap();
+    let manifest = machine.first_steps(released, &[], first);
+    assert_has(&manifest, &format!("warplift = {{ version = \"{VERSION}\" }}"));
+
+    commit_later_release(repository.path());
+    let url = format!("file://{}", repository.path().display());
+    let manifest = machine.first_steps(from_git, &["--git", &url], second);
     assert_has(&manifest, &format!("git = \"{url}\", rev = "));
-    assert_has(&cargo(&project, &["warplift", "run"]).succeeds().stdout, "[12.0, 24.0, 36.0]");
-    assert_has(&cargo(&project, &["warplift", "test"]).succeeds().stdout, "1 passed");
+
+    // Each tool compiles the kernels of the other's release.
+    assert_runs(&mut machine.cargo(released, second, "warplift run"));
+    assert_runs(&mut machine.cargo(from_git, first, "warplift run"));
+
+    // The packages that no project above has needed.
+    let more = format!("warplift-algo = \"{VERSION}\"\nwarplift-cudarc = \"{VERSION}\"\n");
+    let path = machine.path(first).join("Cargo.toml");
+    let manifest = fs::read_to_string(&path).unwrap();
+    fs::write(&path, manifest.clone() + &more).unwrap();
+    assert_runs(&mut machine.cargo(released, first, "warplift run"));
+    fs::write(&path, manifest).unwrap();
+
+    // Cargo would tell a subcommand of itself, so the other release starts the tool directly.
+    let tool = |args: &str| {
+        let mut tool = command(machine.path(released).join("bin/cargo-warplift"));
+        tool.current_dir(machine.path(first)).arg(args).env_remove("CARGO_TARGET_DIR");
+        on_other_rust(tool.env("CARGO_HOME", machine.path(".cargo")).on_simulator()).succeeds()
+    };
+    assert_has(&tool("doctor").stdout, "libLLVM.so.22.1-rust-1.96");
+    let ran = tool("run");
+    assert_has(&ran.stderr, "Compiling warplift-device");
+    assert_has(&ran.stdout, "[12.0, 24.0, 36.0]");
 }

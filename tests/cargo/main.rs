@@ -2,17 +2,23 @@
 
 mod command;
 mod diagnostics;
+mod editors;
 mod install;
 mod isolation;
 mod language;
 mod linkage;
+mod matrix;
 mod observe;
 mod options;
+mod packages;
+mod plain;
 mod ptx_files;
+mod python;
 mod setups;
 mod stable;
 mod staleness;
 mod targets;
+mod tools;
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;

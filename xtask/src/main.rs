@@ -23,7 +23,8 @@ type Task = fn() -> Result<()>;
 const TASKS: &[(&str, Task, &str)] = &[
     ("test", test::all, "Run every test that needs no GPU"),
     ("test-kernels", test::kernels, "Only the suites, examples and benchmark that have kernels"),
-    ("test-install", test::install, "Install from git, then create, run and test a project"),
+    ("test-install", test::install, "Install from packages and from git, and run new projects"),
+    ("test-builds", test::builds, "Try linkers, maturin, rust-analyzer and another Rust release"),
     ("lint", test::lint, "Check formatting, and run clippy on every target"),
     ("pack", pack::run, "Make target/gpu-pack, which runs tests and benchmark on a GPU"),
     ("bench", bench, "Measure the ratios that the docs quote"),

@@ -106,7 +106,18 @@ fn suites(checks: &Checks, profile: &str) {
 }
 
 pub fn install() -> Result<()> {
-    show(cargo().args(["test", "--package", "warplift-cargo-tests", "install", "--", "--ignored"]))
+    slow_cargo_tests(&["install::"])
+}
+
+pub fn builds() -> Result<()> {
+    slow_cargo_tests(&["--skip", "install::"])
+}
+
+/// Runs those of the `#[ignore]`d tests in `tests/cargo` that pass the filter.
+fn slow_cargo_tests(filter: &[&str]) -> Result<()> {
+    show(
+        cargo().args(["test", "--package", "warplift-cargo-tests", "--", "--ignored"]).args(filter),
+    )
 }
 
 /// Passes every module in an executable through `ptxas`, each for its own architecture.

@@ -1,0 +1,57 @@
+//! Other people's programs, installed under `target/tools` on first use.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs, iter};
+
+use warplift_test_support::{Run, command, lock, target_dir};
+
+/// The folder that `install` fills, unless it did so before for the same packages.
+fn installed(name: &str, packages: &[&str], install: impl FnOnce(&Path)) -> PathBuf {
+    let folder = target_dir().join("tools").join(name);
+    let _alone = lock(&format!("tool-{name}"));
+    let (stamp, wanted) = (folder.join("installed"), format!("{folder:?} {packages:?}"));
+    if !fs::read_to_string(&stamp).is_ok_and(|found| found == wanted) {
+        let _ = fs::remove_dir_all(&folder);
+        install(&folder);
+        fs::write(stamp, wanted).unwrap();
+    }
+    folder
+}
+
+/// The `bin` folder of these conda-forge packages, without their dependencies. It needs `micromamba`.
+pub fn conda(name: &str, packages: &[&str]) -> PathBuf {
+    let create =
+        "create --yes --quiet --no-deps --override-channels --channel conda-forge --prefix";
+    let install = |folder: &Path| {
+        command("micromamba").args(create.split(' ')).arg(folder).args(packages).succeeds();
+    };
+    installed(name, packages, install).join("bin")
+}
+
+/// The `bin` folder of a Python environment with maturin and NumPy.
+pub fn python() -> PathBuf {
+    let packages = ["maturin>=1.9,<2", "numpy>=2.1,<3"];
+    let install = |folder: &Path| {
+        command("python3").args(["-m", "venv"]).arg(folder).succeeds();
+        command(folder.join("bin/pip")).args(["install", "--no-compile"]).args(packages).succeeds();
+    };
+    installed("python", &packages, install).join("bin")
+}
+
+/// The search path, with this folder first.
+pub fn path_with(folder: &Path) -> OsString {
+    let path = env::var_os("PATH").unwrap_or_default();
+    env::join_paths(iter::once(folder.into()).chain(env::split_paths(&path))).unwrap()
+}
+
+/// Makes a command, and all that it starts, use the release of Rust after our oldest.
+pub fn on_other_rust(command: &mut Command) -> &mut Command {
+    let std = format!("rust-std-{}-unknown-linux-gnu=1.96", env::consts::ARCH);
+    let bin = conda("rust", &["rust=1.96", &std]);
+    ["CARGO", "RUSTC", "RUSTDOC"].iter().for_each(|name| {
+        command.env(name, bin.join(name.to_lowercase()));
+    });
+    command
+}
