@@ -49,6 +49,7 @@ pub static MODULES: LazyLock<[Module; 1]> = LazyLock::new(|| {
         prints: false,
         stacks: Vec::new(),
         code: PTX.into(),
+        assembly: Default::default(),
         kernels: vec![
             listed("first", &[slice("words", Usage::Cached)]),
             listed("second", &[slice("words", Usage::Cached)]),

@@ -11,6 +11,7 @@ use warplift_test_support::nvidia;
 #[path = "../../../../crates/warplift-runtime/src/driver/cuda_h.rs"]
 mod cuda_h;
 #[path = "../../../../crates/warplift-runtime/src/driver/header.rs"]
+#[allow(clippy::module_inception)]
 mod header;
 
 const PRELUDE: &str = "#include <cuda.h>
