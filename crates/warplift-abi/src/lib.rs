@@ -8,6 +8,8 @@
 extern crate alloc;
 
 pub mod arch;
+#[cfg(feature = "image")]
+pub mod bundle;
 pub mod descriptor;
 #[cfg(feature = "image")]
 pub mod image;

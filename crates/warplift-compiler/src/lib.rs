@@ -29,7 +29,7 @@ use std::path::PathBuf;
 use warplift_abi::image::Image;
 
 pub use diagnostic::{Diagnostic, Place, Severity};
-pub use target::Arch;
+pub use target::{Arch, Llc};
 pub use toolchain::Toolchain;
 
 /// One crate of the program.

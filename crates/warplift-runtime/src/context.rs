@@ -20,6 +20,8 @@ pub enum Backend {
     Simulator,
     /// An AMD GPU, through HIP.
     Hip,
+    /// A GPU or a CPU, through OpenCL.
+    OpenCl,
 }
 
 /// How a host thread waits for the device.
@@ -49,7 +51,7 @@ pub unsafe fn init(flags: std::ffi::c_uint) -> Result<(), DriverError> {
 impl Backend {
     /// Whether the driver tells of a kernel's panic. The others' kernels report it and carry on.
     pub(crate) fn traps(self) -> bool {
-        matches!(self, Self::Cuda | Self::Simulator)
+        matches!(self, Self::Cuda | Self::Simulator | Self::OpenCl)
     }
 }
 

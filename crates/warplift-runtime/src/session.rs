@@ -12,7 +12,7 @@ use crate::report::Watch;
 use crate::{Backend, DriverError, lock, sys};
 
 /// What fails together when a kernel faults: on a GPU, all the `CudaContext`s of one device, and
-/// on the simulator, one of them.
+/// on the simulator or OpenCL, one of them.
 pub(crate) struct Session {
     driver: Box<dyn Driver>,
     pub backend: Backend,
@@ -45,7 +45,7 @@ impl Session {
         let backend = driver::backend()?;
         let mut open = lock(&OPEN);
         open.retain(|session| session.strong_count() > 0);
-        if backend != Backend::Simulator
+        if !matches!(backend, Backend::Simulator | Backend::OpenCl)
             && let Some(session) = find(&open, ordinal)
         {
             return Ok(session);

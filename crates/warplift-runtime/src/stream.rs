@@ -58,8 +58,8 @@ impl Queue {
         Err(error)
     }
 
-    /// Takes the report of a fault in code that `owner` loaded. Only on the simulator can a device
-    /// have two sessions, and there the kernel has finished.
+    /// Takes the report of a fault in code that `owner` loaded. Only on the simulator and OpenCL
+    /// can a device have two sessions, and there the kernel has finished.
     #[inline]
     pub fn adopt_fault(&self, owner: &Arc<Session>) {
         if !Arc::ptr_eq(owner, &self.session)

@@ -7,7 +7,7 @@ use std::process::{Command, ExitCode};
 use anyhow::{Context, Result, anyhow, ensure};
 use cargo_config2::Config;
 use warplift_abi::target;
-use warplift_compiler::Arch;
+use warplift_compiler::{Arch, Llc};
 use warplift_runtime::Backend;
 
 use crate::device::{self, Device};
@@ -39,6 +39,13 @@ pub fn run() -> Result<ExitCode> {
     report("linker", linker(&config));
 
     report("kernels", kernels());
+    // Only one target needs it, so a machine without it is healthy.
+    match Llc::find() {
+        Ok(llc) => {
+            report("llc", Ok(format!("{} as `{}`, for `--arch spirv`", llc.version, llc.name)))
+        }
+        Err(missing) => println!("note   {:<10}{}", "llc", missing.message),
+    }
     Ok(if healthy { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
@@ -67,7 +74,7 @@ fn linker(config: &Config) -> Result<String> {
 }
 
 fn kernels() -> Result<String> {
-    match device::find(target::NVPTX | target::AMDGPU).context("can't run")? {
+    match device::find(target::ALL).context("can't run")? {
         Device::Simulator(reason) => Ok(format!("will run on the simulator ({reason})")),
         Device::Gpu { name, arch, backend: Backend::Cuda } => {
             let level = arch.trim_start_matches("sm_").parse::<u32>()?;

@@ -308,6 +308,21 @@ api! {
         context: Raw, line: c_uint, column: c_uint, scope: Raw, inlined_at: Raw
     ) -> Raw;
 
+    fn LLVMGetReturnType(signature: Raw) -> Raw;
+    fn LLVMConstReal(ty: Raw, value: f64) -> Raw;
+    fn LLVMGetAggregateElement(constant: Raw, index: c_uint) -> Raw;
+    fn LLVMGetFCmpPredicate(comparison: Raw) -> c_int;
+    fn LLVMGetNumIndices(instruction: Raw) -> c_uint;
+    fn LLVMGetIndices(instruction: Raw) -> *const c_uint;
+    fn LLVMGetMaskValue(shuffle: Raw, lane: c_uint) -> c_int;
+    fn LLVMGetSwitchCaseValue(switch: Raw, successor: c_uint) -> Raw;
+    fn LLVMGetCmpXchgSuccessOrdering(swap: Raw) -> c_int;
+    fn LLVMGetCmpXchgFailureOrdering(swap: Raw) -> c_int;
+    fn LLVMMoveBasicBlockAfter(block: Raw, other: Raw);
+    fn LLVMGetInsertBlock(builder: Raw) -> Raw;
+    fn LLVMBuildUnreachable(builder: Raw) -> Raw;
+    fn LLVMBuildFCmp(builder: Raw, predicate: c_int, left: Raw, right: Raw, name: Chars) -> Raw;
+
     fn LLVMCreateBuilderInContext(context: Raw) -> Raw;
     fn LLVMDisposeBuilder(builder: Raw);
     fn LLVMPositionBuilderBefore(builder: Raw, instruction: Raw);

@@ -31,7 +31,8 @@ opcodes! {
     InsertElement = 51, ShuffleVector = 52, ExtractValue = 53, InsertValue = 54, Fence = 55,
     CmpXchg = 56, AtomicRmw = 57, AddrSpaceCast = 60, CallBr = 67, Freeze = 68,
     UDiv = 14, SDiv = 15, FDiv = 16, URem = 17, SRem = 18, SExt = 32, FPToUI = 33, FPToSI = 34,
-    UIToFP = 35, SIToFP = 36, FNeg = 66,
+    UIToFP = 35, SIToFP = 36, FNeg = 66, Switch = 3, FPTrunc = 37, FPExt = 38, FCmp = 43,
+    PtrToAddr = 69,
 }
 
 /// The fast-math flag that allows fusing.
@@ -46,6 +47,14 @@ pub enum Ordering {
     Release = 5,
     AcqRel = 6,
     SeqCst = 7,
+}
+
+impl Ordering {
+    pub(super) fn from_number(number: i32) -> Self {
+        use Ordering::*;
+        let all = [NotAtomic, Acquire, Release, AcqRel, SeqCst];
+        all.into_iter().find(|&it| it as i32 == number).unwrap_or(Relaxed)
+    }
 }
 
 impl Block {
@@ -165,10 +174,7 @@ impl Value {
 
     /// The ordering of a load, a store, a fence or a read-modify-write.
     pub fn ordering(self) -> Ordering {
-        use Ordering::*;
-        let number = LLVMGetOrdering(self.0);
-        let all = [NotAtomic, Acquire, Release, AcqRel, SeqCst];
-        all.into_iter().find(|&it| it as i32 == number).unwrap_or(Relaxed)
+        Ordering::from_number(LLVMGetOrdering(self.0))
     }
 
     /// Sets that ordering.

@@ -17,6 +17,7 @@ mod instruction;
 mod integer;
 mod machine;
 mod module;
+mod rebuild;
 mod types;
 mod value;
 
@@ -35,6 +36,7 @@ pub use instruction::{Block, Opcode, Ordering};
 pub use integer::{Predicate, Relation};
 pub use machine::Machine;
 pub use module::Module;
+pub use rebuild::Outcomes;
 pub use types::{Layout, Type, TypeKind};
 pub use value::{Kind, Value};
 

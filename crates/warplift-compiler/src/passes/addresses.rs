@@ -119,7 +119,7 @@ impl Search {
                         self.copied(user.operand(1), offset)
                     }
                     Opcode::GetElementPtr if !pointer => {}
-                    Opcode::ICmp => {}
+                    Opcode::ICmp | Opcode::FCmp | Opcode::PtrToAddr => {}
                     Opcode::Load | Opcode::Store => followed = true,
                     Opcode::AtomicRmw | Opcode::CmpXchg => followed |= pointer,
                     Opcode::Return => next = user.function().calls(),

@@ -20,18 +20,20 @@ mod amdgpu;
 mod choice;
 mod nvptx;
 mod nvptx_lines;
+mod spirv;
 
 use warplift_abi::descriptor::{Bounds, OpKind};
 use warplift_abi::{arch, image};
 
 pub use choice::{Arch, Choice};
+pub use spirv::Llc;
 
 use crate::diagnostic::Result;
 use crate::llvm::{Machine, Module, Opcode, Type, Value};
 use crate::program::Program;
 
 /// Every target.
-pub const ALL: [&Target; 2] = [&nvptx::TARGET, &amdgpu::TARGET];
+pub const ALL: [&Target; 3] = [&nvptx::TARGET, &amdgpu::TARGET, &spirv::TARGET];
 
 /// The back end of every target's [`optimiser`](Target::optimiser).
 pub const OPTIMISING_BACK_END: &str = "NVPTX";

@@ -83,6 +83,9 @@ fn claim() {
         if !subgroup::any(is_first) {
             stop();
         }
+    } else if !is_first && matches!(target(), Target::Spirv) {
+        // There a trap ends only its own thread.
+        stop();
     } else if !is_first {
         give_way();
     }

@@ -38,6 +38,7 @@ macro_rules! fence {
 }
 
 pub(crate) mod amdgpu;
+mod spirv;
 
 /// What some code is running on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use warplift_abi::target;
 
-use super::{ABSENT, cuda_api, hip_api};
+use super::{ABSENT, cuda_api, hip_api, opencl};
 use crate::error::Result;
 use crate::{Backend, DriverError, image};
 
@@ -22,7 +22,7 @@ struct Candidate {
 }
 
 /// In order of preference.
-const CANDIDATES: [Candidate; 2] = [
+const CANDIDATES: [Candidate; 3] = [
     Candidate {
         backend: Backend::Cuda,
         name: "cuda",
@@ -34,6 +34,12 @@ const CANDIDATES: [Candidate; 2] = [
         name: "hip",
         family: target::AMDGPU,
         start: || hip_api::load().map(drop),
+    },
+    Candidate {
+        backend: Backend::OpenCl,
+        name: "opencl",
+        family: target::SPIRV,
+        start: || opencl::device_count().map(drop),
     },
 ];
 
@@ -71,6 +77,14 @@ fn search(families: u32) -> Result<Backend> {
     for candidate in CANDIDATES.iter().filter(|it| has_code(it.family)) {
         match (candidate.start)() {
             Err(absent) if absent.0 == ABSENT => reasons.push(absent.text()),
+            // The simulator checks more than a CPU's OpenCL does.
+            Ok(())
+                if candidate.backend == Backend::OpenCl
+                    && has_code(target::NVPTX)
+                    && !opencl::has_gpu() =>
+            {
+                reasons.push("OpenCL has no GPU");
+            }
             outcome => return outcome.map(|()| candidate.backend),
         }
     }

@@ -4,16 +4,17 @@ mod choice;
 mod cuda;
 mod cuda_api;
 mod cuda_h;
+mod handle;
 mod header;
 mod hip;
 mod hip_api;
 mod hip_h;
+mod opencl;
 #[cfg(feature = "sim")]
 mod pose;
+mod replay;
 #[cfg(feature = "sim")]
 mod sim;
-#[cfg(feature = "sim")]
-mod sim_graph;
 #[cfg(feature = "sim")]
 mod sim_machine;
 pub(crate) mod virtual_memory;
@@ -236,6 +237,7 @@ pub(crate) fn open(backend: Backend, ordinal: usize) -> Result<Box<dyn Driver>> 
     match backend {
         Backend::Cuda => Ok(Box::new(cuda::Cuda::open(ordinal)?)),
         Backend::Hip => Ok(Box::new(hip::Hip::open(ordinal)?)),
+        Backend::OpenCl => Ok(Box::new(opencl::OpenCl::open(ordinal)?)),
         #[cfg(feature = "sim")]
         Backend::Simulator => Ok(Box::new(sim::Simulator::open(ordinal)?)),
         #[cfg(not(feature = "sim"))]
@@ -248,6 +250,7 @@ pub(crate) fn device_count() -> Result<usize> {
     match backend()? {
         Backend::Cuda => cuda::device_count(),
         Backend::Hip => Ok(hip_api::load()?.devices),
+        Backend::OpenCl => opencl::device_count(),
         #[cfg(feature = "sim")]
         Backend::Simulator => sim_machine::devices().map(<[_]>::len),
         #[cfg(not(feature = "sim"))]

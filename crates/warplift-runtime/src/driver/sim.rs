@@ -11,7 +11,8 @@ use std::time::Instant;
 
 use warplift_sim::{Device, Error, ErrorKind, Kernel, Module};
 
-use super::sim_graph::{self, Node};
+use super::handle::{borrow, destroy, into_handle};
+use super::replay::{self, Node};
 use super::{
     Driver, Handle, Needs, Occupancy, Properties, Resource, Setting, Shape, Source, Transfer,
     sim_machine,
@@ -48,25 +49,6 @@ struct Function {
 struct Event {
     timed: bool,
     time: Mutex<Option<Instant>>,
-}
-
-fn into_handle<T>(value: T) -> Handle {
-    Box::into_raw(Box::new(value)).expose_provenance()
-}
-
-/// # Safety
-/// The handle must be a `T`'s, which stays live for `'a`.
-unsafe fn borrow<'a, T>(handle: Handle) -> &'a T {
-    // SAFETY: the caller's promise.
-    unsafe { &*std::ptr::with_exposed_provenance(handle) }
-}
-
-/// # Safety
-/// The handle must come from [`into_handle`] for a `T`, and must not be used again.
-unsafe fn destroy<T>(handle: Handle) -> Result<()> {
-    // SAFETY: the caller's promise.
-    drop(unsafe { Box::<T>::from_raw(std::ptr::with_exposed_provenance_mut(handle)) });
-    Ok(())
 }
 
 /// The simulator's words, under the code that a GPU would give.
@@ -112,7 +94,7 @@ fn simulated(shape: &Shape) -> warplift_sim::Shape {
 /// A GPU would make an allocation in a capture part of the graph.
 fn checked(source: Source) -> Result<Source> {
     match source {
-        Source::Pool(stream) if sim_graph::is_capturing(stream) => {
+        Source::Pool(stream) if replay::is_capturing(stream) => {
             Err(unsupported("allocating or freeing within a graph"))
         }
         _ => Ok(source),
@@ -240,7 +222,7 @@ impl Driver for Simulator {
     }
 
     unsafe fn transfer(&self, transfer: Transfer, bytes: usize, stream: Handle) -> Result<()> {
-        if !self.is_running()? || sim_graph::captures(stream, || Node::Transfer(transfer, bytes)) {
+        if !self.is_running()? || replay::captures(stream, || Node::Transfer(transfer, bytes)) {
             return Ok(());
         }
         let outcome = match transfer {
@@ -285,17 +267,17 @@ impl Driver for Simulator {
     }
 
     unsafe fn begin_capture(&self, stream: Handle) -> Result<()> {
-        self.is_running().map(|_| sim_graph::begin(stream))
+        self.is_running().map(|_| replay::begin(stream))
     }
 
     unsafe fn end_capture(&self, stream: Handle) -> Result<Handle> {
-        let nodes = sim_graph::end(stream);
+        let nodes = replay::end(stream);
         self.is_running().map(|_| into_handle(nodes))
     }
 
     unsafe fn launch_graph(&self, graph: Handle, stream: Handle) -> Result<()> {
         // SAFETY: the trait's contract.
-        unsafe { sim_graph::replay(borrow::<Vec<Node>>(graph), self, stream) }
+        unsafe { replay::replay(borrow::<Vec<Node>>(graph), self, stream) }
     }
 
     unsafe fn destroy_graph(&self, graph: Handle) -> Result<()> {
@@ -446,7 +428,7 @@ impl Driver for Simulator {
                 .map(|(&bytes, param)| unsafe { slice::from_raw_parts(bytes.cast(), param.size) })
                 .collect();
             let copies = || arguments.iter().map(|bytes| bytes.to_vec()).collect();
-            if sim_graph::captures(stream, || Node::Launch(function, *shape, copies())) {
+            if replay::captures(stream, || Node::Launch(function, *shape, copies())) {
                 return Ok(());
             }
             match kernel.launch_as(&simulated(shape), &arguments).map_err(convert) {

@@ -1,4 +1,4 @@
-//! Graphs on the simulator, which are lists of the calls that were captured.
+//! Graphs for the drivers that have none, as lists of the calls that were captured.
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;

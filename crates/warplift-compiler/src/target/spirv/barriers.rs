@@ -1,0 +1,127 @@
+//! In OpenCL every thread of a block must reach a barrier, but ours may have returned or panicked, and
+//! the rest would hang. This gives a kernel one barrier, in a loop that no thread leaves alone.
+//!
+//! On each round a thread runs from where it left off to its next barrier, and answers a roll call in
+//! shared memory. One that has ended only waits. All leave once none answers, or one has panicked.
+
+use super::code::{Code, Scope, half_word, is_barrier, word};
+use super::resume::keep_live_values;
+use crate::Diagnostic;
+use crate::diagnostic::Result;
+use crate::llvm::{Machine, Module, Opcode, Relation, Slot, Type, Value};
+
+/// A function with no body, which an entry calls just before it returns from a fault.
+pub const STOPPED: &str = "warplift.stopped";
+
+/// The offsets of the roll call's words: the last round that a thread answered, and whether one has
+/// stopped. Odd rounds use a second pair, as a quick thread may be a round ahead of a slow one.
+const ANSWERED: i64 = 0;
+const FAILED: i64 = 4;
+const PAIR: i64 = 8;
+
+pub fn run(module: &Module, machine: &Machine, entry: Value) -> Result {
+    inline(module, machine, entry)?;
+    let barriers: Vec<_> = entry.instructions().filter(|&it| is_barrier(it)).collect();
+    if !barriers.is_empty() {
+        make_rounds(module, entry, &barriers);
+    }
+    if let Some(marker) = module.global(STOPPED) {
+        marker.calls().into_iter().for_each(Value::erase);
+        marker.delete();
+    }
+    Ok(())
+}
+
+/// Brings every barrier into the entry. Nothing recurses by now, so this ends.
+fn inline(module: &Module, machine: &Machine, entry: Value) -> Result {
+    loop {
+        let waits = |it: &Value| *it != entry && it.instructions().any(is_barrier);
+        let waiting: Vec<_> = module.definitions().filter(waits).collect();
+        if waiting.is_empty() {
+            break;
+        }
+        for function in waiting {
+            function.remove_attributes(Slot::Function, &["noinline"]);
+            function.add_attribute(Slot::Function, "alwaysinline");
+        }
+        let passes = "always-inline,globaldce,function(unreachableblockelim)";
+        machine.run_ignoring_divergence(module, passes).map_err(Diagnostic::bug)?;
+    }
+    for marker in module.functions().filter(|it| it.name().starts_with("llvm.lifetime.")) {
+        marker.calls().into_iter().for_each(Value::erase);
+        marker.delete();
+    }
+    Ok(())
+}
+
+fn make_rounds(module: &Module, entry: Value, barriers: &[Value]) {
+    let arrivals: Vec<_> = barriers.iter().map(|barrier| barrier.split_before()).collect();
+    let resumed: Vec<_> = barriers.iter().map(|barrier| barrier.block()).collect();
+    keep_live_values(module, entry, &resumed);
+    barriers.iter().for_each(|barrier| barrier.erase());
+    let returns: Vec<_> = entry.instructions().filter(|it| it.opcode() == Opcode::Return).collect();
+
+    let start = entry.blocks().next().expect("an entry has a body");
+    let opening = start.prepend_entry();
+    opening.terminator().erase();
+    let code = Code::at_end(module, opening);
+    let ty = Type::int(32);
+    let [position, round] = [0, 1].map(|first| {
+        let cell = code.alloca(ty).aligned(8);
+        code.keep(half_word(first), cell);
+        cell
+    });
+    let shared = entry.params()[1];
+    let own_word = |code: &Code, offset: i64| {
+        let pair =
+            code.op_by(Opcode::Mul, code.op_by(Opcode::And, code.recall(ty, round), 1), PAIR);
+        let offset = code.op(Opcode::Add, code.resize(pair, 64, false), word(offset as u64));
+        (code.advance(shared, offset), Scope::Block, 0)
+    };
+    for offset in [ANSWERED, FAILED, PAIR + ANSWERED, PAIR + FAILED] {
+        code.atomic(
+            "Store",
+            Type::void(),
+            (code.offset(shared, offset), Scope::Block, 0),
+            &[ty.zero()],
+        );
+    }
+    code.barrier();
+    let [top, meeting, exit] = [(); 3].map(|()| entry.add_block());
+    code.jump(top);
+
+    code.continue_in(top);
+    code.dispatch(code.recall(ty, position), &[&[start], &resumed[..], &[meeting]].concat());
+
+    code.continue_in(meeting);
+    code.barrier();
+    let [answered, failed] =
+        [ANSWERED, FAILED].map(|it| code.atomic("Load", ty, own_word(&code, it), &[]));
+    let this = code.recall(ty, round);
+    code.keep(code.op_by(Opcode::Add, this, 1), round);
+    let ended = code.is(answered, Relation::Unequal, this);
+    code.branch(
+        code.op(Opcode::Or, ended, code.is(failed, Relation::Unequal, ty.zero())),
+        exit,
+        top,
+    );
+    code.continue_in(exit);
+    code.leave(None);
+
+    let go_to_meet = |last: Value, next: usize| {
+        let code = Code::before(module, last);
+        code.keep(half_word(next as i64), position);
+        code.jump(meeting);
+        last.erase();
+    };
+    for (arrival, next) in arrivals.iter().zip(1..) {
+        let code = Code::before(module, arrival.terminator());
+        code.atomic("Store", Type::void(), own_word(&code, ANSWERED), &[code.recall(ty, round)]);
+        go_to_meet(arrival.terminator(), next);
+    }
+    returns.into_iter().for_each(|last| go_to_meet(last, resumed.len() + 1));
+    for stop in module.global(STOPPED).into_iter().flat_map(Value::calls) {
+        let code = Code::before(module, stop);
+        code.atomic("Store", Type::void(), own_word(&code, FAILED), &[half_word(1)]);
+    }
+}

@@ -1,0 +1,76 @@
+//! `llc` compiles much that it gets wrong. This is the last pass, and lets through only the types and
+//! instructions that the others mean to leave.
+
+use std::collections::HashSet;
+
+use super::code::is_barrier;
+use crate::llvm::{Kind, Module, Opcode, Type, TypeKind, Value};
+
+/// Says what is left that should not be.
+pub fn run(module: &Module, entry: Value) -> Result<(), String> {
+    module.verify()?;
+    if let Some(variable) = module.variables().next() {
+        return Err(format!("the variable `{}`", variable.name()));
+    }
+    if let Some(instruction) = module.instructions().find(|&it| !is_legal(it, entry)) {
+        return Err(format!("`{}`", instruction.to_string().trim()));
+    }
+    // A function is struck out once all that it calls are.
+    let mut left: HashSet<_> = module.definitions().collect();
+    let is_leaf = |function: Value, left: &HashSet<_>| {
+        !function.instructions().filter_map(Value::callee).any(|callee| left.contains(&callee))
+    };
+    while !left.is_empty() {
+        let leaves: Vec<_> = left.iter().copied().filter(|&it| is_leaf(it, &left)).collect();
+        if leaves.is_empty() {
+            return Err("a recursion".into());
+        }
+        leaves.iter().for_each(|leaf| _ = left.remove(leaf));
+    }
+    Ok(())
+}
+
+fn is_number(ty: Type) -> bool {
+    matches!(ty.kind(), TypeKind::Int(1 | 8 | 16 | 32 | 64) | TypeKind::Float(32 | 64))
+}
+
+fn is_legal(instruction: Value, entry: Value) -> bool {
+    use Opcode::*;
+    let ty = instruction.ty();
+    let is_truth = |value: Value| value.bits() == Some(1);
+    let is_plain = |operand: Value| {
+        (is_number(operand.ty()) || operand.ty().is_pointer())
+            && !matches!(operand.kind(), Kind::Function | Kind::Variable | Kind::Aggregate)
+    };
+    let numbers = || instruction.operands().all(|it| is_number(it.ty())) && is_number(ty);
+    match instruction.opcode() {
+        Branch | Unreachable => true,
+        Return => instruction.operands().all(|it| is_number(it.ty())),
+        Alloca => {
+            instruction.block() == instruction.function().blocks().next().expect("it has a body")
+        }
+        And | Or | Xor | Select | Phi | ICmp | FCmp | ZExt => numbers(),
+        Add | Sub | Mul | UDiv | SDiv | URem | SRem | Shl | LShr | AShr | Trunc | SExt | FAdd
+        | FSub | FMul | FDiv | FPToUI | FPToSI | UIToFP | SIToFP | FPTrunc | FPExt | BitCast => {
+            numbers() && !is_truth(instruction) && !is_truth(instruction.operand(0))
+        }
+        Load | Store => {
+            let value = if ty == Type::void() { instruction.operand(0) } else { instruction };
+            let size = value.bits().unwrap_or(if value.ty() == Type::f32() { 32 } else { 64 }) / 8;
+            is_number(value.ty())
+                && size != 0
+                && size <= instruction.alignment()
+                && instruction.atomic_address().is_none()
+        }
+        GetElementPtr | IntToPtr | PtrToInt | AddrSpaceCast => instruction.operands().all(is_plain),
+        Call => {
+            let name = instruction.callee_name().unwrap_or_default();
+            let is_known = instruction.defined_callee().is_some()
+                || ["_Z", "llvm.ctpop."].iter().any(|prefix| name.starts_with(prefix));
+            is_known
+                && instruction.args().into_iter().all(is_plain)
+                && (!is_barrier(instruction) || instruction.function() == entry)
+        }
+        _ => false,
+    }
+}
