@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use warplift_abi::image::Module;
 use warplift_abi::report::LINK_SYMBOL;
 use warplift_test_libhip::code_object::{CodeObject, Kernel};
-use warplift_test_support::{Run, command};
+use warplift_test_support::{Run, conda};
 
 /// Begins the names of the portable suite's kernels that must need no scratch memory.
 const SIMPLE: &str = "simple_";
@@ -58,7 +58,7 @@ fn check_arguments(kernel: &Kernel, listed: &warplift_abi::image::Kernel) -> Res
 fn disassemble(module: &Module) -> Result<()> {
     let file = tempfile::NamedTempFile::new()?;
     std::fs::write(&file, &module.code)?;
-    let text = command("llvm-objdump-22").arg("--disassemble").arg(file.path()).succeeds().stdout;
+    let text = conda::tool("llvm-objdump").arg("--disassemble").arg(file.path()).succeeds().stdout;
     // What it can't decode is shown as data.
     let unknown = text.lines().find(|line| line.contains(".long") || line.contains("<unknown>"));
     ensure!(unknown.is_none(), "this does not disassemble: {}", unknown.unwrap_or_default());

@@ -6,13 +6,14 @@ use std::process::Command;
 use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
-use warplift_test_support::{Project, Run, artifacts, command, lock, nvidia, root};
+use warplift_test_support::{Project, Run, artifacts, command, conda, lock, nvidia, root};
 use warplift_test_support::{target_dir, tool};
 
-use crate::show;
 use crate::suite::PROFILES;
+use crate::{show, spirv};
 
-const USAGE: &str = "cargo xtask fuzz [--seed N] [--programs N] [--profile dev|release] [--pack]";
+const USAGE: &str =
+    "cargo xtask fuzz [--seed N] [--programs N] [--profile dev|release] [--pack|--opencl]";
 
 /// Programs in one crate. Fewer pay more for starting the tools, and more for reloading the module.
 const BATCH: usize = 100;
@@ -24,6 +25,8 @@ struct Fuzzer {
     project: Project,
     /// Where the built batches go, if they are not run.
     pack: Option<PathBuf>,
+    /// Whether they are built as SPIR-V, and run on PoCL.
+    opencl: bool,
     /// How many programs had each verdict, in each profile.
     verdicts: BTreeMap<(&'static str, String), usize>,
     failures: usize,
@@ -33,6 +36,7 @@ struct Fuzzer {
 
 pub fn run() -> Result<()> {
     let (mut first, mut count, mut profiles, mut pack) = (0u64, 10_000u64, PROFILES.to_vec(), None);
+    let mut opencl = false;
     let mut args = env::args().skip(2);
     while let Some(flag) = args.next() {
         let mut value = || args.next().with_context(|| format!("`{flag}` needs a value"));
@@ -45,11 +49,14 @@ pub fn run() -> Result<()> {
                 ensure!(!profiles.is_empty(), "`--profile` takes `dev` or `release`, not `{name}`");
             }
             "--pack" => pack = Some(target_dir().join("fuzz-pack")),
+            "--opencl" => opencl = true,
             _ => bail!("`{flag}` is no option of `{USAGE}`"),
         }
     }
     let end = first.checked_add(count).filter(|_| count > 0).context("there are no such seeds")?;
-    let mut fuzzer = Fuzzer::new(pack)?;
+    ensure!(!opencl || pack.is_none(), "a pack is for NVIDIA's GPUs, and not for `--opencl`");
+    ensure!(!opencl || conda::home().is_some(), conda::MISSING);
+    let mut fuzzer = Fuzzer::new(pack, opencl)?;
     for (start, profile) in (first..end).step_by(BATCH).zip(profiles.into_iter().cycle()) {
         fuzzer.batch(&Vec::from_iter((start..end).take(BATCH)), profile)?;
     }
@@ -57,7 +64,7 @@ pub fn run() -> Result<()> {
 }
 
 impl Fuzzer {
-    fn new(pack: Option<PathBuf>) -> Result<Self> {
+    fn new(pack: Option<PathBuf>, opencl: bool) -> Result<Self> {
         let _alone = lock("fuzz");
         let harness = root().join("tests/fuzz/harness");
         let project =
@@ -67,7 +74,7 @@ impl Fuzzer {
             fs::create_dir_all(pack.join("batches"))?;
             fs::copy(root().join("xtask/pack/fuzz.sh"), pack.join("run.sh"))?;
         }
-        Ok(Self { project, pack, verdicts: BTreeMap::new(), failures: 0, _alone })
+        Ok(Self { project, pack, opencl, verdicts: BTreeMap::new(), failures: 0, _alone })
     }
 
     fn batch(&mut self, seeds: &[u64], profile: &'static str) -> Result<()> {
@@ -97,7 +104,9 @@ impl Fuzzer {
             return show(command("strip").arg(program).arg("-o").arg(packed));
         }
         let mut program = command(program);
-        if env::var_os("WARPLIFT_DEVICE").is_none_or(|device| device != "cuda") {
+        if self.opencl {
+            conda::on_pocl(&mut program);
+        } else if env::var_os("WARPLIFT_DEVICE").is_none_or(|device| device != "cuda") {
             program.on_test_driver();
         }
         let ran = program.ran();
@@ -113,12 +122,12 @@ impl Fuzzer {
         Ok(())
     }
 
-    /// Gives the executable, or what the compilers or `ptxas` had against it.
+    /// Gives the executable, or what the compilers, `ptxas` or `spirv-val` had against it.
     fn compile(&self, seeds: &[u64], profile: &str) -> Result<PathBuf, String> {
         let _ = fs::remove_dir_all(self.project.folder.join("src"));
         let (mut modules, mut cases) = (String::new(), String::new());
         for seed in seeds {
-            self.project.write(format!("src/p{seed}.rs"), warplift_fuzz::program(*seed));
+            self.project.write(format!("src/p{seed}.rs"), self.source(*seed));
             modules += &format!("mod p{seed};\n");
             cases += &format!("Case::of::<p{seed}::Generated>(), ");
         }
@@ -133,6 +142,13 @@ impl Fuzzer {
             warplift.args([subcommand, "--no-fmad", "--profile", profile]);
             warplift
         };
+        if self.opencl && !seeds.is_empty() {
+            let mut build = warplift("build");
+            let built = conda::add_to_path(&mut build).args(["--arch", "spirv"]).ran();
+            built.status.success().then_some(()).ok_or(built.stderr)?;
+            let program = artifacts(&mut build).remove(0).file;
+            return spirv::validate(&program).map(|()| program).map_err(|it| it.to_string());
+        }
         let built = warplift(if seeds.is_empty() { "build" } else { "inspect" }).ran();
         if !built.status.success() {
             return Err(built.stderr);
@@ -143,13 +159,18 @@ impl Fuzzer {
         Ok(artifacts(&mut warplift("build")).remove(0).file)
     }
 
+    fn source(&self, seed: u64) -> String {
+        warplift_fuzz::program(seed, !self.opencl)
+    }
+
     fn fail(&mut self, seed: u64, profile: &'static str, why: &str) -> Result<()> {
-        let kept = keep(seed, &target_dir().join("fuzz-failures"))?;
+        let kept = keep(seed, &self.source(seed), &target_dir().join("fuzz-failures"))?;
         eprintln!(
             "\nFAILED: seed {seed}, {profile}: {}\n  source: {}\n  \
-             reproduce: cargo xtask fuzz --seed {seed} --programs 1 --profile {profile}\n",
+             reproduce: cargo xtask fuzz --seed {seed} --programs 1 --profile {profile}{}\n",
             why.trim_end(),
-            kept.display()
+            kept.display(),
+            if self.opencl { " --opencl" } else { "" }
         );
         *self.verdicts.entry((profile, "FAILED".into())).or_default() += 1;
         self.failures += 1;
@@ -168,10 +189,10 @@ impl Fuzzer {
     }
 }
 
-fn keep(seed: u64, folder: &Path) -> Result<PathBuf> {
+fn keep(seed: u64, source: &str, folder: &Path) -> Result<PathBuf> {
     fs::create_dir_all(folder)?;
     let file = folder.join(format!("p{seed}.rs"));
-    fs::write(&file, warplift_fuzz::program(seed))?;
+    fs::write(&file, source)?;
     Ok(file)
 }
 

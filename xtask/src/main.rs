@@ -10,6 +10,7 @@ mod pack;
 mod proxy;
 mod rebuild;
 mod scaling;
+mod spirv;
 mod suite;
 mod test;
 
@@ -23,6 +24,7 @@ type Task = fn() -> Result<()>;
 const TASKS: &[(&str, Task, &str)] = &[
     ("test", test::all, "Run every test that needs no GPU"),
     ("test-kernels", test::kernels, "Only the suites, examples and benchmark that have kernels"),
+    ("test-opencl", spirv::run, "Run the `portable` and `language` suites on PoCL (docs/spirv.md)"),
     ("test-install", test::install, "Install from packages and from git, and run new projects"),
     ("test-builds", test::builds, "Try linkers, maturin, rust-analyzer and another Rust release"),
     ("lint", test::lint, "Check formatting, and run clippy on every target"),

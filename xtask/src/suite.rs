@@ -9,7 +9,7 @@ use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectSection};
 use serde_json::Value;
 use warplift_abi::image::{Image, SECTION};
-use warplift_test_support::{Run, artifacts, cargo, root, warplift};
+use warplift_test_support::{Run, artifacts, cargo, conda, root, warplift};
 
 /// Rust's two profiles give the device compiler very different code.
 pub const PROFILES: [&str; 2] = ["dev", "release"];
@@ -17,7 +17,8 @@ pub const PROFILES: [&str; 2] = ["dev", "release"];
 /// The suite whose host code is optimised as a user's is, since it tests launches and the runtime.
 const OPTIMISED_ON_THE_HOST: &str = "run";
 
-/// The suite that is built for every target, and the architectures that stand for those.
+/// The suite that is built for every target, and the architectures that stand for those. SPIR-V
+/// is added where its tools can be installed.
 pub const PORTABLE: (&str, &[&str]) = ("portable", &["sm_75", "gfx90a", "gfx942", "gfx1100"]);
 
 /// A test target that needs compiled kernels, which it says by `test = false`.
@@ -26,6 +27,8 @@ pub struct Suite {
     pub name: String,
     /// Those that it is built in. A slow one sets `release-only` in `[package.metadata.xtask]`.
     pub profiles: &'static [&'static str],
+    /// What it is built for, or else nothing, for the default.
+    pub archs: Vec<&'static str>,
 }
 
 impl Suite {
@@ -40,7 +43,16 @@ impl Suite {
             let profiles: &[_] = if release_only { &["release"] } else { &PROFILES };
             for target in package["targets"].as_array().context("no targets")? {
                 if target["kind"][0] == "test" && target["test"] == false {
-                    suites.push(Self { package: name(package), name: name(target), profiles });
+                    let mut archs = Vec::new();
+                    if name(target) == PORTABLE.0 {
+                        archs.extend(PORTABLE.1.iter().chain(conda::home().map(|_| &"spirv")));
+                    }
+                    suites.push(Self {
+                        package: name(package),
+                        name: name(target),
+                        profiles,
+                        archs,
+                    });
                 }
             }
         }
@@ -51,8 +63,9 @@ impl Suite {
     pub fn test(&self, profile: &str) -> Command {
         let mut command = warplift();
         command.args(["test", "-p", &self.package, "--test", &self.name, "--profile", profile]);
-        if self.name == PORTABLE.0 {
-            command.args(PORTABLE.1.iter().flat_map(|arch| ["--arch", arch]));
+        command.args(self.archs.iter().flat_map(|arch| ["--arch", arch]));
+        if self.archs.contains(&"spirv") {
+            conda::add_to_path(&mut command);
         }
         if self.name != OPTIMISED_ON_THE_HOST {
             command.env("RUSTC_WRAPPER", root().join("xtask/quick-tests.sh"));

@@ -7,12 +7,12 @@ use std::process::Command;
 use anyhow::{Result, anyhow, ensure};
 use warplift_abi::image::Module;
 use warplift_abi::target;
-use warplift_test_support::{Run, artifacts, cargo, command, nvidia, warplift};
+use warplift_test_support::{Run, artifacts, cargo, command, conda, nvidia, warplift};
 use warplift_test_support::{test_driver_folder, tool};
 
 use crate::checks::{Checks, show_whole};
 use crate::suite::{PORTABLE, Suite, image};
-use crate::{amd, benchmark, fetch, gemm, proxy, show, step};
+use crate::{amd, benchmark, fetch, gemm, proxy, show, spirv, step};
 
 const EXAMPLES: &str = "warplift-examples";
 
@@ -28,12 +28,25 @@ pub fn all() -> Result<()> {
         checks.check("generated programs, on the CPU and the simulator", || {
             show_whole(command(env::current_exe()?).args(["fuzz", "--programs", "200"]))
         });
+        let title = "generated programs, on the CPU and PoCL";
+        if has_tools(title) {
+            let args = ["fuzz", "--opencl", "--profile", "release", "--programs", "20"];
+            checks.check(title, || show_whole(command(env::current_exe()?).args(args)));
+        }
     }])
 }
 
 pub fn kernels() -> Result<()> {
     prepare()?;
     Checks::run(&[release_kernels, |checks| suites(checks, "dev")])
+}
+
+/// Whether a check can have LLVM's tools and PoCL. If not, this says that it is skipped.
+fn has_tools(title: &str) -> bool {
+    if conda::home().is_none() {
+        eprintln!("==> {title}: SKIPPED: {}", conda::MISSING);
+    }
+    conda::home().is_some()
 }
 
 /// Gets what all the lanes need.
@@ -89,7 +102,8 @@ fn suites(checks: &Checks, profile: &str) {
             );
             Ok(())
         });
-        if suite.name == PORTABLE.0 {
+        if suite.name == PORTABLE.0 && has_tools(&title("for AMD and OpenCL")) {
+            spirv::check(checks, suite, profile);
             checks.check(&title("as AMD's code objects"), || {
                 let modules = image(&executable)?.modules;
                 let modules = Vec::from_iter(modules.iter().filter(|it| it.is_for(target::AMDGPU)));

@@ -132,7 +132,7 @@ impl Generator {
                 0 => format!("if {n} & 1 == 0"),
                 1 => {
                     this.scope.together = Together::Warp;
-                    format!("if me / 32 == {n} % 2")
+                    format!("if {} == {n} % 2", if this.has_warps { "me / 32" } else { "1" })
                 }
                 _ => {
                     this.repeat(COUNT)?;

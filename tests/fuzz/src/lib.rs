@@ -27,8 +27,10 @@ use types::Type;
 const SIZE: RangeInclusive<i32> = 15..=45;
 
 /// The source of a module whose `Generated` implements the harness's `Program`.
-pub fn program(seed: u64) -> String {
-    let mut generator = Generator::new(seed);
+///
+/// For a device with no warps, the whole block comes to each shuffle, so that barriers can stand in.
+pub fn program(seed: u64, has_warps: bool) -> String {
+    let mut generator = Generator { has_warps, ..Generator::new(seed) };
     let body = generator.entry();
     let items = generator.items.join("\n");
     indent(&format!(
@@ -44,6 +46,7 @@ type Choices<F> = &'static [(u32, F)];
 
 struct Generator {
     rng: Rng,
+    has_warps: bool,
     /// The few number types that this program favours, so that its values meet.
     palette: Vec<Type>,
     /// The fields of each struct.
@@ -88,6 +91,7 @@ impl Generator {
             fuel: rng.i32(SIZE),
             risks: if rng.u32(..100) < 50 { rng.u32(1..=3) } else { 0 },
             rng,
+            has_warps: true,
             structs: Vec::new(),
             enums: Vec::new(),
             items: Vec::new(),
@@ -205,13 +209,13 @@ mod tests {
 
     #[test]
     fn a_seed_gives_one_program() {
-        assert_eq!(program(7), program(7));
-        assert_ne!(program(7).replace('7', "8"), program(8).replace('7', "8"));
+        assert_eq!(program(7, true), program(7, true));
+        assert_ne!(program(7, true).replace('7', "8"), program(8, true).replace('7', "8"));
     }
 
     #[test]
     fn a_few_hundred_programs_use_the_whole_language() {
-        let all: String = (0..300).map(program).collect();
+        let all: String = (0..300).map(|seed| program(seed, true)).collect();
         let wanted = "i128, f64, struct ,enum ,Some(,NonZero,&mut ,static ,const ,while ,loop ,\
             .windows(,break ',continue ',return ,#[inline(never)],#[inline(always)],move |,\
             &dyn ,: fn(,depth - 1,barrier(),shuffle,assert!,&long[,.step_by(step,\

@@ -3,6 +3,7 @@
 //! Every function panics when it can't do its job, with what the failing program printed.
 
 pub mod c_type;
+pub mod conda;
 pub mod nvidia;
 mod project;
 

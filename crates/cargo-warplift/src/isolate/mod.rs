@@ -13,6 +13,7 @@ use std::thread;
 use std::time::Instant;
 
 use anyhow::{Context, Result, anyhow};
+use warplift_runtime::Backend;
 
 use self::options::Options;
 use crate::device::{self, Device};
@@ -31,7 +32,9 @@ pub fn run(args: &[OsString]) -> Result<ExitCode> {
     ptx_files::before_running(&ported, executable.as_ref())?;
     program.push(executable.clone());
     let record = record::folder_of(Path::new(executable)).and_then(|it| Record::load(&it).ok());
-    let on_gpu = || matches!(device::find(kernels.families()), Ok(Device::Gpu { .. }));
+    // On OpenCL a panic ends only its own context.
+    let traps = |it| matches!(it, Device::Gpu { backend, .. } if backend != Backend::OpenCl);
+    let on_gpu = || device::find(kernels.families()).is_ok_and(traps);
     match Options::parse(rest) {
         Some(options) if record.is_some_and(|it| it.libtest) && on_gpu() => {
             Suite { program, options }.run()

@@ -146,15 +146,33 @@ pub fn add(tile: &Tile, index: usize, value: u64) {
     };
 }
 
+#[inline(always)]
+fn has_warps() -> bool {
+    !matches!(warplift::target(), warplift::Target::Host | warplift::Target::Spirv)
+}
+
+/// Every lane's value, where there are no warps.
+fn exchange(value: u64) -> [u64; 32] {
+    static LANES: Tile = Tile::UNINIT;
+    if !on_device() {
+        return cpu::exchange(value);
+    }
+    LANES.set(thread_index(), value);
+    sync_threads();
+    let all = std::array::from_fn(|lane| LANES.get(thread_index() / 32 * 32 + lane));
+    sync_threads();
+    all
+}
+
 macro_rules! shuffles {
     ($($name:ident $operation:ident: $ty:ty, |$lane:ident, $by:ident| $source:expr;)*) => {$(
         #[doc = concat!("As `warp::", stringify!($operation), "`.")]
         pub fn $name(value: $ty, $by: u32) -> $ty {
-            if on_device() {
+            if has_warps() {
                 return warp::$operation(value, $by);
             }
-            let $lane = cpu::thread_index() as u32 % 32;
-            cpu::exchange(value.into()).get($source as usize).map_or(value, |&it| it as $ty)
+            let $lane = thread_index() as u32 % 32;
+            exchange(value.into()).get($source as usize).map_or(value, |&it| it as $ty)
         }
     )*};
 }
@@ -168,8 +186,8 @@ shuffles! {
 
 /// As `warp::ballot`.
 pub fn ballot(vote: bool) -> u32 {
-    match on_device() {
+    match has_warps() {
         true => warp::ballot(vote),
-        false => cpu::exchange(vote.into()).iter().rev().fold(0, |all, &it| all << 1 | it as u32),
+        false => exchange(vote.into()).iter().rev().fold(0, |all, &it| all << 1 | it as u32),
     }
 }

@@ -39,7 +39,8 @@ pub fn main(cases: &[Case]) -> ExitCode {
             println!("{} {verdict}", case.seed);
             agreed &= !verdict.starts_with(MISMATCH);
             next += 1;
-            if verdict != "finishes" {
+            if verdict.starts_with(MISMATCH) || verdict != "finishes" && panics_spoil_the_process()
+            {
                 break;
             }
         }
@@ -48,14 +49,24 @@ pub fn main(cases: &[Case]) -> ExitCode {
     if agreed { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
+/// On OpenCL a panic spoils only its context, and a new process is slow to start its compiler.
+fn panics_spoil_the_process() -> bool {
+    env::var_os("WARPLIFT_DEVICE").is_none_or(|device| device != "opencl")
+}
+
 /// Checks programs until one spoils the device.
 fn work(cases: &[Case]) {
-    let device = Device::open().map_err(|error| format!("the batch does not load: {error}"));
+    let open = || Device::open().map_err(|error| format!("the batch does not load: {error}"));
+    let mut device = open();
     for case in cases {
         match device.as_ref().map_err(String::clone).and_then(|device| check(case, device)) {
             Ok(Agreement { panics: false, .. }) => println!("finishes"),
             Ok(Agreement { finishes, .. }) => {
-                return println!("{}", if finishes { "both" } else { "panics" });
+                println!("{}", if finishes { "both" } else { "panics" });
+                if panics_spoil_the_process() {
+                    return;
+                }
+                device = open();
             }
             Err(why) => return println!("{MISMATCH} {}", why.replace('\n', " ")),
         }

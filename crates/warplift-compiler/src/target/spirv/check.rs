@@ -4,6 +4,7 @@
 use std::collections::HashSet;
 
 use super::code::is_barrier;
+use super::extensions::is_narrowed_and_widened;
 use crate::llvm::{Kind, Module, Opcode, Type, TypeKind, Value};
 
 /// Says what is left that should not be.
@@ -49,7 +50,8 @@ fn is_legal(instruction: Value, entry: Value) -> bool {
         Alloca => {
             instruction.block() == instruction.function().blocks().next().expect("it has a body")
         }
-        And | Or | Xor | Select | Phi | ICmp | FCmp | ZExt => numbers(),
+        And | Or | Xor | Select | Phi | ICmp | FCmp => numbers(),
+        ZExt => numbers() && !is_narrowed_and_widened(instruction),
         Add | Sub | Mul | UDiv | SDiv | URem | SRem | Shl | LShr | AShr | Trunc | SExt | FAdd
         | FSub | FMul | FDiv | FPToUI | FPToSI | UIToFP | SIToFP | FPTrunc | FPExt | BitCast => {
             numbers() && !is_truth(instruction) && !is_truth(instruction.operand(0))

@@ -9,12 +9,11 @@ use warplift_abi::image;
 use super::llc::{Llc, TRIPLE};
 use super::plan::Plan;
 use super::translate::{self, Source};
-use super::{barriers, check, recursion, segment};
+use super::{barriers, blocks, check, extensions, recursion, segment};
 use crate::Diagnostic;
 use crate::diagnostic::{Errors, Result};
-use crate::flow::Flow;
 use crate::graph::Graph;
-use crate::llvm::{Module, Value};
+use crate::llvm::Module;
 use crate::program::{Kernel, Program};
 use crate::target::Job;
 
@@ -24,7 +23,7 @@ pub fn run(program: &Program, job: Job, out: &mut image::Module) -> Result {
     let (mut bundle, texts) = legalise_all(program, &job.module)
         .map_err(|errors| legalise_all(program, &program.module.clone()).err().unwrap_or(errors))?;
     if let Some(folder) = &program.options.stages {
-        let file = folder.join("6-legal.ll");
+        let file = folder.join("6-spirv.ll");
         let failed =
             |why| Diagnostic::error(format!("could not write `{}`: {why}", file.display()));
         std::fs::write(&file, texts.join("\n")).map_err(failed)?;
@@ -88,7 +87,10 @@ fn legalise_all(program: &Program, module: &Module) -> Result<(Bundle, Vec<Strin
 fn legalise(source: &Source) -> Result<(String, String)> {
     let (machine, module) = (&source.program.machine, &Module::new("warplift"));
     let run = |passes| machine.run_ignoring_divergence(module, passes).map_err(Diagnostic::bug);
-    let malformed = |why| Diagnostic::bug(format!("the SPIR-V legaliser left {why}"));
+    let malformed = |why| {
+        let kernel = source.plan.functions[0].name();
+        Diagnostic::bug(format!("the SPIR-V legaliser left this in kernel `{kernel}`: {why}"))
+    };
 
     let functions = translate::run(source, module)?;
     let entry = functions[&source.plan.functions[0]];
@@ -99,17 +101,14 @@ fn legalise(source: &Source) -> Result<(String, String)> {
     }
     barriers::run(module, machine, entry)?;
     module.verify().map_err(malformed)?;
-    // None of these makes a new type. A driver need not take a loop that has two ways in.
-    run("function(unreachableblockelim,early-cse,dce,fix-irreducible),globaldce")?;
-    module.definitions().for_each(order_blocks);
+    // None of these makes a new type.
+    run("function(unreachableblockelim,early-cse)")?;
+    extensions::run(module);
+    run("function(dce),globaldce")?;
+    blocks::run(module, machine)?;
     check::run(module, entry).map_err(malformed)?;
     module.set_triple(TRIPLE);
     Ok((entry.name(), module.to_string()))
-}
-
-/// SPIR-V wants each block after those that dominate it.
-fn order_blocks(function: Value) {
-    Flow::new(function).blocks.windows(2).for_each(|pair| pair[1].move_after(pair[0]));
 }
 
 /// The offset and the size of each parameter in an entry's first argument, and its size.

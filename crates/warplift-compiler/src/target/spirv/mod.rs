@@ -4,8 +4,10 @@
 //! and its barrier, as the optimiser knows all about those. `legalise.rs` lists what follows.
 
 mod barriers;
+mod blocks;
 mod check;
 mod code;
+mod extensions;
 mod integers;
 mod intrinsics;
 mod legalise;

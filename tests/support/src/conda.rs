@@ -1,0 +1,61 @@
+//! LLVM's tools, `spirv-val` and PoCL, an OpenCL for CPUs, all from conda-forge.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+use std::{env, fs};
+
+use crate::{Run, command, lock, target_dir};
+
+/// After a change here, rename the folder in [`home`].
+const PACKAGES: [&str; 3] = ["llvm-tools=22.1.2", "pocl-cpu=7.1", "spirv-tools=2024.3"];
+
+/// Any of these installs them, with no root, and from the mirror that it is set to use.
+const CLIENTS: [&str; 3] = ["micromamba", "mamba", "conda"];
+
+/// Why [`home`] gives nothing.
+pub const MISSING: &str =
+    "LLVM's tools and PoCL are installed by micromamba, mamba or conda, and none is on the PATH";
+
+/// Where they are installed, which is done on first use.
+pub fn home() -> Option<&'static Path> {
+    static HOME: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
+        let (home, _alone) = (target_dir().join("conda-1"), lock("conda"));
+        // An environment can't be moved, so a file says that it is whole.
+        let whole = home.join("whole");
+        if !whole.exists() {
+            let client =
+                CLIENTS.into_iter().find(|it| command(it).arg("--version").output().is_ok())?;
+            let _ = fs::remove_dir_all(&home);
+            eprintln!("  Installing {}", PACKAGES.join(" "));
+            let options =
+                ["create", "--yes", "--quiet", "--override-channels", "--channel=conda-forge"];
+            command(client).args(options).arg("--prefix").arg(&home).args(PACKAGES).succeeds();
+            fs::write(whole, "").expect("the target directory is writable");
+        }
+        Some(home)
+    });
+    HOME.as_deref()
+}
+
+/// One of the programs, such as `spirv-val` or `llvm-objdump`.
+pub fn tool(name: &str) -> Command {
+    command(home().expect(MISSING).join("bin").join(name))
+}
+
+/// Lets a build find `llc`.
+pub fn add_to_path(command: &mut Command) -> &mut Command {
+    let usual = env::var_os("PATH").unwrap_or_default();
+    let all = [home().expect(MISSING).join("bin")].into_iter().chain(env::split_paths(&usual));
+    command.env("PATH", env::join_paths(all).expect("the target directory's path has no colon"))
+}
+
+/// Makes a program's kernels run on PoCL.
+pub fn on_pocl(command: &mut Command) -> &mut Command {
+    let home = home().expect(MISSING);
+    command
+        .env("WARPLIFT_DEVICE", "opencl")
+        .env("OPENCL_DYLIB_PATH", home.join("lib/libOpenCL.so.1"));
+    command.env("OCL_ICD_VENDORS", home.join("etc/OpenCL/vendors"));
+    command.env("POCL_CACHE_DIR", home.join("cache")).env("POCL_KERNEL_CACHE", "0")
+}

@@ -1,0 +1,48 @@
+//! Passes SPIR-V through `spirv-val`, and runs suites on PoCL.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use warplift_abi::bundle::Bundle;
+use warplift_abi::target;
+use warplift_test_support::{Run, conda};
+
+use crate::checks::{Checks, show_whole};
+use crate::suite::{PORTABLE, PROFILES, Suite, image};
+
+/// The suites that need nothing of NVIDIA's.
+const SUITES: [&str; 2] = [PORTABLE.0, "language"];
+
+pub fn run() -> Result<()> {
+    conda::home().context(conda::MISSING)?;
+    Checks::run(&[|checks| {
+        let all = checks.check("the list of suites", Suite::all).unwrap_or_default();
+        for mut suite in all.into_iter().filter(|suite| SUITES.contains(&&*suite.name)) {
+            suite.archs = vec!["spirv"];
+            PROFILES.into_iter().for_each(|profile| check(checks, &suite, profile));
+        }
+    }])
+}
+
+pub fn check(checks: &Checks, suite: &Suite, profile: &str) {
+    let title = |how: &str| format!("`{}` tests, {profile}, {how}", suite.name);
+    checks.check(&title("through spirv-val"), || validate(&suite.executable(profile)?));
+    checks.check(&title("on PoCL"), || show_whole(conda::on_pocl(&mut suite.test(profile))));
+}
+
+/// Checks every kernel of an executable.
+pub fn validate(executable: &Path) -> Result<()> {
+    let module = image(executable)?.modules.into_iter().find(|it| it.is_for(target::SPIRV));
+    let module = module.context("the program has no SPIR-V")?;
+    let bundle = Bundle::decode(&module.code).context("the bundle is damaged")?;
+    ensure!(bundle.entries.len() == module.kernels.len(), "a kernel has no SPIR-V");
+    let file = tempfile::NamedTempFile::new()?;
+    for entry in bundle.entries {
+        fs::write(&file, entry.spirv)?;
+        // Its OpenCL environments know none of the extensions, such as that for 64-bit atomics.
+        let ran = conda::tool("spirv-val").args(["--target-env", "spv1.2"]).arg(file.path()).ran();
+        ensure!(ran.status.success(), "`{}` is invalid: {}{}", entry.name, ran.stdout, ran.stderr);
+    }
+    Ok(())
+}
