@@ -88,5 +88,5 @@ fn doctor_says_what_will_run_kernels() {
     assert_has(&driven, "(sm_");
     assert_lacks(&driven, "will run on the simulator");
     let wrong = warplift().arg("doctor").env("WARPLIFT_DEVICE", "tpu").fails().stdout;
-    assert_has(&wrong, "must be `cuda` or `sim`");
+    assert_has(&wrong, "must be `cuda`, `hip`, `opencl` or `sim`");
 }

@@ -49,7 +49,7 @@ fn follows_the_driver_and_the_variable() {
         (
             "",
             "gpu",
-            "CUDA_ERROR_INVALID_VALUE: WARPLIFT_DEVICE is \"gpu\", and must be `cuda`, `hip` or `sim`",
+            "CUDA_ERROR_INVALID_VALUE: WARPLIFT_DEVICE is \"gpu\", and must be `cuda`, `hip`, `opencl` or `sim`",
         ),
     ];
     for (pose, forced, expected) in cases {

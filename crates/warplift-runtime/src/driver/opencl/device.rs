@@ -76,6 +76,7 @@ fn all() -> Result<&'static [Listed]> {
 
 /// What a device lacks, if anything. A query that fails is one that its version does not have.
 fn lack(id: *mut std::ffi::c_void) -> Option<&'static str> {
+    const EXACT: u64 = CL_FP_DENORM | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
     let get = |what| number(get_device_data(id, what)).unwrap_or(0);
     let versions = text(get_device_data(id, CL_DEVICE_IL_VERSION)).unwrap_or_default();
     let needs = [
@@ -85,6 +86,7 @@ fn lack(id: *mut std::ffi::c_void) -> Option<&'static str> {
             get(CL_DEVICE_SVM_CAPABILITIES) & CL_DEVICE_SVM_FINE_GRAIN_BUFFER != 0,
             "fine-grained shared virtual memory",
         ),
+        (get(CL_DEVICE_SINGLE_FP_CONFIG) & EXACT == EXACT, "exact `f32` arithmetic"),
     ];
     needs.into_iter().find_map(|(has, what)| (!has).then_some(what))
 }

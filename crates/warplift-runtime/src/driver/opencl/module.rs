@@ -6,7 +6,6 @@ use std::ptr::{null, null_mut};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
-use cl3::device::*;
 use cl3::{kernel, program};
 use warplift_abi::bundle::{Bundle, Entry, Fault, Header};
 
@@ -155,9 +154,7 @@ fn build(device: &Device, entry: &Entry) -> Result<Owned> {
         )
     }?;
     // Rust's quotients and roots are exact, and OpenCL's are only when it is asked.
-    let is_exact =
-        device.get(CL_DEVICE_SINGLE_FP_CONFIG)? & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0;
-    let options = if is_exact { c"-cl-fp32-correctly-rounded-divide-sqrt" } else { c"" };
+    let options = c"-cl-fp32-correctly-rounded-divide-sqrt";
     if let Err(error) = program::build_program(program.0, &[device.id()], options, None, null_mut())
     {
         let log = text(program::get_program_build_data(
