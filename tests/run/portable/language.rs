@@ -153,7 +153,8 @@ fn maths_is_accurate() {
         for (at, wanted) in (8..).zip(quick) {
             assert!(
                 (got(at) - wanted).abs() <= 1e-3 * wanted.abs().max(1.0),
-                "function {at} of {x}"
+                "function {at} of {x} is {}, and {wanted} on the host",
+                got(at)
             );
         }
         assert!(page[13].abs_diff(double.to_bits()) <= 1, "exp({x}) as an `f64`");

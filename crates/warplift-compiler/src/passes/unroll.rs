@@ -50,6 +50,9 @@ pub fn run(program: &mut Program) {
 pub fn choose(program: &Program) {
     for function in program.module.definitions() {
         let flow = Flow::new(function);
+        if flow.loops.is_empty() {
+            continue;
+        }
         let turns = bounds::turns(program, &flow);
         // The instructions that each loop would have if it were unrolled whole.
         let mut sizes = HashMap::new();

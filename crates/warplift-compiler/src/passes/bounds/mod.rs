@@ -16,6 +16,7 @@ mod plan;
 mod prove;
 mod region;
 
+use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 
 use crate::conditions::{Conditions, Outcome};
@@ -23,7 +24,7 @@ use emit::Emitter;
 use plan::Plan;
 pub use plan::Turns;
 pub use region::SMALL;
-use region::{Region, Source};
+use region::{Region, Repeatable, Source};
 
 use crate::Diagnostic;
 use crate::diagnostic::Result;
@@ -46,18 +47,21 @@ const PREPARE: &str = "lower-expect,simplifycfg,instcombine<no-verify-fixpoint>,
 pub fn run(program: &Program) -> Result {
     let entries: HashSet<_> = program.entries().into_iter().collect();
     for function in program.module.definitions() {
-        let (flow, is_entry) = (Flow::new(function), entries.contains(&function));
-        if is_entry || !flow.loops.is_empty() && !program.sources.is_library(function) {
-            program.machine.run_on(function, PREPARE).map_err(Diagnostic::bug)?;
-            if inclusive::run(&Flow::new(function)) {
-                program.machine.run_on(function, PREPARE).map_err(Diagnostic::bug)?;
-            }
-            if version_function(program, function, is_entry) {
-                program
-                    .machine
-                    .run_on(function, "simplifycfg,loop-simplify")
-                    .map_err(Diagnostic::bug)?;
-            }
+        let is_entry = entries.contains(&function);
+        let has_loops = || !Flow::new(function).loops.is_empty();
+        if !is_entry && (program.sources.is_library(function) || !has_loops()) {
+            continue;
+        }
+        let prepare = || program.machine.run_on(function, PREPARE).map_err(Diagnostic::bug);
+        prepare()?;
+        let mut flow = Flow::new(function);
+        if inclusive::run(&flow) {
+            prepare()?;
+            flow = Flow::new(function);
+        }
+        if version_function(program, function, flow, is_entry) {
+            let tidy = "simplifycfg,loop-simplify";
+            program.machine.run_on(function, tidy).map_err(Diagnostic::bug)?;
         }
     }
     Ok(())
@@ -83,60 +87,64 @@ pub fn unmark(program: &Program) {
 
 /// Tries the whole of a kernel, then its outer loops, then the loops in their unchecked versions.
 /// Says whether it copied anything.
-fn version_function(program: &Program, function: Value, is_entry: bool) -> bool {
+fn version_function(program: &Program, function: Value, mut flow: Flow, is_entry: bool) -> bool {
+    let originals: HashSet<_> = flow.blocks.iter().copied().collect();
     // With no loop there is too little to gain to be worth two of each barrier.
     let goes_on = |it: &Value| it.block().terminator().opcode() != Opcode::Unreachable;
-    let meets = function.instructions().filter(goes_on).any(Value::is_convergent);
-    let mut whole = is_entry && !(meets && Flow::new(function).loops.is_empty());
-    let mut copied = false;
-    // The headers of the loops that were tried last. At first that is the function itself.
-    let mut parents = HashSet::from([None]);
-    let mut originals: Option<HashSet<Block>> = None;
+    let meets = || function.instructions().filter(goes_on).any(Value::is_convergent);
+    let is_worth_it = is_entry && !(flow.loops.is_empty() && meets());
+    let mut copied = is_worth_it && version_parts(program, &flow, &[(None, None)]);
+    let (mut is_stale, mut parents) = (copied, HashSet::from([None]));
     while !parents.is_empty() {
-        let flow = &Flow::new(function);
-        let originals = originals.get_or_insert_with(|| flow.blocks.iter().copied().collect());
-        let conditions = Conditions::new(flow);
-        let order = &region::order(flow);
-        let in_block =
-            &if is_entry { region::repeatable(program, flow, None) } else { HashMap::new() };
-        let mut parts = vec![(None, None)];
-        if !std::mem::take(&mut whole) {
-            let is_next =
-                |it: &&Loop| parents.contains(&it.parent) && originals.contains(&it.header);
-            let loops: Vec<_> = flow.loops.iter().filter(is_next).collect();
-            parents = loops.iter().map(|it| Some(it.header)).collect();
-            let own = |it: &Loop| {
-                (!it.instructions().any(Value::is_convergent))
-                    .then(|| region::repeatable(program, flow, Some(it)))
-            };
-            parts = loops.into_iter().map(|it| (Some(it), own(it))).collect();
-            parts.retain(|(of, own)| {
-                (is_entry || own.is_some()) && of.is_some_and(|it| flow.preheader(it).is_some())
-            });
+        if is_stale {
+            flow = Flow::new(function);
         }
-        // All plans are made before any copy, which changes the flow.
-        let plans = parts.iter().map(|(within, own)| {
-            let (shared, repeatable) = (own.is_none(), own.as_ref().unwrap_or(in_block));
-            let mut region =
-                Region { within: *within, shared, ..Region::new(program, flow, order, repeatable) };
-            (Plan::new(&mut region, &conditions), region)
-        });
-        let plans: Vec<_> = plans.collect();
-        plans.iter().for_each(|(plan, _)| remove(&plan.needless));
-        let plans: Vec<_> = plans.into_iter().filter(|(plan, _)| plan.copies()).collect();
-        let made: Vec<_> = plans.iter().map(|(plan, region)| version(region, plan)).collect();
-        plans
-            .iter()
-            .zip(&made)
-            .for_each(|((plan, region), (_, marks))| streamline(region, plan, marks));
-        for ((plan, region), &(checked, _)) in plans.iter().zip(&made) {
-            if let Some((of, checks)) = region.within.zip(plan.waiting.as_ref()) {
-                gather::defer(of, checks, checked);
-            }
-        }
-        copied |= !plans.is_empty();
+        let is_next = |it: &&Loop| parents.contains(&it.parent) && originals.contains(&it.header);
+        let loops: Vec<_> = flow.loops.iter().filter(is_next).collect();
+        parents = loops.iter().map(|it| Some(it.header)).collect();
+        let part = |of| {
+            flow.preheader(of)?;
+            let meets = of.instructions().any(Value::is_convergent);
+            let own = (!meets).then(|| region::repeatable(program, &flow, Some(of)));
+            // Only a kernel knows what its whole block shares.
+            (is_entry || !meets).then_some((Some(of), own))
+        };
+        let parts: Vec<Part> = loops.into_iter().filter_map(part).collect();
+        is_stale = !parts.is_empty() && version_parts(program, &flow, &parts);
+        copied |= is_stale;
     }
     copied
+}
+
+/// A loop or else the whole kernel, and what its guard may repeat, unless that must be the same for
+/// the whole block.
+type Part<'a> = (Option<&'a Loop>, Option<Repeatable>);
+
+/// Plans some parts that do not overlap, and versions those that gain. Says whether any did.
+fn version_parts(program: &Program, flow: &Flow, parts: &[Part]) -> bool {
+    let (conditions, order) = (Conditions::new(flow), &region::order(flow));
+    let in_block = LazyCell::new(|| region::repeatable(program, flow, None));
+    // All plans are made before any copy, which changes the flow.
+    let plans = parts.iter().map(|(within, own)| {
+        let (shared, repeatable) = (own.is_none(), own.as_ref().unwrap_or_else(|| &in_block));
+        let mut region =
+            Region { within: *within, shared, ..Region::new(program, flow, order, repeatable) };
+        (Plan::new(&mut region, &conditions), region)
+    });
+    let plans: Vec<_> = plans.collect();
+    plans.iter().for_each(|(plan, _)| remove(&plan.needless));
+    let plans: Vec<_> = plans.into_iter().filter(|(plan, _)| plan.copies()).collect();
+    let made: Vec<_> = plans.iter().map(|(plan, region)| version(region, plan)).collect();
+    plans
+        .iter()
+        .zip(&made)
+        .for_each(|((plan, region), (_, marks))| streamline(region, plan, marks));
+    for ((plan, region), &(checked, _)) in plans.iter().zip(&made) {
+        if let Some((of, checks)) = region.within.zip(plan.waiting.as_ref()) {
+            gather::defer(of, checks, checked);
+        }
+    }
+    !plans.is_empty()
 }
 
 fn remove(checks: &[(Block, Outcome)]) {
