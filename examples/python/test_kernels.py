@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-
 from rust_kernels import leaky_relu
 
 SIMULATED = os.environ.get("WARPLIFT_DEVICE") == "sim"

@@ -3,10 +3,12 @@
 mod command;
 mod diagnostics;
 mod editors;
+mod export;
 mod install;
 mod isolation;
 mod language;
 mod linkage;
+mod linking;
 mod matrix;
 mod observe;
 mod options;

@@ -19,7 +19,7 @@ const MOST_BYTES: u64 = 500 << 20;
 /// Each package, its version, and the SHA-256 of its wheels for x86-64 and for AArch64.
 /// After a change here, rename [`nvidia::home`].
 #[rustfmt::skip]
-const WHEELS: [(&str, &str, [&str; 2]); 7] = [
+const WHEELS: [(&str, &str, [&str; 2]); 8] = [
     ("nvidia-cuda-nvcc", "13.0.88", [
         "56fe502eb77625a12f25172caa3cdddb4e4c8ba2c8c17dba44b164761b380f03",
         "c7ff28f86a24effdc6c034fa15230c549a273e4771b10a7fec14996f8cf3307f"]),
@@ -35,6 +35,9 @@ const WHEELS: [(&str, &str, [&str; 2]); 7] = [
     ("nvidia-cuda-cccl", "13.0.85", [
         "e0da7ad981f3a8aff08241b5bfc1af868742a63e2762f53a5171c492ef242649",
         "6f0203e29fed809ee2b7fe9b1344df66ecab990c37d6a2e0e189b26d6c97ed7c"]),
+    ("nvidia-nvjitlink", "13.0.88", [
+        "13a74f429e23b921c1109976abefacc69835f2f433ebd323d3946e11d804e47b",
+        "e931536ccc7d467a98ba1d8b89ff7fa7f1fa3b13f2b0069118cd7f47bff07d0c"]),
     ("nvidia-cuda-cuobjdump", "13.2.86", [
         "d332c2ffe78e703ca0a3894be927f83124244e2acf0d792b8c12b4362d44d837",
         "9a025b92d5faca837f69841317760df9b27f3871bfa089d80cc428399743fd56"]),

@@ -6,6 +6,7 @@ mod checks;
 mod fetch;
 mod fuzz;
 mod gemm;
+mod interop;
 mod pack;
 mod proxy;
 mod rebuild;
@@ -27,7 +28,8 @@ const TASKS: &[(&str, Task, &str)] = &[
     ("test-opencl", spirv::run, "Run the `portable` and `language` suites on PoCL (docs/spirv.md)"),
     ("test-install", test::install, "Install from packages and from git, and run new projects"),
     ("test-builds", test::builds, "Try linkers, maturin, rust-analyzer and another Rust release"),
-    ("lint", test::lint, "Check formatting, and run clippy on every target"),
+    ("test-clang", interop::clang, "Compile an exported header as CUDA with $CLANG or clang++"),
+    ("lint", test::lint, "Check formatting, and run clippy, ruff and mypy"),
     ("pack", pack::run, "Make target/gpu-pack, which runs tests and benchmark on a GPU"),
     ("bench", bench, "Measure the ratios that the docs quote"),
     ("proxy", proxy::run, "Count machine instructions beside nvcc's (docs/benchmark.md)"),

@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 use warplift_test_support::{command, root, target_dir};
 
 use crate::suite::Suite;
-use crate::{benchmark, show};
+use crate::{benchmark, interop, show};
 
 const MOST_BYTES: u64 = 50_000_000;
 
@@ -22,7 +22,8 @@ pub fn run() -> Result<()> {
         fs::create_dir_all(pack.join(folder))?;
     }
     let mut bytes = fs::copy(benchmark::twins()?, pack.join("nvidia/twins.ptx"))?;
-    for script in ["run.sh", "bench.sh"] {
+    bytes += interop::pack(&pack.join("interop"))?;
+    for script in ["run.sh", "bench.sh", "interop.sh"] {
         bytes += fs::copy(root().join("xtask/pack").join(script), pack.join(script))?;
     }
     let mut programs = Vec::new();
@@ -52,7 +53,7 @@ pub fn run() -> Result<()> {
     let megabytes = bytes as f64 / 1e6;
     ensure!(bytes < MOST_BYTES, "the pack has grown to {megabytes:.1} MB");
     println!(
-        "{} ({megabytes:.1} MB): copy it to a GPU machine, and run run.sh and bench.sh",
+        "{} ({megabytes:.1} MB): copy it to a GPU machine, and run its three scripts",
         pack.display()
     );
     Ok(())

@@ -153,6 +153,7 @@ fn assemble(executable: &Path) -> Result<usize> {
 
 pub fn lint() -> Result<()> {
     step("rustfmt", || show(cargo().args(["fmt", "--all", "--check"])))?;
+    step("ruff and mypy", crate::interop::lint)?;
     step("clippy", || {
         // `--all-targets` passes over those with `test = false`, which the pattern takes in.
         let targets = ["--lib", "--bins", "--examples", "--tests", "--benches", "--test", "*"];

@@ -25,6 +25,9 @@ pub struct Record {
     pub version: String,
     /// The folder that rustc ran in.
     pub directory: PathBuf,
+    /// Its package's manifest. That of a workspace's member is named from the workspace's root.
+    #[serde(default)]
+    pub manifest: Option<PathBuf>,
     /// Whether the user edits it.
     pub local: bool,
     /// Whether it is a libtest executable.
@@ -60,6 +63,11 @@ impl Record {
             }
         }
         system::store(&folder.join(FILE), &self)
+    }
+
+    /// Where its manifest is now. Cargo keeps a library that has moved with its workspace.
+    pub fn manifest(&self, program: &Self) -> Option<PathBuf> {
+        Some(program.directory.join(self.manifest.as_ref()?))
     }
 
     /// Removes the record, before anything that it describes changes.

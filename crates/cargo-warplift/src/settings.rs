@@ -43,6 +43,10 @@ pub struct KernelOptions {
     pub ptxas: Option<(PathBuf, String)>,
     /// The folder for `pipeline`'s files, and what makes each run of it link again.
     pub stages: Option<(PathBuf, String)>,
+    /// The same for what `export` and `emit-ltoir` need of each crate.
+    pub export: Option<(PathBuf, String)>,
+    /// What makes each build link again, if it is to write the IR for libNVVM.
+    pub nvvm_ir: Option<String>,
 }
 
 impl KernelOptions {

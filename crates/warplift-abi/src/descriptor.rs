@@ -5,6 +5,8 @@
 
 use core::any::TypeId;
 
+use crate::linking::{Contract, Type};
+
 /// The version of the descriptors, the markers and the panic report, which change together.
 pub const VERSION: u32 = 1;
 
@@ -34,6 +36,10 @@ impl Magic {
     pub const SHARED: Self = Self::new(3);
     /// Opens a [`Constant`].
     pub const CONSTANT: Self = Self::new(4);
+    /// Opens an [`Import`](crate::linking::Import).
+    pub const IMPORT: Self = Self::new(5);
+    /// Opens an [`Export`](crate::linking::Export).
+    pub const EXPORT: Self = Self::new(6);
 
     const fn new(kind: u32) -> Self {
         Self { signature: Self::SIGNATURE, version: VERSION, kind }
@@ -124,6 +130,8 @@ pub struct Kernel {
     pub params: List<Param>,
     /// What the kernel promises of its launches.
     pub bounds: Bounds,
+    /// What else it asks of them.
+    pub contract: Contract,
 }
 
 /// What a kernel promises of its launches. Zero means that nothing is promised.
@@ -165,6 +173,10 @@ pub struct Param {
     pub align: u32,
     /// The alignment of a slice's elements, and otherwise 1.
     pub element_align: u32,
+    /// Whether it is the pointer of a slice that nothing else may refer to.
+    pub exclusive: bool,
+    /// The type of a slice's elements, and otherwise its own.
+    pub ty: Type,
     /// The name of the Rust parameter that it comes from.
     pub name: Text,
 }

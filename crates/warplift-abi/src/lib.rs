@@ -13,10 +13,12 @@ pub mod bundle;
 pub mod descriptor;
 #[cfg(feature = "image")]
 pub mod image;
+pub mod linking;
 pub mod observe;
 pub mod print;
 pub mod printf;
 pub mod report;
+pub mod shipped;
 pub mod target;
 pub mod tma;
 pub mod x86;

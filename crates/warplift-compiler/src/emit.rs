@@ -10,16 +10,17 @@ use crate::graph::Graph;
 use crate::llvm::{self, Linkage, Value};
 use crate::program::{Kernel, Operation, Program, is_link, prune};
 use crate::target::{Job, Processor};
-use crate::{DebugInfo, Diagnostic};
+use crate::{DebugInfo, Diagnostic, linking};
 
 /// One operation for each thing that a kernel asks of the architecture, and where it is.
 type Need<'a> = BTreeMap<u32, (&'a Operation, Value)>;
 
 pub fn run(program: &mut Program) -> Result<Vec<image::Module>> {
     let needs = needs(program);
-    let candidates = &program.choice.processors[..];
+    let candidates = &linking::processors(program)?[..];
     let wanted = if program.choice.are_named { candidates } else { &candidates[..1] };
     let (mut processors, mut warnings) = (wanted.to_vec(), Vec::new());
+    processors.extend(linking::firsts(program, candidates));
     for (kernel, place) in &program.found.left_out {
         let (name, here) = (&kernel.name, program.target.name());
         warnings.push(
@@ -129,6 +130,9 @@ fn emit(program: &Program, processor: &'static Processor, needs: &[Need]) -> Res
     let relocated = program.relocations.iter().flat_map(|it| [&it.symbol, &it.target]);
     let constants = program.statics.iter().filter(|it| it.key.is_some()).map(|it| &it.symbol);
     let entries = out.kernels.iter().map(|kernel| &kernel.entry);
+    let exports = linking::exports(program, processor);
+    let version = exports.iter().map(|it| it.version()).fold(version, u32::max);
+    let entries = entries.chain(exports.iter().flat_map(|it| &it.symbols));
     prune(&module, &program.machine, entries.chain(constants).chain(relocated))?;
     for listed in &program.statics {
         let Some(variable) = module.global(&listed.symbol) else { continue };
@@ -146,6 +150,7 @@ fn emit(program: &Program, processor: &'static Processor, needs: &[Need]) -> Res
     }
 
     (program.target.emit)(program, Job { module, processor, version }, &mut out)?;
+    linking::join(program, &exports, &mut out.code)?;
     if let Some(error) = llvm::take_messages().into_iter().find(|message| message.error) {
         return Err(Diagnostic::bug(format!("LLVM's back end failed: {}", error.text)).into());
     }

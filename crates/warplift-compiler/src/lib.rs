@@ -12,6 +12,7 @@ mod graph;
 mod hashes;
 mod lift;
 mod lines;
+mod linking;
 mod llvm;
 mod origin;
 mod passes;
@@ -24,11 +25,13 @@ mod symbol;
 mod target;
 mod toolchain;
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 use warplift_abi::image::Image;
 
 pub use diagnostic::{Diagnostic, Place, Severity};
+pub use linking::{c_functions, interface};
 pub use target::{Arch, Llc};
 pub use toolchain::Toolchain;
 
@@ -65,6 +68,24 @@ pub struct Options {
     pub advise: bool,
     /// A folder to write the program's IR to after each stage.
     pub stages: Option<PathBuf>,
+    /// The code of other languages that is linked in.
+    pub linked: Vec<LinkedFile>,
+    /// Whether the code is for other loaders too. It then has every `#[device]` function that
+    /// C++ could call, and checks its own contracts.
+    pub standalone: bool,
+    /// Whether such code is also written for libNVVM, and may leave symbols to NVIDIA's linker.
+    pub nvvm_ir: bool,
+}
+
+/// A CUDA C++ or PTX file.
+#[derive(Clone, Debug)]
+pub struct LinkedFile {
+    /// What messages call it.
+    pub name: String,
+    /// Its code.
+    pub ptx: String,
+    /// The result's and the parameters' types of those of its functions for which they are known.
+    pub types: HashMap<String, Vec<interface::ValueType>>,
 }
 
 /// What compiled code says of its source.
@@ -84,18 +105,20 @@ pub enum DebugInfo {
 pub struct Output {
     /// The compiled kernels, unless a diagnostic is more than a warning.
     pub image: Option<Image>,
+    /// What other languages need to know of them, if they are standalone.
+    pub interface: interface::Interface,
     /// Everything to tell the user, in order.
     pub diagnostics: Vec<Diagnostic>,
 }
 
 /// Compiles every kernel that `crates` define or instantiate. The crate being linked comes first.
 pub fn compile(toolchain: &Toolchain, crates: &[Crate], options: &Options) -> Output {
-    let mut diagnostics = Vec::new();
-    match pipeline::run(toolchain, crates, options, &mut diagnostics) {
-        Ok(image) => Output { image: Some(image), diagnostics },
+    let (mut interface, mut diagnostics) = Default::default();
+    match pipeline::run(toolchain, crates, options, &mut interface, &mut diagnostics) {
+        Ok(image) => Output { image: Some(image), interface, diagnostics },
         Err(errors) => {
             diagnostics.extend(errors.0);
-            Output { image: None, diagnostics }
+            Output { image: None, interface, diagnostics }
         }
     }
 }

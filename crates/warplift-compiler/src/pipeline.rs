@@ -3,6 +3,7 @@
 use warplift_abi::image::{Image, Module};
 
 use crate::diagnostic::Result;
+use crate::linking::{self, interface::Interface};
 use crate::passes::*;
 use crate::program::Program;
 use crate::source::Sources;
@@ -13,6 +14,7 @@ pub fn run(
     toolchain: &Toolchain,
     crates: &[Crate],
     options: &Options,
+    interface: &mut Interface,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Image> {
     toolchain.check()?;
@@ -20,7 +22,7 @@ pub fn run(
     let mut image = Image::default();
     for choice in &Choice::all(&options.arch) {
         let mut own = Vec::new();
-        let modules = for_target(toolchain, crates, options, choice, &mut own);
+        let modules = for_target(toolchain, crates, options, choice, interface, &mut own);
         // What is true of the source is found once for each target.
         own.retain(|new| !warnings.iter().any(|old| old.repeats(new)));
         warnings.extend(own);
@@ -34,11 +36,14 @@ fn for_target(
     crates: &[Crate],
     options: &Options,
     choice: &Choice,
+    interface: &mut Interface,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Vec<Module>> {
     let target = choice.target;
     let machine = (target.optimiser)(choice.processors[0])?;
-    let Some((module, found)) = lift::lift(toolchain, crates, target, &machine)? else {
+    let files = linking::files(options, target)?;
+    let demand = linking::Demand::new(&files, crates, options, target, warnings);
+    let Some((module, found)) = lift::lift(toolchain, crates, target, &machine, demand)? else {
         return Ok(Vec::new());
     };
     let program = &mut Program {
@@ -50,6 +55,7 @@ fn for_target(
         options,
         sources: Sources(crates),
         found,
+        files,
         operations: Default::default(),
         exact_functions: Default::default(),
         unrolled: Default::default(),
@@ -63,6 +69,7 @@ fn for_target(
 
     // Lower the host's IR to the device's.
     retarget::run(program)?;
+    linking::calls::build(program)?;
     operations::expand(program)?;
     futexes::run(program);
     black_box::run(program);
@@ -107,6 +114,7 @@ fn for_target(
     program.dump("4-optimised")?;
 
     // Check it, and make it ready for the loader.
+    linking::calls::check(program)?;
     validate::run(program)?;
     advice::run(program);
     copy_sources::check(program)?;
@@ -119,7 +127,10 @@ fn for_target(
     sites::run(program)?;
     narrow_indices::run(program);
     globals::place_rest(program)?;
+    linking::standalone::run(program);
+    linking::finish(program);
     program.verify()?;
     program.dump("5-final")?;
+    linking::interface::describe(program, interface)?;
     emit::run(program)
 }

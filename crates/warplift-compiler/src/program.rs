@@ -6,6 +6,7 @@ use warplift_abi::descriptor::{Bounds, ParamKind};
 use warplift_abi::image::{Relocation, Site, Static, Usage};
 
 use crate::diagnostic::Result;
+use crate::linking::{Export, Files, signature::ValueType, standalone::Launches};
 use crate::llvm::{self, Linkage, Machine, Module, Slot, Value};
 use crate::source::Sources;
 use crate::target::{Choice, Target};
@@ -39,6 +40,7 @@ pub struct Kernel {
     pub targets: u32,
     pub params: Vec<Param>,
     pub bounds: Bounds,
+    pub launches: Launches,
 }
 
 /// One parameter of a kernel, as its descriptor lists it.
@@ -48,6 +50,8 @@ pub struct Param {
     pub size: u32,
     pub align: u32,
     pub element_align: u32,
+    pub exclusive: bool,
+    pub ty: ValueType,
     pub usage: Usage,
 }
 
@@ -78,6 +82,8 @@ pub struct Found {
     pub kernels: Vec<Kernel>,
     /// Those that are marked for other targets, and where each is defined.
     pub left_out: Vec<(Kernel, Option<Place>)>,
+    /// The functions that other languages call.
+    pub exports: Vec<Export>,
     /// The keys of the `#[constant]` statics.
     pub constants: HashMap<String, u128>,
     /// The function that replaces each of these within a panic's message.
@@ -98,6 +104,7 @@ pub struct Program<'a> {
     pub options: &'a Options,
     pub sources: Sources<'a>,
     pub found: Found,
+    pub files: Files<'a>,
     /// By an intrinsic's name or an assembly template.
     pub operations: HashMap<String, Operation>,
     /// The symbols of the functions that forbid contraction.
@@ -190,6 +197,7 @@ impl Program<'_> {
     pub fn prune(&self) -> Result {
         let found = &self.found;
         let kernels = found.kernels.iter().map(|kernel| &kernel.function);
+        let kernels = kernels.chain(found.exports.iter().map(|export| &export.function));
         let writers = found.message_writers.values().chain(found.helpers.values());
         prune(&self.module, &self.machine, kernels.chain(found.constants.keys()).chain(writers))?;
         for global in self.module.globals().filter(|global| !global.is_declaration()) {

@@ -14,6 +14,11 @@ pub mod assembly {
     pub use warplift_abi::arch;
 }
 
+/// What `#[device]` expands to.
+pub mod linking {
+    pub use crate::linking::*;
+}
+
 /// What only `cuda-intrinsics` offers.
 pub mod raw {
     use crate::instructions::Known;

@@ -44,6 +44,7 @@ pub mod grid;
 mod half_crate;
 mod heap;
 mod hosted;
+mod linking;
 pub mod maths;
 pub mod mma_frag;
 mod nvidia;

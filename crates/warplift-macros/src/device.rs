@@ -1,11 +1,12 @@
-//! `#[device]`: gives a helper `#[unroll]`, `no_fmad` and, if it is generic, inlining.
+//! `#[device]`: gives a helper `#[unroll]`, `no_fmad` and, if it is generic, inlining, and marks
+//! the functions that cross to other languages.
 
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use syn::{Item, TraitItemFn, parse_quote};
 
 use crate::syntax::{self, Errors, Function};
-use crate::{kernel, unroll};
+use crate::{kernel, linking, unroll};
 
 pub const BOTH: &str = "a function is a `#[kernel]`, which the host launches, \
                         or a `#[device]` helper, which kernels call, and not both";
@@ -17,7 +18,9 @@ pub fn expand(arguments: TokenStream, item: TokenStream) -> TokenStream {
         errors.add(&arguments, "the only option of `#[device]` is `no_fmad`");
     }
     let Ok(mut function) = syn::parse2::<Function>(item.clone()) else {
-        errors.take(check_declaration(&item, no_fmad));
+        let accepted = errors.take(check_declaration(&item, no_fmad));
+        let block = accepted.and_then(|()| syn::parse2(item.clone()).ok());
+        let item = block.map_or(item, |block| linking::imports(block, &mut errors));
         return quote!(#errors #item);
     };
     if function.attrs.iter().any(|attr| syntax::ends_with(attr.path(), "kernel")) {
@@ -30,6 +33,9 @@ pub fn expand(arguments: TokenStream, item: TokenStream) -> TokenStream {
     if no_fmad {
         let private = syntax::private();
         function.body = syntax::prepend(&function.body, quote!(#private::no_contraction();));
+    }
+    if let Some(export) = linking::export(&function) {
+        function.body = syntax::prepend(&function.body, export);
     }
     // rustc has already resolved this item's `cfg_attr`s, wherever they stand.
     let has_own = function.attrs.iter().any(|attr| attr.path().is_ident("inline"));

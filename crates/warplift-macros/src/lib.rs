@@ -7,8 +7,10 @@ mod device;
 mod device_copy;
 mod kernel;
 mod launch;
+mod linking;
 mod module;
 mod printf;
+mod shipped;
 mod syntax;
 mod unroll;
 
@@ -34,6 +36,9 @@ pub fn kernel(arguments: TokenStream, item: TokenStream) -> TokenStream {
 ///
 /// It allows `#[unroll]` in the body, takes the option `no_fmad`, and always inlines a generic
 /// function that has no inline attribute of its own.
+///
+/// A block's functions are those of the CUDA C++ or PTX files that the manifest names. Such files
+/// can call a function that is `pub` and not generic, and `cargo warplift export` offers it too.
 #[proc_macro_attribute]
 pub fn device(arguments: TokenStream, item: TokenStream) -> TokenStream {
     device::expand(arguments.into(), item.into()).into()
@@ -156,6 +161,22 @@ pub fn cuda_launch(input: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn cuda_launch_async(input: TokenStream) -> TokenStream {
     launch::expand(input.into(), true).into()
+}
+
+/// `load_exported!(&ctx, "FILE.kernels")` loads a crate's kernels even in a program that plain Cargo
+/// built, from a file of the package that `cargo warplift export --lib` wrote.
+///
+/// It gives a `Result<Arc<CudaModule>, EmbeddedModuleError>`, for a `#[cuda_module]`'s `from_module`.
+/// That is an error if the crate's sources have changed since. Under `cargo warplift`, the file is
+/// not read, and the module is the program's own.
+///
+/// # Safety
+/// It needs `unsafe`, as the file comes from another build, perhaps by another compiler. Every type
+/// that crosses to its kernels must have a layout that no build changes, as primitives and
+/// `#[repr(C)]` types do, and no `cfg` may change what the kernels take or assume.
+#[proc_macro]
+pub fn load_exported(input: TokenStream) -> TokenStream {
+    shipped::expand(input.into()).unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
 macro_rules! hints {

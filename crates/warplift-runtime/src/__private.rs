@@ -14,6 +14,7 @@ pub use crate::launch::typed::{
     Kernel, function, launch, launch_checked, launch_prepared, prepare, prepare_any,
 };
 use crate::ordering::{Access, in_order};
+pub use crate::shipped::{Shipped, is_shipped, load_shipped, shipped_constant, shipped_kernel};
 use crate::{CudaContext, CudaModule, CudaStream, DriverError, EmbeddedModuleError, image, lock};
 
 /// The program's own kernels. A context loads them once.

@@ -61,6 +61,8 @@ pub struct CudaContext {
     default_queue: Arc<Queue>,
     /// The program's own kernels, loaded at most once so that their statics persist.
     pub(crate) embedded: Mutex<Option<Arc<Instance>>>,
+    /// Likewise those that crates ship.
+    pub(crate) shipped: Mutex<Vec<Arc<Instance>>>,
     recorded: Mutex<Option<DriverError>>,
     print_buffer_size: AtomicUsize,
 }
@@ -73,6 +75,7 @@ impl CudaContext {
             default_queue: Queue::new(&session, 0),
             session,
             embedded: Mutex::default(),
+            shipped: Mutex::default(),
             recorded: Mutex::default(),
             print_buffer_size: print::DEFAULT_BYTES.into(),
         });
@@ -225,7 +228,7 @@ impl CudaContext {
                 "a print buffer of {bytes} bytes is past the limit of {most}"
             )));
         }
-        if embedded.as_ref().is_some_and(|instance| instance.prints()) {
+        if embedded.iter().chain(&*lock(&self.shipped)).any(|instance| instance.prints()) {
             return Err(DriverError::invalid(
                 "the print buffer's size must be set before the kernels are loaded",
             ));

@@ -32,6 +32,7 @@ mod ordering;
 mod print;
 mod report;
 mod session;
+mod shipped;
 mod sys_tensor_map;
 mod tma_layout;
 

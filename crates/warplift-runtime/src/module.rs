@@ -13,7 +13,9 @@ use crate::{CudaContext, DeviceCopy, DriverError, LaunchConfig, image, sys};
 /// Device code that is loaded in a context.
 pub struct CudaModule {
     pub(crate) instance: Arc<Instance>,
-    context: Arc<CudaContext>,
+    pub(crate) context: Arc<CudaContext>,
+    /// Whether its kernels go by their paths, as they come from another build.
+    pub(crate) is_shipped: bool,
 }
 
 impl CudaContext {
@@ -60,7 +62,7 @@ impl CudaContext {
 
 impl CudaModule {
     pub(crate) fn new(context: &Arc<CudaContext>, instance: Arc<Instance>) -> Arc<Self> {
-        Arc::new(Self { instance, context: context.clone() })
+        Arc::new(Self { instance, context: context.clone(), is_shipped: false })
     }
 
     /// The context that it is loaded in.

@@ -4,6 +4,7 @@
 
 pub mod c_type;
 pub mod conda;
+mod interop;
 pub mod nvidia;
 mod project;
 

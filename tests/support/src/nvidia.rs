@@ -9,7 +9,7 @@ use crate::{Run, cargo, command, target_dir};
 
 /// Where `cargo xtask fetch` puts the tools, once they are complete. New pins take a new name.
 pub fn home() -> PathBuf {
-    target_dir().join("nvidia-13.0-1")
+    target_dir().join("nvidia-13.0-2")
 }
 
 /// The folder that holds `bin`, `include` and `nvvm`. It is fetched on first use.

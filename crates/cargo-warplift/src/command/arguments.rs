@@ -2,6 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use warplift_compiler::Arch;
@@ -42,6 +43,8 @@ impl Arguments {
         this.kernels.unchecked_indexing = this.take_flag("--unchecked-indexing");
         this.kernels.materialize_cubin = this.take_flag("--materialize-cubin");
         this.kernels.resources = this.take_flag("--resources");
+        let now = || system::digest(SystemTime::now());
+        this.kernels.nvvm_ir = this.take_flag("--emit-nvvm-ir").then(now);
         let KernelOptions { materialize_cubin, resources, .. } = this.kernels;
         ensure!(
             !materialize_cubin || this.kernels.nvidia_archs().next().is_some(),

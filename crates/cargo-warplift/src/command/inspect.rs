@@ -19,21 +19,22 @@ use crate::toolchain::Toolchain;
 
 /// Cargo's message about one built target.
 #[derive(Deserialize)]
-struct Artifact {
-    target: Target,
-    filenames: Vec<PathBuf>,
+pub struct Artifact {
+    pub target: Target,
+    pub manifest_path: PathBuf,
+    pub filenames: Vec<PathBuf>,
     executable: Option<PathBuf>,
 }
 
 #[derive(Deserialize)]
-struct Target {
-    name: String,
+pub struct Target {
+    pub name: String,
     kind: Vec<String>,
 }
 
 impl Artifact {
     /// Cargo copies what was asked for out of `deps`, and leaves mere dependencies there.
-    fn requested(&self, extension: &str) -> Option<&PathBuf> {
+    pub fn requested(&self, extension: &str) -> Option<&PathBuf> {
         let in_deps = |file: &Path| file.parent().is_some_and(|folder| folder.ends_with("deps"));
         let mut files = self.filenames.iter().filter(|file| !in_deps(file));
         files.find(|file| file.extension().is_some_and(|it| it == extension))
@@ -44,7 +45,7 @@ impl Artifact {
     }
 
     /// The arguments that choose it.
-    fn selector(&self) -> String {
+    pub fn selector(&self) -> String {
         match self.target.kind.first().map(String::as_str) {
             Some(kind @ ("bin" | "example" | "test" | "bench")) => {
                 format!("--{kind} {}", self.target.name)
@@ -77,7 +78,7 @@ pub fn pipeline(mut args: Arguments) -> Result<ExitCode> {
 }
 
 /// Builds, and gives `then` the targets that have kernels, of which there is at least one.
-fn with_built(
+pub fn with_built(
     project: &Project,
     mut args: Arguments,
     then: impl FnOnce(&[(&Artifact, Image)]) -> Result<ExitCode>,

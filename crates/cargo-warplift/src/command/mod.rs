@@ -3,6 +3,7 @@
 mod arguments;
 mod cargo;
 mod doctor;
+pub mod export;
 mod inspect;
 mod new;
 mod observe;
@@ -18,7 +19,7 @@ use self::cargo::Project;
 use crate::{HOST, ptx_files, system, toolchain, toolkit};
 
 /// Each command, and what it does.
-const COMMANDS: [(&str, &str); 12] = [
+const COMMANDS: [(&str, &str); 14] = [
     ("new", "Create a project: new PATH [--name NAME] [--async]"),
     ("build", "Build with kernels (release by default)"),
     ("run", "Build and run (release by default)"),
@@ -28,6 +29,8 @@ const COMMANDS: [(&str, &str); 12] = [
     ("profile", "Run them likewise, and count what each line of a kernel does"),
     ("inspect", "Build, and print each target's assembly (release by default)"),
     ("pipeline", "Build, and write the kernels' code at each stage (release by default)"),
+    ("export", "Write kernels for C++, Python and plain Cargo: [-o FOLDER]"),
+    ("emit-ltoir", "Write LTOIR for nvJitLink: --arch sm_XX [-o FILE]"),
     ("debug", "Build with --device-debug, and run under cuda-gdb: [--tui] [--cgdb]"),
     ("doctor", "Check the toolchain, and say what will run kernels"),
     ("clean", "Remove target/warplift"),
@@ -41,6 +44,7 @@ Options of the commands that build:
       --lineinfo            Say which source line each instruction comes from, for profilers
       --device-debug        Add a debugger's tables, at a large cost in speed
       --materialize-cubin   Embed machine code from ptxas too (needs --arch)
+      --emit-nvvm-ir        Write CRATE.ll for libNVVM, and leave missing symbols to nvJitLink
       --unchecked-indexing  Remove bounds checks, so that a bad index is undefined behaviour
 
 Options of sanitize and profile, which run tests if `test` comes first:
@@ -85,6 +89,8 @@ pub fn run(args: &[OsString]) -> Result<ExitCode> {
         }
         "inspect" => toolchain::check_host(HOST).and_then(|()| inspect::run(args)),
         "pipeline" => toolchain::check_host(HOST).and_then(|()| inspect::pipeline(args)),
+        "export" => toolchain::check_host(HOST).and_then(|()| export::run(args)),
+        "emit-ltoir" => toolchain::check_host(HOST).and_then(|()| export::ltoir::run(args)),
         "debug" => toolchain::check_host(HOST).and_then(|()| debug(args)),
         "sanitize" => toolchain::check_host(HOST).and_then(|()| observe::sanitize::run(args)),
         "profile" => toolchain::check_host(HOST).and_then(|()| observe::profile::run(args)),
@@ -128,7 +134,7 @@ fn debug(mut args: Arguments) -> Result<ExitCode> {
 }
 
 fn help() -> Result<ExitCode> {
-    let commands = COMMANDS.map(|(name, job)| format!("  {name:<10}{job}\n")).concat();
+    let commands = COMMANDS.map(|(name, job)| format!("  {name:<12}{job}\n")).concat();
     say(&format!(
         "GPU kernels in ordinary Rust\n\n\
          Usage: cargo warplift <COMMAND> [OPTIONS] [-- ARGS]\n\nCommands:\n{commands}\n{OPTIONS}"

@@ -1,7 +1,7 @@
 //! Runs the device compiler in a child process, so that a crash in LLVM becomes a message.
 
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
 use std::{env, thread};
 
@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use warplift_compiler::{Crate, DebugInfo, Diagnostic, Options, Severity};
 
-use super::{assemble, embed};
+use super::{assemble, cuda, embed};
+use crate::command::export;
 use crate::record::Record;
 use crate::settings::KernelOptions;
 use crate::toolchain::Toolchain;
@@ -42,6 +43,8 @@ pub struct Outcome {
     pub succeeded: bool,
     pub is_our_bug: bool,
     pub messages: Vec<Message>,
+    /// The files besides Rust's that it was made from.
+    pub inputs: Vec<PathBuf>,
 }
 
 /// One diagnostic, rendered.
@@ -128,7 +131,7 @@ impl Request {
         } else {
             let text = format!("the device compiler crashed ({})", output.status);
             let messages = vec![Message::uncoloured("error", &text)];
-            Outcome { succeeded: false, is_our_bug: true, messages }
+            Outcome { succeeded: false, is_our_bug: true, messages, inputs: Vec::new() }
         };
         if !printed.trim().is_empty() {
             let text = format!("the device compiler printed:\n{}", printed.trim_end());
@@ -159,7 +162,19 @@ impl Request {
         let own = format!("{name}{}", if *libtest { "-tests" } else { "" });
         let stages = asked.stages.as_ref().map(|(all, _)| all.join(own));
         stages.iter().try_for_each(|folder| system::create_folder(folder))?;
+        let mut inputs = Vec::new();
+        let linked = match cuda::gather(&self.crates, asked, &mut inputs) {
+            Ok(linked) => linked,
+            Err(error) => {
+                let messages = vec![Message::uncoloured("error", &format!("{error:#}"))];
+                return Ok(Outcome { succeeded: false, is_our_bug: false, messages, inputs });
+            }
+        };
+        let root = self.crates[0].clone();
         let options = Options {
+            linked,
+            standalone: asked.export.is_some() || asked.nvvm_ir.is_some(),
+            nvvm_ir: asked.nvvm_ir.is_some(),
             arch,
             keep_assembly: asked.keep_assembly || stages.is_some(),
             contract: !asked.no_fmad,
@@ -201,12 +216,14 @@ impl Request {
                 };
                 system::write(&folder.join(kind.replace("{}", &module.arch)), code)?;
             }
+            export::keep(&output.interface, &root, asked)?;
             system::write(&folder.join(OBJECT), embed::object_holding(&image)?)?;
         }
         Ok(Outcome {
             succeeded,
             is_our_bug: output.diagnostics.iter().any(|it| it.severity == Severity::Bug),
             messages,
+            inputs,
         })
     }
 }

@@ -3,6 +3,7 @@
 mod archive;
 mod assemble;
 pub mod compile;
+pub mod cuda;
 pub mod embed;
 pub mod head_start;
 

@@ -120,7 +120,14 @@ impl Invocation {
         // Cargo caps the lints of whatever comes from a registry or from git.
         let fetched = self.values("--cap-lints").next().is_some()
             && env::var_os("CARGO_PRIMARY_PACKAGE").is_none();
+        // Cargo names a member's source from the root, where it runs rustc.
+        let is_member =
+            self.args.iter().any(|it| it.ends_with(".rs") && !it.starts_with(['/', '-']));
+        let manifest = env::var_os("CARGO_MANIFEST_PATH").map(PathBuf::from).map(|whole| {
+            whole.strip_prefix(&directory).ok().filter(|_| is_member).unwrap_or(&whole).into()
+        });
         Ok(Record {
+            manifest,
             name: name.to_owned(),
             version: env::var("CARGO_PKG_VERSION").unwrap_or_default(),
             local: !fetched && !OUR_CRATES.contains(&name),

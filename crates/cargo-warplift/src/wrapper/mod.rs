@@ -16,7 +16,7 @@ use anyhow::{Context, Result, ensure};
 
 use self::invocation::Invocation;
 use self::temps::{Temps, Tenancy};
-use crate::link::compile::{Message, Request};
+use crate::link::compile::{Message, Outcome, Request};
 use crate::link::{self, Job, head_start};
 use crate::record::{self, Record, STORE};
 use crate::settings::{KERNELS_VARIABLE, RECIPE_VARIABLE, Settings};
@@ -141,10 +141,11 @@ impl Unit {
         if let Some(job) = job.as_ref().filter(|_| self.is_any_of(&["staticlib"])) {
             job.add_to_archive(&self.temps, &self.link_folder(), &self.archive)?;
         }
-        if job.is_some() && !self.report_kernels()? {
+        let outcome = job.is_some().then(|| self.report_kernels()).transpose()?;
+        if outcome.as_ref().is_some_and(|outcome| !outcome.succeeded) {
             return Ok(ExitCode::FAILURE);
         }
-        self.amend_dep_info(job.is_some(), bootstrap)?;
+        self.amend_dep_info(outcome.as_ref().map(|outcome| &*outcome.inputs), bootstrap)?;
         if is_library {
             self.record.bitcode = self.temps.keep_in(&self.folder.join("bitcode"))?;
         }
@@ -200,13 +201,13 @@ impl Unit {
         Ok(child.wait()?)
     }
 
-    /// Passes the device compiler's messages to Cargo as rustc's own. Says whether it succeeded.
-    fn report_kernels(&self) -> Result<bool> {
+    /// Passes the device compiler's messages to Cargo as rustc's own.
+    fn report_kernels(&self) -> Result<Outcome> {
         let outcome = link::finish(&self.link_folder())?;
         for message in &outcome.messages {
             eprintln!("{}", self.format(message));
         }
-        Ok(outcome.succeeded)
+        Ok(outcome)
     }
 
     fn format(&self, message: &Message) -> String {
@@ -223,7 +224,8 @@ impl Unit {
     }
 
     /// Tells Cargo what else the crate depends on, and that our `RUSTC_BOOTSTRAP` is no change.
-    fn amend_dep_info(&self, has_kernels: bool, bootstrap: bool) -> Result<()> {
+    /// `linked` are the other files that its kernels came from, if it has kernels.
+    fn amend_dep_info(&self, linked: Option<&[PathBuf]>, bootstrap: bool) -> Result<()> {
         if !self.rustc.lists("--emit", "dep-info") {
             return Ok(());
         }
@@ -232,13 +234,16 @@ impl Unit {
         let ours = format!("# env-dep:{}=", unstable::BOOTSTRAP);
         let kept = old.lines().filter(|line| !(bootstrap && line.starts_with(&ours)));
         let mut new: String = kept.flat_map(|line| [line, "\n"]).collect();
-        for name in
-            [Some(RECIPE_VARIABLE), has_kernels.then_some(KERNELS_VARIABLE)].iter().flatten()
-        {
+        // Cargo reads only the first rule.
+        let escaped =
+            |file: &PathBuf| format!(" {}", file.display().to_string().replace(' ', "\\ "));
+        let more: String = linked.unwrap_or_default().iter().map(escaped).collect();
+        new.insert_str(new.find('\n').unwrap_or_default(), &more);
+        for name in [Some(RECIPE_VARIABLE), linked.map(|_| KERNELS_VARIABLE)].iter().flatten() {
             let value = env::var(name).map(|value| format!("={value}")).unwrap_or_default();
             new += &format!("# env-dep:{name}{value}\n");
         }
-        if self.is_plain && has_kernels {
+        if self.is_plain && linked.is_some() {
             new = plain::watch_options_and_tool(&new)?;
         }
         system::write(&self.dep_info, new)

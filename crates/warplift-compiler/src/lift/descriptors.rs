@@ -11,6 +11,7 @@ use super::library::Library;
 use crate::Diagnostic;
 use crate::data::{self, Data};
 use crate::diagnostic::Result;
+use crate::linking::{Export, signature::ValueType, standalone::Launches};
 use crate::program::{Kernel, Param};
 
 /// All that a program's descriptors say.
@@ -18,6 +19,7 @@ use crate::program::{Kernel, Param};
 pub struct Descriptors {
     /// Each instance once, with its entry.
     pub kernels: Vec<(Kernel, Item)>,
+    pub exports: Vec<(Export, Item)>,
     pub constants: Vec<(u128, Item)>,
     /// Replacements, by a symbol or a Rust path.
     pub substitutes: HashMap<String, Item>,
@@ -57,6 +59,10 @@ impl Descriptors {
                 let data = data.follow(offset_of!(Registration, kernel))?;
                 let entry = item(&data, offset_of!(descriptor::Kernel, entry))?;
                 self.kernels.push((read_kernel(&data, key, entry.global.name())?, entry));
+            }
+            Magic::EXPORT => {
+                let entry = item(data, offset_of!(warplift_abi::linking::Export, entry))?;
+                self.exports.push((Export::read(data)?, entry));
             }
             Magic::CONSTANT => {
                 let key = data.number(offset_of!(descriptor::Constant, key), 16)?;
@@ -99,6 +105,7 @@ fn read_kernel(data: &Data, key: u128, symbol: String) -> Option<Kernel> {
         unchecked_indexing: data.u8(offset_of!(Raw, unchecked_indexing))? != 0,
         targets: data.u32(offset_of!(Raw, targets))?,
         params: data.list::<descriptor::Param, _>(offset_of!(Raw, params), read_param)?,
+        launches: Launches::read(&data.plus(offset_of!(Raw, contract)))?,
         bounds: Bounds {
             max_threads: bounds.u32(offset_of!(Bounds, max_threads))?,
             min_blocks: bounds.u32(offset_of!(Bounds, min_blocks))?,
@@ -117,6 +124,8 @@ fn read_param(data: Data) -> Option<Param> {
         size: data.u32(offset_of!(Raw, size))?,
         align: data.u32(offset_of!(Raw, align))?,
         element_align: data.u32(offset_of!(Raw, element_align))?,
+        exclusive: data.u8(offset_of!(Raw, exclusive))? != 0,
+        ty: ValueType::read(data.plus(offset_of!(Raw, ty)))?,
         usage: Usage::Plain,
     })
 }

@@ -16,7 +16,7 @@ use crate::llvm::{Block, Kind, Linkage, Machine, Module, Slot, Value};
 use crate::program::{ANONYMOUS, Found, PREBUILT};
 use crate::source::Sources;
 use crate::target::Target;
-use crate::{Crate, Diagnostic, Toolchain, passes, symbol};
+use crate::{Crate, Diagnostic, Toolchain, linking, passes, symbol};
 
 /// A global of one unit.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -31,11 +31,13 @@ pub fn lift(
     crates: &[Crate],
     target: &'static Target,
     machine: &Machine,
+    mut demand: linking::Demand,
 ) -> Result<Option<(Module, Found)>> {
     let mut library = Library::new(toolchain, crates)?;
     let mut descriptors = Descriptors::find(&mut library, target.family)?;
     let kernels = std::mem::take(&mut descriptors.kernels);
-    if kernels.is_empty() {
+    let exports = demand.choose(std::mem::take(&mut descriptors.exports))?;
+    if kernels.is_empty() && exports.is_empty() {
         return Ok(None);
     }
     let constants = std::mem::take(&mut descriptors.constants);
@@ -50,6 +52,10 @@ pub fn lift(
         }
         kernel.function = walk.visit(entry)?;
         walk.found.kernels.push(kernel);
+    }
+    for (mut export, entry) in exports {
+        export.function = walk.visit(entry)?;
+        walk.found.exports.push(export);
     }
     for (key, storage) in constants {
         let name = walk.visit(storage)?;
@@ -176,6 +182,8 @@ impl Walk {
         let mut note = |global| used.push(Item { unit, global });
         if let Some(initialiser) = global.initialiser() {
             initialiser.for_each_global(&mut note);
+            let layout = self.library.units[unit].open()?.layout();
+            self.supply(linking::calls::imported(global, layout).as_slice())?;
         } else {
             let module = self.library.units[unit].open()?;
             module.materialise(global);

@@ -200,6 +200,7 @@ api! {
     fn LLVMGetFirstInstruction(block: Raw) -> Raw;
 
     fn LLVMGetEnumAttributeKindForName(name: Chars, len: usize) -> c_uint;
+    fn LLVMGetLastEnumAttributeKind() -> c_uint;
     fn LLVMCreateEnumAttribute(context: Raw, kind: c_uint, value: u64) -> Raw;
     fn LLVMCreateTypeAttribute(context: Raw, kind: c_uint, ty: Raw) -> Raw;
     fn LLVMCreateStringAttribute(context: Raw, key: Chars, key_len: c_uint, value: Chars, len: c_uint) -> Raw;

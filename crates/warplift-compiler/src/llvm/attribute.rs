@@ -101,11 +101,24 @@ impl Value {
 
     /// Removes some of LLVM's own attributes.
     pub fn remove_attributes(self, slot: Slot, names: &[&str]) {
+        self.remove_kinds(slot, names.iter().map(|name| kind(name)));
+    }
+
+    /// Removes all of LLVM's own attributes but these.
+    pub fn keep_attributes(self, slot: Slot, names: &[&str]) {
+        let kept: Vec<_> = names.iter().map(|name| kind(name)).collect();
+        self.remove_kinds(
+            slot,
+            (1..LLVMGetLastEnumAttributeKind()).filter(|it| !kept.contains(it)),
+        );
+    }
+
+    fn remove_kinds(self, slot: Slot, kinds: impl Iterator<Item = u32>) {
         let remove = match self.kind() {
             Kind::Function => LLVMRemoveEnumAttributeAtIndex,
             _ => LLVMRemoveCallSiteEnumAttribute,
         };
-        names.iter().for_each(|name| remove(self.0, slot.index(), kind(name)));
+        kinds.for_each(|kind| remove(self.0, slot.index(), kind));
     }
 
     /// Adds a free-form attribute.

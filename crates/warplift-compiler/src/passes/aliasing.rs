@@ -54,8 +54,9 @@ fn synchronises(program: &Program, instruction: Value) -> bool {
         }
         _ => instruction.callee().is_some_and(|callee| match callee.kind() {
             Kind::Function => {
-                callee.name().starts_with(program.target.intrinsic_prefix)
-                    && !callee.has_attribute(Slot::Function, "speculatable")
+                crate::linking::crosses(callee)
+                    || callee.name().starts_with(program.target.intrinsic_prefix)
+                        && !callee.has_attribute(Slot::Function, "speculatable")
             }
             // Assembly that is not pure, or a call through a pointer.
             _ => instruction.has_attribute(Slot::Function, "convergent"),

@@ -19,6 +19,7 @@ const LONGEST: usize = 120;
 pub fn run(program: &mut Program) -> Result {
     let entries = program.entries();
     let defined = program.module.globals().filter(|it| !it.is_declaration() && !is_link(*it));
+    let defined = defined.filter(|it| !crate::linking::crosses(*it));
     let others: Vec<_> =
         defined.filter(|it| !entries.contains(it)).map(|it| (it, it.name())).collect();
     entries.iter().chain(others.iter().map(|(global, _)| global)).for_each(|it| it.set_name(""));

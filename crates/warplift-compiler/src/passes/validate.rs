@@ -10,7 +10,7 @@ use crate::llvm::{Frame, Kind, Value};
 use crate::program::Program;
 use crate::source::Author;
 use crate::target::{self, LATE};
-use crate::{Diagnostic, symbol};
+use crate::{Diagnostic, linking, symbol};
 
 /// Something that the target can't do, and the way to it from some global.
 #[derive(Clone)]
@@ -27,7 +27,7 @@ struct Obstacle {
 
 pub fn run(program: &Program) -> Result {
     let graph = Graph::new(&program.module);
-    let entries = program.entries();
+    let entries = linking::roots(program);
     let ways: HashMap<_, _> = graph.search(&entries).into_iter().map(|it| (it.to, it)).collect();
 
     // Each obstacle spreads outwards, to what refers to it, until it meets the user's code.
@@ -97,6 +97,7 @@ fn obstacle(program: &Program, global: Value) -> Option<Obstacle> {
     } else if !global.is_declaration()
         || [SITE, DYNAMIC_SHARED].contains(&&*name)
         || name.starts_with(LATE)
+        || linking::crosses(global)
         || program.target.driver_functions.contains(&&*name)
     {
         return None;
@@ -140,7 +141,9 @@ fn report(
     };
     let thing =
         obstacle.through.as_ref().map_or(obstacle.thing.clone(), |path| format!("`{path}`"));
-    let who = kernel.map_or("a `#[constant]`".into(), |kernel| format!("kernel `{}`", kernel.name));
+    let export = program.found.exports.iter().find(|export| export.function == function.name());
+    let other = export.map_or("a `#[constant]`".into(), |export| format!("`{}`", export.path()));
+    let who = kernel.map_or(other, |kernel| format!("kernel `{}`", kernel.name));
     let (device, help) = match obstacle.is_particular {
         true => (
             program.target.name(),

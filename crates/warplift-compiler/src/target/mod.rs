@@ -68,6 +68,8 @@ pub struct Target {
     pub intrinsic_prefix: &'static str,
     /// The functions that the driver supplies.
     pub driver_functions: &'static [&'static str],
+    /// Whether its code is PTX, which CUDA C++ can be linked with.
+    pub links_cuda: bool,
     /// Names that no global of ours may have.
     pub reserved_names: &'static [&'static str],
     /// The assembly constraint of a register that holds a pointer.

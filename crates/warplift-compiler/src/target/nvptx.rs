@@ -46,6 +46,7 @@ pub const TARGET: Target = Target {
     },
     intrinsic_prefix: "llvm.nvvm.",
     driver_functions: &["malloc", "free"],
+    links_cuda: true,
     reserved_names: &["_", "WARP_SZ", "malloc", "free", "vprintf", "__assertfail"],
     pointer_constraint: "l",
     is_local: "llvm.nvvm.isspacep.local",

@@ -174,7 +174,7 @@ impl Kernel {
             let name = syntax::plain(&param.name);
             quote!(#(#cfgs)* #probe::PASSING.describe(#name, #probe::KIND))
         });
-        let count = self.params.len();
+        let (count, contract) = (self.params.len(), self.contract());
         let targets = self.options.targets.unwrap_or(warplift_abi::target::ALL);
         let (turbofish, bounds) = (self.turbofish(), self.bounds());
         quote! {{
@@ -188,8 +188,28 @@ impl Kernel {
                 targets: #targets,
                 params: const { &#private::Params::<#count>::new(&[#(#parts),*]) }.list(),
                 bounds: #bounds,
+                contract: #contract,
             }
         }}
+    }
+
+    /// The kernel's `linking::Contract`.
+    fn contract(&self) -> TokenStream {
+        let (private, cooperative) = (&self.private, self.config.cooperative);
+        let contract = self.config.contract.as_ref();
+        let domain = contract.map_or(0, |it| u32::from(it.domain));
+        let narrow = contract.is_some_and(|it| it.u32_coordinates);
+        let shared = contract.map_or([0; 2], |it| it.shared_range.unwrap_or([it.shared_bytes; 2]));
+        let text = |text| quote!(#private::descriptor::Text::new(#text));
+        let relations = super::requires::texts(self).into_iter().map(|it| it.map(text));
+        let relations = relations.map(|[shown, postfix]| quote!([#shown, #postfix]));
+        quote!(#private::linking::Contract {
+            domain: #domain,
+            u32_coordinates: #narrow,
+            cooperative: #cooperative,
+            shared: [#(#shared),*],
+            requires: #private::descriptor::List::new(const { &[#(#relations),*] }),
+        })
     }
 
     /// The kernel's `descriptor::Bounds`.

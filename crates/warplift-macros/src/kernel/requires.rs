@@ -8,19 +8,29 @@ use syn::{BinOp, Expr, ExprLit, Lit};
 use super::Kernel;
 use crate::syntax::{self, Errors};
 
-/// An operand, as code that computes it and as the text that an error shows.
+/// An operand or a relation: as code, as the text that an error shows, and for the compiler.
 struct Operand {
     code: TokenStream,
     text: String,
+    postfix: String,
 }
 
 /// One statement for each relation, which returns the error if it does not hold.
 pub fn checks(kernel: &Kernel, errors: &mut Errors) -> TokenStream {
     let relations = kernel.config.contract.iter().flat_map(|contract| &contract.requires);
-    relations.filter_map(|relation| errors.take(check(kernel, relation))).collect()
+    relations
+        .filter_map(|relation| errors.take(check(kernel, relation)))
+        .map(|it| it.code)
+        .collect()
 }
 
-fn check(kernel: &Kernel, relation: &Expr) -> syn::Result<TokenStream> {
+/// Each relation as it is shown, and in postfix form.
+pub fn texts(kernel: &Kernel) -> Vec<[String; 2]> {
+    let relations = kernel.config.contract.iter().flat_map(|contract| &contract.requires);
+    relations.filter_map(|it| check(kernel, it).ok()).map(|it| [it.text, it.postfix]).collect()
+}
+
+fn check(kernel: &Kernel, relation: &Expr) -> syn::Result<Operand> {
     use BinOp::{Eq, Ge, Gt, Le, Lt, Ne};
     match relation {
         Expr::Group(group) => check(kernel, &group.expr),
@@ -31,10 +41,12 @@ fn check(kernel: &Kernel, relation: &Expr) -> syn::Result<TokenStream> {
             let (left, right) = (operand(kernel, &binary.left)?, operand(kernel, &binary.right)?);
             let op = syntax::as_generated(binary.op);
             let text = format!("{} {op} {}", left.text, right.text);
+            let postfix = format!("{} {} {op}", left.postfix, right.postfix);
             let (left, right) = (left.code, right.code);
             let (private, name) = (&kernel.private, syntax::plain(&kernel.name));
             let (a, b) = (syntax::local("__left"), syntax::local("__right"));
-            Ok(quote!(#private::require(#name, #text, #left, #right, |#a, #b| #a #op #b)?;))
+            let code = quote!(#private::require(#name, #text, #left, #right, |#a, #b| #a #op #b)?;);
+            Ok(Operand { code, text, postfix })
         }
         _ => Err(syn::Error::new_spanned(
             relation,
@@ -49,8 +61,8 @@ fn operand(kernel: &Kernel, expr: &Expr) -> syn::Result<Operand> {
     Ok(match expr {
         Expr::Group(group) => operand(kernel, &group.expr)?,
         Expr::Paren(paren) => {
-            let Operand { code, text } = operand(kernel, &paren.expr)?;
-            Operand { code, text: format!("({text})") }
+            let inner = operand(kernel, &paren.expr)?;
+            Operand { text: format!("({})", inner.text), ..inner }
         }
         Expr::Binary(binary)
             if matches!(binary.op, BinOp::Add(_) | BinOp::Sub(_) | BinOp::Mul(_)) =>
@@ -58,21 +70,28 @@ fn operand(kernel: &Kernel, expr: &Expr) -> syn::Result<Operand> {
             let (left, right) = (operand(kernel, &binary.left)?, operand(kernel, &binary.right)?);
             let op = binary.op.to_token_stream();
             let text = format!("{} {op} {}", left.text, right.text);
+            let postfix = format!("{} {} {op}", left.postfix, right.postfix);
             let (left, right) = (left.code, right.code);
-            Operand { code: quote!((#left #op #right)), text }
+            Operand { code: quote!((#left #op #right)), text, postfix }
         }
         Expr::Lit(ExprLit { lit: Lit::Int(number), .. }) => {
             let value: u64 = number.base10_parse()?;
-            Operand { code: quote!(#size::Size::of(#value)), text: number.to_string() }
+            let code = quote!(#size::Size::of(#value));
+            Operand { code, text: number.to_string(), postfix: value.to_string() }
         }
         Expr::Path(_) => {
             let name = parameter(kernel, expr)?;
-            Operand { code: quote_spanned!(span=> #size::Size::of(#name)), text: name.to_string() }
+            let code = quote_spanned!(span=> #size::Size::of(#name));
+            Operand { code, text: name.to_string(), postfix: syntax::plain(&name) }
         }
         Expr::MethodCall(call) if call.method == "len" && call.args.is_empty() => {
             let name = parameter(kernel, &call.receiver)?;
             let code = quote_spanned!(span=> #size::Size::len(&#name));
-            Operand { code, text: format!("{name}.len()") }
+            Operand {
+                code,
+                text: format!("{name}.len()"),
+                postfix: syntax::plain(&name) + ".len()",
+            }
         }
         _ => {
             let message = "`requires` computes with `+`, `-` and `*`, on integer literals, \

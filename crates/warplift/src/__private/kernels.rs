@@ -1,6 +1,6 @@
 //! What a `LoadedModule` holds, and the launches that its methods forward to.
 
-use core::any::TypeId;
+use core::any::{TypeId, type_name};
 use core::marker::PhantomData;
 use std::sync::Arc;
 
@@ -20,12 +20,18 @@ pub fn ptx_name<K: Kernel>() -> &'static str {
 
 /// The instance `K`, as the runtime knows it.
 #[inline]
-fn identify<K: Kernel>() -> runtime::Kernel {
+fn identify<K: Kernel>(module: &CudaModule) -> runtime::Kernel {
     // Only constants are read here, so that the host's optimiser can drop the entry.
     let name = const { K::DESCRIPTOR.name.get() };
     let cluster = const { K::DESCRIPTOR.bounds.cluster };
     let cluster = (cluster != [0; 3]).then_some(cluster.into());
-    runtime::Kernel { key: key::<K>(), name, cluster, cooperative: K::COOPERATIVE }
+    let key = if runtime::is_shipped(module) {
+        let (path, generic) = const { (K::DESCRIPTOR.module.get(), K::DESCRIPTOR.generic) };
+        runtime::shipped_kernel(path, name, if generic { type_name::<K>() } else { "" })
+    } else {
+        key::<K>()
+    };
+    runtime::Kernel { key, name, cluster, cooperative: K::COOPERATIVE }
 }
 
 /// The launch of a `cuda_launch!`, whose cluster and cooperation add to the kernel's own.
@@ -43,7 +49,9 @@ pub unsafe fn launch_by_path<K: Kernel, const N: usize>(
     args: [Arg<'_>; N],
 ) -> Result<(), DriverError> {
     // SAFETY: the caller's promise.
-    unsafe { runtime::launch(module, amended::<K>(cluster, cooperative), stream, config, args) }
+    unsafe {
+        runtime::launch(module, amended::<K>(module, cluster, cooperative), stream, config, args)
+    }
 }
 
 /// The launch of a `cuda_launch_async!`. An error waits until it is run.
@@ -58,13 +66,17 @@ pub unsafe fn defer_by_path<K: Kernel, const N: usize>(
     cooperative: bool,
     args: [Arg<'_>; N],
 ) -> AsyncKernelLaunch<'static> {
-    let kernel = amended::<K>(cluster, cooperative);
+    let kernel = amended::<K>(module, cluster, cooperative);
     // SAFETY: the caller's promise.
     AsyncKernelLaunch::__new(unsafe { runtime::launch(module, kernel, Later, config, args) }, ())
 }
 
-fn amended<K: Kernel>(cluster: Option<(u32, u32, u32)>, cooperative: bool) -> runtime::Kernel {
-    let own = identify::<K>();
+fn amended<K: Kernel>(
+    module: &CudaModule,
+    cluster: Option<(u32, u32, u32)>,
+    cooperative: bool,
+) -> runtime::Kernel {
+    let own = identify::<K>(module);
     let (cluster, cooperative) = (cluster.or(own.cluster), cooperative || own.cooperative);
     runtime::Kernel { cluster, cooperative, ..own }
 }
@@ -103,7 +115,7 @@ impl Kernels {
         args: [Arg<'_>; N],
     ) -> Result<D::Sent, DriverError> {
         // SAFETY: the caller's promise.
-        unsafe { runtime::launch(&self.module, identify::<K>(), to, config, args) }
+        unsafe { runtime::launch(&self.module, identify::<K>(&self.module), to, config, args) }
     }
 
     /// A safe launch of a kernel with no contract.
@@ -118,7 +130,9 @@ impl Kernels {
         args: [Arg<'_>; N],
     ) -> Result<D::Sent, LaunchContractError> {
         // SAFETY: the caller's promise.
-        unsafe { runtime::launch_checked(&self.module, identify::<K>(), to, config, args) }
+        unsafe {
+            runtime::launch_checked(&self.module, identify::<K>(&self.module), to, config, args)
+        }
     }
 
     /// Checks a launch's shape against the contract of `K`.
@@ -127,7 +141,7 @@ impl Kernels {
         config: K::Config,
     ) -> Result<PreparedLaunch<K>, LaunchContractError> {
         // SAFETY: the contract and the key are of one type.
-        unsafe { runtime::prepare::<K>(&self.module, identify::<K>(), config) }
+        unsafe { runtime::prepare::<K>(&self.module, identify::<K>(&self.module), config) }
     }
 
     /// Prepares and launches in one step.
@@ -147,7 +161,8 @@ impl Kernels {
     ) -> Result<D::Sent, LaunchContractError> {
         // SAFETY: the contract and the key are of one type, and the rest is the caller's promise.
         unsafe {
-            let prepared = runtime::prepare_any::<K>(&self.module, identify::<K>(), config)?;
+            let prepared =
+                runtime::prepare_any::<K>(&self.module, identify::<K>(&self.module), config)?;
             self.launch_prepared::<K, N, D, true>(to, &prepared, args)
         }
     }
@@ -182,7 +197,11 @@ impl Kernels {
         stream: Option<&CudaStream>,
         value: &T,
     ) -> Result<(), DriverError> {
+        let key = match runtime::is_shipped(&self.module) {
+            true => runtime::shipped_constant(type_name::<M>()),
+            false => key_bits(TypeId::of::<M>()),
+        };
         // SAFETY: the caller's promise.
-        unsafe { runtime::set_constant(&self.module, key_bits(TypeId::of::<M>()), stream, value) }
+        unsafe { runtime::set_constant(&self.module, key, stream, value) }
     }
 }

@@ -13,7 +13,7 @@ use core::any::TypeId;
 pub use std::sync::Arc;
 
 pub use warplift_device::__private::{
-    Factor, Kernel, assembly, descriptor, key, no_contraction, printf, registration,
+    Factor, Kernel, assembly, descriptor, key, linking, no_contraction, printf, registration,
     require_clusters, unroll, unroll_by,
 };
 pub use warplift_device::thread::__internal::{
@@ -22,7 +22,7 @@ pub use warplift_device::thread::__internal::{
 pub use warplift_device::{__describe as describe, LaunchContextRef, SpaceLayout};
 use warplift_device::{ConstantMemory, ConstantMemoryValue};
 pub use warplift_macros::{cluster_launch, cooperative_launch, launch_bounds, launch_contract};
-pub use warplift_runtime::__private::{Arg, Later, load};
+pub use warplift_runtime::__private::{Arg, Later, Shipped, load, load_shipped};
 pub use warplift_runtime::asynchronous::device_context::with_cuda_context;
 pub use warplift_runtime::asynchronous::{
     AsyncKernelLaunch, DeviceError, KernelSliceArg, KernelSliceArgMut, OwnedAsyncKernelLaunch,

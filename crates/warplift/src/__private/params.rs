@@ -8,6 +8,7 @@ use core::marker::PhantomData;
 
 use warplift_device::__private::InDomain;
 use warplift_device::__private::descriptor::{List, Param, ParamKind, Text};
+use warplift_device::__private::linking::Type;
 use warplift_device::{DisjointSlice, SpaceLayout, Uniform};
 
 /// Passed as its own bytes.
@@ -114,13 +115,15 @@ impl<const N: usize> Params<N> {
 const fn part<T>(name: &'static str, kind: ParamKind) -> Param {
     assert!(size_of::<T>() <= u32::MAX as usize, "a kernel's parameter is too large");
     let (size, align) = (size_of::<T>() as u32, align_of::<T>() as u32);
-    Param { kind, size, align, element_align: 1, name: Text::new(name) }
+    let (name, ty) = (Text::new(name), Type::of::<T>());
+    Param { kind, size, align, element_align: 1, exclusive: false, ty, name }
 }
 
 /// A pointer and a length, and then a row width if `Width` has a size.
-const fn slice<T, Width>(name: &'static str, kind: ParamKind) -> Parts {
+const fn slice<T, Width>(name: &'static str, kind: ParamKind, exclusive: bool) -> Parts {
     let kind = if matches!(kind, ParamKind::Input) { kind } else { ParamKind::Slice };
-    let pointer = Param { element_align: align_of::<T>() as u32, ..part::<*const T>(name, kind) };
+    let (element_align, ty) = (align_of::<T>() as u32, Type::of::<T>());
+    let pointer = Param { element_align, exclusive, ty, ..part::<usize>(name, kind) };
     let width = part::<Width>(name, ParamKind::Integer);
     let width = if width.size == 0 { None } else { Some(width) };
     [Some(pointer), Some(part::<usize>(name, ParamKind::Integer)), width]
@@ -179,13 +182,13 @@ passing! {
         |name, kind| [Some(part::<T>(name, kind)), None, None],
         |at| Uniform::new_unchecked(next(at));
     ['a, T] &'a [T], SLICE:
-        |name, kind| slice::<T, ()>(name, kind),
+        |name, kind| slice::<T, ()>(name, kind, false),
         |at| &*core::ptr::slice_from_raw_parts(next(at), next(at));
     ['a, T] &'a mut [T], SLICE_MUT:
-        |name, kind| slice::<T, ()>(name, kind),
+        |name, kind| slice::<T, ()>(name, kind, true),
         |at| &mut *core::ptr::slice_from_raw_parts_mut(next(at), next(at));
     ['a, T, S: SpaceLayout] DisjointSlice<'a, T, S>, DISJOINT:
-        |name, kind| slice::<T, S::Data>(name, kind),
+        |name, kind| slice::<T, S::Data>(name, kind, true),
         |at| {
             let (start, len) = (next(at), next(at));
             let has_width = const { size_of::<S::Data>() != 0 };

@@ -43,6 +43,7 @@ pub const TARGET: Target = Target {
     },
     intrinsic_prefix: "llvm.amdgcn.",
     driver_functions: &[],
+    links_cuda: false,
     reserved_names: &["_DYNAMIC"],
     pointer_constraint: "v",
     is_local: "llvm.amdgcn.is.private",

@@ -37,6 +37,7 @@ pub const TARGET: Target = Target {
     shapes_panic_paths: false,
     declares_names: |_| false,
     driver_functions: &[],
+    links_cuda: false,
     reserved_names: &[],
     update_assembly: None,
     sign_assembly: |_, _| None,

@@ -1,0 +1,225 @@
+//! Our loader checks a launch against its contract and writes a module's relocations. Under any
+//! other, the kernel would compute with false assumptions and null pointers. This makes an exported
+//! kernel do both jobs itself.
+
+use std::mem::offset_of;
+
+use warplift_abi::descriptor::{ParamKind, Text};
+use warplift_abi::linking as descriptor;
+
+use super::interface::Contract;
+use crate::data::Data;
+use crate::graph::Graph;
+use crate::llvm::{Builder, Linkage, Opcode, Ordering, Predicate, Relation, Slot, Type, Value};
+use crate::program::{Kernel, Program};
+
+/// What a kernel's descriptor says of its launches.
+#[derive(Default)]
+pub struct Launches {
+    pub cooperative: bool,
+    pub contract: Option<Contract>,
+    /// Each of the contract's relations, in postfix form.
+    postfix: Vec<String>,
+}
+
+impl Launches {
+    pub fn read(data: &Data) -> Option<Self> {
+        use descriptor::Contract as Raw;
+        let pair = |it: Data| it.text(0).zip(it.text(size_of::<Text>()));
+        let relations = data.list::<[Text; 2], _>(offset_of!(Raw, requires), pair)?;
+        let (requires, postfix) = relations.into_iter().unzip();
+        let shared = offset_of!(Raw, shared);
+        let contract = Contract {
+            domain: data.u32(offset_of!(Raw, domain))?,
+            u32_coordinates: data.u8(offset_of!(Raw, u32_coordinates))? != 0,
+            dynamic_shared: [data.u32(shared)?, data.u32(shared + 4)?],
+            requires,
+        };
+        Some(Self {
+            cooperative: data.u8(offset_of!(Raw, cooperative))? != 0,
+            contract: Some(contract).filter(|it| it.domain != 0),
+            postfix,
+        })
+    }
+}
+
+pub fn run(program: &Program) {
+    if !program.options.standalone || !program.target.links_cuda {
+        return;
+    }
+    relocate(program);
+    for (kernel, entry) in program.found.kernels.iter().zip(program.entries()) {
+        if let Some(contract) = &kernel.launches.contract {
+            Guard { program, kernel, entry }.all(contract);
+        }
+    }
+}
+
+/// Adds checks to the start of one kernel.
+struct Guard<'a> {
+    program: &'a Program<'a>,
+    kernel: &'a Kernel,
+    entry: Value,
+}
+
+/// No sum or product of two sizes overflows this many bits.
+const WIDE: u32 = 128;
+
+fn unsigned(builder: &Builder, left: Value, relation: Relation, right: Value) -> Value {
+    builder.compare(left, Predicate { relation, signed: false }, right)
+}
+
+impl Guard<'_> {
+    fn all(&self, contract: &Contract) {
+        let number = |value: u64| Type::int(64).constant(value as i64);
+        let register = |builder: &Builder, name: &str| {
+            let name = format!("{}read.ptx.sreg.{name}", self.program.target.intrinsic_prefix);
+            let read = self.program.module.declare(&name, Type::int(32).function(&[]));
+            builder.resize(builder.call(read, &[]), 64, false)
+        };
+        let threads = |builder: &Builder, axis: &str| {
+            let [block, grid] =
+                ["ntid", "nctaid"].map(|it| register(builder, &format!("{it}.{axis}")));
+            builder.binary(Opcode::Mul, block, grid)
+        };
+        // Each check goes before those that are there.
+        for (shown, postfix) in contract.requires.iter().zip(&self.kernel.launches.postfix).rev() {
+            self.refuse(shown, |builder| self.breaks(builder, postfix));
+        }
+        let [least, most] = contract.dynamic_shared.map(u64::from);
+        self.refuse(&format!("from {least} to {most} bytes of dynamic shared memory"), |builder| {
+            let spare =
+                builder.binary(Opcode::Sub, register(builder, "dynamic_smem_size"), number(least));
+            unsigned(builder, spare, Relation::Greater, number(most - least))
+        });
+        if contract.u32_coordinates {
+            self.refuse("coordinates = u32", |builder| {
+                unsigned(builder, threads(builder, "x"), Relation::Greater, number(1 << 32))
+            });
+        }
+        for axis in ["x", "y", "z"].iter().skip(contract.domain as usize) {
+            self.refuse(&format!("domain = {}", contract.domain), |builder| {
+                unsigned(builder, threads(builder, axis), Relation::Greater, number(1))
+            });
+        }
+    }
+
+    /// Whether a relation is false, or some step of it leaves the range of `u64`.
+    fn breaks(&self, builder: &Builder, postfix: &str) -> Value {
+        let wide = |value: u64| Type::int(WIDE).wide_constant(value.into());
+        let (mut stack, mut broken) = (Vec::new(), Type::int(1).zero());
+        for word in postfix.split(' ') {
+            let opcode = [("+", Opcode::Add), ("-", Opcode::Sub), ("*", Opcode::Mul)];
+            let opcode = opcode.into_iter().find(|(it, _)| *it == word);
+            let opposite = match word {
+                "==" => Some(Relation::Unequal),
+                "!=" => Some(Relation::Equal),
+                "<" => Some(Relation::AtLeast),
+                "<=" => Some(Relation::Greater),
+                ">" => Some(Relation::AtMost),
+                ">=" => Some(Relation::Less),
+                _ => None,
+            };
+            let mut pair = || stack.pop().zip(stack.pop()).expect("an operator has two operands");
+            let fails = if let Some((_, opcode)) = opcode {
+                let (right, left) = pair();
+                let result = builder.binary(opcode, left, right);
+                stack.push(result);
+                unsigned(builder, result, Relation::Greater, wide(u64::MAX))
+            } else if let Some(opposite) = opposite {
+                let (right, left) = pair();
+                unsigned(builder, left, opposite, right)
+            } else {
+                let param = || builder.resize(self.param(word), WIDE, false);
+                stack.push(word.parse().map_or_else(|_| param(), wide));
+                continue;
+            };
+            broken = builder.binary(Opcode::Or, broken, fails);
+        }
+        broken
+    }
+
+    /// The integer parameter that `name` or `name.len()` stands for.
+    fn param(&self, word: &str) -> Value {
+        let name = word.trim_end_matches(".len()");
+        let mut params = self.kernel.passed().zip(self.entry.params());
+        let found = params.find(|(it, _)| it.name == name && it.kind == ParamKind::Integer);
+        found.expect("`requires` names only unsigned parameters and slices").1
+    }
+
+    /// Makes the launch fail, with a message that the driver prints, where `broken` is true.
+    fn refuse(&self, term: &str, broken: impl FnOnce(&Builder) -> Value) {
+        let module = &self.program.module;
+        let start = self.entry.blocks().next().expect("an entry has a body").prepend_entry();
+        let (broken, refusal) =
+            (broken(&Builder::before(start.terminator())), self.entry.add_block());
+        start.divert(broken, refusal);
+        let text = |text: &str| {
+            let bytes = text.bytes().chain([0]).map(|it| Type::int(8).constant(it.into()));
+            let bytes = Value::constant_array(&Vec::from_iter(bytes));
+            let names = (0..).map(|number| format!("{}$text{number}", self.kernel.function));
+            let name = names.into_iter().find(|it| module.global(it).is_none());
+            let space = self.program.target.spaces.global;
+            let variable = module.add_variable(&name.unwrap_or_default(), bytes.ty(), space);
+            variable.set_initialiser(bytes);
+            variable.set_read_only(true);
+            variable.to_generic()
+        };
+        let (message, function) =
+            (text(&format!("launch contract: {term}")), text(&self.kernel.path()));
+        let args = [message, function, Type::int(32).zero(), function, Type::int(64).constant(1)];
+        let fail = module.declare("__assertfail", Type::void().function(&args.map(Value::ty)));
+        let builder = Builder::at_end(refusal);
+        builder.finish(builder.call(fail, &args));
+    }
+}
+
+/// Makes all that reaches a relocated global first see to it that the relocations are written.
+fn relocate(program: &Program) {
+    if program.relocations.is_empty() {
+        return;
+    }
+    let graph = Graph::new(&program.module);
+    let holders: Vec<_> = program.relocations.iter().map(|it| program.named(&it.symbol)).collect();
+    let mut roots = super::roots(program);
+    roots.retain(|&root| graph.reach(root).iter().any(|it| holders.contains(it)));
+    let once = write_once(program);
+    for root in roots {
+        let start = root.blocks().next().expect("it has a body").prepend_entry();
+        Builder::before(start.terminator()).call(once, &[]);
+    }
+}
+
+/// A function in which the first thread to come writes the relocations, and the others wait for it.
+fn write_once(program: &Program) -> Value {
+    let (module, target, word) = (&program.module, program.target, Type::int(32));
+    let [unwritten, claimed, written] = [0, 1, 2].map(|it| word.constant(it));
+    let state = module.add_variable("__warplift_relocated", word, target.spaces.global).aligned(4);
+    state.set_initialiser(unwritten);
+    let function = module.add_function("__warplift_relocate", Type::void().function(&[]));
+    function.set_linkage(Linkage::Internal);
+    function.add_attribute(Slot::Function, "nounwind");
+    let [start, look, claim, write, done] = [(); 5].map(|()| function.add_block());
+    Builder::at_end(start).branch(Type::int(1).constant(1), look, look);
+
+    let builder = Builder::at_end(look);
+    let seen = builder.load(word, state);
+    seen.set_ordering(Ordering::Acquire);
+    builder.branch(builder.equal(seen, written), done, claim);
+
+    let builder = Builder::at_end(claim);
+    let swap = builder.compare_and_swap(state, [unwritten, claimed], Ordering::Relaxed);
+    builder.branch(builder.field(swap, 1), write, look);
+
+    let builder = Builder::at_end(write);
+    for relocation in &program.relocations {
+        let pointer = program.named(&relocation.target).to_generic().plus_bytes(relocation.addend);
+        let holder = program.named(&relocation.symbol).plus_bytes(relocation.offset as i64);
+        builder.store(pointer, holder).aligned(1);
+    }
+    let publish = builder.store(written, state);
+    publish.set_ordering(Ordering::Release);
+    builder.finish(publish);
+    Builder::at_end(done).finish(publish);
+    function
+}

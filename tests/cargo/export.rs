@@ -1,0 +1,203 @@
+//! `cargo warplift export`, and the C++, Python and plain Cargo that load what it writes.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+use std::{env, fs, os};
+
+use serde_json::{Value, json};
+use warplift_test_support::{Project, Ran, Run, nvidia, root, test_driver_folder};
+
+use crate::{assert_has, assert_lacks};
+
+const FOLDER: &str = "gpu é";
+const STRICT: &str = "-Wall -Wextra -Werror";
+
+/// The project, exported once, and what that printed.
+static EXPORTED: LazyLock<(Project, Ran)> = LazyLock::new(|| {
+    let project = Project::lines("exported");
+    let ran = export(&project).succeeds();
+    (project, ran)
+});
+
+fn export(project: &Project) -> Command {
+    let mut command = project.warplift("export --lib -o");
+    command.arg(FOLDER).env("CUDA_HOME", nvidia::toolkit());
+    command
+}
+
+fn exported(file: &str) -> PathBuf {
+    EXPORTED.0.folder.join(FOLDER).join(file)
+}
+
+/// A C or C++ compiler that finds CUDA's headers and ours.
+fn compiler(program: impl AsRef<Path>, args: &str) -> Command {
+    let mut command = EXPORTED.0.command(program.as_ref(), args);
+    command.args(["-I", FOLDER, "-isystem"]).arg(nvidia::toolkit().join("include"));
+    command
+}
+
+#[test]
+fn the_files_and_their_description() {
+    let said = &EXPORTED.1.stderr;
+    assert_has(said, "`lines::first` is not exported: its parameter 1 is a `&[u32]`");
+    assert_has(said, "`lines::kernels::chatty` prints");
+    let all: Value = serde_json::from_slice(&fs::read(exported("lines.json")).unwrap()).unwrap();
+    let ends = "ptx sm_90.ptx sm_75.cubin sm_90.cubin fatbin h py kernels".split(' ');
+    assert_eq!(all["files"], ends.map(|end| format!("lines.{end}")).collect::<Value>());
+    assert_eq!((&all["version"], &all["modules"][1]["arch"]), (&json!(1), &json!("sm_90")));
+    let kernel =
+        |name| all["kernels"].as_array().unwrap().iter().find(|it| it["name"] == name).unwrap();
+    let float = json!({ "rust": "f32", "class": "float", "size": 4, "align": 4 });
+    assert_eq!(
+        kernel("scale")["params"][0],
+        json!({ "name": "input", "role": "input", "type": float })
+    );
+    let roles = kernel("rows")["params"].as_array().unwrap().iter().map(|it| &it["role"]);
+    assert_eq!(Vec::from_iter(roles), ["output", "length", "width"]);
+    assert_eq!(kernel("number")["contract"]["requires"], json!(["out.len() >= (rows - 1) * 2"]));
+    assert_eq!(kernel("clustered")["cluster"], json!([2, 1, 1]));
+    assert_eq!(all["functions"][0]["symbols"], json!(["lines_device_sqrt", "sqrt"]));
+    let listing =
+        nvidia::tool("cuobjdump").args(["-lelf", "-lptx"]).arg(exported("lines.fatbin")).succeeds();
+    for end in ["sm_75.cubin", "sm_90.cubin", "sm_75.ptx", "sm_90.ptx"] {
+        assert_has(&listing.stdout, end);
+    }
+}
+
+#[test]
+fn cpp_launches_them_and_a_broken_contract_fails() {
+    let driver = test_driver_folder().join("libcuda.so");
+    compiler("g++", &format!("{STRICT} host.cpp -o host")).arg(driver).succeeds();
+    let run = |fault: Option<&str>| {
+        let mut host = Command::new(EXPORTED.0.folder.join("host"));
+        host.arg(exported("lines.ptx")).args(fault).on_test_driver().succeeds()
+    };
+    assert_eq!(run(None).stdout, "all agree\n");
+    assert_eq!(run(Some("none")).stdout, "error 0\n");
+    assert_eq!(run(Some("panic")).stdout, "error 719\n");
+    for fault in ["domain", "short", "overflow"] {
+        assert_has(&run(Some(fault)).stdout, "error 710\n");
+    }
+
+    // Their barriers, atomics and relocations come through libNVVM too.
+    let project = &EXPORTED.0;
+    let mut emit = project.warplift("emit-ltoir --lib --arch sm_100 -o lines.ltoir");
+    emit.env("CUDA_HOME", nvidia::toolkit()).succeeds();
+    crate::linking::nvjitlink(project, "ptx all.ptx lines.ltoir");
+    let mut host = project.command(&project.folder.join("host"), "all.ptx");
+    let ran = host.on_test_driver().env("WARPLIFT_TEST_DRIVER", "sm_100").succeeds();
+    assert_eq!(ran.stdout, "all agree\n");
+}
+
+#[test]
+fn python_launches_them() {
+    // The loader asks for the driver by its installed name.
+    let folder = tempfile::tempdir().unwrap();
+    os::unix::fs::symlink(
+        test_driver_folder().join("libcuda.so"),
+        folder.path().join("libcuda.so.1"),
+    )
+    .unwrap();
+    let mut python = Command::new("python3");
+    python.arg("-B").arg(root().join("xtask/pack/load_kernels.py")).arg("driver").arg(exported(""));
+    assert_eq!(python.env("LD_LIBRARY_PATH", folder.path()).succeeds().stdout, "all agree\n");
+}
+
+/// Compiles two units, with our header before the others and after them, and links the two.
+fn two_units(name: &str, program: &Path, flags: &str, link: &mut Command) {
+    for (unit, order) in [("early", "-DEARLY"), ("late", "")] {
+        let ran = compiler(program, &format!("{flags} {order} -c unit.inc -o {name}-{unit}.o"))
+            .succeeds();
+        assert_eq!(ran.stderr, "");
+    }
+    link.args(["early", "late"].map(|unit| format!("{name}-{unit}.o")));
+    link.args(["-o", name, "-lcuda", "-L"]).arg(test_driver_folder()).succeeds();
+}
+
+#[test]
+fn the_header_clashes_with_nothing_in_gcc() {
+    let header = fs::read_to_string(exported("lines.h")).unwrap();
+    let mut defined = header.lines().filter_map(|line| line.strip_prefix("#define "));
+    assert!(defined.all(|name| name.starts_with("WARPLIFT_")));
+    ["__device__", "__global__", "__noinline__"].iter().for_each(|it| assert_lacks(&header, it));
+    let flags = format!("{STRICT} -Wpedantic -Wshadow -Wconversion");
+    two_units(
+        "cpp",
+        "g++".as_ref(),
+        &format!("-x c++ -std=c++11 {flags}"),
+        &mut compiler("g++", ""),
+    );
+    two_units("c", "gcc".as_ref(), &format!("-x c -std=c11 {flags}"), &mut compiler("gcc", ""));
+}
+
+#[test]
+fn the_header_clashes_with_nothing_in_nvcc_and_its_device_function_links() {
+    let nvcc = nvidia::toolkit().join("bin/nvcc");
+    compiler(&nvcc, "-dc -o rust.o").arg(Path::new(FOLDER).join("lines.ptx")).succeeds();
+    let mut link = EXPORTED.0.command(&nvcc, "rust.o -L");
+    link.arg(nvidia::toolkit().join("lib"));
+    let flags = "-x cu -rdc=true -Werror all-warnings -Xcompiler -Wall,-Wextra,-Werror";
+    two_units("nvcc", &nvcc, flags, &mut link);
+}
+
+#[test]
+#[ignore = "needs clang: `cargo xtask test-clang`"]
+fn the_header_clashes_with_nothing_in_clang() {
+    let clang = PathBuf::from(env::var_os("CLANG").unwrap_or("clang++".into()));
+    // clang's own headers include this one of cuRAND, which the tests do not fetch.
+    EXPORTED.0.write("stand-in/curand_mtgp32_kernel.h", "");
+    let cuda = format!(
+        "-x cuda {STRICT} -Wno-unknown-cuda-version -Istand-in --cuda-gpu-arch=sm_75 -nocudalib \
+         -fgpu-rdc --cuda-path={}",
+        nvidia::toolkit().display()
+    );
+    two_units("clang", &clang, &cuda, &mut compiler(&clang, ""));
+}
+
+#[test]
+fn a_crate_ships_them_to_plain_cargo_until_its_source_changes() {
+    let project = Project::lines("shipping");
+    let run = || project.cargo("run -p shipping-user").on_test_driver().ran();
+    assert_has(
+        &run().stderr,
+        "could not read `gpu é/lines.kernels`, which `cargo warplift export` writes",
+    );
+    export(&project).env_remove("CUDA_HOME").succeeds();
+    let source = fs::read_to_string(project.folder.join("src/lib.rs")).unwrap();
+    project.write("src/lib.rs", format!("\u{feff}{}", source.replace('\n', "\r\n")));
+    let shown = "[100, 101, 111, 112] [7, 7, 7, 7] [0.5, 0.5]\n";
+    let ran = run();
+    assert!(ran.stdout.starts_with(shown), "{ran:?}");
+    assert_has(&ran.stdout, "the kernel `fill` is not among those");
+
+    project.write("src/lib.rs", source.replace("Node(10,", "Node(20,"));
+    assert_has(&run().stderr, "`gpu é/lines.kernels` are older than `src/lib.rs`");
+    let fresh = project.warplift("run -p shipping-user").on_test_driver().succeeds().stdout;
+    assert_eq!(fresh, shown.replace("111, 112", "121, 122") + "[-3]\n");
+
+    // Another export removes the files that it no longer makes, and replaces only its own.
+    let (folder, mine) = (project.folder.join(FOLDER), "lines.sm_80.cubin");
+    fs::write(folder.join(mine), "mine").unwrap();
+    let other = || {
+        let mut command = export(&project);
+        command.args(["--arch", "sm_80"]).ran()
+    };
+    assert_has(&other().stderr, "lines.sm_80.cubin` is not from an earlier export");
+    assert_eq!(fs::read_to_string(folder.join(mine)).unwrap(), "mine");
+    fs::remove_file(folder.join(mine)).unwrap();
+    assert!(other().status.success() && !folder.join("lines.sm_90.ptx").exists());
+    assert!(run().stdout.starts_with("[100, 101, 121, 122]"));
+}
+
+#[test]
+fn other_targets_modules_are_files_too() {
+    let project = crate::package("exported-amd", "x[0]");
+    let listed = project.warplift("export --arch gfx942 -o out").succeeds().stdout;
+    assert_eq!(listed, "out/exported_amd.json\nout/exported_amd.gfx942.hsaco\n");
+    assert!(
+        fs::read(project.folder.join("out/exported_amd.gfx942.hsaco"))
+            .unwrap()
+            .starts_with(b"\x7fELF")
+    );
+}

@@ -1,0 +1,56 @@
+//! What other languages need: their part of the GPU pack, Python's lints, and the header under clang.
+
+use std::path::Path;
+use std::{fs, os};
+
+use anyhow::Result;
+use warplift_test_support::{Project, Run, artifacts, cargo, command, nvidia, root};
+use warplift_test_support::{target_dir, test_driver_folder};
+
+use crate::show;
+
+const PYTHON_TOOLS: [&str; 2] = ["ruff==0.17.8", "mypy==2.5.0"];
+
+/// Fills `folder` with what `interop.sh` runs, and gives its size.
+pub fn pack(folder: &Path) -> Result<u64> {
+    let (lines, linking) = (Project::lines("exported"), Project::linking());
+    lines.warplift("export --lib -o").arg(folder).env("CUDA_HOME", nvidia::toolkit()).succeeds();
+    fs::copy(root().join("xtask/pack/load_kernels.py"), folder.join("load_kernels.py"))?;
+
+    // A machine with no toolkit has the driver by this name alone.
+    os::unix::fs::symlink(
+        test_driver_folder().join("libcuda.so"),
+        lines.folder.join("libcuda.so.1"),
+    )?;
+    let mut compiler = lines.command("g++".as_ref(), "host.cpp -s -L. -l:libcuda.so.1 -I");
+    compiler.arg(folder).arg("-I").arg(nvidia::toolkit().join("include"));
+    show(compiler.arg("-o").arg(folder.join("host")))?;
+
+    let program = artifacts(linking.warplift("build").env("CUDA_HOME", nvidia::toolkit()));
+    show(command("strip").arg(&program[0].file).arg("-o").arg(folder.join("linking")))?;
+    fs::read_dir(folder)?.map(|file| Ok(file?.metadata()?.len())).sum()
+}
+
+/// Runs ruff and mypy, which it fetches on first use, on every Python file.
+pub fn lint() -> Result<()> {
+    let tools = target_dir().join("python").join(PYTHON_TOOLS.join("-"));
+    if !tools.exists() {
+        let install =
+            ["-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--target"];
+        show(command("python3").args(install).arg(&tools).args(PYTHON_TOOLS))?;
+    }
+    let files = command("git").args(["ls-files", "*.py", "*.pyi"]).succeeds().stdout;
+    let run = |program: &Path, args: &str| {
+        let mut tool = command(program);
+        tool.env("PYTHONPATH", &tools).env("MYPY_CACHE_DIR", target_dir().join("python/cache"));
+        show(tool.args(args.split(' ')).args(files.lines()))
+    };
+    let ruff = tools.join("bin/ruff");
+    run(&ruff, "format --check --no-cache --line-length=100")?;
+    run(&ruff, "check --no-cache --line-length=100")?;
+    run("python3".as_ref(), "-m mypy --strict --ignore-missing-imports --no-site-packages")
+}
+
+pub fn clang() -> Result<()> {
+    show(cargo().args(["test", "--package", "warplift-cargo-tests", "in_clang", "--", "--ignored"]))
+}
