@@ -43,7 +43,12 @@ pub fn expand(input: TokenStream) -> syn::Result<TokenStream> {
         // An error here would stop `cargo check` after every edit, so loading is what fails.
         let changed = sources.lines().filter_map(|line| changed(Path::new(&root), line));
         let (changed, whole) = (Vec::from_iter(changed).join("`, `"), whole.display().to_string());
+        // Cargo must see a change of a linked file too, which rustc does not otherwise read.
+        let listed =
+            sources.lines().filter_map(|line| Some(Path::new(&root).join(line.split_once(' ')?.1)));
+        let watched = listed.filter(|file| file.exists()).map(|file| file.display().to_string());
         quote!(::core::option::Option::Some({
+            #(const _: &[::core::primitive::u8] = ::core::include_bytes!(#watched);)*
             static FILE: #private::Shipped =
                 #private::Shipped::new(#name, ::core::include_bytes!(#whole), #changed);
             &FILE

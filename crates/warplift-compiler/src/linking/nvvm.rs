@@ -2,7 +2,7 @@
 //! compare-and-swap, and fuses what we left apart. This writes the program in a form that it keeps.
 
 use crate::diagnostic::Result;
-use crate::llvm::{Builder, Kind, Linkage, Module, Opcode, Ordering, Slot, Type, TypeKind, Value};
+use crate::llvm::{Builder, Kind, Linkage, Opcode, Ordering, Slot, Type, TypeKind, Value};
 use crate::program::{Kernel, Program, is_link, prune};
 
 /// The one that libNVVM accepts.
@@ -68,7 +68,6 @@ pub fn write(program: &Program) -> Result<String> {
     for instruction in module.instructions().collect::<Vec<_>>() {
         match instruction.callee() {
             Some(callee) if is_lifetime(callee) => instruction.erase(),
-            Some(_) if count_by_halves(&module, instruction).is_some() => {}
             Some(callee) => {
                 keep_attributes(instruction, instruction.args().len());
                 if callee.kind() == Kind::Assembly {
@@ -142,28 +141,6 @@ fn annotation(kernel: &Kernel) -> String {
         add(&format!("cluster_dim_{axis}"), bounds.cluster[index]);
     }
     format!("!{{{terms}}}")
-}
-
-/// Replaces a count of the bits of an integer that is wider than it takes.
-fn count_by_halves(module: &Module, call: Value) -> Option<()> {
-    let name = call.callee_name()?;
-    let kind =
-        ["ctlz", "cttz", "ctpop"].into_iter().find(|it| name == format!("llvm.{it}.i128"))?;
-    let (builder, whole, word) = (Builder::before(call), call.operand(0), Type::int(64));
-    let high = builder.binary(Opcode::LShr, whole, whole.ty().constant(64));
-    let [low, high] = [whole, high].map(|it| builder.resize(it, 64, false));
-    let count = |half: Value| {
-        let args = if kind == "ctpop" { vec![half] } else { vec![half, Type::int(1).zero()] };
-        let signature = word.function(&Vec::from_iter(args.iter().map(|it| it.ty())));
-        builder.call(module.declare(&format!("llvm.{kind}.i64"), signature), &args)
-    };
-    let [first, second] = if kind == "ctlz" { [high, low] } else { [low, high] };
-    let rest = match kind {
-        "ctpop" => count(second),
-        _ => builder.select(builder.equal(first, word.zero()), count(second), word.zero()),
-    };
-    call.replace_with(builder.resize(builder.binary(Opcode::Add, count(first), rest), 128, false));
-    Some(())
 }
 
 /// A shared address has 32 bits there, and our assembly takes it in 64.

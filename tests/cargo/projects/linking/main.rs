@@ -1,6 +1,9 @@
 //! Calls CUDA C++ from a kernel and Rust from CUDA C++, and compares both with the CPU.
 //! Given a file, it takes all its kernels from there.
 
+use std::hint::black_box;
+use std::sync::atomic::{AtomicU8, Ordering};
+
 use half::f16;
 use warplift::prelude::*;
 
@@ -133,6 +136,17 @@ macro_rules! answers {
     }};
 }
 
+/// What libNVVM's own verifier refuses, and a product that must not fuse with its sum.
+#[device(no_fmad)]
+fn awkward(i: i32) -> [i32; 4] {
+    let (x, wide) = ((i - 16) as f32 / 2.0, 0x1234_u128 << (4 * i));
+    let rounded = 10_000.0 * x.abs().trunc() + 100.0 * x.round() + x.round_ties_even();
+    let bits = wide.leading_zeros() << 16 | wide.swap_bytes().trailing_zeros() << 8 | wide.count_ones();
+    let overflows = i32::from(wide.checked_mul(wide).is_none()) + 2 * i32::from((i as i8).overflowing_mul(9).1);
+    let near = 1.0 + i as f32 / 8192.0;
+    [rounded as i32, bits as i32, overflows, (near * near - black_box(1.0)).to_bits() as i32]
+}
+
 #[cuda_module]
 mod kernels {
     use super::*;
@@ -164,6 +178,17 @@ mod kernels {
         if let Some((cell, _)) = out.get_mut_indexed() {
             let floor = __nv_floorf(own as f32 / 2.0) as i32;
             *cell = [sum, dynamic, ptx_reverse(own as u32) as i32, floor];
+        }
+    }
+
+    #[kernel]
+    pub fn computes(mut out: DisjointSlice<[i32; 4]>) {
+        static ARRIVED: AtomicU8 = AtomicU8::new(0);
+        ARRIVED.fetch_add(1, Ordering::AcqRel);
+        sync_threads();
+        assert_eq!(ARRIVED.load(Ordering::SeqCst), 32);
+        if let Some((cell, index)) = out.get_mut_indexed() {
+            *cell = awkward(index.get() as i32);
         }
     }
 
@@ -200,6 +225,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     unsafe { kernels.cooperates(&stream, config, &mut out) }?;
     let expected = |i: i32| [(i + 1) % 32 * 10 + i * 10, i + 5, i.reverse_bits(), i / 2];
     assert_eq!(out.to_host_vec(&stream)?, Vec::from_iter((0..32).map(expected)));
+
+    unsafe { kernels.computes(&stream, config, &mut out) }?;
+    assert_eq!(out.to_host_vec(&stream)?, Vec::from_iter((0..32).map(awkward)));
 
     unsafe { kernels.there_and_back(&stream, config, 2, &mut out) }?;
     assert_eq!(out.to_host_vec(&stream)?[0][0], 31);

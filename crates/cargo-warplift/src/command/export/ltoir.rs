@@ -86,10 +86,10 @@ fn compile(path: &Path, ir: &str, arch: &str) -> Result<Vec<u8>> {
         };
         let add = library.get::<Add>("nvvmAddModuleToProgram")?;
         let mut status = add(program, ir.as_ptr(), ir.len(), c"rust".as_ptr());
-        for step in ["nvvmVerifyProgram", "nvvmCompileProgram"] {
-            if status == 0 {
-                status = library.get::<Step>(step)?(program, options.len() as _, options.as_ptr());
-            }
+        // `nvvmVerifyProgram` would refuse plain intrinsics that this compiles, such as `fabs`.
+        if status == 0 {
+            let compile = library.get::<Step>("nvvmCompileProgram")?;
+            status = compile(program, options.len() as _, options.as_ptr());
         }
         let (log, code) = (read("nvvmGetProgramLog")?, read("nvvmGetCompiledResult")?);
         library.get::<Handle>("nvvmDestroyProgram")?(&mut program);
