@@ -79,7 +79,8 @@ mod tests {
 
     fn inline_attributes(item: TokenStream) -> Vec<String> {
         let function: Function = syn::parse2(expand(TokenStream::new(), item)).unwrap();
-        function.attrs.iter().map(|attr| quote!(#attr).to_string().replace(' ', "")).collect()
+        let inline = function.attrs.iter().filter(|attr| attr.path().is_ident("inline"));
+        inline.map(|attr| quote!(#attr).to_string().replace(' ', "")).collect()
     }
 
     #[test]

@@ -89,7 +89,8 @@ fn import(function: ForeignItemFn, errors: &mut Errors) -> TokenStream {
     quote! {
         #(#attrs)*
         #[inline(always)]
-        #[allow(non_snake_case, clippy::missing_safety_doc, clippy::too_many_arguments)]
+        #[allow(non_snake_case, clippy::inline_always)]
+        #[allow(clippy::missing_safety_doc, clippy::too_many_arguments)]
         #vis #unsafety extern "C" fn #ident #generics(#(#inputs),*) #output #bounds #body
     }
 }
