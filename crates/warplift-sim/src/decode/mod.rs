@@ -18,11 +18,11 @@ use crate::error::{Result, bail};
 use crate::exec::observe::{self, Note};
 use crate::exec::{Class, Guard, Op, Reg, Slot, Span};
 use crate::module::{Program, Symbol};
-use crate::syntax::{FunctionDeclaration, Operand, Space, Statement, Variable, parse_body};
+use crate::syntax::{
+    FunctionDeclaration, MAX_OPS, Operand, Space, Statement, Variable, parse_body,
+};
 use crate::{Error, Parameter, isa};
 
-/// The most ops, and the most virtual registers, in one function.
-const MAX_OPS: usize = 1 << 22;
 /// The most slots that one function's registers take at once: 64 MiB for a warp.
 const MAX_SLOTS: usize = 1 << 19;
 

@@ -4,7 +4,7 @@ use super::rule::{by_type, by_width, each, narrow, on_masks, wide};
 use crate::decode::Decoder;
 use crate::error::Result;
 use crate::exec::{Class, Reg};
-use crate::syntax::Ty::*;
+use crate::syntax::Ty::{self, *};
 use crate::syntax::{Constant, Operand};
 
 /// A mask of the low `count` bits.
@@ -111,11 +111,12 @@ pub(super) fn field(d: &mut Decoder<'_>) -> Result<()> {
     match d.name {
         "bfe" => {
             let ty = d.ty(&[U32, U64, S32, S64])?;
+            let kept = place_bits(ty);
             let rule = each(move |[a, start, length, _]| {
                 // A field that passes the top of `a` goes on in its extension.
                 extend(
-                    (ty.number(a) >> (start & 0xff).min(127)) as u64,
-                    length & 0xff,
+                    (ty.number(a) >> (start & kept).min(127)) as u64,
+                    length & kept,
                     ty.is_signed(),
                 )
             });
@@ -123,9 +124,10 @@ pub(super) fn field(d: &mut Decoder<'_>) -> Result<()> {
         }
         "bfi" => {
             let ty = d.ty(&[B32, B64])?;
-            let rule = each(|[a, b, start, length]| {
-                let place = |bits: u64| bits.unbounded_shl(start as u32 & 0xff);
-                b ^ (b ^ place(a)) & place(ones(length & 0xff))
+            let kept = place_bits(ty);
+            let rule = each(move |[a, b, start, length]| {
+                let place = |bits: u64| bits.unbounded_shl((start & kept) as u32);
+                b ^ (b ^ place(a)) & place(ones(length & kept))
             });
             d.compute(rule, ty, &[ty, ty, U32, U32])
         }
@@ -142,6 +144,12 @@ pub(super) fn field(d: &mut Decoder<'_>) -> Result<()> {
             d.compute(narrow(find_set_bit), ty, &[ty; 3])
         }
     }
+}
+
+/// The bits of a field's start and length that count. PTX says 8, but for 64-bit types `ptxas`
+/// shifts by the whole word.
+fn place_bits(ty: Ty) -> u64 {
+    if ty.bits() == 64 { u32::MAX.into() } else { 0xff }
 }
 
 /// Extends the low `length` bits of `value`.

@@ -42,6 +42,8 @@ pub(super) fn decode(d: &mut Decoder<'_>) -> Result<()> {
     }
     let (to, from) = (d.ty(&TYPES)?, d.ty(&TYPES)?);
     let flushes = (to == F32 || from == F32) && d.flag("ftz");
+    // `ptxas` drops the modifier there.
+    let flushes = flushes && (to, from) != (F16, F32);
     let floats = |ty| Floats { flushes: flushes && ty == F32, ..Floats::plain(ty) };
     let (mut output, input) = (floats(to), floats(from));
     output.saturates = (to.is_integer() || matches!(to, F16 | F32 | F64)) && d.flag("sat");

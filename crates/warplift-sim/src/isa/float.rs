@@ -115,9 +115,16 @@ pub(super) fn arithmetic(d: &mut Decoder<'_>) -> Result<()> {
         None => return Err(d.bad_form()),
     };
     let is_native = floats.is_native() && rounding == Rounding::NearestEven;
+    // A GPU flushes these results even where rounding would have made them normal.
+    let flushes_first = floats.flushes
+        && ty == F32
+        && matches!((name, rounding), ("div" | "rcp", _) | ("mul", Rounding::NearestEven));
     let soft = |exact: fn([Number; 3], Rounding) -> Number| {
         floats.rule(move |bits| {
-            format.round(exact(bits.map(|x| format.unpack(x)), rounding), rounding)
+            let exact = exact(bits.map(|x| format.unpack(x)), rounding);
+            let flushed = flushes_first.then(|| format.flush(format.round(exact, Rounding::Zero)));
+            let zero = flushed.filter(|bits| bits & !format.sign() == 0);
+            zero.unwrap_or_else(|| format.round(exact, rounding))
         })
     };
     let (operands, rule) = match (name, is_native) {

@@ -1,7 +1,7 @@
 //! A module's directives, variables and function headers.
 
 use super::lexer::{Position, Token, Tokens};
-use super::{Constant, MAX_NESTING, MAX_TEXT, Space, Ty};
+use super::{Constant, MAX_NESTING, MAX_OPS, MAX_TEXT, Space, Ty};
 use crate::error::{Result, bail};
 use crate::memory::GUARD;
 
@@ -190,7 +190,7 @@ impl Tokens<'_> {
     /// Skips a body, keeping the variables that must exist before it is parsed.
     fn skip_body(&mut self, inner: &mut Vec<Variable>) -> Result<()> {
         self.expect('{')?;
-        let (mut depth, mut in_word) = (1usize, false);
+        let (mut depth, mut in_word, mut statements) = (1usize, false, 0);
         while depth > 0 {
             if !in_word && matches!(self.next, Token::Dotted("shared" | "global" | "const")) {
                 inner.extend(self.variables(false)?);
@@ -201,6 +201,13 @@ impl Tokens<'_> {
             match token {
                 Token::Punct('{') => depth += 1,
                 Token::Punct('}') => depth -= 1,
+                // Refused here, since its tree would take a hundred times the memory of its text.
+                Token::Punct(';') if statements == MAX_OPS => {
+                    return Err(
+                        self.unsupported(format_args!("a function of over {MAX_OPS} statements"))
+                    );
+                }
+                Token::Punct(';') => statements += 1,
                 Token::End => return Err(self.expected("`}`")),
                 _ => {}
             }

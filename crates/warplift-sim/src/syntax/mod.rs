@@ -18,5 +18,7 @@ pub(crate) use ty::{Space, Ty};
 
 /// The most bytes in a module.
 pub(crate) const MAX_TEXT: usize = 1 << 30;
+/// The most ops in one function, and so the most statements; also the most virtual registers.
+pub(crate) const MAX_OPS: usize = 1 << 22;
 /// The deepest nesting of scopes, parentheses and initialiser braces.
 pub(crate) const MAX_NESTING: usize = 100;

@@ -54,6 +54,29 @@ fn names_what_is_wrong() {
     }
 }
 
+#[test]
+fn refuses_text_past_its_limits_at_once() {
+    // SAFETY: zeros are UTF-8. Checking them would touch a gigabyte that the parser must not.
+    let huge = unsafe { String::from_utf8_unchecked(vec![0; (1 << 30) + 1]) };
+    let long = format!("{HEADER}.entry k() {{ {} }}", "ret;".repeat((1 << 22) + 1));
+    // A loop keeps them all live. Each takes 256 bytes in a warp.
+    let adds = (0..=1 << 18).step_by(2).map(|i| format!("add.u64 w0, w{i}, w{};", i + 1));
+    let wide = format!(
+        "{HEADER}.entry k() {{ .reg .b64 w<300000>; again: {} bra again; }}",
+        String::from_iter(adds)
+    );
+    for (text, message) in [
+        (huge, "the limit is 1073741824"),
+        (long, "over 4194304 statements"),
+        (wide, "too many registers live at once"),
+    ] {
+        let start = cpu_time::ThreadTime::now();
+        let error = decode(&text).unwrap_err();
+        assert!(error.kind() == Unsupported && error.message().contains(message), "{error:?}");
+        assert!(start.elapsed().as_secs() < 2, "{message}: it took {:?}", start.elapsed());
+    }
+}
+
 /// Whole modules for the fuzzer: every instruction and kernel of the other tests, and declarations.
 fn corpus() -> Vec<String> {
     let instructions = include_str!("../data/instructions.txt").lines();
