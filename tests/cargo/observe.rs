@@ -1,16 +1,18 @@
-//! `sanitize` and `profile`, on the one program in `tests/planted`.
+//! `sanitize` and `profile`, mostly on the one program in `tests/planted`.
 
 use std::collections::BTreeSet;
 use std::process::Command;
 use std::{env, fs};
 
 use serde_json::Value;
-use warplift_test_support::{Run, nvidia, root, warplift};
+use warplift_test_support::{Project, Run, nvidia, root, warplift};
+
+use crate::{answering, assert_has, package, script};
 
 /// `cargo warplift OPTIONS` on that program, which is given `mode`.
 fn on_planted(options: &str, mode: &str) -> Command {
     let mut command = warplift();
-    command.args(options.split(' ')).args(["-p", "warplift-planted", "--arch", "sm_90", "--"]);
+    command.args(options.split(' ')).args(["-p", "warplift-planted", "--arch", "sm_90a", "--"]);
     command.args(mode.split(' ')).env("CARGO_TERM_COLOR", "never").env_remove("WARPLIFT_SIM_ARCH");
     command
 }
@@ -64,7 +66,7 @@ fn each_planted_bug_is_found_at_its_lines_and_nothing_else_is() {
     let found = findings(&report);
     let [missed, extra] = [&expected - &found, &found - &expected];
     assert!(missed.is_empty() && extra.is_empty(), "missed {missed:#?}\nand found {extra:#?}");
-    assert!(expected.len() >= 50, "only {} cases", expected.len());
+    assert!(expected.len() >= 60, "only {} cases", expected.len());
     let names: BTreeSet<_> =
         items(&report["findings"]).filter_map(|it| it["memory"]["name"].as_str()).collect();
     assert_eq!(names, ["CELLS", "NEXT", "TABLE", "TILE", "data", "gone"].into());
@@ -98,11 +100,40 @@ fn seeds_find_a_race_that_needs_another_order_and_replay_it() {
 }
 
 #[test]
+fn both_watch_a_packages_tests() {
+    let project = Project::new("watched", "[features]\nsim = [\"warplift/sim\"]");
+    let unwritten =
+        "{ static CELL: SharedCells<u32, 1> = SharedCells::UNINIT; CELL.get(0) ^ x[0] }";
+    project.write("src/lib.rs", answering(unwritten) + "#[test] fn launches() { answer(); }");
+    let ran = project.simulated("sanitize test --lib -F sim").ran();
+    assert_eq!(ran.status.code(), Some(86), "{}", ran.stderr);
+    assert_has(&ran.stdout, "1 passed");
+    assert_has(&ran.stderr, "uninitialised memory decides an output\n  --> src/lib.rs:10:");
+    let profiled = project.simulated("profile --lib -F sim").succeeds();
+    assert_has(&profiled.stderr, "watched::kernels::compute");
+    let idle = project.simulated("sanitize --lib -F sim -- --list").fails();
+    assert_has(&idle.stderr, "no kernel ran");
+}
+
+#[test]
+fn on_a_gpu_the_program_runs_under_nvidias_sanitizer() {
+    let project = package("on-gpu", "x[0]");
+    let body = "echo \"$1 $2 $3 $4 $6\"; shift 4; \"$@\"; exit 86";
+    let stand_in = script(&project, "bin/compute-sanitizer", body);
+    let path = format!("{}:{}", stand_in.parent().unwrap().display(), env::var("PATH").unwrap());
+    let mut sanitize = project.warplift("sanitize --gpu --tool racecheck --profile dev -- word");
+    let ran = sanitize.env("PATH", path).on_test_driver().env_remove("WARPLIFT_DEVICE").ran();
+    assert_eq!(ran.stdout, "--tool racecheck --error-exitcode 86 word\n7", "{}", ran.stderr);
+    assert_eq!(ran.status.code(), Some(86));
+}
+
+#[test]
 fn names_a_bad_option() {
     for (options, complaint) in [
         ("sanitize --tool leakcheck", "there is no tool `leakcheck`"),
         ("sanitize --seeds 0", "`--seeds` takes a whole number from 1"),
         ("sanitize --gpu --json", "are for the simulator"),
+        ("sanitize --gpu --tool memcheck,racecheck", "one tool at a time"),
         ("profile --sample half", "`--sample` takes a whole number from 1"),
     ] {
         assert!(on_planted(options, "bugs").fails().stderr.contains(complaint), "{options}");

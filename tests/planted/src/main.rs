@@ -14,6 +14,7 @@ mod waits;
 use std::thread::Scope;
 
 use warplift::prelude::*;
+use warplift::{TmaLayout, tma::TmaDescriptor};
 
 /// Words in each buffer.
 const WORDS: usize = 256;
@@ -35,6 +36,8 @@ struct It {
     fresh: *mut u32,
     /// A buffer that, with the bug, has been freed.
     gone: *mut u32,
+    /// Describes `data`, in tiles of 32 words.
+    map: *const TmaDescriptor,
 }
 
 impl It {
@@ -58,10 +61,10 @@ mod kernels {
     use super::*;
 
     #[inline(always)]
-    fn it(off: usize, [data, out, fresh, gone]: [*mut u32; 4]) -> It {
+    fn it(off: usize, [data, out, fresh, gone, map]: [*mut u32; 5]) -> It {
         let (thread, block) = (thread::threadIdx_x() as usize, thread::blockIdx_x() as usize);
         let index = block * thread::blockDim_x() as usize + thread;
-        It { bug: off != 0, off, thread, block, index, data, out, fresh, gone }
+        It { bug: off != 0, off, thread, block, index, data, out, fresh, gone, map: map.cast() }
     }
 
     #[kernel]
@@ -72,8 +75,9 @@ mod kernels {
         out: *mut u32,
         fresh: *mut u32,
         gone: *mut u32,
+        map: *mut u32,
     ) {
-        case(it(off, [data, out, fresh, gone]));
+        case(it(off, [data, out, fresh, gone, map]));
     }
 
     #[kernel]
@@ -85,8 +89,23 @@ mod kernels {
         out: *mut u32,
         fresh: *mut u32,
         gone: *mut u32,
+        map: *mut u32,
     ) {
-        case(it(off, [data, out, fresh, gone]));
+        case(it(off, [data, out, fresh, gone, map]));
+    }
+
+    #[kernel]
+    #[cooperative_launch]
+    pub unsafe fn cooperative<F: Fn(It) + Copy>(
+        case: F,
+        off: usize,
+        data: *mut u32,
+        out: *mut u32,
+        fresh: *mut u32,
+        gone: *mut u32,
+        map: *mut u32,
+    ) {
+        case(it(off, [data, out, fresh, gone, map]));
     }
 }
 
@@ -96,7 +115,7 @@ struct Cases<'scope, 'env> {
     bug: bool,
 }
 
-type Launch<'a> = dyn Fn(&kernels::LoadedModule, &CudaStream, [*mut u32; 4]) -> Result<(), DriverError>
+type Launch<'a> = dyn Fn(&kernels::LoadedModule, &CudaStream, [*mut u32; 5]) -> Result<(), DriverError>
     + Send
     + 'a;
 
@@ -107,16 +126,24 @@ fn config(blocks: u32, threads: u32) -> LaunchConfig {
 impl Cases<'_, '_> {
     fn run(&self, blocks: u32, threads: u32, case: impl Fn(It) + Copy + Send + 'static) {
         let (config, off) = (config(blocks, threads), self.bug.into());
-        self.start(Box::new(move |module, stream, [a, b, c, d]| unsafe {
-            module.plain(stream, config, case, off, a, b, c, d)
+        self.start(Box::new(move |module, stream, [a, b, c, d, e]| unsafe {
+            module.plain(stream, config, case, off, a, b, c, d, e)
         }));
     }
 
     /// Runs a cluster of two warps, each a block.
     fn run_paired(&self, case: impl Fn(It) + Copy + Send + 'static) {
         let off = self.bug.into();
-        self.start(Box::new(move |module, stream, [a, b, c, d]| unsafe {
-            module.paired(stream, config(2, 32), case, off, a, b, c, d)
+        self.start(Box::new(move |module, stream, [a, b, c, d, e]| unsafe {
+            module.paired(stream, config(2, 32), case, off, a, b, c, d, e)
+        }));
+    }
+
+    /// Runs three blocks of a warp each, in a cooperative launch.
+    fn run_cooperative(&self, case: impl Fn(It) + Copy + Send + 'static) {
+        let off = self.bug.into();
+        self.start(Box::new(move |module, stream, [a, b, c, d, e]| unsafe {
+            module.cooperative(stream, config(3, 32), case, off, a, b, c, d, e)
         }));
     }
 
@@ -129,7 +156,10 @@ impl Cases<'_, '_> {
             let zeroed = || DeviceBuffer::<u32>::zeroed(&stream, WORDS).unwrap();
             let fresh = unsafe { DeviceBuffer::uninitialized_async(&stream, WORDS) }.unwrap();
             let mut buffers = vec![zeroed(), zeroed(), fresh, zeroed()];
-            let addresses = [0, 1, 2, 3].map(|index| buffers[index].cu_deviceptr() as *mut u32);
+            let map = TmaLayout::new([WORDS], [32]).describe(&buffers[0]).unwrap();
+            let map = DeviceBuffer::from_host(&stream, &[map]).unwrap();
+            let [a, b, c, d] = [0, 1, 2, 3].map(|index| buffers[index].cu_deviceptr());
+            let addresses = [a, b, c, d, map.cu_deviceptr()].map(|it| it as *mut u32);
             buffers.truncate(4 - usize::from(bug));
             launch(&module, &stream, addresses).unwrap();
             let outcome = stream.synchronize();
@@ -149,6 +179,7 @@ fn main() {
                 races::plain,
                 races::ordered,
                 races::copies,
+                races::crowds,
                 waits::all,
             ]
             .iter()

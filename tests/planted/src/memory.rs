@@ -151,6 +151,11 @@ pub fn undefined(cases: &Cases) {
         let word = it.fresh.add(it.index).read_volatile(); //^
         *it.out.add(it.index) = (word & 0xffff << it.off) + 1; //~ uninitialised
     });
+    cases.run(1, 1, |it| unsafe {
+        fill_fresh(it);
+        let value = *it.fresh;
+        eprintln!("a kernel prints {value}"); //~ uninitialised
+    });
 
     // No bugs: a load that only some lanes use, and copies of padding and of an unused variant.
     cases.run(1, 64, |it| {

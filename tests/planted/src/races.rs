@@ -6,7 +6,7 @@ use warplift::async_copy::*;
 use warplift::atomic::{AtomicOrdering::*, BlockAtomicU32, DeviceAtomicU32};
 use warplift::barrier::*;
 use warplift::prelude::*;
-use warplift::{cluster, threadfence, threadfence_block, tma};
+use warplift::{cluster, grid, threadfence, threadfence_block, tma, wgmma};
 
 use crate::{Cases, It};
 
@@ -173,6 +173,15 @@ pub fn ordered(cases: &Cases) {
             flag(it).store(0, Release);
         }
     });
+    cases.run_cooperative(|it| unsafe {
+        *it.data.add(it.index) = 1; //^
+        if it.bug {
+            sync_threads()
+        } else {
+            grid::sync()
+        }
+        it.give(*it.data.add(95 - it.index)); //~ race
+    });
     cases.run_paired(|it| unsafe {
         clear(it);
         cluster::cluster_sync();
@@ -264,6 +273,83 @@ pub fn copies(cases: &Cases) {
         }
         *black_box(tile()) = 1; //~ race
         tma::cp_async_bulk_wait_group(0);
+    });
+    // The second tile is not announced, so the wait does not cover it.
+    cases.run(1, 1, |it| unsafe {
+        prepare(it, 1);
+        mbarrier_arrive_expect_tx(&raw const READY, 1, 256 >> it.off);
+        tma::cp_async_bulk_tensor_1d_g2s(tile().cast(), it.map, 0, &raw mut READY);
+        if it.bug {
+            wait();
+        }
+        tma::cp_async_bulk_tensor_1d_g2s(tile().add(32).cast(), it.map, 32, &raw mut READY); //^
+        wait();
+        it.give(*tile().add(40)); //~ race
+    });
+    cases.run(2, 1, |it| unsafe {
+        clear(it);
+        fence_proxy_async_shared_cta();
+        let corner = (it.block * (32 - 4 * it.off)) as i32;
+        tma::cp_async_bulk_tensor_1d_s2g(tile().cast(), it.map, corner); //~ race
+        tma::cp_async_bulk_commit_group();
+        tma::cp_async_bulk_wait_group(0);
+    });
+    // A group gives its matrices back to the producer while it is still multiplying them.
+    cases.run(1, 160, |it| unsafe {
+        prepare(it, 128);
+        if it.thread < 128 {
+            let (mut sums, both) =
+                ([[0.0; 8]], wgmma::make_smem_desc_swizzled(tile().cast(), 0, 0, 0));
+            wgmma::wgmma_fence();
+            wgmma::wgmma_mma::<wgmma::F16, false, false, 1>(&mut sums, both, both, true); //^
+            wgmma::wgmma_commit_group();
+            if it.bug {
+                mbarrier_arrive(&raw const READY);
+            }
+            wgmma::wgmma_wait_group::<0>();
+            if !it.bug {
+                mbarrier_arrive(&raw const READY);
+            }
+            it.give(sums[0][0].to_bits());
+        } else if it.thread == 128 {
+            wait();
+            *black_box(tile()) = 0; //~ race
+        }
+    });
+}
+
+/// A word has many readers, and its next writer waits for all but some in the middle.
+pub fn crowds(cases: &Cases) {
+    cases.run(1, 32, |it| {
+        clear(it);
+        it.give(CELLS.get(0)); //^
+        if !it.bug || it.thread != 9 {
+            warp::sync_mask(!((it.off as u32) << 9));
+        }
+        if it.thread == 0 {
+            CELLS.set(0, 1); //~ race
+        }
+    });
+    cases.run(1, 96, |it| unsafe {
+        prepare(it, 96 - 32 * it.off as u32);
+        it.give(CELLS.get(0)); //^
+        if !it.bug || it.thread / 32 != 1 {
+            mbarrier_arrive(&raw const READY);
+        }
+        if it.thread == 0 {
+            wait();
+            CELLS.set(0, 1); //~ race
+        }
+    });
+    cases.run(3, 1, |it| unsafe {
+        it.give(*it.data); //^
+        if !it.bug || it.block != 1 {
+            flag(it).fetch_add(1, Release);
+        }
+        if it.block == 0 {
+            while flag(it).load(Acquire) != 3 - it.off as u32 {}
+            *it.data = 1; //~ race
+        }
     });
 }
 

@@ -153,6 +153,7 @@ fn cells_hold_any_plain_type() {
     check_threads(line(2, 64, 0), device, |i| digest(values(i ^ 63)));
 }
 
+/// `cargo xtask sanitize` expects to find this read.
 #[test]
 fn a_cell_that_nobody_wrote_has_one_value() {
     static NEVER_WRITTEN: SharedCells<u32, 4> = SharedCells::UNINIT;
@@ -251,7 +252,12 @@ fn indexing_an_array_is_checked() {
 #[test]
 fn indexing_cells_is_checked() {
     static CELLS: SharedCells<u32, 7> = SharedCells::UNINIT;
-    check_panics(line(1, 8, 0), "the len is 7 but the index is 7", |i| CELLS.get(i as usize));
+    check_panics(line(1, 8, 0), "the len is 7 but the index is 7", |i| {
+        if i < 7 {
+            CELLS.set(i as usize, i);
+        }
+        CELLS.get(i as usize)
+    });
 }
 
 #[test]

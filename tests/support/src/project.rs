@@ -87,6 +87,13 @@ impl Project {
         self.command(tool(), args)
     }
 
+    /// The same, in a project that has the simulator: it runs the kernels, and is built in haste.
+    pub fn simulated(&self, args: &str) -> Command {
+        let mut command = self.warplift(args);
+        command.on_simulator().env("RUSTC_WRAPPER", root().join("xtask/quick-simulator.sh"));
+        command
+    }
+
     /// Plain Cargo in the project, with `args` split at spaces.
     pub fn cargo(&self, args: &str) -> Command {
         self.within(cargo(), args)

@@ -17,7 +17,7 @@ use std::{env, fs};
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use warplift_abi::image::{Image, Kernel};
+use warplift_abi::image::Kernel;
 use warplift_abi::observe::{FOLDER, TOOL};
 
 use self::source::Ptx;
@@ -46,15 +46,15 @@ struct Launch<T> {
     seen: T,
 }
 
-/// What a launch ran: its PTX, and what the program's image says of it.
+/// What a launch ran: its PTX, and what the program's image says of that text's kernels.
 struct Code {
     ptx: Rc<Ptx>,
-    image: Rc<Image>,
+    kernels: Vec<Kernel>,
 }
 
 impl Code {
     fn kernel(&self, entry: &str) -> Option<&Kernel> {
-        self.image.modules.iter().flat_map(|module| &module.kernels).find(|it| it.entry == entry)
+        self.kernels.iter().find(|it| it.entry == entry)
     }
 
     /// A kernel's Rust path, where the image has it.
@@ -70,7 +70,7 @@ struct Subject {
     subcommand: &'static str,
     is_json: bool,
     modules: HashMap<String, Rc<Ptx>>,
-    images: HashMap<PathBuf, Rc<Image>>,
+    codes: HashMap<(String, PathBuf), Code>,
 }
 
 impl Subject {
@@ -83,8 +83,8 @@ impl Subject {
         let has_tests = ["--test", "--tests", "--lib", "--doc"].iter().any(|it| args.has(it));
         let subcommand = word.unwrap_or(if has_tests { "test" } else { "run" });
         args.kernels.lineinfo = true;
-        let (modules, images) = Default::default();
-        Ok(Self { project: Project::find(&args)?, args, subcommand, is_json, modules, images })
+        let (modules, codes) = Default::default();
+        Ok(Self { project: Project::find(&args)?, args, subcommand, is_json, modules, codes })
     }
 
     /// Runs it under `tool`, and gives `each` every launch that it made. Also gives their number.
@@ -121,7 +121,7 @@ impl Subject {
                 let launch: Launch<T> =
                     serde_json::from_str(&line).context("the simulator's report is damaged")?;
                 let context = self.context(folder.path(), &launch.module, &launch.program)?;
-                each(launch, &context);
+                each(launch, context);
                 launches += 1;
             }
         }
@@ -133,17 +133,21 @@ impl Subject {
         Ok((status, launches))
     }
 
-    fn context(&mut self, folder: &Path, module: &str, program: &Path) -> Result<Code> {
+    fn context(&mut self, folder: &Path, module: &str, program: &Path) -> Result<&Code> {
         if !self.modules.contains_key(module) {
             let path = folder.join(module);
             let text =
                 fs::read_to_string(&path).with_context(|| system::could_not("read", &path))?;
             self.modules.insert(module.into(), Rc::new(Ptx::new(text)));
         }
-        // A doctest's executable is gone by now, and then only names are lost.
-        let read = || Rc::new(embed::image_in(program).ok().flatten().unwrap_or_default());
-        let image = self.images.entry(program.into()).or_insert_with(read).clone();
-        Ok(Code { ptx: self.modules[module].clone(), image })
+        Ok(self.codes.entry((module.into(), program.into())).or_insert_with(|| {
+            // A doctest's executable is gone by now, and then only names are lost.
+            let image = embed::image_in(program).ok().flatten().unwrap_or_default();
+            // PTX from elsewhere may have entries with the names of the program's own.
+            let ptx = self.modules[module].clone();
+            let own = image.modules.into_iter().find(|it| it.code == ptx.text.as_bytes());
+            Code { ptx, kernels: own.map(|it| it.kernels).unwrap_or_default() }
+        }))
     }
 }
 

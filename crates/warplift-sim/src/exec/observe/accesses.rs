@@ -3,10 +3,11 @@
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 use super::findings::{Finding, Race, Site, global_memory, shared_memory};
-use super::history::{Deed, History, Visit};
+use super::history::History;
 use super::note::{Note, Scope, Transfer};
 use super::ordering::Who;
 use super::sanitizer::Sanitizer;
+use super::stamp::{Deed, Visit};
 use super::undefined::{Cause, Origin, Taint};
 use crate::exec::access::classify;
 use crate::exec::{Access, Cx, Lanes, RANK_STRIDE, Reg, lanes};
@@ -329,7 +330,10 @@ impl Sanitizer {
     }
 
     pub(super) fn history(&mut self, region: &Region) -> &mut History {
-        let new = || History::new(region.start % ALIGNMENT + region.size.next_multiple_of(4));
+        let is_one_blocks =
+            matches!(region.home, Home::Shared { .. }) && self.ordering.cluster_size == 1;
+        let bytes = region.start % ALIGNMENT + region.size.next_multiple_of(4);
+        let new = || History::new(bytes, is_one_blocks);
         match region.home {
             Home::Shared { slot, index } => {
                 self.blocks[slot].histories[index].get_or_insert_with(new)

@@ -1,15 +1,15 @@
 //! The sanitizer's view of `mbarrier`, asynchronous copies and matrix instructions.
 //!
-//! A copy's access is stamped with a time that nothing comes after, until it is waited for. It then
-//! counts as made at that moment, by the thread that issued it.
+//! The access of a copy or a `wgmma` is stamped with a time that nothing comes after, until it is
+//! waited for. It then counts as made at that moment, by the thread that issued it.
 
 use std::collections::VecDeque;
 
 use super::accesses::{Home, Region};
-use super::history::Deed;
 use super::knowledge::{BLOCK_BITS, Known};
 use super::note::{Note, Queue, Role, Scope};
 use super::sanitizer::{Event, Sanitizer};
+use super::stamp::Deed;
 use crate::exec::{Access, Cx, Mbarrier, RANK_STRIDE, Reg, SHARED_START, lanes};
 
 /// An access by a copy that has not been waited for.
@@ -76,6 +76,7 @@ impl Sanitizer {
                 (Role::BulkStore | Role::BulkReduce, false) if is_shared => {
                     (Queue::BulkReads, touch(Scope::None, true))
                 }
+                (Role::Multiply, _) => (Queue::Multiplies, touch(Scope::None, true)),
                 (Role::BulkStore, true) => (Queue::BulkWrites, touch(Scope::None, true)),
                 (Role::BulkReduce, true) => (Queue::BulkWrites, touch(Scope::Device, false)),
                 (Role::BulkLoad, true) if is_span => {
@@ -172,9 +173,9 @@ impl Sanitizer {
 
     /// Dates an access by the clock of the block in `slot`, which issued it.
     fn land(&mut self, flight: &Flight, slot: usize) {
-        let stamps =
-            [flight.stamp, self.packing.at_time(flight.stamp, self.ordering.blocks[slot].clock)];
-        self.history(&flight.region).restamp(flight.deed, flight.offset, flight.size, stamps);
+        let (&Flight { region, deed, offset, size, stamp }, packing) = (flight, self.packing);
+        let now = self.ordering.blocks[slot].clock;
+        self.history(&region).land(packing, deed, [offset, size], stamp, now);
     }
 
     /// The slot of the block that has an mbarrier, and its address there.

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::accesses::{Home, Region};
-use super::history::{Deed, Packing};
 use super::journal::{array, quoted};
 use super::knowledge::{BLOCK_BITS, WARP_BITS};
 use super::note::Scope;
+use super::stamp::{Deed, Packing};
 use super::undefined::{Cause, Origin};
 use super::{Launch, Map};
 use crate::exec::Cx;
@@ -125,13 +125,15 @@ impl Findings {
             }
             _ => ("uninitialised", "uninitialised memory", "read here"),
         };
-        self.add((kind, cx.line(), origin.line), &mut || Finding {
-            message: format!("{value} decides {what}"),
-            sites: vec![
-                Site::here("used here", cx, lane),
-                Site { label: label.into(), lines: vec![origin.line], thread: None },
-            ],
-            memory: None,
+        self.add((kind, cx.line(), origin.line), &mut || {
+            let used = Site::here("used here", cx, lane);
+            // Registers belong to a frame, so the two have the same callers.
+            let lines = [&[origin.line], &used.lines[1..]].concat();
+            Finding {
+                message: format!("{value} decides {what}"),
+                sites: vec![used, Site { label: label.into(), lines, thread: None }],
+                memory: None,
+            }
         });
     }
 
@@ -231,8 +233,8 @@ fn describe(launch: &Launch, packing: Packing, stamps: [u64; 2], deeds: [Deed; 2
         let (stamp, deed) = (stamps[side], deeds[side]);
         let verb = if deed.writes() { "write" } else { "read" };
         let label = match packing.scope(stamp) {
-            _ if packing.time(stamp) == packing.in_flight() => {
-                format!("{when}{verb} of an asynchronous copy that has not been waited for")
+            _ if packing.is_in_flight(stamp) => {
+                format!("{when}{verb} of an asynchronous operation that has not been waited for")
             }
             Scope::None => format!("{when}{verb}"),
             Scope::Block => format!("{when}atomic {verb}, scoped to its block"),
@@ -244,7 +246,7 @@ fn describe(launch: &Launch, packing: Packing, stamps: [u64; 2], deeds: [Deed; 2
         Site { label, lines: vec![packing.line(stamp)], thread: Some(thread) }
     };
     let between = match packing.thread(stamps[0] ^ stamps[1]) {
-        0 => "a thread and its own copy",
+        0 => "a thread and its own asynchronous operation",
         apart if apart >> WARP_BITS == 0 => "lanes of one warp",
         apart if apart >> BLOCK_BITS == 0 => "warps of one block",
         _ => "blocks",

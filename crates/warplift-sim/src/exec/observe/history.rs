@@ -1,125 +1,20 @@
 //! The latest accesses to each word of one allocation or shared array.
 //!
-//! An access is one 64-bit stamp. A word keeps its last plain write, and two of each other kind, so
-//! memory is linear in the bytes touched, whatever the number of threads. Keeping two can lose a
-//! race with a third reader, and never invents one.
+//! A word keeps its last plain write, and two stamps of each other kind. Further plain readers go in
+//! its [`Crowd`] while there is room, so memory is linear in the bytes touched, whatever the number
+//! of threads. Forgetting an access can lose a race, and never invents one.
 
-use super::knowledge::{BLOCK_BITS, WARP_BITS};
-use super::note::Scope;
+use super::crowd::Crowd;
+use super::deferred::Deferred;
+use super::stamp::{Deed, Packing, Visit};
 use crate::exec::{Lanes, lanes};
 
 /// Bytes whose stamps are allocated together.
 const CHUNK: u64 = 1 << 13;
 /// The most bytes that one stamp stands for, as a power of two.
 const WIDEST: u32 = 4;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Deed {
-    Read,
-    Write,
-    AtomicRead,
-    AtomicWrite,
-}
-
-impl Deed {
-    const ALL: [Self; 4] = [Self::Read, Self::Write, Self::AtomicRead, Self::AtomicWrite];
-
-    pub fn new(writes: bool, is_atomic: bool) -> Self {
-        Self::ALL[usize::from(writes) + 2 * usize::from(is_atomic)]
-    }
-
-    pub fn writes(self) -> bool {
-        matches!(self, Self::Write | Self::AtomicWrite)
-    }
-}
-
-/// How a launch packs a stamp. From the top: time, PTX line, doubt, scope and thread.
-#[derive(Clone, Copy)]
-pub(super) struct Packing {
-    thread_bits: u32,
-    time_shift: u32,
-    cluster_size: u64,
-}
-
-impl Packing {
-    pub fn new(thread_bits: u32, lines: usize, cluster_size: u64) -> Self {
-        let time_shift = thread_bits + 3 + usize::BITS - lines.leading_zeros();
-        Self { thread_bits, time_shift: time_shift.min(63), cluster_size }
-    }
-
-    /// The time of a copy that has not completed. Every clock must stay below it.
-    pub fn in_flight(self) -> u64 {
-        u64::MAX >> self.time_shift
-    }
-
-    pub fn stamp(self, time: u64, line: u32, is_doubtful: bool, scope: Scope, thread: u64) -> u64 {
-        let middle = u64::from(line) << 3 | u64::from(is_doubtful) << 2 | scope as u64;
-        time << self.time_shift | middle << self.thread_bits | thread
-    }
-
-    pub fn time(self, stamp: u64) -> u64 {
-        stamp >> self.time_shift
-    }
-
-    pub fn at_time(self, stamp: u64, time: u64) -> u64 {
-        stamp & !(u64::MAX << self.time_shift) | time << self.time_shift
-    }
-
-    pub fn line(self, stamp: u64) -> u32 {
-        (self.at_time(stamp, 0) >> (self.thread_bits + 3)) as u32
-    }
-
-    pub fn is_doubtful(self, stamp: u64) -> bool {
-        stamp >> self.thread_bits & 4 != 0
-    }
-
-    pub fn scope(self, stamp: u64) -> Scope {
-        [Scope::None, Scope::Block, Scope::Cluster, Scope::Device]
-            [(stamp >> self.thread_bits & 3) as usize]
-    }
-
-    pub fn thread(self, stamp: u64) -> u64 {
-        stamp & !(u64::MAX << self.thread_bits)
-    }
-
-    /// Whether two accesses are atomic, each with the other's thread in its scope.
-    fn are_strong(self, a: u64, b: u64) -> bool {
-        let [x, y] = [a, b].map(|stamp| self.thread(stamp) >> BLOCK_BITS);
-        match self.scope(a).min(self.scope(b)) {
-            Scope::None => false,
-            Scope::Block => x == y,
-            Scope::Cluster => x / self.cluster_size == y / self.cluster_size,
-            Scope::Device => true,
-        }
-    }
-}
-
-/// One instruction's accesses by a warp.
-#[derive(Clone, Copy)]
-pub(super) struct Visit {
-    pub packing: Packing,
-    pub deed: Deed,
-    /// Lane 0's.
-    pub stamp: u64,
-    pub size: u64,
-    /// The times before which the warp's accesses, and the block's, are known to all their threads.
-    pub warp_floor: u64,
-    pub block_floor: u64,
-    /// An atomic whose result is used has seen the writes before it, and stands for them.
-    pub observes: bool,
-}
-
-impl Visit {
-    /// Whether `old` comes before `new` for one of the common reasons. An empty stamp does.
-    #[inline(always)]
-    fn follows(&self, old: u64, new: u64) -> bool {
-        use std::hint::select_unpredictable as pick;
-        let apart = self.packing.thread(old ^ new);
-        let far = pick(apart >> BLOCK_BITS == 0, self.block_floor, 1);
-        let near = pick(apart == 0, self.packing.in_flight(), self.warp_floor);
-        self.packing.time(old) < pick(apart >> WARP_BITS == 0, near, far)
-    }
-}
+/// The bytes that the crowds of one history may take.
+const ROOM: usize = 16 << 20;
 
 /// An earlier access that conflicts with a lane's, unless some other knowledge orders them.
 pub(super) struct Clash {
@@ -134,26 +29,47 @@ struct Chunk {
     shift: u32,
     /// For each deed, two planes of stamps, which are empty until they are needed.
     planes: [[Vec<u64>; 2]; 4],
+    /// The plain readers that those have no place for. It too is empty until it is needed.
+    crowds: Vec<Crowd>,
 }
 
 pub(super) struct History {
     bytes: u64,
     chunks: Vec<Option<Box<Chunk>>>,
+    room: usize,
+    deferred: Deferred,
+    /// The time of the latest write, and how many writes are in flight.
+    written: u64,
+    flying: usize,
+    /// Whether all accesses are one block's, so that its barrier orders them all.
+    is_one_blocks: bool,
 }
 
 impl History {
-    pub fn new(bytes: u64) -> Self {
-        Self { bytes: bytes.next_multiple_of(1 << WIDEST), chunks: Vec::new() }
+    pub fn new(bytes: u64, is_one_blocks: bool) -> Self {
+        let bytes = bytes.next_multiple_of(1 << WIDEST);
+        Self {
+            bytes,
+            chunks: Vec::new(),
+            room: ROOM,
+            deferred: Deferred::default(),
+            written: 0,
+            flying: 0,
+            is_one_blocks,
+        }
     }
 
-    fn chunk(&mut self, offset: u64) -> &mut Chunk {
+    /// The chunk that holds `offset`, and the room that is left for crowds.
+    fn chunk(&mut self, offset: u64) -> (&mut Chunk, &mut usize) {
         let index = (offset / CHUNK) as usize;
         if self.chunks.len() <= index {
             self.chunks.resize_with(index + 1, || None);
         }
         let bytes = CHUNK.min(self.bytes - index as u64 * CHUNK);
-        let new = || Box::new(Chunk { bytes, shift: WIDEST, planes: Default::default() });
-        self.chunks[index].get_or_insert_with(new)
+        let new = || {
+            Box::new(Chunk { bytes, shift: WIDEST, planes: Default::default(), crowds: Vec::new() })
+        };
+        (self.chunks[index].get_or_insert_with(new), &mut self.room)
     }
 
     /// Adds the accesses of `mask`, none of which crosses a multiple of 32 bytes.
@@ -164,12 +80,47 @@ impl History {
         mask: u32,
         clashes: &mut Vec<Clash>,
     ) {
+        let floor = self.forget(visit);
+        if !visit.deed.writes() && self.written < floor && self.flying == 0 {
+            if self.deferred.add(visit, offsets, mask) {
+                return;
+            }
+            // Memory that is read so much between writes is not worth its crowds.
+            (self.room, self.written) = (0, u64::MAX);
+        }
+        self.catch_up(visit, clashes);
+        self.record(visit, offsets, mask, clashes);
+    }
+
+    /// Gives the time before which all is known to come before `visit`, and drops such reads.
+    fn forget(&mut self, visit: &Visit) -> u64 {
+        let floor = if self.is_one_blocks { visit.block_floor } else { 1 };
+        self.deferred.forget_before(floor);
+        floor
+    }
+
+    /// Records the reads that were put off, since `visit` can't be.
+    fn catch_up(&mut self, visit: &Visit, clashes: &mut Vec<Clash>) {
+        match visit.packing.is_in_flight(visit.stamp) {
+            _ if !visit.deed.writes() => {}
+            true => self.flying += 1,
+            false => self.written = visit.packing.time(visit.stamp),
+        }
+        if !self.deferred.is_empty() {
+            for (read, offsets, mask) in std::mem::take(&mut self.deferred).reads() {
+                self.record(read, &offsets, mask, clashes);
+            }
+        }
+    }
+
+    fn record(&mut self, visit: &Visit, offsets: &Lanes<u64>, mask: u32, clashes: &mut Vec<Clash>) {
         let (mut places, mut count) = ([(0, 0); 32], 0);
         for lane in lanes(mask) {
             (places[count], count) = ((offsets[lane] as usize, lane), count + 1);
         }
         for run in places[..count].chunk_by(|a, b| a.0 ^ b.0 < CHUNK as usize) {
-            self.chunk(run[0].0 as u64).visit(visit, run, clashes);
+            let (chunk, room) = self.chunk(run[0].0 as u64);
+            chunk.visit(visit, run, room, clashes);
         }
     }
 
@@ -181,24 +132,40 @@ impl History {
         lane: usize,
         clashes: &mut Vec<Clash>,
     ) {
+        self.forget(visit);
+        self.catch_up(visit, clashes);
         for (offset, size) in pieces(offset, visit.size) {
-            self.chunk(offset).visit(
-                &Visit { size, ..*visit },
-                &[(offset as usize, lane)],
-                clashes,
-            );
+            let (chunk, room) = self.chunk(offset);
+            chunk.visit(&Visit { size, ..*visit }, &[(offset as usize, lane)], room, clashes);
         }
     }
 
-    /// Replaces the stamp `old` with `new` in a range, as a copy completes.
-    pub fn restamp(&mut self, deed: Deed, offset: u64, size: u64, [old, new]: [u64; 2]) {
+    /// Gives the access in flight that has the stamp `old` its `time`, as it completes.
+    pub fn land(
+        &mut self,
+        packing: Packing,
+        deed: Deed,
+        [offset, size]: [u64; 2],
+        old: u64,
+        time: u64,
+    ) {
+        if deed.writes() {
+            (self.written, self.flying) = (time, self.flying - 1);
+        }
+        let new = packing.at_time(old, time);
         for (offset, size) in pieces(offset, size) {
-            let Chunk { shift, planes, .. } = self.chunk(offset);
+            let (Chunk { shift, planes, crowds, .. }, room) = self.chunk(offset);
             let cells =
                 ((offset % CHUNK) >> *shift) as usize..((offset % CHUNK + size) >> *shift) as usize;
             let stamps =
                 planes[deed as usize].iter_mut().filter_map(|it| it.get_mut(cells.clone()));
             stamps.flatten().filter(|stamp| **stamp == old).for_each(|stamp| *stamp = new);
+            for crowd in crowds.get_mut(cells).filter(|_| deed == Deed::Read).into_iter().flatten()
+            {
+                if crowd.remove(old) {
+                    crowd.add(packing, new, room);
+                }
+            }
         }
     }
 }
@@ -216,22 +183,34 @@ fn pieces(mut offset: u64, size: u64) -> impl Iterator<Item = (u64, u64)> {
 impl Chunk {
     /// Splits each stamp until one stands for `1 << shift` bytes.
     #[cold]
-    fn refine(&mut self, shift: u32) {
+    fn refine(&mut self, shift: u32, room: &mut usize) {
         let copies = 1 << (std::mem::replace(&mut self.shift, shift) - shift);
         for plane in self.planes.as_flattened_mut() {
             *plane = plane.iter().flat_map(|&stamp| std::iter::repeat_n(stamp, copies)).collect();
         }
+        let bytes = copies * self.crowds.iter().map(Crowd::bytes).sum::<usize>();
+        let crowds = std::mem::take(&mut self.crowds).into_iter();
+        if let Some(left) = room.checked_sub(bytes) {
+            *room = left;
+            self.crowds = crowds.flat_map(|crowd| std::iter::repeat_n(crowd, copies)).collect();
+        }
     }
 
     /// `places` are offsets in the allocation, each with its lane.
-    fn visit(&mut self, visit: &Visit, places: &[(usize, usize)], clashes: &mut Vec<Clash>) {
+    fn visit(
+        &mut self,
+        visit: &Visit,
+        places: &[(usize, usize)],
+        room: &mut usize,
+        clashes: &mut Vec<Clash>,
+    ) {
         let shift =
             places.iter().fold(visit.size as usize, |bits, it| bits | it.0).trailing_zeros();
         if shift < self.shift {
-            self.refine(shift);
+            self.refine(shift, room);
         }
         for part in 0..(visit.size >> self.shift) as usize {
-            self.visit_cells(visit, places, part, clashes);
+            self.visit_cells(visit, places, part, room, clashes);
         }
     }
 
@@ -240,6 +219,7 @@ impl Chunk {
         visit: &Visit,
         places: &[(usize, usize)],
         part: usize,
+        room: &mut usize,
         clashes: &mut Vec<Clash>,
     ) {
         let (shift, length, visit) = (self.shift, (self.bytes >> self.shift) as usize, *visit);
@@ -260,6 +240,11 @@ impl Chunk {
                 }
             }
         }
+        if visit.deed.writes() && !self.crowds.is_empty() {
+            for (cell, new) in cells() {
+                self.crowds[cell].drain().for_each(|stamp| check(Deed::Read, stamp, new));
+            }
+        }
         let [first, second] = &mut self.planes[visit.deed as usize];
         if first.is_empty() {
             *first = vec![0; length];
@@ -270,12 +255,24 @@ impl Chunk {
             }
             return;
         }
-        let is_in_flight = visit.packing.time(visit.stamp) == visit.packing.in_flight();
+        let lists = visit.deed == Deed::Read && *room != 0;
+        let mut list = |cell: usize, stamp| {
+            if self.crowds.is_empty() {
+                self.crowds = vec![Crowd::default(); length];
+                *room = room.saturating_sub(length * size_of::<Crowd>());
+            }
+            self.crowds[cell].add(visit.packing, stamp, room);
+        };
+        let is_in_flight = visit.packing.is_in_flight(visit.stamp);
         for (cell, new) in cells() {
             let kept = first[cell];
-            if visit.observes || is_in_flight || visit.follows(kept, new) {
+            let follows = visit.follows(kept, new);
+            if follows || visit.observes || is_in_flight {
                 first[cell] = new;
                 second.get_mut(cell).filter(|_| visit.observes).map(std::mem::take);
+                if lists && !follows && kept != new {
+                    list(cell, kept);
+                }
                 continue;
             }
             if second.is_empty() {
@@ -283,8 +280,12 @@ impl Chunk {
             }
             // Threads that are far apart are the least likely both to come before a later write.
             let (other, distance) = (second[cell], |stamp| visit.packing.thread(stamp ^ kept));
-            let is_better = visit.follows(other, new) | (distance(new) >= distance(other));
+            let follows = visit.follows(other, new);
+            let is_better = follows | (distance(new) >= distance(other));
             second[cell] = std::hint::select_unpredictable(is_better, new, other);
+            if lists && !follows {
+                list(cell, other ^ new ^ second[cell]);
+            }
         }
     }
 }

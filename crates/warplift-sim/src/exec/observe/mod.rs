@@ -5,6 +5,8 @@
 
 mod accesses;
 mod asynchronous;
+mod crowd;
+mod deferred;
 mod findings;
 mod history;
 mod journal;
@@ -13,6 +15,7 @@ mod note;
 mod ordering;
 mod profiler;
 mod sanitizer;
+mod stamp;
 mod study;
 mod undefined;
 

@@ -50,12 +50,13 @@ pub(super) struct Transfer {
     pub is_piece: bool,
 }
 
-/// The groups of asynchronous copies that a thread can wait for.
+/// The groups of asynchronous operations that a thread can wait for.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Queue {
     Copies,
     BulkReads,
     BulkWrites,
+    Multiplies,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -70,6 +71,8 @@ pub(super) enum Role {
     Take,
     /// A matrix instruction, which may reach memory for the whole warp.
     Matrix,
+    /// One that goes on reading until it is waited for.
+    Multiply,
     MbarrierInit,
     MbarrierArrive,
     MbarrierTest,
@@ -164,6 +167,7 @@ fn role(instruction: &Instruction<'_>, op: &Op, has: &dyn Fn(&str) -> bool) -> R
         _ => 0,
     };
     let queues: &[Queue] = match (has("bulk"), has("read")) {
+        _ if has("wgmma") => &[Queue::Multiplies],
         (false, _) => &[Queue::Copies],
         (true, true) => &[Queue::BulkReads],
         (true, false) => &[Queue::BulkReads, Queue::BulkWrites],
@@ -172,13 +176,14 @@ fn role(instruction: &Instruction<'_>, op: &Op, has: &dyn Fn(&str) -> bool) -> R
         "fence" | "membar" => Role::Fence,
         "shfl" | "vote" | "match" | "redux" if op.written == 0 => Role::Offer,
         "shfl" | "vote" | "match" | "redux" => Role::Take,
-        "ldmatrix" | "stmatrix" | "movmatrix" | "mma" | "wmma" | "wgmma" => Role::Matrix,
+        "ldmatrix" | "stmatrix" | "movmatrix" | "mma" | "wmma" => Role::Matrix,
+        "wgmma" if has("mma_async") => Role::Multiply,
         "mbarrier" if has("init") => Role::MbarrierInit,
         "mbarrier" if has("arrive") || has("arrive_drop") => Role::MbarrierArrive,
         "mbarrier" if has("test_wait") || has("try_wait") => Role::MbarrierTest,
         "mbarrier" => Role::MbarrierOther,
-        "cp" if has("commit_group") => Role::Groups(queues, true, None),
-        "cp" if has("wait_group") || has("wait_all") => {
+        "cp" | "wgmma" if has("commit_group") => Role::Groups(queues, true, None),
+        "cp" | "wgmma" if has("wait_group") || has("wait_all") => {
             Role::Groups(queues, has("wait_all"), Some(spared))
         }
         "cp" if has("reduce") => Role::BulkReduce,

@@ -2,9 +2,10 @@
 
 use super::asynchronous::{Flights, Phases};
 use super::findings::Findings;
-use super::history::{Clash, History, Packing};
+use super::history::{Clash, History};
 use super::note::{Note, Role};
 use super::ordering::{Ordering, Who};
+use super::stamp::Packing;
 use super::undefined::{self, Cause, Origin, Taint};
 use super::{Launch, Map, probe};
 use crate::Error;
@@ -240,7 +241,7 @@ impl Sanitizer {
                 Role::Transfer(it) if it.access.is_atomic && note.name != "cas" => {
                     "an atomic's operand"
                 }
-                Role::Transfer(_) | Role::Matrix => continue,
+                Role::Transfer(_) | Role::Matrix | Role::Multiply => continue,
                 Role::Offer if index == 1 => continue,
                 Role::Call if note.leads => "a call",
                 Role::Call => continue,
@@ -266,6 +267,10 @@ impl Sanitizer {
         events: &[Event],
     ) {
         let (who, live) = (cx.who(), cx.warp.live);
+        // First, since a wait for `wgmma` also tells the other warps of its group.
+        if let (Role::Groups(queues, commits, spared), true) = (note.role, note.leads) {
+            self.groups(cx, mask, queues, commits, spared);
+        }
         for &event in events {
             match event {
                 Event::Met(collective, group) if collective.name != "bar.warp.sync" => {
@@ -288,9 +293,10 @@ impl Sanitizer {
             Role::ClusterWait if self.races => {
                 self.ordering.wait_for_cluster(who, mask, cx.warp.blocked)
             }
-            Role::Groups(queues, commits, spared) => self.groups(cx, mask, queues, commits, spared),
             // The warp reaches memory as one, so which lane has which element is not known.
-            Role::Matrix if matches!(events.first(), Some(Event::Touched { .. })) => {
+            Role::Matrix | Role::Multiply
+                if matches!(events.first(), Some(Event::Touched { .. })) =>
+            {
                 self.ordering.meet(who, live, live);
                 self.follow_log(cx, (note, line), None, events);
                 self.ordering.meet(who, live, live);
