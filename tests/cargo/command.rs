@@ -74,7 +74,7 @@ fn a_new_project_passes_its_test_inside_another_workspace() {
     outer.warplift("new").arg("first try").succeeds();
     let project = Project { folder: outer.folder.join("first try") };
     project.write("Cargo.lock", std::fs::read(outer.folder.join("Cargo.lock")).unwrap());
-    let ran = project.warplift("test").on_simulator().succeeds();
+    let ran = project.simulated("test").succeeds();
     assert_has(&ran.stdout, "1 passed");
     assert_lacks(&ran.stderr, "warning");
 }

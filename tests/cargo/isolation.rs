@@ -54,8 +54,8 @@ fn assert_only_one_failed(stdout: &str) {
 
 #[test]
 fn on_the_simulator() {
-    let mut test = project("isolated-sim").warplift("test --lib -F sim -- --test-threads 1");
-    assert_only_one_failed(&test.on_simulator().fails().stdout);
+    let mut test = project("isolated-sim").simulated("test --lib -F sim -- --test-threads 1");
+    assert_only_one_failed(&test.fails().stdout);
 }
 
 #[test]

@@ -124,7 +124,7 @@ fn the_recipe_for_ci_passes_a_new_project_and_fails_a_wrong_kernel() {
     let recipe = recipe();
     let steps = recipe.lines().filter_map(|line| line.split_once("run: cargo warplift "));
     let steps: Vec<&str> = steps.map(|(_, args)| args).collect();
-    let passed = |args: &&str| project.warplift(args).on_simulator().ran().status.success();
+    let passed = |args: &&str| project.simulated(args).ran().status.success();
     assert_eq!(steps.iter().map(passed).collect::<Vec<_>>(), [true; 3], "{steps:?}");
 
     let source = fs::read_to_string(project.folder.join("src/main.rs")).unwrap();

@@ -11,7 +11,9 @@ pub static RELEASE: LazyLock<String> = LazyLock::new(|| run_tests("release"));
 
 fn run_tests(profile: &str) -> String {
     let args = ["inspect", "-p", "warplift-run-tests", "--test", "run", "--profile", profile];
-    warplift().args(args).succeeds().stdout
+    // The features are those of `cargo xtask test`, so that its builds serve.
+    let features = (profile == "dev").then_some("--no-default-features");
+    warplift().args(args).args(features).succeeds().stdout
 }
 
 /// The text of each entry and function, from its header to its closing brace.

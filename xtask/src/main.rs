@@ -6,10 +6,12 @@ mod checks;
 mod fetch;
 mod fuzz;
 mod gemm;
+mod guards;
 mod interop;
 mod pack;
 mod proxy;
 mod rebuild;
+mod sanitize;
 mod scaling;
 mod spirv;
 mod suite;
@@ -29,6 +31,7 @@ const TASKS: &[(&str, Task, &str)] = &[
     ("test-install", test::install, "Install from packages and from git, and run new projects"),
     ("test-builds", test::builds, "Try linkers, maturin, rust-analyzer and another Rust release"),
     ("test-clang", interop::clang, "Compile an exported header as CUDA with $CLANG or clang++"),
+    ("sanitize", sanitize::run, "Sanitize the suites, the examples and the benchmark"),
     ("lint", test::lint, "Check formatting, and run clippy, ruff and mypy"),
     ("pack", pack::run, "Make target/gpu-pack, which runs tests and benchmark on a GPU"),
     ("bench", bench, "Measure the ratios that the docs quote"),

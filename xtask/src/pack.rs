@@ -3,19 +3,31 @@
 use std::{env, fs};
 
 use anyhow::{Result, bail, ensure};
-use warplift_test_support::{command, root, target_dir};
+use warplift_test_support::{Run, command, root, target_dir};
 
+use crate::checks::show_whole;
 use crate::suite::Suite;
 use crate::{benchmark, interop, show};
 
 const MOST_BYTES: u64 = 50_000_000;
 
 pub fn run() -> Result<()> {
-    let with_cub = match &Vec::from_iter(env::args().skip(2))[..] {
+    make(match &Vec::from_iter(env::args().skip(2))[..] {
         [] => true,
         [flag] if flag == "--no-cub" => false,
         _ => bail!("the only option of `cargo xtask pack` is `--no-cub`"),
-    };
+    })
+}
+
+/// Runs the pack's scripts with the test driver in place of a GPU. CUB can't run on that.
+pub fn check() -> Result<()> {
+    make(false)?;
+    let script = |name: &str| command(target_dir().join("gpu-pack").join(name));
+    let tests = show_whole(script("run.sh").on_test_driver());
+    tests.and(show_whole(script("bench.sh").arg("--tiny").on_test_driver()))
+}
+
+fn make(with_cub: bool) -> Result<()> {
     let pack = target_dir().join("gpu-pack");
     let _ = fs::remove_dir_all(&pack);
     for folder in ["tests", "bench", "nvidia"] {

@@ -29,6 +29,8 @@ pub struct Suite {
     pub profiles: &'static [&'static str],
     /// What it is built for, or else nothing, for the default.
     pub archs: Vec<&'static str>,
+    /// Whether the simulator is a default feature of its package, named `sim`.
+    is_sim_optional: bool,
 }
 
 impl Suite {
@@ -47,11 +49,13 @@ impl Suite {
                     if name(target) == PORTABLE.0 {
                         archs.extend(PORTABLE.1.iter().chain(conda::home().map(|_| &"spirv")));
                     }
+                    let is_sim_optional = package["features"]["sim"].is_array();
                     suites.push(Self {
                         package: name(package),
                         name: name(target),
                         profiles,
                         archs,
+                        is_sim_optional,
                     });
                 }
             }
@@ -59,14 +63,25 @@ impl Suite {
         Ok(suites)
     }
 
+    /// Whether it has the simulator built in. That is slow to compile, and the test driver is the same
+    /// simulator, so one profile with it is enough.
+    pub fn has_simulator(&self, profile: &str) -> bool {
+        profile == "release" || !self.is_sim_optional
+    }
+
     /// `cargo warplift test` on it.
     pub fn test(&self, profile: &str) -> Command {
-        let mut command = warplift();
+        self.test_with(warplift(), profile)
+    }
+
+    /// The same, where `command` may already name a tool such as `sanitize`.
+    pub fn test_with(&self, mut command: Command, profile: &str) -> Command {
         command.args(["test", "-p", &self.package, "--test", &self.name, "--profile", profile]);
         command.args(self.archs.iter().flat_map(|arch| ["--arch", arch]));
         if self.archs.contains(&"spirv") {
             conda::add_to_path(&mut command);
         }
+        command.args((!self.has_simulator(profile)).then_some("--no-default-features"));
         if self.name != OPTIMISED_ON_THE_HOST {
             command.env("RUSTC_WRAPPER", root().join("xtask/quick-tests.sh"));
         }

@@ -12,12 +12,15 @@ use warplift_test_support::{test_driver_folder, tool};
 
 use crate::checks::{Checks, show_whole};
 use crate::suite::{PORTABLE, Suite, image};
-use crate::{amd, benchmark, fetch, gemm, proxy, show, spirv, step};
+use crate::{amd, benchmark, fetch, gemm, guards, pack, proxy, show, spirv, step};
 
-const EXAMPLES: &str = "warplift-examples";
+pub const EXAMPLES: &str = "warplift-examples";
 
 /// `ptxas` takes minutes to optimise the modules past this size, only to say that it accepts them.
 const MOST_BYTES_TO_OPTIMISE: usize = 1_000_000;
+
+/// Apart from the workspace, their dependencies keep the features that they are already built with.
+const TESTED_APART: [&[&str]; 2] = [&["xtask"], &["cargo-warplift", "warplift-compiler"]];
 
 pub fn all() -> Result<()> {
     step("the plain tests' build", || show(plain_tests().arg("--no-run")))?;
@@ -61,13 +64,18 @@ fn prepare() -> Result<()> {
 
 fn plain_tests() -> Command {
     let mut cargo = cargo();
-    cargo.args(["test", "--workspace", "--exclude", "xtask"]);
+    cargo.args(["test", "--workspace"]);
+    cargo.args(TESTED_APART.concat().iter().flat_map(|package| ["--exclude", package]));
     cargo
 }
 
 fn plain(checks: &Checks) {
-    // Alone, xtask's dependencies have the features that they were just built with.
-    checks.check("xtask's tests", || show_whole(cargo().args(["test", "--package", "xtask"])));
+    for packages in TESTED_APART {
+        let flags = packages.iter().flat_map(|package| ["--package", package]);
+        checks.check(&format!("the tests of {}", packages.join(" and ")), || {
+            show_whole(cargo().args(["test", "--no-fail-fast"]).args(flags))
+        });
+    }
     checks.check("plain tests", || show_whole(plain_tests().arg("--no-fail-fast")));
 }
 
@@ -82,8 +90,10 @@ fn release_kernels(checks: &Checks) {
         }
         Ok(())
     });
+    checks.check("the benchmark's guards", guards::check);
     checks.check("the benchmark's results, on the simulator", benchmark::check);
     checks.check("the benchmark's machine code", proxy::check);
+    checks.check("every suite and the benchmark, packed, on the test driver", pack::check);
 }
 
 fn suites(checks: &Checks, profile: &str) {
@@ -93,7 +103,11 @@ fn suites(checks: &Checks, profile: &str) {
         let Some(executable) = checks.check(&title("built"), || suite.executable(profile)) else {
             continue;
         };
-        checks.check(&title("on the simulator"), || show_whole(suite.test(profile).on_simulator()));
+        if suite.has_simulator(profile) {
+            checks.check(&title("on the simulator"), || {
+                show_whole(suite.test(profile).on_simulator())
+            });
+        }
         checks.check(&title("through ptxas"), || {
             let multiplies = assemble(&executable)?;
             ensure!(
@@ -109,11 +123,6 @@ fn suites(checks: &Checks, profile: &str) {
                 let modules = Vec::from_iter(modules.iter().filter(|it| it.is_for(target::AMDGPU)));
                 ensure!(modules.len() == 3, "there are {} code objects", modules.len());
                 modules.into_iter().try_for_each(|it| amd::check(it, profile == "release"))
-            });
-        }
-        if profile == "release" {
-            checks.check(&title("on the test driver"), || {
-                show_whole(suite.test(profile).on_test_driver())
             });
         }
     }

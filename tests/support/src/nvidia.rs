@@ -52,6 +52,7 @@ pub fn check_quickly(ptx: &str) -> Result<(), String> {
 }
 
 /// The same, but each function is assembled once, and not again for every kernel that calls it.
+/// That leaves out the checks of linking: undefined functions, and the size of shared memory.
 pub fn check_separately(ptx: &str) -> Result<(), String> {
     assemble(ptx, &["-arch", target_of(ptx), "-O0", "--compile-only"]).map(drop)
 }
