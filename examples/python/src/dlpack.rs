@@ -97,8 +97,8 @@ impl<'py> Array<'py> {
         require(tensor.flags & (READ_ONLY | COPIED) == 0, "writable")?;
         require(address.is_multiple_of(4), "aligned")?;
 
-        // SAFETY: each of these is null, or has a number for each axis.
         let axes = |at: *const i64| {
+            // SAFETY: each list is null, or has a number for each axis.
             (!at.is_null()).then(|| unsafe { slice::from_raw_parts(at, tensor.rank as usize) })
         };
         let shape = axes(tensor.shape).unwrap_or_default();
