@@ -24,6 +24,13 @@ mod kernels {
             *element = input[index.get()] + amount;
         }
     }
+
+    /// Its use of the buffer counts as shared, which is another kind than a plain read.
+    #[kernel]
+    pub fn poll(input: &[u32]) {
+        // SAFETY: the pointer is a reference's.
+        unsafe { std::ptr::read_volatile(&raw const input[0]) };
+    }
 }
 
 /// Says why the test can't run here, unless `has`.

@@ -1,7 +1,7 @@
 //! Buffers change hands in place, and each library's work waits for the other's on every stream.
 
 use cudarc::driver::{self as theirs, DevicePtr};
-use warplift::DriverError;
+use warplift::{DriverError, LaunchConfig};
 use warplift_cudarc::Bridge;
 
 use crate::{Rig, their_download, their_upload};
@@ -89,6 +89,14 @@ fn lent_buffers_keep_their_order_across_streams() {
 }
 
 #[test]
+fn another_stream_of_theirs_waits_for_our_writer() {
+    let Some(rig) = Rig::new() else { return };
+    let (input, mut out, reader) = (rig.upload(&[1]), rig.upload(&[0]), rig.their_new_stream());
+    rig.add(&rig.new_stream(), &input, 10, &mut out).unwrap();
+    assert_eq!(rig.bridge.scope(|scope| their_download(&reader, &scope.lend(&out).unwrap())), [11]);
+}
+
+#[test]
 fn a_stream_of_ours_does_as_well_and_outlives_its_handles() {
     let Some(first) = Rig::new() else { return };
     let rig = Rig::over(Bridge::from_warplift(&first.new_stream()).unwrap());
@@ -109,11 +117,11 @@ fn a_stream_of_ours_does_as_well_and_outlives_its_handles() {
 fn a_reader_within_a_loan_does_not_hide_cudarc_from_the_next_writer() {
     let Some(rig) = Rig::new() else { return };
     let [reader, writer] = [(); 2].map(|()| rig.new_stream());
-    let (mut lent, mut unused) = (rig.upload(&[3]), rig.upload(&[0]));
+    let mut lent = rig.upload(&[3]);
     let mut copy = their_upload(rig.bridge.cudarc(), &[0]);
     rig.bridge.scope(|scope| {
         let view = scope.lend(&lent).unwrap();
-        rig.add(&reader, &lent, 0, &mut unused).unwrap();
+        rig.kernels.poll_checked(&reader, LaunchConfig::for_num_elems(1), &lent).unwrap();
         rig.bridge.cudarc().memcpy_dtod(&view, &mut copy).unwrap();
     });
     lent.zero_async(&writer).unwrap();
