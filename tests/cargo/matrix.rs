@@ -66,7 +66,7 @@ fn the_published_crates_have_whole_documentation() {
 }
 
 #[test]
-#[ignore = "run `cargo xtask test-builds`"]
+#[ignore = "needs micromamba: `.ci/run` and `cargo xtask test-builds` run it"]
 fn the_workflows_pass_actionlint() {
     let project = Project::empty("workflows");
     project.write("recipe.yml", recipe());

@@ -133,7 +133,7 @@ pub fn install() -> Result<()> {
 }
 
 pub fn builds() -> Result<()> {
-    slow_cargo_tests(&["--skip", "install::"])
+    slow_cargo_tests(&["editors::", "matrix::", "python::"])
 }
 
 /// Runs those of the `#[ignore]`d tests in `tests/cargo` that pass the filter.

@@ -237,14 +237,16 @@ impl Unit {
         // Cargo reads only the first rule.
         let escaped =
             |file: &PathBuf| format!(" {}", file.display().to_string().replace(' ', "\\ "));
-        let more: String = linked.unwrap_or_default().iter().map(escaped).collect();
+        let mut more: String = linked.unwrap_or_default().iter().map(escaped).collect();
+        if self.is_plain && linked.is_some() {
+            // No command has set the variable that stands for the tool and the options.
+            more += &escaped(&env::current_exe()?);
+            new += &plain::dependency_on_options();
+        }
         new.insert_str(new.find('\n').unwrap_or_default(), &more);
         for name in [Some(RECIPE_VARIABLE), linked.map(|_| KERNELS_VARIABLE)].iter().flatten() {
             let value = env::var(name).map(|value| format!("={value}")).unwrap_or_default();
             new += &format!("# env-dep:{name}{value}\n");
-        }
-        if self.is_plain && linked.is_some() {
-            new = plain::watch_options_and_tool(&new)?;
         }
         system::write(&self.dep_info, new)
     }

@@ -42,13 +42,10 @@ pub fn print_version(compiler: &[OsString]) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// A linked crate's dep-info, amended so that new options or a new tool link it again.
-pub fn watch_options_and_tool(dep_info: &str) -> Result<String> {
-    let tool = env::current_exe()?.display().to_string().replace(' ', "\\ ");
-    // Cargo reads the files of the first rule alone.
-    let (rule, rest) = dep_info.split_once('\n').context("the dep-info has no rule")?;
+/// The line of dep-info by which new options link a crate again.
+pub fn dependency_on_options() -> String {
     let escape =
         |text: String| text.replace('\\', "\\\\").replace('\n', "\\n").replace('\r', "\\r");
     let flags = env::var(FLAGS_VARIABLE).map(|it| format!("={}", escape(it))).unwrap_or_default();
-    Ok(format!("{rule} {tool}\n{rest}# env-dep:{FLAGS_VARIABLE}{flags}\n"))
+    format!("# env-dep:{FLAGS_VARIABLE}{flags}\n")
 }
