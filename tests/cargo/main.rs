@@ -11,6 +11,7 @@ mod linkage;
 mod linking;
 mod matrix;
 mod observe;
+mod opencl;
 mod options;
 mod packages;
 mod plain;

@@ -160,3 +160,23 @@ fn maths_is_accurate() {
         assert!(page[13].abs_diff(double.to_bits()) <= 1, "exp({x}) as an `f64`");
     }
 }
+
+/// LLVM has integers of each of these widths in such code, and arithmetic on them.
+#[test]
+fn bytes_of_every_odd_count_are_compared_and_turned() {
+    #[inline(never)]
+    fn turned<const N: usize>(mut bytes: [u8; N], other: [u8; N]) -> ([u8; N], bool) {
+        bytes.reverse();
+        (bytes, bytes == other)
+    }
+    fn take<const N: usize>(word: u128) -> [u8; N] {
+        std::array::from_fn(|at| (word >> (8 * at)) as u8 & 0x81)
+    }
+    same(&noise::<2>(40), |&[a, b], log| {
+        let (x, y) = (u128::from(a) << 64 | u128::from(b), u128::from(a.swap_bytes()));
+        log!(log, turned::<3>(take(x), take(y)), turned::<5>(take(x), take(y)));
+        log!(log, turned::<6>(take(x), take(y)), turned::<7>(take(x), take(y)));
+        log!(log, take::<11>(x) == take::<11>(black_box(x ^ 1 << (b % 128))));
+        log!(log, black_box(a as u16) as u32 + a as u8 as u32, (0..x % 50).step_by(3).count());
+    });
+}

@@ -1,5 +1,6 @@
 //! The core that every target has: the same kernels on NVIDIA's GPUs, AMD's and OpenCL devices.
 
+mod barriers;
 #[path = "../differential.rs"]
 mod differential;
 #[path = "../harness.rs"]
@@ -9,4 +10,6 @@ mod language;
 mod launches;
 mod memory;
 mod panics;
+#[path = "../runtime/streams.rs"]
+mod streams;
 mod targets;

@@ -132,3 +132,22 @@ fn statics_point_to_text_and_to_one_another() {
         u32::from(node.0.as_bytes()[i as usize % node.0.len()])
     });
 }
+
+#[test]
+fn each_kind_of_memory_has_a_large_alignment() {
+    #[derive(Clone, Copy)]
+    #[repr(align(256))]
+    struct Aligned(u32);
+    static FIXED: Aligned = Aligned(5);
+    static mut SHARED: SharedArray<u8, 8, 256> = SharedArray::UNINIT;
+    let passed = Aligned(6);
+    let device = move |i| {
+        let (local, passed) = (Aligned(i), &passed);
+        sync_threads();
+        let [a, b, c] = std::hint::black_box([&FIXED, passed, &local]);
+        let pointers = [a, b, c].map(|it| std::ptr::from_ref(it).addr());
+        let low_bits = pointers.into_iter().fold((&raw const SHARED).addr(), |all, it| all | it);
+        [a.0, b.0, c.0, std::hint::black_box(low_bits) as u32 % 256]
+    };
+    check_threads(line(1, 8, 0), device, |i| [5, 6, i, 0]);
+}

@@ -48,3 +48,12 @@ fn the_others_do_not_wait_for_ever_at_a_barrier() {
     let report = error.unwrap_err().to_string();
     assert!(report.contains("the len is 2 but the index is 70"), "{report}");
 }
+
+#[test]
+fn a_panic_deep_in_a_recursion_is_reported() {
+    #[inline(never)]
+    fn count(i: u32, depth: usize) -> u32 {
+        [2, 7, 1, 8][depth] * if i < 2 { 1 } else { count(i / 2, depth + 1) ^ count(i / 3, depth) }
+    }
+    panics_as_cpu(|i| count(i, 0));
+}

@@ -1,0 +1,55 @@
+//! Barriers that not every thread comes to, and that lie in calls.
+
+use std::hint::black_box;
+
+use warplift::*;
+
+use crate::harness::{check_threads, line, try_threads};
+
+static CELLS: SharedCells<u32, 64> = SharedCells::UNINIT;
+
+/// The value of the next of the first `threads`.
+#[inline(never)]
+fn pass_round(value: u32, threads: u32) -> u32 {
+    CELLS.set(threadIdx_x() as usize, value);
+    sync_threads();
+    let next = CELLS.get(((threadIdx_x() + 1) % threads) as usize);
+    sync_threads();
+    next
+}
+
+/// A whole number of NVIDIA's warps and of AMD's waves.
+const STAYING: u32 = 64;
+
+#[test]
+fn threads_that_have_returned_are_not_waited_for() {
+    let turns = black_box(3);
+    let device = move |i: u32| match threadIdx_x() {
+        ..STAYING => (0..turns).fold(i, |value, _| pass_round(value, STAYING)),
+        _ => 7,
+    };
+    let host = |i| if i % 128 < STAYING { i / 128 * 128 + (i + 3) % STAYING } else { 7 };
+    check_threads(line(2, 128, 0), device, host);
+}
+
+#[test]
+fn a_barrier_lies_behind_a_pointer() {
+    let turns = black_box(5);
+    let device = move |i: u32| {
+        let steps: [&dyn Fn(u32) -> u32; 2] = [&|value| pass_round(value, 40), &|value| value ^ 64];
+        (0..turns).fold(i, |value, turn| black_box(steps)[turn % 2](value))
+    };
+    check_threads(line(1, 40, 0), device, |i| (i + 3) % 40);
+}
+
+#[test]
+fn a_panic_in_a_later_turn_ends_the_others_loop() {
+    let (turns, limits) = black_box((5, [9u32; 3]));
+    let error = try_threads(line(2, 64, 0), move |i| {
+        let turn = |value, turn| pass_round(value, 64) + limits[if i == 70 { turn } else { 0 }];
+        (0..turns).fold(i, turn)
+    });
+    let report = error.unwrap_err().to_string();
+    assert!(report.contains("block (1, 0, 0), thread (6, 0, 0)"), "{report}");
+    assert!(report.contains("the len is 3 but the index is 3"), "{report}");
+}
