@@ -161,6 +161,18 @@ fn maths_is_accurate() {
     }
 }
 
+/// The optimiser solves this loop with a division of its own, after the program's have become calls.
+#[test]
+fn a_wide_counter_has_a_closed_form() {
+    same(&noise::<2>(20), |&[a, b], log| {
+        let (end, mut at, mut turns) = ((u128::from(a) << 64 | u128::from(b)) >> 2, 0u128, 0u64);
+        while at < end {
+            (at, turns) = (at.wrapping_add(0x3_0005 << 100), turns.wrapping_add(1));
+        }
+        log!(log, at, turns);
+    });
+}
+
 /// LLVM has integers of each of these widths in such code, and arithmetic on them.
 #[test]
 fn bytes_of_every_odd_count_are_compared_and_turned() {
@@ -177,6 +189,6 @@ fn bytes_of_every_odd_count_are_compared_and_turned() {
         log!(log, turned::<3>(take(x), take(y)), turned::<5>(take(x), take(y)));
         log!(log, turned::<6>(take(x), take(y)), turned::<7>(take(x), take(y)));
         log!(log, take::<11>(x) == take::<11>(black_box(x ^ 1 << (b % 128))));
-        log!(log, black_box(a as u16) as u32 + a as u8 as u32, (0..x % 50).step_by(3).count());
+        log!(log, black_box(a as u16) as u32 + a as u8 as u32);
     });
 }

@@ -46,6 +46,8 @@ pub fn run(program: &Program, job: Job, out: &mut image::Module) -> Result {
         entry.spirv = spirv;
     }
     out.assembly = String::from_utf8_lossy(&assembly).into();
+    // A recursion has its stack in the code.
+    out.stacks.clear();
     out.code = bundle.encode();
     Ok(())
 }
