@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::sync::LazyLock;
 
-use warplift_test_support::{Project, Run, artifacts, command, conda, warplift};
+use warplift_test_support::{Project, Run, artifacts, command, conda, test_hip_folder, warplift};
 
 use crate::{assert_has, assert_lacks, script};
 
@@ -139,6 +139,7 @@ fn a_machine_with_no_device_says_so() {
     let doctor = |device| {
         let mut doctor = warplift();
         conda::on_pocl(conda::add_to_path(&mut doctor)).env("WARPLIFT_DEVICE", device);
+        doctor.env("LD_LIBRARY_PATH", test_hip_folder()).env("WARPLIFT_TEST_HIP", "none");
         doctor.arg("doctor").succeeds().stdout
     };
     assert_has(&doctor("opencl"), "if built with `--arch spirv`");
