@@ -29,6 +29,15 @@ pub fn check(checks: &Checks, suite: &Suite, profile: &str) {
     let title = |how: &str| format!("`{}` tests, {profile}, {how}", suite.name);
     checks.check(&title("through spirv-val"), || validate(&suite.executable(profile)?));
     checks.check(&title("on PoCL"), || show_whole(conda::on_pocl(&mut suite.test(profile))));
+    if suite.name == PORTABLE.0 {
+        // PoCL has two ways to run a block's threads, and picks this one for only some kernels.
+        checks.check(&title("on PoCL, by its other method"), || {
+            let mut test = suite.test(profile);
+            show_whole(
+                conda::on_pocl(&mut test).arg("barrier").env("POCL_WORK_GROUP_METHOD", "cbs"),
+            )
+        });
+    }
 }
 
 /// Checks every kernel of an executable.

@@ -42,6 +42,22 @@ fn a_barrier_lies_behind_a_pointer() {
     check_threads(line(1, 40, 0), device, |i| (i + 3) % 40);
 }
 
+/// Its first elements are never used, so every address in it can be made before the first barrier.
+#[test]
+fn each_thread_keeps_its_own_array_across_barriers() {
+    let turns = black_box(9);
+    let device = move |i: u32| {
+        CELLS.set(i as usize, i * i);
+        sync_threads();
+        let own: [u32; 32] = std::array::from_fn(|at| CELLS.get(i as usize / 32 * 32 + at));
+        sync_threads();
+        let value = own.get(i as usize % 32 + 8).copied().unwrap_or(i);
+        (0..turns).fold(value, |value, _| pass_round(pass_round(value, 64), 64))
+    };
+    let value = |i: u32| if i % 32 < 24 { (i + 8).pow(2) } else { i };
+    check_threads(line(1, 64, 0), device, |i| value((i + 18) % 64));
+}
+
 #[test]
 fn a_panic_in_a_later_turn_ends_the_others_loop() {
     let (turns, limits) = black_box((5, [9u32; 3]));

@@ -8,7 +8,7 @@ use super::code::{Code, Scope, half_word, is_barrier, word};
 use super::resume::keep_live_values;
 use crate::Diagnostic;
 use crate::diagnostic::Result;
-use crate::llvm::{Machine, Module, Opcode, Relation, Slot, Type, Value};
+use crate::llvm::{Machine, Module, Opcode, Relation, Slot, Type, TypeKind, Value};
 
 /// A function with no body, which an entry calls just before it returns from a fault.
 pub const STOPPED: &str = "warplift.stopped";
@@ -65,6 +65,12 @@ fn make_rounds(module: &Module, entry: Value, barriers: &[Value]) {
     let opening = start.prepend_entry();
     opening.terminator().erase();
     let code = Code::at_end(module, opening);
+    // PoCL 7.1 lets a block's threads share an array that is used only between the same two
+    // barriers, though here its contents outlive them. Cells become values, and so are safe.
+    let is_array = |it: &Value| matches!(it.allocated_type().kind(), TypeKind::Array(..));
+    for array in opening.instructions().filter(is_array).collect::<Vec<_>>() {
+        code.store(word(0), code.offset(array, 0)).aligned(8).set_volatile(true);
+    }
     let ty = Type::int(32);
     let [position, round] = [0, 1].map(|first| {
         let cell = code.alloca(ty).aligned(8);
