@@ -3,31 +3,14 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fs, iter};
+use std::{env, iter};
 
-use warplift_test_support::{Run, command, lock, target_dir};
+use warplift_test_support::{Run, command, conda, installed};
 
-/// The folder that `install` fills, unless it did so before for the same packages.
-fn installed(name: &str, packages: &[&str], install: impl FnOnce(&Path)) -> PathBuf {
-    let folder = target_dir().join("tools").join(name);
-    let _alone = lock(&format!("tool-{name}"));
-    let (stamp, wanted) = (folder.join("installed"), format!("{folder:?} {packages:?}"));
-    if !fs::read_to_string(&stamp).is_ok_and(|found| found == wanted) {
-        let _ = fs::remove_dir_all(&folder);
-        install(&folder);
-        fs::write(stamp, wanted).unwrap();
-    }
-    folder
-}
-
-/// The `bin` folder of these conda-forge packages, without their dependencies. It needs `micromamba`.
+/// The `bin` folder of these conda-forge packages, without their dependencies.
 pub fn conda(name: &str, packages: &[&str]) -> PathBuf {
-    let create =
-        "create --yes --quiet --no-deps --override-channels --channel conda-forge --prefix";
-    let install = |folder: &Path| {
-        command("micromamba").args(create.split(' ')).arg(folder).args(packages).succeeds();
-    };
-    installed(name, packages, install).join("bin")
+    let folder = conda::install(name, &[&["--no-deps"], packages].concat());
+    folder.expect("micromamba, mamba or conda is on the PATH").join("bin")
 }
 
 /// The `bin` folder of a Python environment with maturin and NumPy.

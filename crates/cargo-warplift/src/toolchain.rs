@@ -8,7 +8,11 @@ use std::process::Command;
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
-use crate::{SUPPORTED, system};
+use crate::system;
+
+/// What every refusal of a host or target ends with.
+const SUPPORTED: &str = "Warplift needs 64-bit Linux with glibc (x86-64 or AArch64), whose Rust \
+    toolchains ship libLLVM. On Windows, use WSL2; on macOS, a Linux container";
 
 /// The toolchain that is building the project.
 #[derive(Clone, Debug, Serialize, Deserialize)]

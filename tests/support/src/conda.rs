@@ -3,11 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
-use std::{env, fs};
+use std::env;
 
-use crate::{Run, command, lock, target_dir};
+use crate::{Run, command, installed};
 
-/// After a change here, rename the folder in [`home`].
 const PACKAGES: [&str; 3] = ["llvm-tools=22.1.2", "pocl-cpu=7.1", "spirv-tools=2024.3"];
 
 /// Any of these installs them, with no root, and from the mirror that it is set to use.
@@ -19,23 +18,18 @@ pub const MISSING: &str =
 
 /// Where they are installed, which is done on first use.
 pub fn home() -> Option<&'static Path> {
-    static HOME: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
-        let (home, _alone) = (target_dir().join("conda-1"), lock("conda"));
-        // An environment can't be moved, so a file says that it is whole.
-        let whole = home.join("whole");
-        if !whole.exists() {
-            let client =
-                CLIENTS.into_iter().find(|it| command(it).arg("--version").output().is_ok())?;
-            let _ = fs::remove_dir_all(&home);
-            eprintln!("  Installing {}", PACKAGES.join(" "));
-            let options =
-                ["create", "--yes", "--quiet", "--override-channels", "--channel=conda-forge"];
-            command(client).args(options).arg("--prefix").arg(&home).args(PACKAGES).succeeds();
-            fs::write(whole, "").expect("the target directory is writable");
-        }
-        Some(home)
-    });
+    static HOME: LazyLock<Option<PathBuf>> = LazyLock::new(|| install("opencl", &PACKAGES));
     HOME.as_deref()
+}
+
+/// The folder of that name that has these packages, unless there is no client to install them.
+/// The client's own options can come among them.
+pub fn install(name: &str, packages: &[&str]) -> Option<PathBuf> {
+    let client = CLIENTS.into_iter().find(|it| command(it).arg("--version").output().is_ok())?;
+    Some(installed(name, packages, |folder| {
+        let options = ["create", "--yes", "--quiet", "--override-channels", "--channel=conda-forge"];
+        command(client).args(options).arg("--prefix").arg(folder).args(packages).succeeds();
+    }))
 }
 
 /// One of the programs, such as `spirv-val` or `llvm-objdump`.

@@ -118,6 +118,19 @@ pub fn artifacts(build: &mut Command) -> Vec<Artifact> {
     messages.lines().filter_map(artifact).collect()
 }
 
+/// The folder under `target/tools` that `install` fills, unless it did so before for the same packages.
+pub fn installed(name: &str, packages: &[&str], install: impl FnOnce(&Path)) -> PathBuf {
+    let folder = target_dir().join("tools").join(name);
+    let _alone = lock(&format!("tool-{name}"));
+    let (stamp, wanted) = (folder.join("installed"), format!("{folder:?} {packages:?}"));
+    if !fs::read_to_string(&stamp).is_ok_and(|found| found == wanted) {
+        let _ = fs::remove_dir_all(&folder);
+        install(&folder);
+        fs::write(stamp, wanted).expect("the target directory is writable");
+    }
+    folder
+}
+
 /// Waits until no other process or thread holds the lock of this name. Dropping the file frees it.
 pub fn lock(name: &str) -> File {
     fs::create_dir_all(target_dir()).expect("the target directory is writable");
