@@ -1,8 +1,10 @@
 //! `cargo warplift export`, and the C++, Python and plain Cargo that load what it writes.
 
+use std::any::type_name;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicIsize, AtomicU32};
 use std::{env, fs, os};
 
 use serde_json::{Value, json};
@@ -91,6 +93,24 @@ fn cpp_launches_them_and_a_broken_contract_fails() {
 }
 
 #[test]
+fn python_knows_the_numbers_that_an_element_is_made_of() {
+    let script = "import lines, sys
+for rust in sys.argv[1:]: print(*lines._dtypes({'class': 'bytes', 'rust': rust}))";
+    let elements = [
+        (type_name::<AtomicU32>(), "u4"),
+        (type_name::<AtomicIsize>(), "i8"),
+        (type_name::<[[f32; 4]; 2]>(), "f4"),
+        ("warplift_device::atomic::DeviceAtomicF64", "f8"),
+        ("half::binary16::f16", "f2"),
+        ("half::bfloat::bf16", "V2 u2 i2"),
+        ("lines::Line", ""),
+    ];
+    let mut python = Command::new("python3");
+    python.args(["-B", "-c", script]).args(elements.map(|it| it.0)).current_dir(exported(""));
+    assert_eq!(Vec::from_iter(python.succeeds().stdout.lines()), elements.map(|it| it.1));
+}
+
+#[test]
 fn python_launches_them() {
     // The loader asks for the driver by its installed name.
     let folder = tempfile::tempdir().unwrap();
@@ -163,8 +183,13 @@ fn a_crate_ships_them_to_plain_cargo_until_its_source_changes() {
         &run().stderr,
         "could not read `gpu é/lines.kernels`, which `cargo warplift export` writes",
     );
-    export(&project).env_remove("CUDA_HOME").succeeds();
     let source = fs::read_to_string(project.folder.join("src/lib.rs")).unwrap();
+    let source = source + "pub const TABLE: &[u8] = include_bytes!(\"table.bin\");\n";
+    project.write("src/lib.rs", &source).write("src/table.bin", [1]);
+    export(&project).env_remove("CUDA_HOME").succeeds();
+    project.write("src/table.bin", [2]);
+    assert_has(&run().stderr, "are older than `src/table.bin`");
+    project.write("src/table.bin", [1]);
     project.write("src/lib.rs", format!("\u{feff}{}", source.replace('\n', "\r\n")));
     let shown = "[100, 101, 111, 112] [7, 7, 7, 7] [0.5, 0.5]\n";
     let ran = run();

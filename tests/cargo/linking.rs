@@ -91,18 +91,23 @@ unsafe extern \"C\" {
     safe fn boxed(x: Three) -> u32;
     safe fn sliced(x: &[u32]) -> u32;
     safe fn wide(x: u32) -> u32;
+    safe fn borrowed(x: Two) -> u32;
 }
+#[repr(C)]
+struct Two([f32; 2]);
 #[repr(C)]
 struct Three([u32; 3]);
 #[device]
 pub fn back(x: f32) -> f32 { x }";
-    let calls = "real(1) + short(2) + pair(3) + boxed(Three([4; 3])) + sliced(x) + wide(5)";
+    let calls = "real(1) + short(2) + pair(3) + boxed(Three([4; 3])) + sliced(x) + wide(5) \
+                 + borrowed(Two([6.0; 2]))";
     let project = calling("mismatched", r#""a.cu", "b.ptx""#, items, calls);
     let cuda = "extern \"C\" {
         __device__ unsigned real(float x) { return x; }
         __device__ unsigned short_(signed char x) { return x; }
         __device__ unsigned pair(unsigned a, unsigned b) { return a + b; }
         __device__ unsigned boxed(uint2 x) { return x.y; }
+        __device__ unsigned borrowed(const float2 &x) { return x.y; }
         __device__ float back(int);
         __global__ void k(float *out) { *out = back(1); } }";
     project.write("a.cu", cuda);
@@ -121,10 +126,18 @@ pub fn back(x: f32) -> f32 { x }";
         "a struct of 12 bytes aligned to 4 in Rust (`mismatched::Three`), and a struct of 8 bytes aligned to 8",
         "is a `&[u32]`, which can't cross: pass a pointer and a length instead",
         "and a scalar carried in 64 bits there",
+        "`borrowed` does not match its definition in `a.cu`",
         "`mismatched::back` does not match `back` in `a.cu`",
     ] {
         assert_has(&errors, error);
     }
+
+    let items = "
+pub mod r#type { #[warplift::device] pub fn dot() {} }
+pub mod other { #[warplift::device] pub fn dot() {} }
+#[device] pub fn type_dot() {}";
+    let errors = warplift(&calling("namesakes", "", items, "1"), "export").fails().stderr;
+    assert_has(&errors, "would both be `namesakes_device_type_dot` in C++");
 
     let items = "#[device] unsafe extern \"C\" { safe fn f(x: u32) -> u32; }";
     let project = calling("unlinked", r#""a.ptx", "b.ptx""#, items, "f(x[0])");

@@ -29,6 +29,7 @@ mod kernels {
     }
 
     #[kernel]
+    #[launch_bounds(64)]
     pub fn mix(byte: u8, wide: Wide, _: (), short: u16, x: &[u16], mut out: DisjointSlice<u16>) {
         if let Some((out, i)) = out.get_mut_indexed() {
             *out = depth(short) + x[i.get()] + u16::from(byte) + wide.0 as u16;
@@ -55,11 +56,16 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let event = ctx.new_event(None)?;
     kernels.mix_checked(&stream, config, 1, Wide(2), (), 4, &x, &mut out)?;
     event.record(&stream)?;
+    stream.launch_host_function(|| println!("called"))?;
+    stream.synchronize()?;
     println!("copied {:?}", x.to_host_vec(&ctx.default_stream())?);
     println!("timed {:?}", kernels.timed_checked(&stream, config, &mut out).map_err(|it| it.to_string()));
     config.grid_dim.0 = 1 << 26;
     if ctx.backend() == warplift::Backend::Hip {
         println!("{}", kernels.mix_checked(&stream, config, 1, Wide(2), (), 4, &x, &mut out).unwrap_err());
+        config = LaunchConfig::for_num_elems(1);
+        println!("{}", unsafe { kernels.mix(&stream, config, 1, Wide(2), (), 4, &x, &mut out) }.unwrap_err());
+        println!("{}", ctx.set_stack_size(20_000).unwrap_err());
     }
     Ok(event.synchronize()?)
 }
@@ -84,9 +90,11 @@ fn hip_is_given_each_argument_where_the_metadata_wants_it() {
         let ran = program().env("WARPLIFT_TEST_HIP", arch).succeeds();
         let lines: Vec<_> = ran.stdout.lines().collect();
         assert_eq!(lines[0], format!("Hip {arch} {lanes}"));
-        assert_eq!(lines[2..4], ["bias 9", "copied [5, 6, 7]"]);
-        assert_has(lines[4], "`timed` is marked for nvptx, and was not built for this device");
-        assert_has(lines[5], "fewer than 2^32 threads along each axis");
+        assert_eq!(lines[2..5], ["bias 9", "called", "copied [5, 6, 7]"]);
+        assert_has(lines[5], "`timed` is marked for nvptx, and was not built for this device");
+        assert_has(lines[6], "fewer than 2^32 threads along each axis");
+        assert_has(lines[7], "a block of it has at most 64 threads");
+        assert_has(lines[8], "at most 16384 bytes of stack");
         let ((x, out), three) = (lines[1].split_once(' ').unwrap(), "0300000000000000");
         let arguments = format!("{:0<32}{:0<32}{:0<16}{x}{three}{out}{three}", "01", "02", "04");
         let (launch, rest) = ran.stderr.split_once(" scratch ").unwrap();
@@ -104,7 +112,7 @@ fn a_panic_on_hip_fails_the_next_wait_though_nothing_traps() {
         &ran.stderr,
         "kernel `three_vendors::kernels::mix` panicked, in block (1, 0, 0), thread (2, 0, 0)",
     );
-    assert!(!ran.stdout.contains("copied"));
+    assert!(!ran.stdout.contains("called") && !ran.stdout.contains("copied"));
 }
 
 #[test]
@@ -121,7 +129,8 @@ fn the_runtime_picks_the_code_for_the_device_that_it_finds() {
     assert_has(&found("no-device", "none"), "no NVIDIA GPU was found, and no AMD GPU was found");
     assert_has(&found("no-device", "old"), "is version 5: Warplift needs ROCm 6.0 or newer");
     let unbuilt = "built for sm_80, gfx942, gfx1100: build them with `--arch gfx90a`";
-    assert_has(&found("no-device", "gfx90a"), unbuilt);
+    assert_has(&program().env("WARPLIFT_TEST_HIP", "gfx90a").fails().stderr, unbuilt);
+    assert_has(&found("no-device", "gfx1036"), "were not built for this AMD GPU (gfx1036)");
 }
 
 #[test]

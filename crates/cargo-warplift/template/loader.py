@@ -9,6 +9,7 @@ A slice takes any array with a `__cuda_array_interface__`, as CuPy's, PyTorch's 
 import ctypes
 import json
 import math
+import re
 import struct
 from collections.abc import Sequence
 from pathlib import Path
@@ -203,6 +204,21 @@ def _value(kind: dict[str, Any], argument: Any) -> bytes:
     return value
 
 
+def _dtypes(element: dict[str, Any]) -> list[str]:
+    """The kinds of array that can hold an element, or none if any can, as for a struct."""
+    if element["class"] in _SCALARS:
+        return [f"{_SCALARS[element['class']][0]}{element['size']}"]
+    # An array of numbers, an atomic or a narrow float is made of numbers too.
+    name = re.sub(r"^\[+|; \d+\]", "", element["rust"])
+    if name == "half::bfloat::bf16":
+        return ["V2", "u2", "i2"]
+    holders = r"(?:core::sync::atomic::|warplift_device::atomic::)\w*Atomic<?|half::binary16::"
+    number = re.fullmatch(rf"(?:{holders})?([iufIUF])(\d+|size)>?", name)
+    if number is None:
+        return []
+    return [f"{number[1].lower()}{8 if number[2] == 'size' else int(number[2]) // 8}"]
+
+
 def _array(element: dict[str, Any], array: Any, *, writes: bool) -> tuple[int, int]:
     """The address of an array's first element, and how many of Rust's elements it holds."""
     interface = getattr(array, "__cuda_array_interface__", None)
@@ -210,9 +226,8 @@ def _array(element: dict[str, Any], array: Any, *, writes: bool) -> tuple[int, i
         raise TypeError(f"it takes an array on the GPU, and was given a `{type(array).__name__}`")
     (start, read_only), shape, dtype = interface["data"], interface["shape"], interface["typestr"]
     size, step = element["size"], int(dtype[2:])
-    wanted = _SCALARS.get(element["class"], ("", {}))[0]
-    wanted = "f" if element["rust"] == "half::binary16::f16" else wanted
-    if dtype[0] == ">" or (wanted and dtype[1:] != f"{wanted}{size}"):
+    wanted = _dtypes(element)
+    if dtype[0] == ">" or (wanted and dtype[1:] not in wanted):
         raise TypeError(f"the array holds `{dtype}`")
     if writes and read_only:
         raise TypeError("the array is read-only")

@@ -15,6 +15,10 @@ pub fn imports(mut block: ItemForeignMod, errors: &mut Errors) -> TokenStream {
     let mut functions = TokenStream::new();
     block.items.retain(|item| match item {
         ForeignItem::Fn(function) if function.sig.variadic.is_none() => {
+            // rustc would say so, but never sees the item.
+            if block.unsafety.is_none() && matches!(function.sig.safety, Safety::Safe(_)) {
+                errors.add(&function.sig.ident, "a `safe fn` needs an `unsafe extern` block");
+            }
             functions.extend(import(function.clone(), errors));
             false
         }

@@ -18,7 +18,7 @@ pub(crate) struct Session {
     pub backend: Backend,
     pub ordinal: usize,
     pub properties: Properties,
-    pub watch: Watch,
+    pub watch: Arc<Watch>,
     pub printer: Printer,
     /// Whether the program has chosen the size of the stack.
     stack_chosen: Mutex<bool>,
@@ -52,7 +52,7 @@ impl Session {
         }
         let driver = driver::open(backend, ordinal)?;
         let properties = driver.properties()?;
-        let (watch, printer) = (Watch::new(), Printer::default());
+        let (watch, printer) = (Arc::new(Watch::new()), Printer::default());
         let session = Arc::new(Self {
             driver,
             backend,

@@ -189,7 +189,12 @@ impl CudaStream {
         host_func: F,
     ) -> Result<(), DriverError> {
         self.queue.refuse_in_capture("a host function")?;
-        let function = Box::new(|| drop(catch_unwind(AssertUnwindSafe(host_func))));
+        let session = &self.queue.session;
+        let watch = (!session.backend.traps()).then(|| session.watch.clone());
+        let function = Box::new(move || {
+            let run = || (!watch.is_some_and(|watch| watch.has_panic())).then(host_func);
+            drop(catch_unwind(AssertUnwindSafe(run)));
+        });
         // SAFETY: the stream is borrowed, and the function does not unwind.
         self.queue.session.call(|driver| unsafe { driver.call_host(self.queue.handle, function) })
     }

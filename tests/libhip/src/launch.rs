@@ -96,8 +96,8 @@ exports! {
     ) {
         let (&Function { descriptor, link, ref kernel }, shape) = (function, [gx, gy, gz, x, y, z]);
         let shared = kernel.shared_bytes + dynamic as usize;
-        let fits = (x * y * z) as usize <= kernel.threads && shared <= device::SHARED_BYTES;
-        require(fits && !shape.contains(&0) && extra == 0, hipErrorInvalidValue)?;
+        require((x * y * z) as usize <= kernel.threads, hipErrorLaunchFailure)?;
+        require(shared <= device::SHARED_BYTES && !shape.contains(&0) && extra == 0, hipErrorInvalidValue)?;
         let stack = if kernel.has_dynamic_stack { device::STACK.load(Relaxed) } else { 0 };
         let (scratch, name) = (kernel.scratch_bytes.max(stack), kernel.name.clone());
         let (packed, end) = pack(kernel, shape, params);

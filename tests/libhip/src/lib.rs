@@ -38,6 +38,7 @@ const hipErrorInvalidDevice: u32 = 101;
 const hipErrorNoBinaryForGpu: u32 = 209;
 const hipErrorInvalidHandle: u32 = 400;
 const hipErrorNotFound: u32 = 500;
+const hipErrorLaunchFailure: u32 = 719;
 const hipErrorNotSupported: u32 = 801;
 
 fn require(holds: bool, code: u32) -> Outcome {

@@ -89,10 +89,15 @@ fn recursion_and_calls_that_stay() {
         large.0[at % 5] = 0;
         large.0.into_iter().fold(0, u64::wrapping_add)
     }
+    // Its frame must outlast its last call.
+    #[inline(never)]
+    fn pass_on(a: u64, at: usize) -> u64 {
+        spoil(Large([a, !a, a >> 1, 3, 4]), at)
+    }
     same(&noise::<5>(20), |&words, log| {
         let (mut seen, large) = (0, Large(words));
         log!(log, paths(words[0] as u32 % 7, &mut seen), seen);
-        log!(log, spoil(large, words[1] as usize), large.0);
+        log!(log, spoil(large, words[1] as usize), large.0, pass_on(words[2], words[3] as usize));
     });
 }
 

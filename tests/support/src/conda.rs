@@ -1,9 +1,9 @@
 //! LLVM's tools, `spirv-val` and PoCL, an OpenCL for CPUs, all from conda-forge.
 
+use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
-use std::env;
 
 use crate::{Run, command, installed};
 
@@ -27,7 +27,8 @@ pub fn home() -> Option<&'static Path> {
 pub fn install(name: &str, packages: &[&str]) -> Option<PathBuf> {
     let client = CLIENTS.into_iter().find(|it| command(it).arg("--version").output().is_ok())?;
     Some(installed(name, packages, |folder| {
-        let options = ["create", "--yes", "--quiet", "--override-channels", "--channel=conda-forge"];
+        let options =
+            ["create", "--yes", "--quiet", "--override-channels", "--channel=conda-forge"];
         command(client).args(options).arg("--prefix").arg(folder).args(packages).succeeds();
     }))
 }

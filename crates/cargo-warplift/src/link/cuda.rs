@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
@@ -120,7 +121,14 @@ impl Nvcc<'_> {
         {
             return Ok(compiled);
         }
-        let compiled = self.compile(&nvcc)?;
+        let start = SystemTime::now();
+        let mut compiled = self.compile(&nvcc)?;
+        // nvcc may have read a file before it was saved meanwhile.
+        for (path, identity) in &mut compiled.inputs {
+            if (start..=SystemTime::now()).contains(&fs::metadata(path)?.modified()?) {
+                identity.clear();
+            }
+        }
         system::create_folder(&folder)?;
         system::store(&file, &compiled)?;
         Ok(compiled)
@@ -156,7 +164,8 @@ impl Nvcc<'_> {
         let read = prerequisites(&fs::read_to_string(&rule)?).into_iter().skip(1);
         let toolkit = nvcc.ancestors().nth(2).filter(|it| !self.root.starts_with(it));
         let is_own = |it: &PathBuf| {
-            !it.starts_with("/usr") && toolkit.is_none_or(|root| !it.starts_with(root))
+            !["/usr/include", "/usr/lib"].iter().any(|system| it.starts_with(system))
+                && toolkit.is_none_or(|root| !it.starts_with(root))
         };
         let paths = read.filter(is_own).map(|it| self.root.join(it)).chain([nvcc.into()]);
         let inputs =

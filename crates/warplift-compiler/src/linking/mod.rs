@@ -12,6 +12,7 @@ pub mod signature;
 pub mod standalone;
 
 use std::collections::BTreeSet;
+use std::collections::HashMap;
 use std::mem::offset_of;
 
 use warplift_abi::linking as descriptor;
@@ -116,6 +117,18 @@ impl<'a> Demand<'a> {
         let mut errors = Vec::new();
         let all: Vec<_> = offered.iter().map(|(export, _)| export).collect();
         let symbols: Vec<_> = all.iter().map(|it| self.symbols(it, &all, &mut errors)).collect();
+        let mut owners = HashMap::new();
+        for (export, symbol) in all
+            .iter()
+            .zip(&symbols)
+            .flat_map(|(it, own)| own.iter().map(move |symbol| (it, symbol)))
+        {
+            if let Some(other) = owners.insert(symbol, export) {
+                let (first, second) = (other.path(), export.path());
+                let message = format!("`{first}` and `{second}` would both be `{symbol}` in C++");
+                errors.push(Diagnostic::error(message).help("rename one of them"));
+            }
+        }
         Errors::check(errors)?;
         offered.iter_mut().zip(symbols).for_each(|((it, _), symbols)| it.symbols = symbols);
         offered.retain(|(it, _)| !it.symbols.is_empty());
@@ -133,7 +146,10 @@ impl<'a> Demand<'a> {
         // CUDA's own headers have taken most short names, so ours declares this one.
         let qualified = match namesakes.iter().filter(|it| it.crate_name() == krate).count() {
             1 => format!("{krate}_device_{name}"),
-            _ => format!("{krate}_device{}", path[krate.len()..].replace("::", "_")),
+            _ => format!(
+                "{krate}_device{}",
+                path[krate.len()..].replace("r#", "").replace("::", "_")
+            ),
         };
         let requests = self.files.requests(name);
         if let (Some(&request), [_, _, ..]) = (requests.first(), &namesakes[..]) {

@@ -146,6 +146,8 @@ impl ValueType {
         let is_integer = |class| matches!(class, Class::Int | Class::Uint);
         match (self.class, carrier, theirs) {
             (_, _, Some(theirs)) if theirs.size != self.size => None,
+            // A struct of several numbers is no scalar.
+            (Class::Bytes, Carrier::Scalar(_), _) if self.align != self.size => None,
             // An enum or a `#[repr(transparent)]` type, which its name does not show.
             (Class::Bytes, Carrier::Scalar(_), Some(theirs)) => {
                 // A class with a copy constructor is passed by a hidden pointer.

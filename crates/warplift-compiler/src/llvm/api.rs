@@ -235,6 +235,7 @@ api! {
     fn LLVMGetAtomicRMWBinOp(access: Raw) -> c_int;
     fn LLVMInstructionClone(instruction: Raw) -> Raw;
     fn LLVMInstructionSetDebugLoc(instruction: Raw, location: Raw);
+    fn LLVMSetTailCall(call: Raw, is_tail: Bool);
     fn LLVMGetVolatile(access: Raw) -> Bool;
     fn LLVMSetVolatile(access: Raw, volatile: Bool);
     fn LLVMGetOrdering(access: Raw) -> c_int;

@@ -157,6 +157,11 @@ impl Value {
         self.operands().take(LLVMGetNumArgOperands(self.0) as usize).collect()
     }
 
+    /// Takes back a call's promise not to touch its caller's locals.
+    pub fn clear_tail(self) {
+        LLVMSetTailCall(self.0, 0);
+    }
+
     /// What an `alloca` makes room for.
     pub fn allocated_type(self) -> Type {
         Type(LLVMGetAllocatedType(self.0))

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use warplift_abi::target;
 
-use super::{ABSENT, cuda_api, hip_api, opencl};
+use super::{ABSENT, cuda_api, hip, hip_api, opencl};
 use crate::error::Result;
 use crate::{Backend, DriverError, image};
 
@@ -73,18 +73,20 @@ pub(crate) fn backend_for(families: impl FnOnce() -> u32) -> Result<Backend> {
 
 fn search(families: u32) -> Result<Backend> {
     let has_code = |family| families & family != 0;
+    let archs = Vec::from_iter(image::embedded().unwrap_or_default().iter().map(|it| &*it.arch));
+    let suits = |backend| match backend {
+        // AMD's code runs only on its own architecture.
+        Backend::Hip if !archs.is_empty() => hip::find(&archs),
+        // The simulator checks more than a CPU's OpenCL does.
+        Backend::OpenCl if has_code(target::NVPTX) && !opencl::has_gpu() => {
+            Err(DriverError::detailed(ABSENT, "OpenCL has no GPU"))
+        }
+        _ => Ok(()),
+    };
     let mut reasons = Vec::new();
     for candidate in CANDIDATES.iter().filter(|it| has_code(it.family)) {
-        match (candidate.start)() {
+        match (candidate.start)().and_then(|()| suits(candidate.backend)) {
             Err(absent) if absent.0 == ABSENT => reasons.push(absent.text()),
-            // The simulator checks more than a CPU's OpenCL does.
-            Ok(())
-                if candidate.backend == Backend::OpenCl
-                    && has_code(target::NVPTX)
-                    && !opencl::has_gpu() =>
-            {
-                reasons.push("OpenCL has no GPU");
-            }
             outcome => return outcome.map(|()| candidate.backend),
         }
     }

@@ -13,6 +13,9 @@ use super::{
 use crate::error::Result;
 use crate::{DeviceLaunchLimits, DriverError, LaunchConfig, lock, sys};
 
+/// Some versions of ROCm take a larger stack, and give a launch this much.
+const MOST_STACK: usize = 16 << 10;
+
 pub(super) struct Hip {
     runtime: &'static Runtime,
     device: c_int,
@@ -36,6 +39,18 @@ macro_rules! call {
 fn lacks(what: &str) -> DriverError {
     let details = format_args!("an AMD GPU has no {what}");
     DriverError::detailed(sys::cudaError_enum_CUDA_ERROR_NOT_SUPPORTED, details)
+}
+
+/// Fails with `ABSENT` unless some device has one of these architectures.
+pub(super) fn find(archs: &[&str]) -> Result<()> {
+    let devices = (0..hip_api::load()?.devices).map(|it| Ok(Hip::open(it)?.properties.arch));
+    let found = devices.collect::<Result<Vec<_>>>()?;
+    if found.iter().any(|arch| archs.contains(&&**arch)) {
+        return Ok(());
+    }
+    let details =
+        format_args!("the kernels were not built for this AMD GPU ({})", found.join(", "));
+    Err(DriverError::detailed(super::ABSENT, details))
 }
 
 impl Hip {
@@ -80,7 +95,14 @@ impl Hip {
     }
 
     /// HIP takes larger launches than the code was compiled for, and counts an axis in 32 bits.
-    fn check_shape(&self, shape: &Shape) -> Result<()> {
+    fn check_shape(&self, function: Handle, shape: &Shape) -> Result<()> {
+        // HIP refuses this with the code of a kernel's fault, which would be final.
+        let most = self.attribute(function, HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?;
+        if shape.config.threads() > most.into() {
+            return Err(DriverError::invalid(format_args!(
+                "a block of it has at most {most} threads"
+            )));
+        }
         if shape.cluster.is_some() || shape.cooperative {
             return Err(lacks("clusters or cooperative launches"));
         }
@@ -128,6 +150,9 @@ impl Driver for Hip {
 
     fn set(&self, setting: Setting, value: usize) -> Result<()> {
         match setting {
+            Setting::StackSize if value > MOST_STACK => Err(DriverError::invalid(format_args!(
+                "a thread on an AMD GPU has at most {MOST_STACK} bytes of stack"
+            ))),
             Setting::StackSize => call!(self.runtime, hipDeviceSetLimit(hipLimitStackSize, value)),
             Setting::HeapSize => Err(lacks("heap")),
             Setting::SyncPolicy => call!(self.runtime, hipSetDeviceFlags(value as u32)),
@@ -363,7 +388,7 @@ impl Driver for Hip {
         stream: Handle,
         params: &mut [*mut c_void],
     ) -> Result<()> {
-        self.check_shape(shape)?;
+        self.check_shape(function, shape)?;
         let LaunchConfig { grid_dim: (gx, gy, gz), block_dim: (x, y, z), .. } = shape.config;
         let (function, shared, stream) =
             (function as _, shape.config.shared_mem_bytes, stream as _);

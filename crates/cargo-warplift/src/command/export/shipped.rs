@@ -27,10 +27,13 @@ pub fn make(built: &Built) -> Result<Option<Vec<u8>>> {
     let rules = unhashed.with_file_name(stem).with_added_extension("d");
     let rules = fs::read_to_string(&rules).with_context(|| system::could_not("read", &rules))?;
 
-    // rustc gives each source a rule of its own. Only Rust is listed: `cargo package` rewrites the
-    // manifest, and may leave out a README.
-    let named = rules.lines().filter_map(|line| line.strip_suffix(".rs:"));
-    let rust = named.map(|name| directory.join(name.replace("\\ ", " ") + ".rs"));
+    // rustc gives each source a rule of its own. `cargo package` rewrites the manifest, and may leave
+    // out a README.
+    let is_source =
+        |name: &&str| !["Cargo.toml", ".md", ".kernels"].iter().any(|end| name.ends_with(end));
+    let rules = rules.lines().filter(|line| !line.starts_with('#'));
+    let named = rules.filter_map(|line| line.strip_suffix(':')).filter(is_source);
+    let rust = named.map(|name| directory.join(name.replace("\\ ", " ")));
     let linked =
         Table::read(&built.artifact.manifest_path)?.link.into_iter().map(|it| root.join(it));
     let target = library.ancestors().nth(3).unwrap_or(library);

@@ -8,6 +8,10 @@ pub fn place(module: &Module) {
     for instruction in module.instructions().collect::<Vec<_>>() {
         if instruction.callee().is_some() {
             let slots = (0..instruction.args().len()).map(Slot::Param);
+            // The callee now reads the caller's own local.
+            if slots.clone().any(|slot| instruction.has_attribute(slot, "byval")) {
+                instruction.clear_tail();
+            }
             slots.for_each(|slot| instruction.remove_attributes(slot, &["byval", "sret"]));
         }
     }
