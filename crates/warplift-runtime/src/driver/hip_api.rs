@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use libloading::Library;
 
 use super::ABSENT;
-use super::hip_h::{Api, hipErrorNoDevice};
+use super::hip_h::{Api, hipErrorInvalidDevice, hipErrorNoDevice};
 use crate::error::Result;
 use crate::{DriverError, sys};
 
@@ -31,6 +31,7 @@ pub(super) fn load() -> Result<&'static Runtime> {
 }
 
 fn initialise() -> Result<Runtime> {
+    const COUNT: &str = "hipGetDeviceCount";
     let too_old = |why: &dyn std::fmt::Display| {
         let details = format_args!("AMD's HIP runtime {why}: Warplift needs ROCm 6.0 or newer");
         DriverError::detailed(sys::cudaError_enum_CUDA_ERROR_NOT_SUPPORTED, details)
@@ -41,21 +42,22 @@ fn initialise() -> Result<Runtime> {
         let library =
             library.ok_or_else(|| DriverError::detailed(ABSENT, "no HIP runtime was found"))?;
         let library = &*Box::leak(Box::new(library));
-        let api = Api::resolve(|name| library.get(name).ok().map(|it| *it))
-            .map_err(|name| too_old(&format_args!("lacks `{name}`")))?;
-        let mut runtime = Runtime { api, devices: 0, library };
+        let lacks = |name| too_old(&format_args!("lacks `{name}`"));
+        // Asked first, since an old runtime matters only if there is a GPU.
+        let count_devices = library.get::<unsafe extern "C" fn(*mut c_int) -> c_uint>(COUNT);
         let mut count = 0;
-        match (runtime.api.hipGetDeviceCount)(&raw mut count) {
-            code if code == hipErrorNoDevice || (code, count) == (0, 0) => {
-                return Err(DriverError::detailed(ABSENT, "no AMD GPU was found"));
-            }
-            code => runtime.check(code).map_err(|error| error.during("HIP did not start"))?,
+        let code = count_devices.map_err(|_| lacks(COUNT))?(&raw mut count);
+        if [0, hipErrorNoDevice, hipErrorInvalidDevice].contains(&code) && count == 0 {
+            return Err(DriverError::detailed(ABSENT, "no AMD GPU was found"));
         }
+        let api = Api::resolve(|name| library.get(name).ok().map(|it| *it)).map_err(lacks)?;
+        let mut runtime = Runtime { api, devices: 0, library };
+        let count = runtime.get(|count| (runtime.api.hipGetDeviceCount)(count));
+        runtime.devices = count.map_err(|error| error.during("HIP did not start"))? as usize;
         let version = runtime.get(|version| (runtime.api.hipRuntimeGetVersion)(version))?;
         if version < OLDEST_VERSION {
             return Err(too_old(&format_args!("is version {}", version / 10_000_000)));
         }
-        runtime.devices = count as usize;
         Ok(runtime)
     }
 }

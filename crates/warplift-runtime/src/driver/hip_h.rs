@@ -41,6 +41,7 @@ constants! {
     HIP_POINTER_ATTRIBUTE_IS_MANAGED = 8;
     HIP_POINTER_ATTRIBUTE_MEMORY_TYPE = 2;
     hipDeviceScheduleMask = 7;
+    hipErrorInvalidDevice = 101;
     hipErrorNoDevice = 100;
     hipErrorNotReady = 600;
     hipHostMallocCoherent = 0x4000_0000;
