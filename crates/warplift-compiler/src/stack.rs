@@ -33,7 +33,7 @@ pub fn needs(program: &Program) -> Vec<Stack> {
 }
 
 /// Whether every chain of calls from a function is known, and ends.
-fn is_bounded(function: Value, known: &mut HashMap<Value, bool>) -> bool {
+pub fn is_bounded(function: Value, known: &mut HashMap<Value, bool>) -> bool {
     if let Some(&bounded) = known.get(&function) {
         return bounded;
     }

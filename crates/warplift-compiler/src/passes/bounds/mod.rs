@@ -89,14 +89,18 @@ pub fn unmark(program: &Program) {
 /// Says whether it copied anything.
 fn version_function(program: &Program, function: Value, mut flow: Flow, is_entry: bool) -> bool {
     let originals: HashSet<_> = flow.blocks.iter().copied().collect();
-    // With no check in a loop there is too little to gain to be worth two of each barrier.
+    // With no loop there is too little to gain to be worth two of each barrier. One that neither
+    // checks nor meets, as where a debug build fills an array, does not count.
     let goes_on = |it: &Value| it.block().terminator().opcode() != Opcode::Unreachable;
     let meets = || function.instructions().filter(goes_on).any(Value::is_convergent);
-    let checks_in_a_loop = || {
+    let has_loop = || {
         let conditions = Conditions::new(&flow);
-        flow.loops.iter().flat_map(|it| &it.blocks).any(|&it| conditions.check(it).is_some())
+        let counts = |it: &Block| {
+            conditions.check(*it).is_some() || it.instructions().any(Value::is_convergent)
+        };
+        flow.loops.iter().flat_map(|it| &it.blocks).any(counts)
     };
-    let is_worth_it = is_entry && (!meets() || checks_in_a_loop());
+    let is_worth_it = is_entry && (!meets() || has_loop());
     let mut copied = is_worth_it && version_parts(program, &flow, &[(None, None)]);
     let (mut is_stale, mut parents) = (copied, HashSet::from([None]));
     while !parents.is_empty() {

@@ -20,8 +20,6 @@ pub fn convert(module: &Module, kernels: &[Kernel]) {
         let new = module.add_function("", Type::void().function(&types));
         new.set_convention(AMDGPU_KERNEL);
         new.copy_attributes(old, Slot::Function);
-        // LLVM passes this down the calls. Without it, a kernel that makes one has a stack of any size.
-        new.add_attribute(Slot::Function, "norecurse");
         // A launch is in whole blocks.
         new.add_tag("uniform-work-group-size", "true");
         new.take_body(old);

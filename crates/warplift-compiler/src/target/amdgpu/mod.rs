@@ -65,7 +65,7 @@ const PRIVATE: u32 = 5;
 const CODE_OBJECT_VERSION: u32 = 500;
 
 /// Resolves what the new address spaces allow, and finds which registers each kernel can do without.
-const SETTLE: &str = "always-inline,globaldce,rpo-function-attrs,\
+const SETTLE: &str = "always-inline,globaldce,\
     function(sroa,early-cse<memssa>,infer-address-spaces,amdgpu-promote-alloca-to-vector,sroa,\
     instcombine<no-verify-fixpoint>,simplifycfg),amdgpu-attributor";
 

@@ -1,10 +1,17 @@
 //! AMD's stack has an address space of its own, whose pointers are 32 bits wide. This moves every
 //! local there, and has a function copy for itself what it is passed by value.
 
+use std::collections::HashMap;
+
 use super::PRIVATE;
 use crate::llvm::{Builder, Module, Opcode, Slot, Type, Value};
+use crate::stack::is_bounded;
 
 pub fn place(module: &Module) {
+    // A kernel that calls a function without this is given a stack of unknown size.
+    let mut known = HashMap::new();
+    let bounded = module.definitions().filter(|&it| is_bounded(it, &mut known));
+    bounded.for_each(|function| function.add_attribute(Slot::Function, "norecurse"));
     for instruction in module.instructions().collect::<Vec<_>>() {
         if instruction.callee().is_some() {
             let slots = (0..instruction.args().len()).map(Slot::Param);
