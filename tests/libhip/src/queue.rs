@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::c_void;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 use crate::*;
 
@@ -19,7 +20,8 @@ impl Work {
 enum Object {
     /// With what it has captured, while it does.
     Stream(Option<Vec<Work>>),
-    Event,
+    /// With when it was last recorded.
+    Event(Instant),
     Graph(Vec<Work>),
 }
 
@@ -44,8 +46,12 @@ fn with_capture<T>(stream: usize, then: impl FnOnce(&mut Option<Vec<Work>>) -> T
     with(stream, |it| if let Object::Stream(capture) = it { Some(then(capture)) } else { None })
 }
 
+fn with_time<T>(handle: usize, then: impl FnOnce(&mut Instant) -> T) -> Outcome<T> {
+    with(handle, |it| if let Object::Event(time) = it { Some(then(time)) } else { None })
+}
+
 fn event(handle: usize) -> Outcome {
-    with(handle, |it| matches!(it, Object::Event).then_some(()))
+    with_time(handle, |_| ())
 }
 
 fn graph(handle: usize) -> Outcome<Vec<Work>> {
@@ -100,13 +106,13 @@ exports! {
         graph(handle).and_then(|_| remove(handle))
     }
     fn hipEventCreateWithFlags(out: *mut usize, flags: u32) {
-        require(flags & !3 == 0, hipErrorInvalidValue).and_then(|()| give(out, add(Object::Event)))
+        require(flags & !3 == 0, hipErrorInvalidValue).and_then(|()| give(out, add(Object::Event(Instant::now()))))
     }
     fn hipEventDestroy(handle: usize) {
         event(handle).and_then(|()| remove(handle))
     }
     fn hipEventRecord(handle: usize, stream: usize) {
-        with_capture(stream, |_| ()).and(event(handle))
+        with_capture(stream, |_| ()).and(with_time(handle, |time| *time = Instant::now()))
     }
     fn hipEventSynchronize(handle: usize) {
         event(handle)
@@ -115,6 +121,7 @@ exports! {
         event(handle)
     }
     fn hipEventElapsedTime(out: *mut f32, start: usize, end: usize) {
-        event(start).and(event(end)).and_then(|()| give(out, 0.0))
+        let (start, end) = (with_time(start, |it| *it)?, with_time(end, |it| *it)?);
+        give(out, (end - start).as_secs_f32() * 1e3)
     }
 }
