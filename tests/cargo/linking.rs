@@ -132,6 +132,11 @@ pub fn back(x: f32) -> f32 { x }";
         assert_has(&errors, error);
     }
 
+    let items = "#[device] extern \"C\" { safe fn f(); #[link_name = 1] fn g(); }";
+    let errors = warplift(&calling("misdeclared", "", items, "1"), "build").fails().stderr;
+    assert_has(&errors, "a `safe fn` needs an `unsafe extern` block");
+    assert_has(&errors, "the `link_name` of a device function is a string literal");
+
     let items = "
 pub mod r#type { #[warplift::device] pub fn dot() {} }
 pub mod other { #[warplift::device] pub fn dot() {} }

@@ -1,10 +1,10 @@
 //! What `#[device]` adds so that kernels can call CUDA C++, and be called from it.
 
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{format_ident, quote, quote_spanned};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::{
-    Expr, ExprLit, FnArg, ForeignItem, ForeignItemFn, ItemForeignMod, Lit, Pat, ReturnType, Safety,
-    Signature, Type, Visibility,
+    Expr, ExprLit, FnArg, ForeignItem, ForeignItemFn, ItemForeignMod, Lit, Meta, Pat, ReturnType,
+    Safety, Signature, Type, Visibility, parse_quote,
 };
 
 use crate::kernel;
@@ -29,13 +29,8 @@ pub fn imports(mut block: ItemForeignMod, errors: &mut Errors) -> TokenStream {
 
 fn import(function: ForeignItemFn, errors: &mut Errors) -> TokenStream {
     let ForeignItemFn { mut attrs, vis, sig, .. } = function;
-    let mut symbol = syntax::plain(&sig.ident);
-    for attr in attrs.extract_if(.., |attr| attr.path().is_ident("link_name")) {
-        match attr.meta.require_name_value().map(|it| &it.value) {
-            Ok(Expr::Lit(ExprLit { lit: Lit::Str(name), .. })) => symbol = name.value(),
-            _ => errors.add(attr, "the `link_name` of a device function is a string literal"),
-        }
-    }
+    let mut symbol = syntax::plain(&sig.ident).into_token_stream();
+    attrs.retain_mut(|attr| !take_link_name(&mut attr.meta, &quote!(), &mut symbol, errors));
     for param in syntax::instance_params(&sig.generics) {
         errors.add(param, "a function of another language can't be generic");
     }
@@ -97,6 +92,37 @@ fn import(function: ForeignItemFn, errors: &mut Errors) -> TokenStream {
         #[allow(clippy::missing_safety_doc, clippy::too_many_arguments)]
         #vis #unsafety extern "C" fn #ident #generics(#(#inputs),*) #output #bounds #body
     }
+}
+
+/// Moves a `link_name` into `symbol`, where it counts if the `cfg` predicates of `conditions` hold.
+/// Says whether that was the whole attribute.
+fn take_link_name(
+    meta: &mut Meta,
+    conditions: &TokenStream,
+    symbol: &mut TokenStream,
+    errors: &mut Errors,
+) -> bool {
+    if meta.path().is_ident("link_name") {
+        match meta.require_name_value().map(|it| &it.value) {
+            Ok(name @ (Expr::Lit(ExprLit { lit: Lit::Str(_), .. }) | Expr::Macro(_))) => {
+                *symbol = quote!(if ::core::cfg!(all(#conditions)) { #name } else { #symbol });
+            }
+            _ => errors.add(&meta, "the `link_name` of a device function is a string literal"),
+        }
+        return true;
+    }
+    if let Some((condition, parts)) = syntax::conditional(meta) {
+        let conditions = quote!(#conditions #condition,);
+        let kept = parts.into_iter().filter_map(|part| {
+            let Ok(mut inner) = syn::parse2(part.clone()) else { return Some(part) };
+            (!take_link_name(&mut inner, &conditions, symbol, errors)).then(|| quote!(#inner))
+        });
+        // rustc warns of a `cfg_attr` with no attribute.
+        let kept: Vec<_> = kept.collect();
+        *meta = parse_quote!(cfg_attr(#condition, #(#kept),*));
+        return kept.is_empty();
+    }
+    false
 }
 
 /// The statement that offers a function to other languages, if it is one that they could call.

@@ -209,3 +209,11 @@ pub fn arguments(meta: &syn::Meta) -> syn::Result<TokenStream> {
         _ => Ok(meta.require_list()?.tokens.clone()),
     }
 }
+
+/// The condition and the attributes of a `cfg_attr`.
+pub fn conditional(meta: &syn::Meta) -> Option<(TokenStream, Vec<TokenStream>)> {
+    let list = meta.require_list().ok().filter(|list| list.path.is_ident("cfg_attr"))?;
+    let trees = Vec::from_iter(list.tokens.clone());
+    let mut parts = trees.split(|tree| is_punct(tree, ',')).map(|part| quote!(#(#part)*));
+    Some((parts.next()?, parts.filter(|part| !part.is_empty()).collect()))
+}

@@ -79,14 +79,11 @@ fn map_meta(
     map: &mut impl FnMut(&Meta) -> Option<TokenStream>,
 ) -> Option<TokenStream> {
     let mut meta: Meta = syn::parse2(tokens).ok()?;
-    let Meta::List(list) = &mut meta else { return map(&meta) };
-    if !list.path.is_ident("cfg_attr") {
+    let (Some((condition, parts)), Meta::List(list)) = (syntax::conditional(&meta), &mut meta)
+    else {
         return map(&meta);
-    }
-    let trees = Vec::from_iter(list.tokens.clone());
-    let mut parts = trees.split(|tree| syntax::is_punct(tree, ',')).map(|part| quote!(#(#part)*));
-    let condition = parts.next()?;
-    let attrs = parts.map(|part| map_meta(part.clone(), map).unwrap_or(part));
+    };
+    let attrs = parts.into_iter().map(|part| map_meta(part.clone(), map).unwrap_or(part));
     list.tokens = quote!(#condition, #(#attrs),*);
     Some(meta.to_token_stream())
 }

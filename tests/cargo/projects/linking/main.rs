@@ -27,7 +27,8 @@ pub enum Sign {
 unsafe extern "C" {
     safe fn c_widen(a: i8, b: u8, _: i16, _: u16) -> i64;
     safe fn c_narrow(x: i32) -> i8;
-    #[link_name = "c_unsigned"]
+    #[cfg_attr(unix, cfg_attr(not(windows), link_name = concat!("c_", "unsigned")), must_use)]
+    #[cfg_attr(windows, link_name = "c_narrow",)]
     safe fn c_unsign(x: i32) -> u16;
     safe fn c_differ(a: bool, b: bool) -> bool;
     safe fn c_half(a: f16, b: f32) -> f16;
