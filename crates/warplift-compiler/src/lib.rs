@@ -24,6 +24,7 @@ mod stack;
 mod symbol;
 mod target;
 mod toolchain;
+mod unique;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -34,6 +35,7 @@ pub use diagnostic::{Diagnostic, Place, Severity};
 pub use linking::{c_functions, interface};
 pub use target::{Arch, Llc};
 pub use toolchain::Toolchain;
+pub use unique::Names;
 
 /// One crate of the program.
 #[derive(Clone, Debug)]

@@ -1,7 +1,7 @@
 //! Mangled names are unreadable, and hold hashes that change when a project moves. This names every
 //! global by its Rust path or its contents, and puts the functions and kernels in order.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 use warplift_abi::image::Static;
@@ -11,7 +11,7 @@ use crate::diagnostic::Result;
 use crate::hashes::Hashes;
 use crate::llvm::{Kind, Leaf, Value};
 use crate::program::{ANONYMOUS, Kernel, Program, is_link};
-use crate::symbol;
+use crate::{Names, symbol};
 
 /// A name is cut to this many characters before its hash.
 const LONGEST: usize = 120;
@@ -67,17 +67,6 @@ pub fn run(program: &mut Program) -> Result {
     functions.sort_by_cached_key(|function| (entries.contains(function), function.name()));
     functions.into_iter().for_each(|function| _ = function.move_to_end(&program.module));
     Ok(())
-}
-
-/// The names that are taken.
-struct Names(HashSet<String>);
-
-impl Names {
-    /// `name`, or the first of `name_2`, `name_3`… that is free.
-    fn claim(&mut self, name: String) -> String {
-        let mut all = [name.clone()].into_iter().chain((2..).map(|n| format!("{name}_{n}")));
-        all.find(|name| self.0.insert(name.clone())).expect("there are always more numbers")
-    }
 }
 
 /// What orders globals of one path wherever the project lies: their crates' versions, then where

@@ -3,8 +3,7 @@
 //! Each name that comes from Rust gains a prefix or, for a parameter, a final underscore. So none is
 //! a keyword or a macro of any header, and no list of those is needed.
 
-use std::collections::HashSet;
-
+use warplift_compiler::Names;
 use warplift_compiler::interface::{Class, Function, Interface, Kernel, Param, Role, ValueType};
 
 /// What every launcher calls.
@@ -58,30 +57,19 @@ struct Header {
     taken: Names,
 }
 
-#[derive(Default)]
-struct Names(HashSet<String>);
-
-impl Names {
-    /// `name`, or the first of `name_2`, `name_3`… that is free.
-    fn claim(&mut self, name: String) -> String {
-        let mut all = [name.clone()].into_iter().chain((2..).map(|n| format!("{name}_{n}")));
-        all.find(|name| self.0.insert(name.clone())).expect("there are always more numbers")
-    }
-
-    fn param(&mut self, param: &Param) -> String {
-        let part = match param.role {
-            Role::Length => "_len",
-            Role::Width => "_width",
-            _ => "",
-        };
-        self.claim(identifier(&param.name) + part) + "_"
-    }
+fn parameter_name(param: &Param, taken: &mut Names) -> String {
+    let part = match param.role {
+        Role::Length => "_len",
+        Role::Width => "_width",
+        _ => "",
+    };
+    taken.claim(identifier(&param.name) + part) + "_"
 }
 
 impl Header {
     fn launcher(&mut self, kernel: &Kernel) -> String {
         let mut names = Names::default();
-        let names: Vec<_> = kernel.params.iter().map(|it| names.param(it)).collect();
+        let names: Vec<_> = kernel.params.iter().map(|it| parameter_name(it, &mut names)).collect();
         let (mut inputs, mut slices, mut arguments) = (String::new(), Vec::new(), String::new());
         for (index, (Param { role, ty, .. }, name)) in kernel.params.iter().zip(&names).enumerate()
         {
@@ -132,7 +120,8 @@ impl Header {
 
     fn function(&mut self, function: &Function) -> String {
         let mut names = Names::default();
-        let params = function.params.iter().map(|it| self.spell(&it.ty) + &names.param(it));
+        let params =
+            function.params.iter().map(|it| self.spell(&it.ty) + &parameter_name(it, &mut names));
         let params = params.collect::<Vec<_>>().join(", ");
         let (result, symbol) = (self.spell(&function.result), &function.symbols[0]);
         let path = comment(&function.path);

@@ -85,23 +85,27 @@ pub fn unmark(program: &Program) {
     }
 }
 
+/// Whether to try one guard for a whole kernel. With no loop there is too little to gain to be worth
+/// two of each barrier. One that neither checks nor meets, as where a debug build fills an array,
+/// does not count.
+fn gains_as_a_whole(kernel: Value, flow: &Flow) -> bool {
+    let goes_on = |it: &Value| it.block().terminator().opcode() != Opcode::Unreachable;
+    if !kernel.instructions().filter(goes_on).any(Value::is_convergent) {
+        return true;
+    }
+    let conditions = Conditions::new(flow);
+    let counts =
+        |it: &Block| conditions.check(*it).is_some() || it.instructions().any(Value::is_convergent);
+    flow.loops.iter().flat_map(|it| &it.blocks).any(counts)
+}
+
 /// Tries the whole of a kernel, then its outer loops, then the loops in their unchecked versions.
 /// Says whether it copied anything.
 fn version_function(program: &Program, function: Value, mut flow: Flow, is_entry: bool) -> bool {
     let originals: HashSet<_> = flow.blocks.iter().copied().collect();
-    // With no loop there is too little to gain to be worth two of each barrier. One that neither
-    // checks nor meets, as where a debug build fills an array, does not count.
-    let goes_on = |it: &Value| it.block().terminator().opcode() != Opcode::Unreachable;
-    let meets = || function.instructions().filter(goes_on).any(Value::is_convergent);
-    let has_loop = || {
-        let conditions = Conditions::new(&flow);
-        let counts = |it: &Block| {
-            conditions.check(*it).is_some() || it.instructions().any(Value::is_convergent)
-        };
-        flow.loops.iter().flat_map(|it| &it.blocks).any(counts)
-    };
-    let is_worth_it = is_entry && (!meets() || has_loop());
-    let mut copied = is_worth_it && version_parts(program, &flow, &[(None, None)]);
+    let whole = Part { within: None, own: None };
+    let mut copied =
+        is_entry && gains_as_a_whole(function, &flow) && version_parts(program, &flow, &[whole]);
     let (mut is_stale, mut parents) = (copied, HashSet::from([None]));
     while !parents.is_empty() {
         if is_stale {
@@ -115,7 +119,7 @@ fn version_function(program: &Program, function: Value, mut flow: Flow, is_entry
             let meets = of.instructions().any(Value::is_convergent);
             let own = (!meets).then(|| region::repeatable(program, &flow, Some(of)));
             // Only a kernel knows what its whole block shares.
-            (is_entry || !meets).then_some((Some(of), own))
+            (is_entry || !meets).then_some(Part { within: Some(of), own })
         };
         let parts: Vec<Part> = loops.into_iter().filter_map(part).collect();
         is_stale = !parts.is_empty() && version_parts(program, &flow, &parts);
@@ -124,16 +128,20 @@ fn version_function(program: &Program, function: Value, mut flow: Flow, is_entry
     copied
 }
 
-/// A loop or else the whole kernel, and what its guard may repeat, unless that must be the same for
-/// the whole block.
-type Part<'a> = (Option<&'a Loop>, Option<Repeatable>);
+/// What one guard stands before.
+struct Part<'a> {
+    /// A loop, or else the whole kernel.
+    within: Option<&'a Loop>,
+    /// What its guard may repeat, unless that must be the same for the whole block.
+    own: Option<Repeatable>,
+}
 
 /// Plans some parts that do not overlap, and versions those that gain. Says whether any did.
 fn version_parts(program: &Program, flow: &Flow, parts: &[Part]) -> bool {
     let (conditions, order) = (Conditions::new(flow), &region::order(flow));
     let in_block = LazyCell::new(|| region::repeatable(program, flow, None));
     // All plans are made before any copy, which changes the flow.
-    let plans = parts.iter().map(|(within, own)| {
+    let plans = parts.iter().map(|Part { within, own }| {
         let (shared, repeatable) = (own.is_none(), own.as_ref().unwrap_or_else(|| &in_block));
         let mut region =
             Region { within: *within, shared, ..Region::new(program, flow, order, repeatable) };
