@@ -216,6 +216,47 @@ fn a_crate_ships_them_to_plain_cargo_until_its_source_changes() {
 }
 
 #[test]
+fn a_shipped_file_lists_the_packages_own_cuda_and_headers() {
+    let project = Project::empty("shipping-cuda");
+    let table = |file| format!("[package.metadata.warplift]\nlink = [{file:?}]");
+    let inner = "shipping-inner.path = \"inner\"\n".to_owned() + &table("cuda/own.cu");
+    let manifest =
+        "[workspace]\n".to_owned() + &Project::manifest("shipping-cuda", "0.1.0", &inner);
+    let library = "use shipping_inner as _;\n".to_owned() + &crate::answering("x[0]");
+    project.write("p/Cargo.toml", manifest).write("p/src/lib.rs", library);
+    project
+        .write("p/inner/Cargo.toml", Project::manifest("shipping-inner", "0.1.0", &table("a.cu")));
+    project.write("p/cuda/own.cu", "#include \"../my step.h\"\n#include \"../../outside.h\"");
+    for file in ["p/inner/src/lib.rs", "p/inner/a.cu", "p/my step.h", "outside.h"] {
+        project.write(file, "");
+    }
+    fs::rename(project.folder.join("Cargo.lock"), project.folder.join("p/Cargo.lock")).unwrap();
+    let mut export = project.warplift("export --lib --manifest-path p/Cargo.toml -o out");
+    export.env("CUDA_HOME", nvidia::toolkit()).succeeds();
+    let file = fs::read(project.folder.join("out/shipping_cuda.kernels")).unwrap();
+    let text = String::from_utf8_lossy(&file);
+    let listed = text.lines().skip(1).map_while(|line| Some(line.split_once(' ')?.1));
+    assert_eq!(Vec::from_iter(listed), ["cuda/own.cu", "my step.h", "src/lib.rs"]);
+}
+
+/// The file is never exported again: each later release must run it as it is.
+#[test]
+fn a_file_of_the_first_format_still_runs() {
+    let project = Project::new("stored", "");
+    project.write("src/lib.rs", include_str!("projects/stored/lib.rs"));
+    project.write("src/main.rs", "fn main() { stored::demonstrate().unwrap() }");
+    project.write("stored.kernels", include_bytes!("projects/stored/stored.kernels"));
+    let shown = project.cargo("run").on_test_driver().succeeds().stdout;
+    let expected = "\
+[101, 243, 112] [1099511627776, 1099511627778, 1099511627780]
+8 calls,  0.50, é
+kernel `stored::kernels::speak` panicked at src/lib.rs:57:9, in block (0, 0, 0), thread (0, 0, 0):
+0x1a is not 0 but 26.0
+";
+    assert_eq!(shown, expected);
+}
+
+#[test]
 fn other_targets_modules_are_files_too() {
     let project = crate::package("exported-amd", "x[0]");
     let listed = project.warplift("export --arch gfx942 -o out").succeeds().stdout;

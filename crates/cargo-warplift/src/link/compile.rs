@@ -216,7 +216,7 @@ impl Request {
                 };
                 system::write(&folder.join(kind.replace("{}", &module.arch)), code)?;
             }
-            export::keep(&output.interface, &root, asked)?;
+            export::keep(&output.interface, &inputs, &root, asked)?;
             system::write(&folder.join(OBJECT), embed::object_holding(&image)?)?;
         }
         Ok(Outcome {

@@ -23,15 +23,15 @@ const OLDEST: &str = "sm_75";
 /// A manifest's `[package.metadata.warplift]`.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Table {
+struct Table {
     /// The files, from the manifest's folder.
-    pub link: Vec<String>,
+    link: Vec<String>,
     /// More arguments for nvcc.
     nvcc: Vec<String>,
 }
 
 impl Table {
-    pub fn read(manifest: &Path) -> Result<Self> {
+    fn read(manifest: &Path) -> Result<Self> {
         let text =
             fs::read_to_string(manifest).with_context(|| system::could_not("read", manifest))?;
         if !text.contains("warplift") {

@@ -36,16 +36,23 @@ struct Built<'a> {
     artifact: &'a Artifact,
     image: &'a Image,
     interface: Interface,
+    /// The files besides Rust's that they were made from.
+    inputs: Vec<PathBuf>,
 }
 
 /// Each file's name and contents.
 type Files = Vec<(String, Vec<u8>)>;
 
 /// Runs in the link step, and leaves what the command or `--emit-nvvm-ir` asked for.
-pub fn keep(interface: &Interface, program: &Record, options: &KernelOptions) -> Result<()> {
+pub fn keep(
+    interface: &Interface,
+    inputs: &[PathBuf],
+    program: &Record,
+    options: &KernelOptions,
+) -> Result<()> {
     let name = &program.name;
     match (&options.export, &interface.nvvm_ir, program.manifest(program)) {
-        (Some((folder, _)), ..) => system::store(&folder.join(name), interface),
+        (Some((folder, _)), ..) => system::store(&folder.join(name), &(interface, inputs)),
         (_, Some(ir), Some(manifest)) if !program.libtest && name != "rust_out" => {
             system::write(&manifest.with_file_name(format!("{name}.ll")), ir)
         }
@@ -76,8 +83,8 @@ fn with_built(
                 let (a, b) = (twin.artifact.selector(), artifact.selector());
                 bail!("two targets are called `{name}`; choose one:\n    {a}\n    {b}");
             }
-            let interface = system::load(&scratch.path().join(&name))?;
-            all.push(Built { name, artifact, image, interface });
+            let (interface, inputs) = system::load(&scratch.path().join(&name))?;
+            all.push(Built { name, artifact, image, interface, inputs });
         }
         then(all).map(|()| ExitCode::SUCCESS)
     })

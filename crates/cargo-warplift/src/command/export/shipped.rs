@@ -2,14 +2,13 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::{Component, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result};
 use warplift_abi::image::Image;
 use warplift_abi::shipped::{HEADING, fingerprint, key};
 
 use super::Built;
-use crate::link::cuda::Table;
 use crate::record::{self, Record};
 use crate::system;
 
@@ -27,20 +26,13 @@ pub fn make(built: &Built) -> Result<Option<Vec<u8>>> {
     let rules = unhashed.with_file_name(stem).with_added_extension("d");
     let rules = fs::read_to_string(&rules).with_context(|| system::could_not("read", &rules))?;
 
-    // rustc gives each source a rule of its own. `cargo package` rewrites the manifest, and may leave
-    // out a README.
-    let is_source =
-        |name: &&str| !["Cargo.toml", ".md", ".kernels"].iter().any(|end| name.ends_with(end));
+    // rustc gives each source a rule of its own.
     let rules = rules.lines().filter(|line| !line.starts_with('#'));
-    let named = rules.filter_map(|line| line.strip_suffix(':')).filter(is_source);
-    let rust = named.map(|name| directory.join(name.replace("\\ ", " ")));
-    let linked =
-        Table::read(&built.artifact.manifest_path)?.link.into_iter().map(|it| root.join(it));
+    let named = rules.filter_map(|line| line.strip_suffix(':'));
+    let read =
+        named.map(|name| directory.join(name.replace("\\ ", " "))).chain(built.inputs.clone());
     let target = library.ancestors().nth(3).unwrap_or(library);
-    let own = rust.chain(linked).filter(|it| !it.starts_with(target));
-    let inside = |file: PathBuf| Some(file.strip_prefix(root).ok()?.to_owned());
-    let own =
-        own.filter_map(inside).filter(|it| it.components().next() != Some(Component::ParentDir));
+    let own = read.filter(|it| !it.starts_with(target)).filter_map(|it| as_published(&it, root));
     let mut text = HEADING.to_owned();
     for name in BTreeSet::from_iter(own) {
         let source =
@@ -48,6 +40,23 @@ pub fn make(built: &Built) -> Result<Option<Vec<u8>>> {
         text += &format!("{:032x} {}\n", fingerprint(&source), name.display());
     }
     Ok(Some([text.as_bytes(), b"\n", &by_path(built).encode()].concat()))
+}
+
+/// A file's path from the package's root, if it is a source that is published as it stands.
+fn as_published(file: &Path, root: &Path) -> Option<PathBuf> {
+    // `cargo package` rewrites the manifest, and may leave out a README.
+    let others = ["Cargo.toml", ".md", ".kernels", "/nvcc"];
+    let is_source = !others.iter().any(|end| file.to_string_lossy().ends_with(end));
+    let mut inside = PathBuf::new();
+    for part in file.strip_prefix(root).ok()?.components() {
+        match part {
+            Component::ParentDir => inside.pop().then_some(())?,
+            _ => inside.push(part),
+        }
+    }
+    let mut folders = inside.ancestors().filter(|it| !it.as_os_str().is_empty());
+    let is_anothers = folders.any(|it| root.join(it).join("Cargo.toml").exists());
+    (is_source && !is_anothers).then_some(inside)
 }
 
 /// The image, with the keys of paths. Kernels that share a path could be taken for each other, so
