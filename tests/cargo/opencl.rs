@@ -22,6 +22,7 @@ mod kernels {
     #[kernel]
     pub fn descend(n: u64) {
         println!("depth {n} gives {}", depth(n));
+        gpu_printf!("{:#06x} {:5.2f} {:s}\n", n, n as f32 / 2.0, "é");
     }
 
     #[inline(never)]
@@ -115,10 +116,11 @@ fn kernels_print_and_each_fault_is_explained() {
     // PoCL's usual method can crash on a barrier within a recursion.
     let ran = program().env("POCL_WORK_GROUP_METHOD", "cbs").succeeds();
     let lines: Vec<_> = ran.stdout.lines().collect();
-    let [device, refusal, rotated, printed, overflow, unknown] = lines[..] else {
+    let [device, refusal, rotated, printed, formatted, overflow, unknown] = lines[..] else {
         panic!("{ran:?}")
     };
     assert_eq!([device, printed], ["OpenCl spirv", "depth 3 gives 3"]);
+    assert_eq!(formatted, "0x0003  1.50 é");
     assert_eq!(rotated, "[33, 34, 35, 36, 37, 30, 31, 32]");
     assert_has(refusal, "each of 1 to (1024, 1024, 64) threads");
     assert_has(overflow, "recursion overran its stack");
