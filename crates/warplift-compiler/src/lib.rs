@@ -1,6 +1,8 @@
 //! Turns rustc's host bitcode into GPU code: bitcode in, an image and diagnostics out.
 //!
 //! LLVM can end the process that it runs in, so callers run [`compile`] in a child of their own.
+//!
+//! This crate is internal: programs reach it only through `cargo warplift`.
 
 mod advice;
 mod conditions;

@@ -1,5 +1,7 @@
 //! Runs PTX on the CPU.
 //!
+//! This crate is internal: programs reach it only through `warplift`.
+//!
 //! ```
 //! use warplift_sim::{Device, Module};
 //!
