@@ -44,7 +44,8 @@ pub fn make(built: &Built) -> Result<Option<Vec<u8>>> {
 
 /// A file's path from the package's root, if it is a source that is published as it stands.
 fn as_published(file: &Path, root: &Path) -> Option<PathBuf> {
-    // `cargo package` rewrites the manifest, and may leave out a README.
+    // `cargo package` rewrites the manifest, and may leave out a README. nvcc is among a build's
+    // inputs, and lies inside the package if it was installed in a `.venv` there.
     let others = ["Cargo.toml", ".md", ".kernels", "/nvcc"];
     let is_source = !others.iter().any(|end| file.to_string_lossy().ends_with(end));
     let mut inside = PathBuf::new();
