@@ -6,7 +6,7 @@ use std::process::Command;
 use warplift_test_support::{Project, Run, artifacts, root, tool};
 
 use crate::tools::path_with;
-use crate::{answering, assert_has, assert_lacks, compiled, plain_manifest};
+use crate::{answering, assert_has, assert_lacks, compiled, plain_manifest, script};
 
 /// Gives a project the settings that the manual does.
 pub fn configure(project: &Project) {
@@ -83,4 +83,34 @@ fn a_new_tool_links_the_program_again() {
     assert_lacks(&build(), "Compiling");
     install();
     assert_eq!(compiled(&build()), ["retooled"]);
+}
+
+/// Holds the check of `checked` open, with a scratch folder as rustc makes, while `linked` is built.
+const OVERLAP: &str = r#"
+wait_for() { timeout 120 sh -c "until [ -e $1 ]; do sleep 0.05; done" || exit 1; }
+case $CARGO_CRATE_NAME in
+checked)
+    scratch=target/debug/deps/rmetaAbc123
+    mkdir $scratch && touch checking && wait_for built && touch $scratch/full.rmeta || exit 1 ;;
+linked) wait_for checking ;;
+overlap) touch built ;;
+esac
+exec "$@""#;
+
+#[test]
+fn a_finished_build_spares_the_files_of_a_running_check() {
+    let project = Project::empty("overlap");
+    configure(&project);
+    let rest = "dependencies.linked.path = 'linked'\nworkspace.members = ['checked']\n";
+    project
+        .write("Cargo.toml", rest.to_owned() + &plain_manifest("overlap"))
+        .write("checked/Cargo.toml", plain_manifest("checked"))
+        .write("linked/Cargo.toml", plain_manifest("linked") + "[lib]\nproc-macro = true");
+    for folder in [".", "checked", "linked"] {
+        project.write(format!("{folder}/src/lib.rs"), "");
+    }
+    let mut check = cargo(&project, "check -p overlap -p checked --jobs 4 --target-dir target");
+    check.env("RUSTC_WORKSPACE_WRAPPER", script(&project, "overlap.sh", OVERLAP)).succeeds();
+    assert!(project.folder.join("checking").exists());
+    assert!(!project.folder.join("target/debug/deps/rmetaAbc123").exists());
 }

@@ -39,25 +39,32 @@ pub fn run(args: &[OsString]) -> Result<ExitCode> {
     }
 
     let rustc = Invocation::read(rest)?;
-    // Build scripts and macros lack the first, and the probes of build scripts the other two.
+    // Build scripts and macros lack the first, and the probes of build scripts the second.
     // Plain Cargo names no target, and may use one build of a library for both.
     let for_target = (is_plain || rustc.values("--target").next().is_some())
-        && env::var_os("CARGO_CRATE_NAME").is_some()
-        && rustc.lists("--emit", "link");
+        && env::var_os("CARGO_CRATE_NAME").is_some();
+    let mut unchanged = Command::new(&wrapped[0]);
+    unchanged.args(&wrapped[1..]).args(rest);
     let Some(out_dir) = rustc.values("--out-dir").last().filter(|_| for_target) else {
-        return system::exec(Command::new(&wrapped[0]).args(&wrapped[1..]).args(rest));
+        return system::exec(&mut unchanged);
     };
+    let out_dir = env::current_dir()?.join(out_dir);
+    let store = out_dir.join(STORE);
+    system::create_folder(&store)?;
+    let tenancy = Tenancy::enter(&out_dir)?;
+    if !rustc.lists("--emit", "link") {
+        // A check has no bitcode to keep, but its scratch folder lies among those that we remove.
+        let status = system::spawn(&mut unchanged)?.wait()?;
+        tenancy.leave()?;
+        return Ok(system::pass_on(status));
+    }
 
     let mut record = rustc.record()?;
     if rustc.lists("--crate-type", "proc-macro") {
         // What a macro depends on is no part of the program.
         record.externs.clear();
     }
-    let out_dir = record.directory.join(out_dir);
     let stem = format!("{}{}", record.name, rustc.codegen("extra-filename").unwrap_or_default());
-    let store = out_dir.join(STORE);
-    system::create_folder(&store)?;
-    let tenancy = Tenancy::enter(&out_dir)?;
     // If only Cargo was killed, the compilation that it started may still be running.
     let alone = system::lock_file(&store.join(format!("{stem}.lock")))?;
     alone.lock()?;
