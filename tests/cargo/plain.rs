@@ -85,32 +85,42 @@ fn a_new_tool_links_the_program_again() {
     assert_eq!(compiled(&build()), ["retooled"]);
 }
 
-/// Holds the check of `checked` open, with a scratch folder as rustc makes, while `linked` is built.
+/// A rustc that holds `checked` open, with a scratch folder as rustc makes, while `linked` is built.
 const OVERLAP: &str = r#"
-wait_for() { timeout 120 sh -c "until [ -e $1 ]; do sleep 0.05; done" || exit 1; }
+export here="$(dirname "$0")"
+wait_until() { timeout 60 sh -c "cd \"\$here\"; until $1; do sleep 0.05; done" || exit 1; }
 case $CARGO_CRATE_NAME in
 checked)
-    scratch=target/debug/deps/rmetaAbc123
-    mkdir $scratch && touch checking && wait_for built && touch $scratch/full.rmeta || exit 1 ;;
-linked) wait_for checking ;;
-overlap) touch built ;;
+    scratch=$here/target/debug/deps/rmetaAbc123
+    mkdir -p "$scratch" && touch "$here/checking"
+    wait_until '[ -L builder ] && [ ! -e builder ]'
+    touch "$scratch/full.rmeta" || exit 1 ;;
+linked)
+    wait_until '[ -e checking ]'
+    ln -sfn /proc/$PPID "$here/builder" ;;
 esac
-exec "$@""#;
+exec rustc "$@""#;
 
 #[test]
 fn a_finished_build_spares_the_files_of_a_running_check() {
-    let project = Project::empty("overlap");
-    configure(&project);
-    let rest = "dependencies.linked.path = 'linked'\nworkspace.members = ['checked']\n";
-    project
-        .write("Cargo.toml", rest.to_owned() + &plain_manifest("overlap"))
-        .write("checked/Cargo.toml", plain_manifest("checked"))
-        .write("linked/Cargo.toml", plain_manifest("linked") + "[lib]\nproc-macro = true");
-    for folder in [".", "checked", "linked"] {
-        project.write(format!("{folder}/src/lib.rs"), "");
+    for command in ["check", "fix --allow-no-vcs"] {
+        let project = Project::empty("overlap");
+        configure(&project);
+        let rest = "dependencies.linked.path = 'linked'\n\
+            workspace = { members = ['checked'], exclude = ['linked'] }\n";
+        project
+            .write("Cargo.toml", rest.to_owned() + &plain_manifest("overlap"))
+            .write("checked/Cargo.toml", plain_manifest("checked"))
+            .write("linked/Cargo.toml", plain_manifest("linked") + "[lib]\nproc-macro = true");
+        for folder in [".", "checked", "linked"] {
+            project.write(format!("{folder}/src/lib.rs"), "");
+        }
+        cargo(&project, &format!("{command} --workspace --jobs 4 --target-dir target"))
+            .env("RUSTC", script(&project, "rustc.sh", OVERLAP))
+            .succeeds();
+        assert!(project.folder.join("checking").exists());
+
+        cargo(&project, "build --target-dir target").succeeds();
+        assert!(!project.folder.join("target/debug/deps/rmetaAbc123").exists());
     }
-    let mut check = cargo(&project, "check -p overlap -p checked --jobs 4 --target-dir target");
-    check.env("RUSTC_WORKSPACE_WRAPPER", script(&project, "overlap.sh", OVERLAP)).succeeds();
-    assert!(project.folder.join("checking").exists());
-    assert!(!project.folder.join("target/debug/deps/rmetaAbc123").exists());
 }

@@ -1,6 +1,7 @@
 //! Finds the bitcode among the temporary files that `-Csave-temps` leaves, and removes the rest.
 
 use std::fs::{self, File};
+use std::os::unix::process::parent_id;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -72,7 +73,7 @@ impl Tenancy {
 
     pub fn leave(self) -> Result<()> {
         self.lock.unlock()?;
-        if self.lock.try_lock().is_err() {
+        if self.lock.try_lock().is_err() || is_under_cargo_fix() {
             return Ok(());
         }
         let is_scratch = |name: &str| {
@@ -85,4 +86,11 @@ impl Tenancy {
         }
         Temps { folder: self.folder, prefix: String::new() }.clear()
     }
+}
+
+/// `cargo fix` compiles the user's packages without the wrapper, so they use the folder but hold no
+/// tenancy. A wrong yes only leaves the scratch folders to the next build.
+fn is_under_cargo_fix() -> bool {
+    let words = fs::read(format!("/proc/{}/cmdline", parent_id())).unwrap_or_default();
+    words.split(|&byte| byte == 0).any(|word| word == b"fix")
 }
