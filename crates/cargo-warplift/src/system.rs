@@ -40,7 +40,9 @@ pub fn stdout_of(command: &mut Command) -> Result<String> {
     let output = command.stdin(Stdio::null()).output().with_context(|| could_not_run(command))?;
     let complaint = String::from_utf8_lossy(&output.stderr);
     let complaint = complaint.trim().trim_start_matches("error: ");
-    ensure!(output.status.success(), "{complaint}");
+    let (program, status) = (command.get_program().display(), output.status);
+    ensure!(status.success() || !complaint.is_empty(), "`{program}` ended with {status}");
+    ensure!(status.success(), "{complaint}");
     Ok(String::from_utf8(output.stdout)?)
 }
 
@@ -137,4 +139,16 @@ pub fn store(path: &Path, value: &impl Serialize) -> Result<()> {
 pub fn load<T: DeserializeOwned>(path: &Path) -> Result<T> {
     let bytes = fs::read(path).with_context(|| could_not("read", path))?;
     serde_json::from_slice(&bytes).with_context(|| could_not("understand", path))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_program_that_fails_is_quoted_or_else_named() {
+        let error = |script| stdout_of(Command::new("sh").args(["-c", script])).unwrap_err();
+        assert_eq!(error("echo 'error: no room' >&2; exit 3").to_string(), "no room");
+        assert_eq!(error("exit 3").to_string(), "`sh` ended with exit status: 3");
+    }
 }
