@@ -5,39 +5,36 @@ use std::sync::Arc;
 use warplift_abi::image::Module;
 use warplift_abi::printf;
 
-use crate::driver::Transfer;
-pub use crate::foreign::{Loan, error, foreign_stream};
-use crate::instance::Instance;
+pub use crate::driver::toolkit::find_tool;
+use crate::driver::{Transfer, embedded};
 pub use crate::launch::arguments::Arg;
 pub use crate::launch::destination::{Deferred, Destination, Later};
 pub use crate::launch::typed::{
     Kernel, function, launch, launch_checked, launch_prepared, prepare, prepare_any,
 };
-use crate::ordering::{Access, in_order};
-pub use crate::shipped::{Shipped, is_shipped, load_shipped, shipped_constant, shipped_kernel};
-pub use crate::toolkit::find_tool;
-use crate::{CudaContext, CudaModule, CudaStream, DriverError, EmbeddedModuleError, image, lock};
+pub use crate::memory::loan::{Loan, error, foreign_stream};
+use crate::modules::instance::Instance;
+pub use crate::modules::shipped::{
+    Shipped, is_shipped, load_shipped, shipped_constant, shipped_kernel,
+};
+use crate::streams::ordering::{Access, in_order};
+use crate::{CudaContext, CudaModule, CudaStream, DriverError, EmbeddedModuleError};
 
 /// The program's own kernels. A context loads them once.
 pub fn load(context: &Arc<CudaContext>) -> Result<Arc<CudaModule>, EmbeddedModuleError> {
     // SAFETY: the compiler made these modules for this program.
-    Ok(unsafe { load_compiled(context, image::embedded()?) }?)
+    Ok(unsafe { load_compiled(context, embedded::modules()?) }?)
 }
 
 /// As [`load`], from the modules of any image.
 ///
 /// # Safety
-/// Each module must describe its code truly, and a context must always be given the same ones.
+/// Each module must describe its code truly.
 pub unsafe fn load_compiled(
     context: &Arc<CudaContext>,
     modules: &'static [Module],
 ) -> Result<Arc<CudaModule>, DriverError> {
-    let mut embedded = lock(&context.embedded);
-    let instance = match &mut *embedded {
-        Some(instance) => instance,
-        empty => empty.insert(Instance::compiled(context, modules)?),
-    };
-    Ok(CudaModule::new(context, instance.clone()))
+    Ok(CudaModule::new(context, Instance::cached(context, modules)?))
 }
 
 /// Chooses the backend as a program with code of these [families](warplift_abi::target) would.
@@ -47,7 +44,7 @@ pub fn choose_backend(families: u32) -> Result<crate::Backend, DriverError> {
 
 /// The name in the PTX of the kernel with this key, if the program has an image that lists it.
 pub fn entry_name(key: u128) -> Option<&'static str> {
-    let modules = image::embedded().ok()?.iter();
+    let modules = embedded::modules().ok()?.iter();
     let present = modules.clone().flat_map(|it| &it.kernels).map(|it| (it.key, &*it.entry));
     let absent = modules.flat_map(|it| &it.absent).map(|it| (it.key, &*it.entry));
     present.chain(absent).find_map(|(listed, entry)| (listed == key).then_some(entry))
@@ -93,5 +90,5 @@ pub unsafe fn set_constant<T>(
 pub fn print_values(values: &[printf::Value<'_>]) {
     let mut bytes = Vec::new();
     printf::encode(values, |part| bytes.extend(part));
-    print!("{}", crate::print::printf::render(&bytes));
+    print!("{}", crate::reports::print::printf::render(&bytes));
 }

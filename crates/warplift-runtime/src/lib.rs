@@ -1,63 +1,39 @@
 //! Warplift's contexts, streams, buffers and launches.
 //!
-//! Everything here runs on the CUDA driver or on the simulator, through the one trait in `driver`.
+//! Everything here runs on CUDA, HIP, OpenCL or the simulator, through the one trait in `driver`.
 
+// Imports run one way: driver, reports, streams, memory, modules, sys, launch, asynchronous.
 pub mod asynchronous;
-pub mod context;
-pub mod device_buffer;
-pub mod error;
-pub mod event;
+mod driver;
 pub mod launch;
 pub mod memory;
-pub mod module;
-pub mod peer;
-pub mod pinned_host_buffer;
-pub mod stream;
+mod modules;
+mod reports;
+mod streams;
 pub mod sys;
-pub mod vmm;
 
 #[doc(hidden)]
 pub mod __private;
 
-mod allocation;
-mod buffer_view;
-mod capture;
-mod device_range;
-mod driver;
-mod foreign;
-mod graph;
-mod image;
-mod instance;
-mod managed;
-mod mirrors;
-mod ordering;
-mod parts;
-mod print;
-mod report;
-mod session;
-mod shipped;
-mod staging;
-mod sys_tensor_map;
-mod tma_layout;
-mod toolkit;
-
-pub use buffer_view::{DeviceSlice, DeviceSliceMut};
-pub use context::{Backend, CudaContext, SyncPolicy, init};
-pub use device_buffer::{AtomicElement, CastElement, DeviceBuffer, DeviceCopy};
-pub use device_range::DeviceRange;
-pub use error::{DriverError, EmbeddedModuleError, IntoResult};
-pub use event::CudaEvent;
-pub use graph::CudaGraph;
+pub use driver::error::{self, DriverError, EmbeddedModuleError, IntoResult};
+pub use driver::{Backend, DeviceLaunchLimits, LaunchConfig};
 pub use launch::raw::*;
 pub use launch::{
-    BlockRequirement, DeviceLaunchLimits, DynamicSharedMemoryRequirement, KernelLaunchConfig,
-    KernelLaunchContract, LaunchAxis, LaunchConfig, LaunchConfig1D, LaunchConfig2D, LaunchConfig3D,
-    LaunchContractError, LaunchContractSpec, LaunchDimension, PreparedLaunch, RowWidth,
+    BlockRequirement, DynamicSharedMemoryRequirement, KernelLaunchConfig, KernelLaunchContract,
+    LaunchAxis, LaunchConfig1D, LaunchConfig2D, LaunchConfig3D, LaunchContractError,
+    LaunchContractSpec, LaunchDimension, PreparedLaunch, RowWidth,
 };
-pub use module::{CudaFunction, CudaModule};
-pub use pinned_host_buffer::PinnedHostBuffer;
-pub use stream::CudaStream;
-pub use tma_layout::{TmaElement, TmaLayout, TmaSwizzle};
+pub use memory::buffer_view::{DeviceSlice, DeviceSliceMut};
+pub use memory::device_buffer::{self, AtomicElement, CastElement, DeviceBuffer, DeviceCopy};
+pub use memory::device_range::DeviceRange;
+pub use memory::pinned_host_buffer::{self, PinnedHostBuffer};
+pub use memory::tma_layout::{TmaElement, TmaLayout, TmaSwizzle};
+pub use memory::{peer, vmm};
+pub use modules::module::{self, CudaFunction, CudaModule};
+pub use streams::context::{self, CudaContext, SyncPolicy, init};
+pub use streams::event::{self, CudaEvent};
+pub use streams::graph::CudaGraph;
+pub use streams::stream::{self, CudaStream};
 
 /// A context on any vendor's device.
 pub type GpuContext = CudaContext;

@@ -50,7 +50,7 @@ mod module;
 mod pool;
 mod state;
 mod stream;
-#[path = "../../../crates/warplift-runtime/src/toolkit.rs"]
+#[path = "../../../crates/warplift-runtime/src/driver/toolkit.rs"]
 mod toolkit;
 
 /// A call's name, and the size of each of its parameters.

@@ -5,6 +5,7 @@
 pub mod c_type;
 pub mod conda;
 mod interop;
+pub mod layers;
 pub mod nvidia;
 mod project;
 

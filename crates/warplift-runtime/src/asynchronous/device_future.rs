@@ -8,7 +8,7 @@ use super::device_context::with_default_device_policy;
 use super::scheduling_policies::SchedulingPolicy;
 use super::{DeviceError, DeviceOperation, ExecutionContext};
 use crate::lock;
-use crate::report::Watch;
+use crate::reports::faults::Watch;
 
 /// Queues its operation when it is first polled, and is ready when the device has run it.
 ///

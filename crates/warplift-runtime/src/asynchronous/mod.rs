@@ -12,7 +12,6 @@ pub mod launch;
 pub mod scheduling_policies;
 
 mod transfers;
-mod waiter;
 
 pub use self::device_future::DeviceFuture;
 pub use self::device_operation::{
@@ -23,4 +22,3 @@ pub use self::launch::{
     AsyncKernelLaunch, KernelSliceArg, KernelSliceArgMut, OwnedAsyncKernelLaunch, RowWidthOwned,
 };
 pub use self::transfers::{download, upload, zeros};
-pub(crate) use self::waiter::Waiter;

@@ -6,9 +6,30 @@ use std::sync::OnceLock;
 
 use warplift_abi::target;
 
-use super::{ABSENT, cuda_api, hip, hip_api, opencl};
+use super::{ABSENT, cuda_api, embedded, hip, hip_api, opencl};
+use crate::DriverError;
 use crate::error::Result;
-use crate::{Backend, DriverError, image};
+
+/// What runs a context's kernels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Backend {
+    /// An NVIDIA GPU, through the CUDA driver.
+    Cuda,
+    /// The built-in simulator.
+    Simulator,
+    /// An AMD GPU, through HIP.
+    Hip,
+    /// A GPU or a CPU, through OpenCL.
+    OpenCl,
+}
+
+impl Backend {
+    /// Whether the driver tells of a kernel's panic. The others' kernels report it and carry on.
+    pub(crate) fn traps(self) -> bool {
+        matches!(self, Self::Cuda | Self::Simulator | Self::OpenCl)
+    }
+}
 
 /// A backend that drives real devices.
 struct Candidate {
@@ -45,7 +66,7 @@ const CANDIDATES: [Candidate; 3] = [
 
 pub(crate) fn backend() -> Result<Backend> {
     backend_for(|| {
-        let modules = image::embedded().unwrap_or_default().iter();
+        let modules = embedded::modules().unwrap_or_default().iter();
         // A program with no code of its own may load PTX.
         let families = modules.filter_map(|module| target::of_arch(&module.arch));
         families.reduce(|all, family| all | family).unwrap_or(target::NVPTX)
@@ -73,7 +94,7 @@ pub(crate) fn backend_for(families: impl FnOnce() -> u32) -> Result<Backend> {
 
 fn search(families: u32) -> Result<Backend> {
     let has_code = |family| families & family != 0;
-    let archs = Vec::from_iter(image::embedded().unwrap_or_default().iter().map(|it| &*it.arch));
+    let archs = Vec::from_iter(embedded::modules().unwrap_or_default().iter().map(|it| &*it.arch));
     let suits = |backend| match backend {
         // AMD's code runs only on its own architecture.
         Backend::Hip if !archs.is_empty() => hip::find(&archs),

@@ -6,11 +6,12 @@ use std::ptr::null_mut;
 use super::cuda_api::{self, Api, call};
 use super::cuda_h::*;
 use super::cuda_pool::Pool;
+use super::ffi;
 use super::{
     Driver, Handle, Needs, Occupancy, Properties, Resource, Setting, Shape, Source, Transfer,
 };
 use crate::error::Result;
-use crate::{DeviceLaunchLimits, DriverError, LaunchConfig, sys};
+use crate::{DeviceLaunchLimits, DriverError, LaunchConfig};
 
 /// The most of the PTX compiler's log that an error shows.
 const LOG_BYTES: usize = 16 * 1024;
@@ -177,7 +178,7 @@ impl Driver for Cuda {
         match source {
             Source::Pool(stream) if let Some(pool) = &self.pool => pool.allocate(bytes, stream),
             Source::Device | Source::Pool(_) => plain().or_else(|error| {
-                let is_full = error.0 == sys::cudaError_enum_CUDA_ERROR_OUT_OF_MEMORY;
+                let is_full = error.0 == ffi::cudaError_enum_CUDA_ERROR_OUT_OF_MEMORY;
                 if is_full && self.pool.as_ref().is_some_and(Pool::trim) {
                     plain()
                 } else {
@@ -334,7 +335,7 @@ impl Driver for Cuda {
 
     unsafe fn is_complete(&self, event: Handle) -> Result<bool> {
         match call!(self.api, cuEventQuery(event as _)) {
-            Err(error) if error.0 == sys::cudaError_enum_CUDA_ERROR_NOT_READY => Ok(false),
+            Err(error) if error.0 == ffi::cudaError_enum_CUDA_ERROR_NOT_READY => Ok(false),
             outcome => outcome.map(|()| true),
         }
     }

@@ -7,8 +7,9 @@ use libloading::Library;
 
 use super::ABSENT;
 pub(super) use super::cuda_h::Api;
+use super::ffi;
 use crate::error::Result;
-use crate::{DriverError, IntoResult, sys};
+use crate::{DriverError, IntoResult};
 
 /// CUDA 12.0, as `cuDriverGetVersion` gives it.
 const OLDEST_VERSION: c_int = 12_000;
@@ -31,7 +32,7 @@ pub(super) use call;
 
 fn missing(symbol: &str) -> DriverError {
     DriverError::detailed(
-        sys::cudaError_enum_CUDA_ERROR_SHARED_OBJECT_SYMBOL_NOT_FOUND,
+        ffi::cudaError_enum_CUDA_ERROR_SHARED_OBJECT_SYMBOL_NOT_FOUND,
         format_args!("the CUDA driver lacks `{symbol}`: Warplift needs one for CUDA 12.0 or newer"),
     )
 }
@@ -44,7 +45,7 @@ pub(super) unsafe fn optional<F: Copy>(name: &str) -> Result<F> {
     // SAFETY: the caller's promise.
     unsafe { library()?.get(name.as_bytes()) }.map(|function| *function).map_err(|_| {
         let details = format_args!("the CUDA driver lacks `{name}`: update it");
-        DriverError::detailed(sys::cudaError_enum_CUDA_ERROR_NOT_SUPPORTED, details)
+        DriverError::detailed(ffi::cudaError_enum_CUDA_ERROR_NOT_SUPPORTED, details)
     })
 }
 
@@ -61,7 +62,7 @@ fn initialise() -> Result<Api> {
         let api = Api::resolve(|name| library.get(name).ok().map(|it| *it)).map_err(missing)?;
         match (api.cuInit)(0) {
             ABSENT => return Err(DriverError::detailed(ABSENT, "no NVIDIA GPU was found")),
-            sys::cudaError_enum_CUDA_ERROR_STUB_LIBRARY => {
+            ffi::cudaError_enum_CUDA_ERROR_STUB_LIBRARY => {
                 let stub = "the CUDA driver that was found is the toolkit's stub";
                 return Err(DriverError::detailed(ABSENT, stub));
             }
@@ -71,7 +72,7 @@ fn initialise() -> Result<Api> {
         if version < OLDEST_VERSION {
             let (major, minor) = (version / 1000, version % 1000 / 10);
             return Err(DriverError::detailed(
-                sys::cudaError_enum_CUDA_ERROR_NOT_SUPPORTED,
+                ffi::cudaError_enum_CUDA_ERROR_NOT_SUPPORTED,
                 format_args!(
                     "the driver is for CUDA {major}.{minor}: Warplift needs 12.0 or newer"
                 ),
@@ -100,7 +101,7 @@ fn why_not_loaded(name: &str, error: libloading::Error) -> DriverError {
     // The loader opens its message with the file at fault: a bare name only if it found no file.
     match std::error::Error::source(&error).map(ToString::to_string) {
         Some(reason) if !reason.starts_with(name) => DriverError::detailed(
-            sys::cudaError_enum_CUDA_ERROR_SHARED_OBJECT_INIT_FAILED,
+            ffi::cudaError_enum_CUDA_ERROR_SHARED_OBJECT_INIT_FAILED,
             format_args!("the CUDA driver did not load: {reason}"),
         ),
         _ => DriverError::detailed(ABSENT, "no CUDA driver was found"),
@@ -110,12 +111,12 @@ fn why_not_loaded(name: &str, error: libloading::Error) -> DriverError {
 impl Api {
     /// A call's outcome, with the driver's own words for a code that we have none for.
     #[inline]
-    pub fn check(&self, code: sys::CUresult) -> Result<()> {
+    pub fn check(&self, code: ffi::CUresult) -> Result<()> {
         code.result().map_err(|error| self.describe(error))
     }
 
     /// The result of a call that writes one.
-    pub fn get<T: Default>(&self, call: impl FnOnce(*mut T) -> sys::CUresult) -> Result<T> {
+    pub fn get<T: Default>(&self, call: impl FnOnce(*mut T) -> ffi::CUresult) -> Result<T> {
         let mut value = T::default();
         self.check(call(&raw mut value)).map(|()| value)
     }

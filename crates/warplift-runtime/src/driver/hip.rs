@@ -5,13 +5,14 @@ use std::ffi::{CStr, c_int, c_void};
 use std::ptr::null_mut;
 use std::sync::Mutex;
 
+use super::ffi;
 use super::hip_api::{self, Runtime};
 use super::hip_h::*;
 use super::{
     Driver, Handle, Needs, Occupancy, Properties, Resource, Setting, Shape, Source, Transfer,
 };
 use crate::error::Result;
-use crate::{DeviceLaunchLimits, DriverError, LaunchConfig, lock, sys};
+use crate::{DeviceLaunchLimits, DriverError, LaunchConfig, lock};
 
 /// Some versions of ROCm take a larger stack, and give a launch this much.
 const MOST_STACK: usize = 16 << 10;
@@ -38,7 +39,7 @@ macro_rules! call {
 
 fn lacks(what: &str) -> DriverError {
     let details = format_args!("an AMD GPU has no {what}");
-    DriverError::detailed(sys::cudaError_enum_CUDA_ERROR_NOT_SUPPORTED, details)
+    DriverError::detailed(ffi::cudaError_enum_CUDA_ERROR_NOT_SUPPORTED, details)
 }
 
 /// Fails with `ABSENT` unless some device has one of these architectures.
@@ -322,7 +323,7 @@ impl Driver for Hip {
         if !code.starts_with(b"\x7fELF") && !code.starts_with(b"__CLANG_OFFLOAD_BUNDLE__") {
             let details = "an AMD GPU loads only code objects, which `--arch` makes for it";
             return Err(DriverError::detailed(
-                sys::cudaError_enum_CUDA_ERROR_INVALID_IMAGE,
+                ffi::cudaError_enum_CUDA_ERROR_INVALID_IMAGE,
                 details,
             ));
         }

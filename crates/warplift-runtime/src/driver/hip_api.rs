@@ -6,9 +6,10 @@ use std::sync::OnceLock;
 use libloading::Library;
 
 use super::ABSENT;
+use super::ffi;
 use super::hip_h::{Api, hipErrorInvalidDevice, hipErrorNoDevice};
+use crate::DriverError;
 use crate::error::Result;
-use crate::{DriverError, sys};
 
 /// HIP 6.0, as `hipRuntimeGetVersion` gives it.
 const OLDEST_VERSION: c_int = 60_000_000;
@@ -35,7 +36,7 @@ fn initialise() -> Result<Runtime> {
     const COUNT: &str = "hipGetDeviceCount";
     let too_old = |why: &dyn std::fmt::Display| {
         let details = format_args!("AMD's HIP runtime {why}: Warplift needs ROCm 6.0 or newer");
-        DriverError::detailed(sys::cudaError_enum_CUDA_ERROR_NOT_SUPPORTED, details)
+        DriverError::detailed(ffi::cudaError_enum_CUDA_ERROR_NOT_SUPPORTED, details)
     };
     // SAFETY: a library of the runtime's name is trusted to be it, and the arguments are valid.
     unsafe {

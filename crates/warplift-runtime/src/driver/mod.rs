@@ -6,6 +6,10 @@ mod cuda_api;
 mod cuda_h;
 mod cuda_pool;
 mod cuda_tensor_map;
+pub(crate) mod embedded;
+pub mod error;
+pub(crate) mod ffi;
+mod ffi_tensor_map;
 mod handle;
 mod header;
 mod hip;
@@ -15,26 +19,28 @@ mod opencl;
 #[cfg(feature = "sim")]
 mod pose;
 pub(crate) mod replay;
+mod shape;
 #[cfg(feature = "sim")]
 mod sim;
 #[cfg(feature = "sim")]
 mod sim_fault;
 #[cfg(feature = "sim")]
 mod sim_machine;
+pub(crate) mod toolkit;
 pub(crate) mod virtual_memory;
 
 use std::ffi::{CStr, c_void};
 
+pub use choice::Backend;
 pub(crate) use choice::{backend, backend_for};
+pub use shape::{DeviceLaunchLimits, LaunchConfig};
+pub(crate) use shape::{Dim, Shape, volume};
 
+use crate::DriverError;
 use crate::error::Result;
-use crate::{Backend, DriverError, LaunchConfig};
 
 /// A driver's name for a context, stream, event, module or function. Stream 0 is the default one.
 pub(crate) type Handle = usize;
-
-/// Sizes along x, y and z.
-pub(crate) type Dim = (u32, u32, u32);
 
 /// What a device is and can do.
 #[derive(Clone, Debug)]
@@ -88,14 +94,6 @@ pub(crate) enum Setting {
     HeapSize,
     /// A [`SyncPolicy`](crate::SyncPolicy)'s discriminant.
     SyncPolicy,
-}
-
-/// Everything about a launch but its kernel and arguments.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Shape {
-    pub config: LaunchConfig,
-    pub cluster: Option<Dim>,
-    pub cooperative: bool,
 }
 
 /// The most axes that a tensor has.
@@ -237,7 +235,7 @@ pub(crate) trait Driver: Send + Sync {
 pub(crate) const ALIGNMENT: usize = 256;
 
 /// The code of the error when there is no driver or no GPU, as opposed to a broken driver.
-const ABSENT: crate::sys::CUresult = crate::sys::cudaError_enum_CUDA_ERROR_NO_DEVICE;
+const ABSENT: ffi::CUresult = ffi::cudaError_enum_CUDA_ERROR_NO_DEVICE;
 
 /// Opens a context on a device of this backend.
 pub(crate) fn open(backend: Backend, ordinal: usize) -> Result<Box<dyn Driver>> {
@@ -268,7 +266,7 @@ pub(crate) fn device_count() -> Result<usize> {
 #[cfg(not(feature = "sim"))]
 fn no_simulator() -> DriverError {
     DriverError::detailed(
-        crate::sys::cudaError_enum_CUDA_ERROR_NOT_SUPPORTED,
+        ffi::cudaError_enum_CUDA_ERROR_NOT_SUPPORTED,
         "this program was built without the simulator: turn on Warplift's `sim` feature",
     )
 }
@@ -286,7 +284,7 @@ fn for_c(function: Box<dyn FnOnce() + Send>) -> (unsafe extern "C" fn(*mut c_voi
 
 fn no_such_device(ordinal: usize, count: usize) -> DriverError {
     DriverError::detailed(
-        crate::sys::cudaError_enum_CUDA_ERROR_INVALID_DEVICE,
+        ffi::cudaError_enum_CUDA_ERROR_INVALID_DEVICE,
         format_args!("there is no device {ordinal}: the last is device {}", count - 1),
     )
 }

@@ -11,6 +11,7 @@ use std::time::Instant;
 
 use warplift_sim::{Device, Error, ErrorKind, Kernel, Module};
 
+use super::ffi::*;
 use super::handle::{borrow, destroy, into_handle};
 use super::replay::{self, Node};
 use super::{
@@ -18,7 +19,6 @@ use super::{
     sim_fault, sim_machine,
 };
 use crate::error::{Result, intern};
-use crate::sys::*;
 use crate::{DeviceLaunchLimits, DriverError, lock};
 
 /// A kernel's failure, and its entry.

@@ -9,9 +9,10 @@ use warplift_abi::observe;
 use warplift_sim::{Device, Properties, Tool};
 
 use super::ALIGNMENT;
+use super::ffi;
 use super::sim::convert;
 use crate::error::Result;
-use crate::{DriverError, lock, sys};
+use crate::{DriverError, lock};
 
 /// The layout of each host allocation, by its address.
 static HOST: Mutex<BTreeMap<usize, Layout>> = Mutex::new(BTreeMap::new());
@@ -20,7 +21,7 @@ static HOST: Mutex<BTreeMap<usize, Layout>> = Mutex::new(BTreeMap::new());
 pub(super) fn devices() -> Result<&'static [Device]> {
     static DEVICES: LazyLock<Result<Vec<Device>>> = LazyLock::new(|| {
         let mut properties = super::pose::properties()?;
-        properties.ptxas = crate::toolkit::find_tool("ptxas");
+        properties.ptxas = super::toolkit::find_tool("ptxas");
         let (count, sees_host) =
             (number("WARPLIFT_SIM_DEVICES", 1..=16)?, number("WARPLIFT_SIM_HMM", 0..=1)? == 1);
         let devices = (0..count).map(|_| device(properties.clone())).collect::<Result<Vec<_>>>()?;
@@ -71,7 +72,7 @@ fn number(variable: &str, allowed: RangeInclusive<u32>) -> Result<u32> {
 
 /// Allocates host memory, which every device has at the same address.
 pub(super) fn allocate_host(bytes: usize) -> Result<*mut u8> {
-    let full = DriverError(sys::cudaError_enum_CUDA_ERROR_OUT_OF_MEMORY);
+    let full = DriverError(ffi::cudaError_enum_CUDA_ERROR_OUT_OF_MEMORY);
     let layout = Layout::from_size_align(bytes.max(1), ALIGNMENT).map_err(|_| full)?;
     // SAFETY: the layout is not empty, and `free_host` unmaps the memory before freeing it.
     unsafe {
@@ -91,7 +92,7 @@ pub(super) fn allocate_host(bytes: usize) -> Result<*mut u8> {
 /// Nothing may use the memory any longer.
 pub(super) unsafe fn free_host(pointer: *mut u8) -> Result<()> {
     let layout = lock(&HOST).remove(&pointer.addr());
-    let layout = layout.ok_or(DriverError(sys::cudaError_enum_CUDA_ERROR_INVALID_VALUE))?;
+    let layout = layout.ok_or(DriverError(ffi::cudaError_enum_CUDA_ERROR_INVALID_VALUE))?;
     let unmapped = devices()?.iter().map(|device| device.unmap_host(pointer).map_err(convert));
     let unmapped = unmapped.fold(Ok(()), Result::and);
     // SAFETY: `allocate_host` made it with this layout.

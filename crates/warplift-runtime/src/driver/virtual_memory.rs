@@ -4,9 +4,9 @@ use std::ffi::c_int;
 use std::ptr::from_ref;
 
 use super::cuda_api;
+use super::ffi::CUdevice;
 use crate::Backend;
 use crate::error::Result;
-use crate::sys::CUdevice;
 
 /// A call. Memory and multicast objects are named by handles.
 #[derive(Clone, Copy, Debug)]
@@ -39,7 +39,7 @@ impl Request {
             #[cfg(not(feature = "sim"))]
             Backend::Simulator => Err(super::no_simulator()),
             _ => Err(crate::DriverError::detailed(
-                crate::sys::cudaError_enum_CUDA_ERROR_NOT_SUPPORTED,
+                crate::driver::ffi::cudaError_enum_CUDA_ERROR_NOT_SUPPORTED,
                 "virtual memory management needs an NVIDIA GPU or the simulator",
             )),
         }

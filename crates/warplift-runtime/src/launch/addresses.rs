@@ -5,7 +5,7 @@ use std::sync::Arc;
 use warplift_abi::image::{Tag, Usage};
 
 use crate::DriverError;
-use crate::session::Session;
+use crate::streams::session::Session;
 
 /// Whether a word that the kernel may use as an address points into the host's memory.
 ///

@@ -9,9 +9,9 @@ use warplift_abi::image::{Param, Usage};
 
 use super::LaunchContractError::{self, *};
 use super::addresses::holds_host_address;
-use crate::allocation::Allocation;
-use crate::ordering::{Access, Use};
-use crate::session::Session;
+use crate::memory::allocation::Allocation;
+use crate::streams::ordering::{Access, Use};
+use crate::streams::session::Session;
 use crate::{DeviceRange, DriverError};
 
 /// A buffer and the width of its rows, for a `DisjointSlice` whose width is given at run time.

@@ -2,12 +2,11 @@
 
 use super::LaunchContractError::{self, *};
 use super::LaunchDimension::{self, Block, Cluster, Grid};
-use super::config::volume;
 use super::{
     BlockRequirement, CoordinateRequirement, DynamicSharedMemoryRequirement as Shared, LaunchAxis,
     LaunchConfig, LaunchContractSpec,
 };
-use crate::driver::{Dim, Needs, Properties};
+use crate::driver::{Dim, Needs, Properties, volume};
 use crate::{CudaFunction, CudaModule, CudaStream, sys};
 
 type Checked<T = ()> = Result<T, LaunchContractError>;

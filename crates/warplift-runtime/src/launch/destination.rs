@@ -6,9 +6,9 @@ use super::LaunchContractError;
 use super::arguments::{Arg, KeptArg, Marshalled, marshal};
 use super::{check, raw};
 use crate::driver::Shape;
-use crate::instance::Function;
-use crate::ordering::{Access, in_order};
-use crate::session::Session;
+use crate::modules::instance::Function;
+use crate::streams::ordering::{Access, in_order};
+use crate::streams::session::Session;
 use crate::{CudaFunction, CudaModule, CudaStream};
 
 type Checked<T> = Result<T, LaunchContractError>;

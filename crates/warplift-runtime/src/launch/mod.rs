@@ -12,12 +12,11 @@ pub(crate) mod raw;
 pub(crate) mod typed;
 
 pub use arguments::RowWidth;
-pub use config::{
-    DeviceLaunchLimits, KernelLaunchConfig, LaunchConfig, LaunchConfig1D, LaunchConfig2D,
-    LaunchConfig3D,
-};
+pub use config::{KernelLaunchConfig, LaunchConfig1D, LaunchConfig2D, LaunchConfig3D};
 pub use contract::{
     BlockRequirement, CoordinateRequirement, DynamicSharedMemoryRequirement, KernelLaunchContract,
     LaunchContractSpec, PreparedLaunch,
 };
 pub use error::{LaunchAxis, LaunchContractError, LaunchDimension};
+
+pub use crate::driver::{DeviceLaunchLimits, LaunchConfig};

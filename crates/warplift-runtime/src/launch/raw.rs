@@ -3,13 +3,13 @@
 use std::ffi::c_void;
 
 use super::LaunchConfig;
-use crate::capture::Capture;
 use crate::driver::replay::Node;
 use crate::driver::{Handle, Resource, Shape};
 use crate::error::Result;
-use crate::instance::Function;
-use crate::session::Session;
-use crate::stream::Queue;
+use crate::modules::instance::Function;
+use crate::streams::capture::Capture;
+use crate::streams::session::Session;
+use crate::streams::stream::Queue;
 use crate::{CudaFunction, CudaModule, CudaStream, DriverError, sys};
 
 /// Hands a launch to the driver, and remembers it in case it panics.

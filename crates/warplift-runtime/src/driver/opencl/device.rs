@@ -8,9 +8,10 @@ use cl3::device::*;
 use cl3::memory::{CL_MEM_READ_WRITE, CL_MEM_SVM_ATOMICS, CL_MEM_SVM_FINE_GRAIN_BUFFER};
 
 use super::objects::{Owned, convert, number, text};
+use crate::driver::ffi;
 use crate::driver::{ABSENT, ALIGNMENT, Properties, no_such_device};
 use crate::error::Result;
-use crate::{DeviceLaunchLimits, DriverError, lock, sys};
+use crate::{DeviceLaunchLimits, DriverError, lock};
 
 /// A device that has what our kernels need.
 struct Listed {
@@ -168,7 +169,7 @@ impl Device {
         // SAFETY: the context is live, and the device has what the flags ask for.
         let start =
             unsafe { cl3::memory::svm_alloc(self.context.0, CL_MEM_READ_WRITE | flags, padded, 0) };
-        let start = start.map_err(|_| DriverError(sys::cudaError_enum_CUDA_ERROR_OUT_OF_MEMORY))?;
+        let start = start.map_err(|_| DriverError(ffi::cudaError_enum_CUDA_ERROR_OUT_OF_MEMORY))?;
         let start = start.expose_provenance() as u64;
         let address = start.next_multiple_of(align as u64);
         let mut allocations = lock(&self.allocations);

@@ -23,8 +23,8 @@ use super::replay::{self, Node};
 use super::{
     Driver, Handle, Needs, Occupancy, Properties, Resource, Setting, Shape, Source, Transfer,
 };
+use crate::driver::ffi::*;
 use crate::error::Result;
-use crate::sys::*;
 use crate::{DeviceLaunchLimits, DriverError, lock};
 
 pub(super) struct OpenCl {

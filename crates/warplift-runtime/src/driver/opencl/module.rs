@@ -11,9 +11,9 @@ use warplift_abi::bundle::{Bundle, Entry, Fault, Header};
 
 use super::device::Device;
 use super::objects::{Owned, Queue, convert, number, text};
+use crate::driver::ffi::*;
 use crate::driver::{Needs, Shape};
 use crate::error::Result;
-use crate::sys::*;
 use crate::{DriverError, LaunchConfig, lock};
 
 /// The word in which a context's kernels say that a thread has stopped.

@@ -7,8 +7,8 @@ use cl3::error_codes::*;
 use cl3::{command_queue as queue, event};
 
 use crate::DriverError;
+use crate::driver::ffi::*;
 use crate::error::Result;
-use crate::sys::*;
 
 /// OpenCL's name for an error, under the nearest of CUDA's codes.
 pub fn convert(error: i32) -> DriverError {

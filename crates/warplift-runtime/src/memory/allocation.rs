@@ -1,0 +1,124 @@
+//! A buffer without its element type: a range of device memory, and a share in that memory.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+
+use crate::driver::Source;
+use crate::driver::ffi::CUdeviceptr;
+use crate::error::Result;
+use crate::reports::faults::Withheld;
+use crate::streams::ordering::{Access, Tracked, Users, in_order};
+use crate::streams::stream::Queue;
+use crate::{CudaContext, lock};
+
+/// A range of elements. A clone is the same range.
+#[derive(Clone)]
+pub(crate) struct Allocation {
+    /// Aligned and non-null even if there are no bytes, as a slice's pointer must be.
+    pub address: CUdeviceptr,
+    pub len: usize,
+    pub bytes: usize,
+    /// Whether its elements have had a type that a kernel may write through a `&[T]`, as it may an
+    /// atomic. No launch can tell from the type itself.
+    pub has_cells: bool,
+    memory: Arc<Memory>,
+}
+
+/// What a buffer shares with its views. It is freed with the last of them.
+struct Memory {
+    start: CUdeviceptr,
+    source: Source,
+    owned: AtomicBool,
+    context: Arc<CudaContext>,
+    users: Mutex<Users>,
+}
+
+impl Allocation {
+    /// Takes over the memory at `address`, unless there are no bytes.
+    pub fn new(
+        address: CUdeviceptr,
+        len: usize,
+        bytes: usize,
+        source: Source,
+        context: Arc<CudaContext>,
+    ) -> Self {
+        let (owned, users) = ((bytes != 0).into(), Mutex::default());
+        let memory = Arc::new(Memory { start: address, source, owned, context, users });
+        Self { address, len, bytes, has_cells: false, memory }
+    }
+
+    #[inline]
+    pub fn context(&self) -> &Arc<CudaContext> {
+        &self.memory.context
+    }
+
+    /// Whether the host can use its addresses too.
+    pub fn is_managed(&self) -> bool {
+        matches!(self.memory.source, Source::Managed)
+    }
+
+    /// Some of the elements, which have `size` bytes each.
+    pub fn part(&self, range: Range<usize>, size: usize) -> Self {
+        Self {
+            address: self.address + (range.start * size) as u64,
+            len: range.len(),
+            bytes: range.len() * size,
+            ..self.clone()
+        }
+    }
+
+    /// Waits for the work that uses the memory, and leaves freeing it to the caller.
+    pub fn disown(&self) {
+        let _withheld = Withheld::begin();
+        self.memory.owned.store(false, Relaxed);
+        let finished = lock(self.users()).finish();
+        self.context().record_err(finished);
+    }
+
+    /// Drops it after the work on `queue`, without waiting if the driver can free it there.
+    pub fn release_on(self, queue: &Arc<Queue>) -> Result<()> {
+        let session = &queue.session;
+        session.require_device_of(&self.context().session, "the buffer")?;
+        // A capture takes a share here, so its graph frees the memory.
+        in_order(queue, [Some((&self, Access::Write))], || Ok(()))?;
+        let Some(mut memory) = Arc::into_inner(self.memory) else { return Ok(()) };
+        if memory.source != Source::Managed && std::mem::take(memory.owned.get_mut()) {
+            *lock(&memory.users) = Users::default();
+            // SAFETY: we own the allocation, and the stream now waits for all its other users.
+            return unsafe { session.free(memory.start, Source::Pool(queue.handle)) };
+        }
+        memory.release()
+    }
+}
+
+impl Tracked for Allocation {
+    #[inline]
+    fn users(&self) -> &Mutex<Users> {
+        &self.memory.users
+    }
+
+    fn keep(&self) -> Box<dyn Tracked> {
+        Box::new(self.clone())
+    }
+}
+
+impl Memory {
+    fn release(&mut self) -> Result<()> {
+        let finished = lock(&self.users).finish();
+        if !std::mem::take(self.owned.get_mut()) {
+            return finished;
+        }
+        let source = if self.source == Source::Managed { self.source } else { Source::Device };
+        // SAFETY: we own the allocation, and its streams are idle or dead.
+        finished.and(unsafe { self.context.session.free(self.start, source) })
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        let _withheld = Withheld::begin();
+        let released = self.release();
+        self.context.record_err(released);
+    }
+}

@@ -1,0 +1,260 @@
+//! Owned, typed device memory.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
+
+use bytemuck::AnyBitPattern;
+pub use warplift_abi::element::{AtomicElement, CastElement, DeviceCopy};
+
+use super::allocation::Allocation;
+use crate::driver::Source;
+use crate::driver::ffi::CUdeviceptr;
+use crate::error::Result;
+use crate::streams::ordering::{Access, in_order};
+use crate::{CudaContext, CudaStream, DeviceRange, DriverError, PinnedHostBuffer};
+
+/// An array in device memory, freed on drop once the work that uses it has finished.
+///
+/// It dereferences to a [`DeviceRange`], which has its length, its copies and its views.
+///
+/// Its own methods and the typed launches keep their order across streams: a stream that uses it
+/// first waits for any other whose use conflicts. Work queued by raw address is not seen.
+#[repr(transparent)]
+pub struct DeviceBuffer<T> {
+    pub(crate) raw: Allocation,
+    element: PhantomData<T>,
+}
+
+/// The size of `len` elements, which like a slice's must fit in an `isize`.
+pub(crate) fn size_of_array<T>(len: usize) -> Result<usize> {
+    std::alloc::Layout::array::<T>(len).map(|layout| layout.size()).map_err(|_| {
+        DriverError::invalid(format_args!(
+            "the size of {len} elements of {} bytes overflows",
+            size_of::<T>()
+        ))
+    })
+}
+
+impl<T> DeviceBuffer<T> {
+    /// As [`DeviceRange::cu_deviceptr`].
+    #[inline]
+    pub fn cu_deviceptr(&self) -> CUdeviceptr {
+        DeviceRange::cu_deviceptr(self)
+    }
+
+    /// The number of elements.
+    #[inline]
+    pub fn len(&self) -> usize {
+        DeviceRange::len(self)
+    }
+
+    /// Whether there are no elements.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Takes over an allocation.
+    ///
+    /// # Safety
+    /// Unless it has no bytes, `ptr` must start an allocation on the context's device that holds
+    /// `len` valid elements, and that nothing else uses or frees. It may lie anywhere in one if the
+    /// buffer ends in [`into_raw_parts`](Self::into_raw_parts), and so frees nothing.
+    /// If some bytes are no valid `T`, it may not be cast while a graph or a lazy launch holds it.
+    pub unsafe fn from_raw_parts(ptr: CUdeviceptr, len: usize, ctx: Arc<CudaContext>) -> Self {
+        let bytes = len.saturating_mul(size_of::<T>());
+        let mut raw = Allocation::new(ptr, len, bytes, Source::Device, ctx);
+        raw.has_cells = true;
+        Self::typed(raw)
+    }
+
+    /// Waits for the work that uses the buffer, and gives up its allocation, which must outlive any
+    /// graph or lazy launch that holds the buffer.
+    pub fn into_raw_parts(self) -> (CUdeviceptr, usize, Arc<CudaContext>) {
+        self.raw.disown();
+        (self.raw.address, self.raw.len, self.context().clone())
+    }
+
+    /// The same bytes as elements of another type, which must have the same size and alignment.
+    pub fn cast_elem<A: CastElement>(self) -> DeviceBuffer<A> {
+        const {
+            assert!(
+                size_of::<A>() == size_of::<T>() && align_of::<A>() == align_of::<T>(),
+                "`cast_elem` needs a type of the same size and alignment; see `cast_chunks`"
+            );
+        }
+        let len = self.len();
+        self.cast(len)
+    }
+
+    /// The same bytes as elements of another size, or the buffer back if they do not divide evenly
+    /// or are misaligned.
+    pub fn cast_chunks<A: CastElement>(self) -> Result<DeviceBuffer<A>, Self> {
+        self.try_cast()
+    }
+
+    /// As [`cast_chunks`](Self::cast_chunks), to a type that is `bytemuck`'s `Pod` or
+    /// `AnyBitPattern`, as many other crates' vectors are.
+    pub fn cast_pod<A: AnyBitPattern>(self) -> Result<DeviceBuffer<A>, Self> {
+        self.try_cast()
+    }
+
+    /// Whether [`cast_chunks`](Self::cast_chunks) would succeed.
+    #[must_use]
+    pub fn can_cast_chunks<A>(&self) -> bool {
+        let Allocation { address, bytes, .. } = self.raw;
+        size_of::<A>() != 0
+            && bytes.is_multiple_of(size_of::<A>())
+            && (bytes == 0 || address.is_multiple_of(align_of::<A>() as u64))
+    }
+
+    fn try_cast<A>(self) -> Result<DeviceBuffer<A>, Self> {
+        if !self.can_cast_chunks::<A>() {
+            return Err(self);
+        }
+        let len = self.num_bytes() / size_of::<A>();
+        Ok(self.cast(len))
+    }
+
+    fn cast<A>(mut self, len: usize) -> DeviceBuffer<A> {
+        self.raw.len = len;
+        self.raw.has_cells = true;
+        DeviceBuffer::typed(self.raw)
+    }
+
+    pub(crate) fn typed(mut raw: Allocation) -> Self {
+        if raw.bytes == 0 {
+            raw.address = align_of::<T>() as u64;
+        }
+        Self { raw, element: PhantomData }
+    }
+}
+
+impl<T: DeviceCopy> DeviceBuffer<T> {
+    /// A buffer with unspecified contents.
+    fn allocate(stream: &CudaStream, len: usize) -> Result<Self> {
+        Self::allocate_from(stream, len, Source::Device)
+    }
+
+    pub(crate) fn allocate_from(stream: &CudaStream, len: usize, source: Source) -> Result<Self> {
+        let (context, bytes) = (stream.context(), size_of_array::<T>(len)?);
+        let address = match bytes {
+            0 => 0,
+            bytes => context.session.allocate(bytes, align_of::<T>(), source)?,
+        };
+        Ok(Self::typed(Allocation::new(address, len, bytes, source, context.clone())))
+    }
+
+    /// A buffer with unspecified contents, which exists once the stream has come this far.
+    pub(crate) fn allocate_in_order(stream: &CudaStream, len: usize) -> Result<Self> {
+        let queue = &stream.queue;
+        if queue.capture.is_some() {
+            return Self::allocate(stream, len);
+        }
+        let buffer = Self::allocate_from(stream, len, Source::Pool(queue.handle))?;
+        in_order(queue, [Some((&buffer.raw, Access::Write))], || Ok(())).map(|()| buffer)
+    }
+
+    /// A copy of `data`. It waits for the stream.
+    pub fn from_host(stream: &CudaStream, data: &[T]) -> Result<Self, DriverError> {
+        let mut buffer = Self::allocate(stream, data.len())?;
+        buffer.copy_from_host(stream, data)?;
+        Ok(buffer)
+    }
+
+    /// A copy of `data`, which is dropped when the stream has read it.
+    pub(crate) fn from_vec_async(stream: &CudaStream, data: Vec<T>) -> Result<Self>
+    where
+        T: Send + 'static,
+    {
+        stream.queue.refuse_in_capture("an upload")?;
+        let buffer = Self::allocate_in_order(stream, data.len())?;
+        // SAFETY: the buffer has the vector's size, and the ordering protects it.
+        let upload = || unsafe { stream.upload_staged(buffer.raw.address, data) };
+        in_order(&stream.queue, [Some((&buffer.raw, Access::Write))], upload).map(|()| buffer)
+    }
+
+    /// A copy of `data`, without waiting.
+    ///
+    /// # Safety
+    /// `data` must stay alive and unchanged until the stream has made the copy.
+    pub unsafe fn from_host_async_unchecked(
+        stream: &CudaStream,
+        data: &[T],
+    ) -> Result<Self, DriverError> {
+        let mut buffer = Self::allocate(stream, data.len())?;
+        // SAFETY: the caller's promise.
+        unsafe { buffer.copy_from_host_async_unchecked(stream, data) }?;
+        Ok(buffer)
+    }
+
+    /// A copy of page-locked memory, without waiting.
+    ///
+    /// # Safety
+    /// `data` must stay alive and unchanged until the stream has made the copy.
+    pub unsafe fn from_pinned_host(
+        stream: &CudaStream,
+        data: &PinnedHostBuffer<T>,
+    ) -> Result<Self, DriverError> {
+        // SAFETY: the caller's promise.
+        unsafe { Self::from_host_async_unchecked(stream, data) }
+    }
+
+    /// A buffer of `len` elements whose bytes are all zero.
+    pub fn zeroed(stream: &CudaStream, len: usize) -> Result<Self, DriverError> {
+        let mut buffer = Self::allocate(stream, len)?;
+        buffer.zero_async(stream)?;
+        Ok(buffer)
+    }
+
+    /// As [`zeroed`](Self::zeroed), from the device's pool, in the stream's order. That is much
+    /// quicker for short-lived buffers that end in [`drop_async`](Self::drop_async).
+    pub fn zeroed_async(stream: &CudaStream, len: usize) -> Result<Self, DriverError> {
+        let mut buffer = Self::allocate_in_order(stream, len)?;
+        buffer.zero_async(stream)?;
+        Ok(buffer)
+    }
+
+    /// A buffer of `len` elements that are not yet written, from the device's pool.
+    ///
+    /// # Safety
+    /// No element may be read before it is written.
+    pub unsafe fn uninitialized_async(
+        stream: &Arc<CudaStream>,
+        len: usize,
+    ) -> Result<Self, DriverError> {
+        Self::allocate_in_order(stream, len)
+    }
+
+    /// Frees the buffer after the work that `stream` holds now, without waiting for it.
+    ///
+    /// # Safety
+    /// No other stream may still use the buffer by its raw address.
+    pub unsafe fn drop_async(self, stream: &CudaStream) -> Result<(), DriverError> {
+        self.raw.release_on(&stream.queue)
+    }
+}
+
+impl<T> Deref for DeviceBuffer<T> {
+    type Target = DeviceRange<T>;
+
+    #[inline]
+    fn deref(&self) -> &DeviceRange<T> {
+        DeviceRange::over(&self.raw)
+    }
+}
+
+impl<T> DerefMut for DeviceBuffer<T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut DeviceRange<T> {
+        DeviceRange::over_mut(&mut self.raw)
+    }
+}
+
+impl<T> fmt::Debug for DeviceBuffer<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        DeviceRange::fmt(self, f)
+    }
+}

@@ -1,0 +1,9 @@
+//! Loads device code, and finds its kernels and statics.
+
+pub mod module;
+
+pub(crate) mod instance;
+pub(crate) mod shipped;
+
+mod parts;
+mod selection;

@@ -1,0 +1,335 @@
+//! Loaded device code, its kernels, and the host's access to its statics.
+
+use std::fmt;
+use std::mem::MaybeUninit;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use super::instance::{Function, Instance};
+use super::selection;
+use crate::driver::{Dim, Occupancy, Resource, Shape, Transfer};
+use crate::driver::{embedded, ffi};
+use crate::error::Result;
+use crate::{CudaContext, DeviceCopy, DriverError, LaunchConfig};
+
+/// Device code that is loaded in a context.
+pub struct CudaModule {
+    pub(crate) instance: Arc<Instance>,
+    pub(crate) context: Arc<CudaContext>,
+    /// Whether its kernels go by their paths, as they come from another build.
+    pub(crate) is_shipped: bool,
+}
+
+impl CudaContext {
+    /// Loads PTX, with statics of its own. If it is the text of this program's own kernels, it
+    /// works as they do; in any other PTX, kernels are found by name and safe launches are refused.
+    pub fn load_module_from_ptx_src(
+        self: &Arc<Self>,
+        ptx_src: &str,
+    ) -> Result<Arc<CudaModule>, DriverError> {
+        self.load_module_from_image(ptx_src.as_bytes())
+    }
+
+    /// Loads PTX as [`load_module_from_ptx_src`](Self::load_module_from_ptx_src) does, or, on a
+    /// GPU, a cubin or fatbin.
+    pub fn load_module_from_image(
+        self: &Arc<Self>,
+        image: &[u8],
+    ) -> Result<Arc<CudaModule>, DriverError> {
+        // A binary loses nothing, since the driver puts one NUL back.
+        let code = image.strip_prefix("\u{feff}".as_bytes()).unwrap_or(image);
+        let code = code.strip_suffix(&[0]).unwrap_or(code);
+        let modules = embedded::modules().unwrap_or_default();
+        let instance = match selection::matching(modules, code) {
+            // A file holds one architecture's code, which need not be the one for this device.
+            Some(_) => Instance::compiled(self, modules),
+            None => Instance::foreign(self, code),
+        };
+        Ok(CudaModule::new(self, instance?))
+    }
+
+    /// Loads a file as [`load_module_from_image`](Self::load_module_from_image) does.
+    pub fn load_module_from_file(
+        self: &Arc<Self>,
+        filename: &str,
+    ) -> Result<Arc<CudaModule>, DriverError> {
+        let code = std::fs::read(filename).map_err(|error| {
+            DriverError::detailed(ffi::cudaError_enum_CUDA_ERROR_FILE_NOT_FOUND, error)
+        });
+        code.and_then(|code| self.load_module_from_image(&code))
+            .map_err(|error| error.during(format_args!("loading `{filename}`")))
+    }
+}
+
+impl CudaModule {
+    pub(crate) fn new(context: &Arc<CudaContext>, instance: Arc<Instance>) -> Arc<Self> {
+        Arc::new(Self { instance, context: context.clone(), is_shipped: false })
+    }
+
+    /// The context that it is loaded in.
+    pub fn context(&self) -> &Arc<CudaContext> {
+        &self.context
+    }
+
+    /// The driver's name for a module that has all the kernels, or null if it can't be loaded.
+    ///
+    /// The driver then compiles them all. They share their statics with those that Warplift launches,
+    /// so find a static with [`get_global`](Self::get_global), and not through this handle.
+    ///
+    /// # Safety
+    /// The handle must not be unloaded, or used after the module is dropped.
+    pub unsafe fn cu_module(&self) -> ffi::CUmodule {
+        self.instance.parts.handle().unwrap_or(0) as ffi::CUmodule
+    }
+
+    /// A kernel, by its name in the PTX.
+    pub fn load_function(self: &Arc<Self>, fn_name: &str) -> Result<CudaFunction, DriverError> {
+        Ok(CudaFunction { function: self.instance.function(fn_name)?, module: self.clone() })
+    }
+
+    /// The address and size of a device static. `name` is its name in the PTX, its Rust path, or
+    /// the last segments of that path if no other static's ends in them.
+    pub fn get_global(
+        self: &Arc<Self>,
+        name: &str,
+    ) -> Result<(ffi::CUdeviceptr, usize), DriverError> {
+        self.instance.parts.expose(self.symbol(name)?)
+    }
+
+    /// Waits for all streams, and reads a device static, which must have the size of a `T`.
+    /// `name` is as for [`get_global`](Self::get_global).
+    pub fn read_global<T: DeviceCopy>(self: &Arc<Self>, name: &str) -> Result<T, DriverError> {
+        let mut value = MaybeUninit::<T>::uninit();
+        let (to, from) = (value.as_mut_ptr().cast(), self.sized_global::<T>(name)?);
+        // SAFETY: both sides have the size of a `T`, for which any bytes are valid.
+        unsafe {
+            self.transfer_alone(Transfer::Download { to, from }, size_of::<T>())?;
+            Ok(value.assume_init())
+        }
+    }
+
+    /// Waits for all streams, and overwrites a device static, which must have the size of a `T`.
+    /// A static that is neither `mut`, interiorly mutable nor `#[constant]` is refused, since
+    /// kernels may have its first value built in.
+    ///
+    /// # Safety
+    /// The bytes must be a valid value of the static's own type, which is not known here, and no
+    /// other thread may launch a kernel that uses the static meanwhile.
+    pub unsafe fn write_global<T: DeviceCopy>(
+        self: &Arc<Self>,
+        name: &str,
+        value: &T,
+    ) -> Result<(), DriverError> {
+        if let Some(listed) = self.instance.find_static(name)?.filter(|listed| !listed.writable) {
+            return Err(DriverError::detailed(
+                ffi::cudaError_enum_CUDA_ERROR_NOT_PERMITTED,
+                format_args!(
+                    "`{}` is immutable: to write to it, make it a `static mut`, an atomic or a \
+                     `#[constant]`",
+                    listed.path
+                ),
+            ));
+        }
+        self.sized_global::<T>(name)?;
+        let from = std::ptr::from_ref(value).cast();
+        // SAFETY: both sides have the size of a `T`, and the rest is the caller's promise.
+        let upload = |&to: &u64| unsafe {
+            self.transfer_alone(Transfer::Upload { to, from }, size_of::<T>())
+        };
+        self.instance.parts.write(self.symbol(name)?, |copies| copies.iter().try_for_each(upload))
+    }
+
+    /// Waits for all streams, and overwrites bytes of a device static.
+    ///
+    /// # Safety
+    /// Both sides must hold `num_bytes`, and the rest is as for [`write_global`](Self::write_global).
+    pub unsafe fn copy_bytes_to_device_global_sync(
+        self: &Arc<Self>,
+        dptr: ffi::CUdeviceptr,
+        src: *const u8,
+        num_bytes: usize,
+    ) -> Result<(), DriverError> {
+        // SAFETY: the caller's promise.
+        unsafe { self.transfer_alone(Transfer::Upload { to: dptr, from: src }, num_bytes) }
+    }
+
+    /// A static's name in the code.
+    fn symbol<'a>(&self, name: &'a str) -> Result<&'a str> {
+        Ok(self.instance.find_static(name)?.map_or(name, |listed| &listed.symbol))
+    }
+
+    fn sized_global<T>(self: &Arc<Self>, name: &str) -> Result<u64> {
+        let (address, size) = self.instance.parts.global(self.symbol(name)?)?;
+        // The code may pad a static, or give an empty one a byte.
+        let size = self.instance.find_static(name)?.map_or(size, |listed| listed.size as usize);
+        if size != size_of::<T>() {
+            return Err(DriverError::invalid(format_args!(
+                "`{name}` has {size} bytes, and `{}` has {}",
+                std::any::type_name::<T>(),
+                size_of::<T>()
+            )));
+        }
+        Ok(address)
+    }
+
+    /// Makes a transfer after all queued work, and waits for it.
+    ///
+    /// # Safety
+    /// Both sides must hold that many bytes.
+    unsafe fn transfer_alone(&self, transfer: Transfer, bytes: usize) -> Result<()> {
+        self.context.synchronize()?;
+        let stream = self.context.default_stream();
+        // SAFETY: the caller's promise, which holds until we have waited.
+        unsafe { stream.queue.transfer(transfer, bytes) }?;
+        stream.synchronize()
+    }
+}
+
+impl fmt::Debug for CudaModule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("CudaModule")
+            .field("arch", &self.instance.listing.map(|listing| &listing.arch))
+            .field("context", &self.context)
+            .finish()
+    }
+}
+
+/// A kernel of a module, which it keeps loaded.
+#[derive(Clone)]
+pub struct CudaFunction {
+    pub(crate) function: Arc<Function>,
+    pub(crate) module: Arc<CudaModule>,
+}
+
+impl CudaFunction {
+    /// The context that its module is loaded in.
+    pub fn context(&self) -> &Arc<CudaContext> {
+        &self.module.context
+    }
+
+    /// The driver's name for the kernel.
+    ///
+    /// # Safety
+    /// The handle must not be used after the module is dropped.
+    pub unsafe fn cu_function(&self) -> ffi::CUfunction {
+        if !self.function.escaped.swap(true, Ordering::Relaxed) {
+            self.context().session.watch.always_suspect(self.function.entry);
+        }
+        self.function.handle as ffi::CUfunction
+    }
+
+    /// The most threads that a block of it can have, given its launch bounds and its registers.
+    pub fn max_threads_per_block(&self) -> Result<u32, DriverError> {
+        match self.context().backend() {
+            crate::Backend::Simulator => self.resource(Resource::MaxThreads),
+            _ => Ok(self.function.needs.max_threads),
+        }
+    }
+
+    /// The size of its shared arrays.
+    pub fn static_shared_memory_bytes(&self) -> Result<u32, DriverError> {
+        Ok(self.function.needs.static_shared)
+    }
+
+    /// The present limit on its dynamic shared memory, which launches raise as they need.
+    pub fn max_dynamic_shared_memory_bytes(&self) -> Result<u32, DriverError> {
+        Ok(self.function.dynamic_shared.load(Ordering::Acquire))
+    }
+
+    /// The shape of cluster that it was compiled for, if any.
+    pub fn required_cluster_dimensions(&self) -> Result<Option<(u32, u32, u32)>, DriverError> {
+        Ok(self.function.needs.cluster)
+    }
+
+    /// The registers of each thread. The simulator asks `ptxas`, and gives 0 if there is none.
+    pub fn num_registers(&self) -> Result<u32, DriverError> {
+        self.resource(Resource::Registers)
+    }
+
+    /// The local memory of each thread. The simulator gives 0.
+    pub fn local_size_bytes(&self) -> Result<u32, DriverError> {
+        self.resource(Resource::LocalBytes)
+    }
+
+    /// The constant memory that it uses. The simulator gives 0.
+    pub fn const_size_bytes(&self) -> Result<u32, DriverError> {
+        self.resource(Resource::ConstantBytes)
+    }
+
+    /// How many such blocks one multiprocessor holds at once.
+    pub fn max_active_blocks_per_multiprocessor(
+        &self,
+        block_threads: u32,
+        dynamic_shared: u32,
+    ) -> Result<u32, DriverError> {
+        let (what, block) = (Occupancy::BlocksPerMultiprocessor, (block_threads, 1, 1));
+        self.occupancy(what, (1, 1, 1), block, dynamic_shared, None)
+    }
+
+    /// The block size that keeps the most threads on a multiprocessor, and the largest such, with
+    /// the number of those blocks that fills the device.
+    pub fn max_potential_block_size(&self, dynamic_shared: u32) -> Result<(u32, u32), DriverError> {
+        let most = self.max_threads_per_block()?;
+        self.module.instance.allow_dynamic_shared(&self.function, dynamic_shared)?;
+        let (mut best, mut blocks) = (0, 0);
+        for threads in (1..=most.div_ceil(32)).map(|warps| most.min(warps * 32)) {
+            let resident = self.max_active_blocks_per_multiprocessor(threads, dynamic_shared)?;
+            if threads * resident >= best * blocks {
+                (best, blocks) = (threads, resident);
+            }
+        }
+        Ok((best, blocks * self.context().multiprocessor_count()?))
+    }
+
+    /// The most blocks that a cluster of such a launch can have.
+    pub fn max_potential_cluster_size(
+        &self,
+        grid_dim: (u32, u32, u32),
+        block_dim: (u32, u32, u32),
+        dynamic_shared: u32,
+    ) -> Result<u32, DriverError> {
+        self.occupancy(Occupancy::LargestCluster, grid_dim, block_dim, dynamic_shared, None)
+    }
+
+    /// How many such clusters the device holds at once.
+    pub fn max_active_clusters(
+        &self,
+        grid_dim: (u32, u32, u32),
+        block_dim: (u32, u32, u32),
+        dynamic_shared: u32,
+        cluster_dim: (u32, u32, u32),
+    ) -> Result<u32, DriverError> {
+        self.occupancy(
+            Occupancy::ActiveClusters,
+            grid_dim,
+            block_dim,
+            dynamic_shared,
+            Some(cluster_dim),
+        )
+    }
+
+    fn resource(&self, resource: Resource) -> Result<u32> {
+        // SAFETY: `self` keeps the module loaded.
+        self.context().session.call(|d| unsafe { d.resource(self.function.handle, resource) })
+    }
+
+    fn occupancy(
+        &self,
+        what: Occupancy,
+        grid_dim: Dim,
+        block_dim: Dim,
+        shared_mem_bytes: u32,
+        cluster: Option<Dim>,
+    ) -> Result<u32> {
+        let config = LaunchConfig { grid_dim, block_dim, shared_mem_bytes };
+        let shape = Shape { config, cluster, cooperative: false };
+        // SAFETY: `self` keeps the module loaded.
+        self.context().session.call(|d| unsafe { d.occupancy(self.function.handle, what, &shape) })
+    }
+}
+
+impl fmt::Debug for CudaFunction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("CudaFunction").field(&self.function.entry).finish()
+    }
+}

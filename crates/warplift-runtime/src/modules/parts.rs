@@ -1,0 +1,363 @@
+//! Loads a module's code into the driver one part at a time, as kernels and statics are first used,
+//! and links each part to the others.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::CString;
+use std::sync::{Arc, Mutex};
+
+use warplift_abi::image::{IMPORTS_SYMBOL, Module, Part, Relocation, ptx_version};
+use warplift_abi::print::{self, Ring};
+use warplift_abi::report::{LINK_SYMBOL, Link, Report};
+
+use crate::driver::ffi;
+use crate::driver::{Handle, Needs, Transfer};
+use crate::error::Result;
+use crate::streams::mirrors::Mirror;
+use crate::streams::session::Session;
+use crate::{CudaContext, DriverError, lock};
+
+/// One copy of some device code, and what the driver has loaded of it.
+pub(crate) struct Parts {
+    session: Arc<Session>,
+    /// What the compiler said of the code, unless it is foreign.
+    listing: Option<&'static Module>,
+    /// None if the code was loaded whole, and is then at index 0.
+    parts: &'static [Part],
+    print_slots: usize,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    loaded: BTreeMap<usize, Loaded>,
+    /// The variables whose addresses the program has, and may write to unseen.
+    exposed: BTreeSet<String>,
+}
+
+/// One of the driver's modules. No kernel of it may be running when it is dropped.
+struct Loaded {
+    session: Arc<Session>,
+    handle: Handle,
+    /// The kernels that were looked up in it.
+    functions: Vec<Handle>,
+    /// The host's address of the panic report, or 0.
+    report: usize,
+    /// The host's address of the print buffer, or 0.
+    ring: usize,
+}
+
+/// What linking writes, before any launch.
+#[derive(Default)]
+struct Writes {
+    words: Vec<(u64, Vec<u64>)>,
+    copies: Vec<Mirror>,
+}
+
+fn c_name(name: &str) -> Result<CString> {
+    CString::new(name).map_err(|_| DriverError::invalid(format_args!("{name:?} holds a NUL")))
+}
+
+impl Parts {
+    fn new(
+        context: &CudaContext,
+        listing: Option<&'static Module>,
+        parts: &'static [Part],
+    ) -> Self {
+        let print_slots = crate::reports::print::slots(context.print_buffer_size());
+        Self {
+            session: context.session.clone(),
+            listing,
+            parts,
+            print_slots,
+            state: Mutex::default(),
+        }
+    }
+
+    /// A module that has parts, none of which is loaded yet.
+    pub fn lazy(context: &CudaContext, listing: &'static Module) -> Self {
+        Self::new(context, Some(listing), &listing.parts)
+    }
+
+    /// Loads code in one piece.
+    pub fn whole(
+        context: &CudaContext,
+        listing: Option<&'static Module>,
+        code: &[u8],
+    ) -> Result<Self> {
+        let all = Self::new(context, listing, &[]);
+        let mut loaded = Loaded::new(&all.session, code)?;
+        let mut writes = Writes::default();
+        // Another Warplift program's PTX can still print, and say what its panic was.
+        let has = |symbol, size| loaded.global(symbol).is_ok_and(|found| found.1 == size);
+        let (reports_panics, prints) = match listing {
+            Some(listing) => (listing.reports_panics, listing.prints),
+            None => (
+                has(LINK_SYMBOL, size_of::<Link>()),
+                has(print::LINK_SYMBOL, size_of::<print::Link>()),
+            ),
+        };
+        all.link(&mut loaded, reports_panics, prints, |_| true, &mut writes)?;
+        writes.make(&all.session)?;
+        lock(&all.state).loaded.insert(0, loaded);
+        Ok(all)
+    }
+
+    /// Whether its kernels can print.
+    pub fn prints(&self) -> bool {
+        let has_ring = || lock(&self.state).loaded.values().any(|loaded| loaded.ring != 0);
+        self.listing.map_or_else(has_ring, |listing| listing.prints)
+    }
+
+    /// A kernel, by its name in the code.
+    pub fn function(&self, entry: &str) -> Result<(Handle, Needs)> {
+        let name = c_name(entry)?;
+        let state = &mut *lock(&self.state);
+        let loaded = self.load(state, self.home(entry)?)?;
+        // SAFETY: the module lives as long as `self`.
+        let found = self.session.call(|driver| unsafe { driver.function(loaded.handle, &name) })?;
+        loaded.functions.push(found.0);
+        self.mirror_exposed(state)?;
+        Ok(found)
+    }
+
+    /// The address and size of a variable, by its name in the code.
+    pub fn global(&self, symbol: &str) -> Result<(u64, usize)> {
+        self.global_in(&mut lock(&self.state), symbol)
+    }
+
+    /// As [`global`](Self::global), for a program that may then write to it by its address.
+    pub fn expose(&self, symbol: &str) -> Result<(u64, usize)> {
+        let state = &mut *lock(&self.state);
+        let found = self.global_in(state, symbol)?;
+        state.exposed.insert(symbol.into());
+        self.mirror_exposed(state)?;
+        Ok(found)
+    }
+
+    /// Gives `write` the address of a variable and of each copy of it. It must wait for its writes,
+    /// and no copy is made meanwhile.
+    pub fn write(&self, symbol: &str, write: impl FnOnce(&[u64]) -> Result<()>) -> Result<()> {
+        let state = &mut *lock(&self.state);
+        let mut addresses = vec![self.global_in(state, symbol)?.0];
+        for (loaded, _) in self.copies(state).filter(|&(_, copied)| copied == symbol) {
+            addresses.push(loaded.global(symbol)?.0);
+        }
+        write(&addresses)
+    }
+
+    /// One of the driver's modules that has every kernel.
+    pub fn handle(&self) -> Result<Handle> {
+        Ok(self.load(&mut lock(&self.state), self.parts.len().saturating_sub(1))?.handle)
+    }
+
+    /// Leaves the code loaded for good.
+    pub fn leak(&self) {
+        std::mem::forget(std::mem::take(&mut lock(&self.state).loaded));
+    }
+
+    fn home(&self, symbol: &str) -> Result<usize> {
+        match self.listing.filter(|_| !self.parts.is_empty()) {
+            Some(listing) => {
+                listing.home_of(symbol).ok_or(DriverError(ffi::cudaError_enum_CUDA_ERROR_NOT_FOUND))
+            }
+            None => Ok(0),
+        }
+    }
+
+    fn global_in(&self, state: &mut State, symbol: &str) -> Result<(u64, usize)> {
+        c_name(symbol)?;
+        let found = self.home(symbol).and_then(|home| self.load(state, home)?.global(symbol));
+        found.map_err(|error| error.during(format_args!("looking for the static `{symbol}`")))
+    }
+
+    fn load<'s>(&self, state: &'s mut State, index: usize) -> Result<&'s mut Loaded> {
+        if !state.loaded.contains_key(&index) {
+            let loaded = self.load_part(state, &self.parts[index])?;
+            state.loaded.insert(index, loaded);
+        }
+        Ok(state.loaded.get_mut(&index).expect("it is there by now"))
+    }
+
+    fn load_part(&self, state: &mut State, part: &Part) -> Result<Loaded> {
+        let text = self.listing.and_then(|listing| listing.text_of(part)).ok_or_else(|| {
+            DriverError::detailed(
+                ffi::cudaError_enum_CUDA_ERROR_INVALID_IMAGE,
+                "the kernels are damaged",
+            )
+        })?;
+        let mut loaded = Loaded::new(&self.session, &text)?;
+        let mut writes = Writes::default();
+        if !part.imports.is_empty() {
+            let imports = part.imports.iter().map(|symbol| Ok(self.global_in(state, symbol)?.0));
+            writes.words.push((loaded.global(IMPORTS_SYMBOL)?.0, imports.collect::<Result<_>>()?));
+        }
+        for symbol in &part.copies {
+            // Until its home is loaded, it has its first value.
+            if let Some(home) = state.loaded.get(&self.home(symbol)?) {
+                writes.copies.push(loaded.mirror(home, symbol)?);
+            }
+        }
+        let defines = |symbol: &str| part.defines.iter().any(|defined| defined == symbol);
+        self.link(
+            &mut loaded,
+            part.reports_panics,
+            defines(print::LINK_SYMBOL),
+            defines,
+            &mut writes,
+        )?;
+        writes.make(&self.session)?;
+        Ok(loaded)
+    }
+
+    /// Gives a module its memory on the host, and the pointers that its initialisers lack.
+    fn link(
+        &self,
+        loaded: &mut Loaded,
+        reports_panics: bool,
+        prints: bool,
+        defines: impl Fn(&str) -> bool,
+        writes: &mut Writes,
+    ) -> Result<()> {
+        let relocations = self.listing.iter().flat_map(|listing| &listing.relocations);
+        for Relocation { symbol, offset, target, addend } in relocations {
+            if defines(symbol) {
+                let pointer = loaded.global(target)?.0.wrapping_add_signed(*addend);
+                writes.words.push((loaded.global(symbol)?.0 + offset, vec![pointer]));
+            }
+        }
+        if reports_panics {
+            let report = loaded.attach_report(self.listing)?;
+            writes.words.push((loaded.global(LINK_SYMBOL)?.0, vec![report]));
+        }
+        if prints {
+            const _: () = assert!(std::mem::offset_of!(print::Link, slots) == size_of::<u64>());
+            let link = vec![loaded.attach_ring(self.print_slots)?, self.print_slots as u64];
+            writes.words.push((loaded.global(print::LINK_SYMBOL)?.0, link));
+        }
+        Ok(())
+    }
+
+    /// Each loaded part, with each variable that it has a copy of.
+    fn copies<'s>(&self, state: &'s State) -> impl Iterator<Item = (&'s Loaded, &'static str)> {
+        let parts = state
+            .loaded
+            .iter()
+            .filter_map(|(&index, loaded)| Some((loaded, self.parts.get(index)?)));
+        parts.flat_map(|(loaded, part)| part.copies.iter().map(move |symbol| (loaded, &**symbol)))
+    }
+
+    /// Has each launch first refresh its kernel's copies of the variables that were exposed.
+    fn mirror_exposed(&self, state: &State) -> Result<()> {
+        for (loaded, symbol) in
+            self.copies(state).filter(|(_, symbol)| state.exposed.contains(*symbol))
+        {
+            let mirror = loaded.mirror(&state.loaded[&self.home(symbol)?], symbol)?;
+            loaded
+                .functions
+                .iter()
+                .for_each(|&function| self.session.mirrors.add(function, mirror));
+        }
+        Ok(())
+    }
+}
+
+/// The first release of CUDA whose driver reads a version of PTX.
+fn first_reader((major, minor): (u32, u32)) -> (u32, u32) {
+    // CUDA 12.6 brought no new version.
+    (major + 4, minor + u32::from(major == 8 && minor >= 6))
+}
+
+impl Loaded {
+    fn new(session: &Arc<Session>, code: &[u8]) -> Result<Self> {
+        let explain = |error: DriverError| match error
+            .is_unsupported_ptx_version()
+            .then(|| ptx_version(code))
+        {
+            Some(Some(ptx @ (major, minor))) => {
+                let cuda = first_reader(ptx);
+                let details = format_args!(
+                    "its PTX is version {major}.{minor}, which needs a driver for CUDA {}.{} or later",
+                    cuda.0, cuda.1
+                );
+                DriverError::detailed(error.0, details)
+            }
+            _ => error,
+        };
+        let handle = session.load_module(code).map_err(explain)?;
+        Ok(Self { session: session.clone(), handle, functions: Vec::new(), report: 0, ring: 0 })
+    }
+
+    fn global(&self, symbol: &str) -> Result<(u64, usize)> {
+        let name = c_name(symbol)?;
+        // SAFETY: the module lives as long as `self`.
+        self.session.call(|driver| unsafe { driver.global(self.handle, &name) })
+    }
+
+    /// The copy that brings a variable here from its home.
+    fn mirror(&self, home: &Self, symbol: &str) -> Result<Mirror> {
+        let (from, bytes) = home.global(symbol)?;
+        Ok(Mirror { to: self.global(symbol)?.0, from, bytes })
+    }
+
+    /// Allocates the panic report, and gives the device's address of it.
+    fn attach_report(&mut self, listing: Option<&'static Module>) -> Result<u64> {
+        let (host, device) = self.session.call(|d| d.allocate_host(size_of::<Report>()))?;
+        self.report = host.expose_provenance();
+        // SAFETY: the allocation has a report's size, and `drop` ends the watch before freeing it.
+        unsafe {
+            host.write_bytes(0, size_of::<Report>());
+            self.session.watch.add_report(self.report, listing);
+        }
+        Ok(device)
+    }
+
+    /// Allocates the print buffer, and gives the device's address of it.
+    fn attach_ring(&mut self, slots: usize) -> Result<u64> {
+        let allocated = self.session.call(|driver| driver.allocate_host(Ring::size(slots)));
+        let (start, device) = allocated.map_err(|it| it.during("allocating the print buffer"))?;
+        self.ring = start.expose_provenance();
+        // SAFETY: the allocation has the ring's size, and `drop` removes it before freeing it.
+        unsafe { self.session.printer.add(Ring { start, slots }) };
+        Ok(device)
+    }
+}
+
+impl Drop for Loaded {
+    fn drop(&mut self) {
+        let _withheld = crate::reports::faults::Withheld::begin();
+        self.session.watch.remove_report(self.report);
+        self.session.printer.remove(self.ring);
+        self.session.mirrors.remove(&self.functions);
+        let _no_new_capture = self.session.captures.hold();
+        // SAFETY: this is the only owner of them all, and no kernel is running.
+        let _ = self.session.call(|driver| unsafe {
+            let unloaded = driver.unload_module(self.handle);
+            let attached = [self.report, self.ring].into_iter().filter(|&start| start != 0);
+            let freed =
+                attached.map(|at| driver.free_host(std::ptr::with_exposed_provenance_mut(at)));
+            freed.fold(unloaded, Result::and)
+        });
+    }
+}
+
+impl Writes {
+    /// Makes them, and waits. A stream of our own spares us waiting for unrelated work.
+    fn make(&self, session: &Arc<Session>) -> Result<()> {
+        if self.words.is_empty() && self.copies.is_empty() {
+            return Ok(());
+        }
+        let upload = |(to, words): &(u64, Vec<u64>)| {
+            (Transfer::Upload { to: *to, from: words.as_ptr().cast() }, size_of_val(&words[..]))
+        };
+        let copies = self.copies.iter().map(|mirror| mirror.transfer());
+        let mut transfers = self.words.iter().map(upload).chain(copies);
+        // SAFETY: the addresses are those of variables that no launch has used yet, and the words
+        // are borrowed until the copies are done.
+        session.call(|driver| unsafe {
+            let stream = driver.create_stream()?;
+            let queued = transfers
+                .try_for_each(|(transfer, bytes)| driver.transfer(transfer, bytes, stream));
+            queued.and(driver.synchronize_stream(stream)).and(driver.destroy_stream(stream))
+        })
+    }
+}

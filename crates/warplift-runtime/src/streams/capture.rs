@@ -1,0 +1,152 @@
+//! Captures a stream's work, with the driver's own capture open as briefly as can be.
+//!
+//! While a driver captures, it refuses to set a limit, and before CUDA 12.3 to load code. A kernel's
+//! first launch may need both. So the work is only noted, and is replayed into the driver's capture
+//! at the end. That opens earlier only for work that can't be noted, such as another library's.
+
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+
+use super::context::LoadedCode;
+use super::ordering::{Access, Tracked, Use};
+use super::stream::Queue;
+use crate::driver::Handle;
+use crate::driver::replay::{self, Node};
+use crate::error::Result;
+use crate::reports::faults::Withheld;
+use crate::{DriverError, lock};
+
+/// The captures of one session.
+#[derive(Default)]
+pub(crate) struct Captures {
+    /// How many the program has begun and not ended.
+    begun: AtomicUsize,
+    /// How many the driver has open. A call that would spoil one holds this for reading.
+    in_driver: RwLock<usize>,
+}
+
+impl Captures {
+    pub fn any_begun(&self) -> bool {
+        self.begun.load(SeqCst) != 0
+    }
+
+    /// Keeps the driver from opening another, and says how many it has open.
+    pub fn hold(&self) -> RwLockReadGuard<'_, usize> {
+        self.in_driver.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn change(&self) -> RwLockWriteGuard<'_, usize> {
+        self.in_driver.write().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// What captured work needs while it can be replayed.
+#[derive(Default)]
+pub(crate) struct Held {
+    pub uses: Vec<(Box<dyn Tracked>, Access)>,
+    pub kernels: Vec<(Arc<dyn LoadedCode>, &'static str)>,
+}
+
+enum Stage {
+    /// The work so far, each with the name that an error gives it.
+    Noting(Vec<(Node, &'static str)>),
+    InDriver,
+    Ended,
+}
+
+/// The capture of one stream.
+pub(crate) struct Capture {
+    stage: Stage,
+    held: Held,
+    /// Why there can be no graph. A call that was refused half way may have left work in it.
+    pub spoilt: Option<DriverError>,
+}
+
+impl Capture {
+    /// One that lasts until [`end`](Self::end).
+    pub fn begin(captures: &Captures) -> Self {
+        captures.begun.fetch_add(1, SeqCst);
+        Self { stage: Stage::Noting(Vec::new()), held: Held::default(), spoilt: None }
+    }
+
+    pub fn note_uses(&mut self, uses: &[Use<'_>]) {
+        let noted = &mut self.held.uses;
+        for &(memory, access) in uses.iter().flatten() {
+            match noted.iter_mut().find(|(kept, _)| std::ptr::eq(kept.users(), memory.users())) {
+                Some((_, earlier)) if *earlier != access => *earlier = Access::Write,
+                Some(_) => {}
+                None => noted.push((memory.keep(), access)),
+            }
+        }
+    }
+
+    pub fn note_kernel(&mut self, code: &Arc<impl LoadedCode>, entry: &'static str) {
+        let code: Arc<dyn LoadedCode> = code.clone();
+        let noted = &mut self.held.kernels;
+        if !noted.iter().any(|(kept, name)| Arc::ptr_eq(kept, &code) && *name == entry) {
+            noted.push((code, entry));
+        }
+    }
+
+    /// Notes some work, unless the driver must be given it. Says which.
+    pub fn note_work(&mut self, name: &'static str, work: impl FnOnce() -> Node) -> bool {
+        let Stage::Noting(noted) = &mut self.stage else { return false };
+        noted.push((work(), name));
+        true
+    }
+
+    /// Opens the driver's capture, if that is yet to be done, and gives it the work so far.
+    fn open(&mut self, queue: &Queue, in_driver: &mut usize) {
+        let Stage::Noting(noted) = &mut self.stage else { return };
+        let noted = std::mem::take(noted);
+        // SAFETY: the stream is live. The capture holds what its safe work uses, unless it is
+        // spoilt, and the rest was promised.
+        let replayed = queue.session.call(|driver| unsafe {
+            driver.begin_capture(queue.handle)?;
+            (self.stage, *in_driver) = (Stage::InDriver, *in_driver + 1);
+            noted.iter().filter(|_| self.spoilt.is_none()).try_for_each(|(node, name)| {
+                replay::replay(std::slice::from_ref(node), driver, queue.handle)
+                    .map_err(|error| error.during(format_args!("capturing `{name}`")))
+            })
+        });
+        self.spoilt = self.spoilt.or(replayed.err());
+    }
+
+    /// Gives the driver's graph of the work on `queue`, which is this capture's, and what it needs.
+    pub fn end(&mut self, queue: &Queue) -> Result<(Handle, Held)> {
+        let session = &queue.session;
+        let mut in_driver = session.captures.change();
+        if self.spoilt.is_none() {
+            self.open(queue, &mut in_driver);
+        }
+        let mut graph = None;
+        if let Stage::InDriver = std::mem::replace(&mut self.stage, Stage::Ended) {
+            *in_driver -= 1;
+            // SAFETY: the stream is live, and the driver is capturing it.
+            let ended = session.call(|driver| unsafe { driver.end_capture(queue.handle) });
+            (graph, self.spoilt) = (ended.ok(), self.spoilt.or(ended.err()));
+        }
+        drop(in_driver);
+        session.captures.begun.fetch_sub(1, SeqCst);
+        let held = std::mem::take(&mut self.held);
+        let Some(error) = self.spoilt else {
+            return Ok((graph.expect("a capture that is not spoilt has a graph"), held));
+        };
+        if let Some(graph) = graph {
+            let _withheld = Withheld::begin();
+            // SAFETY: nothing else has the graph.
+            let _ = session.call(|driver| unsafe { driver.destroy_graph(graph) });
+        }
+        Err(session.watch.hand_over(error))
+    }
+}
+
+impl Queue {
+    /// Makes the driver capture what it is given on this stream, if the stream is a capture's.
+    pub fn open_driver_capture(&self) {
+        if let Some(capture) = &self.capture {
+            let _withheld = Withheld::begin();
+            lock(capture).open(self, &mut self.session.captures.change());
+        }
+    }
+}

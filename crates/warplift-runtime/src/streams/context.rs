@@ -1,0 +1,270 @@
+//! A handle on one device, from which streams, events and modules come.
+
+use std::any::Any;
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+
+use super::session::Session;
+use super::stream::Queue;
+pub use crate::driver::Backend;
+use crate::driver::ffi;
+use crate::driver::{self, Setting};
+use crate::reports::print;
+use crate::{CudaStream, DeviceLaunchLimits, DriverError, lock};
+
+/// How a host thread waits for the device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SyncPolicy {
+    /// As the driver sees fit.
+    Auto = 0,
+    /// It spins, which wakes it soonest.
+    Spin = 1,
+    /// It spins, and lets other threads run.
+    Yield = 2,
+    /// It sleeps.
+    BlockingSync = 4,
+}
+
+/// Chooses and starts the driver, as [`CudaContext::new`] does anyway.
+///
+/// # Safety
+/// None is needed. `flags` must be 0.
+pub unsafe fn init(flags: std::ffi::c_uint) -> Result<(), DriverError> {
+    if flags != 0 {
+        return Err(DriverError::invalid("`init` takes no flags but 0"));
+    }
+    driver::backend().map(drop)
+}
+
+/// Loaded device code, as contexts and graphs see it. Holding it keeps its kernels loaded.
+pub(crate) trait LoadedCode: Any + Send + Sync {
+    fn session(&self) -> &Arc<Session>;
+    /// Whether it has a print buffer.
+    fn prints(&self) -> bool;
+}
+
+/// A device's primary context. Those of one device are equal, and can use each other's buffers.
+pub struct CudaContext {
+    pub(crate) session: Arc<Session>,
+    default_queue: Arc<Queue>,
+    /// The program's own kernels and those that crates ship, by the address of their image. Each is
+    /// loaded at most once, so that its statics persist.
+    pub(crate) loaded: Mutex<BTreeMap<usize, Arc<dyn LoadedCode>>>,
+    recorded: Mutex<Option<DriverError>>,
+    print_buffer_size: AtomicUsize,
+}
+
+impl CudaContext {
+    /// Opens a device by its number, from 0: a GPU if there is one, and otherwise the simulator.
+    pub fn new(ordinal: usize) -> Result<Arc<Self>, DriverError> {
+        let session = Session::open(ordinal)?;
+        let context = Arc::new(Self {
+            default_queue: Queue::new(&session, 0),
+            session,
+            loaded: Mutex::default(),
+            recorded: Mutex::default(),
+            print_buffer_size: print::DEFAULT_BYTES.into(),
+        });
+        context.bind_to_thread()?;
+        Ok(context)
+    }
+
+    /// How many devices there are.
+    pub fn device_count() -> Result<usize, DriverError> {
+        driver::device_count()
+    }
+
+    /// The bytes of the device's memory that are free, and all of them.
+    pub fn memory_info(&self) -> Result<(usize, usize), DriverError> {
+        self.session.call(|driver| driver.memory_info())
+    }
+
+    /// What runs this context's kernels.
+    pub fn backend(&self) -> Backend {
+        self.session.backend
+    }
+
+    /// The device's number.
+    pub fn ordinal(&self) -> usize {
+        self.session.ordinal
+    }
+
+    /// The driver's name for the device.
+    pub fn cu_device(&self) -> ffi::CUdevice {
+        self.session.handles().0
+    }
+
+    /// The driver's name for the context.
+    pub fn cu_ctx(&self) -> ffi::CUcontext {
+        self.session.handles().1 as ffi::CUcontext
+    }
+
+    /// Makes this the context of the functions that take raw handles, on the calling thread.
+    /// Every method that reaches the device does so too.
+    pub fn bind_to_thread(&self) -> Result<(), DriverError> {
+        self.session.call(|_| Ok(()))
+    }
+
+    /// Waits for all streams.
+    pub fn synchronize(&self) -> Result<(), DriverError> {
+        self.session.synchronize()
+    }
+
+    /// The stream that every context has.
+    pub fn default_stream(self: &Arc<Self>) -> Arc<CudaStream> {
+        CudaStream::new(self, self.default_queue.clone())
+    }
+
+    /// A stream that runs independently of all others, the default one included.
+    pub fn new_stream(self: &Arc<Self>) -> Result<Arc<CudaStream>, DriverError> {
+        let handle = self.session.call(|driver| driver.create_stream())?;
+        Ok(CudaStream::new(self, Queue::new(&self.session, handle)))
+    }
+
+    /// The device's name.
+    pub fn device_name(&self) -> Result<String, DriverError> {
+        Ok(self.session.properties.name.clone())
+    }
+
+    /// The device's architecture, as in `(9, 0)` for sm_90. Other vendors' devices give `(0, 0)`.
+    pub fn compute_capability(&self) -> Result<(i32, i32), DriverError> {
+        let (major, minor) = self.session.properties.capability;
+        Ok((major as i32, minor as i32))
+    }
+
+    /// The device's architecture as `--arch` names it, such as `sm_90`, `gfx942` or `spirv`.
+    pub fn arch(&self) -> &str {
+        &self.session.properties.arch
+    }
+
+    /// What `subgroup::size()` gives in this device's kernels.
+    pub fn subgroup_size(&self) -> u32 {
+        self.session.properties.subgroup_size
+    }
+
+    /// The largest launch that the device takes.
+    pub fn launch_limits(&self) -> Result<DeviceLaunchLimits, DriverError> {
+        Ok(self.session.properties.limits)
+    }
+
+    /// The most shared memory that a block can have once its kernel's limit is raised.
+    pub fn max_opt_in_shared_memory_per_block(&self) -> Result<u32, DriverError> {
+        Ok(self.session.properties.opt_in_shared_memory)
+    }
+
+    /// Whether a grid's blocks can wait for each other.
+    pub fn supports_cooperative_launch(&self) -> Result<bool, DriverError> {
+        Ok(self.session.properties.cooperative)
+    }
+
+    /// Whether blocks can form clusters.
+    pub fn supports_cluster_launch(&self) -> Result<bool, DriverError> {
+        Ok(self.session.properties.clusters)
+    }
+
+    /// How many multiprocessors the device has.
+    pub fn multiprocessor_count(&self) -> Result<u32, DriverError> {
+        Ok(self.session.properties.multiprocessors)
+    }
+
+    /// How many threads one multiprocessor holds at once.
+    pub fn max_threads_per_multiprocessor(&self) -> Result<u32, DriverError> {
+        Ok(self.session.properties.threads_per_multiprocessor)
+    }
+
+    /// The size of each device thread's stack, in bytes.
+    pub fn stack_size(&self) -> Result<usize, DriverError> {
+        self.session.call(|driver| driver.setting(Setting::StackSize))
+    }
+
+    /// Sets the size of each device thread's stack, which deep recursion needs.
+    ///
+    /// Until this is called, a kernel that recurses or calls through a pointer is given its
+    /// functions' locals and 8 KiB more.
+    pub fn set_stack_size(&self, bytes: usize) -> Result<(), DriverError> {
+        self.session.choose_stack(bytes)
+    }
+
+    /// The size of the heap that kernels allocate from, in bytes. It starts at 8 MiB.
+    pub fn heap_size(&self) -> Result<usize, DriverError> {
+        self.session.call(|driver| driver.setting(Setting::HeapSize))
+    }
+
+    /// Sets the size of the device's heap. A GPU refuses once it has run a kernel that allocates.
+    pub fn set_heap_size(&self, bytes: usize) -> Result<(), DriverError> {
+        self.session.set_limit(Setting::HeapSize, bytes).map_err(|error| {
+            error.during(format_args!(
+                "making the heap {bytes} bytes, which must fit on the device and come before any \
+                 launch of a kernel that allocates"
+            ))
+        })
+    }
+
+    /// How many bytes of printed text a module holds for the host. It starts at 16 MiB.
+    pub fn print_buffer_size(&self) -> usize {
+        self.print_buffer_size.load(Relaxed)
+    }
+
+    /// Sets the size of the print buffer, which is rounded up to a power of two. A module's buffer
+    /// is made when it is loaded, so this fails once the program's own kernels have theirs.
+    pub fn set_print_buffer_size(&self, bytes: usize) -> Result<(), DriverError> {
+        let loaded = lock(&self.loaded);
+        let most = print::MOST_BYTES;
+        if bytes > most {
+            return Err(DriverError::invalid(format_args!(
+                "a print buffer of {bytes} bytes is past the limit of {most}"
+            )));
+        }
+        if loaded.values().any(|code| code.prints()) {
+            return Err(DriverError::invalid(
+                "the print buffer's size must be set before the kernels are loaded",
+            ));
+        }
+        self.print_buffer_size.store(bytes, Relaxed);
+        Ok(())
+    }
+
+    /// How host threads wait for the device, unless it is in a way that [`SyncPolicy`] lacks.
+    pub fn sync_policy(&self) -> Result<Option<SyncPolicy>, DriverError> {
+        use SyncPolicy::*;
+        let value = self.session.call(|driver| driver.setting(Setting::SyncPolicy))?;
+        Ok([Auto, Spin, Yield, BlockingSync].into_iter().find(|&policy| policy as usize == value))
+    }
+
+    /// Sets how host threads wait for the device.
+    pub fn set_sync_policy(&self, policy: SyncPolicy) -> Result<(), DriverError> {
+        self.session.call(|driver| driver.set(Setting::SyncPolicy, policy as usize))
+    }
+
+    /// Takes the error that [`record_err`](Self::record_err) kept, if any.
+    pub fn check_err(&self) -> Result<(), DriverError> {
+        lock(&self.recorded).take().map_or(Ok(()), |error| Err(self.session.watch.hand_over(error)))
+    }
+
+    /// Keeps the error of a call that can't return it, such as one in a destructor.
+    pub fn record_err<T>(&self, result: Result<T, DriverError>) {
+        if let Err(error) = result {
+            *lock(&self.recorded) = Some(error);
+        }
+    }
+}
+
+impl PartialEq for CudaContext {
+    fn eq(&self, other: &Self) -> bool {
+        self.ordinal() == other.ordinal()
+    }
+}
+
+impl Eq for CudaContext {}
+
+impl fmt::Debug for CudaContext {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("CudaContext")
+            .field("backend", &self.backend())
+            .field("ordinal", &self.ordinal())
+            .field("name", &self.session.properties.name)
+            .finish()
+    }
+}

@@ -1,0 +1,103 @@
+//! Graphs: launches and copies that are captured once, and then queued again with one call.
+
+use std::fmt;
+use std::sync::{Arc, Mutex};
+
+use super::capture::{Capture, Held};
+use super::ordering::{self, Access, Use, Users};
+use super::stream::Queue;
+use crate::driver::Handle;
+use crate::error::Result;
+use crate::reports::faults::Withheld;
+use crate::{Backend, CudaContext, CudaStream, DriverError, lock};
+
+/// Work that was captured by [`CudaContext::capture`]. It keeps its buffers and kernels alive.
+pub struct CudaGraph {
+    /// The driver does not let two threads use a graph at once.
+    handle: Mutex<Handle>,
+    held: Held,
+    /// The streams that have launched it, if it must outlive its launches. ROCm 6.0 and 6.1 delete a
+    /// graph at once, so this can go when we require 6.2.
+    launches: Option<Arc<Mutex<Users>>>,
+    context: Arc<CudaContext>,
+}
+
+/// A stream that is being captured. Dropping it ends that, even in a panic.
+struct Capturing<'a>(&'a Queue, &'a Mutex<Capture>);
+
+impl Drop for Capturing<'_> {
+    fn drop(&mut self) {
+        let _withheld = Withheld::begin();
+        let mut capture = lock(self.1);
+        capture.spoilt = Some(DriverError::illegal("the capture was abandoned"));
+        let _ = capture.end(self.0);
+    }
+}
+
+impl CudaGraph {
+    /// Queues the work, with the arguments that it was captured with, and the buffers' present
+    /// contents. It is ordered with their other uses as one launch is.
+    pub fn launch(&self, stream: &CudaStream) -> Result<(), DriverError> {
+        let queue = &stream.queue;
+        queue.session.require_device_of(&self.context.session, "the graph")?;
+        queue.refuse_in_capture("another graph")?;
+        queue.session.settle_stack()?;
+        let uses = self.held.uses.iter().map(|(memory, access)| Some((&**memory, *access)));
+        let own = self.launches.as_ref().map(|launches| (launches as _, Access::Write));
+        let mut uses: Vec<Use<'_>> = uses.chain([own]).collect();
+        let mut guards: Vec<_> = uses.iter().map(|_| None).collect();
+        ordering::admit(queue, &mut uses, &mut guards)?;
+        queue.session.printer.collect();
+        let entries = self.held.kernels.iter().map(|&(_, entry)| entry);
+        // SAFETY: the handles are borrowed, and the graph holds all that its safe work uses. The
+        // rest was promised when it was captured.
+        let launched = queue.session.call(|driver| unsafe {
+            queue.launches.note(entries, || driver.launch_graph(*lock(&self.handle), queue.handle))
+        });
+        self.held.kernels.iter().for_each(|(code, _)| queue.adopt_fault(code.session()));
+        launched
+    }
+}
+
+impl Drop for CudaGraph {
+    fn drop(&mut self) {
+        let _withheld = Withheld::begin();
+        if let Some(launches) = &self.launches {
+            self.context.record_err(lock(launches).finish());
+        }
+        // SAFETY: this is the only owner. Its launches have finished, or the driver still runs them.
+        let destroyed =
+            self.context.session.call(|d| unsafe { d.destroy_graph(*lock(&self.handle)) });
+        self.context.record_err(destroyed);
+    }
+}
+
+impl fmt::Debug for CudaGraph {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let kernels: Vec<_> = self.held.kernels.iter().map(|(_, entry)| entry).collect();
+        f.debug_struct("CudaGraph").field("kernels", &kernels).finish_non_exhaustive()
+    }
+}
+
+impl CudaContext {
+    /// Makes a graph of the launches, device copies and fills that `record` queues on the stream
+    /// that it is given. None of them runs until the graph is launched.
+    ///
+    /// A graph is one chain. Waiting for that stream, or giving it an event, a host function or
+    /// another graph, makes the capture fail. Until it ends, nothing can wait for the whole device.
+    pub fn capture<E: From<DriverError>>(
+        self: &Arc<Self>,
+        record: impl FnOnce(&CudaStream) -> Result<(), E>,
+    ) -> Result<CudaGraph, E> {
+        let handle = self.session.call(|driver| driver.create_stream())?;
+        let capture = Mutex::new(Capture::begin(&self.session.captures));
+        let stream = CudaStream::new(self, Queue::with(&self.session, handle, Some(capture)));
+        let capture = stream.queue.capture.as_ref().expect("the stream was given one");
+        let capturing = Capturing(&stream.queue, capture);
+        record(&stream)?;
+        std::mem::forget(capturing);
+        let (handle, held) = lock(capture).end(&stream.queue)?;
+        let launches = (self.backend() == Backend::Hip).then(Arc::default);
+        Ok(CudaGraph { handle: Mutex::new(handle), held, launches, context: self.clone() })
+    }
+}

@@ -1,0 +1,15 @@
+//! Contexts, their streams, events and graphs, and the order of the work on them.
+
+pub mod context;
+pub mod event;
+pub mod stream;
+
+pub(crate) mod capture;
+pub(crate) mod graph;
+pub(crate) mod mirrors;
+pub(crate) mod ordering;
+pub(crate) mod session;
+
+mod exit;
+mod staging;
+mod waiter;
