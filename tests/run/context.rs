@@ -6,7 +6,7 @@ use warplift::{Backend, CudaContext, DriverError, LaunchContractError};
 
 /// A new context, in which kernels' statics start afresh.
 pub fn context() -> Result<Arc<CudaContext>, DriverError> {
-    // A GPU's primary context goes with its last user, and takes a good part of a second to make.
+    // A GPU's primary context is destroyed with its last handle, and is slow to create again.
     static KEPT: OnceLock<Arc<CudaContext>> = OnceLock::new();
     if KEPT.get().is_none() {
         let first = CudaContext::new(0)?;
@@ -18,7 +18,7 @@ pub fn context() -> Result<Arc<CudaContext>, DriverError> {
     CudaContext::new(0)
 }
 
-/// Panics if a safe launch was refused, so that no test takes a refusal for the fault that it expects.
+/// Panics if a safe launch was refused, so that no test mistakes a refusal for a kernel's panic.
 #[track_caller]
 pub fn accepted(launch: Result<(), LaunchContractError>) -> Result<(), DriverError> {
     match launch {

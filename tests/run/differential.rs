@@ -30,23 +30,24 @@ mod kernels {
     }
 }
 
-/// Takes in any value that can be hashed, and keeps all its bits.
+/// Records every bit of any value that can be hashed.
 pub struct Log<'a> {
     page: &'a mut Page,
     len: usize,
-    /// On the host, a word of the page, and the source of the expression that wrote it.
-    sought: (usize, &'static str),
+    /// On the host, the index of a word that differs, and the source of the expression that wrote
+    /// it.
+    mismatch: (usize, &'static str),
 }
 
 impl<'a> Log<'a> {
-    fn new(page: &'a mut Page, sought: usize) -> Self {
-        Self { page, len: 0, sought: (sought, "") }
+    fn new(page: &'a mut Page, mismatch: usize) -> Self {
+        Self { page, len: 0, mismatch: (mismatch, "") }
     }
 
     #[inline(always)]
-    pub fn announce(&mut self, source: &'static str) {
-        if !on_device() && self.len <= self.sought.0 {
-            self.sought.1 = source;
+    pub fn set_source(&mut self, source: &'static str) {
+        if !on_device() && self.len <= self.mismatch.0 {
+            self.mismatch.1 = source;
         }
     }
 }
@@ -96,7 +97,7 @@ impl std::fmt::Write for Log<'_> {
 /// Logs the value of each expression.
 macro_rules! log {
     ($log:ident, $($value:expr),+ $(,)?) => {{$(
-        $log.announce(stringify!($value));
+        $log.set_source(stringify!($value));
         std::hash::Hash::hash(&$value, $log);
     )+}};
 }
@@ -150,19 +151,24 @@ fn compare<I: Debug>(inputs: &[I], f: &dyn Fn(&I, &mut Log), pages: &[Page]) {
             let (got, wanted) = (got[at], expected[at]);
             let mut log = Log::new(&mut expected, at);
             f(input, &mut log);
-            panic!("for {input:x?}, `{}` logs {got:#x}, and {wanted:#x} on the CPU", log.sought.1);
+            panic!(
+                "for {input:x?}, `{}` logs {got:#x}, and {wanted:#x} on the CPU",
+                log.mismatch.1
+            );
         }
     }
 }
 
-/// Arrays of well-mixed words, the same on every run.
+/// A well-mixed word, the same on every run.
+pub fn random(seed: u32) -> u64 {
+    let mixed = (u64::from(seed) + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    let mixed = (mixed ^ mixed >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    mixed ^ mixed >> 32
+}
+
+/// `count` arrays of well-mixed words.
 pub fn noise<const N: usize>(count: usize) -> Vec<[u64; N]> {
-    let word = |n: usize| {
-        let mixed = (n as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let mixed = (mixed ^ mixed >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        mixed ^ mixed >> 32
-    };
-    (0..count).map(|row| std::array::from_fn(|column| word(row * N + column))).collect()
+    (0..count).map(|row| std::array::from_fn(|column| random((row * N + column) as u32))).collect()
 }
 
 /// `N` well-mixed bytes, `count` times over.

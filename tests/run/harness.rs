@@ -1,5 +1,7 @@
 //! Runs closures on the device and on the CPU, and compares them.
 
+#![allow(dead_code, reason = "each program that includes this uses part of it")]
+
 #[allow(clippy::duplicate_mod, reason = "a program may include either harness, or both")]
 #[path = "context.rs"]
 mod context;
@@ -24,17 +26,27 @@ mod kernels {
     }
 }
 
-/// A stream of a new context.
+/// What a test returns, so that it can use `?`.
+pub type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
+
+/// In a kernel, sets this thread's element, if it has one, from its index.
+pub fn fill<T>(mut out: DisjointSlice<T>, value: impl FnOnce(usize) -> T) {
+    if let Some((cell, index)) = out.get_mut_indexed() {
+        *cell = value(index.get());
+    }
+}
+
+/// The default stream of a new context.
 pub fn stream() -> Arc<CudaStream> {
     context::context().unwrap().default_stream()
 }
 
 /// A one-dimensional launch.
-pub fn line(blocks: u32, threads: u32, shared_mem_bytes: u32) -> LaunchConfig {
+pub const fn line(blocks: u32, threads: u32, shared_mem_bytes: u32) -> LaunchConfig {
     LaunchConfig { grid_dim: (blocks, 1, 1), block_dim: (threads, 1, 1), shared_mem_bytes }
 }
 
-/// What `f` gives in each thread of a one-dimensional launch, from that thread's position.
+/// Calls `f` with the global index of each thread of a one-dimensional launch.
 pub fn try_threads<T: DeviceCopy + Send>(
     config: LaunchConfig,
     f: impl Fn(u32) -> T + Copy + Send,
@@ -46,7 +58,7 @@ pub fn try_threads<T: DeviceCopy + Send>(
     out.to_host_vec(&stream)
 }
 
-/// Checks that `device` gives in each thread what `host` gives for that thread's position.
+/// Checks that `device(i)` in thread `i` equals `host(i)` on the CPU.
 #[track_caller]
 pub fn check_threads<T: DeviceCopy + Send + PartialEq + Debug>(
     config: LaunchConfig,
@@ -64,17 +76,17 @@ pub fn same_as_cpu<T: DeviceCopy + Send + PartialEq + Debug>(f: impl Fn(u32) -> 
     check_threads(line(2, 32, 0), f, f);
 }
 
-/// Checks that the device reports the message and the place of the CPU's panic for `f(37)`, which is
-/// thread 5 of block 1. No other thread calls `f`.
+/// Checks that `f(37)` panics with the same message and location on the device as on the CPU. Only
+/// thread 37, which is thread 5 of block 1, calls `f`.
 #[track_caller]
 pub fn panics_as_cpu(f: impl Fn(u32) -> u32 + Copy + Send) {
-    let (message, place) = cpu_panic(|| f(std::hint::black_box(37)));
+    let (message, location) = cpu_panic(|| f(std::hint::black_box(37)));
     // The optimiser must not learn the argument from the condition.
     let chosen = std::hint::black_box(37);
     let error =
         try_threads(line(2, 32, 0), move |i| if i == chosen { f(i) } else { 0 }).unwrap_err();
     let report = error.to_string();
-    for part in [&*message, &place, "per_thread", "block (1, 0, 0)", "thread (5, 0, 0)"] {
+    for part in [&*message, &location, "per_thread", "block (1, 0, 0)", "thread (5, 0, 0)"] {
         assert!(report.contains(part), "no {part:?} in: {report}");
     }
 }

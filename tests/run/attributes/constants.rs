@@ -36,7 +36,7 @@ mod kernels {
 fn setters_change_only_their_own_constant() -> Outcome {
     let stream = stream();
     let module = kernels::load(stream.context())?;
-    let weigh = || -> Result<_, Box<dyn std::error::Error>> {
+    let weigh = || -> Outcome<_> {
         let mut out = DeviceBuffer::zeroed(&stream, 3)?;
         module.weigh_checked(&stream, block(3), &mut out)?;
         Ok(out.to_host_vec(&stream)?)

@@ -1,4 +1,4 @@
-//! A contract's launches run if they keep it, and are refused with the reason if they do not.
+//! A launch runs if it satisfies the kernel's contract, and is otherwise refused with the reason.
 
 use warplift::LaunchContractError::*;
 
@@ -38,7 +38,8 @@ mod kernels {
         }
     }
 
-    // The witness needs no size of block or grid, which lie in the first 24 bytes of bank 0.
+    // The index is computed without the block's or grid's size, which are the first 24 bytes of
+    // constant bank 0.
     // ptx in_a_promised_line: 1 \.reqntid 64, 1, 1
     // sass in_a_promised_line: no c\[0x0\]\[(RZ|0x[048c]|0x1[04])\]
     #[kernel]
@@ -100,7 +101,8 @@ fn a_witness_is_right_where_its_checks_are_assumed() -> Outcome {
 fn a_launch_of_the_wrong_shape_is_refused() -> Outcome {
     let stream = stream();
     let module = kernels::LoadedModule::new(stream.context())?;
-    let (input, mut out) = (DeviceBuffer::zeroed(&stream, 1)?, DeviceBuffer::zeroed(&stream, 1)?);
+    let input = DeviceBuffer::zeroed(&stream, 1)?;
+    let mut out = DeviceBuffer::zeroed(&stream, 1)?;
     let mut refusal = |config| module.gather_checked(&stream, config, 1, 1, &input, &mut out).err();
     assert!(matches!(refusal(block(64)), Some(BlockShapeMismatch { required: (32, 1, 1), .. })));
     let plane = LaunchConfig { grid_dim: (1, 2, 1), ..block(32) };
@@ -119,7 +121,8 @@ fn requirements_are_checked_without_wrapping() -> Outcome {
     let stream = stream();
     let module = kernels::LoadedModule::new(stream.context())?;
     let prepared = module.prepare_gather(LaunchConfig1D::new(1, 32, 0))?;
-    let (input, mut out) = (DeviceBuffer::zeroed(&stream, 8)?, DeviceBuffer::zeroed(&stream, 3)?);
+    let input = DeviceBuffer::zeroed(&stream, 8)?;
+    let mut out = DeviceBuffer::zeroed(&stream, 3)?;
     let mut refusal =
         |n, stride| module.gather(&stream, &prepared, n, stride, &input, &mut out).err();
     assert!(refusal(3, 3).is_none());
@@ -160,8 +163,8 @@ fn an_unsafe_kernel_may_be_prepared_and_unchecked() -> Outcome {
     let stream = stream();
     // SAFETY: the image is this program's.
     let module = unsafe { kernels::load(stream.context()) }?;
-    let (input, mut out) =
-        (DeviceBuffer::from_host(&stream, &[4, 5])?, DeviceBuffer::zeroed(&stream, 1)?);
+    let input = DeviceBuffer::from_host(&stream, &[4, 5])?;
+    let mut out = DeviceBuffer::zeroed(&stream, 1)?;
     let prepared = module.prepare_pick(LaunchConfig1D::new(1, 1, 0))?;
     // SAFETY: the index is within the input.
     unsafe { module.pick(&stream, &prepared, &input, 1, &mut out) }?;

@@ -53,11 +53,11 @@ mod kernels {
 
     #[launch_bounds(P::THREADS * 2)]
     #[kernel]
-    pub fn tuned<P: Policy>(turns: u32, out: DisjointSlice<u32>) {
+    pub fn tuned<P: Policy>(iterations: u32, out: DisjointSlice<u32>) {
         let mut sum = 0;
         #[unroll(P::STEP)]
-        for turn in 0..turns {
-            sum += turn * P::STEP;
+        for i in 0..iterations {
+            sum += i * P::STEP;
         }
         fill(out, |_| sum);
     }
@@ -80,7 +80,8 @@ fn closures_that_look_alike_are_distinct_instances() -> Outcome {
     let module = kernels::load(stream.context())?;
     let input = DeviceBuffer::from_host(&stream, &[1u8, 2, 3])?;
     let mut out = DeviceBuffer::<u32>::zeroed(&stream, 3)?;
-    let (scale, table) = (10u32, [5u16, 6, 7, 8]);
+    let scale = 10u32;
+    let table = [5u16, 6, 7, 8];
     module.map_checked(&stream, block(4), &input, move |x| u32::from(x) * scale, &mut out)?;
     assert_eq!(out.to_host_vec(&stream)?, [10, 20, 30]);
     module.map_checked(&stream, block(4), &input, move |x| u32::from(x) + scale, &mut out)?;
@@ -152,8 +153,8 @@ fn bounds_and_unrolling_follow_a_policy() -> Outcome {
 fn a_generic_space_chooses_whether_a_width_is_passed() -> Outcome {
     let stream = stream();
     let module = kernels::load(stream.context())?;
-    let (mut five, mut six) =
-        (DeviceBuffer::zeroed(&stream, 5)?, DeviceBuffer::zeroed(&stream, 6)?);
+    let mut five = DeviceBuffer::zeroed(&stream, 5)?;
+    let mut six = DeviceBuffer::zeroed(&stream, 6)?;
     let mut out = DeviceBuffer::zeroed(&stream, 1)?;
     module.any_space_checked::<Index1D>(&stream, block(1), &mut five, &mut out)?;
     assert_eq!(out.to_host_vec(&stream)?, [5]);

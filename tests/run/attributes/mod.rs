@@ -9,18 +9,9 @@ mod safe;
 
 use warplift::prelude::*;
 
-use crate::harness::{line, stream};
-
-type Outcome = Result<(), Box<dyn std::error::Error>>;
+use crate::harness::{Outcome, fill, line, stream};
 
 /// One block of `threads` threads.
 fn block(threads: u32) -> LaunchConfig {
     line(1, threads, 0)
-}
-
-/// Sets this thread's element, if it has one, from its index.
-fn fill<T>(mut out: DisjointSlice<T>, value: impl FnOnce(usize) -> T) {
-    if let Some((cell, index)) = out.get_mut_indexed() {
-        *cell = value(index.get());
-    }
 }

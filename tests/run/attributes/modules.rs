@@ -1,4 +1,5 @@
-//! Kernels in nested modules, in macros and in no module, and with names that generated code wants.
+//! Kernels in nested modules, in macros and in no module, and whose names clash with generated
+//! ones.
 
 use super::*;
 
@@ -49,7 +50,7 @@ mod outer {
 }
 
 #[cuda_module]
-mod crowded {
+mod clashing {
     use super::*;
 
     #[kernel]
@@ -101,8 +102,8 @@ fn each_module_launches_its_own_kernels() -> Outcome {
 #[test]
 fn generated_names_give_way_to_kernels() -> Outcome {
     let stream = stream();
-    let (module, same) =
-        (crowded::LoadedModule::new_(stream.context())?, crowded::load(stream.context())?);
+    let module = clashing::LoadedModule::new_(stream.context())?;
+    let same = clashing::load(stream.context())?;
     assert_eq!(written!(stream, module.new_checked_()), 1);
     assert_eq!(written!(stream, module.new_checked_checked()), 2);
     assert_eq!(written!(stream, same.load_checked()), 3);

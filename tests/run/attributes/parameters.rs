@@ -175,8 +175,8 @@ fn raw_launches_take_mutable_slices_and_pointers() -> Outcome {
     let module = kernels::load(stream.context())?;
     let pairs = [Pair { key: 1, value: 0.5 }, Pair { key: 2, value: 1.5 }];
     let mut data = DeviceBuffer::from_host(&stream, &pairs)?;
-    let (empty, out) =
-        (DeviceBuffer::zeroed(&stream, 0)?, DeviceBuffer::<u32>::zeroed(&stream, 2)?);
+    let empty = DeviceBuffer::zeroed(&stream, 0)?;
+    let out = DeviceBuffer::<u32>::zeroed(&stream, 2)?;
     // SAFETY: one thread holds `data`, and `out` has an element for each of two.
     unsafe {
         module.reverse(&stream, block(1), &mut data, &empty)?;

@@ -50,10 +50,8 @@ mod kernels {
     }
 
     #[kernel]
-    pub extern "Rust" fn spelt_out(mut out: DisjointSlice<u32>) {
-        if let Some((cell, _)) = out.get_mut_indexed() {
-            *cell = 7;
-        }
+    pub extern "Rust" fn spelt_out(out: DisjointSlice<u32>) {
+        fill(out, |_| 7);
     }
 
     #[kernel]
@@ -142,8 +140,8 @@ fn a_buffer_of_floats_lends_itself_as_atomics() -> Outcome {
 fn buffers_keep_their_order_across_streams_and_drops() -> Outcome {
     let first = stream();
     let ctx = first.context();
-    let (module, streams) =
-        (kernels::LoadedModule::new(ctx)?, [ctx.new_stream()?, ctx.new_stream()?]);
+    let module = kernels::LoadedModule::new(ctx)?;
+    let streams = [ctx.new_stream()?, ctx.new_stream()?];
     let mut data = DeviceBuffer::zeroed(&first, 1000)?;
     for stream in streams.iter().cycle().take(6) {
         let mut next = DeviceBuffer::zeroed(stream, 1000)?;

@@ -1,4 +1,4 @@
-//! A block of the heap that nothing needs is never allocated.
+//! An allocation that does not escape is removed.
 
 use warplift::*;
 

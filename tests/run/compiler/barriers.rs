@@ -1,4 +1,4 @@
-//! A barrier stays one barrier, and nothing is carried across it.
+//! A barrier is never duplicated, and no access to memory moves across it.
 
 use warplift::*;
 
@@ -15,7 +15,7 @@ fn wait() {
     sync_threads();
 }
 
-/// rustc says that nothing else can reach `mine`.
+/// rustc marks `mine` as `noalias`.
 #[inline(never)]
 fn hand_over(mine: &mut u32, overwrite: impl FnOnce()) -> u32 {
     *mine = 1;
@@ -25,7 +25,7 @@ fn hand_over(mine: &mut u32, overwrite: impl FnOnce()) -> u32 {
     *mine
 }
 
-/// rustc says that `seen` can't change.
+/// rustc marks `seen` as `noalias` and `readonly`.
 fn watch(seen: &u32, change: impl FnOnce()) -> u32 {
     let before = *seen;
     sync_threads();
@@ -69,7 +69,7 @@ mod kernels {
         }
     }
 
-    // A panic before a barrier must visibly end, or ptxas would take it to fall through.
+    // The call of a panic must be followed by `exit`, or ptxas assumes that it reaches the barrier.
     // ptx barrier_after_panic: some call\.uni \S*out_of_bounds[^}]*\}[^$]*exit;
     #[kernel]
     pub fn barrier_after_panic(input: &[u32]) {

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use warplift::prelude::*;
 
-use crate::harness::{check_threads, line, same_as_cpu, stream};
+use crate::harness::{Outcome, check_threads, line, same_as_cpu, stream};
 
 const TILE: usize = 16;
 
@@ -62,8 +62,8 @@ mod kernels {
         static PARTS: SharedCells<f32, 32> = SharedCells::UNINIT;
         let warp_sum =
             |x: f32| [16, 8, 4, 2, 1].iter().fold(x, |x, &by| x + warp::shuffle_down_f32(x, by));
-        let (warp, lane) =
-            (thread::threadIdx_x() as usize / 32, thread::threadIdx_x() as usize % 32);
+        let warp = thread::threadIdx_x() as usize / 32;
+        let lane = thread::threadIdx_x() as usize % 32;
         let sum = warp_sum(input.get(thread::index_1d().get()).copied().unwrap_or(0.0));
         if lane == 0 {
             PARTS.set(warp, sum);
@@ -76,7 +76,7 @@ mod kernels {
         }
     }
 
-    // Each version of the loop has one.
+    // The checked and the unchecked version of the loop have one each.
     // ptx basic_histogram: 2 (atom|red)\S*\.shared
     // ptx basic_histogram: 1 (atom|red)\S*\.global
     #[kernel]
@@ -127,7 +127,7 @@ mod kernels {
         }
     }
 
-    // The range of a thread's index proves the access.
+    // `threadIdx_x` is below 1024, so the bounds check goes.
     // ptx basic_ranges: no call
     #[kernel]
     pub fn basic_ranges(table: &[[u8; 1024]], mut out: DisjointSlice<u8>) {
@@ -141,8 +141,6 @@ mod kernels {
 fn numbers(len: usize, seed: usize) -> Vec<f32> {
     (0..len).map(|i| ((i * 7 + seed) % 23) as f32 - 11.0).collect()
 }
-
-type Outcome = Result<(), Box<dyn std::error::Error>>;
 
 #[test]
 fn vector_add() -> Outcome {

@@ -1,4 +1,4 @@
-//! Loops lose the checks that can be foreseen, and still panic exactly where they did.
+//! Bounds checks are moved out of loops, and a loop still panics exactly where it did.
 
 use std::hint::black_box;
 
@@ -25,34 +25,34 @@ fn mix(hash: u32, value: u32) -> u32 {
     hash.wrapping_mul(31).wrapping_add(value)
 }
 
-fn strided(values: &[u32], start: usize, stride: usize, turns: usize) -> u32 {
+fn strided(values: &[u32], start: usize, stride: usize, iterations: usize) -> u32 {
     let mut hash = 0;
-    for turn in 0..black_box(turns) {
-        hash = mix(hash, values[start.wrapping_add(turn.wrapping_mul(stride))]);
+    for k in 0..black_box(iterations) {
+        hash = mix(hash, values[start.wrapping_add(k.wrapping_mul(stride))]);
     }
     hash
 }
 
-fn until_zero(values: &[u32], turns: usize) -> u32 {
+fn until_zero(values: &[u32], iterations: usize) -> u32 {
     let (mut hash, mut i) = (0, 0);
-    while i < turns && values[i] != 0 {
+    while i < iterations && values[i] != 0 {
         hash = mix(hash, values[i]);
         i += 1;
     }
     hash
 }
 
-fn gathered(values: &[u32], columns: &[u32], turns: usize) -> u32 {
+fn gathered(values: &[u32], columns: &[u32], iterations: usize) -> u32 {
     let mut hash = 0;
-    for j in 0..turns {
+    for j in 0..iterations {
         hash = mix(hash, values[columns[j] as usize]);
     }
     hash
 }
 
-fn blurred(values: &[u32], width: i32, at: i32, reach: i32) -> u32 {
+fn blurred(values: &[u32], width: i32, at: i32, radius: i32) -> u32 {
     let mut hash = 0;
-    for dy in -reach..=reach {
+    for dy in -radius..=radius {
         for dx in -1..=1 {
             let (y, x) = ((at / 8 + dy).clamp(0, 9), (at % 8 + dx).clamp(0, width - 1));
             hash = mix(hash, values[(y * width + x) as usize]);
@@ -72,9 +72,9 @@ macro_rules! cases {
 
 cases! { same_as_cpu:
     a_slice_that_just_fits: |i| strided(table(i + 40), i as usize, 3, 14);
-    no_turns_of_an_empty_slice: |i| strided(table(0), i as usize, 1, 0);
+    no_iterations_of_an_empty_slice: |i| strided(table(0), i as usize, 1, 0);
     a_stride_that_wraps_downwards: |i| strided(table(200), i as usize + 60, usize::MAX - 2, 20);
-    an_exit_before_the_turn_that_would_fail: |i| until_zero(table(101), 200 + i as usize);
+    an_exit_before_the_iteration_that_would_fail: |i| until_zero(table(101), 200 + i as usize);
     loaded_indices_in_bounds: |i| gathered(table(101), table(64), i as usize);
     a_first_access_that_only_some_threads_make: |i| {
         let (mut hash, values) = (0, table(200));
@@ -103,15 +103,17 @@ cases! { same_as_cpu:
 }
 
 cases! { panics_as_cpu:
-    a_failure_on_the_first_turn: |i| strided(table(i), i as usize, 3, 14);
-    a_failure_on_a_middle_turn: |i| strided(table(i + 20), i as usize, 3, 14);
-    a_failure_on_the_last_turn: |i| strided(table(i + 39), i as usize, 3, 14);
+    a_failure_on_the_first_iteration: |i| strided(table(i), i as usize, 3, 14);
+    a_failure_on_a_middle_iteration: |i| strided(table(i + 20), i as usize, 3, 14);
+    a_failure_on_the_last_iteration: |i| strided(table(i + 39), i as usize, 3, 14);
     a_product_that_wraps_back_into_bounds: |i| strided(table(200), i as usize, black_box(1 << 62), 5);
     a_stride_whose_low_half_is_small: |i| strided(table(200), i as usize, black_box((1 << 32) + 1), 5);
     a_loaded_index_out_of_bounds: |i| gathered(table(90), table(64), i as usize);
     a_loaded_index_that_fails_before_a_counted_one: |i| gathered(table(90), table(30), i as usize);
     a_loaded_index_in_a_loop_that_ends_early: |i| {
-        let (mut hash, values, columns) = (0, table(90), table(i));
+        let mut hash = 0;
+        let values = table(90);
+        let columns = table(i);
         for j in 0..black_box(1 << 30) {
             hash = mix(hash, values[columns[j] as usize]);
             if j + 1 >= columns.len() {
@@ -122,7 +124,11 @@ cases! { panics_as_cpu:
     };
     // In these three, iterations after the check has failed would read far past the table.
     a_check_at_the_end_of_a_loop_that_bounds_its_counter: |i| {
-        let (mut hash, mut j, values, columns, end) = (0, 0, table(101), table(i), black_box(1 << 20));
+        let mut hash = 0;
+        let mut j = 0;
+        let values = table(101);
+        let columns = table(i);
+        let end = black_box(1 << 20);
         while j < end {
             hash = mix(hash, values[columns[j] as usize]);
             j += 1;
@@ -131,8 +137,11 @@ cases! { panics_as_cpu:
         hash
     };
     a_check_that_bounds_a_pointer: |i| {
-        let (mut hash, values, mut rows) = (0, table(101), table(i).as_chunks::<1>().0.iter());
-        let (mut row, others) = (rows.next().unwrap(), black_box(&ZEROS[..]));
+        let mut hash = 0;
+        let values = table(101);
+        let mut rows = table(i).as_chunks::<1>().0.iter();
+        let mut row = rows.next().unwrap();
+        let others = black_box(&ZEROS[..]);
         for j in 0..black_box(ZEROS.len()) {
             hash = mix(hash, values[(others[j] as u32 + row[0]) as usize]);
             row = rows.next().expect("ran off the rows");
@@ -140,7 +149,9 @@ cases! { panics_as_cpu:
         hash
     };
     a_check_that_lets_llvm_drop_another: |i| {
-        let (mut hash, mut j, values) = (i, 0, table(101));
+        let mut hash = i;
+        let mut j = 0;
+        let values = table(101);
         let (columns, others) = (black_box(&TABLE), black_box(&ZEROS[..]));
         let end = black_box(ZEROS.len());
         while j < end {
@@ -153,16 +164,16 @@ cases! { panics_as_cpu:
     clamped_neighbours_of_a_short_image: |i| blurred(table(50), black_box(8), i as i32, black_box(2));
 }
 
-/// If each thread chose its own version, they would wait at different barriers.
+/// If each thread chose its own version of the loop, they would wait at different barriers.
 #[test]
-fn threads_of_a_block_meet_whatever_their_slices() {
-    let run = |i: u32, meet: fn()| {
+fn threads_with_slices_of_different_lengths_reach_the_same_barrier() {
+    let run = |i: u32, barrier: fn()| {
         let (mut hash, values) = (0, table(i % 7));
-        for turn in 0..black_box(6) {
-            if TABLE[turn] % 7 < i % 7 && turn < i as usize % 7 {
-                hash = mix(hash, values[turn]);
+        for k in 0..black_box(6) {
+            if TABLE[k] % 7 < i % 7 && k < i as usize % 7 {
+                hash = mix(hash, values[k]);
             }
-            meet();
+            barrier();
         }
         hash
     };
@@ -173,7 +184,8 @@ fn threads_of_a_block_meet_whatever_their_slices() {
 mod kernels {
     use super::*;
 
-    // Four turns at once with no branch between them, and each address from the last.
+    // Unrolled four times with no branch in between, and each address computed from the previous
+    // one.
     // ptx bounds_product: some (fma\.rn\.f32[^@]*?){4}
     // sass bounds_product: some (FFMA[^@]*?){16}
     // sass bounds_product: no \bR(3[2-9]|[4-9][0-9]|[0-9]{3})\b
@@ -213,7 +225,7 @@ fn schedule(seed: u32) -> u32 {
 fn the_kernels_whose_code_is_examined_are_right() {
     let stream = stream();
     let module = kernels::load(stream.context()).unwrap();
-    let values: Vec<f32> = TABLE[..169].iter().map(|&it| it as f32).collect();
+    let values: Vec<f32> = TABLE[..169].iter().map(|&value| value as f32).collect();
     let input = DeviceBuffer::from_host(&stream, &values).unwrap();
     let mut out = DeviceBuffer::zeroed(&stream, 169).unwrap();
     module.bounds_product_checked(&stream, line(3, 64, 0), 13, &input, &input, &mut out).unwrap();

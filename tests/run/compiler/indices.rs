@@ -37,6 +37,6 @@ fn a_word_and_a_sum_that_wraps() {
         let (start, first) = (black_box(TABLE.as_ptr()), (i << 26) as i32);
         let ends = [first, first.wrapping_add(100), first.wrapping_add(i32::MAX), first ^ i32::MIN];
         black_box(ends.map(|end| start.wrapping_offset(end as isize)))
-            .map(|it| it.addr().wrapping_sub(start.addr()))
+            .map(|end| end.addr().wrapping_sub(start.addr()))
     });
 }

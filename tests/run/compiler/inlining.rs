@@ -121,7 +121,8 @@ mod kernels {
 #[test]
 fn results_do_not_depend_on_inlining() {
     let stream = stream();
-    let (module, config) = (kernels::load(stream.context()).unwrap(), line(1, 32, 0));
+    let module = kernels::load(stream.context()).unwrap();
+    let config = line(1, 32, 0);
     let mut out = DeviceBuffer::zeroed(&stream, 32).unwrap();
     module.inline_never_checked(&stream, config, &mut out).unwrap();
     assert_eq!(out.to_host_vec(&stream).unwrap(), (0..32).map(mixed).collect::<Vec<_>>());

@@ -68,7 +68,8 @@ mod kernels {
 fn a_reload_sees_a_write_through_a_cast() {
     let stream = stream();
     let module = kernels::load(stream.context()).unwrap();
-    let (config, steps) = (line(1, 64, 0), DeviceBuffer::from_host(&stream, &[5; 64]).unwrap());
+    let config = line(1, 64, 0);
+    let steps = DeviceBuffer::from_host(&stream, &[5; 64]).unwrap();
     let counters = DeviceBuffer::from_host(&stream, &[1; 64]).unwrap();
     for kernel in 0..4 {
         let mut out = DeviceBuffer::zeroed(&stream, 64).unwrap();

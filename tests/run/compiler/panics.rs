@@ -1,4 +1,4 @@
-//! A kernel's panic reads as the CPU's would, and costs a kernel that does not panic next to nothing.
+//! A kernel's panic has the CPU's message, and costs almost nothing until it happens.
 
 use std::cell::RefCell;
 use std::fmt;
@@ -26,7 +26,7 @@ fn shape(i: u32) -> Shape {
     }
 }
 
-/// Formats with a writer of its own, on the way to the report.
+/// Formats into a second writer while the panic's message is being formatted.
 struct Counted(u32);
 
 impl fmt::Display for Counted {

@@ -23,13 +23,13 @@ mod kernels {
         }
     }
 
-    // The outer loop has no count, so LLVM has no reason of its own to unroll it.
+    // The outer loop has no known trip count, so LLVM would not unroll it unasked.
     // ptx unroll_by_factor: 3 call.*step
     #[kernel]
-    pub fn unroll_by_factor(mut turns: u32, mut out: DisjointSlice<u32>) {
+    pub fn unroll_by_factor(mut iterations: u32, mut out: DisjointSlice<u32>) {
         let Some((x, _)) = out.get_mut_indexed() else { return };
-        while turns != 0 {
-            turns /= 2;
+        while iterations != 0 {
+            iterations /= 2;
             let mut k = 0;
             #[unroll(3)]
             while k < 300 {
@@ -39,13 +39,13 @@ mod kernels {
         }
     }
 
-    // A number of turns that is known only at run time leaves a remainder.
+    // A trip count that is known only at run time needs a remainder loop.
     // ptx unroll_with_remainder: some (?s)(call.*?step.*?){4}
     #[kernel]
-    pub fn unroll_with_remainder(turns: u32, mut out: DisjointSlice<u32>) {
+    pub fn unroll_with_remainder(iterations: u32, mut out: DisjointSlice<u32>) {
         let Some((x, _)) = out.get_mut_indexed() else { return };
         #[unroll(4)]
-        for k in 0..turns {
+        for k in 0..iterations {
             *x = step(*x, k);
         }
     }
@@ -54,7 +54,8 @@ mod kernels {
 #[test]
 fn unrolled_loops_keep_their_meaning() {
     let stream = stream();
-    let (module, config) = (kernels::load(stream.context()).unwrap(), line(1, 1, 0));
+    let module = kernels::load(stream.context()).unwrap();
+    let config = line(1, 1, 0);
     let mut out = DeviceBuffer::zeroed(&stream, 1).unwrap();
     module.unroll_fully_checked(&stream, config, &mut out).unwrap();
     module.unroll_by_factor_checked(&stream, config, 2, &mut out).unwrap();

@@ -2,17 +2,17 @@
 
 use warplift::*;
 
-use crate::harness::{check_threads, line, stream};
+use crate::harness::{Outcome, check_threads, line, stream, try_threads};
 
 static SLOTS: SharedCells<u32, 512> = SharedCells::UNINIT;
 
 #[inline(never)]
-fn announce(slot: usize, value: u32) {
+fn publish(slot: usize, value: u32) {
     SLOTS.set(slot, value);
 }
 
 /// Small enough to be inlined, and to be copied into both arms of a neighbouring branch.
-fn meet() {
+fn barrier() {
     thread::sync_threads();
 }
 
@@ -23,7 +23,8 @@ mod kernels {
     // ptx fault_guarded_copy: 1 bar\.sync
     #[kernel]
     pub fn fault_guarded_copy(from: &[u32], mut to: DisjointSlice<u32>) {
-        let (index, lane) = (thread::index_1d(), thread::threadIdx_x() as usize % 512);
+        let index = thread::index_1d();
+        let lane = thread::threadIdx_x() as usize % 512;
         let inside = index.get() < from.len();
         if inside {
             SLOTS.set(lane, from[index.get()]);
@@ -39,17 +40,17 @@ mod kernels {
     pub fn fault_leader_sections(seed: u32, mut out: DisjointSlice<u32>) {
         let leads = thread::threadIdx_x() == 0;
         if leads {
-            announce(0, seed);
+            publish(0, seed);
         }
         thread::sync_threads();
         if leads {
-            announce(1, SLOTS.get(0) + 1);
+            publish(1, SLOTS.get(0) + 1);
         }
-        meet();
+        barrier();
         if leads {
-            announce(2, SLOTS.get(1) * 2);
+            publish(2, SLOTS.get(1) * 2);
         }
-        meet();
+        barrier();
         if let Some((out, _)) = out.get_mut_indexed() {
             *out = SLOTS.get(2);
         }
@@ -57,7 +58,7 @@ mod kernels {
 }
 
 #[test]
-fn a_barrier_between_two_guards_is_reached_by_all() -> Result<(), Box<dyn std::error::Error>> {
+fn a_barrier_between_two_guards_is_reached_by_all() -> Outcome {
     let stream = stream();
     let module = kernels::LoadedModule::new(stream.context())?;
     let from = DeviceBuffer::from_host(&stream, &(0..1000).collect::<Vec<u32>>())?;
@@ -76,8 +77,8 @@ fn two_shared_statics_that_look_alike_each_get_their_writes() {
     static RIGHT: SharedCells<u32, 32> = SharedCells::UNINIT;
     let device = |i: u32| {
         // The choice leaves the optimiser a pointer that is into either.
-        let (lane, [near, far]) =
-            (i as usize, if i.is_multiple_of(3) { [&LEFT, &RIGHT] } else { [&RIGHT, &LEFT] });
+        let lane = i as usize;
+        let [near, far] = if i.is_multiple_of(3) { [&LEFT, &RIGHT] } else { [&RIGHT, &LEFT] };
         near.set(lane, i + 100);
         far.set(lane, i + 200);
         thread::sync_threads();
@@ -113,7 +114,7 @@ fn an_unrolled_sum_with_a_ragged_tail_feeds_a_reduction() {
         SUMS.get(0)
     };
     let expected: f32 = (0..LEN).map(sigmoid).sum();
-    for total in crate::harness::try_threads(line(1, 64, 0), device).unwrap() {
+    for total in try_threads(line(1, 64, 0), device).unwrap() {
         assert!((total - expected).abs() < 1e-3, "{total} is not {expected}");
     }
 }

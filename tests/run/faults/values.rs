@@ -56,7 +56,7 @@ fn constants_and_enums_have_the_hosts_layout() {
         B = 0x0102_0304,
     }
     const BOTH: [Reordered; 2] = [Reordered(200, u64::MAX - 26, 3), Reordered(1, 2, 0xe5e5)];
-    same(&[[Wide::A, Wide::B, Wide::B].map(|it| it as u32), [1; 3]], |words, log| {
+    same(&[[Wide::A, Wide::B, Wide::B].map(|tag| tag as u32), [1; 3]], |words, log| {
         // SAFETY: each word is a discriminant.
         let tags = unsafe { &*words.as_ptr().cast::<[Wide; 3]>() };
         let at = tags[1] as usize % 3;

@@ -6,7 +6,7 @@ use std::process::Command;
 const PART: &str = "HOSTED_TEST_PART";
 
 /// Separates a part's text from the test harness's.
-const FENCE: &str = "\u{1}";
+const DELIMITER: &str = "\u{1}";
 
 /// What a part wrote.
 #[derive(Debug, PartialEq)]
@@ -32,19 +32,21 @@ macro_rules! printed_by {
 /// In a child, this runs the one part and exits, so no destructor or later call can print for it.
 pub fn printed<const N: usize>(test: &str, parts: [&dyn Fn(); N]) -> [Printed; N] {
     if let Some(part) = part() {
-        let fence = || (print!("{FENCE}"), eprint!("{FENCE}"));
+        let delimit = || (print!("{DELIMITER}"), eprint!("{DELIMITER}"));
         // The notice about the simulator comes with the first context.
         drop(crate::harness::stream());
-        fence();
+        delimit();
         parts[part]();
-        fence();
+        delimit();
         std::process::exit(0);
     }
     std::array::from_fn(|part| {
-        let ran = again(test, part).arg("--nocapture").output().unwrap();
-        let [output, error] = [ran.stdout, ran.stderr].map(|it| String::from_utf8(it).unwrap());
+        let ran = command(test, part).arg("--nocapture").output().unwrap();
+        let [output, error] =
+            [ran.stdout, ran.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         assert!(ran.status.success(), "part {part} failed:\n{error}");
-        let [output, error] = [output, error].map(|it| it.split(FENCE).nth(1).unwrap().to_owned());
+        let [output, error] =
+            [output, error].map(|text| text.split(DELIMITER).nth(1).unwrap().to_owned());
         Printed { output, error }
     })
 }
@@ -55,7 +57,7 @@ pub fn part() -> Option<usize> {
 }
 
 /// The command of a child.
-pub fn again(test: &str, part: usize) -> Command {
+pub fn command(test: &str, part: usize) -> Command {
     let mut command = Command::new(std::env::current_exe().unwrap());
     command.args(["--exact", test]).env(PART, part.to_string());
     command

@@ -62,7 +62,8 @@ fn zeroed_memory_is_zero_after_other_use() {
 #[test]
 fn queues_and_trees() {
     same_as_cpu(|i| {
-        let (mut queue, mut tree) = (VecDeque::new(), BTreeMap::new());
+        let mut queue = VecDeque::new();
+        let mut tree = BTreeMap::new();
         for n in numbers(i) {
             if n % 2 == 0 {
                 queue.push_front(n)
@@ -124,7 +125,8 @@ fn alignments_above_the_drivers() {
             let first = small.addr() % align;
             let large = black_box(std::alloc::realloc(small, layout(size), size + 100));
             large.add(size + 99).write(1);
-            let kept = digest(std::slice::from_raw_parts(large, size).iter().map(|&it| it.into()));
+            let kept =
+                digest(std::slice::from_raw_parts(large, size).iter().map(|&byte| byte.into()));
             let second = large.addr() % align;
             std::alloc::dealloc(large, layout(size + 100));
             [kept, first as u32, second as u32]

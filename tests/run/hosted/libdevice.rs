@@ -30,7 +30,7 @@ fn the_host_stops_with_a_message() {
         black_box(by_name(black_box(1)));
         return;
     }
-    let ran = child::again(test_name!(), 0).arg("--nocapture").output().unwrap();
+    let ran = child::command(test_name!(), 0).arg("--nocapture").output().unwrap();
     assert!(!ran.status.success());
     assert!(String::from_utf8_lossy(&ran.stderr).contains("exists only on the device"));
 }

@@ -10,7 +10,9 @@ enum Level {
 }
 
 fn every_form(zero: u32) -> [i32; 3] {
-    let (n, x, name) = (zero as i32 + 37, f64::from(zero) + 1234.5678, &"éclair"[zero as usize..]);
+    let n = zero as i32 + 37;
+    let x = f64::from(zero) + 1234.5678;
+    let name = &"éclair"[zero as usize..];
     gpu_printf!("[{}] [{:6}] [{:-6}] [{:06}] [{:+}] [{: }] [{:.4d}]\n", n, n, n, -n, n, n, n);
     gpu_printf!("{:x} {:#X} {:#o} {:b} {:c} {:p} {:x}\n", n, 250u8, n, n, 'λ', 4096usize, -n);
     gpu_printf!("{:f} {:.2f} {:-9.1f}| {:e} {:.1E} {:f}\n", x, x as f32, x, x, -x, n);
@@ -58,7 +60,7 @@ fn an_assertion_with_a_message_has_its_own_code() {
         (formatted, "DriverError(710,", ":\nthread 3 of 4)"),
     ] {
         assert!(
-            [code, message, file!()].iter().all(|it| printed.output.contains(it)),
+            [code, message, file!()].iter().all(|part| printed.output.contains(part)),
             "{printed:?}"
         );
     }

@@ -130,7 +130,7 @@ fn load(buffer: Option<usize>) -> ManuallyDrop<(Arc<CudaStream>, kernels::Loaded
 #[test]
 fn calls_stay_whole_and_in_order_among_threads_and_streams() {
     let [printed] = printed_by!({
-        // The rounds take the ring round several times.
+        // The rounds wrap around the ring buffer several times.
         let (stream, module) = &*load(Some(256 << 10));
         let write = |first: usize| {
             let stream = stream.context().new_stream().unwrap();
@@ -141,7 +141,9 @@ fn calls_stay_whole_and_in_order_among_threads_and_streams() {
                 stream.synchronize().unwrap();
             }
         };
-        std::thread::scope(|scope| _ = [0, 400, 800].map(|it| scope.spawn(move || write(it))));
+        std::thread::scope(|scope| {
+            _ = [0, 400, 800].map(|first| scope.spawn(move || write(first)))
+        });
     });
     assert_eq!(printed.error, "");
     assert_eq!(count_lines(&printed.output, 1200, 30), [3; 1200]);
@@ -208,7 +210,7 @@ fn the_test_harness_captures_it() {
     }
     for (flag, shown) in [("--quiet", false), ("--show-output", true)] {
         let ran =
-            child::again(test_name!(), 0).arg(flag).env_remove("RUST_TEST_NOCAPTURE").output();
+            child::command(test_name!(), 0).arg(flag).env_remove("RUST_TEST_NOCAPTURE").output();
         assert_eq!(String::from_utf8(ran.unwrap().stdout).unwrap().contains("987.65"), shown);
     }
 }

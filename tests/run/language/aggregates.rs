@@ -7,7 +7,7 @@ use crate::differential::{Bits, log, noise, noisy_bytes, same};
 
 /// rustc passes a small array as one integer, such as an `i24`, and a large one through memory.
 #[inline(never)]
-fn turned<T: Copy, const N: usize>(first: u8, mut array: [T; N], last: u8) -> [T; N] {
+fn swapped<T: Copy, const N: usize>(first: u8, mut array: [T; N], last: u8) -> [T; N] {
     array.swap(usize::from(first) % N, usize::from(last) % N);
     array
 }
@@ -18,7 +18,7 @@ fn arrays_of_every_small_size_cross_calls() {
         macro_rules! sizes {
             ($($ty:ty: $($n:literal)*;)*) => {$($(
                 let array: [$ty; $n] = std::array::from_fn(|i| <$ty>::from(bytes[i]).wrapping_mul(199));
-                log!(log, turned(bytes[0], array, bytes[1]));
+                log!(log, swapped(bytes[0], array, bytes[1]));
             )*)*};
         }
         sizes! {
@@ -58,7 +58,8 @@ struct Large([u64; 5]);
 fn pairs_and_structs_cross_calls() {
     same(&noise::<5>(16), |&words, log| {
         let [a, b, ..] = words;
-        let (wide, flag) = (u128::from(a) * u128::from(b), a & 1 == 1);
+        let wide = u128::from(a) * u128::from(b);
+        let flag = a & 1 == 1;
         log!(log, passed((flag, a as i8)), passed((a as u8, wide)), passed((wide as i128, wide)));
         log!(log, passed(flag), passed(a as i8), passed(a as i16), passed(wide), passed(((), a)));
         log!(log, passed(flag.then_some(wide)), passed((a as u8, b as u16, flag)));

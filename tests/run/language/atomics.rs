@@ -35,11 +35,11 @@ macro_rules! widths {
                 log!(log, atomic.load(Acquire), atomic.swap(a, SeqCst));
                 log!(log, atomic.compare_exchange(a, b, AcqRel, Acquire));
                 log!(log, atomic.compare_exchange(c, a, Relaxed, SeqCst));
-                log!(log, atomic.fetch_update(Release, Relaxed, |it| it.checked_add(c)));
+                log!(log, atomic.fetch_update(Release, Relaxed, |old| old.checked_add(c)));
             }
             static mut GLOBAL: [u128; 64] = [0; _];
             same(&noise::<5>(64), |&[a, b, c, memory, lane], log| {
-                let values = [a, b, c].map(|it| it as $int);
+                let values = [a, b, c].map(|word| word as $int);
                 exercise(black_box(&$atomic::new(0)), values, log);
 
                 let mut local = 0;
@@ -71,7 +71,8 @@ fn flags_pointers_and_fences() {
     }
     same(&[0u8, 1], |&n, log| {
         let mut bytes = [5, 6];
-        let (flag, pointer) = (AtomicBool::new(n == 1), AtomicPtr::new(&raw mut bytes[0]));
+        let flag = AtomicBool::new(n == 1);
+        let pointer = AtomicPtr::new(&raw mut bytes[0]);
         let (first, second, old) = flip(&flag, &pointer, &raw mut bytes[1]);
         // SAFETY: both point into `bytes`.
         log!(log, first, second, flag.into_inner(), unsafe { (*old, *pointer.load(SeqCst)) });

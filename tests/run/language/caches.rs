@@ -1,4 +1,4 @@
-//! Statics that both sides use, and whose two copies give the same answers.
+//! Statics that host and device both use, and whose two copies give the same answers.
 
 use std::hint::black_box;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
@@ -47,7 +47,7 @@ fn a_static_that_neither_side_changes() {
 }
 
 #[test]
-fn a_static_that_only_the_device_comes_to() {
+fn a_static_that_only_the_device_reaches() {
     static CALLS: AtomicU32 = AtomicU32::new(0);
     same(&[1u32, 2], |&n, log| {
         if on_device() {

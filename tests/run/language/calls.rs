@@ -77,7 +77,7 @@ fn function_pointers_and_closures() {
         Some(|x, _| !x),
     ];
     same(&noise::<3>(40), |&[a, b, c], log| {
-        let [first, second] = [a, b].map(|it| STEPS[it as usize % 4]);
+        let [first, second] = [a, b].map(|word| STEPS[word as usize % 4]);
         log!(log, first.map(|step| step(c as u32, b as u8)));
         log!(log, first.zip(second).map(|(x, y)| std::ptr::fn_addr_eq(x, y)));
 
@@ -155,7 +155,8 @@ fn destructors_run_once_and_in_order() {
 #[test]
 fn cells_and_futures() {
     same(&[0u32, 3, 9], |&n, log| {
-        let (cell, once) = (RefCell::new(n), OnceCell::new());
+        let cell = RefCell::new(n);
+        let once = OnceCell::new();
         let held = (n > 0).then(|| cell.borrow());
         log!(log, cell.try_borrow_mut().is_ok(), once.get_or_init(|| n + 1), held.is_some());
 

@@ -9,7 +9,7 @@ macro_rules! floats {
             use super::*;
 
             fn with_negatives(values: impl IntoIterator<Item = $float>) -> Vec<$float> {
-                values.into_iter().flat_map(|it| [it, -it]).collect()
+                values.into_iter().flat_map(|x| [x, -x]).collect()
             }
 
             fn specials() -> Vec<$float> {
@@ -26,7 +26,7 @@ macro_rules! floats {
                     log!(log, (a % b).bits(), a.mul_add(b, a).bits(), a.midpoint(b).bits());
                     log!(log, a == b, a != b, a < b, a <= b, a > b, a >= b);
                     log!(log, a.partial_cmp(&b), a.total_cmp(&b), a.classify() as u8);
-                    // Which of two zeros is the lesser is left open.
+                    // Rust does not specify which of two zeros is the lesser.
                     log!(log, (a.min(b) + 0.0).bits(), (a.max(b) + 0.0).bits());
                     log!(log, a.clamp(-1.0, 2.0).bits(), a.clamp(0.0, 1.0).bits(), a.signum().bits());
                     // These keep every other bit, even of a NaN.
@@ -44,7 +44,7 @@ macro_rules! floats {
             fn casts_saturate() {
                 let powers = [7, 8, 15, 16, 23, 24, 31, 32, 52, 53, 63, 64, 65, 100, 127, 128];
                 let powers = powers.into_iter().map(|n| $float::powi(2.0, n));
-                let near = powers.flat_map(|it| [it.next_down(), it, it.next_up(), it - 1.0, it * 1.37]);
+                let near = powers.flat_map(|x| [x.next_down(), x, x.next_up(), x - 1.0, x * 1.37]);
                 same(&[with_negatives(near), specials()].concat(), |&a, log| {
                     log!(log, a as u8, a as i8, a as u16, a as i16, a as u32, a as i32);
                     log!(log, a as u64, a as i64, a as u128, a as i128);
@@ -85,7 +85,7 @@ fn unfused(a: f32, b: f32, c: f64) -> (f32, f32, f64) {
 
 #[test]
 fn a_function_can_forbid_fusing() {
-    let fractions = noise::<3>(256).into_iter().map(|it| it.map(|n| n as f64 / u64::MAX as f64));
+    let fractions = noise::<3>(256).into_iter().map(|row| row.map(|n| n as f64 / u64::MAX as f64));
     same(&fractions.collect::<Vec<_>>(), |&[a, b, c], log| {
         let (x, y, z) = unfused(a as f32, b as f32, c);
         log!(log, x.bits(), y.bits(), z.bits());

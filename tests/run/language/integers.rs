@@ -6,7 +6,7 @@ use crate::pairs;
 /// Edge values of a width, in the low bits: those around zero, the ends, the halves, and a shift.
 fn edges(bits: u32) -> Vec<u128> {
     let around = [0, 1 << (bits - 1), 1 << (bits / 2), u128::from(bits)];
-    let near = around.into_iter().flat_map(|it: u128| [it.wrapping_sub(1), it, it + 1]);
+    let near = around.into_iter().flat_map(|edge: u128| [edge.wrapping_sub(1), edge, edge + 1]);
     let mixed = noise::<2>(6).into_iter().zip(0..).map(|([high, low], n)| {
         (u128::from(high) << 64 | u128::from(low)) >> (128 - bits + n * bits / 7)
     });
@@ -22,7 +22,7 @@ macro_rules! integers {
     ($($int:ident, |$log:ident, $a:ident, $b:ident| $own:expr;)*) => {$(
         #[test]
         fn $int() {
-            let values: Vec<_> = edges($int::BITS).into_iter().map(|it| it as $int).collect();
+            let values: Vec<_> = edges($int::BITS).into_iter().map(|edge| edge as $int).collect();
             same(&pairs(&values), |&[$a, $b], $log| {
                 let (log, a, b, n) = (&mut *$log, $a, $b, $b as u32);
                 log!(log, a & b, a | b, a ^ b, !a, a < b, a <= b, a == b, a.cmp(&b));
@@ -43,7 +43,7 @@ macro_rules! integers {
                     count_ones count_zeros leading_zeros trailing_zeros leading_ones trailing_ones
                     swap_bytes reverse_bits to_be_bytes wrapping_neg checked_neg
                     checked_ilog2 checked_ilog10);
-                // Constants take other ways through the compiler.
+                // The compiler lowers operations with a constant differently.
                 log!(log, a / 7, a % 10, a / 16, a % 4, a.wrapping_mul(3), a.rotate_left(5));
                 log!(log, a << ($int::BITS - 1), a >> ($int::BITS / 2), a.clamp(3, 100));
                 log!(log, a as u8, a as i8, a as u16, a as i16, a as u32, a as i32, a as u64);

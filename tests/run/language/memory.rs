@@ -10,7 +10,7 @@ macro_rules! copies {
         #[test]
         fn $name() {
             same(&noise::<20>(64), |words, log| {
-                let [len, from, to] = [words[0] % 13, words[1] % 7, words[2] % 7].map(|it| it as usize);
+                let [len, from, to] = [words[0] % 13, words[1] % 7, words[2] % 7].map(|n| n as usize);
                 let source: [$element; 20] = words.map($make);
                 let mut array = source;
                 array.copy_within(from..from + len, to);

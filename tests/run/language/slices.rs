@@ -21,20 +21,21 @@ fn sorting_and_searching() {
 #[test]
 fn rearranging_and_iterating() {
     same(&noisy_bytes::<70>(16), |bytes, log| {
-        let (mut copy, n) = (*bytes, usize::from(bytes[0] % 35));
+        let mut copy = *bytes;
+        let n = usize::from(bytes[0] % 35);
         copy.rotate_left(n);
         copy[n..].reverse();
         let (front, back) = copy.split_at_mut(35);
         front[..n].swap_with_slice(&mut back[..n]);
         log!(log, copy, copy.contains(&9), copy.starts_with(&bytes[n..][..2]), copy.is_ascii());
-        log!(log, copy.windows(3).position(|it| it[0] < it[1] && it[1] < it[2]));
+        log!(log, copy.windows(3).position(|three| three[0] < three[1] && three[1] < three[2]));
         log!(log, copy.rsplit(|&byte| byte < 30).map(<[u8]>::len).max());
         log!(log, copy.chunks_exact(4).flatten().rev().step_by(n + 1).nth(1));
         log!(log, copy.iter().zip(bytes).skip_while(|(a, b)| a != b).enumerate().last());
-        log!(log, copy.iter().map(|&it| f32::from(it)).max_by(f32::total_cmp).map(Bits::bits));
+        log!(log, copy.iter().map(|&byte| f32::from(byte)).max_by(f32::total_cmp).map(Bits::bits));
         log!(
             log,
-            copy.iter().cycle().take(n * 3).try_fold(0u8, |sum, it| sum.checked_add(it / 32))
+            copy.iter().cycle().take(n * 3).try_fold(0u8, |sum, byte| sum.checked_add(byte / 32))
         );
     });
 }

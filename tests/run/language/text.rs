@@ -77,7 +77,8 @@ struct Record<'a> {
 #[test]
 fn formatting() {
     same(&noise::<2>(6), |&[a, b], log| {
-        let (wide, width) = ((u128::from(a) * u128::from(b)) as i128, b as usize % 12);
+        let wide = (u128::from(a) * u128::from(b)) as i128;
+        let width = b as usize % 12;
         write!(log, "{a} {wide} {:#06x} {:+>width$b} {:e}", a as u8, b as i8, a as u32).unwrap();
         let (double, single) = (f64::from_bits(a), b as f32 / 1e17);
         write!(log, "{double:e} {single} {single:9.3} {:?}", f32::from_bits(b as u32)).unwrap();

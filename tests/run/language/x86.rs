@@ -121,7 +121,7 @@ fn assembly_on_registers() {
             ($($($line:literal),+;)*) => {$({
                 let (mut x, mut y) = (a, b);
                 asm!($($line,)+ "/* {0} {1} */", inout(reg) x, inout(reg) y, options(nomem, nostack));
-                log.announce(concat!($($line, "; "),+));
+                log.set_source(concat!($($line, "; "),+));
                 std::hash::Hash::hash(&(x, y), log);
             })*};
         }

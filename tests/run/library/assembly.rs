@@ -17,7 +17,9 @@ fn operands_of_every_kind() {
     const WIDE: &[u8; 6] = b".wide\0";
     let device = |i: u32| {
         let (lane, wide, half, loaded): (u32, u64, u16, u32);
-        let (mut floats, mut double, cell) = ([0.5, i as f32], 3.0, [i + 7]);
+        let mut floats = [0.5, i as f32];
+        let mut double = 3.0;
+        let cell = [i + 7];
         // SAFETY: the only access is a load of `cell`.
         unsafe {
             ptx_asm!("mov.u32 %0, %%laneid;", out("=r") lane);

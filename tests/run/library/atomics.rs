@@ -66,7 +66,7 @@ fn orderings_and_contention() {
 #[test]
 fn every_update_is_cores() {
     use std::sync::atomic::{AtomicI32, AtomicI64, AtomicU32, AtomicU64, Ordering};
-    macro_rules! story {
+    macro_rules! sequence {
         ($cell:expr, $x:expr, $order:expr) => {{
             let (cell, x, order) = ($cell, $x, $order);
             [
@@ -87,11 +87,11 @@ fn every_update_is_cores() {
         ($($ours:ident $cores:ident $ty:ty),*) => {$({
             static CELLS: [$cores; 32] = [const { $cores::new(3) }; 32];
             let value = |i: u32| (i as $ty).wrapping_sub(16).wrapping_mul(0x1234_5679);
-            let expected = |i| story!($cores::new(3), value(i), Ordering::Relaxed);
+            let expected = |i| sequence!($cores::new(3), value(i), Ordering::Relaxed);
             // SAFETY: each cell has one thread.
             let cell = |i: u32| unsafe { $ours::from_ptr(CELLS[i as usize].as_ptr()) };
-            check_threads(line(1, 32, 0), move |i| story!(cell(i), value(i), Relaxed), expected);
-            let on_host = |i| story!($ours::new(3), value(i), Relaxed);
+            check_threads(line(1, 32, 0), move |i| sequence!(cell(i), value(i), Relaxed), expected);
+            let on_host = |i| sequence!($ours::new(3), value(i), Relaxed);
             assert!((0..32).all(|i| on_host(i) == expected(i)), "on the host");
         })*};
     }

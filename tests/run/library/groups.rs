@@ -42,7 +42,8 @@ fn value(thread: u32) -> u32 {
 
 fn check_tiles<const N: u32>() {
     let device = |i| {
-        let (tile, mine) = (this_thread_block().tiled_partition::<N>(), value(i));
+        let tile = this_thread_block().tiled_partition::<N>();
+        let mine = value(i);
         tile.sync();
         [
             tile.thread_rank(),
@@ -87,7 +88,8 @@ fn coalesced_threads_are_ranked_by_lane() {
         if i % 3 == 0 {
             return [0; 6];
         }
-        let (group, lane) = (coalesced_threads(), warp::lane_id());
+        let group = coalesced_threads();
+        let lane = warp::lane_id();
         let moved = [group.shfl(lane, i - 1), group.shfl_up(lane, 1), group.shfl_down(lane, 2)];
         [group.raw_mask(), group.size(), group.thread_rank(), moved[0], moved[1], moved[2]]
     });
@@ -105,7 +107,8 @@ fn blocks_reduce_and_scan_through_one_array() {
     static mut TOTALS: SharedArray<i32, 4> = SharedArray::UNINIT;
     let signed = |i| value(i) as i32 - 2000;
     let device = move |i| {
-        let (block, mine) = (this_thread_block(), signed(i));
+        let block = this_thread_block();
+        let mine = signed(i);
         // SAFETY: nothing else uses the array.
         unsafe {
             [
@@ -117,8 +120,8 @@ fn blocks_reduce_and_scan_through_one_array() {
     };
     for size in [32, 96, 128] {
         check_threads(line(2, size, 0), device, |i| {
-            let (first, values) =
-                (i / size * size, |range: std::ops::Range<u32>| range.map(signed));
+            let first = i / size * size;
+            let values = |range: std::ops::Range<u32>| range.map(signed);
             let so_far = values(first..i + 1);
             [values(first..first + size).sum(), so_far.clone().sum(), so_far.min().unwrap()]
         });

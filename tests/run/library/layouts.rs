@@ -12,7 +12,8 @@ fn only_aligned_whole_slices_are_vectors() {
     static DATA: [F32x4; 2] = [F32x4([0.0, 1.0, 2.0, 3.0]); 2];
     let device = |i: u32| {
         let floats = &DATA[1].as_slice()[i as usize..];
-        let last = as_vectors::<F32x2>(floats).map(|it| it.last().map_or(9.0, |pair| pair.0[1]));
+        let last =
+            as_vectors::<F32x2>(floats).map(|pairs| pairs.last().map_or(9.0, |pair| pair.0[1]));
         [last.unwrap_or(-1.0), Float4::new(DATA[0].to_array()).hi().at(i as usize % 2)]
     };
     let expected = [[3.0, 2.0], [-1.0, 3.0], [3.0, 2.0], [-1.0, 3.0], [9.0, 2.0]];

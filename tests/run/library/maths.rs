@@ -7,6 +7,7 @@ use warplift::maths::fast;
 use warplift::*;
 
 use super::{line, try_threads};
+use crate::differential::random;
 
 fn samples() -> u32 {
     std::env::var("WARPLIFT_TEST_SAMPLES").map_or(4096, |count| count.parse().unwrap())
@@ -16,15 +17,9 @@ fn config() -> LaunchConfig {
     line(samples().div_ceil(128), 128, 0)
 }
 
-fn random(seed: u32) -> u64 {
-    let mixed = (u64::from(seed) + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    let mixed = (mixed ^ mixed >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    mixed ^ mixed >> 32
-}
-
-/// Declares a module of tests for one float type. A row is a bound in ULP, and the expressions of
-/// `x` and `y` that meet it. Those with a bound of 0 must match the host's bits. The others are
-/// compared with the host's `f64` result.
+/// Declares a module of tests for one float type. A row is an error bound in ULP, and the
+/// expressions of `x` and `y` that must be within it. With a bound of 0 they must match the host's
+/// bits. Otherwise they are compared with the host's `f64` result.
 macro_rules! methods {
     ($ty:ident, |$x:ident, $y:ident| $($test:ident: $bound:literal => [$($value:expr),* $(,)?];)*) => {
         mod $ty {

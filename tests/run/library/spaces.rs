@@ -8,7 +8,7 @@ use super::{check_threads, line, stream};
 mod kernels {
     use super::*;
 
-    /// Needs no attribute to make a witness.
+    /// A helper needs no attribute to call `index_1d`.
     #[inline(never)]
     fn number(out: &mut DisjointSlice<u32>) {
         let index = thread::index_1d();
@@ -131,9 +131,7 @@ mod kernels {
 }
 
 fn module(stream: &CudaStream) -> kernels::LoadedModule {
-    // SAFETY: the kernels are this program's own.
-    #[allow(unused_unsafe)]
-    unsafe { kernels::load(stream.context()) }.unwrap()
+    kernels::LoadedModule::new(stream.context()).unwrap()
 }
 
 /// Checks that the elements which are `owned` were numbered once, and the others left alone.
@@ -216,7 +214,8 @@ fn a_kernel_with_no_output_fails_if_its_index_does_not_suit_the_launch() {
 fn every_safe_form_of_launch_checks_the_shape() {
     use LaunchContractError::{OnlyFirstRow, ShapeExceedsOutput};
     let stream = stream();
-    let (module, plane) = (module(&stream), shaped((1, 1, 1), (2, 2, 1)));
+    let module = module(&stream);
+    let plane = shaped((1, 1, 1), (2, 2, 1));
     let [mut out, mut top, mut tall] =
         [4, 23, 24].map(|len| DeviceBuffer::zeroed(&stream, len).unwrap());
     assert!(matches!(module.linear_async_checked(plane, &mut out), Err(ShapeExceedsOutput { .. })));

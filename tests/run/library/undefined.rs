@@ -8,8 +8,8 @@ use super::{check_threads, line, stream, try_threads};
 
 /// Whether such a use is an error here. `sanitize` makes it a finding instead.
 fn is_checked() -> bool {
-    let is_watched = std::env::var_os(warplift_abi::observe::FOLDER).is_some();
-    stream().context().backend() == Backend::Simulator && !is_watched
+    let is_observed = std::env::var_os(warplift_abi::observe::FOLDER).is_some();
+    stream().context().backend() == Backend::Simulator && !is_observed
 }
 
 #[track_caller]

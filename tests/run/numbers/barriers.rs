@@ -17,14 +17,15 @@ fn a_producer_and_a_consumer_take_turns() {
     let device = |i: u32| unsafe {
         let full = TmaBarrier0::<Uninit>::from_static(&raw mut FULL).init(32);
         let empty = TmaBarrier1::<Uninit>::from_static(&raw mut EMPTY).init_by(32, 40);
-        let (lane, mut sum) = (i as usize % 32, 0_u32);
-        for turn in 0..5 {
+        let lane = i as usize % 32;
+        let mut sum = 0_u32;
+        for round in 0..5 {
             if i >= 32 {
-                while !empty.try_wait_parity(!turn & 1) {}
-                SLOT[lane] = noise(i + turn);
+                while !empty.try_wait_parity(!round & 1) {}
+                SLOT[lane] = noise(i + round);
                 full.arrive();
             } else {
-                while !full.try_wait_parity(turn & 1) {}
+                while !full.try_wait_parity(round & 1) {}
                 sum = sum.rotate_left(1) ^ SLOT[31 - lane];
                 empty.arrive();
             }
@@ -32,7 +33,7 @@ fn a_producer_and_a_consumer_take_turns() {
         let _ = (full.inval(), empty.inval_by(63));
         sum
     };
-    let sum = |i: u32| (0..5).fold(0_u32, |sum, turn| sum.rotate_left(1) ^ noise(63 - i + turn));
+    let sum = |i: u32| (0..5).fold(0_u32, |sum, round| sum.rotate_left(1) ^ noise(63 - i + round));
     check(90, device, |i| if i < 32 { sum(i) } else { 0 });
 }
 

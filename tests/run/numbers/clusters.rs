@@ -19,7 +19,8 @@ mod kernels {
     pub unsafe fn exchange(out: *mut [u32; 8]) {
         static mut CELLS: SharedArray<u32, 2> = SharedArray::UNINIT;
         static mut ADDED: Barrier = Barrier::UNINIT;
-        let (cells, rank) = ((&raw mut CELLS).cast::<u32>(), block_rank());
+        let cells = (&raw mut CELLS).cast::<u32>();
+        let rank = block_rank();
         let block = this_grid().block_rank();
         // SAFETY: the cluster synchronises before the first remote access and after the last.
         unsafe {
@@ -36,7 +37,9 @@ mod kernels {
             let added = map_shared_rank(&raw const ADDED, 0).cast();
             mbarrier_arrive_cluster(shared::cvta_generic_to_shared_offset(added));
             while rank == 0 && !mbarrier_try_wait_parity_cluster(&raw const ADDED, 0) {}
-            let (x, y, sum) = (cluster_ctaidX(), cluster_ctaidY(), *cells.add(1));
+            let x = cluster_ctaidX();
+            let y = cluster_ctaidY();
+            let sum = *cells.add(1);
             this_cluster().sync();
             if thread::threadIdx_x() == 0 {
                 let row = [x, y, rank, cluster_idx(), num_clusters(), next, first, sum];
@@ -51,7 +54,8 @@ mod kernels {
     pub unsafe fn swap(values: *mut u32) {
         static mut CELL: SharedArray<u32, 1> = SharedArray::UNINIT;
         static mut FILLED: Barrier = Barrier::UNINIT;
-        let (cell, rank) = ((&raw mut CELL).cast::<u32>(), block_rank());
+        let cell = (&raw mut CELL).cast::<u32>();
+        let rank = block_rank();
         let value: u32;
         // SAFETY: each block has one thread, and the cluster synchronises around the remote stores.
         unsafe {
@@ -82,7 +86,7 @@ mod kernels {
     #[cluster_launch(2)]
     pub fn paired() {}
 
-    /// Turns the values round the whole grid, by 45 places in each of three rounds.
+    /// Rotates the values across the whole grid, by 45 places in each of three rounds.
     #[kernel]
     #[cooperative_launch]
     #[launch_contract(domain = 1, block = (40, 1, 1))]

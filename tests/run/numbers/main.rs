@@ -2,7 +2,6 @@
 
 mod barriers;
 mod clusters;
-#[allow(dead_code)]
 #[path = "../harness.rs"]
 mod harness;
 mod matrices;
@@ -159,7 +158,7 @@ macro_rules! halves {
             let device = |i| {
                 let [a, b] = pairs(i).map(|[low, high]| $pack(low, high));
                 let lesser = u32::from($scalar(a as u16, b as u16)) * 0x1_0001;
-                [$($two(a, b),)* $($one(a),)* $($three(a, b, a),)* lesser].map(|it| <[f32; 2]>::from($unpack(it)))
+                [$($two(a, b),)* $($one(a),)* $($three(a, b, a),)* lesser].map($unpack).map(<[f32; 2]>::from)
             };
             check($arch, device, |i| {
                 let [low, high] = [0, 1].map(|half| {
@@ -225,7 +224,7 @@ fn packed_atomics_add_both_halves() {
             atomic::atom_add_bf16x2(at.add(1), pack_bf16(0.5, 2.0));
         }
         warplift::sync_threads();
-        let [halves, brains] = SUMS.each_ref().map(|it| it.load(atomic::AtomicOrdering::Relaxed));
+        let [halves, brains] = SUMS.each_ref().map(|sum| sum.load(atomic::AtomicOrdering::Relaxed));
         [cvt_f32x2_f16x2(halves), cvt_f32x2_bf16x2(brains)].map(<[f32; 2]>::from)
     };
     check(90, device, |_| [[64.0, -128.0], [32.0, 128.0]]);

@@ -2,7 +2,8 @@
 
 pub use Kind::*;
 
-/// The first line of `b`, so that it differs from `a`.
+/// The seed of `b`'s first column, so that it differs from `a`. A line is a row of `a` or a column
+/// of `b`.
 pub const B: u32 = 100;
 
 pub fn noise(line: u32, k: u32) -> u32 {
@@ -45,7 +46,8 @@ impl Kind {
     }
 
     pub fn encode(self, value: i32) -> u32 {
-        let (float, bits) = ((value as f32).to_bits(), self.bits());
+        let float = (value as f32).to_bits();
+        let bits = self.bits();
         let exponent = match self {
             Tf32 | Bf16 => return float >> (32 - bits),
             F16 | E5m2 if value != 0 => 5,
@@ -56,7 +58,7 @@ impl Kind {
         float >> 31 << (bits - 1) | rebiased >> (24 + exponent - bits)
     }
 
-    /// A lane's registers of a matrix that has `down` times 8 lines.
+    /// A lane's fragment of a matrix that has `down` times 8 lines.
     #[inline(always)]
     pub fn fragment<const N: usize>(
         self,
@@ -69,7 +71,9 @@ impl Kind {
             let (line, start) =
                 (index as u32 % down * 8 + lane / 4, index as u32 / down * 4 + lane % 4);
             (0..count)
-                .map(|it| self.encode(at(line, start * count + it)) << (it * self.bits()))
+                .map(|element| {
+                    self.encode(at(line, start * count + element)) << (element * self.bits())
+                })
                 .sum()
         })
     }

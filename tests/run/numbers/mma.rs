@@ -9,7 +9,7 @@ use super::matrices::*;
 use crate::harness::{check_threads, line, stream};
 use crate::is_at_least;
 
-/// Two adjacent 16-bit elements of tile `tile`, whose values tell their places.
+/// Two adjacent 16-bit elements of tile `tile`. Each one's value is its position.
 fn pair(tile: u32, lane: u32, is_transposed: bool) -> u32 {
     let (row, column) = (lane / 4, lane % 4 * 2);
     let at = |column| tile * 64 + if is_transposed { column * 8 + row } else { row * 8 + column };
@@ -32,22 +32,23 @@ fn tiles_load_and_transpose() {
         });
         warp::sync_mask(u32::MAX);
         let at = row(lane);
-        let [one, turned] = [ldmatrix_x1(at), ldmatrix_x1_trans(at)];
+        let [one, transposed] = [ldmatrix_x1(at), ldmatrix_x1_trans(at)];
         let ([a, b], [c, d]) = (ldmatrix_x2(at), ldmatrix_x2_trans(at));
         [
             ldmatrix_x4(at),
             ldmatrix_x4_trans(at),
             [a, b, c, d],
-            [one, turned, movmatrix_trans_b16(one), 0],
+            [one, transposed, movmatrix_trans_b16(one), 0],
         ]
     };
     check_threads(line(1, 32, 0), device, |lane| {
-        let [plain, turned] = [false, true].map(|it| from_fn(|tile| pair(tile as u32, lane, it)));
+        let [plain, transposed] = [false, true]
+            .map(|is_transposed| from_fn(|tile| pair(tile as u32, lane, is_transposed)));
         [
             plain,
-            turned,
-            [plain[0], plain[1], turned[0], turned[1]],
-            [plain[0], turned[0], turned[0], 0],
+            transposed,
+            [plain[0], plain[1], transposed[0], transposed[1]],
+            [plain[0], transposed[0], transposed[0], 0],
         ]
     });
 }
@@ -69,7 +70,7 @@ fn tiles_store() {
     }
 }
 
-/// Checks a multiply of 16 rows by 8 columns. Its arguments are the lane and that lane's sums.
+/// Checks an m16n8 MMA. `device` is given the lane and its accumulators.
 #[track_caller]
 fn check_product(
     a: impl Fn(u32, u32) -> i32,
@@ -99,14 +100,14 @@ macro_rules! dense {
                     let a = $a.fragment(lane, 2, |row, k| $a.value(row, k));
                     let b = $b.fragment(lane, 1, |column, k| $b.value(B + column, k));
                     // SAFETY: the whole warp calls it.
-                    unsafe { $mma(c.map(|it| it as _), a, b) }.map(|it| it as i32)
+                    unsafe { $mma(c.map(|sum| sum as _), a, b) }.map(|sum| sum as i32)
                 });
             )*}
         }
     )*};
 }
 
-/// Gives a multiply whose `b` is one register the signature of the others.
+/// Gives an MMA whose `b` is one register the signature of the others.
 macro_rules! narrow {
     ($($name:ident = $mma:ident: $sum:ty),*) => {$(
         unsafe fn $name(c: [$sum; 4], a: [u32; 2], [b]: [u32; 1]) -> [$sum; 4] {
@@ -147,9 +148,10 @@ fn doubles_round_at_each_step_and_integers_saturate() {
     }
 }
 
-/// On a GPU, this tests the simulator's rule for sparse multiplies, which no recording shows.
+/// On a GPU, this checks the simulator's rounding of sparse MMAs, for which no hardware results are
+/// published.
 #[test]
-fn sums_are_cut_and_grouped_as_the_architecture_does() {
+fn products_are_truncated_and_grouped_as_the_architecture_does() {
     // In `f16`: 2^-12 and 2^-13. In the low half of every register, one fills each even `k`.
     let (factor, smaller) = (0x0c00, 0x0800);
     // SAFETY: the whole warp makes each call, with valid metadata.
@@ -162,20 +164,21 @@ fn sums_are_cut_and_grouped_as_the_architecture_does() {
         ];
         sums.map(|sums| sums[0].to_bits() - 1f32.to_bits())
     };
-    // Two halves of a last place count only in one group, and eight quarters only with 25 bits.
+    // Two products of half an ULP survive only if they are added in one group, and eight of a
+    // quarter only if the accumulator keeps 25 bits.
     let is_wide = stream().context().compute_capability().unwrap() >= (9, 0);
     if is_at_least(80) {
         check_threads(line(1, 32, 0), device, |_| if is_wide { [1, 1, 2] } else { [0; 3] });
     }
 }
 
-/// The four bits that say what a chunk of a row keeps.
+/// The four bits of metadata that say which elements of a row's chunk are stored.
 fn code(kind: Kind, row: u32, chunk: u32) -> u32 {
     let choice = noise(row, chunk) as usize;
     if kind == Tf32 { [4, 14][choice % 2] } else { [4, 8, 9, 12, 13, 14][choice % 6] }
 }
 
-/// An element of the whole of a sparse `a`.
+/// An element of the dense form of a sparse `a`.
 fn expanded(kind: Kind, row: u32, k: u32) -> i32 {
     if kind == Tf32 {
         return i32::from(code(kind, row, k / 2) / 8 == k % 2) * kind.value(row, k / 2);
@@ -191,16 +194,16 @@ macro_rules! sparse {
         check_product(|row, k| expanded($kind, row, k), ($kind, $depth), |lane, c| {
             let a = $kind.fragment(lane, 2, |row, k| $kind.value(row, k));
             let b = $kind.fragment(lane, 1, |column, k| $kind.value(B + column, k));
-            let givers: u32 = 4 / $count;
-            let (row, giver) = (lane / 4, lane % givers);
+            let providers: u32 = 4 / $count;
+            let (row, provider) = (lane / 4, lane % providers);
             let nibble = |n: u32| match $kind.bits() {
-                16.. => code($kind, row + n / 4 * 8, giver * 4 + n % 4),
-                _ => code($kind, row + giver % 2 * 8, giver / 2 * 8 + n),
+                16.. => code($kind, row + n / 4 * 8, provider * 4 + n % 4),
+                _ => code($kind, row + provider % 2 * 8, provider / 2 * 8 + n),
             };
-            let is_chosen = lane % 4 / givers == $selector;
+            let is_chosen = lane % 4 / providers == $selector;
             let metadata = (0..8).map(|n| if is_chosen { nibble(n) } else { 4 } << (4 * n)).sum();
             // SAFETY: the whole warp calls it, with valid metadata.
-            unsafe { $mma(c.map(|it| it as _), a, b, metadata, $selector) }.map(|it| it as i32)
+            unsafe { $mma(c.map(|sum| sum as _), a, b, metadata, $selector) }.map(|sum| sum as i32)
         });
     )*};
 }

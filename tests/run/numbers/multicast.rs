@@ -1,10 +1,10 @@
 //! Mapped memory on one device, and `multimem` across two.
 
-use std::error::Error;
-
 use warplift::memory::{memcpy_dtoh_async, memcpy_htod_sync};
 use warplift::vmm::*;
 use warplift::*;
+
+use crate::harness::{Outcome, line};
 
 #[cuda_module]
 mod kernels {
@@ -33,12 +33,12 @@ fn read(ctx: &std::sync::Arc<CudaContext>, address: u64) -> Result<[i32; 3], Dri
 }
 
 #[test]
-fn two_mappings_show_one_memory() -> Result<(), Box<dyn Error>> {
+fn two_mappings_show_one_memory() -> Outcome {
     let ctx = CudaContext::new(0)?;
     let size = allocation_granularity(ctx.cu_device())?;
     assert!(PhysicalAllocation::new(ctx.cu_device(), size + 1).is_err());
-    let (memory, range) =
-        (PhysicalAllocation::new(ctx.cu_device(), size)?, VirtualReservation::new(2 * size, 0)?);
+    let memory = PhysicalAllocation::new(ctx.cu_device(), size)?;
+    let range = VirtualReservation::new(2 * size, 0)?;
     let starts = [range.base(), range.base() + size as u64];
     let _mappings =
         [Mapping::new(starts[0], size, &memory, 0)?, Mapping::new(starts[1], size, &memory, 0)?];
@@ -52,7 +52,7 @@ fn two_mappings_show_one_memory() -> Result<(), Box<dyn Error>> {
 }
 
 #[test]
-fn multimem_combines_and_updates_every_copy() -> Result<(), Box<dyn Error>> {
+fn multimem_combines_and_updates_every_copy() -> Outcome {
     if CudaContext::device_count()? < 2 || !multicast_supported(0)? {
         eprintln!("skipped: this needs multicast");
         return Ok(());
@@ -62,24 +62,25 @@ fn multimem_combines_and_updates_every_copy() -> Result<(), Box<dyn Error>> {
     }
     let contexts = [CudaContext::new(0)?, CudaContext::new(1)?];
     let size = multicast_granularity(2, 2 << 20, MulticastGranularity::Minimum)?;
-    let (object, range) =
-        (MulticastObject::new(2, size)?, VirtualReservation::new(3 * size, size)?);
+    let object = MulticastObject::new(2, size)?;
+    let range = VirtualReservation::new(3 * size, size)?;
     let start = |slot: usize| range.base() + (slot * size) as u64;
     contexts.iter().try_for_each(|ctx| object.add_device(ctx.cu_device()))?;
-    let (all, ctx) = (Mapping::new_multicast(start(2), size, &object, 0)?, &contexts[0]);
+    let all = Mapping::new_multicast(start(2), size, &object, 0)?;
+    let ctx = &contexts[0];
     set_access(all.va(), size, &[ctx.cu_device()])?;
     let mut held = Vec::new();
     for (ctx, words) in contexts.iter().zip([[-5, 7, -1], [3, -9, -2]]) {
-        let (memory, own) = (PhysicalAllocation::new(ctx.cu_device(), size)?, start(ctx.ordinal()));
+        let memory = PhysicalAllocation::new(ctx.cu_device(), size)?;
+        let own = start(ctx.ordinal());
         held.push((Mapping::new(own, size, &memory, 0)?, object.bind_mem(0, &memory, 0, size)?));
         set_access(own, size, &[ctx.cu_device()])?;
         ctx.bind_to_thread()?;
         // SAFETY: the range is mapped.
         unsafe { memcpy_htod_sync(own, words.as_ptr(), 12) }?;
     }
-    let config = LaunchConfig { grid_dim: (1, 1, 1), block_dim: (3, 1, 1), shared_mem_bytes: 0 };
     // SAFETY: the mapping outlives the wait in `read`.
-    unsafe { kernels::load(ctx)?.greatest(&ctx.default_stream(), config, all.va()) }?;
+    unsafe { kernels::load(ctx)?.greatest(&ctx.default_stream(), line(1, 3, 0), all.va()) }?;
     for ctx in &contexts {
         assert_eq!(read(ctx, start(ctx.ordinal()))?, [103, 107, 99]);
     }

@@ -47,7 +47,8 @@ mod kernels {
         to: *const TmaDescriptor,
         seen: *mut u8,
     ) {
-        let (tile, [x, y, z, u, v]) = ((&raw mut TILE).cast::<u8>(), job.corner);
+        let tile = (&raw mut TILE).cast::<u8>();
+        let [x, y, z, u, v] = job.corner;
         // SAFETY: one thread runs this, and it waits for each copy.
         unsafe {
             prefetch_tensor_map(&from);
@@ -88,7 +89,8 @@ mod kernels {
     #[kernel]
     #[cluster_launch(4)]
     pub unsafe fn multicast(maps: [TmaDescriptor; 2], plain: &[u32], mut out: DisjointSlice<u32>) {
-        let (tile, rank) = ((&raw mut TILE).cast::<u8>(), cluster::block_rank());
+        let tile = (&raw mut TILE).cast::<u8>();
+        let rank = cluster::block_rank();
         // SAFETY: every block's barrier is ready before the copy, and no block leaves during it.
         unsafe {
             let landed = TmaBarrierHandle::<Uninit>::from_static(&raw mut LANDED).init(1);
@@ -113,7 +115,7 @@ mod kernels {
     }
 }
 
-/// Sends one tile there and back. Each axis is its size, stride, tile, step and corner.
+/// Loads one tile and stores it again. Each axis is its size, stride, tile, step and corner.
 #[track_caller]
 fn check<T: TmaElement + From<u8> + PartialEq + std::fmt::Debug + Send, const N: usize>(
     axes: [(usize, usize, usize, usize, i32); N],
@@ -152,8 +154,8 @@ fn check<T: TmaElement + From<u8> + PartialEq + std::fmt::Debug + Send, const N:
     let map = DeviceBuffer::from_host(&stream, &[layout.describe(&to).unwrap()]).unwrap();
     let corner = std::array::from_fn(|axis| axes.get(axis).map_or(0, |axis| axis.4));
     let job = Job { rank: N, corner, bytes: size_of_val(&tile[..]) as u32 };
-    let (source, target) =
-        (layout.describe(&from).unwrap(), map.cu_deviceptr() * u64::from(stores));
+    let source = layout.describe(&from).unwrap();
+    let target = map.cu_deviceptr() * u64::from(stores);
     assert!(job.bytes as usize <= ROOM);
     // SAFETY: the buffers outlive the launch, and the tile fits.
     unsafe {
@@ -206,10 +208,8 @@ fn a_multicast_reaches_the_blocks_of_its_mask() {
     let mut out = DeviceBuffer::zeroed(&stream, 128).unwrap();
     let mut map = sys::CUtensorMap { opaque: [0; 16] };
     let mut encode = |row_bytes: u64| {
-        let (ty, address) = (
-            sys::CUtensorMapDataType_enum_CU_TENSOR_MAP_DATA_TYPE_UINT32,
-            input.cu_deviceptr() as _,
-        );
+        let ty = sys::CUtensorMapDataType_enum_CU_TENSOR_MAP_DATA_TYPE_UINT32;
+        let address = input.cu_deviceptr() as _;
         let (sizes, tile, steps) = ([32, 4], [32, 1], [1, 1]);
         let (sizes, tile, steps) = (sizes.as_ptr(), tile.as_ptr(), steps.as_ptr());
         // SAFETY: each array has an element for each axis that it covers.

@@ -10,7 +10,7 @@ use warplift::{DynamicSharedArray, sync_threads};
 use super::matrices::{self, B, Kind};
 use crate::harness::{check_threads, line, stream};
 
-/// Each matrix has 64 lines of this many bytes, which is four multiplies.
+/// Each matrix has 64 lines of this many bytes, which takes four `wgmma` steps along k.
 const LINE_BYTES: u32 = 128;
 const BYTES: u32 = 64 * LINE_BYTES;
 
@@ -99,22 +99,22 @@ fn check(
     }
 }
 
-/// Runs the four steps with one in flight. Their count is hidden, so that the sums pass through the
-/// joins of a loop, into which the optimiser would like to move the doubling.
+/// Runs the four steps with one in flight. Their count is hidden, so that the accumulators pass
+/// through a loop's phi nodes, and the optimiser is tempted to move the doubling above the wait.
 #[inline(always)]
 fn pipeline<S: Copy + Default>(
     double: impl Fn(S) -> i32,
     step: impl Fn(&mut [[S; 8]; 4], u32),
 ) -> [[i32; 8]; 4] {
-    let mut sums = [[S::default(); 8]; 4];
+    let mut acc = [[S::default(); 8]; 4];
     for index in 0..black_box(4) {
         wgmma_fence();
-        step(&mut sums, index);
+        step(&mut acc, index);
         wgmma_commit_group();
         wgmma_wait_group::<1>();
     }
     wgmma_wait_group::<0>();
-    sums.map(|row| row.map(&double))
+    acc.map(|row| row.map(&double))
 }
 
 macro_rules! stored {
@@ -123,8 +123,8 @@ macro_rules! stored {
         fn $test() {
             check(matrices::$kind, [$a, $b], |_, a, b| {
                 // SAFETY: the whole group calls it, on matrices that it has filled.
-                pipeline(|sum| (sum + sum) as _, |sums, step| unsafe {
-                    wgmma_mma::<wgmma::$kind, $a, $b, _>(sums, a.descriptor(step), b.descriptor(step), true)
+                pipeline(|sum| (sum + sum) as _, |acc, step| unsafe {
+                    wgmma_mma::<wgmma::$kind, $a, $b, _>(acc, a.descriptor(step), b.descriptor(step), true)
                 })
             });
         }
@@ -139,20 +139,20 @@ stored! {
 }
 
 #[test]
-fn from_registers_into_sums_on_the_stack() {
+fn from_registers_into_accumulators_on_the_stack() {
     check(Kind::Bf16, [false, true], |thread, a, b| {
-        let mut sums = [[f32::NAN; 8]; 4];
+        let mut acc = [[f32::NAN; 8]; 4];
         for step in 0..4 {
             let at = |row, k| 2 * a.kind.value(thread / 32 * 16 + row, 16 * step + k);
-            let (held, sums) = (a.kind.fragment(thread % 32, 2, at), black_box(&mut sums));
+            let (held, acc) = (a.kind.fragment(thread % 32, 2, at), black_box(&mut acc));
             wgmma_fence();
             // SAFETY: the whole group calls it, and waits before `held` changes.
             unsafe {
-                wgmma_mma_from_registers::<Bf16, true, _>(sums, held, b.descriptor(step), step > 0)
+                wgmma_mma_from_registers::<Bf16, true, _>(acc, held, b.descriptor(step), step > 0)
             };
             wgmma_commit_group();
             wgmma_wait_group::<0>();
         }
-        sums.map(|row| row.map(|sum| sum as i32))
+        acc.map(|row| row.map(|sum| sum as i32))
     });
 }

@@ -5,21 +5,28 @@ use warplift::*;
 
 use crate::harness::{check_threads, line, stream};
 
-fn value(thread: u32) -> u32 {
+pub fn value(thread: u32) -> u32 {
     thread.wrapping_mul(0x9e37_79b9) >> 20
 }
 
-/// Runs `device` where the target has lanes, and otherwise says that it did not.
+/// Whether the device has subgroups. If not, it says that the test is skipped.
+pub fn has_lanes() -> bool {
+    let has_lanes = stream().context().arch() != "spirv";
+    if !has_lanes {
+        eprintln!("skipped: this needs a device with lanes");
+    }
+    has_lanes
+}
+
 fn check_lanes<const N: usize>(
     threads: u32,
     device: impl Fn(u32) -> [u64; N] + Copy + Send,
     host: impl Fn(u32) -> [u64; N],
 ) {
-    if stream().context().arch() == "spirv" {
-        return eprintln!("skipped: this needs a device with lanes");
-    }
     let device = move |i| if target() == Target::Spirv { [0; N] } else { device(i) };
-    check_threads(line(1, threads, 0), device, host);
+    if has_lanes() {
+        check_threads(line(1, threads, 0), device, host);
+    }
 }
 
 #[test]
@@ -47,11 +54,11 @@ fn a_subgroup_has_the_devices_width() {
             size.into(),
             (i % size).into(),
             u64::from(value(first + 3)) << 28,
-            members().filter(|it| it % 3 == 0).map(|it| 1 << (it - first)).sum(),
+            members().filter(|thread| thread % 3 == 0).map(|thread| 1 << (thread - first)).sum(),
             members().contains(&40).into(),
             (!members().contains(&70)).into(),
             members().map(value).min().unwrap().into(),
-            members().map(value).rfind(|it| it % 2 == 1).unwrap().into(),
+            members().map(value).rfind(|x| x % 2 == 1).unwrap().into(),
         ]
     });
 }
@@ -59,7 +66,8 @@ fn a_subgroup_has_the_devices_width() {
 #[test]
 fn a_warp_has_32_lanes() {
     let device = |i| {
-        let (mine, tile) = (value(i), this_thread_block().tiled_partition::<8>());
+        let mine = value(i);
+        let tile = this_thread_block().tiled_partition::<8>();
         warp::sync_mask(u32::MAX);
         [
             warp::lane_id(),
@@ -82,18 +90,18 @@ fn a_warp_has_32_lanes() {
         let (lane, first) = (i % 32, i / 32 * 32);
         let from = |source: u32| value(if source < 32 { first + source } else { i });
         let lanes = |test: &dyn Fn(u32) -> bool| {
-            (0..32).filter(|it| test(first + it)).map(|it| 1 << it).sum()
+            (0..32).filter(|lane| test(first + lane)).map(|lane| 1 << lane).sum()
         };
         [
             lane,
             (1 << lane) - 1,
-            lanes(&|it| it % 3 == 0),
+            lanes(&|thread| thread % 3 == 0),
             (first != 32).into(),
             from(5),
             from(lane.wrapping_sub(3)),
             from(lane + 3),
             from(lane ^ 9),
-            lanes(&|it| value(it) % 5 == value(i) % 5),
+            lanes(&|thread| value(thread) % 5 == value(i) % 5),
             if first < 64 { u32::MAX } else { 0 },
             (0..32).map(from).sum(),
             value(i / 8 * 8 + 5),

@@ -9,7 +9,7 @@ use crate::differential::{Bits, log, noise, on_gpu, same};
 #[test]
 fn odd_widths_stay_within_their_bytes() {
     #[inline(never)]
-    fn turn(bytes: [u8; 3]) -> [u8; 3] {
+    fn rotate(bytes: [u8; 3]) -> [u8; 3] {
         [bytes[2], bytes[0], bytes[1]]
     }
     #[inline(never)]
@@ -19,7 +19,7 @@ fn odd_widths_stay_within_their_bytes() {
     same(&noise::<2>(40), |&[a, b], log| {
         let mut pixels = [[0xaa; 3]; 4];
         let [p, q, r, s, t, ..] = a.to_le_bytes();
-        pixels[b as usize % 4] = turn([p, q, r]);
+        pixels[b as usize % 4] = rotate([p, q, r]);
         // The optimiser sums this in 65 bits.
         let triangle = (0..b % 1000).fold(a, u64::wrapping_add);
         log!(log, pixels, widen([p, q, r, s, t]), triangle);
@@ -95,7 +95,8 @@ fn recursion_and_calls_that_stay() {
         spoil(Large([a, !a, a >> 1, 3, 4]), at)
     }
     same(&noise::<5>(20), |&words, log| {
-        let (mut seen, large) = (0, Large(words));
+        let mut seen = 0;
+        let large = Large(words);
         log!(log, paths(words[0] as u32 % 7, &mut seen), seen);
         log!(log, spoil(large, words[1] as usize), large.0, pass_on(words[2], words[3] as usize));
     });
@@ -145,7 +146,7 @@ fn maths_is_accurate() {
     };
     let pages = on_gpu(&inputs, move |&x, log| {
         let (exact, quick, double) = all(x);
-        exact.into_iter().chain(quick).for_each(|it| log!(log, it.to_bits()));
+        exact.into_iter().chain(quick).for_each(|result| log!(log, result.to_bits()));
         log!(log, double.to_bits());
     });
     for (&x, page) in inputs.iter().zip(pages.unwrap()) {
@@ -166,23 +167,25 @@ fn maths_is_accurate() {
     }
 }
 
-/// The optimiser solves this loop with a division of its own, after the program's have become calls.
+/// The optimiser replaces this loop with a 128-bit division, after the program's own have been
+/// lowered to calls.
 #[test]
 fn a_wide_counter_has_a_closed_form() {
     same(&noise::<2>(20), |&[a, b], log| {
-        let (end, mut at, mut turns) = ((u128::from(a) << 64 | u128::from(b)) >> 2, 0u128, 0u64);
+        let (end, mut at, mut iterations) =
+            ((u128::from(a) << 64 | u128::from(b)) >> 2, 0u128, 0u64);
         while at < end {
-            (at, turns) = (at.wrapping_add(0x3_0005 << 100), turns.wrapping_add(1));
+            (at, iterations) = (at.wrapping_add(0x3_0005 << 100), iterations.wrapping_add(1));
         }
-        log!(log, at, turns);
+        log!(log, at, iterations);
     });
 }
 
 /// LLVM has integers of each of these widths in such code, and arithmetic on them.
 #[test]
-fn bytes_of_every_odd_count_are_compared_and_turned() {
+fn bytes_of_every_odd_count_are_compared_and_reversed() {
     #[inline(never)]
-    fn turned<const N: usize>(mut bytes: [u8; N], other: [u8; N]) -> ([u8; N], bool) {
+    fn reversed<const N: usize>(mut bytes: [u8; N], other: [u8; N]) -> ([u8; N], bool) {
         bytes.reverse();
         (bytes, bytes == other)
     }
@@ -191,8 +194,8 @@ fn bytes_of_every_odd_count_are_compared_and_turned() {
     }
     same(&noise::<2>(40), |&[a, b], log| {
         let (x, y) = (u128::from(a) << 64 | u128::from(b), u128::from(a.swap_bytes()));
-        log!(log, turned::<3>(take(x), take(y)), turned::<5>(take(x), take(y)));
-        log!(log, turned::<6>(take(x), take(y)), turned::<7>(take(x), take(y)));
+        log!(log, reversed::<3>(take(x), take(y)), reversed::<5>(take(x), take(y)));
+        log!(log, reversed::<6>(take(x), take(y)), reversed::<7>(take(x), take(y)));
         log!(log, take::<11>(x) == take::<11>(black_box(x ^ 1 << (b % 128))));
         log!(log, black_box(a as u16) as u32 + a as u8 as u32);
     });

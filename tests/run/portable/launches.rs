@@ -26,12 +26,10 @@ mod kernels {
     #[kernel]
     pub unsafe fn simple_positions(out: *mut [u32; 12]) {
         use thread::*;
-        let (thread, threads) = (
-            [threadIdx_x(), threadIdx_y(), threadIdx_z()],
-            [blockDim_x(), blockDim_y(), blockDim_z()],
-        );
-        let (block, blocks) =
-            ([blockIdx_x(), blockIdx_y(), blockIdx_z()], [gridDim_x(), gridDim_y(), gridDim_z()]);
+        let thread = [threadIdx_x(), threadIdx_y(), threadIdx_z()];
+        let threads = [blockDim_x(), blockDim_y(), blockDim_z()];
+        let block = [blockIdx_x(), blockIdx_y(), blockIdx_z()];
+        let blocks = [gridDim_x(), gridDim_y(), gridDim_z()];
         let flat = |[x, y, z]: [u32; 3], [wide, high, _]: [u32; 3]| (z * high + y) * wide + x;
         let at = flat(block, blocks) * threads[0] * threads[1] * threads[2] + flat(thread, threads);
         // SAFETY: the test has an element for each thread.
@@ -82,10 +80,8 @@ fn a_slice_is_written_up_to_its_end() {
     let stream = stream();
     let module = kernels::load(stream.context()).unwrap();
     let x: Vec<f32> = (0..300).map(|i| i as f32).collect();
-    let (on_device, mut y) = (
-        DeviceBuffer::from_host(&stream, &x).unwrap(),
-        DeviceBuffer::from_host(&stream, &x).unwrap(),
-    );
+    let on_device = DeviceBuffer::from_host(&stream, &x).unwrap();
+    let mut y = DeviceBuffer::from_host(&stream, &x).unwrap();
     module.simple_saxpy_checked(&stream, line(3, 128, 0), 2.0, &on_device, &mut y).unwrap();
     assert_eq!(y.to_host_vec(&stream).unwrap(), x.iter().map(|x| 3.0 * x).collect::<Vec<_>>());
 }

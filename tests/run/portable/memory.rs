@@ -75,7 +75,8 @@ fn a_block_sums_through_shared_memory() {
 fn dynamic_shared_memory_has_the_launchs_size_and_lies_apart() {
     static FIXED: SharedCells<u8, 70> = SharedCells::UNINIT;
     let device = |i: u32| {
-        let (cells, thread) = (DynamicSharedCells::<u64>::new(), threadIdx_x() as usize);
+        let cells = DynamicSharedCells::<u64>::new();
+        let thread = threadIdx_x() as usize;
         cells.set(thread, u64::from(i) << 32);
         FIXED.set(thread, thread as u8);
         sync_threads();
@@ -145,8 +146,9 @@ fn each_kind_of_memory_has_a_large_alignment() {
         let (local, passed) = (Aligned(i), &passed);
         sync_threads();
         let [a, b, c] = std::hint::black_box([&FIXED, passed, &local]);
-        let pointers = [a, b, c].map(|it| std::ptr::from_ref(it).addr());
-        let low_bits = pointers.into_iter().fold((&raw const SHARED).addr(), |all, it| all | it);
+        let pointers = [a, b, c].map(|aligned| std::ptr::from_ref(aligned).addr());
+        let low_bits =
+            pointers.into_iter().fold((&raw const SHARED).addr(), |all, address| all | address);
         [a.0, b.0, c.0, std::hint::black_box(low_bits) as u32 % 256]
     };
     check_threads(line(1, 8, 0), device, |i| [5, 6, i, 0]);

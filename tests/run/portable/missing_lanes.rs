@@ -6,7 +6,8 @@ use warplift::cooperative_groups::ops::{Max, Sum};
 use warplift::cooperative_groups::*;
 use warplift::*;
 
-use crate::harness::{line, stream};
+use crate::harness::{Outcome, line, stream};
+use crate::lanes::{has_lanes, value};
 
 #[cuda_module]
 mod kernels {
@@ -39,25 +40,14 @@ type Stays = fn(u32) -> bool;
 const PATTERNS: [Stays; 5] =
     [|_| true, |i| i < 40, |i| i == 77, |i| i % 3 == 1, |i| i / 32 % 2 == 1 && i % 7 < 4];
 
-fn value(thread: u32) -> u32 {
-    thread.wrapping_mul(0x9e37_79b9) >> 20
-}
-
-fn has_lanes() -> bool {
-    let has_lanes = stream().context().arch() != "spirv";
-    if !has_lanes {
-        eprintln!("skipped: this needs a device with lanes");
-    }
-    has_lanes
-}
-
 /// What `f` gives in each thread of one block. With no `stays`, the kernel has no early return.
 fn run(
     threads: u32,
     stays: Option<Stays>,
     f: impl Fn(u32) -> [u32; 8] + Copy + Send,
-) -> Result<Vec<[u32; 8]>, Box<dyn std::error::Error>> {
-    let (stream, config) = (stream(), line(1, threads, 0));
+) -> Outcome<Vec<[u32; 8]>> {
+    let stream = stream();
+    let config = line(1, threads, 0);
     let module = kernels::LoadedModule::new(stream.context())?;
     let mut out = DeviceBuffer::zeroed(&stream, threads as usize)?;
     if let Some(stays) = stays {
@@ -70,7 +60,8 @@ fn run(
     Ok(out.to_host_vec(&stream)?)
 }
 
-/// Checks every pattern. `host` is given a thread, and the values that are present in some ranks.
+/// Checks every pattern. `host` is given a thread, and a function from a range of threads to the
+/// values of those that have not returned.
 fn check(
     threads: u32,
     device: impl Fn(u32) -> [u32; 8] + Copy + Send,
@@ -89,7 +80,8 @@ fn check(
 #[test]
 fn reductions_and_scans_are_over_the_lanes_that_take_part() {
     let device = |i| {
-        let (mine, block) = (value(i), this_thread_block());
+        let mine = value(i);
+        let block = this_thread_block();
         [
             warp::reduce_sum_f32(mine as f32) as u32,
             warp::reduce_min_f64(mine.into()) as u32,
@@ -122,7 +114,8 @@ fn reductions_and_scans_are_over_the_lanes_that_take_part() {
 fn a_blocks_collectives_leave_out_whole_warps_too() {
     static mut TOTALS: SharedArray<u32, 5> = SharedArray::UNINIT;
     let device = |i| {
-        let (mine, block) = (value(i), this_thread_block());
+        let mine = value(i);
+        let block = this_thread_block();
         // SAFETY: nothing else uses the array.
         let (total, so_far) = unsafe {
             let total = block_reduce::<_, Sum, _>(&block, mine, &raw mut TOTALS);

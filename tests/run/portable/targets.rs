@@ -2,24 +2,20 @@
 
 use warplift::*;
 
-use crate::harness::{check_threads, line, stream};
+use crate::harness::{check_threads, fill, line, stream};
 
 #[cuda_module]
 mod kernels {
     use super::*;
 
     #[kernel(target = "nvptx")]
-    pub fn only_nvidia(mut out: DisjointSlice<u32>) {
-        if let Some((out, _)) = out.get_mut_indexed() {
-            *out = 1 + u32::from(thread::smid() < thread::nsmid());
-        }
+    pub fn only_nvidia(out: DisjointSlice<u32>) {
+        fill(out, |_| 1 + u32::from(thread::smid() < thread::nsmid()));
     }
 
     #[kernel(target = ["amdgpu", "spirv"])]
-    pub fn not_nvidia(mut out: DisjointSlice<u32>) {
-        if let Some((out, _)) = out.get_mut_indexed() {
-            *out = 2;
-        }
+    pub fn not_nvidia(out: DisjointSlice<u32>) {
+        fill(out, |_| 2);
     }
 }
 

@@ -1,13 +1,15 @@
-//! A graph gives the answer of running its work again, and keeps safe code safe.
+//! Replaying a graph gives the same answer as running its work again, and is sound in safe code.
 
 use warplift::prelude::*;
 
-use super::memory::{CONFIG, Outcome, kernels};
+use super::memory::{CONFIG, kernels};
+use crate::harness::Outcome;
 
 #[test]
 fn replays_are_ordered_and_outlive_their_buffers_owners() -> Outcome {
     let ctx = CudaContext::new(0)?;
-    let (streams, module) = ([ctx.default_stream(), ctx.new_stream()?], kernels::load(&ctx)?);
+    let streams = [ctx.default_stream(), ctx.new_stream()?];
+    let module = kernels::load(&ctx)?;
     let mut value = DeviceBuffer::from_host(&streams[0], &[1, 2])?;
     let mut scratch = DeviceBuffer::zeroed(&streams[0], 2)?;
     let graph = ctx.capture(|stream| -> Outcome {
@@ -56,7 +58,8 @@ fn what_can_not_be_replayed_ends_the_capture_even_if_it_is_ignored() -> Outcome 
 #[test]
 fn a_panic_in_a_replay_names_its_kernel() -> Outcome {
     let ctx = CudaContext::new(0)?;
-    let (stream, module) = (ctx.default_stream(), kernels::load(&ctx)?);
+    let stream = ctx.default_stream();
+    let module = kernels::load(&ctx)?;
     let (short, mut long) = (DeviceBuffer::zeroed(&stream, 1)?, DeviceBuffer::zeroed(&stream, 2)?);
     let graph =
         ctx.capture(|stream| module.shift_in_checked(stream, CONFIG, &short, 0, &mut long))?;

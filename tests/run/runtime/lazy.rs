@@ -10,7 +10,8 @@ use warplift::asynchronous::*;
 use warplift::cuda_launch_async;
 use warplift::prelude::*;
 
-use super::memory::{CONFIG, Outcome, kernels};
+use super::memory::{CONFIG, kernels};
+use crate::harness::Outcome;
 
 #[cuda_module]
 mod contracted {
@@ -26,7 +27,7 @@ mod contracted {
     }
 }
 
-/// The least executor, which polls only when it is woken.
+/// A minimal executor, which polls only when it is woken.
 fn block_on<T>(future: impl IntoFuture<Output = T>) -> T {
     struct Bell(Sender<()>);
     impl Wake for Bell {
@@ -34,7 +35,8 @@ fn block_on<T>(future: impl IntoFuture<Output = T>) -> T {
             let _ = self.0.send(());
         }
     }
-    let ((bell, rung), mut future) = (channel(), pin!(future.into_future()));
+    let (bell, rung) = channel();
+    let mut future = pin!(future.into_future());
     let waker = Waker::from(Arc::new(Bell(bell)));
     loop {
         if let Poll::Ready(output) = future.as_mut().poll(&mut Context::from_waker(&waker)) {
@@ -74,7 +76,8 @@ fn chains_own_their_buffers_and_move_between_threads() -> Outcome {
 #[test]
 fn every_form_of_launch_waits_to_be_run() -> Outcome {
     let ctx = CudaContext::new(0)?;
-    let (stream, module) = (ctx.new_stream()?, kernels::load(&ctx)?);
+    let stream = ctx.new_stream()?;
+    let module = kernels::load(&ctx)?;
     let mut values = DeviceBuffer::from_host(&stream, &[1_u32, 2])?;
     drop(module.update_async_checked(CONFIG, |_| 0, &mut values)?);
     module.update_async_checked(CONFIG, |x| x * 3, &mut values)?.sync_on(&stream)?;
@@ -101,7 +104,8 @@ fn every_form_of_launch_waits_to_be_run() -> Outcome {
 #[test]
 fn a_panic_wakes_its_future() -> Outcome {
     let ctx = CudaContext::new(0)?;
-    let (stream, module) = (ctx.new_stream()?, kernels::load(&ctx)?);
+    let stream = ctx.new_stream()?;
+    let module = kernels::load(&ctx)?;
     let (short, mut long) = (DeviceBuffer::zeroed(&stream, 1)?, DeviceBuffer::zeroed(&stream, 2)?);
     let launch = module.shift_in_async_checked(CONFIG, &short, 0, &mut long)?;
     let report = block_on(launch.schedule(&stream)?).unwrap_err().to_string();

@@ -1,4 +1,4 @@
-//! The program's own PTX works the same when it is loaded as text, and other PTX does not pass for it.
+//! The program's own PTX can be loaded as text and launched safely. Edited PTX can't.
 
 use std::error::Error;
 

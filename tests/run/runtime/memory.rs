@@ -1,13 +1,13 @@
 //! Views, managed and pooled buffers, host functions, launches by path and a second device.
 
-use std::error::Error;
 use std::sync::mpsc::channel;
 
 use warplift::prelude::*;
 use warplift::{cuda_launch, peer};
 
+use crate::harness::{Outcome, fill};
+
 pub const CONFIG: LaunchConfig = LaunchConfig::for_num_elems(100);
-pub type Outcome = Result<(), Box<dyn Error>>;
 
 #[cuda_module]
 pub mod kernels {
@@ -15,17 +15,13 @@ pub mod kernels {
 
     /// Each output is its input times ten, plus `amount`.
     #[kernel]
-    pub fn shift_in(input: &[u32], amount: u32, mut output: DisjointSlice<u32>) {
-        if let Some((element, index)) = output.get_mut_indexed() {
-            *element = input[index.get()] * 10 + amount;
-        }
+    pub fn shift_in(input: &[u32], amount: u32, output: DisjointSlice<u32>) {
+        fill(output, |i| input[i] * 10 + amount);
     }
 
     #[kernel]
-    pub fn fill_with<F: Fn() -> u32 + Copy>(f: F, mut all: DisjointSlice<u32>) {
-        if let Some((element, _)) = all.get_mut_indexed() {
-            *element = f();
-        }
+    pub fn fill_with<F: Fn() -> u32 + Copy>(f: F, all: DisjointSlice<u32>) {
+        fill(all, |_| f());
     }
 
     #[kernel]
@@ -39,7 +35,9 @@ pub mod kernels {
 #[test]
 fn views_launch_and_copy_only_their_range() -> Outcome {
     let ctx = CudaContext::new(0)?;
-    let (stream, side, module) = (ctx.default_stream(), ctx.new_stream()?, kernels::load(&ctx)?);
+    let stream = ctx.default_stream();
+    let side = ctx.new_stream()?;
+    let module = kernels::load(&ctx)?;
     let mut all = DeviceBuffer::from_host(&stream, &[1, 2, 3, 4, 5, 6, 7, 8])?;
     let (front, mut back) = all.split_at_mut(3)?;
     module.shift_in_checked(&side, CONFIG, &front.slice(1..)?, 9, &mut back.slice_mut(..=1)?)?;
@@ -56,9 +54,10 @@ fn views_launch_and_copy_only_their_range() -> Outcome {
 #[test]
 fn the_host_and_kernels_take_turns_with_managed_memory() -> Outcome {
     let ctx = CudaContext::new(0)?;
-    let (stream, module) = (ctx.new_stream()?, kernels::load(&ctx)?);
-    let (mut input, mut output) =
-        (DeviceBuffer::managed(&stream, 3)?, DeviceBuffer::managed(&stream, 3)?);
+    let stream = ctx.new_stream()?;
+    let module = kernels::load(&ctx)?;
+    let mut input = DeviceBuffer::managed(&stream, 3)?;
+    let mut output = DeviceBuffer::managed(&stream, 3)?;
     input.with_host(|values| values[1..].copy_from_slice(&[4, 5]))?;
     module.shift_in_checked(&stream, CONFIG, &input, 1, &mut output)?;
     assert_eq!(output.with_host(|values| values.to_vec())?, [1, 41, 51]);
@@ -77,16 +76,18 @@ fn the_host_and_kernels_take_turns_with_managed_memory() -> Outcome {
 #[test]
 fn pooled_buffers_and_host_functions_keep_the_streams_order() -> Outcome {
     let ctx = CudaContext::new(0)?;
-    let (stream, side, module) = (ctx.new_stream()?, ctx.new_stream()?, kernels::load(&ctx)?);
-    let (scratch, mut output) =
-        (DeviceBuffer::zeroed_async(&stream, 2)?, DeviceBuffer::zeroed_async(&stream, 2)?);
+    let stream = ctx.new_stream()?;
+    let side = ctx.new_stream()?;
+    let module = kernels::load(&ctx)?;
+    let scratch = DeviceBuffer::zeroed_async(&stream, 2)?;
+    let mut output = DeviceBuffer::zeroed_async(&stream, 2)?;
     module.shift_in_checked(&side, CONFIG, &scratch, 7, &mut output)?;
     // SAFETY: nothing uses it by its address.
     unsafe { scratch.drop_async(&stream) }?;
     let (send, order) = channel();
-    for turn in 0..3 {
+    for number in 0..3 {
         let send = send.clone();
-        stream.launch_host_function(move || send.send(turn).unwrap())?;
+        stream.launch_host_function(move || send.send(number).unwrap())?;
     }
     stream.synchronize()?;
     assert_eq!(Vec::from_iter(order.try_iter()), [0, 1, 2]);
@@ -99,9 +100,11 @@ fn pooled_buffers_and_host_functions_keep_the_streams_order() -> Outcome {
 #[test]
 fn a_launch_by_path_infers_its_instance_and_checks_sizes() -> Outcome {
     let ctx = CudaContext::new(0)?;
-    let (stream, module) = (ctx.default_stream(), kernels::load(&ctx)?.as_cuda_module().clone());
+    let stream = ctx.default_stream();
+    let module = kernels::load(&ctx)?.as_cuda_module().clone();
     let input = DeviceBuffer::from_host(&stream, &[1_u32, 2])?;
-    let (mut output, step) = (DeviceBuffer::<u32>::zeroed(&stream, 2)?, 100);
+    let mut output = DeviceBuffer::<u32>::zeroed(&stream, 2)?;
+    let step = 100;
     // SAFETY: the arguments have the kernels' types, or are refused.
     let refused = unsafe {
         cuda_launch! {
@@ -145,7 +148,8 @@ fn a_second_device_is_reached_by_copies_and_by_its_peers() -> Outcome {
     let (near, far) = (CudaContext::new(0)?, CudaContext::new(1)?);
     let (here, there) = (near.new_stream()?, far.new_stream()?);
     let mut theirs = DeviceBuffer::from_host(&there, &[1_u32, 2])?;
-    let (mut ours, module) = (DeviceBuffer::zeroed(&here, 2)?, kernels::load(&near)?);
+    let mut ours = DeviceBuffer::zeroed(&here, 2)?;
+    let module = kernels::load(&near)?;
     kernels::load(&far)?.update_checked(&there, CONFIG, |x| x + 4, &mut theirs)?;
     ours.copy_from_device_async(&theirs, &here)?;
     theirs.slice_mut(..1)?.zero_async(&there)?;

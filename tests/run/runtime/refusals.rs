@@ -8,8 +8,9 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use warplift::LaunchContractError::{self, HostAddress};
 use warplift::prelude::*;
 
-const ONE: LaunchConfig =
-    LaunchConfig { grid_dim: (1, 1, 1), block_dim: (1, 1, 1), shared_mem_bytes: 0 };
+use crate::harness::{line, stream};
+
+const ONE: LaunchConfig = line(1, 1, 0);
 
 #[cuda_module]
 mod kernels {
@@ -32,8 +33,8 @@ mod kernels {
 }
 
 fn evaluate(f: impl Fn() -> u64 + Copy + Send + Sync) -> Result<u64, LaunchContractError> {
-    let ctx = CudaContext::new(0)?;
-    let (stream, module) = (ctx.default_stream(), kernels::load(&ctx).unwrap());
+    let stream = stream();
+    let module = kernels::load(stream.context()).unwrap();
     let mut out = DeviceBuffer::zeroed(&stream, 1)?;
     module.evaluate_checked(&stream, ONE, f, &mut out)?;
     Ok(out.to_host_vec(&stream)?[0])
@@ -90,7 +91,7 @@ fn addresses_that_are_only_compared_are_refused() {
     }));
 }
 
-/// Evaluates a closure that holds this value, and has a host address in every byte that the value does not use.
+/// Evaluates a closure that captures a value whose unused bytes all hold host addresses.
 macro_rules! with_stale_bytes {
     ($name:ident: $ty:ty = $write:expr, $body:expr) => {{
         let mut room = MaybeUninit::<$ty>::uninit();
@@ -214,8 +215,8 @@ fn references_are_refused_wherever_they_are_put() {
 
 #[test]
 fn a_slice_that_is_written_by_a_cast_may_not_also_be_a_cached_input() {
-    let ctx = CudaContext::new(0).unwrap();
-    let (stream, module) = (ctx.default_stream(), kernels::load(&ctx).unwrap());
+    let stream = stream();
+    let module = kernels::load(stream.context()).unwrap();
     let [a, b] = [[1_u32], [2]].map(|data| DeviceBuffer::from_host(&stream, &data).unwrap());
     // SAFETY: the first launch is refused, and in the second nothing else uses `b`.
     unsafe {
@@ -223,5 +224,5 @@ fn a_slice_that_is_written_by_a_cast_may_not_also_be_a_cached_input() {
         assert!(refusal.to_string().contains("`total`, which overlaps `amount`"), "{refusal}");
         module.add_through_a_cast(&stream, ONE, &a, &b).unwrap();
     }
-    assert_eq!(b.to_host_vec(&ctx.new_stream().unwrap()).unwrap(), [3]);
+    assert_eq!(b.to_host_vec(&stream.context().new_stream().unwrap()).unwrap(), [3]);
 }

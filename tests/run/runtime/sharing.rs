@@ -1,6 +1,6 @@
-//! Each kernel is a module of its own to the driver, and they still share what the program's do.
+//! The driver loads each kernel as its own module. Kernels must still share statics, constants and
+//! function pointers.
 
-use std::error::Error;
 use std::ffi::c_void;
 use std::hint::black_box;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -9,12 +9,13 @@ use std::sync::{Mutex, OnceLock};
 use warplift::ConstantMemory;
 use warplift::prelude::*;
 
-const ONE: LaunchConfig =
-    LaunchConfig { grid_dim: (1, 1, 1), block_dim: (1, 1, 1), shared_mem_bytes: 0 };
+use crate::harness::{Outcome, line};
+
+const ONE: LaunchConfig = line(1, 1, 0);
 
 pub trait Rule: Send + Sync {
     fn apply(&self, x: u32) -> u32;
-    /// Only the function that made a rule has the next one's code within reach.
+    /// The next rule's code is reachable only from the kernel that made this one.
     fn next(&self) -> Box<dyn Rule>;
 }
 
@@ -159,7 +160,7 @@ mod kernels {
         give(out, knob.get() + 100 * u32::from(std::ptr::eq(knob, &TRIM)));
     }
 
-    /// These are words of PTX itself.
+    /// The remaining names are reserved in PTX.
     #[kernel]
     pub fn function_name(out: DisjointSlice<u32>) {
         give(out, 1);
@@ -176,15 +177,13 @@ mod kernels {
     pub fn __cuda_syscall() {}
 }
 
-type Outcome = Result<(), Box<dyn Error>>;
-
-struct Bench {
+struct Fixture {
     stream: std::sync::Arc<CudaStream>,
     kernels: kernels::LoadedModule,
 }
 
-impl Bench {
-    fn new() -> Result<Self, Box<dyn Error>> {
+impl Fixture {
+    fn new() -> Outcome<Self> {
         let ctx = CudaContext::new(0)?;
         Ok(Self { stream: ctx.default_stream(), kernels: kernels::load(&ctx)? })
     }
@@ -202,54 +201,55 @@ impl Bench {
 
 #[test]
 fn a_trait_object_goes_from_one_kernel_to_another() -> Outcome {
-    let bench @ Bench { stream, kernels } = &Bench::new()?;
+    let fixture @ Fixture { stream, kernels } = &Fixture::new()?;
     kernels.make_rule_checked(stream, ONE, 5)?;
-    assert_eq!(bench.result(|out| kernels.apply_rules_checked(stream, ONE, 2, out)), 35);
+    assert_eq!(fixture.result(|out| kernels.apply_rules_checked(stream, ONE, 2, out)), 35);
     Ok(())
 }
 
 #[test]
 fn function_pointers_go_through_copies_and_other_kernels_methods() -> Outcome {
-    let bench @ Bench { stream, kernels } = &Bench::new()?;
+    let fixture @ Fixture { stream, kernels } = &Fixture::new()?;
     kernels.make_holder_checked(stream, ONE, 3)?;
     kernels.fill_holder_checked(stream, ONE)?;
-    let call = |at| bench.result(|out| kernels.call_held_checked(stream, ONE, at, out));
+    let call = |at| fixture.result(|out| kernels.call_held_checked(stream, ONE, at, out));
     assert_eq!([0, 3].map(call), [20, 30]);
     Ok(())
 }
 
 #[test]
 fn a_function_pointer_goes_through_a_buffer() -> Outcome {
-    let bench @ Bench { stream, kernels } = &Bench::new()?;
+    let fixture @ Fixture { stream, kernels } = &Fixture::new()?;
     let mut functions = DeviceBuffer::zeroed(stream, 1)?;
     kernels.leave_function_checked(stream, ONE, &mut functions)?;
     // SAFETY: as the kernel asks.
-    let root = bench.result(|out| unsafe { kernels.call_function(stream, ONE, &functions, out) });
+    let root = fixture.result(|out| unsafe { kernels.call_function(stream, ONE, &functions, out) });
     assert_eq!(root, 32);
     Ok(())
 }
 
 #[test]
 fn a_static_and_what_it_points_to_have_one_address() -> Outcome {
-    let bench @ Bench { stream, kernels } = &Bench::new()?;
+    let fixture @ Fixture { stream, kernels } = &Fixture::new()?;
     kernels.note_addresses_checked(stream, ONE)?;
-    assert_eq!(bench.result(|out| kernels.compare_addresses_checked(stream, ONE, out)), 1);
+    assert_eq!(fixture.result(|out| kernels.compare_addresses_checked(stream, ONE, out)), 1);
     Ok(())
 }
 
 #[test]
 fn a_static_can_point_before_another() -> Outcome {
-    let bench @ Bench { stream, kernels } = &Bench::new()?;
-    let read = |table| bench.result(|out| kernels.count_from_one_checked(stream, ONE, table, out));
+    let fixture @ Fixture { stream, kernels } = &Fixture::new()?;
+    let read =
+        |table| fixture.result(|out| kernels.count_from_one_checked(stream, ONE, table, out));
     assert_eq!([0, 1].map(read), [28, 31]);
     Ok(())
 }
 
 #[test]
 fn a_constant_reaches_kernels_that_load_before_and_after_it_is_set() -> Outcome {
-    let bench @ Bench { stream, kernels } = &Bench::new()?;
-    let once = || bench.result(|out| kernels.gain_once_checked(stream, ONE, out));
-    let twice = || bench.result(|out| kernels.gain_twice_checked(stream, ONE, out));
+    let fixture @ Fixture { stream, kernels } = &Fixture::new()?;
+    let once = || fixture.result(|out| kernels.gain_once_checked(stream, ONE, out));
+    let twice = || fixture.result(|out| kernels.gain_twice_checked(stream, ONE, out));
     assert_eq!(once(), 2);
     kernels.set_gain(stream, &5)?;
     assert_eq!((once(), twice()), (5, 10));
@@ -257,15 +257,15 @@ fn a_constant_reaches_kernels_that_load_before_and_after_it_is_set() -> Outcome 
     unsafe { kernels.as_cuda_module().write_global("GAIN", &6_u32) }?;
     assert_eq!((once(), twice()), (6, 12));
     kernels.set_trim(stream, &9)?;
-    assert_eq!(bench.result(|out| kernels.trim_by_pointer_checked(stream, ONE, out)), 109);
+    assert_eq!(fixture.result(|out| kernels.trim_by_pointer_checked(stream, ONE, out)), 109);
     Ok(())
 }
 
 #[test]
 fn a_constant_can_be_written_by_its_address() -> Outcome {
-    let bench @ Bench { stream, kernels } = &Bench::new()?;
+    let fixture @ Fixture { stream, kernels } = &Fixture::new()?;
     let module = kernels.as_cuda_module();
-    let once = || bench.result(|out| kernels.gain_once_checked(stream, ONE, out));
+    let once = || fixture.result(|out| kernels.gain_once_checked(stream, ONE, out));
     assert_eq!(once(), 2);
     let (address, size) = module.get_global("GAIN")?;
     let function = module.load_function("gain_twice")?;
@@ -283,7 +283,7 @@ fn a_constant_can_be_written_by_its_address() -> Outcome {
         unsafe {
             module.copy_bytes_to_device_global_sync(address, (&raw const gain).cast(), size)
         }?;
-        assert_eq!((bench.result(twice_by_handle), once()), (2 * gain, gain));
+        assert_eq!((fixture.result(twice_by_handle), once()), (2 * gain, gain));
     }
     // SAFETY: the handle is only looked at.
     assert!(!unsafe { module.cu_module() }.is_null());
@@ -292,7 +292,7 @@ fn a_constant_can_be_written_by_its_address() -> Outcome {
 
 #[test]
 fn a_kernel_can_have_any_name() -> Outcome {
-    let bench @ Bench { stream, kernels } = &Bench::new()?;
-    assert_eq!(bench.result(|out| kernels.function_name_checked(stream, ONE, out)), 1);
+    let fixture @ Fixture { stream, kernels } = &Fixture::new()?;
+    assert_eq!(fixture.result(|out| kernels.function_name_checked(stream, ONE, out)), 1);
     Ok(())
 }

@@ -1,12 +1,12 @@
 //! The host reads and writes a device's statics.
 
-use std::error::Error;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use warplift::prelude::*;
 
-const ONE: LaunchConfig =
-    LaunchConfig { grid_dim: (1, 1, 1), block_dim: (1, 1, 1), shared_mem_bytes: 0 };
+use crate::harness::{Outcome, line};
+
+const ONE: LaunchConfig = line(1, 1, 0);
 
 static ODOMETER: AtomicU32 = AtomicU32::new(1000);
 static LEGS: [u32; 3] = [5, 20, 300];
@@ -35,7 +35,7 @@ mod towing {
 }
 
 #[test]
-fn one_copy_serves_every_module_of_a_context() -> Result<(), Box<dyn Error>> {
+fn one_copy_serves_every_module_of_a_context() -> Outcome {
     let ctx = CudaContext::new(0)?;
     let stream = ctx.new_stream()?;
     driving::load(&ctx)?.drive_leg_checked(&stream, ONE, 1)?;
@@ -47,9 +47,10 @@ fn one_copy_serves_every_module_of_a_context() -> Result<(), Box<dyn Error>> {
 }
 
 #[test]
-fn only_a_mutable_static_of_the_right_size_is_written() -> Result<(), Box<dyn Error>> {
+fn only_a_mutable_static_of_the_right_size_is_written() -> Outcome {
     let ctx = CudaContext::new(0)?;
-    let (stream, kernels) = (ctx.new_stream()?, driving::load(&ctx)?);
+    let stream = ctx.new_stream()?;
+    let kernels = driving::load(&ctx)?;
     let module = kernels.as_cuda_module();
     let path = concat!(module_path!(), "::ODOMETER");
     // SAFETY: both statics are made of integers, and no other thread has this context.
@@ -66,7 +67,7 @@ fn only_a_mutable_static_of_the_right_size_is_written() -> Result<(), Box<dyn Er
 }
 
 #[test]
-fn each_launch_sees_the_constant_that_was_set_before_it() -> Result<(), Box<dyn Error>> {
+fn each_launch_sees_the_constant_that_was_set_before_it() -> Outcome {
     let ctx = CudaContext::new(0)?;
     let kernels = driving::load(&ctx)?;
     let (launches, setters) = (ctx.new_stream()?, ctx.new_stream()?);

@@ -1,10 +1,11 @@
 //! Safe launches on several streams give the answer of running in program order.
 
-use std::error::Error;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use warplift::prelude::*;
 use warplift::sys::CUevent_flags_enum_CU_EVENT_DEFAULT;
+
+use crate::harness::{Outcome, fill, stream};
 
 const LEN: usize = 1000;
 const CONFIG: LaunchConfig = LaunchConfig::for_num_elems(LEN as u32);
@@ -14,12 +15,8 @@ mod kernels {
     use super::*;
 
     #[kernel]
-    pub fn double_and_add(input: &[u32], amount: u32, mut output: DisjointSlice<u32>) {
-        let index = thread::index_1d();
-        let i = index.get();
-        if let Some(element) = output.get_mut(index) {
-            *element = input[i] * 2 + amount;
-        }
+    pub fn double_and_add(input: &[u32], amount: u32, output: DisjointSlice<u32>) {
+        fill(output, |i| input[i] * 2 + amount);
     }
 
     #[kernel]
@@ -29,15 +26,13 @@ mod kernels {
 
     /// Its `T` might have interior mutability, so `input` is not read through the read-only cache.
     #[kernel]
-    pub fn clone_all<T: Clone + Send + Sync>(input: &[T], mut output: DisjointSlice<T>) {
-        if let Some((element, index)) = output.get_mut_indexed() {
-            *element = input[index.get()].clone();
-        }
+    pub fn clone_all<T: Clone + Send + Sync>(input: &[T], output: DisjointSlice<T>) {
+        fill(output, |i| input[i].clone());
     }
 }
 
 #[test]
-fn a_chain_across_streams_keeps_its_order() -> Result<(), Box<dyn Error>> {
+fn a_chain_across_streams_keeps_its_order() -> Outcome {
     let ctx = CudaContext::new(0)?;
     let module = kernels::load(&ctx)?;
     let streams = [ctx.default_stream(), ctx.new_stream()?, ctx.new_stream()?];
@@ -54,13 +49,13 @@ fn a_chain_across_streams_keeps_its_order() -> Result<(), Box<dyn Error>> {
 }
 
 #[test]
-fn an_input_can_be_overwritten_or_dropped_at_once() -> Result<(), Box<dyn Error>> {
+fn an_input_can_be_overwritten_or_dropped_at_once() -> Outcome {
     let ctx = CudaContext::new(0)?;
     let module = kernels::load(&ctx)?;
     let (main, side) = (ctx.default_stream(), ctx.new_stream()?);
     let mut input = DeviceBuffer::from_host(&main, &[1; LEN])?;
-    let (mut first, mut second) =
-        (DeviceBuffer::zeroed(&main, LEN)?, DeviceBuffer::zeroed(&main, LEN)?);
+    let mut first = DeviceBuffer::zeroed(&main, LEN)?;
+    let mut second = DeviceBuffer::zeroed(&main, LEN)?;
     module.double_and_add_checked(&side, CONFIG, &input, 0, &mut first)?;
     input.copy_from_host(&main, &[5; LEN])?;
     module.double_and_add_checked(&side, CONFIG, &input, 0, &mut second)?;
@@ -70,11 +65,12 @@ fn an_input_can_be_overwritten_or_dropped_at_once() -> Result<(), Box<dyn Error>
 }
 
 #[test]
-fn an_uncached_reader_waits_for_atomics() -> Result<(), Box<dyn Error>> {
+fn an_uncached_reader_waits_for_atomics() -> Outcome {
     let ctx = CudaContext::new(0)?;
-    let (writer, reader, module) = (ctx.new_stream()?, ctx.new_stream()?, kernels::load(&ctx)?);
-    let (mut total, mut copy) =
-        (DeviceBuffer::<u32>::zeroed(&writer, 1)?, DeviceBuffer::zeroed(&reader, 1)?);
+    let module = kernels::load(&ctx)?;
+    let (writer, reader) = (ctx.new_stream()?, ctx.new_stream()?);
+    let mut total = DeviceBuffer::<u32>::zeroed(&writer, 1)?;
+    let mut copy = DeviceBuffer::zeroed(&reader, 1)?;
     for launches in 1..=3 {
         module.count_threads_checked(&writer, CONFIG, total.as_atomic())?;
         module.clone_all_checked(&reader, CONFIG, &total, &mut copy)?;
@@ -84,9 +80,10 @@ fn an_uncached_reader_waits_for_atomics() -> Result<(), Box<dyn Error>> {
 }
 
 #[test]
-fn host_threads_share_an_input() -> Result<(), Box<dyn Error>> {
+fn host_threads_share_an_input() -> Outcome {
     let ctx = CudaContext::new(0)?;
-    let (stream, module) = (ctx.default_stream(), kernels::load(&ctx)?);
+    let stream = ctx.default_stream();
+    let module = kernels::load(&ctx)?;
     let mut input = DeviceBuffer::zeroed(&stream, LEN)?;
     module.double_and_add_checked(
         &stream,
@@ -110,11 +107,11 @@ fn host_threads_share_an_input() -> Result<(), Box<dyn Error>> {
 }
 
 #[test]
-fn events_time_a_forked_launch() -> Result<(), Box<dyn Error>> {
-    let ctx = CudaContext::new(0)?;
-    let (stream, module) = (ctx.default_stream(), kernels::load(&ctx)?);
-    let (input, mut output) =
-        (DeviceBuffer::zeroed(&stream, LEN)?, DeviceBuffer::zeroed(&stream, LEN)?);
+fn events_time_a_forked_launch() -> Outcome {
+    let stream = stream();
+    let module = kernels::load(stream.context())?;
+    let input = DeviceBuffer::zeroed(&stream, LEN)?;
+    let mut output = DeviceBuffer::zeroed(&stream, LEN)?;
     let start = stream.record_event(Some(CUevent_flags_enum_CU_EVENT_DEFAULT))?;
     let forked = stream.fork()?;
     module.double_and_add_checked(&forked, CONFIG, &input, 7, &mut output)?;
