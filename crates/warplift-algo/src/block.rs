@@ -8,7 +8,7 @@
 use warplift::cooperative_groups::this_thread_block;
 use warplift::{SharedCells, device, sync_threads};
 
-use crate::element::{Element, MOST_WORDS, from_words, to_words, words_in};
+use crate::element::{Element, MAX_WORDS, from_words, to_words, words_in};
 use crate::warp::Warp;
 
 /// The values of all threads combined, in every thread.
@@ -41,7 +41,8 @@ pub fn exclusive_scan<T: Element>(value: T, identity: T, op: impl Fn(T, T) -> T)
     before.map_or(within, |before| op(before, within))
 }
 
-/// From the `total` of each warp's last lane: those of the warps before this one, and of all.
+/// Given each warp's `total` in its last lane, returns the total of the earlier warps, if any, and
+/// of the whole block.
 ///
 /// A barrier must come between this and the next call.
 #[device]
@@ -50,7 +51,7 @@ pub(crate) fn across_warps<T: Element>(
     total: T,
     op: &impl Fn(T, T) -> T,
 ) -> (Option<T>, T) {
-    static TOTALS: SharedCells<u32, { 32 * MOST_WORDS }, 16> = SharedCells::UNINIT;
+    static TOTALS: SharedCells<u32, { 32 * MAX_WORDS }, 16> = SharedCells::UNINIT;
     if warp.is_last_lane() {
         write(&TOTALS, warp.index % 32, total);
     }
@@ -75,7 +76,7 @@ pub(crate) fn across_warps<T: Element>(
     ((warp.index > first).then_some(before), all)
 }
 
-/// Stores the `index`th `T` in shared words, which unlike a static of `T`s can be generic.
+/// Stores the `index`th `T` in shared memory. A static can't be generic, so it holds words.
 #[device]
 pub(crate) fn write<T: Element, const N: usize>(
     cells: &SharedCells<u32, N, 16>,

@@ -1,7 +1,7 @@
 //! Moves a warp's chunk of a slice to registers and back, 16 bytes a lane at a time.
 //!
-//! A chunk is `ROWS` rows, in each of which every lane has `RUN` adjacent elements. So a warp's
-//! accesses are adjacent, the elements stay in order, and no shared memory is needed.
+//! A chunk has `ROWS` rows, and in each row every lane has `RUN` adjacent elements. So accesses are
+//! coalesced, the elements stay in order, and no shared memory is needed.
 
 use std::sync::atomic::{Ordering, compiler_fence};
 
@@ -15,7 +15,7 @@ pub const WARPS: u32 = 8;
 pub const THREADS: u32 = 32 * WARPS;
 
 /// The most bytes in a chunk.
-pub const MOST_BYTES: usize = 4096;
+pub const MAX_BYTES: usize = 4096;
 
 /// `RUN` and `ROWS` for a `T`, which keep a lane's share within 32 registers.
 pub const fn shape<T>() -> (usize, usize) {
@@ -55,7 +55,7 @@ pub const fn tiles<T>(elements: usize) -> usize {
     elements.div_ceil(len::<T>() * WARPS as usize)
 }
 
-/// A run that the widest instructions can move.
+/// A run that can be moved by 128-bit loads and stores.
 #[derive(Clone, Copy)]
 #[repr(C, align(16))]
 struct Wide<T, const RUN: usize>([T; RUN]);
@@ -79,14 +79,15 @@ pub fn filled<T>(total: usize, start: usize) -> u32 {
 
 /// Whether this lane's element `at` of `row` is among the first `filled` of its chunk.
 #[inline(always)]
-pub fn has<const RUN: usize>(warp: Warp, filled: u32, row: usize, at: usize) -> bool {
-    // So arranged that each test compares one register with a constant.
+pub fn is_filled<const RUN: usize>(warp: Warp, filled: u32, row: usize, at: usize) -> bool {
+    // Written so that each test compares one register with a constant.
     ((row * 32 * RUN + at) as i32) < filled as i32 - (warp.lane * RUN as u32) as i32
 }
 
-/// Ends a path of wide accesses. Without it, LLVM splits the last to share a part with the other path.
+/// Ends a branch of 128-bit accesses. Otherwise LLVM splits the last access, to merge part of it
+/// with the other branch's.
 #[inline(always)]
-pub fn keep_apart() {
+pub fn prevent_tail_merging() {
     compiler_fence(Ordering::SeqCst);
 }
 
@@ -101,9 +102,9 @@ pub fn load<T: Element, const RUN: usize, const ROWS: usize>(
     let start = index * const { len::<T>() };
     let filled = filled::<T>(input.len(), start);
     if filled as usize == const { len::<T>() } && is_aligned(input.as_ptr()) {
-        // SAFETY: that is its condition.
+        // SAFETY: the chunk is whole, and the slice is aligned.
         let rows = unsafe { load_whole(warp, input, index) };
-        keep_apart();
+        prevent_tail_merging();
         return rows;
     }
     let mine = input.as_ptr().wrapping_add(start + warp.lane as usize * RUN);
@@ -112,7 +113,7 @@ pub fn load<T: Element, const RUN: usize, const ROWS: usize>(
     for item in 0..ROWS * RUN {
         let (row, at) = (item / RUN, item % RUN);
         rows[row][at] = padding;
-        if has::<RUN>(warp, filled, row, at) {
+        if is_filled::<RUN>(warp, filled, row, at) {
             // SAFETY: the element is in the slice.
             rows[row][at] = unsafe { *mine.add(row * 32 * RUN + at) };
         }
@@ -158,8 +159,8 @@ pub unsafe fn store<T: Element, const RUN: usize, const ROWS: usize>(
     rows: [[T; RUN]; ROWS],
 ) {
     let start = index * const { len::<T>() };
-    let (filled, mine) =
-        (filled::<T>(total, start), out.wrapping_add(start + warp.lane as usize * RUN));
+    let filled = filled::<T>(total, start);
+    let mine = out.wrapping_add(start + warp.lane as usize * RUN);
     if filled as usize == const { len::<T>() } && is_aligned(out) {
         #[unroll]
         for row in 0..ROWS {
@@ -173,12 +174,12 @@ pub unsafe fn store<T: Element, const RUN: usize, const ROWS: usize>(
                 }
             }
         }
-        keep_apart();
+        prevent_tail_merging();
     } else {
         #[unroll]
         for item in 0..ROWS * RUN {
             let (row, at) = (item / RUN, item % RUN);
-            if has::<RUN>(warp, filled, row, at) {
+            if is_filled::<RUN>(warp, filled, row, at) {
                 // SAFETY: the element is in the slice, and is this lane's alone.
                 unsafe { *mine.add(row * 32 * RUN + at) = rows[row][at] };
             }

@@ -12,27 +12,27 @@ pub trait Element: DeviceCopy + Pod + Send + Sync {}
 impl<T: DeviceCopy + Pod + Send + Sync> Element for T {}
 
 /// The words in the largest element.
-pub(crate) const MOST_WORDS: usize = 16;
+pub(crate) const MAX_WORDS: usize = 16;
 
-/// How many words a `T` fills. Even an empty one takes a word, which on the board has its tag.
+/// How many words a `T` fills. A zero-sized one takes a word too, so that its tile has a slot.
 pub(crate) const fn words_in<T>() -> usize {
-    assert!(size_of::<T>() <= 4 * MOST_WORDS, "an element may take at most 64 bytes");
+    assert!(size_of::<T>() <= 4 * MAX_WORDS, "an element may take at most 64 bytes");
     assert!(align_of::<T>() <= 16, "an element may be aligned to at most 16 bytes");
     if size_of::<T>() == 0 { 1 } else { size_of::<T>().div_ceil(4) }
 }
 
-/// An element over its words. It serves where the element ends with a word: any other would be kept
-/// in local memory, and goes a byte at a time.
+/// Views an element as words. Only for sizes that are a multiple of 4: LLVM would put any other in
+/// local memory, so those are converted byte by byte.
 #[repr(C)]
 union Overlay<T: Copy> {
     value: T,
-    words: [u32; MOST_WORDS],
+    words: [u32; MAX_WORDS],
 }
 
 /// The words of `value`, and then zeros, which the optimiser drops.
 #[device]
-pub(crate) fn to_words<T: Element>(value: T) -> [u32; MOST_WORDS] {
-    let mut both = Overlay { words: [0; MOST_WORDS] };
+pub(crate) fn to_words<T: Element>(value: T) -> [u32; MAX_WORDS] {
+    let mut both = Overlay { words: [0; MAX_WORDS] };
     if const { size_of::<T>().is_multiple_of(4) } {
         both.value = value;
     }
@@ -50,7 +50,7 @@ pub(crate) fn to_words<T: Element>(value: T) -> [u32; MOST_WORDS] {
 /// The value whose words `word` gives, from their positions.
 #[device]
 pub(crate) fn from_words<T: Element>(mut word: impl FnMut(usize) -> u32) -> T {
-    let mut words = [0; MOST_WORDS];
+    let mut words = [0; MAX_WORDS];
     #[unroll]
     for at in 0..const { words_in::<T>() } {
         words[at] = word(at);

@@ -1,7 +1,7 @@
 //! Counts elements by bin, in shared memory where the bins fit.
 //!
-//! Few bins are kept in several copies, up to one for each lane, so that lanes seldom meet in a bank
-//! however the data is skewed.
+//! If there are few bins, each is replicated, up to once for each lane, so that skewed data causes
+//! few bank conflicts.
 
 use warplift::atomic::{AtomicOrdering::Relaxed, BlockAtomicU32, DeviceAtomicU64};
 use warplift::prelude::*;
@@ -15,8 +15,8 @@ use crate::{Error, Primitives};
 /// The counters that a block has in shared memory.
 const CELLS: usize = 8192;
 
-/// As many as fit beside those counters on the larger GPUs.
-const BLOCKS_A_MULTIPROCESSOR: usize = 4;
+/// As many blocks as fit the shared memory of the larger GPUs.
+const BLOCKS_PER_MULTIPROCESSOR: usize = 4;
 
 impl Primitives {
     /// Sets `counts[b]` to the number of elements for which `bin` gives `b`.
@@ -38,7 +38,7 @@ impl Primitives {
     /// The launch for [`count`]. No block gets so many elements that its counters could overflow.
     pub(crate) fn counting_launch<T>(&self, input: &DeviceRange<T>) -> LaunchConfig {
         let blocks =
-            chunk::tiles::<T>(input.len()).min(BLOCKS_A_MULTIPROCESSOR * self.multiprocessors);
+            chunk::tiles::<T>(input.len()).min(BLOCKS_PER_MULTIPROCESSOR * self.multiprocessors);
         line(blocks.max(1 + (input.len() >> 31)), THREADS)
     }
 }
@@ -63,20 +63,23 @@ mod kernels {
                     tally.add(u32::try_from(bin(element)).unwrap_or(u32::MAX).min(bins))
                 });
             } else {
-                each(input).map(bin).filter(|&bin| bin < bins).for_each(|bin| add(counts, bin, 1));
+                grid_stride(input)
+                    .map(bin)
+                    .filter(|&bin| bin < bins)
+                    .for_each(|bin| add(counts, bin, 1));
             }
         }
     }
 }
 
-/// A block's counters: adjacent copies of each bin, and of one more for what is left out.
+/// A block's counters. The copies of a bin are adjacent, and an extra bin takes what is left out.
 static COUNTERS: SharedCells<u32, { CELLS + 32 }> = SharedCells::UNINIT;
 
 /// One lane's copies of the bins.
 #[derive(Clone, Copy)]
 pub(crate) struct Tally {
     first: *mut u32,
-    /// The bytes from one to the next.
+    /// The bytes from one bin to the next.
     stride: u32,
 }
 
@@ -91,7 +94,8 @@ impl Tally {
     }
 }
 
-/// Shows `note` each element of `input` once in the launch, and adds its tallies to `counts`.
+/// Calls `record` once for each element of `input`, across the launch, and adds the tallies to
+/// `counts`.
 ///
 /// # Safety
 /// `counts` must have `bins` elements, at most [`CELLS`], which the launch uses in no other way.
@@ -100,12 +104,13 @@ pub(crate) unsafe fn count<T: Element>(
     input: &[T],
     bins: u32,
     counts: *mut u64,
-    note: impl Fn(T, Tally),
+    record: impl Fn(T, Tally),
 ) {
-    let (warp, thread) = (Warp::among(WARPS), thread::threadIdx_x());
-    let spread =
+    let warp = Warp::of_full_warps(WARPS);
+    let thread = thread::threadIdx_x();
+    let log_copies =
         (CELLS as u32 >> bins.next_power_of_two().trailing_zeros()).trailing_zeros().min(5);
-    let (copies, copy) = (1 << spread, warp.lane & ((1 << spread) - 1));
+    let (copies, copy) = (1 << log_copies, warp.lane & ((1 << log_copies) - 1));
     let tally = Tally { first: COUNTERS.as_ptr().wrapping_add(copy as usize), stride: 4 * copies };
     for round in 0..CELLS / THREADS as usize {
         COUNTERS.set(round * THREADS as usize + thread as usize, 0);
@@ -114,14 +119,14 @@ pub(crate) unsafe fn count<T: Element>(
         COUNTERS.set(CELLS + thread as usize, 0);
     }
     sync_threads();
-    in_shape!(visit::<T>(warp, input, &|element| note(element, tally)));
+    in_shape!(visit::<T>(warp, input, &|element| record(element, tally)));
     sync_threads();
     let mut bin = thread;
     #[unroll(1)]
     while bin < bins {
         // Each lane starts at its own copy, and so in its own bank.
-        let cell = |turn: u32| (bin << spread | (turn ^ copy)) as usize % CELLS;
-        let sum: u32 = (0..copies).map(|turn| COUNTERS.get(cell(turn))).sum();
+        let cell = |step: u32| (bin << log_copies | (step ^ copy)) as usize % CELLS;
+        let sum: u32 = (0..copies).map(|step| COUNTERS.get(cell(step))).sum();
         if sum != 0 {
             // SAFETY: the caller's promise.
             unsafe { add(counts, bin as usize, sum) };
@@ -138,13 +143,9 @@ unsafe fn add(counts: *mut u64, bin: usize, amount: u32) {
     unsafe { DeviceAtomicU64::from_ptr(counts.add(bin)) }.fetch_add(amount.into(), Relaxed);
 }
 
-/// Calls `see` on this thread's share of `input`: whole chunks first, and then single elements.
+/// Calls `f` on this thread's share of `input`: whole chunks first, and then single elements.
 #[device]
-fn visit<T: Element, const RUN: usize, const ROWS: usize>(
-    warp: Warp,
-    input: &[T],
-    see: &impl Fn(T),
-) {
+fn visit<T: Element, const RUN: usize, const ROWS: usize>(warp: Warp, input: &[T], f: &impl Fn(T)) {
     let chunks =
         if chunk::is_aligned(input.as_ptr()) { input.len() / chunk::len::<T>() } else { 0 };
     let mut index = thread::blockIdx_x() as usize * WARPS as usize + warp.index as usize;
@@ -154,16 +155,16 @@ fn visit<T: Element, const RUN: usize, const ROWS: usize>(
         let rows = unsafe { chunk::load_whole::<T, RUN, ROWS>(warp, input, index) };
         #[unroll]
         for item in 0..ROWS * RUN {
-            see(rows[item / RUN][item % RUN]);
+            f(rows[item / RUN][item % RUN]);
         }
         index += thread::gridDim_x() as usize * WARPS as usize;
     }
-    each(input.get(chunks * chunk::len::<T>()..).unwrap_or_default()).for_each(see);
+    grid_stride(input.get(chunks * chunk::len::<T>()..).unwrap_or_default()).for_each(f);
 }
 
-/// This thread's elements, when the grid strides through `input`.
+/// This thread's elements in a grid-stride loop over `input`.
 #[inline(always)]
-fn each<T: Element>(input: &[T]) -> impl Iterator<Item = T> {
+fn grid_stride<T: Element>(input: &[T]) -> impl Iterator<Item = T> {
     let mut next =
         thread::blockIdx_x() as usize * THREADS as usize + thread::threadIdx_x() as usize;
     std::iter::from_fn(move || {

@@ -10,7 +10,6 @@ pub mod block;
 pub mod gemm;
 pub mod warp;
 
-mod board;
 mod chunk;
 mod element;
 mod histogram;
@@ -19,6 +18,7 @@ mod reduce;
 mod scan;
 mod select;
 mod sort;
+mod tile_state;
 
 pub use element::Element;
 pub use primitives::{Error, Primitives};

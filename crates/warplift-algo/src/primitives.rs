@@ -6,12 +6,12 @@ use std::sync::Arc;
 use warplift::{CudaContext, CudaStream, DeviceBuffer, DeviceRange, DriverError};
 use warplift::{EmbeddedModuleError, LaunchConfig, LaunchContractError};
 
-use crate::board::Slots;
+use crate::tile_state::TileStateBuffer;
 
 /// Reduces, scans, selects, counts and sorts buffers of any length.
 ///
 /// It keeps its scratch memory between calls, and grows it as needed, so make one and reuse it.
-/// Calls on different streams are safe, but take turns at that memory. A method that returns
+/// Calls on different streams are safe, but are serialised by that memory. A method that returns
 /// nothing only queues its work, and can be captured in a graph.
 ///
 /// ```no_run
@@ -20,7 +20,8 @@ use crate::board::Slots;
 ///
 /// # fn main() -> Result<(), Box<dyn std::error::Error>> {
 /// let ctx = CudaContext::new(0)?;
-/// let (stream, mut primitives) = (ctx.default_stream(), Primitives::new(&ctx)?);
+/// let stream = ctx.default_stream();
+/// let mut primitives = Primitives::new(&ctx)?;
 /// let mut keys = DeviceBuffer::from_host(&stream, &[3, -1, 2])?;
 /// primitives.sort(&stream, &mut keys)?;
 /// assert_eq!(keys.to_host_vec(&stream)?, [-1, 2, 3]);
@@ -30,8 +31,8 @@ use crate::board::Slots;
 pub struct Primitives {
     pub(crate) context: Arc<CudaContext>,
     pub(crate) multiprocessors: usize,
-    pub(crate) slots: Slots,
-    /// The other side of a sort's passes, aligned for any element.
+    pub(crate) tile_state: TileStateBuffer,
+    /// The second buffer that a sort's passes alternate with, aligned for any element.
     pub(crate) spare: DeviceBuffer<u128>,
     /// How many keys have each digit, for each pass of a sort.
     pub(crate) digit_counts: DeviceBuffer<u64>,
@@ -44,9 +45,9 @@ impl Primitives {
         Ok(Self {
             context: context.clone(),
             multiprocessors: context.multiprocessor_count()? as usize,
-            slots: Slots::new(&stream)?,
+            tile_state: TileStateBuffer::new(&stream)?,
             spare: DeviceBuffer::zeroed(&stream, 0)?,
-            digit_counts: DeviceBuffer::zeroed(&stream, crate::sort::MOST_DIGIT_COUNTS)?,
+            digit_counts: DeviceBuffer::zeroed(&stream, crate::sort::MAX_DIGIT_COUNTS)?,
         })
     }
 }
@@ -84,10 +85,11 @@ pub(crate) fn release<T: warplift::DeviceCopy>(
 }
 
 /// Why a primitive failed.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// A buffer's length does not suit the call.
+    #[error("`{parameter}` has {len} elements, and must have {needed}")]
     Length {
         /// The parameter's name.
         parameter: &'static str,
@@ -97,6 +99,7 @@ pub enum Error {
         needed: usize,
     },
     /// A size is past what the kernels can count to.
+    #[error("`{parameter}` must be at most {most}")]
     TooLarge {
         /// The size's name.
         parameter: &'static str,
@@ -104,9 +107,11 @@ pub enum Error {
         most: usize,
     },
     /// The program's kernels did not load.
-    Load(EmbeddedModuleError),
+    #[error(transparent)]
+    Load(#[from] EmbeddedModuleError),
     /// A launch was refused, or the driver reported a failure, such as a panic in an operator.
-    Launch(LaunchContractError),
+    #[error(transparent)]
+    Launch(#[from] LaunchContractError),
 }
 
 impl Error {
@@ -117,33 +122,6 @@ impl Error {
     ) -> Result<(), Self> {
         let len = buffer.len();
         if len == needed { Ok(()) } else { Err(Self::Length { parameter, len, needed }) }
-    }
-}
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Length { parameter, len, needed } => {
-                write!(f, "`{parameter}` has {len} elements, and must have {needed}")
-            }
-            Self::TooLarge { parameter, most } => write!(f, "`{parameter}` must be at most {most}"),
-            Self::Load(error) => error.fmt(f),
-            Self::Launch(error) => error.fmt(f),
-        }
-    }
-}
-
-impl std::error::Error for Error {}
-
-impl From<EmbeddedModuleError> for Error {
-    fn from(error: EmbeddedModuleError) -> Self {
-        Self::Load(error)
-    }
-}
-
-impl From<LaunchContractError> for Error {
-    fn from(error: LaunchContractError) -> Self {
-        Self::Launch(error)
     }
 }
 

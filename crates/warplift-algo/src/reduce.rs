@@ -1,18 +1,19 @@
 //! Combines a buffer's elements in order, in one launch.
 //!
-//! Each warp folds a range of chunks. Each block posts its total, and the last to do so folds those.
+//! Each warp folds a range of chunks. Each block publishes its total, and the last block to finish
+//! folds those.
 
 use warplift::prelude::*;
 
-use crate::board::{Board, Covers};
 use crate::chunk::{self, THREADS, WARPS, in_shape};
 use crate::element::{Element, words_in};
 use crate::primitives::{fetch, line};
+use crate::tile_state::{Status, TileState};
 use crate::warp::Warp;
 use crate::{Error, Primitives, block};
 
-/// Enough to keep the memory busy to the end, and few enough to fold at once.
-const BLOCKS_A_MULTIPROCESSOR: usize = 8;
+/// Enough blocks to saturate memory to the end, and few enough for one block to fold their totals.
+const BLOCKS_PER_MULTIPROCESSOR: usize = 8;
 
 impl Primitives {
     /// The elements of `input` combined in order, or `identity` if there are none. It waits.
@@ -39,12 +40,13 @@ impl Primitives {
         result: &mut DeviceRange<T>,
     ) -> Result<(), Error> {
         Error::check_len("result", result, 1)?;
-        let blocks =
-            chunk::tiles::<T>(input.len()).clamp(1, BLOCKS_A_MULTIPROCESSOR * self.multiprocessors);
+        let blocks = chunk::tiles::<T>(input.len())
+            .clamp(1, BLOCKS_PER_MULTIPROCESSOR * self.multiprocessors);
         let (chunks, warps) = (input.len().div_ceil(chunk::len::<T>()), blocks * WARPS as usize);
         let shares = [chunks / warps, chunks % warps];
-        let (slots, epoch) = self.slots.next(stream, blocks * words_in::<T>())?;
-        let (module, config) = (kernels::LoadedModule::new(&self.context)?, line(blocks, THREADS));
+        let (slots, epoch) = self.tile_state.next(stream, blocks * words_in::<T>())?;
+        let module = kernels::LoadedModule::new(&self.context)?;
+        let config = line(blocks, THREADS);
         Ok(module
             .reduce_checked(stream, config, input, identity, op, shares, slots, epoch, result)?)
     }
@@ -67,23 +69,26 @@ mod kernels {
         mut result: DisjointSlice<T>,
     ) {
         // SAFETY: the one launch of this kernel passes slots for each block's total.
-        let (board, warp) = (unsafe { Board::new(slots, epoch) }, Warp::among(WARPS));
-        let (block, [each, spare]) = (thread::blockIdx_x() as usize, shares);
-        let first = |warp: usize| warp * each + warp.min(spare);
+        let state = unsafe { TileState::new(slots, epoch) };
+        let warp = Warp::of_full_warps(WARPS);
+        let block = thread::blockIdx_x() as usize;
+        let [each, extra] = shares;
+        let first = |warp: usize| warp * each + warp.min(extra);
         let me = block * WARPS as usize + warp.index as usize;
         let total = in_shape!(fold::<T>(warp, input, first(me)..first(me + 1), identity, &op));
         let (_, total) = block::across_warps(warp, total, &op);
         if thread::threadIdx_x() == 0 {
-            board.post_value(block, Covers::OneTile, total);
+            state.publish_value(block, Status::Aggregate, total);
         }
         let blocks = thread::gridDim_x();
-        if board.ticket() != blocks as usize - 1 {
+        if state.ticket() != blocks as usize - 1 {
             return;
         }
-        let (each, mut total) = (blocks.div_ceil(THREADS), identity);
+        let each = blocks.div_ceil(THREADS);
+        let mut total = identity;
         let first = thread::threadIdx_x() * each;
         for other in first..blocks.min(first + each) {
-            total = op(total, board.wait_for_value(other as usize));
+            total = op(total, state.wait_for_value(other as usize));
         }
         let (_, total) = block::across_warps(warp, warp.scan(total, &op), &op);
         if thread::threadIdx_x() == 0 {

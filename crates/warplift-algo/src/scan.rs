@@ -2,10 +2,10 @@
 
 use warplift::prelude::*;
 
-use crate::board::Board;
 use crate::chunk::{self, THREADS, WARPS, in_shape};
 use crate::element::{Element, words_in};
 use crate::primitives::line;
+use crate::tile_state::TileState;
 use crate::warp::Warp;
 use crate::{Error, Primitives, block};
 
@@ -47,8 +47,9 @@ impl Primitives {
     ) -> Result<(), Error> {
         Error::check_len("out", out, input.len())?;
         let tiles = chunk::tiles::<T>(input.len()).max(1);
-        let (slots, epoch) = self.slots.next(stream, tiles * words_in::<T>())?;
-        let (module, config) = (kernels::LoadedModule::new(&self.context)?, line(tiles, THREADS));
+        let (slots, epoch) = self.tile_state.next(stream, tiles * words_in::<T>())?;
+        let module = kernels::LoadedModule::new(&self.context)?;
+        let config = line(tiles, THREADS);
         Ok(module.scan_checked::<T, F, INCLUSIVE>(
             stream, config, input, identity, op, slots, epoch, out,
         )?)
@@ -70,21 +71,22 @@ mod kernels {
         out: DisjointSlice<T>,
     ) {
         // SAFETY: the one launch of this kernel has a block for each tile, and slots for its total.
-        let board = unsafe { Board::new(slots, epoch) };
-        in_shape!(scan_tile::<T>(board, input, identity, &op, INCLUSIVE, out));
+        let state = unsafe { TileState::new(slots, epoch) };
+        in_shape!(scan_tile::<T>(state, input, identity, &op, INCLUSIVE, out));
     }
 }
 
 #[device]
 fn scan_tile<T: Element, const RUN: usize, const ROWS: usize>(
-    board: Board,
+    state: TileState,
     input: &[T],
     identity: T,
     op: &impl Fn(T, T) -> T,
     inclusive: bool,
     mut out: DisjointSlice<T>,
 ) {
-    let (warp, tile) = (Warp::among(WARPS), board.ticket());
+    let warp = Warp::of_full_warps(WARPS);
+    let tile = state.ticket();
     let index = tile * WARPS as usize + warp.index as usize;
     let mut rows = chunk::load::<T, RUN, ROWS>(warp, input, index, identity);
     let mut total = identity;
@@ -105,7 +107,7 @@ fn scan_tile<T: Element, const RUN: usize, const ROWS: usize>(
         total = op(total, warp.last(runs));
     }
     let (warps_before, total) = block::across_warps(warp, total, op);
-    let tiles_before = board.look_back(warp, tile, total, identity, op);
+    let tiles_before = state.look_back(warp, tile, total, identity, op);
     let before = warps_before.map_or(tiles_before, |warps| op(tiles_before, warps));
     #[unroll]
     for item in 0..ROWS * RUN {

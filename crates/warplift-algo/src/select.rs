@@ -1,13 +1,13 @@
 //! Keeps the elements that pass a test, in order and in one pass.
 //!
-//! Each warp packs what it keeps in shared memory, so that its stores are adjacent.
+//! Each warp compacts what it keeps in shared memory, so that its stores are coalesced.
 
 use warplift::prelude::*;
 
-use crate::board::Board;
 use crate::chunk::{self, THREADS, WARPS, in_shape};
 use crate::element::{Element, words_in};
 use crate::primitives::{fetch, line};
+use crate::tile_state::TileState;
 use crate::warp::Warp;
 use crate::{Error, Primitives, block};
 
@@ -39,8 +39,9 @@ impl Primitives {
         Error::check_len("out", out, input.len())?;
         Error::check_len("count", count, 1)?;
         let tiles = chunk::tiles::<T>(input.len()).max(1);
-        let (slots, epoch) = self.slots.next(stream, tiles * words_in::<usize>())?;
-        let (module, config) = (kernels::LoadedModule::new(&self.context)?, line(tiles, THREADS));
+        let (slots, epoch) = self.tile_state.next(stream, tiles * words_in::<usize>())?;
+        let module = kernels::LoadedModule::new(&self.context)?;
+        let config = line(tiles, THREADS);
         Ok(module.select_checked(stream, config, input, keep, slots, epoch, out, count)?)
     }
 }
@@ -59,11 +60,12 @@ mod kernels {
         mut out: DisjointSlice<T>,
         mut count: DisjointSlice<usize>,
     ) {
-        const CHUNK: usize = chunk::MOST_BYTES;
+        const CHUNK: usize = chunk::MAX_BYTES;
         static mut PACKED: SharedArray<u8, { WARPS as usize * CHUNK }, 16> = SharedArray::UNINIT;
         // SAFETY: the one launch of this kernel has a block for each tile, and slots for its count.
-        let board = unsafe { Board::new(slots, epoch) };
-        let (warp, tile) = (Warp::among(WARPS), board.ticket());
+        let state = unsafe { TileState::new(slots, epoch) };
+        let warp = Warp::of_full_warps(WARPS);
+        let tile = state.ticket();
         let packed =
             (&raw mut PACKED).cast::<u8>().wrapping_add(warp.index as usize * CHUNK).cast::<T>();
         let index = tile * WARPS as usize + warp.index as usize;
@@ -71,7 +73,7 @@ mod kernels {
         let kept = unsafe { in_shape!(pack::<T>(warp, input, index, &keep, packed)) };
 
         let (warps_before, total) = block::across_warps(warp, kept, &u32::wrapping_add);
-        let tiles_before = board.look_back(warp, tile, total as usize, 0, &usize::wrapping_add);
+        let tiles_before = state.look_back(warp, tile, total as usize, 0, &usize::wrapping_add);
         let first = tiles_before + warps_before.unwrap_or(0) as usize;
         let mut at = warp.lane;
         #[unroll(4)]
@@ -101,13 +103,14 @@ unsafe fn pack<T: Element, const RUN: usize, const ROWS: usize>(
     packed: *mut T,
 ) -> u32 {
     let rows = chunk::load::<T, RUN, ROWS>(warp, input, index, T::zeroed());
-    let (filled, mut total) = (chunk::filled::<T>(input.len(), index * chunk::len::<T>()), 0);
+    let filled = chunk::filled::<T>(input.len(), index * chunk::len::<T>());
+    let mut total = 0;
     #[unroll]
     for row in 0..ROWS {
         let (mut is_kept, mut mine) = ([false; RUN], 0);
         #[unroll]
         for at in 0..RUN {
-            is_kept[at] = chunk::has::<RUN>(warp, filled, row, at) && keep(rows[row][at]);
+            is_kept[at] = chunk::is_filled::<RUN>(warp, filled, row, at) && keep(rows[row][at]);
             mine += u32::from(is_kept[at]);
         }
         let so_far = warp.scan(mine, &u32::wrapping_add);

@@ -42,9 +42,9 @@ pub(crate) struct Warp {
 }
 
 impl Warp {
-    /// In a one-dimensional block of `count` whole warps, each of which returns as one.
+    /// In a one-dimensional block of `count` full warps, in which no lane returns before its warp.
     #[inline(always)]
-    pub fn among(count: u32) -> Self {
+    pub fn of_full_warps(count: u32) -> Self {
         let thread = thread::threadIdx_x();
         Self { lane: thread % 32, lanes: 32, running: None, index: thread / 32, count }
     }
@@ -54,10 +54,10 @@ impl Warp {
     pub fn current() -> Self {
         let (width, height) = (thread::blockDim_x(), thread::blockDim_y());
         let row = thread::threadIdx_z() * height + thread::threadIdx_y();
-        let (rank, size) =
-            (row * width + thread::threadIdx_x(), width * height * thread::blockDim_z());
+        let rank = row * width + thread::threadIdx_x();
+        let size = width * height * thread::blockDim_z();
         // The first arm is for the optimiser, which may know the block from a launch contract.
-        let lanes = if size % 32 == 0 { 32 } else { (size - rank / 32 * 32).min(32) };
+        let lanes = if size.is_multiple_of(32) { 32 } else { (size - rank / 32 * 32).min(32) };
         let running = thread::may_have_exited().then(|| warp::ballot(true));
         let lanes = running.map_or(lanes, |running| 32 - running.leading_zeros());
         Self { lane: rank % 32, lanes, running, index: rank / 32, count: size.div_ceil(32) }
@@ -97,18 +97,15 @@ impl Warp {
         self.read(value, self.lanes - 1)
     }
 
-    /// The value of the highest of some running lanes, and whether there is one.
-    #[inline(always)]
-    fn highest<T: Element>(self, value: T, lanes: u32) -> (T, bool) {
-        (self.read(value, lanes.checked_ilog2().unwrap_or(self.lane)), lanes != 0)
-    }
-
     /// The value of the lane below, or `first` in the first lane.
     #[inline(always)]
     pub fn shift_up<T: Element>(self, value: T, first: T) -> T {
         let (below, exists) = match self.running {
             None => self.below(value, 1),
-            Some(running) => self.highest(value, running & warp::lanemask_lt()),
+            Some(running) => {
+                let lower = running & warp::lanemask_lt();
+                (self.read(value, lower.checked_ilog2().unwrap_or(self.lane)), lower != 0)
+            }
         };
         if exists { below } else { first }
     }
@@ -116,17 +113,13 @@ impl Warp {
     /// An inclusive scan.
     #[device]
     pub fn scan<T: Element>(self, mut value: T, op: &impl Fn(T, T) -> T) -> T {
+        if let Some(running) = self.running {
+            let read = |value, lane| self.read(value, lane);
+            return warp::scan_among(running.into(), self.lane, value, read, op);
+        }
         #[unroll]
         for step in 0..5 {
-            let (below, exists) = match self.running {
-                None => self.below(value, 1 << step),
-                // Gaps rule out a fixed distance. So in runs of 2, 4, 8 and more lanes, each of the
-                // upper half takes in the last of the lower half.
-                Some(running) => {
-                    let from_run = |bits: u32| u32::MAX << (self.lane >> bits << bits);
-                    self.highest(value, running & from_run(step + 1) & !from_run(step))
-                }
-            };
+            let (below, exists) = self.below(value, 1 << step);
             if exists {
                 value = op(below, value);
             }

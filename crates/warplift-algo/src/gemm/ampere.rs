@@ -1,8 +1,8 @@
 //! The kernel for sm_80 and later: `cp.async` into a ring of four stages, and `mma.sync`.
 //!
 //! A block computes 128×256, and each of its eight warps 64×64. A warp loads its next fragments
-//! while it multiplies the last. Shared memory is swizzled, in pieces of 16 bytes, so that no access
-//! has a bank conflict.
+//! while it multiplies the current ones. Shared memory is swizzled in 16-byte pieces, so that no
+//! access has a bank conflict.
 
 use warplift::async_copy::*;
 use warplift::vector::U32x4;
@@ -27,11 +27,12 @@ fn at<T>(offset: u32) -> *mut T {
     DynamicSharedArray::<u8, 128>::offset(offset as usize).cast()
 }
 
-/// Where a piece lies in a tile whose rows have `PIECES`. A column of eight spans the banks.
+/// The swizzled offset of a piece in a tile with `PIECES` to a row. One column of eight consecutive
+/// rows covers all the banks.
 #[inline(always)]
-const fn place<const PIECES: u32>(row: u32, piece: u32) -> u32 {
-    let shuffle = if PIECES == 4 { row / 2 % 4 } else { row % 8 };
-    (row * PIECES + (piece ^ shuffle)) * 16
+const fn swizzled<const PIECES: u32>(row: u32, piece: u32) -> u32 {
+    let xor = if PIECES == 4 { row / 2 % 4 } else { row % 8 };
+    (row * PIECES + (piece ^ xor)) * 16
 }
 
 /// A matrix in global memory, whose rows are whole pieces.
@@ -62,7 +63,7 @@ impl<T> Matrix<T> {
     #[inline(always)]
     unsafe fn copy<const ROWS: u32, const PIECES: u32>(&self, to: u32, top: u32, left: u32) {
         let (row, piece) = (thread::threadIdx_x() / PIECES, thread::threadIdx_x() % PIECES);
-        let to = to + place::<PIECES>(row, piece);
+        let to = to + swizzled::<PIECES>(row, piece);
         #[unroll]
         for pass in 0..ROWS * PIECES / THREADS {
             let (from, exists) =
@@ -74,10 +75,11 @@ impl<T> Matrix<T> {
     }
 }
 
-/// A warp's 64 rows of `a` and 64 columns of `b`, by sixteens, for 16 of `k`.
+/// A warp's fragments for 16 of `k`: four of `a` with 16 rows each, and four of `b` with 16
+/// columns.
 type Fragments = [[[u32; 4]; 4]; 2];
-/// Its results, in tiles of 16 rows and 8 columns.
-type Sums = [[[f32; 4]; 8]; 4];
+/// A warp's 64×64 results, as m16n8 fragments.
+type Accumulators = [[[f32; 4]; 8]; 4];
 
 /// The first row and column of the warp's part of the tile.
 #[inline(always)]
@@ -91,18 +93,21 @@ fn warp_corner() -> (u32, u32) {
 #[device]
 #[inline(always)]
 unsafe fn load<const TRANSPOSED: bool>(step: u32, half: u32) -> Fragments {
-    let (stage, lane) = (step % STAGES * STAGE_BYTES, thread::threadIdx_x() % 32);
-    let ((top, left), mut fragments) = (warp_corner(), [[[0; 4]; 4]; 2]);
+    let stage = step % STAGES * STAGE_BYTES;
+    let lane = thread::threadIdx_x() % 32;
+    let (top, left) = warp_corner();
+    let mut fragments = [[[0; 4]; 4]; 2];
     #[unroll]
     for index in 0..4 {
-        let a = place::<4>(top + lane % 16, 2 * half + lane / 16) + index * place::<4>(16, 0);
+        let a = swizzled::<4>(top + lane % 16, 2 * half + lane / 16) + index * swizzled::<4>(16, 0);
         let b = match TRANSPOSED {
             true => {
                 let column = left + lane / 16 * 8 + lane % 8;
-                place::<4>(column, 2 * half + lane / 8 % 2) + index * place::<4>(16, 0)
+                swizzled::<4>(column, 2 * half + lane / 8 % 2) + index * swizzled::<4>(16, 0)
             }
             false => {
-                place::<32>(lane % 16, left / 8 + 2 * index + lane / 16) + half * place::<32>(16, 0)
+                swizzled::<32>(lane % 16, left / 8 + 2 * index + lane / 16)
+                    + half * swizzled::<32>(16, 0)
             }
         };
         let (a, b) = (at(stage + a), at(stage + A_BYTES + b));
@@ -120,15 +125,15 @@ unsafe fn load<const TRANSPOSED: bool>(step: u32, half: u32) -> Fragments {
 /// The whole warp must call it.
 #[device]
 #[inline(always)]
-unsafe fn accumulate<T: Half>(sums: &mut Sums, [a, b]: &Fragments) {
+unsafe fn accumulate<T: Half>(acc: &mut Accumulators, [a, b]: &Fragments) {
     #[unroll]
     for index in 0..32 {
-        // Going to and fro lets each multiply reuse an operand of the last.
+        // In serpentine order, each MMA reuses an operand of the previous one.
         let column = index / 4;
         let row = if column % 2 == 0 { index % 4 } else { 3 - index % 4 };
         let b = [b[column / 2][column % 2 * 2], b[column / 2][column % 2 * 2 + 1]];
         // SAFETY: the caller's promise.
-        sums[row][column] = unsafe { T::mma(sums[row][column], a[row], b) };
+        acc[row][column] = unsafe { T::mma(acc[row][column], a[row], b) };
     }
 }
 
@@ -143,7 +148,8 @@ pub(super) unsafe fn multiply<T: Half, const TRANSPOSED: bool>(
     b: *const T,
     c: *mut T,
 ) {
-    let (Sizes { m, n, k }, (top, left)) = (sizes, sizes.tiles(TILE).corner(thread::blockIdx_x()));
+    let Sizes { m, n, k } = sizes;
+    let (top, left) = sizes.tiles(TILE).corner(thread::blockIdx_x());
     let a = Matrix::new(a, m, k);
     let b = if TRANSPOSED { Matrix::new(b, n, k) } else { Matrix::new(b, k, n) };
     // SAFETY: a barrier lies between the last read of a stage and the next copy into it, and between
@@ -167,17 +173,18 @@ pub(super) unsafe fn multiply<T: Half, const TRANSPOSED: bool>(
         for step in 0..STAGES - 1 {
             start(step);
         }
-        let (mut sums, mut first) = ([[[0.0; 4]; 8]; 4], begin(0));
+        let mut acc = [[[0.0; 4]; 8]; 4];
+        let mut first = begin(0);
         for step in 0..k.div_ceil(DEPTH) {
             let second = load::<TRANSPOSED>(step, 1);
             start(step + STAGES - 1);
-            accumulate::<T>(&mut sums, &first);
+            accumulate::<T>(&mut acc, &first);
             first = begin(step + 1);
-            accumulate::<T>(&mut sums, &second);
+            accumulate::<T>(&mut acc, &second);
         }
         cp_async_wait_all();
         sync_threads();
-        store(&sums, &Matrix::new(c, m, n), top, left);
+        store(&acc, &Matrix::new(c, m, n), top, left);
     }
 }
 
@@ -187,15 +194,16 @@ pub(super) unsafe fn multiply<T: Half, const TRANSPOSED: bool>(
 /// The whole warp must call it, once nothing else uses shared memory. `c` must be writable.
 #[device]
 #[inline(always)]
-unsafe fn store<T: Half>(sums: &Sums, c: &Matrix<T>, top: u32, left: u32) {
-    let (own, lane) = (thread::threadIdx_x() / 32 * place::<8>(64, 0), thread::threadIdx_x() % 32);
+unsafe fn store<T: Half>(acc: &Accumulators, c: &Matrix<T>, top: u32, left: u32) {
+    let (own, lane) =
+        (thread::threadIdx_x() / 32 * swizzled::<8>(64, 0), thread::threadIdx_x() % 32);
     #[unroll]
     for index in 0..64 {
         let (eighth, piece) = (index / 8, index % 8);
-        let sums = &sums[eighth as usize / 2][piece as usize][eighth as usize % 2 * 2..];
-        let offset = place::<8>(lane / 4, piece) + eighth * place::<8>(8, 0) + lane % 4 * 4;
+        let acc = &acc[eighth as usize / 2][piece as usize][eighth as usize % 2 * 2..];
+        let offset = swizzled::<8>(lane / 4, piece) + eighth * swizzled::<8>(8, 0) + lane % 4 * 4;
         // SAFETY: each lane has its own words of the warp's own memory.
-        unsafe { *at(own + offset) = T::pack(sums[0], sums[1]) };
+        unsafe { *at(own + offset) = T::pack(acc[0], acc[1]) };
     }
     warp::sync_mask(u32::MAX);
     let (down, across) = warp_corner();
@@ -204,7 +212,7 @@ unsafe fn store<T: Half>(sums: &Sums, c: &Matrix<T>, top: u32, left: u32) {
         let (row, piece) = (4 * pass + lane / 8, lane % 8);
         if let (to, true) = c.piece(top + down + row, left + across + 8 * piece) {
             // SAFETY: the piece is in the matrix, aligned, and no other thread's.
-            unsafe { *to.cast::<U32x4>().cast_mut() = *at(own + place::<8>(row, piece)) };
+            unsafe { *to.cast::<U32x4>().cast_mut() = *at(own + swizzled::<8>(row, piece)) };
         }
     }
 }

@@ -8,9 +8,9 @@ pub trait Half: TmaElement + Default + Send + Sync + 'static + Instructions {}
 /// Other crates can't name this, and so can't implement [`Half`].
 pub trait Instructions {
     /// Its name in `wgmma`.
-    type Wide: wgmma::Element<Sum = f32>;
+    type Wgmma: wgmma::Element<Sum = f32>;
 
-    /// Rounds two sums into one word.
+    /// Rounds two accumulators and packs them into one word.
     fn pack(low: f32, high: f32) -> u32;
 
     /// # Safety
@@ -19,11 +19,11 @@ pub trait Instructions {
 }
 
 macro_rules! halves {
-    ($($ty:ident: $wide:ident, $pack:path, $mma:ident;)*) => {$(
+    ($($ty:ident: $wgmma_type:ident, $pack:path, $mma:ident;)*) => {$(
         impl Half for half::$ty {}
 
         impl Instructions for half::$ty {
-            type Wide = wgmma::$wide;
+            type Wgmma = wgmma::$wgmma_type;
 
             #[inline(always)]
             fn pack(low: f32, high: f32) -> u32 {

@@ -1,8 +1,8 @@
-//! The kernel for sm_90a: one group of warps loads by TMA, and two multiply by `wgmma`.
+//! The kernel for sm_90a: a producer warp group loads by TMA, and two consumers run `wgmma`.
 //!
-//! A cluster of two blocks stays resident, and takes one 256×256 tile after another. Each block has
-//! 128 of its rows, and loads half of `b` for both. Loads run ahead through a ring of four stages,
-//! even into the next tile, and each warp sends its results off by TMA without waiting for them.
+//! The kernel is persistent: a cluster of two blocks takes one 256×256 tile after another. Each
+//! block has 128 of its rows, and multicasts half of `b` to both. Loads run ahead through a ring of
+//! four stages, even into the next tile, and each warp stores by TMA without waiting.
 
 use warplift::barrier::*;
 use warplift::tma::*;
@@ -15,7 +15,7 @@ use super::tiles::Sizes;
 
 /// The rows and columns that a cluster computes at once.
 pub(super) const TILE: (u32, u32) = (256, 256);
-/// The elements in each row of every copy: 128 bytes, which is one swizzle. It is also a stage's `k`.
+/// The elements in a row of every copy, which are the swizzle's 128 bytes. Also a stage's `k`.
 pub(super) const WIDTH: u32 = 64;
 /// The rows in one copy of `a`, of `b` and of `c`.
 pub(super) const COPIED_ROWS: [u32; 3] = [128, 64, 16];
@@ -23,10 +23,10 @@ pub(super) const COPIED_ROWS: [u32; 3] = [128, 64, 16];
 const STAGES: u32 = 4;
 const ROW_BYTES: u32 = 2 * WIDTH;
 const A_BYTES: u32 = COPIED_ROWS[0] * ROW_BYTES;
-/// A stage has four of these squares after its `a`.
+/// A stage holds its tile of `a`, and then four 64×64 squares of `b`, each of this size.
 const B_BYTES: u32 = COPIED_ROWS[1] * ROW_BYTES;
 const STAGE_BYTES: u32 = A_BYTES + 4 * B_BYTES;
-/// Each of the eight multiplying warps has two of these, which it fills in turn.
+/// Each of the eight consumer warps alternates between two output buffers of this size.
 const C_BYTES: u32 = COPIED_ROWS[2] * ROW_BYTES;
 const RESULTS: u32 = STAGES * STAGE_BYTES;
 const BARRIERS: u32 = RESULTS + 16 * C_BYTES;
@@ -37,11 +37,11 @@ fn at<T>(offset: u32) -> *mut T {
     DynamicSharedArray::<u8, 1024>::offset(offset as usize).cast()
 }
 
-/// A turn of the ring, counted from the kernel's start.
+/// An iteration of the main loop, counted over all tiles. It gives a stage and a barrier phase.
 #[derive(Clone, Copy)]
-struct Turn(u32);
+struct PipelineState(u32);
 
-impl Turn {
+impl PipelineState {
     #[inline(always)]
     fn next(self) -> Self {
         Self(self.0.wrapping_add(1))
@@ -57,13 +57,13 @@ impl Turn {
         self.0 / STAGES % 2
     }
 
-    /// Its stage has been loaded.
+    /// Completes when the stage has been loaded.
     #[inline(always)]
     fn full(self) -> *mut Barrier {
         at(BARRIERS + self.0 % STAGES * 8)
     }
 
-    /// The multiplying groups of both blocks have finished with its stage.
+    /// Completes when the consumers of both blocks have finished with the stage.
     #[inline(always)]
     fn empty(self) -> *mut Barrier {
         at(BARRIERS + (STAGES + self.0 % STAGES) * 8)
@@ -85,13 +85,13 @@ pub(super) unsafe fn multiply<T: Half, const TRANSPOSED: bool>(
     // groups take 40 + 2 × 232 registers of the 3 × 168 that the launch bounds give them.
     unsafe {
         if thread < STAGES {
-            mbarrier_init(Turn(thread).full(), 1);
-            mbarrier_init(Turn(thread).empty(), 4);
+            mbarrier_init(PipelineState(thread).full(), 1);
+            mbarrier_init(PipelineState(thread).empty(), 4);
             fence_mbarrier_init_release_cluster();
             fence_proxy_async_shared_cta();
         }
         cluster::cluster_sync();
-        // The shuffle shows `ptxas` that a warp agrees, so that it uses uniform registers.
+        // The shuffle tells `ptxas` that the value is warp-uniform, so it uses uniform registers.
         let warp = warp::shuffle(thread / 32, 0);
         if warp >= 4 {
             setmaxnreg_inc::<232>();
@@ -108,7 +108,8 @@ pub(super) unsafe fn multiply<T: Half, const TRANSPOSED: bool>(
 /// Calls `work` with the first row and column of each of this block's tiles.
 #[inline(always)]
 fn each_tile(sizes: Sizes, mut work: impl FnMut(u32, u32)) {
-    let (tiles, mut index) = (sizes.tiles(TILE), thread::blockIdx_x() / 2);
+    let tiles = sizes.tiles(TILE);
+    let mut index = thread::blockIdx_x() / 2;
     while index < tiles.count() {
         let (top, left) = tiles.corner(index);
         work(top + cluster::block_rank() * COPIED_ROWS[0], left);
@@ -120,33 +121,34 @@ fn each_tile(sizes: Sizes, mut work: impl FnMut(u32, u32)) {
 /// As for [`multiply`], by one thread of each block.
 #[inline(always)]
 unsafe fn produce<const TRANSPOSED: bool>(sizes: Sizes, a: &TmaDescriptor, b: &TmaDescriptor) {
-    let mut turn = Turn(0);
-    let await_empty = |turn: Turn| {
+    let mut state = PipelineState(0);
+    let await_empty = |state: PipelineState| {
         // SAFETY: the barriers are live. A new one counts as having completed the odd phase.
-        while !unsafe { mbarrier_try_wait_parity(turn.empty(), turn.parity() ^ 1) } {}
+        while !unsafe { mbarrier_try_wait_parity(state.empty(), state.parity() ^ 1) } {}
     };
     each_tile(sizes, |top, left| {
         for step in 0..sizes.k.div_ceil(WIDTH) {
-            let (k, full) = ((step * WIDTH) as i32, turn.full());
-            await_empty(turn);
-            // SAFETY: neither block is reading the stage, and each announces all that it is sent.
+            let k = (step * WIDTH) as i32;
+            let full = state.full();
+            await_empty(state);
+            // SAFETY: neither block is reading the stage, and each expects all that it gets.
             unsafe {
                 mbarrier_arrive_expect_tx(full, 1, STAGE_BYTES);
-                cp_async_bulk_tensor_2d_g2s(at(turn.offset()), a, k, top as i32, full);
-                for square in [0, 1].map(|it| 2 * cluster::block_rank() + it) {
+                cp_async_bulk_tensor_2d_g2s(at(state.offset()), a, k, top as i32, full);
+                for square in [0, 1].map(|half| 2 * cluster::block_rank() + half) {
                     let n = (left + square * WIDTH) as i32;
                     let (x, y) = if TRANSPOSED { (k, n) } else { (n, k) };
-                    let to = at(turn.offset() + A_BYTES + square * B_BYTES);
+                    let to = at(state.offset() + A_BYTES + square * B_BYTES);
                     cp_async_bulk_tensor_2d_g2s_multicast(to, b, x, y, full, 0b11);
                 }
             }
-            turn = turn.next();
+            state = state.next();
         }
     });
     // The block must outlive the other's last arrivals.
     for _ in 0..STAGES {
-        await_empty(turn);
-        turn = turn.next();
+        await_empty(state);
+        state = state.next();
     }
 }
 
@@ -162,22 +164,23 @@ unsafe fn consume<T: Half, const TRANSPOSED: bool>(sizes: Sizes, warp: u32, c: &
     };
     // What 16 of `k` add to a descriptor.
     let (a_step, b_step) = (2, if TRANSPOSED { 2 } else { u64::from(ROW_BYTES) });
-    let (mut turn, mut sums) = (Turn(0), [[0.0; 8]; 16]);
+    let mut state = PipelineState(0);
+    let mut acc = [[0.0; 8]; 16];
     each_tile(sizes, |top, left| {
-        let mut last = turn;
+        let mut last = state;
         for step in 0..sizes.k.div_ceil(WIDTH).max(1) {
-            let stage = u64::from(turn.offset() / 16);
+            let stage = u64::from(state.offset() / 16);
             // SAFETY: the stage is full, and is released only once its multiplies are complete.
             unsafe {
-                while !mbarrier_try_wait_parity(turn.full(), turn.parity()) {}
+                while !mbarrier_try_wait_parity(state.full(), state.parity()) {}
                 wgmma_fence();
                 #[unroll]
                 for part in 0..4 {
                     let (a, b) = (a + stage + part * a_step, b + stage + part * b_step);
-                    let adds = step > 0 || part > 0;
+                    let accumulate = step > 0 || part > 0;
                     match TRANSPOSED {
-                        true => wgmma_mma::<T::Wide, false, false, _>(&mut sums, a, b, adds),
-                        false => wgmma_mma::<T::Wide, false, true, _>(&mut sums, a, b, adds),
+                        true => wgmma_mma::<T::Wgmma, false, false, _>(&mut acc, a, b, accumulate),
+                        false => wgmma_mma::<T::Wgmma, false, true, _>(&mut acc, a, b, accumulate),
                     }
                 }
                 wgmma_commit_group();
@@ -185,30 +188,30 @@ unsafe fn consume<T: Half, const TRANSPOSED: bool>(sizes: Sizes, warp: u32, c: &
                 wgmma_wait_group::<1>();
                 release(last, step > 0);
             }
-            (last, turn) = (turn, turn.next());
+            (last, state) = (state, state.next());
         }
         wgmma_wait_group::<0>();
         // SAFETY: all the multiplies are complete.
         unsafe {
             release(last, true);
-            store::<T>(&sums, warp, (top + warp * COPIED_ROWS[2], left), c);
+            store::<T>(&acc, warp, (top + warp * COPIED_ROWS[2], left), c);
         }
     });
     cp_async_bulk_wait_group(0);
 }
 
-/// Has two threads of the group tell the two blocks that it has finished with a stage, if it `has`.
+/// If `is_done`, two threads of the warp group arrive at the stage's `empty` barrier in each block.
 ///
 /// # Safety
-/// It must do so once for each turn.
+/// The arrival must happen once for each iteration.
 #[inline(always)]
-unsafe fn release(turn: Turn, has: bool) {
+unsafe fn release(state: PipelineState, is_done: bool) {
     let rank = thread::threadIdx_x() % 128;
-    if has && rank < 2 {
-        // SAFETY: the other block is alive until it has had this. The library's arrival would also
-        // release writes to the cluster, which costs a fence, and there are none.
+    if is_done && rank < 2 {
+        // SAFETY: the other block waits for this arrival before it exits. The library's arrival
+        // would also release writes to the cluster, which costs a fence, and there are none.
         unsafe {
-            let barrier = shared::cvta_generic_to_shared_offset(turn.empty().cast()) as u32;
+            let barrier = shared::cvta_generic_to_shared_offset(state.empty().cast()) as u32;
             ptx_asm!(
                 "{ .reg .b32 remote; mapa.shared::cluster.u32 remote, %0, %1; \
                  mbarrier.arrive.shared::cluster.b64 _, [remote]; }",
@@ -225,7 +228,7 @@ unsafe fn release(turn: Turn, has: bool) {
 #[device]
 #[inline(always)]
 unsafe fn store<T: Half>(
-    sums: &[[f32; 8]; 16],
+    acc: &[[f32; 8]; 16],
     warp: u32,
     (top, left): (u32, u32),
     c: &TmaDescriptor,
@@ -234,13 +237,13 @@ unsafe fn store<T: Half>(
     #[unroll]
     for quarter in 0..4 {
         let buffer = RESULTS + (2 * warp + quarter % 2) * C_BYTES;
-        // Only the first lane has stores, and its last but one was from this buffer.
+        // Only lane 0 issues stores, and the one before its latest read this buffer.
         cp_async_bulk_wait_group_read(1);
         warp::sync_mask(u32::MAX);
         #[unroll]
         for part in 0..4 {
-            let sums = sums[(4 * quarter + part) as usize];
-            let word = |index: usize| T::pack(sums[2 * index], sums[2 * index + 1]);
+            let acc = acc[(4 * quarter + part) as usize];
+            let word = |index: usize| T::pack(acc[2 * index], acc[2 * index + 1]);
             let piece = (2 * part + lane / 16) ^ (lane % 8);
             let row = at(buffer + lane % 16 * ROW_BYTES + piece * 16);
             // SAFETY: the buffer is this warp's own, and nothing is reading it.

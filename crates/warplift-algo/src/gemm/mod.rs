@@ -1,11 +1,12 @@
-//! Matrix multiplication of `f16` or `bf16` on the tensor cores, summed in `f32`.
+//! Matrix multiplication of `f16` or `bf16` on the tensor cores, accumulated in `f32`.
 //!
 //! ```no_run
 //! # use warplift::prelude::*;
 //! use warplift_algo::gemm::{Gemm, Shape, bf16};
 //! # fn example(a: &DeviceRange<bf16>, b: &DeviceRange<bf16>) -> Result<(), Box<dyn std::error::Error>> {
 //! let ctx = CudaContext::new(0)?;
-//! let (stream, gemm) = (ctx.default_stream(), Gemm::new(&ctx)?);
+//! let stream = ctx.default_stream();
+//! let gemm = Gemm::new(&ctx)?;
 //! let mut c = DeviceBuffer::zeroed(&stream, 100 * 300)?;
 //! gemm.multiply(&stream, Shape { m: 100, n: 300, k: 200 }, a, b, &mut c)?;
 //! # Ok(()) }
@@ -30,7 +31,7 @@ use tiles::Sizes;
 /// The kernels need each row to start at a multiple of this many elements, which is 16 bytes.
 const PITCH: usize = 8;
 /// The hardware's coordinates are `i32`s, and a tile may overhang.
-const MOST: usize = (1 << 31) - 1024;
+const MAX_SIZE: usize = (1 << 31) - 1024;
 
 /// The sizes of `c = a * b`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,7 +48,7 @@ pub struct Shape {
 mod kernels {
     use super::*;
 
-    /// Copies rows to others of another length, cutting them short or filling them with zeros.
+    /// Copies a matrix to one with another pitch, truncating its rows or padding them with zeros.
     #[kernel]
     #[launch_contract(domain = 1, block = (256, 1, 1))]
     pub fn repitch<T: Half>(from: &[T], old: usize, new: usize, mut to: DisjointSlice<T>) {
@@ -97,28 +98,28 @@ const _: () = assert!(ampere::SHARED_BYTES == 98304 && hopper::SHARED_BYTES == 2
 
 /// The kernels that multiply matrices on one device, which must be sm_80 or later.
 ///
-/// Matrices lie row after row, with no gaps, and fill their buffers. Any sizes up to 2³¹ − 1024
+/// Matrices are row-major, with no padding, and fill their buffers. Any sizes up to 2³¹ − 1024
 /// work. One whose rows are not a multiple of 8 elements long goes through a temporary copy, and
 /// so does a view that does not start at a multiple of 16 bytes.
 #[derive(Clone, Debug)]
 pub struct Gemm {
     kernels: kernels::LoadedModule,
-    /// How many pairs of blocks run at once, if the device has `wgmma`.
-    pairs: Option<u32>,
+    /// How many clusters of two blocks run at once, if the device has `wgmma`.
+    clusters: Option<u32>,
 }
 
 impl Gemm {
     /// Chooses the kernels for the context's device.
     pub fn new(ctx: &Arc<CudaContext>) -> Result<Self, Error> {
-        let pairs = (ctx.multiprocessor_count()? / 2).max(1);
-        let pairs = (ctx.compute_capability()? == (9, 0)).then_some(pairs);
-        Ok(Self { kernels: kernels::LoadedModule::new(ctx)?, pairs })
+        let clusters = (ctx.multiprocessor_count()? / 2).max(1);
+        let clusters = (ctx.compute_capability()? == (9, 0)).then_some(clusters);
+        Ok(Self { kernels: kernels::LoadedModule::new(ctx)?, clusters })
     }
 
     /// Uses `mma.sync` even on Hopper, as a program built with `--arch sm_90` or older must.
     #[must_use]
     pub fn without_wgmma(self) -> Self {
-        Self { pairs: None, ..self }
+        Self { clusters: None, ..self }
     }
 
     /// Queues `c = a * b`, where `b` has `k` rows of `n`.
@@ -155,9 +156,9 @@ impl Gemm {
     ) -> Result<(), Error> {
         let b_shape = if TRANSPOSED { (n, k) } else { (k, n) };
         if let Some((parameter, _)) =
-            [("m", m), ("n", n), ("k", k)].into_iter().find(|it| it.1 > MOST)
+            [("m", m), ("n", n), ("k", k)].into_iter().find(|&(_, size)| size > MAX_SIZE)
         {
-            return Err(Error::TooLarge { parameter, most: MOST });
+            return Err(Error::TooLarge { parameter, most: MAX_SIZE });
         }
         Error::check_len("a", a, m * k)?;
         Error::check_len("b", b, k * n)?;
@@ -200,7 +201,7 @@ impl Gemm {
         Ok(self.kernels.repitch_checked(stream, config, from, old, new, to)?)
     }
 
-    /// The matrices are not empty, start at multiples of 16 bytes, and have rows padded with zeros to the pitch.
+    /// The matrices must be non-empty, aligned to 16 bytes, and padded with zeros to the pitch.
     fn launch<T: Half, const TRANSPOSED: bool>(
         &self,
         stream: &CudaStream,
@@ -209,7 +210,7 @@ impl Gemm {
         b: &DeviceRange<T>,
         c: &mut DeviceRange<T>,
     ) -> Result<(), Error> {
-        let Some(pairs) = self.pairs else {
+        let Some(clusters) = self.clusters else {
             let config =
                 LaunchConfig1D::new(sizes.tiles(ampere::TILE).count(), 256, ampere::SHARED_BYTES);
             let prepared = self.kernels.prepare_gemm_sm80::<T, TRANSPOSED>(config)?;
@@ -225,7 +226,7 @@ impl Gemm {
         let map_a = describe(a, sizes.m, a_rows)?;
         let map_b = describe(b, if TRANSPOSED { sizes.n } else { sizes.k }, b_rows)?;
         let map_c = describe(c, sizes.m, c_rows)?;
-        let blocks = 2 * pairs.min(sizes.tiles(hopper::TILE).count());
+        let blocks = 2 * clusters.min(sizes.tiles(hopper::TILE).count());
         let config = LaunchConfig1D::new(blocks, 384, hopper::SHARED_BYTES);
         let prepared = self.kernels.prepare_gemm_sm90::<T, TRANSPOSED>(config)?;
         // SAFETY: the descriptors are those that the kernel asks for, of the buffers that it is given.

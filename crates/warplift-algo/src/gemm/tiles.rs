@@ -2,8 +2,8 @@
 
 use warplift::DeviceCopy;
 
-/// Tiles go down a band of this many rows before they go across. Those that are worked on at one
-/// time then form a square, whose inputs the L2 cache holds.
+/// Tiles are ordered column by column within bands of this many rows. The tiles in progress then
+/// form roughly a square, whose inputs fit the L2 cache.
 const BAND_ROWS: u32 = 2048;
 
 /// The sizes of a product, none of which is 0.
@@ -38,7 +38,8 @@ impl Tiles {
     /// The first row and column of a tile.
     #[inline(always)]
     pub fn corner(self, index: u32) -> (u32, u32) {
-        // No divisor is 0. Saying so keeps a panic, which is a call, out of the kernels.
+        // No divisor is 0. `max` and `clamp` prove it, which keeps a call of a panic out of the
+        // kernel.
         let band = BAND_ROWS / self.size.0;
         let per_band = (band * self.across).max(1);
         let (top, within) = (index / per_band * band, index % per_band);

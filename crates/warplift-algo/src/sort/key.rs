@@ -7,13 +7,13 @@ use crate::Element;
 /// Floats are in the order of `total_cmp`: -0 comes before +0, and NaNs go to the end of their sign.
 pub trait Key: Element + Radix {}
 
-/// A key's digits. A sort's stores are in bounds only if these are the same each time.
+/// A key's digits. The sort stores in bounds only if these functions are pure, so it is sealed.
 pub trait Radix {
     /// The greatest encoded key.
     const LAST: Self;
-    /// Rewrites it so that its bits, read as an unsigned integer, are in its order.
+    /// Maps the key to bits that, read as an unsigned integer, sort in the same order.
     fn encode(self) -> Self;
-    /// Undoes that.
+    /// The inverse of `encode`.
     fn decode(self) -> Self;
     /// The byte of an encoded key that starts at bit `shift`.
     fn digit(self, shift: u32) -> u32;

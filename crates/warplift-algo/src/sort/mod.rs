@@ -9,18 +9,18 @@ mod pass;
 use warplift::prelude::*;
 
 pub use self::key::Key;
-use self::pass::{DIGITS, Pass, Sides, THREADS};
-use crate::board::Board;
+use self::pass::{DIGITS, DoubleBuffer, Pass, THREADS};
 use crate::chunk;
 use crate::primitives::line;
+use crate::tile_state::TileState;
 use crate::warp::Warp;
 use crate::{Element, Error, Primitives, histogram};
 
 /// A count for each digit in each byte of the widest key.
-pub const MOST_DIGIT_COUNTS: usize = size_of::<u128>() * DIGITS;
+pub const MAX_DIGIT_COUNTS: usize = size_of::<u128>() * DIGITS;
 
 impl Primitives {
-    /// Sorts `keys` in rising order. It keeps scratch memory a little larger than they are.
+    /// Sorts `keys` in ascending order. It keeps scratch memory a little larger than they are.
     pub fn sort<K: Key>(
         &mut self,
         stream: &CudaStream,
@@ -41,11 +41,11 @@ impl Primitives {
         if keys.is_empty() {
             return Ok(());
         }
-        let (key_units, units) = (spare_units::<K>(keys.len()), spare_units::<V>(keys.len()));
-        if self.spare.len() < key_units + units {
-            // The old one goes first, as there may be no room for both.
+        let (key_units, value_units) = (spare_units::<K>(keys.len()), spare_units::<V>(keys.len()));
+        if self.spare.len() < key_units + value_units {
+            // Free the old buffer first, as there may be no room for both.
             self.spare = DeviceBuffer::zeroed(stream, 0)?;
-            self.spare = DeviceBuffer::zeroed(stream, key_units + units)?;
+            self.spare = DeviceBuffer::zeroed(stream, key_units + value_units)?;
         }
         let module = kernels::LoadedModule::new(&self.context)?;
         self.digit_counts.zero_async(stream)?;
@@ -57,9 +57,9 @@ impl Primitives {
         )?;
         let tiles = keys.len().div_ceil(pass::items::<K, V>() * THREADS as usize);
         for byte in 0..size_of::<K>() as u32 {
-            let (slots, epoch) = self.slots.next(stream, tiles * DIGITS)?;
-            let (config, counts, spare) =
-                (line(tiles, THREADS), &self.digit_counts, &mut self.spare);
+            let (slots, epoch) = self.tile_state.next(stream, tiles * DIGITS)?;
+            let config = line(tiles, THREADS);
+            let (counts, spare) = (&self.digit_counts, &mut self.spare);
             module.sort_pass_checked(
                 stream, config, byte, keys, values, spare, counts, slots, epoch,
             )?;
@@ -76,7 +76,7 @@ impl Primitives {
     }
 }
 
-/// How much of the spare buffer `len` elements take, so that what follows starts a cache line.
+/// The `u128`s that `len` elements take in the spare buffer, rounded up to a cache line.
 const fn spare_units<T>(len: usize) -> usize {
     (len * size_of::<T>()).next_multiple_of(128) / size_of::<u128>()
 }
@@ -89,14 +89,14 @@ mod kernels {
     #[launch_contract(domain = 1, block = (256, 1, 1))]
     pub(super) fn count_digits<K: Key>(keys: &[K], mut counts: DisjointSlice<u64>) {
         let bytes = size_of::<K>() as u32;
-        let note = |key: K, tally: histogram::Tally| {
+        let record = |key: K, tally: histogram::Tally| {
             for byte in 0..bytes {
                 // SAFETY: each byte has a bin for each digit.
                 unsafe { tally.add(byte * DIGITS as u32 + key.encode().digit(8 * byte)) };
             }
         };
         // SAFETY: the one launch of this kernel passes counts for the widest key.
-        unsafe { histogram::count(keys, bytes * DIGITS as u32, counts.as_mut_ptr(), note) };
+        unsafe { histogram::count(keys, bytes * DIGITS as u32, counts.as_mut_ptr(), record) };
     }
 
     /// An even byte's pass moves the pairs to `spare`, and an odd one's moves them back.
@@ -112,18 +112,20 @@ mod kernels {
         slots: DisjointSlice<u64>,
         epoch: u32,
     ) {
-        let (len, spare, forth) = (keys.len(), spare.as_mut_ptr(), byte.is_multiple_of(2));
+        let len = keys.len();
+        let spare = spare.as_mut_ptr();
+        let to_spare = byte.is_multiple_of(2);
         // SAFETY: the one launch of this kernel passes as many values as keys, spare room for both,
         // the counts of these very keys, and a block and a slot a digit for each tile.
         unsafe {
             let pass = Pass {
-                board: Board::new(slots, epoch),
+                state: TileState::new(slots, epoch),
                 len,
                 shift: 8 * byte,
                 counts: counts.as_ptr().add(byte as usize * DIGITS),
-                keys: Sides::new(forth, keys.as_mut_ptr(), spare.cast()),
-                values: Sides::new(
-                    forth,
+                keys: DoubleBuffer::new(to_spare, keys.as_mut_ptr(), spare.cast()),
+                values: DoubleBuffer::new(
+                    to_spare,
                     values.as_mut_ptr(),
                     spare.add(spare_units::<K>(len)).cast(),
                 ),
@@ -137,7 +139,8 @@ mod kernels {
     #[launch_contract(domain = 1, block = (256, 1, 1))]
     pub(super) fn copy_back<T: Element>(spare: &[u128], first: usize, mut out: DisjointSlice<T>) {
         const SHAPE: (usize, usize) = chunk::shape::<u8>();
-        let (warp, bytes) = (Warp::among(chunk::WARPS), out.len() * size_of::<T>());
+        let warp = Warp::of_full_warps(chunk::WARPS);
+        let bytes = out.len() * size_of::<T>();
         let index = thread::blockIdx_x() as usize * chunk::WARPS as usize + warp.index as usize;
         // SAFETY: the launches of this kernel name where a pass has written that many elements, and
         // each warp has its own index.

@@ -1,14 +1,14 @@
 //! One pass of the sort, for one tile: ranks its keys by a digit, and moves them to their places.
 //!
-//! The tile is sorted in shared memory first, so that the keys of one digit are stored together.
-//! Its counts are posted before the ranking, which is slow, so that later tiles seldom wait.
+//! The tile is sorted in shared memory first, so that stores are coalesced. Its counts are
+//! published before the ranking, which is slow, so that later tiles seldom wait.
 
 use warplift::prelude::*;
 use warplift::ptx_asm;
 
 use super::Key;
-use crate::board::{Board, Covers};
 use crate::element::words_in;
+use crate::tile_state::{Status, TileState};
 use crate::warp::Warp;
 use crate::{Element, block};
 
@@ -19,9 +19,9 @@ pub const THREADS: u32 = 32 * WARPS;
 /// The bytes of keys, or of values, that a thread holds.
 const BYTES: usize = 80;
 
-/// For each warp and digit: first a count, and then the next place in the sorted tile.
-static PLACES: SharedCells<u32, { WARPS as usize * DIGITS }, 16> = SharedCells::UNINIT;
-/// For each digit, what to add to a place in the sorted tile to get a place in the output.
+/// For each warp and digit: first a count, and then the next rank in the sorted tile.
+static RANKS: SharedCells<u32, { WARPS as usize * DIGITS }, 16> = SharedCells::UNINIT;
+/// For each digit, what to add to a rank in the tile to get an index in the output.
 static OFFSETS: SharedCells<usize, DIGITS> = SharedCells::UNINIT;
 /// The sorted tile's keys, and then its values.
 static mut SORTED: SharedArray<u8, { THREADS as usize * BYTES }, 16> = SharedArray::UNINIT;
@@ -38,33 +38,38 @@ pub const fn items<K, V>() -> usize {
 }
 
 /// Where a pass reads, and where it writes.
-pub struct Sides<T> {
+pub struct DoubleBuffer<T> {
     from: *const T,
     to: *mut T,
 }
 
-impl<T> Sides<T> {
+impl<T> DoubleBuffer<T> {
     #[inline(always)]
-    pub fn new(forth: bool, home: *mut T, spare: *mut T) -> Self {
-        if forth { Self { from: home, to: spare } } else { Self { from: spare, to: home } }
+    pub fn new(to_spare: bool, original: *mut T, spare: *mut T) -> Self {
+        if to_spare {
+            Self { from: original, to: spare }
+        } else {
+            Self { from: spare, to: original }
+        }
     }
 }
 
 pub struct Pass<K, V> {
-    pub board: Board,
+    pub state: TileState,
     pub len: usize,
     /// The digit's lowest bit.
     pub shift: u32,
     /// How many of all the keys have each digit.
     pub counts: *const u64,
-    pub keys: Sides<K>,
-    pub values: Sides<V>,
+    pub keys: DoubleBuffer<K>,
+    pub values: DoubleBuffer<V>,
 }
 
 impl<K: Key, V: Element> Pass<K, V> {
     /// # Safety
-    /// Each side must have `len` elements that only this launch uses, and the counts must be true.
-    /// The launch must have a block of [`THREADS`] for each tile, and the board a slot a digit.
+    /// Each buffer must have `len` elements that only this launch uses, and the counts must be
+    /// right. The launch must have a block of [`THREADS`] for each tile, and a slot for each tile
+    /// and digit.
     #[inline(always)]
     pub unsafe fn run(self) {
         macro_rules! with {
@@ -84,14 +89,16 @@ impl<K: Key, V: Element> Pass<K, V> {
     /// As for [`run`](Self::run).
     #[device]
     unsafe fn sort_tile<const ITEMS: usize>(self) {
-        let warp = Warp::among(WARPS);
+        let warp = Warp::of_full_warps(WARPS);
         let place = |digit: u32| (warp.index % WARPS * DIGITS as u32 + digit) as usize;
         #[unroll]
         for round in 0..DIGITS as u32 / 32 {
-            PLACES.set(place(32 * round + warp.lane), 0);
+            RANKS.set(place(32 * round + warp.lane), 0);
         }
-        let (tile, size) = (self.board.ticket(), ITEMS * THREADS as usize);
-        let (start, sorted) = (tile * size, (&raw mut SORTED).cast::<u8>());
+        let tile = self.state.ticket();
+        let size = ITEMS * THREADS as usize;
+        let start = tile * size;
+        let sorted = (&raw mut SORTED).cast::<u8>();
         let filled = (self.len - start).min(size) as u32;
         // A warp's items are rows of 32 adjacent keys. Padding sorts last, and is never stored.
         let first = warp.index * 32 * ITEMS as u32 + warp.lane;
@@ -100,21 +107,21 @@ impl<K: Key, V: Element> Pass<K, V> {
             unsafe { load(self.keys.from.add(start), first, filled, K::LAST, K::encode) };
         #[unroll]
         for item in 0..ITEMS {
-            PLACES.fetch_add(place(keys[item].digit(self.shift)), 1);
+            RANKS.fetch_add(place(keys[item].digit(self.shift)), 1);
         }
         sync_threads();
-        let (count, earlier) = self.share_out(warp, tile);
+        let (count, earlier) = self.scan_counts(warp, tile);
         sync_threads();
 
         let mut ranks = [0; ITEMS];
         #[unroll]
         for item in 0..ITEMS {
             let digit = keys[item].digit(self.shift);
-            let (peers, next) = (lanes_with(digit), PLACES.get(place(digit)));
+            let (peers, next) = (match_digit(digit), RANKS.get(place(digit)));
             ranks[item] = next + (peers & warp::lanemask_lt()).count_ones();
             warp::sync_mask(u32::MAX);
             if peers & warp::lanemask_gt() == 0 {
-                PLACES.set(place(digit), ranks[item] + 1);
+                RANKS.set(place(digit), ranks[item] + 1);
             }
             warp::sync_mask(u32::MAX);
             // SAFETY: the ranks are a permutation of the tile's places.
@@ -140,11 +147,11 @@ impl<K: Key, V: Element> Pass<K, V> {
         }
         // SAFETY: as for the keys.
         let values: [V; ITEMS] =
-            unsafe { load(self.values.from.add(start), first, filled, V::zeroed(), |it| it) };
+            unsafe { load(self.values.from.add(start), first, filled, V::zeroed(), |value| value) };
         sync_threads();
         #[unroll]
         for item in 0..ITEMS {
-            // SAFETY: as for the keys, which a barrier has seen read.
+            // SAFETY: as for the keys, which were read before the barrier.
             unsafe { *sorted.cast::<V>().add(ranks[item] as usize) = values[item] };
         }
         sync_threads();
@@ -153,40 +160,43 @@ impl<K: Key, V: Element> Pass<K, V> {
         unsafe { scatter::<V, ITEMS>(sorted.cast(), filled, self.values.to, with_digit) };
     }
 
-    /// Turns the warps' counts into their first places, and posts the tile's. Thread `d` sees to
-    /// digit `d`, and gets how many keys of the tile have it, and how many have a lower one.
+    /// Turns the warps' counts into their first ranks, and publishes the tile's counts. Thread `d`
+    /// handles digit `d`, and gets how many keys of the tile have that digit, and how many a lower
+    /// one.
     #[device]
-    fn share_out(&self, warp: Warp, tile: usize) -> (u32, u32) {
-        let (digit, mut firsts, mut count) =
-            (thread::threadIdx_x() as usize, [0; WARPS as usize], 0);
+    fn scan_counts(&self, warp: Warp, tile: usize) -> (u32, u32) {
+        let digit = thread::threadIdx_x() as usize;
+        let mut firsts = [0; WARPS as usize];
+        let mut count = 0;
         if digit < DIGITS {
             #[unroll]
             for other in 0..WARPS as usize {
                 firsts[other] = count;
-                count += PLACES.get(other * DIGITS + digit);
+                count += RANKS.get(other * DIGITS + digit);
             }
-            // The first tile's post must count the lower digits too, and nobody can look past it.
+            // Tile 0 publishes only its prefix, in `find_offsets`, as look-back must stop there.
             if tile > 0 {
-                self.board.post(tile * DIGITS + digit, Covers::OneTile, count.into());
+                self.state.publish(tile * DIGITS + digit, Status::Aggregate, count.into());
             }
         }
         let earlier = sum_before(warp, count, u32::wrapping_add);
         if digit < DIGITS {
             #[unroll]
             for other in 0..WARPS as usize {
-                PLACES.set(other * DIGITS + digit, earlier + firsts[other]);
+                RANKS.set(other * DIGITS + digit, earlier + firsts[other]);
             }
         }
         (count, earlier)
     }
 
-    /// Fills [`OFFSETS`] from what [`share_out`](Self::share_out) gave, and from the earlier tiles.
+    /// Fills [`OFFSETS`] from the result of `scan_counts`, and by looking back at earlier tiles.
     ///
     /// # Safety
     /// There must be a count for each digit.
     #[device]
     unsafe fn find_offsets(&self, warp: Warp, tile: usize, count: u32, earlier: u32) {
-        let (digit, mut before) = (thread::threadIdx_x() as usize, 0);
+        let digit = thread::threadIdx_x() as usize;
+        let mut before = 0;
         if tile == 0 {
             // SAFETY: the caller's promise.
             let total = if digit < DIGITS { unsafe { *self.counts.add(digit) } } else { 0 };
@@ -195,13 +205,13 @@ impl<K: Key, V: Element> Pass<K, V> {
         if digit < DIGITS {
             #[unroll(1)]
             for other in (0..tile).rev() {
-                let (covers, keys) = self.board.wait(other * DIGITS + digit);
+                let (status, keys) = self.state.wait(other * DIGITS + digit);
                 before += keys;
-                if covers == Covers::AllSoFar {
+                if status == Status::Prefix {
                     break;
                 }
             }
-            self.board.post(tile * DIGITS + digit, Covers::AllSoFar, before + u64::from(count));
+            self.state.publish(tile * DIGITS + digit, Status::Prefix, before + u64::from(count));
             OFFSETS.set(digit, (before as usize).wrapping_sub(earlier as usize));
         }
     }
@@ -215,10 +225,10 @@ fn sum_before<T: Element>(warp: Warp, value: T, add: impl Fn(T, T) -> T) -> T {
     add(before.unwrap_or(T::zeroed()), warp.shift_up(within, T::zeroed()))
 }
 
-/// The lanes whose `digit` is this one's. Eight votes are quicker than the `match` instruction.
+/// The lanes with the same `digit` as this one. Eight ballots are quicker than `match.any`.
 #[device]
 #[inline(always)]
-fn lanes_with(digit: u32) -> u32 {
+fn match_digit(digit: u32) -> u32 {
     let mut peers = u32::MAX;
     #[unroll]
     for bit in 0..DIGITS.ilog2() {
@@ -236,7 +246,8 @@ fn lanes_with(digit: u32) -> u32 {
     peers
 }
 
-/// Every 32nd element of a tile from `first` on, through `convert`, or `padding` from `filled` on.
+/// Loads every 32nd element of a tile from `first` on, through `convert`. Indices from `filled` on
+/// give `padding`.
 ///
 /// # Safety
 /// `tile` must point to `filled` elements.
@@ -248,7 +259,8 @@ unsafe fn load<T: Element, const ITEMS: usize>(
     padding: T,
     convert: impl Fn(T) -> T,
 ) -> [T; ITEMS] {
-    let (mut items, mine) = ([padding; ITEMS], tile.wrapping_add(first as usize));
+    let mut items = [padding; ITEMS];
+    let mine = tile.wrapping_add(first as usize);
     if filled == ITEMS as u32 * THREADS {
         #[unroll]
         for item in 0..ITEMS {
@@ -267,8 +279,8 @@ unsafe fn load<T: Element, const ITEMS: usize>(
     items
 }
 
-/// Stores the first `filled` elements of the sorted tile in `out`, at the [`OFFSETS`] of their digits.
-/// `prepare` takes this thread's count of them so far and an element, and gives its digit and value.
+/// Stores the first `filled` elements of the sorted tile in `out`, at their digits' [`OFFSETS`].
+/// `prepare` maps an item's number in this thread, and its element, to its digit and final value.
 ///
 /// # Safety
 /// Those elements must be written, and their places in `out` valid and distinct.

@@ -13,13 +13,13 @@ use warplift::prelude::*;
 use warplift_algo::{Element, Primitives};
 
 /// A device, and the one `Primitives` whose scratch memory a whole test reuses.
-struct Rig {
+struct Fixture {
     stream: Arc<CudaStream>,
     primitives: Primitives,
     random: fastrand::Rng,
 }
 
-impl Rig {
+impl Fixture {
     fn new() -> Self {
         let context = CudaContext::new(0).unwrap();
         let (stream, primitives) = (context.default_stream(), Primitives::new(&context).unwrap());
@@ -33,22 +33,36 @@ impl Rig {
         values
     }
 
+    /// Operands for [`compose`].
+    fn random_maps(&mut self, len: usize) -> Vec<[u32; 2]> {
+        self.random(len).into_iter().map(|map| compose(IDENTITY, map)).collect()
+    }
+
     fn upload<T: Element>(&self, values: &[T]) -> DeviceBuffer<T> {
         DeviceBuffer::from_host(&self.stream, values).unwrap()
     }
 
     #[track_caller]
-    fn holds<T: Element + Debug>(&self, buffer: &DeviceRange<T>, right: &[T], what: &str) {
-        let (got, len) = (buffer.to_host_vec(&self.stream).unwrap(), right.len());
+    fn assert_holds<T: Element + Debug>(
+        &self,
+        buffer: &DeviceRange<T>,
+        expected: &[T],
+        what: &str,
+    ) {
+        let (got, len) = (buffer.to_host_vec(&self.stream).unwrap(), expected.len());
         assert_eq!(got.len(), len);
-        let differs = |&at: &usize| bytemuck::bytes_of(&got[at]) != bytemuck::bytes_of(&right[at]);
+        let differs =
+            |&at: &usize| bytemuck::bytes_of(&got[at]) != bytemuck::bytes_of(&expected[at]);
         if let Some(at) = (0..len).find(differs) {
-            panic!("{what} of {len}: element {at} is {:?}, and should be {:?}", got[at], right[at]);
+            panic!(
+                "{what} of {len}: element {at} is {:?}, and should be {:?}",
+                got[at], expected[at]
+            );
         }
     }
 }
 
-/// Lengths around a `tile`, with the longest early, so that later launches meet its stale scratch.
+/// Lengths around a `tile`, with the longest early, so that later launches see stale scratch.
 fn lengths(tile: usize, tiles: usize) -> [usize; 7] {
     [0, 1, tiles * tile + 37, 333, tile, tile + 1, 2 * tile - 1]
 }
@@ -59,7 +73,7 @@ fn compose(f: [u32; 2], g: [u32; 2]) -> [u32; 2] {
     [a.wrapping_mul(c), f[1].wrapping_mul(c).wrapping_add(g[1])]
 }
 
-const UNCHANGED: [u32; 2] = [1, 0];
+const IDENTITY: [u32; 2] = [1, 0];
 
 /// Every prefix combined, from the empty one to the whole.
 fn prefixes<T: Copy>(values: &[T], identity: T, op: impl Fn(T, T) -> T) -> Vec<T> {

@@ -20,16 +20,17 @@ fn a_repeated_call_allocates_nothing_outside_the_pool() {
         let second = trace.split("calls begin").nth(2).unwrap().split("calls end").next().unwrap();
         return assert!(ran.status.success() && !second.contains("outside the pool"), "{trace}");
     }
-    let mut rig = Rig::new();
-    let (input, gemms) = (rig.upload(&[1_u32, 2, 3]), gemm::kernels(&rig));
+    let mut gpu = Fixture::new();
+    let input = gpu.upload(&[1_u32, 2, 3]);
+    let gemms = gemm::kernels(&gpu);
     let [a, b, mut c] =
-        [(); 3].map(|()| DeviceBuffer::from_host(&rig.stream, &[bf16::ONE; 9]).unwrap());
+        [(); 3].map(|()| DeviceBuffer::from_host(&gpu.stream, &[bf16::ONE; 9]).unwrap());
     for _ in 0..2 {
         eprintln!("calls begin");
-        assert_eq!(rig.primitives.reduce(&rig.stream, &input, 0, u32::wrapping_add).unwrap(), 6);
+        assert_eq!(gpu.primitives.reduce(&gpu.stream, &input, 0, u32::wrapping_add).unwrap(), 6);
         for gemm in &gemms {
-            gemm.multiply(&rig.stream, Shape { m: 3, n: 3, k: 3 }, &a, &b, &mut c).unwrap();
-            assert_eq!(c.to_host_vec(&rig.stream).unwrap(), [bf16::from_f32(3.0); 9]);
+            gemm.multiply(&gpu.stream, Shape { m: 3, n: 3, k: 3 }, &a, &b, &mut c).unwrap();
+            assert_eq!(c.to_host_vec(&gpu.stream).unwrap(), [bf16::from_f32(3.0); 9]);
         }
         eprintln!("calls end");
     }

@@ -11,6 +11,8 @@
 
 pub(crate) mod present;
 
+pub use present::scan as scan_among;
+
 use crate::cooperative_groups::{ThreadGroup, this_thread_block};
 use crate::nvidia;
 use crate::subgroup::Words;

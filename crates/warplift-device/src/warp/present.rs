@@ -59,10 +59,12 @@ pub fn shuffle<T: Words>(
     )
 }
 
-/// The values of the `present` lanes up to `lane` combined in order. `read` gives a lane's value, and
-/// is asked of no missing one.
+/// An inclusive scan of any type over the lanes whose bits are set in `present`, which may have
+/// gaps. Those lanes must all call it, each with its own `lane`. `read(value, source)` is a
+/// shuffle, and is never asked for a missing lane.
 ///
-/// In runs of 2, 4, 8 and more lanes, each of the upper half takes in the last of the lower half.
+/// This is Sklansky's scan: in aligned groups of 2, 4, 8 and more lanes, each lane of the upper
+/// half combines with the last lane that is present in the lower half.
 #[inline(always)]
 pub fn scan<T: Copy>(
     present: u64,

@@ -1,37 +1,38 @@
-//! The scratch memory through which the blocks of one launch pass results to one another.
+//! The scratch memory through which the blocks of one launch pass results to one another, like
+//! CUB's `ScanTileState`.
 //!
-//! Each 64-bit slot holds a tag beside its payload, and is read and written by one relaxed atomic.
-//! So a reader needs no fence to trust a payload. The tag names the launch, so the board is not
-//! cleared between launches, and says whether the payload covers one tile or all tiles up to it.
+//! Each 64-bit slot holds a tag and a payload, and is read and written by one relaxed atomic, so a
+//! reader needs no fence. The tag holds the launch's epoch, which saves clearing the slots between
+//! launches, and a [`Status`].
 
 use warplift::atomic::{AtomicOrdering::Relaxed, DeviceAtomicU64};
 use warplift::{CudaStream, DeviceBuffer, DisjointSlice, DriverError, SharedCells};
 use warplift::{device, ptx_asm, sync_threads, thread, warp};
 
 use crate::block;
-use crate::element::{Element, MOST_WORDS, from_words, to_words, words_in};
+use crate::element::{Element, MAX_WORDS, from_words, to_words, words_in};
 use crate::warp::Warp;
 
-/// The slots before the first tile's. The first counts tickets, on a cache line of its own.
+/// The slots before the first tile's. Slot 0 is the ticket counter, alone on its cache line.
 const HEADER: usize = 16;
 const PAYLOAD_BITS: u32 = 48;
-/// A tag is an epoch and one more bit. Epoch 0 is that of fresh memory, and the highest is kept for
+/// A tag is an epoch and a status bit. Fresh memory has epoch 0. The highest epoch is reserved for
 /// graphs: a replay can't take a new epoch, so it clears its slots first.
 const GRAPH_EPOCH: u32 = (1 << (63 - PAYLOAD_BITS)) - 1;
 const LAST_EPOCH: u32 = GRAPH_EPOCH - 1;
 
-/// The host's side of the board.
-pub struct Slots {
+/// The host's side, which owns the slots and counts epochs.
+pub struct TileStateBuffer {
     buffer: DeviceBuffer<u64>,
     epoch: u32,
 }
 
-impl Slots {
+impl TileStateBuffer {
     pub fn new(stream: &CudaStream) -> Result<Self, DriverError> {
         Ok(Self { buffer: DeviceBuffer::zeroed(stream, 0)?, epoch: 0 })
     }
 
-    /// A board with `count` slots for one launch, and that launch's epoch.
+    /// At least `count` slots for one launch, and that launch's epoch.
     pub fn next(
         &mut self,
         stream: &CudaStream,
@@ -39,7 +40,7 @@ impl Slots {
     ) -> Result<(&mut DeviceBuffer<u64>, u32), DriverError> {
         if self.buffer.len() < HEADER + count {
             let buffer = DeviceBuffer::zeroed(stream, HEADER + count + count / 8)?;
-            // A graph has only noted the clearing, so the next plain launch must do its own.
+            // A capture only records the clearing, so the next launch outside it must clear again.
             *self = Self { buffer, epoch: if stream.is_capturing() { LAST_EPOCH } else { 0 } };
         }
         if stream.is_capturing() {
@@ -57,21 +58,22 @@ impl Slots {
 
 /// The device's side.
 #[derive(Clone, Copy)]
-pub struct Board {
+pub struct TileState {
     slots: *mut u64,
     epoch: u32,
 }
 
-/// What a slot's payload covers.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Covers {
-    OneTile,
-    AllSoFar,
+pub enum Status {
+    /// The payload covers one tile.
+    Aggregate,
+    /// The payload covers every tile up to this one.
+    Prefix,
 }
 
-impl Board {
+impl TileState {
     /// # Safety
-    /// The arguments must come from [`Slots::next`], whose count covers every slot that is used.
+    /// The arguments must come from [`TileStateBuffer::next`], with a count that covers every use.
     #[inline(always)]
     pub unsafe fn new(mut slots: DisjointSlice<u64>, epoch: u32) -> Self {
         Self { slots: slots.as_mut_ptr(), epoch }
@@ -83,10 +85,10 @@ impl Board {
         unsafe { DeviceAtomicU64::from_ptr(self.slots.add(index)) }
     }
 
-    /// How many blocks asked before this one. Each block asks once, with all its threads.
+    /// This block's position in order of arrival. Each block calls it once, with all its threads.
     ///
-    /// A block that takes this for its tile waits only for blocks that have started, which PTX does
-    /// not promise of those with a lower index.
+    /// A block that uses the ticket as its tile waits only for blocks that have started. PTX does
+    /// not promise that blocks with a lower `blockIdx` have.
     #[inline(always)]
     pub fn ticket(self) -> usize {
         static TICKET: SharedCells<u32, 1> = SharedCells::UNINIT;
@@ -103,8 +105,8 @@ impl Board {
 
     /// Writes a payload of up to 48 bits.
     #[inline(always)]
-    pub fn post(self, slot: usize, covers: Covers, payload: u64) {
-        let tag = u64::from(self.epoch << 1 | covers as u32);
+    pub fn publish(self, slot: usize, status: Status, payload: u64) {
+        let tag = u64::from(self.epoch << 1 | status as u32);
         self.atomic(HEADER + slot).store(tag << PAYLOAD_BITS | payload, Relaxed);
     }
 
@@ -115,62 +117,60 @@ impl Board {
         ((word >> PAYLOAD_BITS) as u32, word & ((1 << PAYLOAD_BITS) - 1))
     }
 
-    /// What a tag says, if this launch wrote it.
+    /// A tag's status, if this launch wrote it.
     #[inline(always)]
-    fn covers(self, tag: u32) -> Option<Covers> {
-        (tag >> 1 == self.epoch).then_some(if tag & 1 == 0 {
-            Covers::OneTile
-        } else {
-            Covers::AllSoFar
-        })
+    fn status(self, tag: u32) -> Option<Status> {
+        let status = if tag & 1 == 0 { Status::Aggregate } else { Status::Prefix };
+        (tag >> 1 == self.epoch).then_some(status)
     }
 
-    /// Waits for what [`post`](Self::post) writes.
+    /// Waits for what [`publish`](Self::publish) writes.
     #[inline(always)]
-    pub fn wait(self, slot: usize) -> (Covers, u64) {
+    pub fn wait(self, slot: usize) -> (Status, u64) {
         loop {
             let (tag, payload) = self.peek(slot);
-            match self.covers(tag) {
-                Some(covers) => return (covers, payload),
-                None => pause(),
+            match self.status(tag) {
+                Some(status) => return (status, payload),
+                None => back_off(),
             }
         }
     }
 
     /// Writes a tile's value, a word to a slot.
     #[device]
-    pub fn post_value<T: Element>(self, tile: usize, covers: Covers, value: T) {
+    pub fn publish_value<T: Element>(self, tile: usize, status: Status, value: T) {
         let words = to_words(value);
         #[unroll]
         for at in 0..words_in::<T>() {
-            self.post(tile * words_in::<T>() + at, covers, words[at].into());
+            self.publish(tile * words_in::<T>() + at, status, words[at].into());
         }
     }
 
     /// A tile's value, unless it is unwritten or half rewritten.
     #[inline(always)]
-    fn peek_value<T: Element>(self, tile: usize) -> (Option<Covers>, T) {
+    fn peek_value<T: Element>(self, tile: usize) -> (Option<Status>, T) {
         let (mut in_all, mut in_any) = (u32::MAX, 0);
         let value = from_words(|at| {
             let (tag, payload) = self.peek(tile * words_in::<T>() + at);
             (in_all, in_any) = (in_all & tag, in_any | tag);
             payload as u32
         });
-        (self.covers(in_all).filter(|_| in_all == in_any), value)
+        (self.status(in_all).filter(|_| in_all == in_any), value)
     }
 
-    /// Waits for what [`post_value`](Self::post_value) writes.
+    /// Waits for what [`publish_value`](Self::publish_value) writes.
     #[inline(always)]
     pub fn wait_for_value<T: Element>(self, tile: usize) -> T {
         loop {
             match self.peek_value(tile) {
                 (Some(_), value) => return value,
-                (None, _) => pause(),
+                (None, _) => back_off(),
             }
         }
     }
 
-    /// Posts this tile's `total`, and gives the whole block those of all earlier tiles combined.
+    /// Publishes this tile's `total`, and returns to the whole block the total of all earlier
+    /// tiles.
     ///
     /// This is the decoupled look-back of Merrill and Garland.
     #[device]
@@ -182,22 +182,22 @@ impl Board {
         identity: T,
         op: &impl Fn(T, T) -> T,
     ) -> T {
-        static BEFORE: SharedCells<u32, MOST_WORDS, 16> = SharedCells::UNINIT;
+        static BEFORE: SharedCells<u32, MAX_WORDS, 16> = SharedCells::UNINIT;
         if warp.index == 0 {
             if warp.lane == 0 {
-                self.post_value(tile, Covers::OneTile, total);
+                self.publish_value(tile, Status::Aggregate, total);
             }
             // The lanes look at the 32 tiles before `end`, in order.
             let (mut before, mut end) = (identity, tile);
             loop {
-                let (covers, value) = match (end + warp.lane as usize).checked_sub(32) {
+                let (status, value) = match (end + warp.lane as usize).checked_sub(32) {
                     Some(earlier) => self.peek_value(earlier),
-                    None => (Some(Covers::AllSoFar), identity),
+                    None => (Some(Status::Prefix), identity),
                 };
-                let complete = warp::ballot(covers == Some(Covers::AllSoFar));
+                let complete = warp::ballot(status == Some(Status::Prefix));
                 let is_needed = complete >> warp.lane <= 1;
-                if warp::any(is_needed && covers.is_none()) {
-                    pause();
+                if warp::any(is_needed && status.is_none()) {
+                    back_off();
                     continue;
                 }
                 before = op(warp.reduce(if is_needed { value } else { identity }, op), before);
@@ -207,7 +207,7 @@ impl Board {
                 end -= 32;
             }
             if warp.lane == 0 {
-                self.post_value(tile, Covers::AllSoFar, op(before, total));
+                self.publish_value(tile, Status::Prefix, op(before, total));
                 block::write(&BEFORE, 0, before);
             }
         }
@@ -216,9 +216,9 @@ impl Board {
     }
 }
 
-/// Leaves the cache to the block that is waited for.
+/// Sleeps, so that polling does not take bandwidth from the block that is waited for.
 #[inline(always)]
-fn pause() {
+fn back_off() {
     // SAFETY: it touches no register and no memory.
     unsafe { ptx_asm!("nanosleep.u32 200;") };
 }
@@ -228,9 +228,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_board_is_cleared_before_an_epoch_comes_again() -> Result<(), DriverError> {
+    fn the_slots_are_cleared_before_an_epoch_comes_again() -> Result<(), DriverError> {
         let stream = warplift::CudaContext::new(0)?.default_stream();
-        let mut slots = Slots::new(&stream)?;
+        let mut slots = TileStateBuffer::new(&stream)?;
         slots.next(&stream, 1)?.0.copy_from_host(&stream, &[7; HEADER + 1])?;
         for epoch in 2..=LAST_EPOCH {
             assert_eq!(slots.next(&stream, 1)?.1, epoch);
