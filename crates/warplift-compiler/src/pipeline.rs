@@ -1,142 +1,60 @@
-//! The whole compiler, in order.
+//! The whole compiler, in order. Each stage's `mod.rs` lists its passes, and why they come as they do.
 
 use warplift_abi::image::{Image, Module};
 
 use crate::diagnostic::Result;
-use crate::linking::{self, interface::Interface};
-use crate::passes::*;
-use crate::program::Program;
-use crate::source::Sources;
+use crate::emit::interface::Interface;
+use crate::options::Build;
 use crate::target::Choice;
-use crate::{Crate, Diagnostic, Options, Toolchain, advice, emit, lift, llvm, statics};
+use crate::{
+    Crate, Diagnostic, Options, Toolchain, check, emit, helpers, lift, llvm, lower, optimise,
+};
 
-pub fn run(
-    toolchain: &Toolchain,
-    crates: &[Crate],
-    options: &Options,
-    interface: &mut Interface,
-    warnings: &mut Vec<Diagnostic>,
-) -> Result<Image> {
-    toolchain.check()?;
-    llvm::set_options(optimise::LLVM_OPTIONS);
-    let mut image = Image::default();
-    for choice in &Choice::all(&options.arch) {
-        let mut own = Vec::new();
-        let modules = for_target(toolchain, crates, options, choice, interface, &mut own);
-        // What is true of the source is found once for each target.
-        own.retain(|new| !warnings.iter().any(|old| old.repeats(new)));
-        warnings.extend(own);
-        image.modules.extend(modules?);
-    }
-    Ok(image)
+/// What [`compile`] gives.
+#[derive(Debug, Default)]
+pub struct Output {
+    /// The compiled kernels, unless a diagnostic is more than a warning.
+    pub image: Option<Image>,
+    /// What other languages need to know of them, if they are standalone.
+    pub interface: Interface,
+    /// Everything to tell the user, in order.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// Compiles every kernel that `crates` define or instantiate. The crate being linked comes first.
+pub fn compile(toolchain: &Toolchain, crates: &[Crate], options: &Options) -> Output {
+    let mut out = Output::default();
+    let mut all_targets = || -> Result<Image> {
+        toolchain.check()?;
+        llvm::set_options(optimise::LLVM_OPTIONS);
+        let mut image = Image::default();
+        for choice in &Choice::all(&options.arch) {
+            let build = Build::new(toolchain, options, choice)?;
+            let mut warnings = Vec::new();
+            let modules = for_target(&build, crates, &mut out.interface, &mut warnings);
+            // What is true of the source is found once for each target.
+            warnings.retain(|new| !out.diagnostics.iter().any(|old| old.repeats(new)));
+            out.diagnostics.extend(warnings);
+            image.modules.extend(modules?);
+        }
+        Ok(image)
+    };
+    out.image = all_targets().map_err(|errors| out.diagnostics.extend(errors.0)).ok();
+    out
 }
 
 fn for_target(
-    toolchain: &Toolchain,
+    build: &Build,
     crates: &[Crate],
-    options: &Options,
-    choice: &Choice,
     interface: &mut Interface,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Vec<Module>> {
-    let target = choice.target;
-    let machine = (target.optimiser)(choice.processors[0])?;
-    let files = linking::files(options, target)?;
-    let demand = linking::Demand::new(&files, crates, options, target, warnings);
-    let Some((module, found)) = lift::lift(toolchain, crates, target, &machine, demand)? else {
+    let Some((mut program, found)) = lift::run(build, crates, helpers::ALL, warnings)? else {
         return Ok(Vec::new());
     };
-    let program = &mut Program {
-        module,
-        machine,
-        target,
-        choice,
-        toolchain,
-        options,
-        sources: Sources(crates),
-        found,
-        files,
-        operations: Default::default(),
-        contraction: Default::default(),
-        unrolled: Default::default(),
-        statics: Vec::new(),
-        relocations: Vec::new(),
-        sites: Vec::new(),
-        warnings,
-    };
-
-    program.dump("1-lifted")?;
-    let lifted_statics = statics::read(program)?;
-
-    // Lower the host's IR to the device's.
-    retarget::run(program)?;
-    linking::calls::build(program)?;
-    operations::expand(program)?;
-    futexes::run(program);
-    black_box::run(program);
-    x86::run(program);
-    let caches = cpu_features::fill(program);
-    entries::build(program)?;
-    shared::place(program)?;
-    globals::place_constants(program)?;
-    aliasing::run(program);
-    program.verify()?;
-    program.dump("2-lowered")?;
-
-    // Optimise it.
-    order::run(program);
-    optimise::flatten(program)?;
-    unroll::run(program);
-    contraction::allow(program);
-    optimise::inline(program)?;
-    program.dump("3-inlined")?;
-    exits::answer_proven(program)?;
-    copy_sources::expose(program)?;
-    cpu_features::narrow(program, &caches)?;
-    panic_messages::run(program)?;
-    report_checks::run(program);
-    unchecked::run(program);
-    float_flags::run(program);
-    inputs::run(program);
-    library_calls::run(program);
-    optimise::thread_jumps(program)?;
-    bounds::run(program)?;
-    unroll::choose(program);
-    program.dump("3-versioned")?;
-    program.verify()?;
-    optimise::fully(program)?;
-    exits::answer_all(program)?;
-    addresses::run(program);
-    contraction::fuse(program)?;
-    late_operands::run(program)?;
-    wide_copies::run(program);
-    strides::run(program)?;
-    widths::run(program);
-    bounds::unmark(program);
-    panic_paths::run(program);
-    intrinsics::run(program)?;
-    local_atomics::run(program)?;
-    program.dump("4-optimised")?;
-
-    // Check it, and make it ready for the loader.
-    linking::calls::check(program)?;
-    validate::run(program)?;
-    statics::check(program, &lifted_statics)?;
-    advice::run(program);
-    copy_sources::check(program)?;
-    shared::check_limit(program)?;
-    atomics::run(program)?;
-    sign_bits::run(program);
-    halves::run(program)?;
-    names::run(program)?;
-    function_pointers::run(program)?;
-    sites::run(program)?;
-    narrow_indices::run(&program.module);
-    globals::place_rest(program)?;
-    linking::standalone::run(program);
-    linking::finish(program);
-    program.verify()?;
-    program.dump("5-final")?;
-    linking::interface::describe(program, interface)?;
-    emit::run(program)
+    let statics = check::statics::read(&program, &found.statics)?;
+    let caches = lower::run(&mut program, build)?;
+    optimise::run(&mut program, build, &caches, &found.versions, warnings)?;
+    check::run(&program, build, &statics, warnings)?;
+    emit::run(&mut program, build, &found, interface, warnings)
 }

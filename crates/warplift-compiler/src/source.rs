@@ -1,9 +1,27 @@
 //! Whose code a place in the source is, and how to show it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::llvm::{Frame, Scope, Value};
-use crate::{Crate, Place, symbol};
+use crate::{Place, symbol};
+
+/// One crate of the program.
+#[derive(Clone, Debug)]
+pub struct Crate {
+    /// Its name as rustc knows it.
+    pub name: String,
+    /// Its package's version.
+    pub version: String,
+    /// The folder that rustc ran in, which its relative source paths start from.
+    pub directory: PathBuf,
+    /// Whether the user edits it: errors point into such crates where they can.
+    pub local: bool,
+    /// Whether it depends directly on Warplift, and so was written with a GPU in mind.
+    pub uses_warplift: bool,
+    /// Its unoptimised bitcode, a file for each codegen unit. The compiler caches an index beside
+    /// each file, so a rebuilt crate needs a fresh folder.
+    pub bitcode: Vec<PathBuf>,
+}
 
 /// Who wrote some code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -11,8 +11,9 @@ use super::library::Library;
 use crate::Diagnostic;
 use crate::data::{self, Data};
 use crate::diagnostic::Result;
-use crate::linking::{Export, signature::ValueType, standalone::Launches};
-use crate::program::{Kernel, Param};
+use crate::linking::signature::ValueType;
+use crate::llvm::{Layout, Value};
+use crate::program::{Export, Kernel, Launches, Param};
 
 /// All that a program's descriptors say.
 #[derive(Default)]
@@ -147,4 +148,10 @@ fn mismatch(version: u32) -> Diagnostic {
         descriptor::VERSION
     ))
     .help(format!("update {older}"))
+}
+
+/// The symbol that a global imports, if it is such a descriptor.
+pub fn imported(global: Value, layout: Layout) -> Option<String> {
+    (data::magic(global, layout)? == Magic::IMPORT).then_some(())?;
+    Data::at(global, layout)?.text(offset_of!(warplift_abi::linking::Import, name))
 }

@@ -4,19 +4,41 @@
 //! replaces. Each unit is then linked once, so a static that is local to it stays one static.
 
 mod descriptors;
+mod exports;
 mod library;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use descriptors::Descriptors;
+use exports::Demand;
 pub use library::Library;
 
 use crate::diagnostic::Result;
-use crate::llvm::{Block, Kind, Linkage, Machine, Module, Slot, Value};
-use crate::program::{ANONYMOUS, Found, PREBUILT};
+use crate::llvm::{Block, Kind, Layout, Linkage, Module, Slot, Value};
+use crate::options::Build;
+use crate::program::{ANONYMOUS, Kernel, PREBUILT, Program};
 use crate::source::Sources;
 use crate::target::Target;
-use crate::{Crate, Diagnostic, Toolchain, linking, passes, symbol};
+use crate::{Crate, Diagnostic, Place, symbol};
+
+/// Names the device library's functions that later passes may call.
+pub struct Helpers {
+    /// In a program that reaches the function of this path.
+    pub for_function: fn(&str) -> &'static [&'static str],
+    /// In place of this instruction.
+    pub for_instruction: fn(Value, Layout, &Target) -> Vec<String>,
+}
+
+/// What lifting finds besides the code.
+#[derive(Default)]
+pub struct Found {
+    /// The kernels that are marked for other targets, and where each is defined.
+    pub left_out: Vec<(Kernel, Option<Place>)>,
+    /// The unit of the host's bitcode that defines each writable static, but for the standard library's.
+    pub statics: HashMap<String, usize>,
+    /// The version of each crate, by the hash in its symbols.
+    pub versions: HashMap<String, String>,
+}
 
 /// A global of one unit.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -26,14 +48,16 @@ struct Item {
 }
 
 /// The kernels and all that they reach, unless the program has none.
-pub fn lift(
-    toolchain: &Toolchain,
-    crates: &[Crate],
-    target: &'static Target,
-    machine: &Machine,
-    mut demand: linking::Demand,
-) -> Result<Option<(Module, Found)>> {
-    let mut library = Library::new(toolchain, crates)?;
+pub fn run<'a>(
+    build: &Build,
+    crates: &'a [Crate],
+    helpers: Helpers,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<Option<(Program<'a>, Found)>> {
+    let target = build.choice.target;
+    let machine = (target.optimiser)(build.choice.processors[0])?;
+    let mut demand = Demand { files: &build.files, crates, all: build.is_standalone(), warnings };
+    let mut library = Library::new(build.toolchain, crates)?;
     let mut descriptors = Descriptors::find(&mut library, target.family)?;
     let kernels = std::mem::take(&mut descriptors.kernels);
     let exports = demand.choose(std::mem::take(&mut descriptors.exports))?;
@@ -42,7 +66,8 @@ pub fn lift(
     }
     let constants = std::mem::take(&mut descriptors.constants);
     let found = Found { versions: std::mem::take(&mut library.versions), ..Found::default() };
-    let mut walk = Walk { target, library, descriptors, found, seen: Seen::default() };
+    let program = Program::new(target, machine, Sources(crates));
+    let mut walk = Walk { program, helpers, library, descriptors, found, seen: Seen::default() };
     for (mut kernel, entry) in kernels {
         if kernel.targets & target.family == 0 {
             walk.library.units[entry.unit].open()?.materialise(entry.global);
@@ -51,24 +76,27 @@ pub fn lift(
             continue;
         }
         kernel.function = walk.visit(entry)?;
-        walk.found.kernels.push(kernel);
+        walk.program.kernels.push(kernel);
     }
     for (mut export, entry) in exports {
         export.function = walk.visit(entry)?;
-        walk.found.exports.push(export);
+        walk.program.exports.push(export);
     }
     for (key, storage) in constants {
         let name = walk.visit(storage)?;
-        walk.found.constants.insert(name, key);
+        walk.program.constants.insert(name, key);
     }
     while let Some(item) = walk.seen.pending.pop() {
         walk.read(item)?;
     }
-    walk.link(machine).map(Some)
+    let (program, found) = walk.link()?;
+    build.dump(&program.module, "1-lifted")?;
+    Ok(Some((program, found)))
 }
 
-struct Walk {
-    target: &'static Target,
+struct Walk<'a> {
+    program: Program<'a>,
+    helpers: Helpers,
     library: Library,
     descriptors: Descriptors,
     found: Found,
@@ -90,7 +118,7 @@ struct Seen {
     pending: Vec<Item>,
 }
 
-impl Walk {
+impl<'a> Walk<'a> {
     /// Lifts a global, or what it stands for, and gives the name that this will have.
     fn visit(&mut self, item: Item) -> Result<String> {
         if let Some(name) = self.seen.names.get(&item) {
@@ -110,9 +138,9 @@ impl Walk {
         self.seen.met.entry(item.unit).or_default().push(item.global);
         if let Some(writer) = writer {
             let writer = self.visit(writer)?;
-            self.found.message_writers.insert(name.clone(), writer);
+            self.program.message_writers.insert(name.clone(), writer);
         }
-        self.supply(passes::helpers_for_function(&path))?;
+        self.supply((self.helpers.for_function)(&path))?;
         Ok(name)
     }
 
@@ -177,7 +205,7 @@ impl Walk {
         for helper in helpers.iter().map(AsRef::as_ref) {
             if let Some(&item) = self.descriptors.substitutes.get(helper) {
                 let name = self.visit(item)?;
-                self.found.helpers.insert(helper.to_owned(), name);
+                self.program.helpers.insert(helper.to_owned(), name);
             }
         }
         Ok(())
@@ -190,7 +218,7 @@ impl Walk {
         if let Some(initialiser) = global.initialiser() {
             initialiser.for_each_global(&mut note);
             let layout = self.library.units[unit].open()?.layout();
-            self.supply(linking::calls::imported(global, layout).as_slice())?;
+            self.supply(descriptors::imported(global, layout).as_slice())?;
         } else {
             let module = self.library.units[unit].open()?;
             module.materialise(global);
@@ -201,10 +229,10 @@ impl Walk {
             for instruction in global.instructions() {
                 if live.contains(&instruction.block()) {
                     instruction.operands().for_each(|operand| operand.for_each_global(&mut note));
-                    self.supply(&passes::helpers_for_instruction(
+                    self.supply(&(self.helpers.for_instruction)(
                         instruction,
                         layout,
-                        self.target,
+                        self.program.target,
                     ))?;
                 } else {
                     let mut note = |global| _ = self.seen.unwinding.insert(Item { unit, global });
@@ -215,12 +243,11 @@ impl Walk {
         used.into_iter().try_for_each(|item| self.visit(item).map(drop))
     }
 
-    fn link(mut self, machine: &Machine) -> Result<(Module, Found)> {
+    fn link(mut self) -> Result<(Program<'a>, Found)> {
         for item in self.seen.unwinding.iter().filter(|item| !self.seen.names.contains_key(item)) {
             item.global.replace_uses(item.global.ty().poison());
         }
-        let lifted = Module::new("warplift");
-        machine.adopt(&lifted);
+        let Program { module: lifted, machine, .. } = &self.program;
         for (&index, met) in &self.seen.met {
             let unit = &mut self.library.units[index];
             let module = unit.module.take().expect("a unit is opened before its globals are met");
@@ -229,7 +256,7 @@ impl Walk {
             lifted.link(module).map_err(|why| Diagnostic::bug(format!("can't link: {why}")))?;
         }
         lifted.clear_assembly();
-        Ok((lifted, self.found))
+        Ok((self.program, self.found))
     }
 }
 

@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use super::LinkedFile;
 use super::ptx::{self, Item, Kind, Linkage, Unit};
 use super::signature::Prototype;
+use crate::Diagnostic;
 use crate::diagnostic::{Errors, Result};
-use crate::{Diagnostic, LinkedFile};
 
 /// What the driver gives to every module.
 pub const DRIVER_FUNCTIONS: [&str; 4] = ["malloc", "free", "vprintf", "__assertfail"];

@@ -16,22 +16,18 @@ macro_rules! launch_registers {
     };
 }
 
-mod amdgpu;
+pub mod amdgpu;
 mod choice;
-mod nvptx;
-mod nvptx_lines;
-mod nvptx_miscompiles;
-mod spirv;
+pub mod nvptx;
+pub mod spirv;
 
+use warplift_abi::arch;
 use warplift_abi::descriptor::{Bounds, OpKind};
-use warplift_abi::{arch, image};
 
 pub use choice::{Arch, Choice};
-pub use spirv::Llc;
 
 use crate::diagnostic::Result;
-use crate::llvm::{Machine, Module, Opcode, Type, Value};
-use crate::program::Program;
+use crate::llvm::{Machine, Opcode, Type, Value};
 
 /// Every target.
 pub const ALL: [&Target; 3] = [&nvptx::TARGET, &amdgpu::TARGET, &spirv::TARGET];
@@ -55,8 +51,7 @@ pub struct Target {
     pub entry_convention: u32,
     /// Tells the back end what an entry promises of its launches.
     pub state_bounds: fn(Value, &Bounds),
-    /// Makes the code of a copy of the program that has only one processor's kernels.
-    pub emit: fn(&Program, Job, &mut image::Module) -> Result,
+    pub back_end: BackEnd,
     /// Whether an intrinsic or an assembly template of the device library's is this target's own.
     pub has_operation: fn(OpKind, &str) -> bool,
     /// Whether its assembler makes a loop pay for the panics in it, unless their paths are shaped.
@@ -109,11 +104,11 @@ pub struct Target {
 
 type UpdateAssembly = fn(Value, u32) -> Option<(String, String)>;
 
-/// What a target makes one module of the image from.
-pub struct Job {
-    /// The entries are external, and so is each variable that the runtime may look for.
-    pub module: Module,
-    pub processor: &'static Processor,
+/// What makes a target's code. Only `emit` asks.
+pub enum BackEnd {
+    Ptx,
+    Amdgpu,
+    Spirv,
 }
 
 /// A target's numbers for its address spaces.

@@ -3,11 +3,10 @@
 use warplift_abi::descriptor::{Bounds, OpKind};
 use warplift_abi::{arch, image, target};
 
-use super::{Job, Processor, Register, Spaces, Target, nvptx_lines, nvptx_miscompiles};
+use super::{BackEnd, Processor, Register, Spaces, Target};
+use crate::Diagnostic;
 use crate::diagnostic::Result;
-use crate::llvm::{Linkage, Machine, Opcode, Ordering, Type, TypeKind, Update, Value};
-use crate::program::Program;
-use crate::{DebugInfo, Diagnostic};
+use crate::llvm::{Machine, Opcode, Ordering, Type, TypeKind, Update, Value};
 
 /// Each row gives the oldest PTX version with all that we emit for it, so that old drivers load
 /// the code. 7.1 is the first that can put a pointer at an odd offset in an initialiser. A second
@@ -35,7 +34,7 @@ pub const TARGET: Target = Target {
     optimiser: |processor| machine(processor, 0),
     entry_convention: 71,
     state_bounds,
-    emit,
+    back_end: BackEnd::Ptx,
     has_operation: |kind, text| {
         kind != OpKind::Intrinsic || super::is_intrinsic_of(TARGET.intrinsic_prefix, kind, text)
     },
@@ -88,7 +87,7 @@ pub const TARGET: Target = Target {
 };
 
 /// LLVM's description of a processor, with at least that version of PTX.
-fn machine(processor: &Processor, version: u32) -> Result<Machine> {
+pub fn machine(processor: &Processor, version: u32) -> Result<Machine> {
     let features = format!("+ptx{}", processor.version.max(version));
     Ok(Machine::new("nvptx64-nvidia-cuda", processor.name, &features).map_err(Diagnostic::bug)?)
 }
@@ -96,30 +95,6 @@ fn machine(processor: &Processor, version: u32) -> Result<Machine> {
 /// The oldest processor's machine, which suits the shared passes whatever they are compiling for.
 pub fn any_gpu(_: &Processor) -> Result<Machine> {
     machine(&TARGET.processors[0], 0)
-}
-
-fn emit(program: &Program, job: Job, out: &mut image::Module) -> Result {
-    let (module, debug_info) = (&job.module, program.options.debug_info);
-    let for_lines = if debug_info == DebugInfo::None { 0 } else { nvptx_lines::VERSION };
-    // Whatever needs a later version is inline assembly, so no kernel's code depends on another's.
-    let machine = machine(job.processor, for_lines)?;
-    // For each argument of each call of a local function, the back end would search all its uses.
-    module.definitions().for_each(|function| function.set_linkage(Linkage::External));
-    // It would move a local shared variable into its only user, whose code would then change when
-    // another kernel came to use it.
-    let shared = module.variables().filter(|it| it.address_space() == TARGET.spaces.shared);
-    shared.for_each(|variable| variable.set_linkage(Linkage::External));
-    nvptx_miscompiles::avoid_in_llvm(module);
-    let chains = (debug_info == DebugInfo::Lines).then(|| crate::lines::number(module));
-    let code = machine.emit_assembly(module).map_err(Diagnostic::bug)?;
-    let code = nvptx_miscompiles::avoid_in_ptxas(code);
-    out.code = match chains {
-        Some(chains) => nvptx_lines::spell(tidy(code), &chains),
-        // The tables name what tidying would rename.
-        None if debug_info == DebugInfo::Full => nvptx_lines::mend(code),
-        None => tidy(code),
-    };
-    Ok(())
 }
 
 fn state_bounds(entry: Value, bounds: &Bounds) {
@@ -207,34 +182,6 @@ fn half_assembly(opcode: Opcode) -> Option<(&'static str, &'static str)> {
     Some((text, "=h,h,h"))
 }
 
-/// LLVM numbers functions and calls through the whole module, in names that are local to each.
-/// Without the numbers, a kernel's text is the same whichever others come before it. Functions
-/// other than kernels are made local again, so that the driver keeps only the copies that it needs.
-fn tidy(code: Vec<u8>) -> Vec<u8> {
-    // Each is the text before a number, and what else its line has, so that it is no user's name.
-    const NUMBERED: [(&str, &str); 5] = [
-        ("$L__BB", ""),
-        ("__local_depot", ".local "),
-        ("__local_depot", "%SPL, "),
-        ("prototype_", " : .callprototype"),
-        ("), prototype_", "call"),
-    ];
-    let mut out = String::with_capacity(code.len());
-    for line in String::from_utf8_lossy(&code).lines() {
-        let line =
-            line.strip_prefix(".visible ").filter(|it| it.starts_with(".func")).unwrap_or(line);
-        let mut rest = line.split_once(" // callseq ").map_or(line, |(before, _)| before);
-        for (name, _) in NUMBERED.iter().filter(|(_, sign)| line.contains(sign)) {
-            while let Some((before, after)) = rest.split_once(name) {
-                out.extend([before, name]);
-                rest = after.trim_start_matches(|c: char| c.is_ascii_digit());
-            }
-        }
-        out.extend([rest, "\n"]);
-    }
-    out.into_bytes()
-}
-
 #[cfg(test)]
 mod tests {
     #[test]
@@ -247,17 +194,5 @@ mod tests {
         {
             assert!(!super::declares_names(text), "{text}");
         }
-    }
-
-    #[test]
-    fn numbers_go_and_users_names_stay() {
-        let tidy = |text: &str| String::from_utf8(super::tidy(text.into())).unwrap();
-        assert_eq!(tidy("$L__BB12_3, $L__BB12_4\n{ // callseq 7, 0"), "$L__BB_3, $L__BB_4\n{\n");
-        assert_eq!(tidy("call %rd1, (param0), prototype_9;"), "call %rd1, (param0), prototype_;\n");
-        assert_eq!(
-            tidy(".visible .func f()\n.visible .entry k()"),
-            ".func f()\n.visible .entry k()\n"
-        );
-        assert_eq!(tidy("call.uni prototype_9, ();"), "call.uni prototype_9, ();\n");
     }
 }

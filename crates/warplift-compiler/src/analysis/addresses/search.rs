@@ -1,0 +1,251 @@
+//! Follows a parameter's bytes through registers, memory and calls, to where they are used as addresses.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::ops::Range;
+
+use warplift_abi::image::{Address, Tag};
+
+use super::origins::Origins;
+use super::tags::Tags;
+use crate::analysis::graph::Graph;
+use crate::analysis::reach::is_indirect;
+use crate::llvm::{Kind, Layout, Value};
+use crate::target::Spaces;
+
+/// A value with more trails than this has its offset forgotten, as a loop could make ever new ones.
+const MOST_TRAILS: usize = 32;
+/// A trail that is this much longer than another of the same value has gone round memory that points
+/// to itself, as a list or a tree does. Going round again finds no new use.
+const LONGEST_DETOUR: usize = 2;
+/// Past this many pointers in a row, or this many steps, the bytes are taken to be addresses.
+const MOST_HOPS: usize = 8;
+const MOST_STEPS: usize = 200_000;
+
+#[derive(Clone, Copy)]
+pub struct Setting<'a> {
+    pub layout: Layout,
+    pub graph: &'a Graph,
+    pub entries: &'a [Value],
+    pub spaces: &'a Spaces,
+}
+
+/// How a value leads to some of the parameter's bytes.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Trail {
+    pub bytes: Range<i64>,
+    /// The pointers on the way, from the one nearest the bytes to the value itself. With none, the
+    /// value holds the bytes.
+    pub hops: Vec<Hop>,
+    /// The field that is meant, if the value is a struct.
+    pub field: Option<u32>,
+    /// With any of these, no thread gets here.
+    pub unless: Vec<Tag>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Hop {
+    /// The first hop's offset in the parameter, or another's from the slot that holds the hop before.
+    pub offset: Option<i64>,
+    /// Whether it was found backwards, so that the slot's own source has yet to be followed.
+    pub has_source: bool,
+}
+
+impl Trail {
+    /// That of a pointer to memory where `size` bytes with this trail lie.
+    pub fn stored(&self, size: i64, has_source: bool) -> Self {
+        let own = if self.hops.is_empty() { self.bytes.clone() } else { 0..8 };
+        let offset = (own.end - own.start == size && self.field.is_none()).then_some(own.start);
+        let hops = [&self.hops[..], &[Hop { offset, has_source }]].concat();
+        Self { hops, field: None, ..self.clone() }
+    }
+
+    /// The part of a pointer's trail that lies within `size` bytes of it, if a whole word does.
+    pub fn within(&self, size: Option<i64>) -> Option<Self> {
+        let own = if self.hops.len() == 1 { self.bytes.clone() } else { 0..8 };
+        let offset = self.hops.last()?.offset;
+        let start = offset.map_or(own.start, |offset| offset.max(own.start));
+        let end = offset
+            .zip(size)
+            .map_or(own.end, |(offset, size)| own.end.min(offset.saturating_add(size)));
+        let bytes = if self.hops.len() == 1 { start..end } else { self.bytes.clone() };
+        (end - start >= 8 && size.is_none_or(|size| size >= 8))
+            .then(|| Self { bytes, ..self.clone() })
+    }
+
+    /// That of `size` bytes that are loaded through a pointer with this trail.
+    pub fn loaded(&self, size: i64) -> Option<Self> {
+        let mut trail = self.within(Some(size))?;
+        trail.hops.pop();
+        Some(trail)
+    }
+
+    /// That of the pointer, moved on by some bytes.
+    pub fn moved(&self, by: Option<i64>) -> Self {
+        let mut trail = self.clone();
+        if let Some(hop) = trail.hops.last_mut() {
+            hop.offset = hop.offset.zip(by).map(|(offset, by)| offset.wrapping_add(by));
+        }
+        trail
+    }
+}
+
+/// Whether a value's users are followed, or the places that it may have come from.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Direction {
+    Forwards,
+    Backwards,
+}
+
+pub struct Search<'a> {
+    pub setting: Setting<'a>,
+    /// What the kernel reaches, unless the bytes have got to a static, where other kernels find them.
+    reach: Option<HashSet<Value>>,
+    pub reaches_static: bool,
+    tags: Tags,
+    pending: Vec<(Value, Direction, Trail)>,
+    seen: HashMap<(Value, Direction), HashSet<Trail>>,
+    shortest: HashMap<(Value, Direction, Range<i64>), usize>,
+    found: Vec<(Range<i64>, Vec<Tag>)>,
+}
+
+/// The words of an entry's parameter that may be used as addresses.
+pub fn run(setting: Setting, parameter: Value, size: u32, align: u32) -> Vec<Address> {
+    let reach = setting.graph.reach(parameter.owner()).into_iter().collect();
+    let mut search = Search::finished(setting, parameter, size, Some(reach));
+    if search.reaches_static {
+        search = Search::finished(setting, parameter, size, None);
+    }
+    let mut words = BTreeMap::<u32, Vec<Vec<Tag>>>::new();
+    for (bytes, unless) in search.found {
+        // A packed type can hold a pointer anywhere.
+        let step = align.min(8) as usize;
+        for offset in (0..=i64::from(size) - 8).step_by(step) {
+            if bytes.start <= offset && offset + 8 <= bytes.end {
+                words.entry(offset as u32).or_default().push(unless.clone());
+            }
+        }
+    }
+    let addresses = |(offset, mut uses): (u32, Vec<Vec<Tag>>)| {
+        uses.sort();
+        uses.dedup();
+        if uses[0].is_empty() {
+            uses.truncate(1);
+        }
+        uses.into_iter().map(move |unless| Address { offset, unless })
+    };
+    words.into_iter().flat_map(addresses).collect()
+}
+
+impl<'a> Search<'a> {
+    fn finished(
+        setting: Setting<'a>,
+        parameter: Value,
+        size: u32,
+        reach: Option<HashSet<Value>>,
+    ) -> Self {
+        let (pending, seen, shortest, found) = Default::default();
+        let tags = Tags::new(Origins { parameter, layout: setting.layout, reach: reach.clone() });
+        let mut search =
+            Self { setting, reach, reaches_static: false, tags, pending, seen, shortest, found };
+        let whole =
+            Trail { bytes: 0..size.into(), hops: Vec::new(), field: None, unless: Vec::new() };
+        search.forwards(parameter, whole.stored(size.into(), false));
+        for _ in 0..MOST_STEPS {
+            let Some((value, direction, trail)) = search.pending.pop() else { return search };
+            if direction == Direction::Backwards {
+                search.follow_source(value, trail);
+                continue;
+            }
+            for user in value.users() {
+                if user.kind() != Kind::Instruction || search.is_reached(user.function()) {
+                    let mut trail = trail.clone();
+                    let unless = search.tags.of_use(user, value);
+                    if !unless.is_empty() {
+                        trail.unless = unless;
+                    }
+                    search.follow_use(value, user, trail);
+                }
+            }
+        }
+        search.mark(&whole);
+        search
+    }
+
+    pub fn is_reached(&self, function: Value) -> bool {
+        self.reach.as_ref().is_none_or(|reach| reach.contains(&function))
+    }
+
+    /// Notes that a trail's bytes are used as an address, or that we have lost sight of them.
+    pub fn mark(&mut self, trail: &Trail) {
+        self.found.push((trail.bytes.clone(), trail.unless.clone()));
+    }
+
+    pub fn forwards(&mut self, value: Value, trail: Trail) {
+        self.add(value, Direction::Forwards, trail);
+    }
+
+    /// Gives a trail to every pointer to the memory that this one points to.
+    pub fn backwards(&mut self, pointer: Value, trail: Trail) {
+        self.add(pointer, Direction::Backwards, trail);
+    }
+
+    fn add(&mut self, value: Value, direction: Direction, mut trail: Trail) {
+        let key = (value, direction, trail.bytes.clone());
+        let shortest = self.shortest.entry(key).or_insert(trail.hops.len());
+        *shortest = trail.hops.len().min(*shortest);
+        if trail.hops.len() > *shortest + LONGEST_DETOUR {
+            return;
+        }
+        if trail.hops.len() > MOST_HOPS {
+            return self.mark(&trail);
+        }
+        let seen = self.seen.entry((value, direction)).or_default();
+        let is_moved = |other: &&Trail| other.moved(None) == trail.moved(None);
+        if seen.len() > MOST_TRAILS
+            && !seen.contains(&trail)
+            && seen.iter().filter(is_moved).count() > MOST_TRAILS
+        {
+            trail = trail.moved(None);
+        }
+        if seen.insert(trail.clone()) {
+            self.pending.push((value, direction, trail));
+        }
+    }
+
+    /// The functions with bodies that a call may call.
+    pub fn callees(&self, call: Value) -> Vec<Value> {
+        if !is_indirect(call) {
+            return call.defined_callee().into_iter().collect();
+        }
+        let mut all = self.globals();
+        all.retain(|&global| self.may_be_called_by(global, call));
+        all
+    }
+
+    /// The calls that may call a function.
+    pub fn callers(&self, function: Value) -> Vec<Value> {
+        let mut calls = function.calls();
+        if self.setting.graph.is_address_taken(function) {
+            let functions =
+                self.globals().into_iter().filter(|global| global.kind() == Kind::Function);
+            let indirect =
+                functions.flat_map(Value::instructions).filter(|&call| is_indirect(call));
+            calls.extend(indirect.filter(|call| call.call_type() == function.content_type()));
+        }
+        calls.retain(|call| self.is_reached(call.function()));
+        calls
+    }
+
+    fn may_be_called_by(&self, global: Value, call: Value) -> bool {
+        !global.is_declaration()
+            && global.content_type() == call.call_type()
+            && self.setting.graph.is_address_taken(global)
+    }
+
+    fn globals(&self) -> Vec<Value> {
+        match &self.reach {
+            Some(reach) => reach.iter().copied().collect(),
+            None => self.setting.graph.reach_all(self.setting.entries),
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! What must have been true for a thread to get to a block.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::analysis::flow::Flow;
+use crate::llvm::{Block, Kind, Opcode, Predicate, Value};
+
+/// Only this many of the nearest branches before a block are looked at.
+const MOST_BRANCHES: usize = 24;
+/// The most parts that one branch's condition is split into.
+const MOST_PARTS: usize = 16;
+
+/// A phi of more values than this is not taken apart.
+const MOST_CHOICES: usize = 3;
+
+/// A condition, and the answer that it gave or must give.
+pub type Outcome = (Value, bool);
+
+/// A comparison of integers or pointers that holds.
+#[derive(Clone, Copy)]
+pub struct Comparison {
+    pub predicate: Predicate,
+    pub sides: [Value; 2],
+}
+
+impl Comparison {
+    pub fn of((condition, answer): Outcome) -> Option<Self> {
+        (condition.opcode() == Opcode::ICmp).then(|| Self {
+            predicate: if answer { condition.predicate() } else { condition.predicate().negated() },
+            sides: [condition.operand(0), condition.operand(1)],
+        })
+    }
+
+    pub fn swapped(self) -> Self {
+        Self { predicate: self.predicate.swapped(), sides: [self.sides[1], self.sides[0]] }
+    }
+}
+
+/// Outcomes that all hold exactly when one does.
+pub fn parts(outcome: Outcome) -> Vec<Outcome> {
+    let (mut pending, mut parts) = (vec![outcome], Vec::new());
+    for _ in 0..2 * MOST_PARTS {
+        let Some((condition, answer)) = pending.pop() else { break };
+        let operand = |index| condition.operand(index);
+        let is = |index, answer: bool| operand(index).as_int() == Some(-i64::from(answer));
+        let both = |first, second| [(operand(second), answer), (operand(first), answer)];
+        match condition.opcode() {
+            _ if condition.kind() != Kind::Instruction => parts.push((condition, answer)),
+            Opcode::And if answer => pending.extend(both(0, 1)),
+            Opcode::Or if !answer => pending.extend(both(0, 1)),
+            Opcode::Select if answer && is(2, false) => pending.extend(both(0, 1)),
+            Opcode::Select if !answer && is(1, true) => pending.extend(both(0, 2)),
+            Opcode::Xor if is(1, true) => pending.push((operand(0), !answer)),
+            _ => parts.push((condition, answer)),
+        }
+    }
+    [parts, pending].concat()
+}
+
+/// A function's branches, as checks and as all others.
+pub struct Conditions {
+    doomed: HashSet<Block>,
+    /// The nearest branch other than a check that each block is on one side of, and that side.
+    nearest: HashMap<Block, (Block, bool)>,
+}
+
+impl Conditions {
+    pub fn new(flow: &Flow) -> Self {
+        let mut conditions = Self { doomed: flow.doomed(), nearest: HashMap::new() };
+        for &block in &flow.blocks {
+            let Some(dominator) = flow.dominator(block) else { continue };
+            let own = dominator.choice().filter(|_| flow.predecessors(block).len() == 1);
+            let own = own.filter(|_| conditions.check(dominator).is_none());
+            let own = own.map(|(_, targets)| (dominator, targets[0] == block));
+            let nearest = own.or_else(|| conditions.nearest.get(&dominator).copied());
+            conditions.nearest.extend(nearest.map(|it| (block, it)));
+        }
+        conditions
+    }
+
+    /// If a block ends in a check, the outcome with which the thread goes on.
+    pub fn check(&self, block: Block) -> Option<Outcome> {
+        let (condition, targets) = block.choice()?;
+        let [then, otherwise] = targets.map(|it| self.doomed.contains(&it));
+        (then != otherwise).then_some((condition, otherwise))
+    }
+
+    /// Each value that a select, or a phi that closes no loop, can give, and the outcomes that pick it.
+    pub fn choices(&self, flow: &Flow, value: Value) -> Option<Vec<(Value, Vec<Outcome>)>> {
+        match (value.kind(), value.opcode()) {
+            (Kind::Instruction, Opcode::Select) => {
+                let side =
+                    |(index, answer)| (value.operand(index), parts((value.operand(0), answer)));
+                Some([(1, true), (2, false)].map(side).into())
+            }
+            (_, Opcode::Phi) if value.operands().count() <= MOST_CHOICES => {
+                let (block, fork) = (value.block(), flow.dominator(value.block())?);
+                let side = |(picked, from): (Value, Block)| {
+                    (flow.position(from)? < flow.position(block)?).then_some(())?;
+                    let last = from.choice().filter(|it| it.1[0] != it.1[1]);
+                    let last =
+                        last.map(|(condition, targets)| parts((condition, targets[0] == block)));
+                    let before = self.before(from).take_while(|it| flow.dominates(fork, it.1));
+                    Some((
+                        picked,
+                        last.into_iter().flatten().chain(before.map(|it| it.0)).collect(),
+                    ))
+                };
+                value.incoming().into_iter().map(side).collect()
+            }
+            _ => None,
+        }
+    }
+
+    /// The outcomes that led to a block, nearest first, each with the block that tested it.
+    pub fn before(&self, block: Block) -> impl Iterator<Item = (Outcome, Block)> {
+        let previous = |block| self.nearest.get(&block).copied();
+        let branches = std::iter::successors(previous(block), move |it| previous(it.0));
+        branches.take(MOST_BRANCHES).flat_map(|(from, answer)| {
+            parts((from.terminator().operand(0), answer)).into_iter().map(move |it| (it, from))
+        })
+    }
+}

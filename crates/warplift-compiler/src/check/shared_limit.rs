@@ -1,0 +1,46 @@
+//! A driver refuses a kernel with more static shared memory than its processor has. This says so first.
+
+use crate::analysis::graph::Graph;
+use crate::analysis::needs;
+use crate::diagnostic::{Errors, Result};
+use crate::llvm::Value;
+use crate::program::Program;
+use crate::target::Processor;
+use crate::{Diagnostic, symbol};
+
+pub fn run(program: &Program, candidates: &[&'static Processor]) -> Result {
+    let (graph, layout) = (Graph::new(&program.module), program.module.layout());
+    let mut errors = Vec::new();
+    let kernels = program.kernels_and_entries();
+    for ((kernel, entry), processors) in kernels.zip(needs::processors(program, candidates)) {
+        let Some(limit) = processors.into_iter().map(program.target.shared_limit).min() else {
+            continue;
+        };
+        let mut arrays = graph.reach(entry);
+        arrays.retain(|it| {
+            it.address_space() == program.target.spaces.shared && !it.is_declaration()
+        });
+        arrays.sort_by_cached_key(|array| symbol::path(&array.name()));
+        let size = |array: &Value| layout.size(array.content_type());
+        let total = arrays
+            .iter()
+            .fold(0u64, |end, array| end.next_multiple_of(array.alignment().into()) + size(array));
+        if total > limit {
+            let largest = arrays.iter().copied().max_by_key(size);
+            let way = graph.search(&[entry]).into_iter().find(|edge| Some(edge.to) == largest);
+            let largest = way.and_then(|edge| edge.instruction);
+            let line =
+                |it: &Value| format!("\n  `{}`: {} bytes", symbol::path(&it.name()), size(it));
+            errors.push(
+                Diagnostic::error(format!(
+                    "kernel `{}` uses {total} bytes of static shared memory, and the limit is {limit}",
+                    kernel.name
+                ))
+                .at(largest.and_then(|it| program.sources.blame(it)), "the largest is used here")
+                .note(format!("it uses:{}", arrays.iter().map(line).collect::<String>()))
+                .help("dynamic shared memory (`DynamicSharedArray`) can be larger"),
+            );
+        }
+    }
+    Errors::check(errors)
+}

@@ -1,0 +1,161 @@
+//! The back end quietly emits a call of a function that is nowhere, and crashes on the host's
+//! assembly. This reports every such thing first, at the user's own call, with the way there.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+
+use crate::analysis::graph::{Edge, Graph};
+use crate::diagnostic::{Errors, Result};
+use crate::llvm::{Frame, Kind, Value};
+use crate::lower::operations::{DYNAMIC_SHARED, LACKING, SITE};
+use crate::program::Program;
+use crate::source::Author;
+use crate::target::{self, LATE};
+use crate::{Diagnostic, symbol};
+
+/// Something that the target can't do, and the way to it from some global.
+#[derive(Clone)]
+struct Obstacle {
+    /// What it is, should the user's code name it directly.
+    thing: String,
+    /// Why it can't run.
+    reason: String,
+    /// The outermost function on the way that is not the user's.
+    through: Option<String>,
+    /// Whether some other target can do it.
+    is_particular: bool,
+}
+
+pub fn run(program: &Program) -> Result {
+    let graph = Graph::new(&program.module);
+    let entries = program.roots();
+    let ways: HashMap<_, _> = graph.search(&entries).into_iter().map(|it| (it.to, it)).collect();
+
+    // Each obstacle spreads outwards, to what refers to it, until it meets the user's code.
+    let mut pending = VecDeque::new();
+    let uses = |global, obstacle: Obstacle| {
+        graph.to(global).iter().map(move |edge| (edge.from, edge.instruction, obstacle.clone()))
+    };
+    for global in program.module.globals() {
+        pending.extend(obstacle(program, global).into_iter().flat_map(|it| uses(global, it)));
+    }
+    for call in program.module.instructions() {
+        if call.callee().is_some_and(|it| it.kind() == Kind::Assembly)
+            && program.operation(call).is_none()
+        {
+            let reason = "has assembly for the host's processor".to_owned();
+            let obstacle =
+                Obstacle { thing: "`asm!`".into(), reason, through: None, is_particular: false };
+            pending.push_back((call.function(), Some(call), obstacle));
+        }
+    }
+    let (mut found, mut blocked) = (Vec::new(), HashSet::new());
+    while let Some((global, instruction, mut obstacle)) = pending.pop_front() {
+        let frames: Vec<_> = instruction.into_iter().flat_map(Value::frames).collect();
+        let by = |author| {
+            frames.iter().position(|it| it.line != 0 && program.sources.author(it.scope) == author)
+        };
+        let is_entry = entries.contains(&global);
+        let blamed = by(Author::User).or_else(|| by(Author::Dependency).filter(|_| is_entry));
+        if let Some(frame) = frames[..blamed.unwrap_or(frames.len())].last() {
+            obstacle.through = Some(symbol::path(&frame.scope.symbol()));
+        }
+        if blamed.is_some() || is_entry {
+            found.push((global, frames[blamed.unwrap_or(0)..].to_vec(), obstacle));
+        } else if blocked.insert(global) {
+            pending.extend(uses(global, obstacle));
+        }
+    }
+
+    // One error a line, for its first call. Dropping a file is no news to whoever opened one.
+    let drops = |it: &Obstacle| it.through.as_ref().is_some_and(|it| it.contains("drop_in_place"));
+    found.sort_by_key(|(_, frames, it)| (drops(it), frames.first().map(|frame| frame.column)));
+    let (mut lines, mut functions) = (HashSet::new(), HashSet::new());
+    found.retain(|(global, frames, obstacle)| {
+        let first_here = functions.insert(frames.first().map(|frame| frame.scope.symbol()));
+        let line = frames.first().map(|frame| (frame.scope.file(), frame.line));
+        (first_here || !drops(obstacle)) && lines.insert(line.ok_or(*global))
+    });
+    let errors =
+        found.iter().map(|(global, frames, it)| report(program, &ways, *global, frames, it));
+    Errors::check(errors.collect())
+}
+
+fn obstacle(program: &Program, global: Value) -> Option<Obstacle> {
+    let name = global.name();
+    let path = symbol::path(&name);
+    let lacked = |thing: String| {
+        let reason = format!("needs {thing}, which {} lacks", program.target.name());
+        Some(Obstacle { thing, reason, through: None, is_particular: true })
+    };
+    if let Some((operation, _)) =
+        name.strip_prefix(LACKING).and_then(|it| it.rsplit_once(symbol::SUFFIX))
+    {
+        return lacked(format!("`{operation}`"));
+    }
+    let reason = if global.is_thread_local() {
+        "uses thread-local storage".to_owned()
+    } else if !global.is_declaration()
+        || [SITE, DYNAMIC_SHARED].contains(&&*name)
+        || name.starts_with(LATE)
+        || crate::program::crosses(global)
+        || program.target.driver_functions.contains(&&*name)
+    {
+        return None;
+    } else if target::ALL.iter().any(|other| other.driver_functions.contains(&&*name)) {
+        return lacked("a heap".into());
+    } else if ["llvm.x86.", "llvm.aarch64."].iter().any(|prefix| name.starts_with(prefix)) {
+        format!("needs an instruction of the host's processor (`{name}`)")
+    } else if global.is_intrinsic() {
+        return None;
+    } else {
+        format!("needs `{path}`, which only the host has")
+    };
+    Some(Obstacle { thing: format!("`{path}`"), reason, through: None, is_particular: false })
+}
+
+/// The error for an obstacle at `frames`, innermost first, in a function that a kernel reaches.
+fn report(
+    program: &Program,
+    ways: &HashMap<Value, Edge>,
+    mut function: Value,
+    frames: &[Frame],
+    obstacle: &Obstacle,
+) -> Diagnostic {
+    let mut chain = frames.to_vec();
+    while let Some(edge) = ways.get(&function) {
+        chain.extend(edge.instruction.into_iter().flat_map(Value::frames));
+        function = edge.from;
+    }
+    let kernel = program.kernels.iter().find(|kernel| kernel.function == function.name());
+    chain.retain(|frame| kernel.is_none_or(|kernel| frame.scope.symbol() != kernel.symbol));
+    // The optimiser drops the place of an instruction that it merges or moves.
+    let known = chain.iter().find(|frame| frame.line != 0).copied().or(function.definition_frame());
+    let line = |frame: &Frame| {
+        let path = symbol::path(&frame.scope.symbol());
+        match program.sources.author(frame.scope) {
+            Author::User if frame.line != 0 => {
+                format!("\n  `{path}` at {}", program.sources.place(*frame))
+            }
+            _ => format!("\n  `{path}`"),
+        }
+    };
+    let thing =
+        obstacle.through.as_ref().map_or(obstacle.thing.clone(), |path| format!("`{path}`"));
+    let export = program.exports.iter().find(|export| export.function == function.name());
+    let other = export.map_or("a `#[constant]`".into(), |export| format!("`{}`", export.path()));
+    let who = kernel.map_or(other, |kernel| format!("kernel `{}`", kernel.name));
+    let (device, help) = match obstacle.is_particular {
+        true => (
+            program.target.name(),
+            "branch on `target()`, or keep the kernel to others, as in `#[kernel(target = \"nvptx\")]`",
+        ),
+        false => ("a GPU", "code that only the host should run can go under `if !on_device()`"),
+    };
+    Diagnostic::error(format!("{who} reaches {thing}, which can't run on {device}"))
+        .at(known.map(|frame| program.sources.place(frame)), format!("this {}", obstacle.reason))
+        .note(format!(
+            "the calls from the kernel:{}",
+            chain.iter().rev().map(line).collect::<String>()
+        ))
+        .help(help)
+}

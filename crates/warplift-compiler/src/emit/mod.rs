@@ -1,0 +1,89 @@
+//! Makes the checked program ready for a loader, and hands it to the target's back end.
+
+mod amdgpu;
+mod atomics;
+mod exports;
+mod function_pointers;
+mod globals;
+mod halves;
+mod hashes;
+pub mod interface;
+mod lines;
+mod modules;
+mod names;
+mod narrow_indices;
+mod ptx;
+mod sign_bits;
+mod sites;
+mod spirv;
+mod standalone;
+mod unique;
+
+use warplift_abi::image::{self, Relocation, Site, Static};
+
+pub use spirv::Llc;
+pub use unique::Names;
+
+use crate::diagnostic::Result;
+use crate::lift::Found;
+use crate::llvm::Module;
+use crate::options::Build;
+use crate::program::Program;
+use crate::target::Processor;
+use crate::{DebugInfo, Diagnostic};
+
+/// What the loader is told of the code.
+pub struct Tables {
+    pub statics: Vec<Static>,
+    pub sites: Vec<Site>,
+    pub relocations: Vec<Relocation>,
+}
+
+/// What a back end makes one module of the image from.
+pub struct Job<'a> {
+    pub program: &'a Program<'a>,
+    pub build: &'a Build<'a>,
+    /// A copy of the program's, with only this processor's kernels. The entries are external, and so
+    /// is each variable that the runtime may look for.
+    pub module: Module,
+    pub processor: &'static Processor,
+}
+
+pub fn run(
+    program: &mut Program,
+    build: &Build,
+    found: &Found,
+    interface: &mut interface::Interface,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<Vec<image::Module>> {
+    // These write assembly, which the checks would take for the host's.
+    atomics::run(program)?;
+    sign_bits::run(&program.module, program.target);
+    halves::run(program)?;
+
+    // The next two hash the final names.
+    let statics = names::run(program, found)?;
+    // cuda-gdb needs each function to be the one that its tables describe.
+    if !(program.target.links_cuda && build.options.debug_info == DebugInfo::Full) {
+        function_pointers::run(program, build.is_standalone() || !build.files.names().is_empty())?;
+    }
+    let sites = sites::run(program)?;
+    narrow_indices::run(&program.module);
+    // It orders the variables, so it follows their naming.
+    let relocations = globals::place(program);
+    if build.is_standalone() {
+        standalone::run(program, &relocations);
+    }
+    exports::finish(program);
+    program.verify()?;
+    build.dump(&program.module, "5-final")?;
+
+    let tables = Tables { statics, sites, relocations };
+    if build.options.standalone {
+        interface::describe(program, interface);
+    }
+    if build.is_standalone() && build.options.nvvm_ir {
+        interface.nvvm_ir = Some(ptx::nvvm::write(program, build.choice, &tables.statics)?);
+    }
+    modules::run(program, build, &found.left_out, &tables, warnings)
+}

@@ -1,0 +1,95 @@
+//! Writes chains of inlined calls as PTX's `.loc` directives, in the form that nvcc does.
+
+use std::collections::HashMap;
+use std::fmt::Write;
+use std::hash::Hash;
+
+use warplift_abi::observe::FUSIBLE;
+
+use crate::emit::lines::Line;
+
+/// The first version of PTX that has `inlined_at`.
+pub const VERSION: u32 = 72;
+
+/// Things in the order of their first mention.
+struct Numbered<T>(Vec<T>, HashMap<T, usize>);
+
+impl<T: Copy + Eq + Hash> Numbered<T> {
+    fn new() -> Self {
+        Self(Vec::new(), HashMap::new())
+    }
+
+    /// Its number, from 1.
+    fn of(&mut self, thing: T) -> usize {
+        *self.1.entry(thing).or_insert_with(|| {
+            self.0.push(thing);
+            self.0.len()
+        })
+    }
+}
+
+/// Replaces each `.loc` of a numbered line with one for each call in its chain.
+pub fn spell(code: Vec<u8>, chains: &[Vec<Line>]) -> Vec<u8> {
+    let (mut out, mut files, mut functions) = (String::new(), Numbered::new(), Numbered::new());
+    let mut stated: &[Line] = &[];
+    for text in String::from_utf8_lossy(&code).lines() {
+        let mut words = text.split_whitespace();
+        match words.next().unwrap_or_default() {
+            ".loc" => {
+                let number = words.nth(1).and_then(|it| it.parse::<usize>().ok()?.checked_sub(1));
+                let Some(chain) = number.and_then(|it| chains.get(it)) else { continue };
+                // A call must have been stated before what is inlined at it.
+                let known = chain.iter().zip(stated).take_while(|(a, b)| a == b).count();
+                for depth in known.min(chain.len() - 1)..chain.len() {
+                    let mut place = |it: &'_ Line, file| {
+                        format!("{} {} {}", files.of(file), it.line, it.column)
+                    };
+                    let _ = write!(out, "\t.loc\t{}", place(&chain[depth], &chain[depth].file));
+                    if let Some(caller) = chain[..depth].last() {
+                        let (name, at) =
+                            (functions.of(&chain[depth].function), place(caller, &caller.file));
+                        let _ =
+                            write!(out, ", function_name $L__info_string{name}, inlined_at {at}");
+                    }
+                    out.extend([if chain[depth].is_fusible { FUSIBLE } else { "" }, "\n"]);
+                }
+                stated = chain;
+            }
+            // What the back end adds for tables that it has not been asked to write.
+            ".file" | ".section" => {}
+            label if ["$L__func_", "$L__tmp"].iter().any(|it| label.starts_with(it)) => {}
+            _ => {
+                stated = if text == "}" { &[] } else { stated };
+                out.extend([text, "\n"]);
+            }
+        }
+    }
+    for (number, file) in (1..).zip(files.0) {
+        let _ =
+            writeln!(out, "\t.file\t{number} \"{}\"", quoted(file.as_os_str().as_encoded_bytes()));
+    }
+    out += "\t.section\t.debug_str\n\t{\n";
+    for (number, function) in (1..).zip(functions.0) {
+        let bytes: String = function.bytes().map(|byte| format!("{byte},")).collect();
+        let _ = writeln!(out, "$L__info_string{number}:\n.b8 {bytes}0");
+    }
+    (out + "\t}\n").into_bytes()
+}
+
+/// The back end writes a quote in a file's name as `\"`, where `ptxas` ends the string.
+pub fn mend(code: Vec<u8>) -> Vec<u8> {
+    let mend = |line: &str| match line.starts_with("\t.file") {
+        true => line.replace("\\\\", "\\134").replace("\\\"", "\\042"),
+        false => line.to_owned(),
+    };
+    String::from_utf8_lossy(&code).split_inclusive('\n').map(mend).collect::<String>().into_bytes()
+}
+
+/// The inside of a string, which in PTX is ASCII.
+fn quoted(text: &[u8]) -> String {
+    let escape = |&byte: &u8| match byte {
+        b' '..=b'~' if !b"\"\\".contains(&byte) => char::from(byte).to_string(),
+        _ => format!("\\{byte:03o}"),
+    };
+    text.iter().map(escape).collect()
+}

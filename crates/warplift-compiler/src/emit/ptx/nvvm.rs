@@ -1,0 +1,277 @@
+//! libNVVM reads the IR of LLVM 20, refuses atomic loads and stores, drops the scope of a
+//! compare-and-swap, and fuses what we left apart. This writes the program in a form that it keeps.
+
+use warplift_abi::image::Static;
+
+use crate::analysis::needs;
+use crate::diagnostic::Result;
+use crate::llvm::{Builder, Kind, Linkage, Opcode, Ordering, Slot, Type, TypeKind, Value};
+use crate::program::{Export, Kernel, Program, is_link, prune};
+use crate::target::Choice;
+
+/// The one that libNVVM accepts.
+const LAYOUT: &str = "e-p:64:64:64-p3:32:32:32-i1:8:8-i8:8:8-i16:16:16-i32:32:32-i64:64:64-\
+    i128:128:128-f32:32:32-f64:64:64-f128:128:128-v16:16:16-v32:32:32-v64:64:64-v128:128:128-\
+    n16:32:64-a:8:8";
+
+/// The attributes that stay. The rest only help an optimiser, and many are newer than its reader.
+const ATTRIBUTES: [&str; 11] = [
+    "align",
+    "byval",
+    "cold",
+    "convergent",
+    "noalias",
+    "noinline",
+    "noreturn",
+    "nounwind",
+    "readonly",
+    "signext",
+    "zeroext",
+];
+
+/// The intrinsics that LLVM has since renamed, and their older names.
+const RENAMED: [(&str, &str); 3] = [
+    ("llvm.nvvm.barrier.cta.sync.aligned.all", "llvm.nvvm.bar.sync"),
+    ("llvm.nvvm.ex2.approx.f32", "llvm.nvvm.ex2.approx.f"),
+    ("llvm.nvvm.ex2.approx.ftz.f32", "llvm.nvvm.ex2.approx.ftz.f"),
+];
+
+/// Those that it lacks, which all give 32 bits, and their instructions.
+const LACKED: [(&str, &str); 3] = [
+    ("llvm.nvvm.activemask", "activemask.b32 $0;"),
+    ("llvm.nvvm.read.ptx.sreg.dynamic_smem_size", "mov.u32 $0, %dynamic_smem_size;"),
+    ("llvm.nvvm.read.ptx.sreg.total_smem_size", "mov.u32 $0, %total_smem_size;"),
+];
+
+pub fn write(program: &Program, choice: &Choice, statics: &[Static]) -> Result<String> {
+    let module = program.module.clone();
+    module.strip_debug_info();
+    let kernels = program.kernels.iter().zip(needs::processors(program, &choice.processors));
+    let kernels: Vec<_> = kernels.filter(|(_, able)| !able.is_empty()).map(|(it, _)| it).collect();
+    let suits = |it: &&Export| choice.processors.iter().any(|one| it.suits(one));
+    let exports = program.exports.iter().filter(suits).flat_map(|it| &it.symbols);
+    let statics = statics.iter().filter(|it| it.writable).map(|it| &it.symbol);
+    let roots: Vec<_> =
+        kernels.iter().map(|it| &it.function).chain(exports).chain(statics).collect();
+    prune(&module, &program.machine, roots.iter().copied())?;
+    let mut used: Vec<_> = roots.into_iter().filter_map(|name| module.global(name)).collect();
+    for link in module.variables().filter(|&it| is_link(it)) {
+        // Each crate's LTOIR has one.
+        link.set_linkage(Linkage::Replaceable);
+        used.push(link);
+    }
+
+    for (name, text) in LACKED {
+        for call in module.global(name).map_or_else(Vec::new, Value::calls) {
+            let new = assemble(&Builder::before(call), text, "=r", call.ty(), &[]);
+            new.add_attribute(Slot::Function, "convergent");
+            call.replace_with(new);
+        }
+    }
+    let is_lifetime = |it: Value| it.name().starts_with("llvm.lifetime.");
+    for instruction in module.instructions().collect::<Vec<_>>() {
+        match instruction.callee() {
+            Some(callee) if is_lifetime(callee) => instruction.erase(),
+            Some(callee) => {
+                keep_attributes(instruction, instruction.args().len());
+                if callee.kind() == Kind::Assembly {
+                    widen_addresses(program, instruction);
+                }
+            }
+            None => _ = spell_out(program, instruction),
+        }
+    }
+    for function in module.functions().collect::<Vec<_>>() {
+        keep_attributes(function, function.params().len());
+        let has_no_tables = function.has_tag("no-jump-tables");
+        function.clear_tags();
+        if has_no_tables {
+            function.add_tag("no-jump-tables", "true");
+        }
+        if function.is_intrinsic() && function.users().is_empty() {
+            function.delete();
+        } else if let Some((_, old)) = RENAMED.iter().find(|(new, _)| *new == function.name()) {
+            function.set_name(old);
+        }
+    }
+
+    // The C API can't remove a module's flags, which clash with those of nvcc's modules.
+    let text = module.to_string();
+    let lines =
+        text.lines().filter(|it| !it.starts_with("!llvm.") && !it.starts_with("target data"));
+    let body: String = lines.flat_map(|line| [line, "\n"]).collect();
+    let pointer = |global: &Value| match (global.address_space(), global.name()) {
+        (0, name) => format!("ptr @\"{name}\""),
+        (space, name) => format!("ptr addrspacecast (ptr addrspace({space}) @\"{name}\" to ptr)"),
+    };
+    let (count, used) = (used.len(), Vec::from_iter(used.iter().map(pointer)).join(", "));
+    let first = body.lines().filter(|line| line.starts_with('!')).count();
+    let nodes = (first + 1..).zip(&kernels).map(|(at, it)| format!("!{at} = {}\n", annotation(it)));
+    let listed = Vec::from_iter((first + 1..).take(kernels.len()).map(|at| format!("!{at}")));
+    Ok(format!(
+        "target datalayout = \"{LAYOUT}\"\n{body}\n\
+         @llvm.used = appending global [{count} x ptr] [{used}], section \"llvm.metadata\"\n\
+         !nvvm.annotations = !{{{}}}\n!nvvmir.version = !{{!{first}}}\n\
+         !{first} = !{{i32 2, i32 0, i32 3, i32 2}}\n{}",
+        listed.join(", "),
+        nodes.collect::<String>()
+    ))
+}
+
+fn keep_attributes(function: Value, params: usize) {
+    let is_pure = function.number_attribute(Slot::Function, "memory") == Some(0);
+    for slot in [Slot::Function, Slot::Result].into_iter().chain((0..params).map(Slot::Param)) {
+        function.keep_attributes(slot, &ATTRIBUTES);
+    }
+    if is_pure {
+        function.mark_pure();
+    }
+}
+
+/// Says that it is a kernel, and what it promises of its launches.
+fn annotation(kernel: &Kernel) -> String {
+    let bounds = &kernel.bounds;
+    let most = if bounds.block == [0; 3] { bounds.max_threads } else { 0 };
+    let mut terms = format!("ptr @\"{}\", !\"kernel\", i32 1", kernel.function);
+    let mut add = |name: &str, number: u32| {
+        if number != 0 {
+            terms += &format!(", !\"{name}\", i32 {number}");
+        }
+    };
+    add("maxntidx", most);
+    add("minctasm", bounds.min_blocks);
+    for (index, axis) in ["x", "y", "z"].into_iter().enumerate() {
+        add(&format!("reqntid{axis}"), bounds.block[index]);
+        add(&format!("cluster_dim_{axis}"), bounds.cluster[index]);
+    }
+    format!("!{{{terms}}}")
+}
+
+/// A shared address has 32 bits there, and our assembly takes it in 64.
+fn widen_addresses(program: &Program, call: Value) {
+    let is_shared = |it: &Value| it.address_space() == program.target.spaces.shared;
+    let (callee, args) = (call.callee().expect("it is a call"), call.args());
+    if args.iter().any(is_shared) {
+        let builder = Builder::before(call);
+        let wide = |it| {
+            if is_shared(&it) { builder.cast(Opcode::PtrToInt, it, Type::int(64)) } else { it }
+        };
+        let args: Vec<_> = args.into_iter().map(wide).collect();
+        let new = assemble(
+            &builder,
+            &callee.assembly_text(),
+            &callee.assembly_constraints(),
+            call.ty(),
+            &args,
+        );
+        if call.is_convergent() {
+            new.add_attribute(Slot::Function, "convergent");
+        }
+        call.replace_with(new);
+    }
+}
+
+fn assemble(
+    builder: &Builder,
+    text: &str,
+    constraints: &str,
+    result: Type,
+    args: &[Value],
+) -> Value {
+    let signature = result.function(&Vec::from_iter(args.iter().map(|it| it.ty())));
+    builder.call_as(signature, signature.assembly(text, constraints, true), args)
+}
+
+/// Replaces an instruction that libNVVM would refuse or change.
+fn spell_out(program: &Program, instruction: Value) -> Option<()> {
+    let (opcode, builder) = (instruction.opcode(), || Builder::before(instruction));
+    if let (Opcode::FMul, TypeKind::Float(bits @ (32 | 64))) = (opcode, instruction.ty().kind()) {
+        let register = if bits == 32 { 'f' } else { 'd' };
+        let (text, registers) =
+            (format!("mul.rn.f{bits} $0, $1, $2;"), format!("={register},{register},{register}"));
+        let signature = instruction.ty().function(&[instruction.ty(); 2]);
+        let operands: Vec<_> = instruction.operands().collect();
+        let product =
+            builder().call_as(signature, signature.assembly(&text, &registers, false), &operands);
+        product.mark_pure();
+        instruction.replace_with(product);
+        return Some(());
+    }
+    if opcode != Opcode::Fence
+        && (opcode == Opcode::AtomicRmw || instruction.atomic_address().is_none())
+    {
+        return None;
+    }
+
+    let mut scopes = program.target.scopes.into_iter().zip(["cta", "gpu", "sys"]);
+    let (_, scope) = scopes.find(|(name, _)| instruction.has_scope(name)).unwrap_or(("", "sys"));
+    let ordering = match opcode {
+        Opcode::CmpXchg => match instruction.swap_orderings() {
+            [_, Ordering::SeqCst] => Ordering::SeqCst,
+            [Ordering::Relaxed, failure] => failure,
+            [success, _] => success,
+        },
+        _ => instruction.ordering(),
+    };
+    let fence =
+        if ordering == Ordering::SeqCst { format!("fence.sc.{scope}; ") } else { String::new() };
+    let builder = builder();
+    let run = |text: String, constraints: &str, result: Type, args: &[Value]| {
+        assemble(
+            &builder,
+            &(fence.clone() + &text),
+            &format!("{constraints}~{{memory}}"),
+            result,
+            args,
+        )
+    };
+    let Some(address) = instruction.atomic_address() else {
+        let text = if fence.is_empty() { format!("fence.acq_rel.{scope};") } else { String::new() };
+        run(text, "", Type::void(), &[]);
+        instruction.erase();
+        return Some(());
+    };
+    let address = builder.cast(Opcode::AddrSpaceCast, address, Type::pointer());
+    let ty = match opcode {
+        Opcode::Load => instruction.ty(),
+        _ => instruction.operands().nth(usize::from(opcode == Opcode::CmpXchg))?.ty(),
+    };
+    let bits = 8 * program.module.layout().size(ty);
+    let (register, held) = match (bits, ty.kind()) {
+        (8, _) => ('h', Type::int(16)),
+        (16, _) => ('h', ty),
+        (32, TypeKind::Float(_)) => ('f', ty),
+        (32, _) => ('r', ty),
+        (64, TypeKind::Float(_)) => ('d', ty),
+        _ => ('l', ty),
+    };
+    let order =
+        |strong: &'static str| if ordering == Ordering::Relaxed { "relaxed" } else { strong };
+    match opcode {
+        Opcode::Load => {
+            let text = format!("ld.{}.{scope}.b{bits} $0, [$1];", order("acquire"));
+            let loaded = run(text, &format!("={register},l,"), held, &[address]);
+            instruction.replace_with(builder.cast(Opcode::Trunc, loaded, ty));
+        }
+        Opcode::Store => {
+            let text = format!("st.{}.{scope}.b{bits} [$0], $1;", order("release"));
+            let value = builder.cast(Opcode::ZExt, instruction.operand(0), held);
+            run(text, &format!("l,{register},"), Type::void(), &[address, value]);
+            instruction.erase();
+        }
+        _ => {
+            let text = format!("atom.{}.{scope}.cas.b{bits} $0, [$1], $2, $3;", order("acq_rel"));
+            let [old, new] = [1, 2].map(|index| instruction.operand(index));
+            let found = run(
+                text,
+                &format!("={register},l,{register},{register},"),
+                ty,
+                &[address, old, new],
+            );
+            instruction.replace_with(
+                builder.aggregate(instruction.ty(), &[found, builder.equal(found, old)]),
+            );
+        }
+    }
+    Some(())
+}

@@ -1,0 +1,169 @@
+//! SPIR-V's functions can't see the launch's arguments. This finds the functions of one kernel, and
+//! says what each must be given.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use crate::analysis::graph::Graph;
+use crate::llvm::{Kind, Module, Value};
+use crate::lower::operations::DYNAMIC_SHARED;
+use crate::target::spirv::UNKNOWN_FUNCTION;
+
+pub const BARRIER: &str = "llvm.nvvm.barrier.cta.sync.aligned.all";
+pub const TRAP: &str = "llvm.trap";
+
+/// The registers that describe a launch, and OpenCL's function for each.
+pub const POSITIONS: [(&str, &str); 4] = [
+    ("tid", "get_local_id"),
+    ("ntid", "get_local_size"),
+    ("ctaid", "get_group_id"),
+    ("nctaid", "get_num_groups"),
+];
+
+/// The bytes at the start of shared memory that a kernel with a barrier keeps for itself.
+const ROLL_CALL_BYTES: u64 = 16;
+
+/// The greatest alignment that the driver is trusted with. More is made by rounding an address up.
+pub const TRUSTED_ALIGNMENT: u64 = 16;
+
+/// A word that the entry finds, and passes to each function that needs it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Given {
+    Segment,
+    Shared,
+    DynamicSharedBytes,
+    /// An index into [`POSITIONS`], and an axis.
+    Position(usize, usize),
+}
+
+impl Given {
+    /// The one that an intrinsic reads.
+    pub fn read_by(intrinsic: &str) -> Option<Self> {
+        let register = intrinsic.strip_prefix("llvm.nvvm.read.ptx.sreg.")?;
+        if register == "dynamic_smem_size" {
+            return Some(Self::DynamicSharedBytes);
+        }
+        let (name, axis) = register.split_once('.')?;
+        Some(Self::Position(POSITIONS.iter().position(|it| it.0 == name)?, "xyz".find(axis)?))
+    }
+}
+
+/// What a function and all that it calls do.
+#[derive(Clone, Default)]
+pub struct Needs {
+    pub given: BTreeSet<Given>,
+    /// Whether the thread can stop in it, for good.
+    pub stops: bool,
+    pub recurses: bool,
+}
+
+/// One kernel's functions and shared memory.
+pub struct Plan {
+    /// The entry is first.
+    pub functions: Vec<Value>,
+    pub needs: HashMap<Value, Needs>,
+    /// Each set of functions that call one another.
+    pub cycles: Vec<Vec<Value>>,
+    /// The offset of each shared variable.
+    pub shared: HashMap<Value, u64>,
+    /// The bytes before the dynamic shared memory.
+    pub shared_size: u64,
+    pub shared_align: u64,
+}
+
+impl Plan {
+    pub fn new(module: &Module, graph: &Graph, entry: Value, shared_space: u32) -> Self {
+        let reached = graph.reach(entry);
+        let mut plan = Self {
+            functions: vec![entry],
+            needs: HashMap::new(),
+            cycles: Vec::new(),
+            shared: HashMap::new(),
+            shared_size: 0,
+            shared_align: TRUSTED_ALIGNMENT,
+        };
+        let (mut callees, mut listed) = (HashMap::new(), HashSet::from([entry]));
+        while let Some(&function) = plan.functions.get(callees.len()) {
+            let called: Vec<_> =
+                function.instructions().filter_map(Value::defined_callee).collect();
+            plan.functions.extend(called.iter().filter(|&&it| listed.insert(it)));
+            callees.insert(function, called);
+        }
+        plan.find_needs(&callees, shared_space);
+        let waits = reached.iter().any(|it| it.name() == BARRIER);
+        plan.lay_out_shared(
+            module,
+            reached.into_iter().filter(|it| it.address_space() == shared_space),
+            waits,
+        );
+        plan
+    }
+
+    fn find_needs(&mut self, callees: &HashMap<Value, Vec<Value>>, shared_space: u32) {
+        let below = |function: &Value| {
+            let (mut found, mut pending) = (HashSet::new(), callees[function].clone());
+            while let Some(callee) = pending.pop() {
+                if found.insert(callee) {
+                    pending.extend(&callees[&callee]);
+                }
+            }
+            (*function, found)
+        };
+        let below: HashMap<_, _> = self.functions.iter().map(below).collect();
+        let recurses = |function: &Value| below[function].contains(function);
+        let own =
+            |function: &Value| (*function, own_needs(*function, recurses(function), shared_space));
+        let own: HashMap<_, _> = self.functions.iter().map(own).collect();
+        for function in &self.functions {
+            let mut needs = own[function].clone();
+            for callee in &below[function] {
+                needs.given.extend(&own[callee].given);
+                needs.stops |= own[callee].stops;
+            }
+            self.needs.insert(*function, needs);
+            let is_peer = |it: &Value| below[function].contains(it) && below[it].contains(function);
+            let cycle: Vec<_> = self.functions.iter().copied().filter(is_peer).collect();
+            if cycle.first() == Some(function) {
+                self.cycles.push(cycle);
+            }
+        }
+    }
+
+    fn lay_out_shared(
+        &mut self,
+        module: &Module,
+        arrays: impl Iterator<Item = Value>,
+        waits: bool,
+    ) {
+        let mut arrays: Vec<_> = arrays.collect();
+        arrays.sort_by_cached_key(|array| (array.name() == DYNAMIC_SHARED, array.name()));
+        self.shared_size = if waits { ROLL_CALL_BYTES } else { 0 };
+        for array in arrays {
+            let align = u64::from(array.alignment().max(1));
+            let offset = self.shared_size.next_multiple_of(align);
+            self.shared.insert(array, offset);
+            self.shared_size = offset + module.layout().size(array.content_type());
+            self.shared_align = self.shared_align.max(align);
+        }
+    }
+}
+
+fn own_needs(function: Value, recurses: bool, shared_space: u32) -> Needs {
+    let mut needs = Needs { recurses, stops: recurses, ..Needs::default() };
+    for operand in function.instructions().flat_map(Value::operands) {
+        operand.for_each_global(&mut |global| match global.kind() {
+            Kind::Variable if global.address_space() == shared_space => {
+                _ = needs.given.insert(Given::Shared)
+            }
+            Kind::Variable => _ = needs.given.insert(Given::Segment),
+            _ if global.is_declaration() => {
+                let name = global.name();
+                needs.stops |= [TRAP, UNKNOWN_FUNCTION].contains(&&*name);
+                needs.given.extend(Given::read_by(&name));
+            }
+            _ => {}
+        });
+    }
+    // The segment says where to report a fault.
+    needs.given.extend(needs.stops.then_some(Given::Segment));
+    needs
+}

@@ -1,0 +1,87 @@
+//! Chooses the `#[device]` functions that are compiled for other languages, and their symbols.
+
+use std::collections::HashMap;
+
+use crate::diagnostic::{Errors, Result};
+use crate::linking::{DRIVER_FUNCTIONS, Files, signature};
+use crate::program::Export;
+use crate::{Crate, Diagnostic};
+
+/// What decides which exports are compiled.
+pub struct Demand<'a> {
+    pub files: &'a Files<'a>,
+    pub crates: &'a [Crate],
+    /// Whether all that the user's crates offer are wanted, beside those that the files call.
+    pub all: bool,
+    pub warnings: &'a mut Vec<Diagnostic>,
+}
+
+impl Demand<'_> {
+    /// The exports that are wanted, with their symbols.
+    pub fn choose<T>(&mut self, mut offered: Vec<(Export, T)>) -> Result<Vec<(Export, T)>> {
+        offered.retain(|(it, _)| !it.types[0].rust.ends_with("::linking::Associated"));
+        offered.sort_by_cached_key(|(it, _)| it.path());
+        offered.dedup_by_key(|(it, _)| it.path());
+        let mut errors = Vec::new();
+        let all: Vec<_> = offered.iter().map(|(export, _)| export).collect();
+        let symbols: Vec<_> = all.iter().map(|it| self.symbols(it, &all, &mut errors)).collect();
+        let mut owners = HashMap::new();
+        for (export, symbol) in all
+            .iter()
+            .zip(&symbols)
+            .flat_map(|(it, own)| own.iter().map(move |symbol| (it, symbol)))
+        {
+            if let Some(other) = owners.insert(symbol, export) {
+                let (first, second) = (other.path(), export.path());
+                let message = format!("`{first}` and `{second}` would both be `{symbol}` in C++");
+                errors.push(Diagnostic::error(message).help("rename one of them"));
+            }
+        }
+        Errors::check(errors)?;
+        offered.iter_mut().zip(symbols).for_each(|((it, _), symbols)| it.symbols = symbols);
+        offered.retain(|(it, _)| !it.symbols.is_empty());
+        Ok(offered)
+    }
+
+    fn symbols(
+        &mut self,
+        own: &Export,
+        all: &[&Export],
+        errors: &mut Vec<Diagnostic>,
+    ) -> Vec<String> {
+        let (name, krate, path) = (&own.name, own.crate_name(), own.path());
+        let namesakes: Vec<_> = all.iter().filter(|it| it.name == *name).collect();
+        // CUDA's own headers have taken most short names, so ours declares this one.
+        let qualified = match namesakes.iter().filter(|it| it.crate_name() == krate).count() {
+            1 => format!("{krate}_device_{name}"),
+            _ => format!(
+                "{krate}_device{}",
+                path[krate.len()..].replace("r#", "").replace("::", "_")
+            ),
+        };
+        let requests = self.files.requests(name);
+        if let (Some(&request), [_, _, ..]) = (requests.first(), &namesakes[..]) {
+            let paths: Vec<_> = namesakes.iter().map(|it| format!("`{}`", it.path())).collect();
+            let (file, paths) = (self.files.file(request), paths.join(" or "));
+            let message = format!("`{file}` declares `{name}`, which could be {paths}");
+            errors.push(Diagnostic::error(message).help("rename one of them"));
+        }
+        let is_asked = |symbol: &String| !self.files.requests(symbol).is_empty();
+        let mut symbols = vec![qualified, name.clone()];
+        let is_offered = self.all && self.crates.iter().any(|it| it.local && it.name == krate);
+        let obstacle = match symbols[0].is_ascii() {
+            true => signature::agree(&own.types, None).err(),
+            false => Some("its name is not ASCII".into()),
+        };
+        if let Some(why) = obstacle.as_ref().filter(|_| is_offered) {
+            self.warnings.push(Diagnostic::warning(format!("`{path}` is not exported: {why}")));
+        }
+        let is_free = |symbol: &String| {
+            self.files.definition(symbol).is_none()
+                && (symbol != name || namesakes.len() == 1)
+                && !DRIVER_FUNCTIONS.contains(&&**symbol)
+        };
+        symbols.retain(|it| is_asked(it) || is_offered && obstacle.is_none() && is_free(it));
+        symbols
+    }
+}

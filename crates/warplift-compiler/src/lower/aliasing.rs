@@ -1,0 +1,65 @@
+//! rustc promises that nothing else touches what a `&mut` points to, or changes what a `&` does, so
+//! LLVM would carry a value across a barrier. This takes the promise back wherever another thread,
+//! or a cast, can break it. LLVM infers again whatever is true of the code itself.
+
+use std::collections::HashSet;
+
+use crate::analysis::graph::Graph;
+use crate::llvm::{Kind, Opcode, Ordering, Slot, Value};
+use crate::program::Program;
+
+const PROMISES: &[&str] = &["noalias", "readonly", "captures"];
+
+pub fn run(program: &Program) {
+    let synchronising = synchronising(program);
+    let entries: HashSet<_> = program.entries().into_iter().collect();
+    for function in program.module.definitions().filter(|it| !entries.contains(it)) {
+        for slot in (0..function.params().len()).map(Slot::Param) {
+            // cuda-oxide's programs write through a cast of a `&[T]`, with atomics and without.
+            if synchronising.contains(&function) || function.has_attribute(slot, "readonly") {
+                function.remove_attributes(slot, PROMISES);
+            }
+        }
+    }
+    // A call repeats its callee's promises. Those of an operation are ours.
+    let is_function = |callee: Value| !callee.is_intrinsic() && callee.kind() != Kind::Assembly;
+    let is_call = |it: &Value| it.callee().is_some_and(is_function);
+    for call in program.module.instructions().filter(is_call) {
+        for (index, _) in call.args().iter().enumerate().filter(|(_, arg)| arg.ty().is_pointer()) {
+            call.remove_attributes(Slot::Param(index), PROMISES);
+        }
+    }
+}
+
+/// The functions in which a thread can see what another did.
+fn synchronising(program: &Program) -> HashSet<Value> {
+    let graph = Graph::new(&program.module);
+    let itself = |function: &Value| function.instructions().any(|it| synchronises(program, it));
+    let mut pending: Vec<_> = program.module.definitions().filter(itself).collect();
+    let mut found: HashSet<_> = pending.iter().copied().collect();
+    while let Some(function) = pending.pop() {
+        // A panic's report takes a lock, but nothing of the kernel's runs after it.
+        let calls = graph.to(function).iter().filter_map(|edge| edge.instruction);
+        let callers = calls.filter(|&call| !program.is_panic(call)).map(Value::function);
+        pending.extend(callers.filter(|&caller| found.insert(caller)));
+    }
+    found
+}
+
+fn synchronises(program: &Program, instruction: Value) -> bool {
+    match instruction.opcode() {
+        Opcode::Fence | Opcode::CmpXchg | Opcode::AtomicRmw => true,
+        Opcode::Load | Opcode::Store => {
+            instruction.is_volatile() || instruction.ordering() != Ordering::NotAtomic
+        }
+        _ => instruction.callee().is_some_and(|callee| match callee.kind() {
+            Kind::Function => {
+                crate::program::crosses(callee)
+                    || callee.name().starts_with(program.target.intrinsic_prefix)
+                        && !callee.has_attribute(Slot::Function, "speculatable")
+            }
+            // Assembly that is not pure, or a call through a pointer.
+            _ => instruction.has_attribute(Slot::Function, "convergent"),
+        }),
+    }
+}

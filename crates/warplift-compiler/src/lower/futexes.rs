@@ -1,0 +1,19 @@
+//! `std`'s locks sleep through a system call, which a GPU lacks. This makes each such call return at
+//! once. A futex may always wake for no reason, so the locks spin, and keep their meaning.
+
+use crate::llvm::Module;
+use crate::source::Sources;
+
+/// The call's number on the host, which is where the compiler runs.
+const FUTEX: i64 = if cfg!(target_arch = "aarch64") { 98 } else { 202 };
+
+pub fn run(module: &Module, sources: Sources) {
+    let Some(syscall) = module.global("syscall") else { return };
+    for call in syscall.calls() {
+        let is_futex = call.args().first().and_then(|number| number.as_int()) == Some(FUTEX);
+        // Other code may use the operations that do more than wait and wake.
+        if is_futex && sources.is_library(call.function()) {
+            call.replace_with(call.ty().zero());
+        }
+    }
+}

@@ -1,0 +1,42 @@
+//! Turns the host's IR into the device's.
+
+pub mod aliasing;
+mod black_box;
+pub mod calls;
+pub mod constants;
+mod cpu_features;
+mod entries;
+mod futexes;
+pub mod operations;
+mod retarget;
+mod shared;
+pub mod x86;
+
+use crate::diagnostic::Result;
+use crate::options::Build;
+use crate::program::Program;
+
+/// Gives the names of the statics that may be caches of the processor's features.
+pub fn run(program: &mut Program, build: &Build) -> Result<Vec<String>> {
+    // First, since it makes every function `convergent` before LLVM can copy a barrier.
+    retarget::run(program)?;
+
+    calls::build(program, &build.files)?;
+    operations::expand(program)?;
+    futexes::run(&program.module, program.sources);
+    // Whatever assembly these two leave, and is no operation, is the host's and is emulated.
+    black_box::run(program);
+    x86::run(program);
+    let caches = cpu_features::fill(program);
+
+    // These need the operations: a kernel aligns the dynamic shared memory that they declare.
+    entries::build(program)?;
+    shared::place(program)?;
+    constants::place(program)?;
+    // It must see every barrier, and come before any of LLVM's passes that read the promises.
+    aliasing::run(program);
+
+    program.verify()?;
+    build.dump(&program.module, "2-lowered")?;
+    Ok(caches)
+}

@@ -1,0 +1,66 @@
+//! An atomic access to a thread's own stack faults on a GPU. No other thread can see that memory, so
+//! this uses plain accesses there, and tests the address where it can't tell.
+
+use crate::analysis::origin::{Origin, origin};
+use crate::diagnostic::Result;
+use crate::llvm::{Builder, Opcode, Slot, Type, Value};
+use crate::program::Program;
+
+pub fn run(program: &Program) -> Result {
+    let (entries, mut calls) = (program.entries(), Vec::new());
+    for function in program.module.definitions().collect::<Vec<_>>() {
+        let is_entry = entries.contains(&function);
+        let has_stack =
+            !is_entry || function.instructions().any(|it| it.opcode() == Opcode::Alloca);
+        for access in function.instructions() {
+            let Some(address) = access.atomic_address() else { continue };
+            let stand_in = match origin(program, address, is_entry) {
+                Origin::Local => plain(program, access)?,
+                Origin::Unknown if has_stack => either(program, access)?,
+                _ => continue,
+            };
+            let operands: Vec<_> = access.operands().collect();
+            let call = Builder::before(access).call(stand_in, &operands);
+            access.replace_with(call);
+            calls.push(call);
+        }
+    }
+    if program.inline(&calls)? { program.prune() } else { Ok(()) }
+}
+
+/// A function with no body yet, which takes an access's operands and gives its result.
+fn declare(program: &Program, access: Value) -> Value {
+    let types: Vec<_> = access.operands().map(Value::ty).collect();
+    program.module.add_function("warplift.atomic", access.ty().function(&types))
+}
+
+/// A function that does the same with ordinary loads and stores.
+fn plain(program: &Program, access: Value) -> Result<Value> {
+    let function = declare(program, access);
+    let builder = Builder::at_end(function.add_block());
+    builder.finish(builder.copy(access, &function.params()));
+    program.run_on(function, "lower-atomic")?;
+    Ok(function)
+}
+
+/// A function that chooses between the two by the address.
+fn either(program: &Program, access: Value) -> Result<Value> {
+    let (function, plain) = (declare(program, access), plain(program, access)?);
+    let ([start, local, other], params) =
+        ([(); 3].map(|()| function.add_block()), function.params());
+
+    let builder = Builder::at_end(other);
+    let atomic = builder.copy(access, &params);
+    builder.finish(atomic);
+
+    let builder = Builder::at_end(local);
+    let call = builder.call(plain, &params);
+    call.add_attribute(Slot::Function, "alwaysinline");
+    builder.finish(call);
+
+    let signature = Type::int(1).function(&[Type::pointer()]);
+    let is_local = program.module.declare(program.target.is_local, signature);
+    let builder = Builder::at_end(start);
+    builder.branch(builder.call(is_local, atomic.atomic_address().as_slice()), local, other);
+    Ok(function)
+}

@@ -1,0 +1,91 @@
+//! Optimises the program, with LLVM's passes in rounds and ours between them.
+
+pub mod bounds;
+pub mod contraction;
+mod exits;
+mod feature_caches;
+mod float_flags;
+mod inputs;
+pub mod intrinsics;
+mod late_operands;
+pub mod library_calls;
+mod local_atomics;
+pub mod order;
+pub mod panic_messages;
+mod panic_paths;
+mod report_checks;
+mod rounds;
+mod strides;
+pub mod tensor_maps;
+mod unchecked;
+mod unroll;
+mod wide_copies;
+mod widths;
+
+pub use rounds::LLVM_OPTIONS;
+
+use crate::analysis::addresses;
+use crate::diagnostic::Result;
+use crate::options::Build;
+use crate::program::Program;
+use crate::{DebugInfo, Diagnostic};
+
+/// `caches` are the statics that may hold the processor's features.
+pub fn run(
+    program: &mut Program,
+    build: &Build,
+    caches: &[String],
+    versions: &order::Versions,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result {
+    let options = build.options;
+    // First, since LLVM's choices follow the order of the functions.
+    order::run(program, versions);
+    rounds::flatten(program)?;
+
+    // These read requests that hold for one function or loop of the source, so they precede inlining.
+    let unrolled = unroll::run(program);
+    let requests = contraction::allow(program, options.contract);
+    rounds::inline(program)?;
+    build.dump(&program.module, "3-inlined")?;
+
+    // These need a kernel and its callees in one body. The first four inline or delete more code.
+    exits::answer_proven(program)?;
+    tensor_maps::expose(program)?;
+    feature_caches::run(program, caches)?;
+    panic_messages::run(program)?;
+    report_checks::run(program);
+    unchecked::run(program, options.unchecked_indexing);
+    float_flags::run(&program.module);
+    // It must not see a panic's message, which would seem to keep the pointer.
+    inputs::run(program);
+    // The last pass to call a helper, but for `intrinsics`. The next one drops the rest.
+    library_calls::run(program);
+    rounds::thread_jumps(program)?;
+
+    // These need each loop's test where the source has it, before LLVM rotates and unrolls.
+    bounds::run(program)?;
+    unroll::choose(program);
+    build.dump(&program.module, "3-versioned")?;
+    program.verify()?;
+    warnings.extend(rounds::fully(program, &unrolled)?);
+
+    // These need unrolled loops, and values in registers.
+    exits::answer_all(program)?;
+    addresses::run(program);
+    let labels = options.contract && options.debug_info == DebugInfo::Lines;
+    contraction::fuse(program, &requests, labels)?;
+    // No pass that hoists or speculates arithmetic may follow. `TIDY` does neither.
+    late_operands::run(program)?;
+
+    // These shape the code for the back end, and LLVM's own pipeline would undo them.
+    wide_copies::run(&program.module, program.target);
+    strides::run(program)?;
+    widths::run(program);
+    // The last two read the marks.
+    bounds::unmark(&program.module);
+    panic_paths::run(program);
+    intrinsics::run(program)?;
+    local_atomics::run(program)?;
+    build.dump(&program.module, "4-optimised")
+}

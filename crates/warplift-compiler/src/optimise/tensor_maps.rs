@@ -1,0 +1,64 @@
+//! A bulk copy can read its tensor map from a kernel's parameter, but not from a copy of it on the
+//! stack, which LLVM keeps whenever the address goes to a call. This inlines such calls.
+
+use std::collections::HashSet;
+
+use warplift_abi::descriptor::ParamKind;
+use warplift_abi::tma::TmaDescriptor;
+
+use crate::analysis::graph::Graph;
+use crate::diagnostic::Result;
+use crate::llvm::{Kind, Opcode, Slot, Value};
+use crate::program::{Param, Program};
+
+const MAP_ALIGNMENT: u32 = align_of::<TmaDescriptor>() as u32;
+/// How deep calls are inlined, which ends a recursion.
+const DEEPEST: usize = 8;
+
+pub fn expose(program: &Program) -> Result {
+    let may_hold_map = |it: &Param| it.kind == ParamKind::Bytes && it.align >= MAP_ALIGNMENT;
+    let kernels = program.kernels.iter().filter(|it| it.passed().any(may_hold_map));
+    let names: Vec<_> = kernels.map(|kernel| &kernel.function).collect();
+    for _ in 0..if names.is_empty() { 0 } else { DEEPEST } {
+        let graph = Graph::new(&program.module);
+        let copies = |it: &Value| it.instructions().any(|call| sources(call).next().is_some());
+        let copying: HashSet<_> = program.module.definitions().filter(copies).collect();
+        let leads_to_copy = |it| graph.reach(it).iter().any(|it| copying.contains(it));
+        let is_map = |it: Value| local(it).is_some_and(|it| it.alignment() >= MAP_ALIGNMENT);
+        let is_in_the_way = |call: &Value| {
+            call.defined_callee().is_some_and(|callee| {
+                !program.is_panic(*call)
+                    && (call.args().into_iter().any(is_map) || leads_to_copy(callee))
+            })
+        };
+        let entries = names.iter().map(|name| program.named(name)).filter(|&it| leads_to_copy(it));
+        let calls: Vec<_> = entries.flat_map(Value::instructions).filter(is_in_the_way).collect();
+        if !program.inline(&calls)? {
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// The pointers that an operation only reads through.
+pub fn sources(call: Value) -> impl Iterator<Item = Value> {
+    let is_operation = call.callee().is_some_and(|callee| callee.kind() == Kind::Assembly);
+    let args = if is_operation { call.args() } else { Vec::new() }.into_iter().enumerate();
+    args.filter(move |&(at, _)| call.has_attribute(Slot::Param(at), "readonly")).map(|it| it.1)
+}
+
+/// A variable on the stack that a pointer plainly may lead into.
+pub fn local(pointer: Value) -> Option<Value> {
+    let (mut seen, mut pending) = (HashSet::new(), vec![pointer]);
+    while let Some(value) = pending.pop() {
+        match value.opcode() {
+            Opcode::Alloca => return Some(value),
+            Opcode::GetElementPtr | Opcode::Select | Opcode::Phi => {
+                pending
+                    .extend(value.operands().filter(|&it| it.ty().is_pointer() && seen.insert(it)));
+            }
+            _ => {}
+        }
+    }
+    None
+}

@@ -1,0 +1,168 @@
+//! `usize` is two registers, so a comparison of indices takes two instructions, and a product or a
+//! quotient takes many. This does each in 32 bits wherever its operands are known to fit. `ptxas`
+//! then drops the upper halves that nothing reads.
+
+use std::collections::HashMap;
+
+use super::bounds::{MARK, POSITIVE_MARK, SMALL};
+use crate::analysis::conditions::{Comparison, parts};
+use crate::analysis::flow::Flow;
+use crate::llvm::{Block, Builder, Kind, Opcode, Predicate, Relation, Type, Value};
+use crate::program::{Operation, Program};
+use crate::target::Target;
+
+const NARROW: u64 = u32::MAX as u64;
+/// Only this many of the latest branches on one value are looked at.
+const MOST_BRANCHES: usize = 8;
+
+pub fn run(program: &mut Program) {
+    for (text, _) in [false, true].into_iter().filter_map(program.target.wide_product_assembly) {
+        program.operations.insert(text.into(), Operation::default());
+    }
+    for function in program.module.definitions() {
+        let flow = &Flow::new(function);
+        let mut limits = Limits { program, flow, own: HashMap::new(), tested: HashMap::new() };
+        let mut narrow = Vec::new();
+        for &block in &flow.blocks {
+            for instruction in block.instructions() {
+                limits.own.extend(limits.of_result(instruction).map(|most| (instruction, most)));
+                narrow.extend(limits.fits(instruction).then_some(instruction));
+            }
+            limits.note_branch(block);
+        }
+        narrow.into_iter().for_each(|instruction| rewrite(program.target, instruction));
+    }
+}
+
+/// The 64-bit product of two 32-bit numbers.
+pub fn wide_product(
+    target: &Target,
+    builder: &Builder,
+    factors: [Value; 2],
+    signed: bool,
+) -> Value {
+    let Some((text, constraints)) = (target.wide_product_assembly)(signed) else {
+        let [left, right] = factors.map(|factor| builder.resize(factor, 64, signed));
+        return builder.binary(Opcode::Mul, left, right);
+    };
+    let signature = Type::int(64).function(&[Type::int(32); 2]);
+    let call = builder.call_as(signature, signature.assembly(text, constraints, false), &factors);
+    call.mark_pure();
+    call
+}
+
+fn is_positive(value: Value) -> bool {
+    let value = if value.opcode() == Opcode::ZExt { value.operand(0) } else { value };
+    value.callee_name().is_some_and(|name| name == POSITIVE_MARK)
+}
+
+fn rewrite(target: &Target, instruction: Value) {
+    let builder = Builder::before(instruction);
+    let [left, right] = [0, 1].map(|it| builder.resize(instruction.operand(it), 32, false));
+    instruction.replace_with(match instruction.opcode() {
+        Opcode::ICmp => {
+            builder.compare(left, Predicate { signed: false, ..instruction.predicate() }, right)
+        }
+        Opcode::Mul => wide_product(target, &builder, [left, right], false),
+        opcode => builder.resize(builder.binary(opcode, left, right), 64, false),
+    });
+}
+
+/// The most that each integer can be, read as unsigned.
+struct Limits<'a> {
+    program: &'a Program<'a>,
+    flow: &'a Flow,
+    own: HashMap<Value, u64>,
+    /// What holds in all that a block dominates.
+    tested: HashMap<Value, Vec<(Block, u64)>>,
+}
+
+impl Limits<'_> {
+    fn most(&self, value: Value, at: Block) -> u64 {
+        let all = u64::MAX >> (64 - value.bits().unwrap_or(64).min(64));
+        if let Some(number) = value.as_int() {
+            return number as u64 & all;
+        }
+        let tested =
+            self.tested.get(&value).into_iter().flat_map(|it| it.iter().rev().take(MOST_BRANCHES));
+        let tested = tested.filter(|it| self.flow.dominates(it.0, at)).map(|it| it.1);
+        tested.chain(self.own.get(&value).copied()).fold(all, u64::min)
+    }
+
+    fn fits(&self, instruction: Value) -> bool {
+        let most = |index| self.most(instruction.operand(index), instruction.block());
+        let limit = match instruction.opcode() {
+            Opcode::ICmp | Opcode::UDiv | Opcode::URem => NARROW,
+            // The back end has better ways with a constant, and strides depend on seeing it.
+            Opcode::Mul if instruction.operand(1).kind() != Kind::Integer => NARROW,
+            Opcode::LShr => 31,
+            _ => return false,
+        };
+        instruction.operand(0).bits() == Some(64) && most(0) <= NARROW && most(1) <= limit
+    }
+
+    fn of_result(&self, instruction: Value) -> Option<u64> {
+        let bits = instruction.bits().filter(|&bits| bits <= 64)?;
+        let most = |index| self.most(instruction.operand(index), instruction.block());
+        let constant = || instruction.operand(1).as_int().and_then(|it| u32::try_from(it).ok());
+        let is_narrow = |index| instruction.operand(index).bits().is_some_and(|bits| bits <= 64);
+        let most = match instruction.opcode() {
+            Opcode::ZExt if instruction.extends_non_negative() => {
+                most(0).min((1 << (instruction.operand(0).bits()? - 1)) - 1)
+            }
+            Opcode::ZExt | Opcode::Trunc if is_narrow(0) => most(0),
+            Opcode::Add
+                if instruction.operand(1).as_int() == Some(-1)
+                    && is_positive(instruction.operand(0)) =>
+            {
+                most(0)
+            }
+            Opcode::Add => most(0).checked_add(most(1))?,
+            Opcode::Sub if instruction.never_wraps(false) => most(0),
+            Opcode::Mul => most(0).checked_mul(most(1))?,
+            Opcode::Shl => most(0).checked_mul(1u64.checked_shl(constant()?)?)?,
+            Opcode::LShr => most(0).checked_shr(constant().unwrap_or(0))?,
+            Opcode::UDiv => most(0).checked_div(constant().unwrap_or(1).into())?,
+            Opcode::And | Opcode::URem => most(0).min(most(1)),
+            Opcode::Or | Opcode::Xor => {
+                most(0).max(most(1)).checked_add(1)?.checked_next_power_of_two()? - 1
+            }
+            Opcode::Select => most(1).max(most(2)),
+            // A value from a later block has no limit yet.
+            Opcode::Phi => {
+                instruction.incoming().into_iter().map(|(it, from)| self.most(it, from)).max()?
+            }
+            Opcode::Call => match instruction.callee_name()? {
+                name if name.starts_with(MARK) => SMALL as u64 - 1,
+                name if name.starts_with("llvm.umin.") => most(0).min(most(1)),
+                name if name.starts_with("llvm.umax.") => most(0).max(most(1)),
+                name if name.starts_with("llvm.usub.sat.") => most(0),
+                name => self.program.target.launch_register(&name)?.most.into(),
+            },
+            _ => return None,
+        };
+        (bits == 64 || most >> bits == 0).then_some(most)
+    }
+
+    fn note_branch(&mut self, block: Block) {
+        let Some((condition, targets)) = block.choice() else { return };
+        for (target, answer) in targets.into_iter().zip([true, false]) {
+            if self.flow.predecessors(target).len() != 1 {
+                continue;
+            }
+            let comparisons = parts((condition, answer)).into_iter().filter_map(Comparison::of);
+            for Comparison { predicate, sides: [low, high] } in
+                comparisons.flat_map(|it| [it, it.swapped()])
+            {
+                let gap = match predicate.relation {
+                    _ if predicate.signed || low.bits().is_none_or(|bits| bits > 64) => continue,
+                    Relation::Less => 1,
+                    Relation::AtMost => 0,
+                    _ => continue,
+                };
+                let most = self.most(high, block).saturating_sub(gap);
+                self.tested.entry(low).or_default().push((target, most));
+            }
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! AMD's GPUs.
+
+use warplift_abi::descriptor::Bounds;
+use warplift_abi::target;
+
+use super::{BackEnd, Processor, Register, Spaces, Target};
+use crate::llvm::Value;
+
+macro_rules! processors {
+    ($($name:ident)*) => {
+        &[$(Processor { name: stringify!($name), level: 0, family: 0, version: 0, own_version: 0 }),*]
+    };
+}
+
+pub const TARGET: Target = Target {
+    family: target::AMDGPU,
+    processors: processors![
+        gfx90a gfx942 gfx950
+        gfx1030 gfx1031 gfx1032 gfx1033 gfx1034 gfx1035 gfx1036
+        gfx1100 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151 gfx1152 gfx1153
+        gfx1200 gfx1201
+    ],
+    optimiser: super::nvptx::any_gpu,
+    // AMD's own convention forbids the parameters that the shared passes work with.
+    entry_convention: 0,
+    state_bounds,
+    back_end: BackEnd::Amdgpu,
+    has_operation: |kind, text| super::is_intrinsic_of(TARGET.intrinsic_prefix, kind, text),
+    shapes_panic_paths: false,
+    stacks_registers: false,
+    declares_names: |_| false,
+    spaces: Spaces { global: 1, shared: 3, constant: 4 },
+    launch_registers: launch_registers! {
+        thread: "llvm.amdgcn.workitem.id.", threads: "warplift.late.threads.",
+        block: "llvm.amdgcn.workgroup.id.", blocks: "warplift.late.blocks."
+    },
+    intrinsic_prefix: "llvm.amdgcn.",
+    barrier: "llvm.amdgcn.s.barrier",
+    driver_functions: &[],
+    unknown_function: "llvm.trap",
+    links_cuda: false,
+    reserved_names: &["_DYNAMIC"],
+    reserved_prefixes: &[],
+    pointer_constraint: "v",
+    is_local: "llvm.amdgcn.is.private",
+    scopes: ["workgroup", "agent", ""],
+    update_assembly: None,
+    sign_assembly: |_, _| None,
+    half_assembly: |_| None,
+    wide_product_assembly: |_| None,
+    widest_access: 16,
+    shared_limit: |_| 64 * 1024,
+    constant_limit: u64::MAX,
+    param_limit: 4096,
+};
+
+fn state_bounds(entry: Value, bounds: &Bounds) {
+    let most = [bounds.block.iter().product(), bounds.max_threads].into_iter().find(|&it| it != 0);
+    entry.add_tag("amdgpu-flat-work-group-size", &format!("1,{}", most.unwrap_or(1024)));
+}
