@@ -61,12 +61,12 @@ fn setters(storage: &ItemStatic, marker: &Ident) -> TokenStream {
             /// Sets the constant, in order with the stream's other work.
             pub fn #ordered(&self, #stream: &#private::CudaStream, #input) -> #result {
                 let #stream = ::core::option::Option::Some(#stream);
-                unsafe { self.__kernels.set::<#marker, _>(#stream, #value) }
+                unsafe { self.__kernels.set::<#marker, _>(&#name, #stream, #value) }
             }
 
             /// Sets the constant, and returns once that is done.
             pub fn #blocking(&self, #input) -> #result {
-                unsafe { self.__kernels.set::<#marker, _>(::core::option::Option::None, #value) }
+                unsafe { self.__kernels.set::<#marker, _>(&#name, ::core::option::Option::None, #value) }
             }
         }
     }

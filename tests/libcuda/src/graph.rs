@@ -24,6 +24,11 @@ calls! { state;
         Ok(())
     }
 
+    fn cuStreamIsCapturing(stream: Handle, status: *mut u32) {
+        state.current()?;
+        put(status, state.captures.get(&stream).map_or(0, |jobs| 1 + u32::from(jobs.is_none())))
+    }
+
     fn cuStreamEndCapture(stream: Handle, graph: *mut Handle) {
         let jobs = state.captures.remove(&stream).expect("the stream is not being captured");
         let jobs = jobs.ok_or(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED)?;

@@ -98,6 +98,9 @@ exports! {
         require(stream != 0, hipErrorNotSupported)?;
         with_capture(stream, |capture| *capture = Some(Vec::new()))
     }
+    fn hipStreamIsCapturing(stream: usize, out: *mut u32) {
+        give(out, with_capture(stream, |capture| capture.is_some().into())?)
+    }
     fn hipStreamEndCapture(stream: usize, out: *mut usize) {
         give(out, add(Object::Graph(with_capture(stream, Option::take)?.ok_or(hipErrorInvalidValue)?)))
     }

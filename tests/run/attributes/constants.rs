@@ -19,6 +19,9 @@ mod kernels {
     #[constant]
     static NEVER_READ: ConstantMemory<u8> = ConstantMemory::UNINIT;
 
+    #[constant]
+    pub static GAINS: ConstantMemory<[u32; 2]> = ConstantMemory::new([1, 2]);
+
     #[kernel]
     pub fn weigh(out: DisjointSlice<u32>) {
         fill(out, |i| WEIGHTS.get_ref()[i] + BIAS.get() + inner::BIAS.get());
@@ -49,5 +52,20 @@ fn setters_change_only_their_own_constant() -> Outcome {
     assert_eq!(weigh()?, [117, 118, 119]);
     kernels::inner::LoadedModule::from_parent(&module)?.set_bias(&stream, &200)?;
     assert_eq!(weigh()?, [217, 218, 219]);
+    Ok(())
+}
+
+#[test]
+fn the_host_reads_what_was_last_set() -> Outcome {
+    let stream = stream();
+    let module = kernels::load(stream.context())?;
+    let first = kernels::GAINS.get_ref();
+    module.set_gains(&stream, &[3, 4])?;
+    assert_eq!(kernels::GAINS.get(), [3, 4]);
+    module.set_gains_blocking(&[5, 6])?;
+    let third = kernels::GAINS.get_ref();
+    module.set_gains(&stream, &[7, 8])?;
+    // What a reference points to never changes.
+    assert_eq!([*first, *third, kernels::GAINS.get()], [[1, 2], [5, 6], [7, 8]]);
     Ok(())
 }

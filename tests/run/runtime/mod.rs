@@ -2,6 +2,7 @@
 
 mod buffers;
 mod graphs;
+mod kept_slices;
 mod lazy;
 mod loading;
 mod memory;

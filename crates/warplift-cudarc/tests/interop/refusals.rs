@@ -78,3 +78,17 @@ fn a_graph_that_writes_a_lent_buffer_on_another_stream() {
     graph.launch(&other).unwrap();
     assert_eq!(lent.to_host_vec(rig.stream()).unwrap(), [2]);
 }
+
+#[test]
+fn a_capture_of_cudarcs() {
+    let Some(rig) = Rig::new() else { return };
+    let input = rig.upload(&[1]);
+    let mut out = rig.upload(&[0]);
+    let stream = rig.bridge.cudarc();
+    stream.begin_capture(theirs::sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED).unwrap();
+    assert_says(out.copy_from_device_async(&input, rig.stream()), "another library is capturing");
+    rig.bridge.scope(|scope| assert_says(scope.lend(&input), "another library is capturing"));
+    stream.end_capture(theirs::sys::CUgraphInstantiate_flags(0)).unwrap();
+    rig.add(rig.stream(), &input, 1, &mut out).unwrap();
+    assert_eq!(out.to_host_vec(rig.stream()).unwrap(), [2]);
+}

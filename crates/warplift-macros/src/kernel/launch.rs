@@ -146,7 +146,9 @@ impl Kernel {
             let mut name = param.name.clone();
             name.set_span(name.span().located_at(span));
             let room = quote_spanned!(span=> &mut ::core::mem::MaybeUninit::uninit());
-            quote_spanned!(span=> #(#cfgs)* #private::argument(#name, #room, #probe::PASSING))
+            let kept =
+                param.is_static(&self.generics, &private).map(|test| quote!(.static_if(#test)));
+            quote_spanned!(span=> #(#cfgs)* #private::argument(#name, #room, #probe::PASSING) #kept)
         });
         quote! {
             use #private::Fallback as _;

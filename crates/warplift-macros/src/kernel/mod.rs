@@ -3,6 +3,7 @@
 mod entry;
 mod launch;
 mod lazy;
+mod lifetimes;
 mod options;
 mod param;
 mod requires;

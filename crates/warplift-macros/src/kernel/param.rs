@@ -8,6 +8,7 @@ use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Attribute, GenericArgument, Generics, Lifetime, Pat, PatType, PathArguments, Type};
 
+use super::lifetimes;
 use crate::syntax;
 
 const PRIMITIVES: [&str; 16] = [
@@ -180,6 +181,22 @@ impl Param {
             let ty = anonymous(ty.to_token_stream(), generics);
             Crossing::Test(quote!(#private::Probe::<#ty>::#test))
         })
+    }
+
+    /// A test of whether the kernel may borrow a slice for `'static`, unless it plainly does not.
+    pub fn is_static(&self, generics: &Generics, private: &TokenStream) -> Option<TokenStream> {
+        let may_be_static = |name: &Ident| lifetimes::may_be_static(name, generics);
+        match &self.spelling {
+            Spelling::Slice { lifetime, .. } | Spelling::Disjoint { lifetime, .. } => {
+                may_be_static(&lifetime.as_ref()?.ident).then(|| quote!(true))
+            }
+            Spelling::Named if lifetimes::any(&self.ty, &may_be_static) => Some(quote!(true)),
+            Spelling::Named => {
+                let ty = &self.anonymous;
+                Some(quote!(#private::is_static::<#ty, fn(#ty)>()))
+            }
+            _ => None,
+        }
     }
 
     /// The index space of a `DisjointSlice`, if a type parameter chooses it.

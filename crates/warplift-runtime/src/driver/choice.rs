@@ -65,6 +65,7 @@ const CANDIDATES: [Candidate; 3] = [
 ];
 
 pub(crate) fn backend() -> Result<Backend> {
+    super::host_function::refuse()?;
     backend_for(|| {
         let modules = embedded::modules().unwrap_or_default().iter();
         // A program with no code of its own may load PTX.

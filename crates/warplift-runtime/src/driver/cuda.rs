@@ -301,6 +301,11 @@ impl Driver for Cuda {
         call!(self.api, cuStreamBeginCapture_v2(stream as _, mode))
     }
 
+    unsafe fn is_capturing(&self, stream: Handle) -> Result<bool> {
+        let mut status = 0;
+        call!(self.api, cuStreamIsCapturing(stream as _, &raw mut status)).map(|()| status != 0)
+    }
+
     unsafe fn end_capture(&self, stream: Handle) -> Result<Handle> {
         let mut graph = null_mut();
         call!(self.api, cuStreamEndCapture(stream as _, &raw mut graph))?;

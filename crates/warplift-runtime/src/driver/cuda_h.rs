@@ -16,8 +16,9 @@ aliases! {
     *mut c_void: CUcontext CUevent CUfunction CUgraph CUgraphExec CUmemoryPool CUmodule CUstream;
     Option<unsafe extern "C" fn(*mut c_void)>: CUhostFn;
     c_uint: CUresult CUdevice_attribute CUfunction_attribute CUjit_option CUlimit
-        CUmemPool_attribute CUpointer_attribute CUstreamCaptureMode CUtensorMapDataType
-        CUtensorMapFloatOOBfill CUtensorMapInterleave CUtensorMapL2promotion CUtensorMapSwizzle;
+        CUmemPool_attribute CUpointer_attribute CUstreamCaptureMode CUstreamCaptureStatus
+        CUtensorMapDataType CUtensorMapFloatOOBfill CUtensorMapInterleave CUtensorMapL2promotion
+        CUtensorMapSwizzle;
 }
 
 /// Newer headers ask for this alignment.
@@ -141,6 +142,7 @@ calls! {
     cuStreamWaitEvent(CUstream, CUevent, c_uint);
     cuLaunchHostFunc(CUstream, CUhostFn, *mut c_void);
     cuStreamBeginCapture_v2(CUstream, CUstreamCaptureMode);
+    cuStreamIsCapturing(CUstream, *mut CUstreamCaptureStatus);
     cuStreamEndCapture(CUstream, *mut CUgraph);
     cuGraphInstantiateWithFlags(*mut CUgraphExec, CUgraph, c_ulonglong);
     cuGraphDestroy(CUgraph);

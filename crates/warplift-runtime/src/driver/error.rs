@@ -59,6 +59,15 @@ impl DriverError {
         Self::detailed(ffi::cudaError_enum_CUDA_ERROR_NOT_FOUND, details)
     }
 
+    /// For a call that can't be made while a graph is being captured.
+    pub(crate) fn capture_conflict(details: impl fmt::Display) -> Self {
+        Self::detailed(ffi::cudaError_enum_CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, details)
+    }
+
+    pub(crate) fn is_capture_conflict(&self) -> bool {
+        self.0 == ffi::cudaError_enum_CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED
+    }
+
     /// The details, or else what the code means.
     pub(crate) fn text(&self) -> &'static str {
         let meaning = || ffi::describe(self.0)?.1.to_str().ok();

@@ -271,6 +271,12 @@ impl Driver for Hip {
         call!(self.runtime, hipStreamBeginCapture(stream as _, hipStreamCaptureModeRelaxed))
     }
 
+    unsafe fn is_capturing(&self, stream: Handle) -> Result<bool> {
+        let mut status = 0;
+        call!(self.runtime, hipStreamIsCapturing(stream as _, &raw mut status))
+            .map(|()| status != 0)
+    }
+
     unsafe fn end_capture(&self, stream: Handle) -> Result<Handle> {
         let mut graph = null_mut();
         call!(self.runtime, hipStreamEndCapture(stream as _, &raw mut graph))?;

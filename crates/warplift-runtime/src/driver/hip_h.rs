@@ -9,7 +9,8 @@ use super::header::{aliases, calls, constants};
 aliases! {
     *mut c_void: hipDeviceptr_t hipEvent_t hipFunction_t hipGraph_t hipGraphExec_t hipModule_t hipStream_t;
     Option<unsafe extern "C" fn(*mut c_void)>: hipHostFn_t;
-    c_uint: hipFunction_attribute hipLimit_t hipMemcpyKind hipPointer_attribute hipStreamCaptureMode;
+    c_uint: hipFunction_attribute hipLimit_t hipMemcpyKind hipPointer_attribute hipStreamCaptureMode
+        hipStreamCaptureStatus;
 }
 
 /// The form that HIP 6 keeps for programs built before it, and so the one that does not change.
@@ -84,6 +85,7 @@ calls! {
     hipStreamWaitEvent(hipStream_t, hipEvent_t, c_uint);
     hipLaunchHostFunc(hipStream_t, hipHostFn_t, *mut c_void);
     hipStreamBeginCapture(hipStream_t, hipStreamCaptureMode);
+    hipStreamIsCapturing(hipStream_t, *mut hipStreamCaptureStatus);
     hipStreamEndCapture(hipStream_t, *mut hipGraph_t);
     hipGraphInstantiateWithFlags(*mut hipGraphExec_t, hipGraph_t, c_ulonglong);
     hipGraphDestroy(hipGraph_t);

@@ -15,6 +15,7 @@ mod header;
 mod hip;
 mod hip_api;
 mod hip_h;
+pub(crate) mod host_function;
 mod opencl;
 #[cfg(feature = "sim")]
 mod pose;
@@ -198,6 +199,10 @@ pub(crate) trait Driver: Send + Sync {
 
     /// From now on, the stream's launches and transfers go into a graph.
     unsafe fn begin_capture(&self, stream: Handle) -> Result<()>;
+    /// Whether anyone is capturing the stream. Only a driver that other libraries share need answer.
+    unsafe fn is_capturing(&self, _stream: Handle) -> Result<bool> {
+        Ok(false)
+    }
     /// Gives that graph, ready to launch.
     unsafe fn end_capture(&self, stream: Handle) -> Result<Handle>;
     /// Queues a graph, whose modules and memory must stay valid until it has run.

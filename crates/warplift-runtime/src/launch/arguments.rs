@@ -79,6 +79,15 @@ impl<'a> Arg<'a> {
         Self(Kind::Slice { buffer: &rows.buffer.raw, exclusive: true, width: Some(rows.width) })
     }
 
+    /// Notes whether a slice is borrowed for `'static`, so that the kernel may keep it.
+    #[inline]
+    pub fn static_if(self, is_static: bool) -> Self {
+        if is_static && let Kind::Slice { buffer, exclusive, .. } = self.0 {
+            buffer.note_kept(exclusive);
+        }
+        self
+    }
+
     /// A slice's length, and the width of its rows if that is passed too.
     #[inline]
     pub(super) fn extent(&self) -> Option<(usize, Option<u32>)> {

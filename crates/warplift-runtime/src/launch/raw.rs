@@ -8,8 +8,8 @@ use crate::driver::{Handle, Resource, Shape};
 use crate::error::Result;
 use crate::modules::instance::Function;
 use crate::streams::capture::Capture;
+use crate::streams::queue::Queue;
 use crate::streams::session::Session;
-use crate::streams::stream::Queue;
 use crate::{CudaFunction, CudaModule, CudaStream, DriverError, sys};
 
 /// Hands a launch to the driver, and remembers it in case it panics.

@@ -9,7 +9,7 @@ use crate::driver::ffi::CUdeviceptr;
 use crate::error::Result;
 use crate::reports::faults::Withheld;
 use crate::streams::ordering::{Access, Tracked, Users, in_order};
-use crate::streams::stream::Queue;
+use crate::streams::queue::Queue;
 use crate::{CudaContext, lock};
 
 /// A range of elements. A clone is the same range.
@@ -68,6 +68,12 @@ impl Allocation {
         }
     }
 
+    /// Notes that a kernel may keep this range after its launch, as it may a `&'static [T]`.
+    pub fn note_kept(&self, is_exclusive: bool) {
+        let range = (self.address, self.bytes);
+        lock(self.users()).kept.add(range, is_exclusive, self.has_cells);
+    }
+
     /// Waits for the work that uses the memory, and leaves freeing it to the caller.
     pub fn disown(&self) {
         let _withheld = Withheld::begin();
@@ -88,7 +94,7 @@ impl Allocation {
             // SAFETY: we own the allocation, and the stream now waits for all its other users.
             return unsafe { session.free(memory.start, Source::Pool(queue.handle)) };
         }
-        memory.release()
+        Ok(())
     }
 }
 
@@ -103,22 +109,17 @@ impl Tracked for Allocation {
     }
 }
 
-impl Memory {
-    fn release(&mut self) -> Result<()> {
-        let finished = lock(&self.users).finish();
-        if !std::mem::take(self.owned.get_mut()) {
-            return finished;
-        }
-        let source = if self.source == Source::Managed { self.source } else { Source::Device };
-        // SAFETY: we own the allocation, and its streams are idle or dead.
-        finished.and(unsafe { self.context.session.free(self.start, source) })
-    }
-}
-
 impl Drop for Memory {
     fn drop(&mut self) {
-        let _withheld = Withheld::begin();
-        let released = self.release();
-        self.context.record_err(released);
+        let mut users = std::mem::take(&mut *lock(&self.users));
+        let is_owned = *self.owned.get_mut();
+        let start = self.start;
+        let source = if self.source == Source::Managed { self.source } else { Source::Device };
+        self.context.clean_up(move |session| match users.finish() {
+            // Work that could not be waited for may still use the memory, so that leaks.
+            finished if !is_owned || users.is_in_use() => finished,
+            // SAFETY: we own the allocation, and its streams are idle or dead.
+            finished => finished.and(unsafe { session.free(start, source) }),
+        });
     }
 }

@@ -153,6 +153,7 @@ impl<T: DeviceCopy> DeviceBuffer<T> {
         if queue.capture.is_some() {
             return Self::allocate(stream, len);
         }
+        queue.require_usable()?;
         let buffer = Self::allocate_from(stream, len, Source::Pool(queue.handle))?;
         in_order(queue, [Some((&buffer.raw, Access::Write))], || Ok(())).map(|()| buffer)
     }

@@ -8,7 +8,7 @@ use crate::driver::{Handle, Source};
 use crate::error::Result;
 use crate::reports::faults::Withheld;
 use crate::streams::ordering::{Access, Tracked};
-use crate::streams::stream::Queue;
+use crate::streams::queue::Queue;
 use crate::{CudaContext, CudaStream, DeviceBuffer, DeviceCopy, DeviceRange, DriverError, lock};
 
 /// An error with this code, and these details.
@@ -25,9 +25,10 @@ pub unsafe fn foreign_stream(
     handle: CUstream,
     owner: impl Send + Sync + 'static,
 ) -> Arc<CudaStream> {
-    let queue = Queue::new(&context.session, handle as Handle);
-    queue.owner.get_or_init(|| Box::new(owner));
-    CudaStream::new(context, queue)
+    CudaStream::new(
+        context,
+        Queue::with(&context.session, handle as Handle, None, Some(Box::new(owner))),
+    )
 }
 
 /// Memory that has changed hands on a stream. Dropping it hands the memory back, on that stream.
@@ -44,6 +45,7 @@ impl Loan {
     pub fn lend<T>(buffer: &DeviceRange<T>, stream: &CudaStream, write: bool) -> Result<Self> {
         let (memory, queue) = (buffer.raw.clone(), stream.queue.clone());
         queue.session.require_device_of(&memory.context().session, "the buffer")?;
+        queue.require_usable()?;
         let access = if write { Access::Write } else { Access::Read };
         let mut users = lock(buffer.raw.users());
         if users.borrowed {
@@ -66,7 +68,9 @@ impl Loan {
         len: usize,
         stream: &CudaStream,
     ) -> Result<(DeviceBuffer<T>, Self)> {
-        let (bytes, align) = (len * size_of::<T>(), align_of::<T>());
+        stream.queue.require_usable()?;
+        let bytes = len * size_of::<T>();
+        let align = align_of::<T>();
         if bytes != 0 && !address.is_multiple_of(align as u64) {
             let why = format_args!("the address {address:#x} is not aligned to {align} bytes");
             return Err(DriverError::invalid(why));

@@ -2,7 +2,7 @@
 
 use std::ptr::{slice_from_raw_parts_mut, with_exposed_provenance_mut};
 
-use crate::driver::Source;
+use crate::driver::{Source, host_function};
 use crate::streams::ordering::Tracked;
 use crate::{CudaStream, DeviceBuffer, DeviceCopy, DeviceRange, DriverError, lock};
 
@@ -32,6 +32,7 @@ impl<T: DeviceCopy> DeviceRange<T> {
                 "only a buffer made by `DeviceBuffer::managed` can be lent to the host",
             ));
         }
+        host_function::refuse()?;
         let mut users = lock(self.raw.users());
         users.refuse_away().and_then(|()| users.finish())?;
         users.away = Some("the buffer is lent to the host by `with_host`");

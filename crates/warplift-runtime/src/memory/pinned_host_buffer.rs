@@ -6,7 +6,6 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 use super::device_buffer::size_of_array;
-use crate::reports::faults::Withheld;
 use crate::streams::session::padded;
 use crate::{CudaContext, DeviceCopy, DriverError};
 
@@ -91,11 +90,10 @@ impl<T: DeviceCopy> PinnedHostBuffer<T> {
 
 impl<T: DeviceCopy> Drop for PinnedHostBuffer<T> {
     fn drop(&mut self) {
-        let _withheld = Withheld::begin();
         if !self.allocation.is_null() {
+            let address = self.allocation.expose_provenance();
             // SAFETY: this is the only owner.
-            let freed = self.context.session.call(|d| unsafe { d.free_host(self.allocation) });
-            self.context.record_err(freed);
+            self.context.clean_up(move |session| unsafe { session.free_host(address) });
         }
     }
 }

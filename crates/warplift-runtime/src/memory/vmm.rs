@@ -6,6 +6,7 @@
 
 use crate::DriverError;
 use crate::driver::ffi::{CUdevice, CUdeviceptr};
+use crate::driver::host_function;
 use crate::driver::virtual_memory::Request::{self, *};
 
 /// Defines types whose fields can be read, and whose drop is one call.
@@ -26,7 +27,8 @@ macro_rules! owners {
             #[allow(unused_variables)]
             fn drop(&mut self) {
                 let Self { $($field,)* } = *self;
-                let _ = Request::send($undo);
+                let undo = $undo;
+                host_function::outside(move || _ = undo.send());
             }
         }
     )*};

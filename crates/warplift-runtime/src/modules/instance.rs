@@ -9,7 +9,7 @@ use warplift_abi::image::{Absent, Kernel, Module, Static};
 
 use super::parts::Parts;
 use super::selection;
-use crate::driver::{Handle, Needs};
+use crate::driver::{Handle, Needs, host_function};
 use crate::driver::{embedded, ffi};
 use crate::error::{Result, intern};
 use crate::streams::context::LoadedCode;
@@ -58,6 +58,7 @@ impl LoadedCode for Instance {
 impl Instance {
     /// As [`compiled`](Self::compiled), but a context loads each image only once.
     pub fn cached(context: &CudaContext, modules: &'static [Module]) -> Result<Arc<Self>> {
+        host_function::refuse()?;
         let code: Arc<dyn Any + Send + Sync> =
             match lock(&context.loaded).entry(modules.as_ptr().addr()) {
                 Entry::Occupied(loaded) => loaded.get().clone(),
@@ -192,6 +193,7 @@ impl Instance {
 
     /// A kernel by its name in the code.
     pub fn function(&self, entry: &str) -> Result<Arc<Function>> {
+        host_function::refuse()?;
         let mut by_name = lock(&self.by_name);
         if let Some(function) = by_name.get(entry) {
             return Ok(function.clone());
@@ -243,19 +245,5 @@ impl Instance {
             function.dynamic_shared.store(bytes, Ordering::Release);
         }
         Ok(())
-    }
-}
-
-impl Drop for Instance {
-    fn drop(&mut self) {
-        let _withheld = crate::reports::faults::Withheld::begin();
-        // Its kernels may still be queued. If one panics, this reads the report while it exists.
-        let finished = self.session.finish();
-        if finished
-            .is_err_and(|it| it.0 == ffi::cudaError_enum_CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED)
-        {
-            // Nothing can wait for them during a capture, so the code stays loaded.
-            self.parts.leak();
-        }
     }
 }

@@ -3,15 +3,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::CString;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use warplift_abi::image::{IMPORTS_SYMBOL, Module, Part, Relocation, ptx_version};
 use warplift_abi::print::{self, Ring};
 use warplift_abi::report::{LINK_SYMBOL, Link, Report};
 
 use crate::driver::ffi;
-use crate::driver::{Handle, Needs, Transfer};
+use crate::driver::{Handle, Needs, Transfer, host_function};
 use crate::error::Result;
+use crate::reports::faults::Withheld;
 use crate::streams::mirrors::Mirror;
 use crate::streams::session::Session;
 use crate::{CudaContext, DriverError, lock};
@@ -84,8 +85,9 @@ impl Parts {
         listing: Option<&'static Module>,
         code: &[u8],
     ) -> Result<Self> {
+        host_function::refuse()?;
+        let mut loaded = Loaded::new(&context.session, code)?;
         let all = Self::new(context, listing, &[]);
-        let mut loaded = Loaded::new(&all.session, code)?;
         let mut writes = Writes::default();
         // Another Warplift program's PTX can still print, and say what its panic was.
         let has = |symbol, size| loaded.global(symbol).is_ok_and(|found| found.1 == size);
@@ -111,7 +113,7 @@ impl Parts {
     /// A kernel, by its name in the code.
     pub fn function(&self, entry: &str) -> Result<(Handle, Needs)> {
         let name = c_name(entry)?;
-        let state = &mut *lock(&self.state);
+        let state = &mut *self.state()?;
         let loaded = self.load(state, self.home(entry)?)?;
         // SAFETY: the module lives as long as `self`.
         let found = self.session.call(|driver| unsafe { driver.function(loaded.handle, &name) })?;
@@ -122,12 +124,12 @@ impl Parts {
 
     /// The address and size of a variable, by its name in the code.
     pub fn global(&self, symbol: &str) -> Result<(u64, usize)> {
-        self.global_in(&mut lock(&self.state), symbol)
+        self.global_in(&mut *self.state()?, symbol)
     }
 
     /// As [`global`](Self::global), for a program that may then write to it by its address.
     pub fn expose(&self, symbol: &str) -> Result<(u64, usize)> {
-        let state = &mut *lock(&self.state);
+        let state = &mut *self.state()?;
         let found = self.global_in(state, symbol)?;
         state.exposed.insert(symbol.into());
         self.mirror_exposed(state)?;
@@ -137,7 +139,7 @@ impl Parts {
     /// Gives `write` the address of a variable and of each copy of it. It must wait for its writes,
     /// and no copy is made meanwhile.
     pub fn write(&self, symbol: &str, write: impl FnOnce(&[u64]) -> Result<()>) -> Result<()> {
-        let state = &mut *lock(&self.state);
+        let state = &mut *self.state()?;
         let mut addresses = vec![self.global_in(state, symbol)?.0];
         for (loaded, _) in self.copies(state).filter(|&(_, copied)| copied == symbol) {
             addresses.push(loaded.global(symbol)?.0);
@@ -147,12 +149,11 @@ impl Parts {
 
     /// One of the driver's modules that has every kernel.
     pub fn handle(&self) -> Result<Handle> {
-        Ok(self.load(&mut lock(&self.state), self.parts.len().saturating_sub(1))?.handle)
+        Ok(self.load(&mut *self.state()?, self.parts.len().saturating_sub(1))?.handle)
     }
 
-    /// Leaves the code loaded for good.
-    pub fn leak(&self) {
-        std::mem::forget(std::mem::take(&mut lock(&self.state).loaded));
+    fn state(&self) -> Result<MutexGuard<'_, State>> {
+        host_function::refuse().map(|()| lock(&self.state))
     }
 
     fn home(&self, symbol: &str) -> Result<usize> {
@@ -261,6 +262,22 @@ impl Parts {
     }
 }
 
+impl Drop for Parts {
+    fn drop(&mut self) {
+        let session = self.session.clone();
+        let loaded = std::mem::take(&mut lock(&self.state).loaded);
+        host_function::outside(move || {
+            let _withheld = Withheld::begin();
+            // Its kernels may still be queued. If one panics, this reads the report while it exists.
+            if session.finish().is_err_and(|error| error.is_capture_conflict()) {
+                // Nothing can wait for them during a capture, so the code stays loaded.
+                return std::mem::forget(loaded);
+            }
+            drop(loaded);
+        });
+    }
+}
+
 /// The first release of CUDA whose driver reads a version of PTX.
 fn first_reader((major, minor): (u32, u32)) -> (u32, u32) {
     // CUDA 12.6 brought no new version.
@@ -324,7 +341,7 @@ impl Loaded {
 
 impl Drop for Loaded {
     fn drop(&mut self) {
-        let _withheld = crate::reports::faults::Withheld::begin();
+        let _withheld = Withheld::begin();
         self.session.watch.remove_report(self.report);
         self.session.printer.remove(self.ring);
         self.session.mirrors.remove(&self.functions);

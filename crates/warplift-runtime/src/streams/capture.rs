@@ -4,12 +4,12 @@
 //! first launch may need both. So the work is only noted, and is replayed into the driver's capture
 //! at the end. That opens earlier only for work that can't be noted, such as another library's.
 
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use super::context::LoadedCode;
 use super::ordering::{Access, Tracked, Use};
-use super::stream::Queue;
+use super::queue::Queue;
 use crate::driver::Handle;
 use crate::driver::replay::{self, Node};
 use crate::error::Result;
@@ -45,6 +45,8 @@ impl Captures {
 pub(crate) struct Held {
     pub uses: Vec<(Box<dyn Tracked>, Access)>,
     pub kernels: Vec<(Arc<dyn LoadedCode>, &'static str)>,
+    /// Whether a replay could change memory that a kernel has kept since.
+    pub is_outdated: Arc<AtomicBool>,
 }
 
 enum Stage {
@@ -72,6 +74,7 @@ impl Capture {
     pub fn note_uses(&mut self, uses: &[Use<'_>]) {
         let noted = &mut self.held.uses;
         for &(memory, access) in uses.iter().flatten() {
+            lock(memory.users()).kept.add_graph(&self.held.is_outdated, access == Access::Write);
             match noted.iter_mut().find(|(kept, _)| std::ptr::eq(kept.users(), memory.users())) {
                 Some((_, earlier)) if *earlier != access => *earlier = Access::Write,
                 Some(_) => {}

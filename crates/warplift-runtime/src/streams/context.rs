@@ -6,11 +6,12 @@ use std::fmt;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
+use super::queue::Queue;
 use super::session::Session;
-use super::stream::Queue;
 pub use crate::driver::Backend;
 use crate::driver::ffi;
-use crate::driver::{self, Setting};
+use crate::driver::{self, Setting, host_function};
+use crate::reports::faults::Withheld;
 use crate::reports::print;
 use crate::{CudaStream, DeviceLaunchLimits, DriverError, lock};
 
@@ -210,6 +211,7 @@ impl CudaContext {
     /// Sets the size of the print buffer, which is rounded up to a power of two. A module's buffer
     /// is made when it is loaded, so this fails once the program's own kernels have theirs.
     pub fn set_print_buffer_size(&self, bytes: usize) -> Result<(), DriverError> {
+        host_function::refuse()?;
         let loaded = lock(&self.loaded);
         let most = print::MOST_BYTES;
         if bytes > most {
@@ -248,6 +250,18 @@ impl CudaContext {
         if let Err(error) = result {
             *lock(&self.recorded) = Some(error);
         }
+    }
+
+    /// Does a destructor's work, whose error is left for [`check_err`](Self::check_err).
+    pub(crate) fn clean_up(
+        self: &Arc<Self>,
+        work: impl FnOnce(&Arc<Session>) -> Result<(), DriverError> + Send + 'static,
+    ) {
+        let context = self.clone();
+        host_function::outside(move || {
+            let _withheld = Withheld::begin();
+            context.record_err(work(&context.session));
+        });
     }
 }
 

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use crate::driver::Handle;
 use crate::driver::ffi;
-use crate::reports::faults::Withheld;
 use crate::{CudaContext, CudaStream, DriverError};
 
 /// A mark that completes when a stream reaches it.
@@ -77,9 +76,10 @@ impl CudaEvent {
 
 impl Drop for CudaEvent {
     fn drop(&mut self) {
-        let _withheld = Withheld::begin();
+        let handle = self.handle;
         // SAFETY: this is the only owner.
-        let destroyed = self.context.session.call(|d| unsafe { d.destroy_event(self.handle) });
-        self.context.record_err(destroyed);
+        self.context.clean_up(move |session| {
+            session.call(|driver| unsafe { driver.destroy_event(handle) })
+        });
     }
 }

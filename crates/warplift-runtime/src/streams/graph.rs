@@ -1,11 +1,12 @@
 //! Graphs: launches and copies that are captured once, and then queued again with one call.
 
 use std::fmt;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
 use super::capture::{Capture, Held};
 use super::ordering::{self, Access, Use, Users};
-use super::stream::Queue;
+use super::queue::Queue;
 use crate::driver::Handle;
 use crate::error::Result;
 use crate::reports::faults::Withheld;
@@ -47,6 +48,13 @@ impl CudaGraph {
         let mut uses: Vec<Use<'_>> = uses.chain([own]).collect();
         let mut guards: Vec<_> = uses.iter().map(|_| None).collect();
         ordering::admit(queue, &mut uses, &mut guards)?;
+        // Read under the buffers' locks, so that no launch can keep one between here and the replay.
+        if self.held.is_outdated.load(Relaxed) {
+            return Err(DriverError::illegal(
+                "this graph could change a slice that a kernel has kept: one of its buffers is also \
+                 a kernel's `&'static [T]` or `DisjointSlice<'static, T>`",
+            ));
+        }
         queue.session.printer.collect();
         let entries = self.held.kernels.iter().map(|&(_, entry)| entry);
         // SAFETY: the handles are borrowed, and the graph holds all that its safe work uses. The
@@ -61,14 +69,16 @@ impl CudaGraph {
 
 impl Drop for CudaGraph {
     fn drop(&mut self) {
-        let _withheld = Withheld::begin();
-        if let Some(launches) = &self.launches {
-            self.context.record_err(lock(launches).finish());
-        }
-        // SAFETY: this is the only owner. Its launches have finished, or the driver still runs them.
-        let destroyed =
-            self.context.session.call(|d| unsafe { d.destroy_graph(*lock(&self.handle)) });
-        self.context.record_err(destroyed);
+        let handle = *lock(&self.handle);
+        let launches = self.launches.take();
+        let held = std::mem::take(&mut self.held);
+        self.context.clean_up(move |session| {
+            let finished = launches.map_or(Ok(()), |launches| lock(&launches).finish());
+            // SAFETY: this is the only owner. Its launches have finished, or the driver still runs them.
+            let destroyed = session.call(|driver| unsafe { driver.destroy_graph(handle) });
+            drop(held);
+            finished.and(destroyed)
+        });
     }
 }
 
@@ -91,7 +101,7 @@ impl CudaContext {
     ) -> Result<CudaGraph, E> {
         let handle = self.session.call(|driver| driver.create_stream())?;
         let capture = Mutex::new(Capture::begin(&self.session.captures));
-        let stream = CudaStream::new(self, Queue::with(&self.session, handle, Some(capture)));
+        let stream = CudaStream::new(self, Queue::with(&self.session, handle, Some(capture), None));
         let capture = stream.queue.capture.as_ref().expect("the stream was given one");
         let capturing = Capturing(&stream.queue, capture);
         record(&stream)?;

@@ -8,8 +8,10 @@ pub(crate) mod capture;
 pub(crate) mod graph;
 pub(crate) mod mirrors;
 pub(crate) mod ordering;
+pub(crate) mod queue;
 pub(crate) mod session;
 
 mod exit;
+mod kept;
 mod staging;
 mod waiter;

@@ -6,7 +6,8 @@
 
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use super::stream::Queue;
+use super::kept::Kept;
+use super::queue::Queue;
 use crate::error::Result;
 use crate::{DriverError, lock};
 
@@ -35,6 +36,7 @@ pub(crate) struct Users {
     pub lent: Vec<(Arc<Queue>, Access)>,
     /// Whether it is another library's.
     pub borrowed: bool,
+    pub kept: Kept,
 }
 
 impl Users {
@@ -88,10 +90,17 @@ impl Users {
     /// Waits until nothing uses the buffer, or nothing can any more because a kernel faulted.
     pub fn finish(&mut self) -> Result<()> {
         let mut outcome = Ok(());
-        for queue in self.queues.drain(..) {
-            outcome = outcome.and(queue.synchronize());
-        }
+        self.queues.retain(|queue| {
+            let waited = queue.synchronize();
+            outcome = outcome.and(waited);
+            waited.is_err_and(|error| !error.is_fault())
+        });
         outcome
+    }
+
+    /// Whether any work that uses the buffer may be unfinished.
+    pub fn is_in_use(&self) -> bool {
+        !self.queues.is_empty()
     }
 }
 
@@ -143,6 +152,7 @@ pub(crate) fn admit<'a>(
     uses: &mut [Use<'a>],
     guards: &mut [Option<MutexGuard<'a, Users>>],
 ) -> Result<()> {
+    queue.require_usable()?;
     if let Some(capture) = &queue.capture {
         // Nothing runs now. Each replay is ordered instead.
         lock(capture).note_uses(uses);

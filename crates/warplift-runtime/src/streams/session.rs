@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, Weak};
 use super::capture::Captures;
 use super::mirrors::Mirrors;
 use crate::driver::ffi;
-use crate::driver::{self, Driver, Properties, Setting, Source};
+use crate::driver::{self, Driver, Properties, Setting, Source, host_function};
 use crate::error::Result;
 use crate::reports::faults::Watch;
 use crate::reports::print::Printer;
@@ -46,8 +46,7 @@ fn find(open: &[Weak<Session>], ordinal: usize) -> Option<Arc<Session>> {
 }
 
 fn waiting_in_capture() -> DriverError {
-    DriverError::detailed(
-        ffi::cudaError_enum_CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
+    DriverError::capture_conflict(
         "nothing can wait for the whole device while a graph is being captured",
     )
 }
@@ -119,6 +118,7 @@ impl Session {
     /// Binds the thread, calls the driver, and explains a kernel's fault if that is the outcome.
     #[inline]
     pub fn call<T>(self: &Arc<Self>, call: impl FnOnce(&dyn Driver) -> Result<T>) -> Result<T> {
+        host_function::refuse()?;
         let driver = &*self.driver;
         self.bind().and_then(|()| call(driver)).map_err(|error| {
             // Any call may be the one that reports a fault, and the program's last.
@@ -167,6 +167,7 @@ impl Session {
 
     /// The same, but fails only if the driver itself is capturing.
     pub fn finish(self: &Arc<Self>) -> Result<()> {
+        host_function::refuse()?;
         let marks = self.watch.marks();
         self.wait(|driver| match *self.captures.hold() {
             0 => driver.synchronize(),
@@ -191,10 +192,10 @@ impl Session {
 
     /// Sets the size of the stack or the heap, which a driver can't do while it captures.
     pub fn set_limit(self: &Arc<Self>, limit: Setting, bytes: usize) -> Result<()> {
+        host_function::refuse()?;
         let in_driver = self.captures.hold();
         if *in_driver != 0 {
-            return Err(DriverError::detailed(
-                ffi::cudaError_enum_CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
+            return Err(DriverError::capture_conflict(
                 "the stack and the heap can't be resized while a capture with raw work is open",
             ));
         }
@@ -203,6 +204,7 @@ impl Session {
 
     /// Sets the size of each thread's stack, for good.
     pub fn choose_stack(self: &Arc<Self>, bytes: usize) -> Result<()> {
+        host_function::refuse()?;
         let mut chosen = lock(&self.stack_chosen);
         self.set_limit(Setting::StackSize, bytes)?;
         *chosen = true;
@@ -213,7 +215,7 @@ impl Session {
     /// Makes it at least this large before the next launch, unless the program has chosen it.
     pub fn grow_stack(self: &Arc<Self>, bytes: usize) -> Result<()> {
         match self.grow_stack_now(bytes) {
-            Err(error) if error.0 == ffi::cudaError_enum_CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED => {
+            Err(error) if error.is_capture_conflict() => {
                 self.stack_owed.fetch_max(bytes, SeqCst);
                 Ok(())
             }
@@ -261,6 +263,15 @@ impl Session {
         let start = lock(&PADDED).remove(&address).unwrap_or(address);
         // SAFETY: the caller's promise.
         self.call(|driver| unsafe { driver.free(start, source) })
+    }
+
+    /// # Safety
+    /// The address must be that of page-locked memory which nothing uses any longer.
+    pub unsafe fn free_host(self: &Arc<Self>, address: usize) -> Result<()> {
+        // SAFETY: the caller's promise.
+        self.call(|driver| unsafe {
+            driver.free_host(std::ptr::with_exposed_provenance_mut(address))
+        })
     }
 
     /// Refuses something that belongs to another device.

@@ -5,28 +5,12 @@
 
 use std::sync::{Arc, Mutex};
 
-use super::stream::Queue;
 use crate::driver::Transfer;
 use crate::error::Result;
 use crate::{CudaStream, lock};
 
 /// Large enough that a piece's copy takes far longer than calling its host function.
 const PIECE_BYTES: usize = 8 << 20;
-
-/// The address of a stream's page-locked memory, once it has any.
-#[derive(Default)]
-pub(crate) struct Staging(Mutex<Option<usize>>);
-
-impl Queue {
-    /// Frees that memory after the copies that use it.
-    pub fn free_staging(&self) {
-        let Some(address) = lock(&self.staging.0).take() else { return };
-        let start = std::ptr::with_exposed_provenance_mut(address);
-        let _ = self.synchronize();
-        // SAFETY: the stream is idle, or a fault has ended its work.
-        let _ = self.session.call(|driver| unsafe { driver.free_host(start) });
-    }
-}
 
 impl CudaStream {
     /// Queues an upload of `data`, which is dropped when the stream has read it.
@@ -42,7 +26,7 @@ impl CudaStream {
         let bytes = size_of_val(&data[..]);
         let data = Arc::new(Mutex::new(data));
         // Held throughout, so that no other thread's piece comes between ours and its copy.
-        let mut staging = lock(&queue.staging.0);
+        let mut staging = lock(&queue.staging);
         let address = match *staging {
             Some(address) => address,
             None => {

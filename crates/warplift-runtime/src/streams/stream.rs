@@ -1,134 +1,12 @@
 //! Streams: queues of copies and launches that run in order.
 
 use std::fmt;
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
-use super::capture::Capture;
-use super::session::Session;
-use super::staging::Staging;
-use super::waiter::Waiter;
-use crate::driver::ffi;
-use crate::driver::replay::Node;
-use crate::driver::{Handle, Transfer};
-use crate::error::Result;
-use crate::reports::faults::{Launches, Withheld};
-use crate::{CudaContext, CudaEvent, DriverError, lock};
-
-/// A driver's stream. It outlives its [`CudaStream`] while a buffer remembers it.
-pub(crate) struct Queue {
-    pub session: Arc<Session>,
-    pub handle: Handle,
-    pub launches: Arc<Launches>,
-    /// Whether its `CudaStream` is gone, so that it gets no more work.
-    closed: AtomicBool,
-    /// What it has been given, if it exists to capture a graph.
-    pub capture: Option<Mutex<Capture>>,
-    pub waiter: Waiter,
-    pub staging: Staging,
-    /// What keeps the handle alive, if it is another library's.
-    pub owner: OnceLock<Box<dyn Send + Sync>>,
-}
-
-impl Queue {
-    pub fn new(session: &Arc<Session>, handle: Handle) -> Arc<Self> {
-        Self::with(session, handle, None)
-    }
-
-    pub fn with(
-        session: &Arc<Session>,
-        handle: Handle,
-        capture: Option<Mutex<Capture>>,
-    ) -> Arc<Self> {
-        let (launches, waiter) = (session.watch.add_stream(), Waiter::default());
-        Arc::new(Self {
-            session: session.clone(),
-            handle,
-            launches,
-            closed: false.into(),
-            capture,
-            waiter,
-            staging: Staging::default(),
-            owner: OnceLock::new(),
-        })
-    }
-
-    /// Fails if it is being captured, and makes the capture fail too.
-    pub fn refuse_in_capture(&self, what: &str) -> Result<()> {
-        let Some(capture) = &self.capture else { return Ok(()) };
-        let code = ffi::cudaError_enum_CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
-        let error = DriverError::detailed(code, format_args!("a graph can't capture {what}"));
-        lock(capture).spoilt.get_or_insert(error);
-        Err(error)
-    }
-
-    /// Takes the report of a fault in code that `owner` loaded. Only on the simulator and OpenCL
-    /// can a device have two sessions, and there the kernel has finished.
-    #[inline]
-    pub fn adopt_fault(&self, owner: &Arc<Session>) {
-        if !Arc::ptr_eq(owner, &self.session) {
-            let _withheld = Withheld::begin();
-            let _ = owner.wait(|driver| driver.synchronize());
-            self.session.watch.adopt(&owner.watch);
-        }
-    }
-
-    pub fn is_closed(&self) -> bool {
-        self.closed.load(Relaxed)
-    }
-
-    pub fn synchronize(&self) -> Result<()> {
-        self.refuse_in_capture("a wait, or a call that waits, such as a copy to or from the host")?;
-        let mark = self.launches.mark();
-        // SAFETY: the handle lives as long as `self`.
-        self.session.wait(|driver| unsafe { driver.synchronize_stream(self.handle) })?;
-        self.launches.retire(mark);
-        Ok(())
-    }
-
-    /// Makes later work here wait for what `other` holds now.
-    pub fn follow(&self, other: &Self) -> Result<()> {
-        // An event belongs to the device that it is recorded on.
-        let owner = if other.session.ordinal == self.session.ordinal { self } else { other };
-        // SAFETY: both streams are live, and the driver keeps a destroyed event until it is done.
-        owner.session.call(|driver| unsafe {
-            let event = driver.create_event(ffi::CUevent_flags_enum_CU_EVENT_DISABLE_TIMING)?;
-            let ordered = driver.record(event, other.handle).and_then(|()| {
-                if std::ptr::eq(owner, self) {
-                    return driver.wait(self.handle, event);
-                }
-                self.session.call(|own| own.wait(self.handle, event)).and(driver.bind())
-            });
-            ordered.and(driver.destroy_event(event))
-        })
-    }
-
-    /// # Safety
-    /// The transfer's memory must stay valid and unshared until it has run.
-    pub unsafe fn transfer(&self, transfer: Transfer, bytes: usize) -> Result<()> {
-        let note = |capture: &Mutex<Capture>| {
-            lock(capture).note_work("memcpy or memset", || Node::Transfer(transfer, bytes))
-        };
-        if bytes == 0 || self.capture.as_ref().is_some_and(note) {
-            return Ok(());
-        }
-        // SAFETY: the caller's promise.
-        self.session.call(|driver| unsafe { driver.transfer(transfer, bytes, self.handle) })
-    }
-}
-
-impl Drop for Queue {
-    fn drop(&mut self) {
-        let _withheld = Withheld::begin();
-        self.free_staging();
-        self.session.watch.remove_stream(&self.launches);
-        if self.handle != 0 && self.owner.get().is_none() {
-            // SAFETY: this is the only owner. The driver still finishes the stream's work.
-            let _ = self.session.call(|driver| unsafe { driver.destroy_stream(self.handle) });
-        }
-    }
-}
+use super::queue::Queue;
+use crate::driver::{ffi, host_function};
+use crate::{CudaContext, CudaEvent, DriverError};
 
 /// A queue of copies and launches, which run in order.
 pub struct CudaStream {
@@ -144,6 +22,7 @@ impl CudaStream {
     /// The driver's name for the stream. That of the default stream is null.
     pub fn cu_stream(&self) -> ffi::CUstream {
         self.queue.open_driver_capture();
+        self.queue.is_exposed.store(true, Relaxed);
         self.queue.handle as ffi::CUstream
     }
 
@@ -193,8 +72,9 @@ impl CudaStream {
 
     /// Runs `host_func` after what is queued now, and before what is queued later.
     ///
-    /// On a GPU it runs on a thread of the driver's, where it must not use or drop a context,
-    /// stream or buffer. It never runs after a kernel has faulted, and a panic ends only itself.
+    /// On a GPU it runs on a thread of the driver's. Any call that reaches a device fails there. It may
+    /// drop a buffer or anything else, which another thread then frees. It never runs after a kernel
+    /// has faulted, and a panic ends only itself.
     pub fn launch_host_function<F: FnOnce() + Send + 'static>(
         &self,
         host_func: F,
@@ -203,8 +83,9 @@ impl CudaStream {
         let session = &self.queue.session;
         let watch = (!session.backend.traps()).then(|| session.watch.clone());
         let function = Box::new(move || {
-            let run = || (!watch.is_some_and(|watch| watch.has_panic())).then(host_func);
-            drop(catch_unwind(AssertUnwindSafe(run)));
+            host_function::run(|| {
+                _ = (!watch.is_some_and(|watch| watch.has_panic())).then(host_func)
+            })
         });
         // SAFETY: the stream is borrowed, and the function does not unwind.
         self.queue.session.call(|driver| unsafe { driver.call_host(self.queue.handle, function) })

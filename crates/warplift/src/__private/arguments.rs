@@ -1,5 +1,6 @@
 //! The host's side of the parameter ABI: what a launch takes for each type of parameter.
 
+use core::any::TypeId;
 use core::marker::PhantomData;
 use core::mem::MaybeUninit;
 
@@ -85,6 +86,13 @@ pub trait Takes<H> {
 #[inline]
 pub fn argument<'s, B: Takes<H> + 's, H>(value: H, room: &'s mut MaybeUninit<H>, _: B) -> Arg<'s> {
     B::argument(value, room)
+}
+
+/// Whether a parameter's type `P` borrows only for `'static`. `F` is `fn(P)` as it was written, which is
+/// another type if `P` has an elided lifetime, since the function is then generic over that.
+#[inline]
+pub fn is_static<P: 'static, F: 'static>() -> bool {
+    TypeId::of::<F>() == TypeId::of::<fn(P)>()
 }
 
 /// Stands for the type of the elements that a `slice(..)` names, through any smart pointer or view.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use warplift_device::__private::descriptor::key_bits;
 use warplift_device::__private::{Kernel, key};
+use warplift_device::{ConstantMemory, ConstantMemoryValue};
 use warplift_runtime::__private::{self as runtime, Arg, Destination, Later};
 use warplift_runtime::asynchronous::AsyncKernelLaunch;
 use warplift_runtime::{
@@ -192,9 +193,10 @@ impl Kernels {
     /// Sets the constant whose marker is `M`, and waits for that if there is no stream.
     ///
     /// # Safety
-    /// The constant must hold a `T`.
-    pub unsafe fn set<M: 'static, T>(
+    /// `constant` must be that static.
+    pub unsafe fn set<M: 'static, T: ConstantMemoryValue>(
         &self,
+        constant: &ConstantMemory<T>,
         stream: Option<&CudaStream>,
         value: &T,
     ) -> Result<(), DriverError> {
@@ -203,6 +205,9 @@ impl Kernels {
             false => key_bits(TypeId::of::<M>()),
         };
         // SAFETY: the caller's promise.
-        unsafe { runtime::set_constant(&self.module, key, stream, value) }
+        unsafe {
+            let storage = constant.__redirect(runtime::host_constant);
+            runtime::set_constant(&self.module, key, storage, stream, value)
+        }
     }
 }

@@ -19,7 +19,54 @@ fn tick(gpu: &Gpu, stream: &CudaStream) -> Result<(), DriverError> {
     unsafe { __private::launch(&gpu.module, kernel("tick"), stream, ONE_THREAD, []) }
 }
 
+/// Calls the driver as another library would, with a handle and one more word.
+///
+/// # Safety
+/// The function of that name must take those, or the handle alone.
+unsafe fn foreign_call(name: &std::ffi::CStr, handle: usize, word: usize) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let driver = libc::dlopen(c"libcuda.so.1".as_ptr(), libc::RTLD_NOW);
+        let call: extern "C" fn(usize, usize) -> u32 =
+            std::mem::transmute(libc::dlsym(driver, name.as_ptr()));
+        assert_eq!(call(handle, word), 0);
+    }
+}
+
 tests! {
+    #[on(cuda)]
+    fn another_librarys_capture_gets_none_of_our_work() {
+        let gpu = Gpu::new().other_stream();
+        let other = gpu.context.new_stream().unwrap();
+        let mut buffer = DeviceBuffer::<u32>::managed(&gpu.stream, 1).unwrap();
+        gpu.tick();
+        let handle = gpu.stream.cu_stream().addr();
+        // SAFETY: the word is the relaxed mode.
+        unsafe { foreign_call(c"cuStreamBeginCapture_v2", handle, 2) };
+        let outcomes = [
+            buffer.zero_async(&gpu.stream),
+            tick(&gpu, &gpu.stream),
+            DeviceBuffer::<u32>::zeroed_async(&gpu.stream, 1).map(drop),
+            __private::Loan::lend(&buffer, &gpu.stream, true).map(drop),
+            // These would draw the other stream into the capture.
+            other.join(&gpu.stream),
+            buffer.zero_async(&other),
+            // A wait that was refused is still owed.
+            buffer.with_host(|_| ()),
+            buffer.with_host(|_| ()),
+        ];
+        for outcome in outcomes {
+            assert_says(outcome, &["another library is capturing", "CudaContext::capture"]);
+        }
+        let mut graph = 0_usize;
+        // SAFETY: the word is where the graph's handle goes.
+        unsafe {
+            foreign_call(c"cuStreamEndCapture", handle, &raw mut graph as usize);
+            foreign_call(c"cuGraphDestroy", graph, 0);
+        }
+        assert_eq!(buffer.to_host_vec(&other).unwrap(), [0]);
+    }
+
     #[on(cuda)]
     fn a_first_launch_grows_the_stack_and_loads_code() {
         let gpu = needing_a_stack();

@@ -26,6 +26,7 @@ mod contracts;
 mod cost;
 mod fixture;
 mod header;
+mod host_functions;
 mod layers;
 mod machines;
 mod modules;

@@ -116,7 +116,7 @@ tests! {
         let a = Gpu::new();
         a.other_stream().tick();
         // SAFETY: the constant is a `u32`.
-        unsafe { __private::set_constant(&a.module, SCALE, None, &10_u32) }.unwrap();
+        unsafe { __private::set_constant(&a.module, SCALE, &3, None, &10_u32) }.unwrap();
         assert_eq!(a.counter(), 103);
         a.other_stream().tick();
         assert_eq!(a.counter(), 133);
