@@ -21,6 +21,8 @@ mod program;
 mod source;
 mod symbol;
 mod target;
+#[doc(hidden)]
+pub mod testing;
 mod toolchain;
 
 pub use diagnostic::{Diagnostic, Place, Severity};

@@ -2,12 +2,12 @@
 //!
 //! The checks come after optimisation, so that dead code is no error. They change nothing.
 
-mod advice;
+pub mod advice;
 mod copy_sources;
 mod imports;
 mod shared_limit;
 pub mod statics;
-mod validate;
+pub mod validate;
 
 use crate::Diagnostic;
 use crate::diagnostic::Result;

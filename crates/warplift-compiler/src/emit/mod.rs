@@ -1,20 +1,20 @@
 //! Makes the checked program ready for a loader, and hands it to the target's back end.
 
 mod amdgpu;
-mod atomics;
+pub mod atomics;
 mod exports;
-mod function_pointers;
+pub mod function_pointers;
 mod globals;
-mod halves;
+pub mod halves;
 mod hashes;
 pub mod interface;
 mod lines;
 mod modules;
 mod names;
-mod narrow_indices;
+pub mod narrow_indices;
 mod ptx;
-mod sign_bits;
-mod sites;
+pub mod sign_bits;
+pub mod sites;
 mod spirv;
 mod standalone;
 mod unique;

@@ -62,6 +62,7 @@ api! {
     fn LLVMGetBufferStart(buffer: Raw) -> Chars;
     fn LLVMGetBufferSize(buffer: Raw) -> usize;
     fn LLVMDisposeMemoryBuffer(buffer: Raw);
+    fn LLVMParseIRInContext2(context: Raw, buffer: Raw, out: *mut Raw, error: *mut Chars) -> Bool;
 
     fn LLVMModuleCreateWithNameInContext(name: Chars, context: Raw) -> Raw;
     fn LLVMGetBitcodeModuleInContext2(context: Raw, buffer: Raw, module: *mut Raw) -> Bool;

@@ -16,11 +16,7 @@ impl Module {
 
     /// Reads the globals of a bitcode file. Function bodies wait for [`Self::materialise`].
     pub fn read_lazily(bitcode: &[u8]) -> Result<Self, String> {
-        let buffer = LLVMCreateMemoryBufferWithMemoryRangeCopy(
-            bitcode.as_ptr().cast(),
-            bitcode.len(),
-            c"bitcode".as_ptr(),
-        );
+        let buffer = memory_buffer(bitcode);
         let mut module = null_mut();
         // The module takes the buffer over, but only if it can be read.
         if LLVMGetBitcodeModuleInContext2(context(), buffer, &mut module) != 0 {
@@ -28,6 +24,16 @@ impl Module {
             return Err(take_errors());
         }
         Ok(Self(module))
+    }
+
+    /// Parses textual IR. From then on, this thread's values keep their names.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        LLVMContextSetDiscardValueNames(context(), 0);
+        let buffer = memory_buffer(text.as_bytes());
+        let (mut module, mut message) = (null_mut(), null());
+        let failed = LLVMParseIRInContext2(context(), buffer, &mut module, &mut message) != 0;
+        LLVMDisposeMemoryBuffer(buffer);
+        if failed { Err(take_message(message)) } else { Ok(Self(module)) }
     }
 
     /// Reads one function's body. The C API has no call for it, but running no passes does it.
@@ -126,6 +132,10 @@ impl Module {
     pub fn add_variable(&self, name: &str, ty: Type, space: u32) -> Value {
         Value(LLVMAddGlobalInAddressSpace(self.0, ty.0, c_text(name).as_ptr(), space))
     }
+}
+
+fn memory_buffer(bytes: &[u8]) -> Raw {
+    LLVMCreateMemoryBufferWithMemoryRangeCopy(bytes.as_ptr().cast(), bytes.len(), c"input".as_ptr())
 }
 
 impl Clone for Module {

@@ -2,25 +2,25 @@
 
 pub mod bounds;
 pub mod contraction;
-mod exits;
+pub mod exits;
 mod feature_caches;
-mod float_flags;
-mod inputs;
+pub mod float_flags;
+pub mod inputs;
 pub mod intrinsics;
-mod late_operands;
+pub mod late_operands;
 pub mod library_calls;
-mod local_atomics;
+pub mod local_atomics;
 pub mod order;
 pub mod panic_messages;
-mod panic_paths;
-mod report_checks;
+pub mod panic_paths;
+pub mod report_checks;
 mod rounds;
-mod strides;
+pub mod strides;
 pub mod tensor_maps;
-mod unchecked;
-mod unroll;
-mod wide_copies;
-mod widths;
+pub mod unchecked;
+pub mod unroll;
+pub mod wide_copies;
+pub mod widths;
 
 pub use rounds::LLVM_OPTIONS;
 

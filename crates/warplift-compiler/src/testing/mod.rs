@@ -1,0 +1,151 @@
+//! Runs single passes on textual IR, as LLVM's `opt` does, for the tests in `tests/ir`.
+
+mod kernel;
+
+use warplift_abi::image::Usage;
+
+use crate::diagnostic::{Errors, Result};
+use crate::llvm::{self, Module};
+use crate::optimise::{self, bounds, contraction, unroll};
+use crate::program::Program;
+use crate::source::Sources;
+use crate::target::Choice;
+use crate::{Arch, Crate, Diagnostic, Toolchain, analysis, check, emit, lower};
+
+/// Gives each pass its name in a test's `run:`. What it returns must be a [`Finding`].
+macro_rules! passes {
+    ($program:ident; $($name:literal => $pass:expr,)*) => {
+        fn run_pass($program: &mut Program, name: &str, out: &mut Output) -> Result {
+            match name {
+                $($name => Finding::record($pass, out),)*
+                _ => $program.run(name.strip_prefix("llvm:").expect("a pass in the table")),
+            }
+        }
+    };
+}
+
+passes! { program;
+    "addresses" => { analysis::addresses::run(program); usages(program) },
+
+    "aliasing" => lower::aliasing::run(program),
+
+    "bounds" => bounds::run(program),
+    "bounds-unmark" => bounds::unmark(&program.module),
+    "contraction" => contraction::fuse(program, &contraction::allow(program, true), false),
+    "float-flags" => optimise::float_flags::run(&program.module),
+    "inputs" => { optimise::inputs::run(program); usages(program) },
+    "intrinsics" => optimise::intrinsics::run(program),
+    "late-operands" => optimise::late_operands::run(program),
+    "library-calls" => optimise::library_calls::run(program),
+    "local-atomics" => optimise::local_atomics::run(program),
+    "panic-paths" => optimise::panic_paths::run(program),
+    "strides" => optimise::strides::run(program),
+    "unchecked" => optimise::unchecked::run(program, false),
+    "unroll-choose" => unroll::choose(program),
+    "unroll-requests" => drop(unroll::run(program)),
+    "wide-copies" => optimise::wide_copies::run(&program.module, program.target),
+    "widths" => optimise::widths::run(program),
+
+    "advice" => check::advice::run(program),
+    "validate" => check::validate::run(program),
+
+    "atomics" => emit::atomics::run(program),
+    "function-pointers" => emit::function_pointers::run(program, false),
+    "halves" => emit::halves::run(program),
+    "narrow-indices" => emit::narrow_indices::run(&program.module),
+    "sign-bits" => emit::sign_bits::run(&program.module, program.target),
+    "sites" => emit::sites::run(program).map(|sites| format!("{sites:?}\n")),
+}
+
+/// A module, and what lifting would have found out about it.
+pub struct Input<'a> {
+    pub ir: &'a str,
+    pub arch: Arch,
+    pub crates: &'a [Crate],
+    /// Each is a function's name, and then words such as `%x=input` and `max_threads=256`.
+    pub kernels: &'a [&'a str],
+    /// Each helper's name, and its function's.
+    pub helpers: &'a [(&'a str, &'a str)],
+}
+
+/// What the passes leave.
+#[derive(Default)]
+pub struct Output {
+    /// The module, without debug information.
+    pub ir: String,
+    /// What the passes found out, a line for each fact.
+    pub facts: String,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// Runs passes in order, until one gives an error. It panics if the input is malformed.
+pub fn run(toolchain: &Toolchain, input: &Input, passes: &[&str]) -> Output {
+    // LLVM's registries are not thread-safe, and tests run in parallel.
+    static LOAD: std::sync::Once = std::sync::Once::new();
+    LOAD.call_once(|| {
+        toolchain.check().expect("a usable toolchain");
+        llvm::set_options(optimise::LLVM_OPTIONS);
+    });
+    let choice = Choice::all(&[input.arch]).remove(0);
+    let machine = (choice.target.optimiser)(choice.processors[0]).expect("a known processor");
+    let mut program = Program::new(choice.target, machine, Sources(input.crates));
+    program.module = Module::parse(input.ir).unwrap_or_else(|why| panic!("{why}"));
+    program.machine.adopt(&program.module);
+    program.module.verify().unwrap_or_else(|why| panic!("{why}"));
+    program.kernels = input.kernels.iter().map(|words| kernel::describe(&program, words)).collect();
+    program.helpers.extend(input.helpers.iter().map(|&(name, to)| (name.into(), to.into())));
+
+    let mut out = Output::default();
+    let ran = passes.iter().try_for_each(|name| {
+        run_pass(&mut program, name, &mut out)?;
+        program.verify()
+    });
+    if let Err(Errors(errors)) = ran {
+        out.diagnostics.extend(errors);
+    }
+    program.module.strip_debug_info();
+    out.ir = program.module.to_string();
+    out
+}
+
+/// What a pass returns: nothing, lines of facts, warnings, or a `Result` of one of those.
+trait Finding {
+    fn record(self, out: &mut Output) -> Result;
+}
+
+impl Finding for () {
+    fn record(self, _: &mut Output) -> Result {
+        Ok(())
+    }
+}
+
+impl Finding for String {
+    fn record(self, out: &mut Output) -> Result {
+        out.facts += &self;
+        Ok(())
+    }
+}
+
+impl Finding for Vec<Diagnostic> {
+    fn record(self, out: &mut Output) -> Result {
+        out.diagnostics.extend(self);
+        Ok(())
+    }
+}
+
+impl<T: Finding> Finding for Result<T> {
+    fn record(self, out: &mut Output) -> Result {
+        self?.record(out)
+    }
+}
+
+/// A line for each parameter of a kernel whose [`Usage`] is not plain.
+fn usages(program: &Program) -> String {
+    let mut lines = String::new();
+    for kernel in &program.kernels {
+        for param in kernel.params.iter().filter(|param| param.usage != Usage::Plain) {
+            lines += &format!("usage of @{} %{}: {:?}\n", kernel.name, param.name, param.usage);
+        }
+    }
+    lines
+}
