@@ -34,8 +34,7 @@ mod kernels {
 pub struct Log<'a> {
     page: &'a mut Page,
     len: usize,
-    /// On the host, the index of a word that differs, and the source of the expression that wrote
-    /// it.
+    /// On the host, the index of a word that differs, and the expression that wrote it.
     mismatch: (usize, &'static str),
 }
 

@@ -94,8 +94,7 @@ impl Tally {
     }
 }
 
-/// Calls `record` once for each element of `input`, across the launch, and adds the tallies to
-/// `counts`.
+/// Calls `record` for each element of `input`, across the grid, and adds the tallies to `counts`.
 ///
 /// # Safety
 /// `counts` must have `bins` elements, at most [`CELLS`], which the launch uses in no other way.

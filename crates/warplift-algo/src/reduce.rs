@@ -1,7 +1,6 @@
 //! Combines a buffer's elements in order, in one launch.
 //!
-//! Each warp folds a range of chunks. Each block publishes its total, and the last block to finish
-//! folds those.
+//! Each warp folds a range of chunks, each block publishes its total, and the last folds those.
 
 use warplift::prelude::*;
 

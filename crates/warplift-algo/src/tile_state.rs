@@ -169,8 +169,7 @@ impl TileState {
         }
     }
 
-    /// Publishes this tile's `total`, and returns to the whole block the total of all earlier
-    /// tiles.
+    /// Publishes this tile's `total`, and gives the whole block the total of all earlier tiles.
     ///
     /// This is the decoupled look-back of Merrill and Garland.
     #[device]

@@ -72,7 +72,7 @@ impl Device {
         }))
     }
 
-    /// A device whose launches `tool` watches, and reports on in files under `folder`. It is for
+    /// A device whose launches `tool` observes, writing its reports under `folder`. It is for
     /// `cargo warplift`, and may change in any release.
     #[doc(hidden)]
     pub fn observed(properties: Properties, tool: Tool, folder: &std::path::Path) -> Result<Self> {
@@ -86,7 +86,7 @@ impl Device {
         self.0.journal.get()
     }
 
-    /// The architecture and limits that the device poses as.
+    /// The architecture and limits that the device emulates.
     pub fn properties(&self) -> &Properties {
         &self.0.properties
     }
@@ -203,7 +203,7 @@ impl Device {
         let memory = &self.0.memory;
         memory
             .find(address, size)
-            .filter(|it| it.extent.origin != Origin::Multicast)
+            .filter(|found| found.extent.origin != Origin::Multicast)
             .map(Some)
             .ok_or_else(|| {
                 let place = memory.describe(address);
@@ -241,7 +241,7 @@ impl Device {
     }
 
     /// Makes it an error for later launches to use shared memory that no thread has written, or a
-    /// value that was shuffled from a lane which took no part.
+    /// value that was shuffled from an inactive lane.
     pub fn check_undefined_values(&self) {
         self.0.checks_uses.store(true, Relaxed);
     }

@@ -37,13 +37,13 @@ pub enum ErrorKind {
     MisalignedAddress,
     /// A call or jump to something that is no function or label, or with the wrong arguments.
     InvalidCall,
-    /// Threads met at different barriers, or used one with bad operands.
+    /// Threads arrived at different barriers, or used one with bad operands.
     BarrierMisuse,
     /// A warp operation's mask does not match the lanes that execute it.
     InvalidWarpMask,
     /// A matrix instruction has bad metadata or operands, or its matrices changed while it ran.
     MatrixMisuse,
-    /// Shared memory that nothing wrote, or a shuffle from a lane that took no part, decided something.
+    /// The kernel used unwritten shared memory, or a value shuffled from an inactive lane.
     UndefinedValue,
     /// A thread's stack passed its limit.
     StackOverflow,
@@ -80,7 +80,7 @@ struct Details {
     place: Option<Place>,
     /// The lane at fault, until the scheduler turns it into a place.
     lane: Option<usize>,
-    /// Other threads that have a part in it, each with a label.
+    /// Other threads that are involved, each with a label.
     related: Vec<(String, Place)>,
     /// The length of the message before it describes them.
     headline: Option<usize>,
@@ -114,15 +114,15 @@ impl Error {
         self.0.place.as_ref()
     }
 
-    /// The instructions that have a part in it: a label for each but the one at fault, its line of
-    /// the PTX, and then the lines of the calls that led there.
+    /// The instructions involved. Each has a label, which is empty for the one at fault, and its
+    /// PTX line followed by those of its callers.
     pub fn sites(&self) -> impl Iterator<Item = (&str, Vec<u32>)> {
         let related = self.related().iter().map(|(label, place)| (label.as_str(), place));
         let all = self.place().map(|place| ("", place)).into_iter().chain(related);
         all.map(|(label, place)| (label, [&[place.line], &place.callers[..]].concat()))
     }
 
-    /// Adds the threads that have a part in it, and `words` that describe them.
+    /// Adds the other threads involved, and `words` that describe them.
     pub(crate) fn involving(mut self, words: &str, related: Vec<(String, Place)>) -> Self {
         (self.0.headline, self.0.related) = (Some(self.0.message.len()), related);
         self.0.message += words;

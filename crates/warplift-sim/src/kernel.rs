@@ -10,8 +10,8 @@ use crate::module::{Program, Symbol};
 use crate::syntax::{FunctionDeclaration, Space};
 use crate::{Error, Shape};
 
-/// The most bytes that the sanitizer leaves after a shared array, and after all together. A matrix
-/// descriptor reaches only the first 256 KiB.
+/// The largest gap that the sanitizer leaves after a shared array, and the most for all gaps
+/// together, since a `wgmma` descriptor can address only the first 256 KiB.
 const MAX_GAP: u64 = 4 << 10;
 const ALL_GAPS: u64 = 24 << 10;
 
@@ -71,10 +71,13 @@ impl KernelState {
         let (dynamic, fixed): (Vec<_>, Vec<_>) =
             shared.into_iter().partition(|&index| program.variables[index].is_extern);
         let (mut shared_addresses, mut end) = (Vec::new(), SHARED_START);
-        // With room between arrays, an access that strays from one does not land in the next. Each
-        // gap keeps the alignment of all that follow, and so what the arrays themselves take.
-        let align =
-            fixed.iter().chain(&dynamic).map(|&it| program.variables[it].align).fold(16, u64::max);
+        // With a gap after each array, an overrun does not land in the next one. Gaps are multiples
+        // of the largest alignment, so that they add no padding to the arrays' own size.
+        let align = fixed
+            .iter()
+            .chain(&dynamic)
+            .map(|&index| program.variables[index].align)
+            .fold(16, u64::max);
         let gap = match program.device.0.memory.is_sanitized.load(Relaxed) {
             true => MAX_GAP.min(ALL_GAPS / fixed.len().max(1) as u64) / align * align,
             false => 0,
@@ -91,7 +94,8 @@ impl KernelState {
             shared_addresses.extend(dynamic.into_iter().map(|index| (index, end)));
         }
         shared_addresses.sort_unstable();
-        let (bytes, properties) = (end - SHARED_START - shared_gaps, program.device.properties());
+        let bytes = end - SHARED_START - shared_gaps;
+        let properties = program.device.properties();
         let limit = match program.is_specific {
             true => properties.shared_per_block_opt_in,
             false => properties.shared_per_block,
@@ -152,8 +156,8 @@ impl Kernel {
         self.0.declaration().required_block
     }
 
-    /// The instructions within the kernel's reach that the simulator can't run. A launch fails
-    /// only if a thread comes to one.
+    /// The instructions that the kernel can reach and the simulator can't run. A launch fails only
+    /// if a thread executes one.
     pub fn unsupported(&self) -> &[Error] {
         &self.0.unsupported
     }
@@ -202,7 +206,8 @@ impl Kernel {
         block: [u32; 3],
         dynamic_shared: u32,
     ) -> Result<()> {
-        let (name, limits) = (&self.0.declaration().name, self.0.program.device.properties());
+        let name = &self.0.declaration().name;
+        let limits = self.0.program.device.properties();
         for (what, size, max) in
             [("grid", grid, limits.max_grid), ("block", block, limits.max_block)]
         {

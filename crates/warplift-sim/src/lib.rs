@@ -58,3 +58,8 @@ pub use module::Module;
 pub use properties::Properties;
 pub use shape::Shape;
 pub use tensor_map::{TensorAxis, TensorMap};
+
+/// Locks a mutex, even if a thread panicked while it held the lock.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

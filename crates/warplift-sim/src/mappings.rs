@@ -1,7 +1,7 @@
 //! Virtual memory: physical memory, addresses, and the mappings between them, made one by one.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use crate::Device;
 use crate::error::{Result, bail, error};
@@ -32,7 +32,7 @@ pub(crate) struct Backing(Arc<Mutex<Members>>, u64);
 
 impl Backing {
     fn members(&self) -> MutexGuard<'_, Members> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        crate::lock(&self.0)
     }
 
     /// Each member's allocation and our start in it, unless some member is not bound.
@@ -55,9 +55,9 @@ struct Mapping {
     users: Vec<Device>,
 }
 
-fn whole(size: u64, offsets: &[u64]) -> Result<()> {
+fn check_granularity(size: u64, offsets: &[u64]) -> Result<()> {
     let unit = Mappings::GRANULARITY;
-    if size == 0 || !offsets.iter().chain([&size]).all(|it| it.is_multiple_of(unit)) {
+    if size == 0 || !offsets.iter().chain([&size]).all(|bytes| bytes.is_multiple_of(unit)) {
         bail!(InvalidValue, "sizes and offsets are multiples of {unit} bytes, and no size is 0");
     }
     Ok(())
@@ -86,17 +86,19 @@ impl Mappings {
 
     /// Makes physical memory on a device, which has this number, and gives its handle.
     pub fn create(&mut self, device: &Device, number: usize, size: u64) -> Result<u64> {
-        whole(size, &[])?;
+        check_granularity(size, &[])?;
         let handle = device.allocate(size)?;
         let backing = Backing::default();
-        backing.members().insert(number, device.0.memory.find(handle, size).map(|it| (it, handle)));
+        backing
+            .members()
+            .insert(number, device.0.memory.find(handle, size).map(|found| (found, handle)));
         self.objects.insert(handle, Object { size, backing, kind: Kind::Physical(device.clone()) });
         Ok(handle)
     }
 
     /// Makes a multicast object for this many devices, and gives its handle.
     pub fn create_multicast(&mut self, devices: usize, size: u64) -> Result<u64> {
-        whole(size, &[])?;
+        check_granularity(size, &[])?;
         if devices < 2 {
             bail!(InvalidValue, "a multicast object is for two devices or more");
         }
@@ -135,7 +137,7 @@ impl Mappings {
         offset: u64,
         size: u64,
     ) -> Result<()> {
-        whole(size, &[at, offset])?;
+        check_granularity(size, &[at, offset])?;
         let physical = self.object(handle)?.part(offset, size)?;
         let number = physical.members().keys().next().copied();
         let memory = physical.copies().and_then(|mut all| all.pop());
@@ -160,7 +162,7 @@ impl Mappings {
 
     /// Sets addresses aside. `align` is a power of two, or 0.
     pub fn reserve(&mut self, size: u64, align: u64) -> Result<u64> {
-        whole(size, &[])?;
+        check_granularity(size, &[])?;
         if align.count_ones() > 1 {
             bail!(InvalidValue, "an alignment of {align} is no power of two");
         }
@@ -186,7 +188,7 @@ impl Mappings {
 
     /// Puts the start of a handle's memory at reserved addresses. No device can use them yet.
     pub fn map(&mut self, start: u64, size: u64, handle: u64) -> Result<()> {
-        whole(size, &[start])?;
+        check_granularity(size, &[start])?;
         let end = start.saturating_add(size);
         let is_reserved = self.reserved.range(..=start).any(|(at, size)| at + size >= end);
         if !is_reserved || self.mapped.range(..end).any(|(at, other)| at + other.size > start) {
@@ -196,8 +198,8 @@ impl Mappings {
             );
         }
         let object = self.object(handle)?;
-        let (backing, is_multicast) =
-            (object.part(0, size)?, matches!(object.kind, Kind::Multicast(_)));
+        let backing = object.part(0, size)?;
+        let is_multicast = matches!(object.kind, Kind::Multicast(_));
         self.mapped.insert(start, Mapping { size, backing, is_multicast, users: Vec::new() });
         Ok(())
     }
@@ -232,7 +234,8 @@ impl Mappings {
     fn starts(&self, start: u64, size: u64) -> Result<Vec<u64>> {
         let end = start.saturating_add(size);
         let within = || self.mapped.range(start..end);
-        if within().try_fold(start, |next, (&at, it)| (at == next).then_some(at + it.size))
+        if within()
+            .try_fold(start, |next, (&at, mapping)| (at == next).then_some(at + mapping.size))
             != Some(end)
         {
             bail!(InvalidValue, "{size} bytes at {start:#x} are not whole mappings");

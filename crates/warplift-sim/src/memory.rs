@@ -93,7 +93,7 @@ impl Extent {
 pub(crate) struct Allocation {
     pub extent: Extent,
     pub host: *mut u8,
-    /// Under the sanitizer, a second copy in which a set bit is undefined. Otherwise it is null.
+    /// Under the sanitizer, a shadow copy in which a set bit is undefined. Otherwise it is null.
     pub undefined: *mut u8,
     /// `None` for mapped memory, which the host owns.
     layout: Option<Layout>,
@@ -109,6 +109,11 @@ unsafe impl Send for Allocation {}
 unsafe impl Sync for Allocation {}
 
 impl Allocation {
+    /// Memory that the host or another allocation owns.
+    fn borrowed(extent: Extent, host: *mut u8, read_only: bool, backing: Option<Backing>) -> Self {
+        Self { extent, host, undefined: std::ptr::null_mut(), layout: None, read_only, backing }
+    }
+
     /// The host's pointer to `address`, which the caller has checked to lie within.
     pub fn pointer(&self, address: u64) -> *mut u8 {
         self.host.wrapping_add((address - self.extent.start) as usize)
@@ -124,7 +129,7 @@ impl Allocation {
             (!of.undefined.is_null()).then(|| of.undefined.wrapping_add(offset))
         };
         let Some(to) = bits(self, address) else { return };
-        // SAFETY: the caller's promise, and the second copy is as large as the first.
+        // SAFETY: the caller's promise, and the shadow copy is as large as the first.
         unsafe {
             match source.and_then(|(from, address)| bits(from, address)) {
                 Some(from) => to.copy_from(from, size as usize),
@@ -198,7 +203,7 @@ impl Memory {
             bail!(OutOfMemory, "can't allocate {size} bytes: {left} of {limit} are free");
         }
         let refused = || error!(OutOfMemory, "the host can't allocate {size} bytes");
-        // An atomic access may take in the rest of the last word.
+        // An atomic on the last byte updates the whole word around it.
         let bytes = usize::try_from(size.next_multiple_of(4)).map_err(|_| refused())?;
         let second = self.is_sanitized.load(Relaxed).then(|| bytes.next_multiple_of(64));
         let layout = Layout::from_size_align((second.unwrap_or(0) + bytes).max(1), 64)
@@ -245,17 +250,7 @@ impl Memory {
             bail!(InvalidValue, "{size} bytes at {start:#x} overlap {}", other.extent);
         }
         let extent = Extent { start, size, origin: Origin::Host };
-        table.live.insert(
-            start,
-            Arc::new(Allocation {
-                extent,
-                host,
-                undefined: std::ptr::null_mut(),
-                layout: None,
-                read_only: false,
-                backing: None,
-            }),
-        );
+        table.live.insert(start, Arc::new(Allocation::borrowed(extent, host, false, None)));
         Ok(start)
     }
 
@@ -265,15 +260,8 @@ impl Memory {
         // No ordinary access reaches a multicast mapping.
         let own = backing.copies().filter(|_| !is_multicast);
         let host = own.map_or(std::ptr::null_mut(), |own| own[0].0.pointer(own[0].1));
-        let (extent, backing) = (Extent { start, size, origin }, Some(backing));
-        let allocation = Allocation {
-            extent,
-            host,
-            undefined: std::ptr::null_mut(),
-            layout: None,
-            read_only: false,
-            backing,
-        };
+        let extent = Extent { start, size, origin };
+        let allocation = Allocation::borrowed(extent, host, false, Some(backing));
         self.table_mut().live.insert(start, Arc::new(allocation));
     }
 
@@ -304,7 +292,7 @@ impl Memory {
     }
 
     /// The memory that a kernel finds at `address`: this device's, a peer's or the host's.
-    pub fn reach(&self, address: u64) -> Option<Arc<Allocation>> {
+    pub fn find_visible(&self, address: u64) -> Option<Arc<Allocation>> {
         self.find(address, 1).or_else(|| {
             if DEVICE_ADDRESSES.contains(&address) {
                 let peers = self.peers.read().unwrap_or_else(PoisonError::into_inner);
@@ -319,7 +307,9 @@ impl Memory {
         let table = self.table();
         let freed = table.freed.iter().filter(|extent| extent.holds(address, 1));
         let all = table.live.values().map(|live| &live.extent).chain(freed);
-        all.min_by_key(|it| it.distance(address)).filter(|it| it.distance(address) < GUARD).cloned()
+        all.min_by_key(|near| near.distance(address))
+            .filter(|near| near.distance(address) < GUARD)
+            .cloned()
     }
 
     /// Says where `address` lies, as the end of a sentence that begins "it is".
@@ -355,13 +345,9 @@ fn host_pages(address: u64) -> Option<Allocation> {
         let (start, end) = range.split_once('-')?;
         let (start, end) =
             (u64::from_str_radix(start, 16).ok()?, u64::from_str_radix(end, 16).ok()?);
-        ((start..end).contains(&address) && rights.starts_with('r')).then(|| Allocation {
-            extent: Extent { start, size: end - start, origin: Origin::Host },
-            host: std::ptr::with_exposed_provenance_mut(start as usize),
-            undefined: std::ptr::null_mut(),
-            layout: None,
-            backing: None,
-            read_only: !rights.starts_with("rw"),
-        })
+        let extent = Extent { start, size: end.checked_sub(start)?, origin: Origin::Host };
+        let host = std::ptr::with_exposed_provenance_mut(start as usize);
+        ((start..end).contains(&address) && rights.starts_with('r'))
+            .then(|| Allocation::borrowed(extent, host, !rights.starts_with("rw"), None))
     })
 }

@@ -1,11 +1,11 @@
 //! Loading a module: its symbols, and the memory of its variables.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use crate::decode::{self, Code, decode};
 use crate::error::{Result, bail, error};
-use crate::exec::observe::Note;
+use crate::exec::observe::OpInfo;
 use crate::kernel::KernelState;
 use crate::memory::{Origin, reserve_addresses};
 use crate::syntax::{FunctionDeclaration, ModuleSyntax, Relocation, Space, Variable, parse_module};
@@ -31,7 +31,7 @@ pub(crate) enum Symbol {
 pub(crate) struct Function {
     pub declaration: FunctionDeclaration,
     code: OnceLock<Result<Code>>,
-    notes: OnceLock<Result<Vec<Note>>>,
+    infos: OnceLock<Result<Vec<OpInfo>>>,
 }
 
 /// All of a module that a running kernel needs.
@@ -56,7 +56,7 @@ pub(crate) struct Program {
     function_addresses: u64,
     allocations: Vec<u64>,
     /// On an observed device, the name of the file that has `text`.
-    pub kept: OnceLock<Result<String>>,
+    pub journal_file: OnceLock<Result<String>>,
     lines: OnceLock<usize>,
 }
 
@@ -72,7 +72,8 @@ impl Module {
     /// A function's body is not read until [`kernel`](Self::kernel) reaches it.
     pub fn load(device: &Device, ptx: &str) -> Result<Self> {
         let syntax = parse_module(ptx)?;
-        let (ours, (target, suffix)) = (device.properties().architecture, syntax.target);
+        let ours = device.properties().architecture;
+        let (target, suffix) = syntax.target;
         let fits = match suffix {
             Some('a') => target == ours,
             Some(_) => target <= ours && target / 10 == ours / 10,
@@ -111,7 +112,7 @@ impl Module {
             Some(&Symbol::Function(i)) if self.program.functions[i].declaration.is_kernel => i,
             _ => bail!(NotFound, "the module has no kernel `{name}`"),
         };
-        let mut kernels = self.kernels.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut kernels = crate::lock(&self.kernels);
         if let Some(kernel) = kernels.get(&index) {
             return Ok(Kernel(kernel.clone()));
         }
@@ -133,7 +134,7 @@ impl Program {
                 old if old == new => functions.push(Function {
                     declaration,
                     code: OnceLock::new(),
-                    notes: OnceLock::new(),
+                    infos: OnceLock::new(),
                 }),
                 _ if declaration.body.is_none() => {}
                 Symbol::Function(old) if functions[old].declaration.body.is_none() => {
@@ -173,7 +174,7 @@ impl Program {
             first_inner,
             constants: 0,
             allocations: Vec::new(),
-            kept: OnceLock::new(),
+            journal_file: OnceLock::new(),
             lines: OnceLock::new(),
         })
     }
@@ -280,10 +281,10 @@ impl Program {
         code.as_ref().map_err(Clone::clone)
     }
 
-    /// A note for each op of a function. They are made only when a block needs them.
-    pub fn notes(&self, function: usize) -> Result<&[Note]> {
-        let notes = self.functions[function].notes.get_or_init(|| decode::notes(self, function));
-        notes.as_deref().map_err(Clone::clone)
+    /// The [`OpInfo`] of each op of a function. It is made only when a block starts taint tracking.
+    pub fn infos(&self, function: usize) -> Result<&[OpInfo]> {
+        let infos = self.functions[function].infos.get_or_init(|| decode::infos(self, function));
+        infos.as_deref().map_err(Clone::clone)
     }
 }
 

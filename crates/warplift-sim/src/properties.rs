@@ -1,4 +1,4 @@
-//! The limits of the GPU that a device poses as.
+//! The limits of the GPU that a device emulates.
 
 /// The architecture and limits of a simulated GPU.
 #[derive(Clone, Debug, PartialEq, Eq)]

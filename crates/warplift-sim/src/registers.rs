@@ -7,14 +7,14 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Write;
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use crate::Kernel;
 use crate::error::{Result, bail};
 use crate::shape::volume;
 
 /// The most that a thread can have.
-const MOST: u32 = 255;
+const MAX_REGISTERS: u32 = 255;
 
 /// The warps that a multiprocessor has registers for. As `cuda_occupancy.h` says, each of its four
 /// partitions has 16,384, and a warp takes them 256 at a time.
@@ -41,7 +41,7 @@ fn assemble(ptxas: &Path, ptx: &str, arch: &str, entry: &str) -> Option<u32> {
 impl Kernel {
     /// The registers of each thread, if the device has a `ptxas` that accepts the kernel.
     pub fn registers(&self) -> Option<u32> {
-        /// By a hash of the question, since each context loads the same text again.
+        /// Cached by a hash of the text, architecture and entry, since each context reloads them.
         static KNOWN: Mutex<BTreeMap<u64, Arc<OnceLock<Option<u32>>>>> =
             Mutex::new(BTreeMap::new());
         *self.0.registers.get_or_init(|| {
@@ -52,7 +52,7 @@ impl Kernel {
                 format!("sm_{}{}", device.architecture, if program.is_specific { "a" } else { "" });
             let mut question = DefaultHasher::new();
             (&program.text, &arch, entry).hash(&mut question);
-            let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut known = crate::lock(&KNOWN);
             let answer = known.entry(question.finish()).or_default().clone();
             drop(known);
             *answer.get_or_init(|| assemble(ptxas, &program.text, &arch, entry))
@@ -79,14 +79,14 @@ impl Kernel {
         let most = self.0.program.device.properties().resident_blocks(threads, shared);
         let blocks = |registers| resident_warps(registers) / threads.div_ceil(32).max(1);
         let is_bounded = self.launch_bound().is_some_and(|bound| threads <= bound);
-        if most <= blocks(MOST).max(is_bounded.into()) {
+        if most <= blocks(MAX_REGISTERS).max(is_bounded.into()) {
             return most;
         }
         self.registers().map_or(most, |registers| most.min(blocks(registers)))
     }
 
     pub(crate) fn check_registers(&self, threads: u32) -> Result<()> {
-        if threads > 32 * resident_warps(MOST) && threads > self.max_threads() {
+        if threads > 32 * resident_warps(MAX_REGISTERS) && threads > self.max_threads() {
             bail!(
                 OutOfResources,
                 "`{}` has too many registers for a block of {threads} threads",

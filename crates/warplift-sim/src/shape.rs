@@ -60,7 +60,8 @@ impl Kernel {
     }
 
     pub(crate) fn cluster_of(&self, shape: &Shape) -> Result<[u32; 3]> {
-        let (name, most) = (&self.0.declaration().name, self.max_cluster_size());
+        let name = &self.0.declaration().name;
+        let most = self.max_cluster_size();
         let cluster = match (shape.cluster, self.required_cluster()) {
             (Some(given), Some(required)) if given != required => {
                 bail!(InvalidCluster, "`{name}` requires a cluster of {required:?}, not {given:?}")
@@ -78,7 +79,8 @@ impl Kernel {
 
     /// Makes the checks of a launch's shape, with no launch.
     pub fn check(&self, shape: &Shape) -> Result<()> {
-        let (name, grid) = (&self.0.declaration().name, shape.grid);
+        let name = &self.0.declaration().name;
+        let grid = shape.grid;
         self.check_sizes(grid, shape.block, shape.dynamic_shared_bytes)?;
         let cluster = self.cluster_of(shape)?;
         if grid.iter().zip(cluster).any(|(grid, cluster)| grid % cluster != 0) {

@@ -1,7 +1,7 @@
 //! Correctly rounded arithmetic in any binary format and rounding mode, on bit patterns.
 //!
-//! An operation makes a [`Number`] that is exact, or whose lowest bit stands for all that lies
-//! below it; [`Format::round`] then rounds once.
+//! An operation makes a [`Number`] that is exact, or whose lowest bit is a sticky bit.
+//! [`Format::round`] then rounds once.
 
 use std::cmp::Ordering;
 

@@ -1,5 +1,4 @@
-//! Kernels in nested modules, in macros and in no module, and whose names clash with generated
-//! ones.
+//! Kernels in nested modules, in macros, in no module, and whose names clash with generated ones.
 
 use super::*;
 

@@ -75,8 +75,7 @@ impl<T> Matrix<T> {
     }
 }
 
-/// A warp's fragments for 16 of `k`: four of `a` with 16 rows each, and four of `b` with 16
-/// columns.
+/// A warp's fragments for 16 of `k`: four of `a` and four of `b`, each of 16 rows or columns.
 type Fragments = [[[u32; 4]; 4]; 2];
 /// A warp's 64×64 results, as m16n8 fragments.
 type Accumulators = [[[f32; 4]; 8]; 4];

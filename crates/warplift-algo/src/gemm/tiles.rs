@@ -38,8 +38,7 @@ impl Tiles {
     /// The first row and column of a tile.
     #[inline(always)]
     pub fn corner(self, index: u32) -> (u32, u32) {
-        // No divisor is 0. `max` and `clamp` prove it, which keeps a call of a panic out of the
-        // kernel.
+        // No divisor is 0. `max` and `clamp` prove it, which keeps a panic out of the kernel.
         let band = BAND_ROWS / self.size.0;
         let per_band = (band * self.across).max(1);
         let (top, within) = (index / per_band * band, index % per_band);

@@ -1,7 +1,7 @@
 //! Taking an instruction's modifiers, and emitting its ops.
 //!
-//! A family takes each modifier that it implements. Any that is left makes the instruction
-//! unsupported, so none is ever ignored.
+//! Each instruction's decoder takes the modifiers that it implements. Any that is left over makes
+//! the instruction unsupported, so none is silently ignored.
 
 use super::Decoder;
 use crate::error::{Result, error};
@@ -30,8 +30,8 @@ impl<'a> Decoder<'a> {
         let detail = match (outcome, self.modifiers.first()) {
             (Ok(()), None) => {
                 self.keep_guard(first);
-                if self.takes_notes {
-                    observe::annotate(instruction, &mut self.code.ops[first..], &mut self.notes);
+                if self.keeps_info {
+                    observe::annotate(instruction, &mut self.code.ops[first..], &mut self.infos);
                 }
                 return Ok(());
             }
@@ -104,8 +104,8 @@ impl<'a> Decoder<'a> {
 
     /// Takes the first modifier that `parse` understands, and gives its value.
     pub fn take_with<T>(&mut self, parse: impl Fn(&str) -> Option<T>) -> Option<T> {
-        let (index, value) =
-            (self.modifiers.iter().enumerate()).find_map(|(n, it)| Some((n, parse(it)?)))?;
+        let (index, value) = (self.modifiers.iter().enumerate())
+            .find_map(|(n, modifier)| Some((n, parse(modifier)?)))?;
         self.modifiers.remove(index);
         Some(value)
     }
@@ -126,6 +126,11 @@ impl<'a> Decoder<'a> {
         error!(Unsupported, "that form of it is not known")
     }
 
+    /// Fails with [`bad_form`](Self::bad_form) if `is_bad`.
+    pub fn refuse_if(&self, is_bad: bool) -> Result<()> {
+        if is_bad { Err(self.bad_form()) } else { Ok(()) }
+    }
+
     /// The operands, of which there must be `N`.
     pub fn exactly<const N: usize>(&self) -> Result<&'a [Operand<'a>; N]> {
         self.operands.try_into().map_err(|_| self.bad_form())
@@ -144,7 +149,7 @@ impl<'a> Decoder<'a> {
             guard: self.guard,
             target: 0,
             line: self.line,
-            note: 0,
+            info: 0,
             written: writes.len() as u16,
             kind,
         });

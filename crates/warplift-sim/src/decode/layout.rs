@@ -1,4 +1,4 @@
-//! Orders basic blocks so that running the lowest op first makes divergent lanes meet again.
+//! Orders basic blocks so that running the lowest op first makes divergent lanes reconverge.
 //!
 //! Compilers lay blocks out in any order. Here each block comes before its successors, a loop's
 //! blocks lie together with its exits after them, and a loop has one backward branch, at its end.
@@ -78,8 +78,8 @@ fn split(ops: Vec<Op>, labels: &[u32]) -> Vec<Block> {
 
 struct Order<'a> {
     blocks: &'a [Block],
-    /// For each block: 0 if it is in the region and not found yet, its place from 1 on the search's
-    /// stack, or `DONE`.
+    /// For each block: 0 if it is in the region and not visited yet, its 1-based position on
+    /// Tarjan's stack, or `DONE`.
     visits: Vec<usize>,
     items: Vec<Item>,
 }
@@ -105,7 +105,7 @@ impl Order<'_> {
     /// Tarjan's strongly connected components, last first, each starting with its first block found.
     fn components(&mut self, entries: &[usize]) -> Vec<Vec<usize>> {
         let (mut components, mut stack) = (Vec::new(), Vec::new());
-        // For each block on the path: its successors to try, its place, and the lowest it reaches.
+        // For each block on the path: its remaining successors, stack position and low link.
         let mut path = Vec::new();
         let mut entries = entries.iter().copied();
         loop {
@@ -150,7 +150,7 @@ fn join(mut blocks: Vec<Block>, items: &[Item]) -> Vec<Op> {
             Item::Latch(header) => latch[header] = Some(at),
         }
     }
-    // A latch is needed only where lanes could otherwise start a turn while others finish the last.
+    // A latch is needed only where lanes could be in different iterations at once.
     let mut needed = vec![false; items.len()];
     for (at, &item) in items.iter().enumerate() {
         let Item::Block(block) = item else { continue };

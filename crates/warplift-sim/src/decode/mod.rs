@@ -16,7 +16,7 @@ pub(crate) use scope::Binding;
 
 use crate::device::MAX_STACK;
 use crate::error::{Result, bail};
-use crate::exec::observe::{self, Note};
+use crate::exec::observe::{self, OpInfo};
 use crate::exec::{Class, Guard, Op, Reg, Slot, Span};
 use crate::module::{Program, Symbol};
 use crate::syntax::{
@@ -32,9 +32,9 @@ const MAX_SLOTS: usize = 1 << 19;
 pub(crate) struct Code {
     pub ops: Vec<Op>,
     pub constants: Vec<Slot>,
-    /// The size of a frame's registers. Only the first `steering_slots` can affect a loop's course.
+    /// A frame's register slots. Only the first `control_slots` can affect a loop's control flow.
     pub slots: usize,
-    pub steering_slots: usize,
+    pub control_slots: usize,
     pub local_size: u64,
     pub local_align: u64,
     /// A kernel's parameters.
@@ -59,15 +59,15 @@ pub(crate) struct Decoder<'a> {
     /// The op that each label stands before.
     labels: Vec<u32>,
     local_top: u64,
-    /// What an observer must know of each op.
-    notes: Vec<Note>,
-    takes_notes: bool,
+    /// What the sanitizer and the profiler need to know of each op.
+    infos: Vec<OpInfo>,
+    keeps_info: bool,
     carry: Option<Reg>,
     has_vector_registers: bool,
     /// The results that are declared as registers, and where each is returned.
     pub result_registers: Vec<(Reg, Span)>,
 
-    /// The instruction in hand, with the modifiers that no one has taken yet.
+    /// The current instruction, with the modifiers that have not been taken yet.
     pub name: &'a str,
     pub line: u32,
     pub operands: &'a [Operand<'a>],
@@ -78,16 +78,16 @@ pub(crate) struct Decoder<'a> {
 }
 
 pub(crate) fn decode(program: &Program, index: usize) -> Result<Code> {
-    Ok(decode_noting(program, index, program.device.journal().is_some())?.0)
+    Ok(decode_body(program, index, program.device.journal().is_some())?.0)
 }
 
-/// The note of each op that [`decode`] gives on a device that no tool watches.
-pub(crate) fn notes(program: &Program, index: usize) -> Result<Vec<Note>> {
-    let (code, notes) = decode_noting(program, index, true)?;
-    Ok(code.ops.iter().map(|op| notes[op.note as usize].clone()).collect())
+/// The [`OpInfo`] of each op that [`decode`] gives on a device with no sanitizer or profiler.
+pub(crate) fn infos(program: &Program, index: usize) -> Result<Vec<OpInfo>> {
+    let (code, infos) = decode_body(program, index, true)?;
+    Ok(code.ops.iter().map(|op| infos[op.info as usize].clone()).collect())
 }
 
-fn decode_noting(program: &Program, index: usize, takes_notes: bool) -> Result<(Code, Vec<Note>)> {
+fn decode_body(program: &Program, index: usize, keeps_info: bool) -> Result<(Code, Vec<OpInfo>)> {
     let function = &program.functions[index].declaration;
     let at_header = |error: Error| error.on_line(function.line);
     if let Some(directive) = &function.unsupported {
@@ -104,8 +104,8 @@ fn decode_noting(program: &Program, index: usize, takes_notes: bool) -> Result<(
         constants: HashMap::new(),
         labels: Vec::new(),
         local_top: 0,
-        notes: vec![Note::default()],
-        takes_notes,
+        infos: vec![OpInfo::default()],
+        keeps_info,
         carry: None,
         has_vector_registers: false,
         result_registers: Vec::new(),
@@ -124,20 +124,20 @@ fn decode_noting(program: &Program, index: usize, takes_notes: bool) -> Result<(
     decoder.guard = None;
     isa::end_function(&mut decoder);
 
-    let Decoder { mut code, labels, registers, mut notes, .. } = decoder;
+    let Decoder { mut code, labels, registers, mut infos, .. } = decoder;
     code.ops = layout::arrange(code.ops, &labels);
-    if takes_notes {
-        observe::study(&mut code.ops, &mut notes, registers.len());
+    if keeps_info {
+        observe::analyse(&mut code.ops, &mut infos, registers.len());
     }
-    (code.slots, code.steering_slots) =
+    (code.slots, code.control_slots) =
         registers::pack(&mut code.ops, &registers, function.is_kernel);
     if code.slots > MAX_SLOTS {
         bail!(Unsupported, "`{}` has too many registers live at once", function.name);
     }
     if let Some(journal) = program.device.journal() {
-        code.ops = observe::instrument(code.ops, &notes, journal.tool);
+        code.ops = observe::instrument(code.ops, &infos, journal.tool);
     }
-    Ok((code, notes))
+    Ok((code, infos))
 }
 
 impl<'a> Decoder<'a> {

@@ -1,7 +1,7 @@
 //! Packs virtual registers into few slots, so that resident warps fit in the cache.
 //!
-//! A register gets one range of ops, and shares a slot with those whose ranges it does not touch.
-//! Writes keep to their lanes and a slot keeps its class, so divergent lanes can't harm each other.
+//! Each register gets one live range, and shares a slot with those that it does not overlap. Writes
+//! are masked and a slot keeps its class, so divergent lanes can't clobber each other.
 
 use crate::exec::{Class, Kind, Op, Reg};
 
@@ -13,26 +13,23 @@ struct Range {
     is_local: bool,
 }
 
-/// Rewrites the registers of `ops`. Gives the size of the frame, and of its part that steers.
+/// Rewrites the registers of `ops`. Gives the frame's slots, and how many affect control flow.
 pub(super) fn pack(ops: &mut [Op], registers: &[(Class, bool)], is_kernel: bool) -> (usize, usize) {
     let loops = outermost_loops(ops);
     let ranges = ranges(ops, registers, &loops);
-    // What another function counts may steer its caller's loop.
-    let steers = if is_kernel {
-        steering(ops, registers.len(), &loops)
-    } else {
-        vec![true; registers.len()]
-    };
+    // Any value in a callee may control its caller's loop.
+    let affects_control =
+        if is_kernel { control(ops, registers.len(), &loops) } else { vec![true; registers.len()] };
 
     let mut events = Vec::new();
     for (index, range) in ranges.iter().enumerate() {
         events.extend(range.iter().flat_map(|r| [(r.first, false, index), (r.last, true, index)]));
     }
     events.sort_unstable();
-    let (mut slots, mut size, mut steering_size) = (vec![0; registers.len()], 0, 0);
-    for steering in [true, false] {
+    let (mut slots, mut size, mut control_size) = (vec![0; registers.len()], 0, 0);
+    for control in [true, false] {
         let mut free: [Vec<usize>; 3] = Default::default();
-        for &(_, ends, index) in events.iter().filter(|event| steers[event.2] == steering) {
+        for &(_, ends, index) in events.iter().filter(|event| affects_control[event.2] == control) {
             let class = registers[index].0;
             if ends {
                 free[class as usize].push(slots[index]);
@@ -41,7 +38,7 @@ pub(super) fn pack(ops: &mut [Op], registers: &[(Class, bool)], is_kernel: bool)
                 size = size.max(slots[index] + class.slots());
             }
         }
-        steering_size = if steering { size } else { steering_size };
+        control_size = if control { size } else { control_size };
     }
     for op in ops {
         let guard = op.guard.as_mut().map(|guard| &mut guard.reg);
@@ -49,7 +46,7 @@ pub(super) fn pack(ops: &mut [Op], registers: &[(Class, bool)], is_kernel: bool)
             *reg = Reg::new(slots[reg.index()], reg.class(), false);
         }
     }
-    (size, steering_size)
+    (size, control_size)
 }
 
 /// For each op, the first and last op of the outermost loop that it lies in.
@@ -95,9 +92,9 @@ fn ranges(
     ranges
 }
 
-/// Which registers can affect what a loop does. A count of a spin's turns can't, so the search for
-/// a repeated state leaves it out.
-fn steering(ops: &[Op], count: usize, loops: &[Option<(usize, usize)>]) -> Vec<bool> {
+/// Which registers can affect a loop's branches or side effects. A spin loop's iteration counter
+/// can't, so deadlock detection ignores it when it looks for a repeated state.
+fn control(ops: &[Op], count: usize, loops: &[Option<(usize, usize)>]) -> Vec<bool> {
     let (mut writers, mut pending) = (Vec::new(), Vec::new());
     for (at, op) in ops.iter().enumerate().filter(|&(at, _)| loops[at].is_some()) {
         match op.kind {
@@ -106,13 +103,13 @@ fn steering(ops: &[Op], count: usize, loops: &[Option<(usize, usize)>]) -> Vec<b
         }
     }
     writers.sort_unstable();
-    let mut steers = vec![false; count];
+    let mut affects_control = vec![false; count];
     while let Some(index) = pending.pop().map(Reg::index) {
-        if !std::mem::replace(&mut steers[index], true) {
+        if !std::mem::replace(&mut affects_control[index], true) {
             let from = &writers[writers.partition_point(|&(reg, _)| reg < index)..];
             let own = from.iter().take_while(|&&(reg, _)| reg == index);
             pending.extend(own.flat_map(|&(_, at)| ops[at].reads()));
         }
     }
-    steers
+    affects_control
 }

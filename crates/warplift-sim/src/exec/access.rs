@@ -19,10 +19,10 @@ use crate::vectors::vectorised;
 
 /// The lowest shared address. Newer GPUs reserve as much, and it makes a null one fault.
 pub(crate) const SHARED_START: u64 = 1024;
-/// A block's shared memory lies at 0 for itself, and at this times 1 + its rank for its cluster.
+/// A block sees its own shared memory at 0, and that of rank `r` at `(r + 1)` times this.
 pub(crate) const RANK_STRIDE: u64 = 1 << 24;
 const CACHED_ALLOCATIONS: usize = 16;
-/// The sign of an offset, or of the room left after it.
+/// The sign bit, which is set if an offset is before a window's start or past its end.
 const OUTSIDE: u64 = 1 << 63;
 
 /// What an instruction does at each lane's address.
@@ -42,7 +42,14 @@ impl Access {
         Self { space, offset: 0, size, writes: false, is_atomic: false }
     }
 
-    /// What it is, as the words before a number of bytes.
+    /// How many bytes of a region of `size` it may touch. An atomic on a byte updates the whole
+    /// word around it, which may overhang the end.
+    #[inline(always)]
+    pub fn limit(&self, size: u64) -> u64 {
+        if self.is_atomic { size.next_multiple_of(4) } else { size }
+    }
+
+    /// The start of a message, which a number of bytes follows.
     pub fn verb(&self) -> &'static str {
         match self {
             Self { is_atomic: true, .. } => "atomic operation on",
@@ -52,8 +59,8 @@ impl Access {
     }
 }
 
-/// For each active lane, a host pointer that is good for one access until the op ends.
-/// They are kept as integers, as sums of those are what the compiler turns into vector code.
+/// For each active lane, a host pointer that is valid for one access until the op ends. They are
+/// stored as integers, so that computing them vectorises.
 #[derive(Default)]
 #[repr(align(64))]
 pub(crate) struct Pointers(Lanes<u64>);
@@ -111,9 +118,9 @@ pub(super) fn classify(space: Space, address: u64) -> (Space, u64) {
 }
 
 vectorised! {
-    /// Points each lane at `host` plus its offset, which is its address plus `bias`. Gives the union
-    /// of the bits of the offsets in `mask`, with the top one set if any is past `last`.
-    fn survey_long(addresses: &Lanes<u64>, bias: u64, last: u64, host: u64, mask: u32, out: &mut Lanes<u64>) -> u64 {
+    /// Sets each lane's pointer to `host + offset`, where `offset = address + bias`. Returns the OR
+    /// of the offsets in `mask`, to check alignment, with the top bit set if any exceeds `last`.
+    fn translate_64(addresses: &Lanes<u64>, bias: u64, last: u64, host: u64, mask: u32, out: &mut Lanes<u64>) -> u64 {
         let mut bits = 0;
         for (lane, (out, address)) in out.iter_mut().zip(addresses).enumerate() {
             let offset = address.wrapping_add(bias);
@@ -126,8 +133,8 @@ vectorised! {
 }
 
 vectorised! {
-    /// Like [`survey_long`], for addresses that wrap at 32 bits.
-    fn survey_word(addresses: &Lanes<u32>, bias: u64, last: u64, host: u64, mask: u32, out: &mut Lanes<u64>) -> u64 {
+    /// Like [`translate_64`], for addresses that wrap at 32 bits.
+    fn translate_32(addresses: &Lanes<u32>, bias: u64, last: u64, host: u64, mask: u32, out: &mut Lanes<u64>) -> u64 {
         let (mut greatest, mut bits) = (0, 0);
         for (lane, (out, address)) in out.iter_mut().zip(addresses).enumerate() {
             let offset = address.wrapping_add(bias as u32);
@@ -162,7 +169,7 @@ impl Cx<'_> {
         match self.cache.allocations.iter().rposition(|cached| cached.extent.holds(address, 1)) {
             Some(index) => Some(&self.cache.allocations[index]),
             None => {
-                let found = self.memory().reach(address)?;
+                let found = self.memory().find_visible(address)?;
                 self.cache.allocations.push(found);
                 self.cache.allocations.last().map(|found| &**found)
             }
@@ -174,15 +181,14 @@ impl Cx<'_> {
     fn window(&mut self, access: &Access, address: u64, local_end: u64) -> Option<Window> {
         let (space, base) = classify(access.space, address);
         let window = |start, size, host| Window { start, size, host, stride: 0, is_global: false };
-        // An atomic byte is updated through the word around it, which may overhang the end.
-        let reach = |size: u64| if access.is_atomic { size.next_multiple_of(4) } else { size };
         match space {
             Space::Shared => {
                 let (start, host) = match (address - base) / RANK_STRIDE {
                     0 => (base, self.block.shared.as_mut_ptr().cast()),
-                    nth => (base + nth * RANK_STRIDE, self.member(access.space, nth - 1)?),
+                    nth => (base + nth * RANK_STRIDE, self.cluster_memory(access.space, nth - 1)?),
                 };
-                Some(window(start + SHARED_START, reach(self.launch.shared_bytes.into()), host))
+                let size = access.limit(self.launch.shared_bytes.into());
+                Some(window(start + SHARED_START, size, host))
             }
             Space::Local if !access.is_atomic => {
                 let host = self.warp.stack.pointer().wrapping_add(LOCAL_START as usize);
@@ -200,13 +206,13 @@ impl Cx<'_> {
             Space::Global => {
                 let Allocation { extent, host, read_only, .. } = self.allocation(address)?;
                 let is_ours = !matches!(extent.origin, Origin::Host);
-                let size = if is_ours { reach(extent.size) } else { extent.size };
+                let size = if is_ours { access.limit(extent.size) } else { extent.size };
                 let window = Window { is_global: true, ..window(extent.start, size, *host) };
                 match extent.origin {
                     Origin::Constants if access.writes => return None,
                     Origin::Multicast => return None,
                     Origin::Host if access.writes && *read_only => return None,
-                    Origin::Host => self.block.activity.saw_outside = true,
+                    Origin::Host => self.block.activity.read_external = true,
                     _ => {}
                 }
                 Some(window)
@@ -217,7 +223,7 @@ impl Cx<'_> {
 
     /// The shared memory of block `rank` of the cluster, if `space` reaches it.
     #[inline(never)]
-    fn member(&self, space: Space, rank: u64) -> Option<*mut u8> {
+    fn cluster_memory(&self, space: Space, rank: u64) -> Option<*mut u8> {
         let reaches = space != Space::Shared || rank == u64::from(self.block.rank);
         self.cluster.memories.get(rank as usize).copied().filter(|_| reaches)
     }
@@ -276,7 +282,7 @@ impl Cx<'_> {
         {
             self.log(Event::Touched { access, address, lane: None });
             let pointer = window.host.wrapping_add(offset as usize);
-            self.note_access(&access, address, pointer);
+            self.track_access(&access, address, pointer);
             return Ok(pointer);
         }
         let (what, place) = self.describe(&access, address, 0);
@@ -296,7 +302,7 @@ impl Cx<'_> {
         self.trim_cache();
         self.log(Event::Touched { access: *access, address, lane: Some(lane) });
         let (pointer, _) = self.locate_lane(access, address, lane)?;
-        self.note_access(access, address, pointer);
+        self.track_access(access, address, pointer);
         Ok(pointer)
     }
 
@@ -326,17 +332,17 @@ impl Cx<'_> {
         mask: u32,
         out: &mut Pointers,
     ) -> Result<bool> {
-        let is_global = self.resolve_together(access, reg, mask, out)?;
+        let is_global = self.resolve_warp(access, reg, mask, out)?;
         if self.block.has_unwritten
             && matches!(access.space, Space::Shared | Space::Cluster | Space::Generic)
         {
-            self.note_accesses(access, reg, mask, out)?;
+            self.track_accesses(access, reg, mask, out)?;
         }
         Ok(is_global)
     }
 
     #[inline(always)]
-    fn resolve_together(
+    fn resolve_warp(
         &mut self,
         access: &Access,
         reg: Reg,
@@ -345,7 +351,7 @@ impl Cx<'_> {
     ) -> Result<bool> {
         self.trim_cache();
         let first = self.address(access, reg, mask.trailing_zeros() as usize);
-        // Lanes nearly always share a window, so one vector test stands for 32.
+        // Lanes nearly always use one window, so one vectorised check covers all 32.
         if let Some(window) = self.window(access, first, self.frame().end)
             && let Some(last) = window.size.checked_sub(access.size)
         {
@@ -354,8 +360,8 @@ impl Cx<'_> {
             // SAFETY: the register holds 32 lanes of its class.
             let bits = unsafe {
                 match reg.class() {
-                    Class::Long => survey_long(&*slot.cast(), bias, last, host, mask, &mut out.0),
-                    _ => survey_word(&(*slot).0, bias, last, host, mask, &mut out.0),
+                    Class::Long => translate_64(&*slot.cast(), bias, last, host, mask, &mut out.0),
+                    _ => translate_32(&(*slot).0, bias, last, host, mask, &mut out.0),
                 }
             };
             if (bits | window.start) & (OUTSIDE | (access.size - 1)) == 0 {
@@ -419,7 +425,7 @@ impl Cx<'_> {
             (Space::Shared, _) => {
                 let (nth, size) = ((address - base) / RANK_STRIDE, self.launch.shared_bytes.into());
                 match nth.checked_sub(1).filter(|_| self.launch.has_clusters) {
-                    Some(rank) if self.member(access.space, rank).is_some() => {
+                    Some(rank) if self.cluster_memory(access.space, rank).is_some() => {
                         within("a block's shared memory", nth * RANK_STRIDE + SHARED_START, size)
                     }
                     Some(rank) if rank < self.launch.cluster_size().into() => {

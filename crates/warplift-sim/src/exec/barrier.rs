@@ -1,11 +1,11 @@
-//! A block's barriers. As on a GPU, lanes gather in their warp, and the barrier counts warps.
+//! A block's barriers. As on a GPU, a warp's lanes converge first, and the barrier counts warps.
 
 use super::{Cx, Event, Flow, Step};
 use crate::error::{Result, error};
 use crate::{Error, Place};
 
 pub(crate) const BARRIERS: usize = 16;
-/// After those comes one for each group of four warps, at which `wgmma` waits.
+/// After the named barriers comes one for each warp group, at which `wgmma.wait_group` waits.
 const GROUPS: usize = 8;
 
 /// One barrier instruction, with its operands.
@@ -26,7 +26,7 @@ pub(crate) struct Arrival {
 
 /// Lanes that wait for the rest of their warp.
 #[derive(Hash)]
-struct Gathering {
+struct PartialArrival {
     first: Arrival,
     lanes: u32,
     /// Those that go on to wait for the other warps.
@@ -43,7 +43,7 @@ pub(crate) struct Tally {
 
 #[derive(Default, Hash)]
 pub(crate) struct WarpBarriers {
-    gatherings: Vec<Gathering>,
+    partials: Vec<PartialArrival>,
     /// The lanes that wait for other warps.
     waiting: u32,
     /// The barrier at which they wait.
@@ -55,8 +55,8 @@ pub(crate) struct WarpBarriers {
 impl WarpBarriers {
     /// The barrier that `lane` waits at.
     pub fn awaited(&self, lane: usize) -> Option<usize> {
-        let gathering = self.gatherings.iter().find(|gathering| gathering.lanes >> lane & 1 != 0);
-        let early = gathering.map(|gathering| gathering.first.barrier);
+        let partial = self.partials.iter().find(|partial| partial.lanes >> lane & 1 != 0);
+        let early = partial.map(|partial| partial.first.barrier);
         early.or((self.waiting >> lane & 1 != 0).then_some(self.barrier))
     }
 }
@@ -93,13 +93,13 @@ impl Cx<'_> {
     /// Checks that `later` may share a barrier with `first`.
     #[inline]
     fn check_match(&self, first: &Arrival, later: &Arrival, same_warp: bool) -> Result<()> {
-        // A barrier with a count is how warps with different code meet.
-        let must_meet = first.aligned && later.aligned && (same_warp || first.warps.is_none());
+        // Warps that run different code may share a barrier if it has a thread count.
+        let must_match = first.aligned && later.aligned && (same_warp || first.warps.is_none());
         let difference = if first.warps != later.warps {
             "with different thread counts"
         } else if first.reduces != later.reduces {
             "with and without a reduction"
-        } else if must_meet && first.site != later.site {
+        } else if must_match && first.site != later.site {
             "at different aligned instructions"
         } else {
             return Ok(());
@@ -132,27 +132,27 @@ impl Cx<'_> {
 
     /// Brings `mask` to a barrier. `votes` holds the predicates of a reduction.
     pub fn arrive(&mut self, arrival: Arrival, mask: u32, votes: u32) -> Step {
-        let gatherings = &mut self.warp.barriers.gatherings;
-        let found = gatherings.iter().position(|other| other.first.barrier == arrival.barrier);
+        let partials = &mut self.warp.barriers.partials;
+        let found = partials.iter().position(|other| other.first.barrier == arrival.barrier);
         let index = found.unwrap_or_else(|| {
-            gatherings.push(Gathering { first: arrival, lanes: 0, waiting: 0, votes: 0 });
-            gatherings.len() - 1
+            partials.push(PartialArrival { first: arrival, lanes: 0, waiting: 0, votes: 0 });
+            partials.len() - 1
         });
-        self.check_match(&self.warp.barriers.gatherings[index].first, &arrival, true)?;
-        let gathering = &mut self.warp.barriers.gatherings[index];
-        gathering.lanes |= mask;
-        gathering.waiting |= if arrival.waits { mask } else { 0 };
-        gathering.votes |= votes & mask;
+        self.check_match(&self.warp.barriers.partials[index].first, &arrival, true)?;
+        let partial = &mut self.warp.barriers.partials[index];
+        partial.lanes |= mask;
+        partial.waiting |= if arrival.waits { mask } else { 0 };
+        partial.votes |= votes & mask;
         self.warp.blocked |= mask;
-        self.arrive_if_gathered().map(|()| Flow::Pause)
+        self.arrive_if_converged().map(|()| Flow::Pause)
     }
 
-    fn arrive_if_gathered(&mut self) -> Result<()> {
+    fn arrive_if_converged(&mut self) -> Result<()> {
         let warp = &mut *self.warp;
-        let Some(gathering) = warp.barriers.gatherings.pop_if(|g| g.lanes == warp.live) else {
+        let Some(partial) = warp.barriers.partials.pop_if(|g| g.lanes == warp.live) else {
             return Ok(());
         };
-        let Gathering { first, lanes, waiting, votes } = gathering;
+        let PartialArrival { first, lanes, waiting, votes } = partial;
         (warp.blocked, warp.barriers.waiting) = (waiting, waiting);
         warp.barriers.barrier = first.barrier;
         let barrier = self.block.barriers.barriers[first.barrier].get_or_insert(Barrier {
@@ -176,7 +176,7 @@ impl Cx<'_> {
     /// Stops waiting for lanes that have just exited.
     pub(super) fn exit_barriers(&mut self) -> Result<()> {
         if self.warp.live != 0 {
-            return self.arrive_if_gathered();
+            return self.arrive_if_converged();
         }
         self.block.barriers.live_warps -= 1;
         (0..BARRIERS).for_each(|index| self.release_if_complete(index));

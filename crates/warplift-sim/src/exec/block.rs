@@ -1,4 +1,4 @@
-//! A resident block: its warps take turns, and it reports who waits where when none can go on.
+//! A resident block. It runs its warps round-robin, and reports who waits where in a deadlock.
 
 use std::hash::{Hash, Hasher};
 
@@ -8,8 +8,8 @@ use super::bulk::BulkStores;
 use super::cluster::ClusterState;
 use super::copies::Copies;
 use super::launch::Launch;
-use super::observe::{Follower, shuffle};
-use super::warp::{Strand, Warp};
+use super::observe::{TaintTracker, shuffle};
+use super::warp::{Warp, WarpSplit};
 use super::{Cx, Slot, lanes};
 use crate::error::{Result, error};
 use crate::{Error, Place};
@@ -26,7 +26,7 @@ pub(crate) struct Activity {
     /// It changed global memory, the heap or the output.
     pub changed: bool,
     /// It read a clock or host memory, which change with no help from the device.
-    pub saw_outside: bool,
+    pub read_external: bool,
 }
 
 /// What the warps of a block share.
@@ -40,14 +40,14 @@ pub(crate) struct BlockState {
     pub rank: u32,
     /// Its place among the blocks that its host thread holds.
     pub slot: usize,
-    /// Its memory, and then, if the launch checks uses, that memory's undefined bits.
+    /// Its shared memory, followed by that memory's undefined bits if the launch checks their uses.
     pub shared: Vec<Slot>,
     /// Whether those bits are kept up to date, as some may be set.
     pub has_unwritten: bool,
     /// The first slot of them that may have any set.
     pub first_unwritten: usize,
     /// Set once an undefined value has been read.
-    pub follower: Option<Box<Follower>>,
+    pub tracker: Option<Box<TaintTracker>>,
     pub copies: Copies,
     pub stores: BulkStores,
     pub barriers: BlockBarriers,
@@ -76,7 +76,7 @@ impl Block {
         state.shared.clone_from(launch.fresh_shared.get_or_init(|| launch.fresh_shared_memory()));
         state.has_unwritten = launch.checks_uses && !state.shared.is_empty();
         state.first_unwritten = state.shared.len() / 2;
-        state.follower = None;
+        state.tracker = None;
         state.barriers = BlockBarriers::default();
         state.barriers.live_warps = launch.warps;
         let function = launch.kernel.function;
@@ -84,7 +84,7 @@ impl Block {
         for warp in &mut self.warps {
             (warp.live, warp.long_slices) = (warp.present, 0);
             warp.cluster = Default::default();
-            warp.multiplies = Default::default();
+            warp.wgmma = Default::default();
             warp.stack.start(
                 function,
                 code,
@@ -92,7 +92,7 @@ impl Block {
                 launch.stack_limit,
                 launch.is_sanitized(),
             )?;
-            warp.park(Strand { lanes: warp.live, frame: 0, pc: 0 });
+            warp.park(WarpSplit { lanes: warp.live, frame: 0, pc: 0 });
         }
         Ok(())
     }
@@ -101,7 +101,7 @@ impl Block {
         self.state.barriers.live_warps == 0
     }
 
-    /// Gives each warp a slice.
+    /// Gives each warp a time slice.
     pub fn run_round(
         &mut self,
         launch: &Launch,
@@ -109,9 +109,9 @@ impl Block {
         cache: &mut Cache,
         fair: bool,
     ) -> Result<()> {
-        let chance = launch.observation.as_ref().map_or(0, |it| it.chance(self.state.number));
+        let bits = launch.observation.as_ref().map_or(0, |run| run.random_bits(self.state.number));
         for nth in 0..launch.warps.into() {
-            let index = if chance == 0 { nth } else { shuffle(nth, launch.warps.into(), chance) };
+            let index = if bits == 0 { nth } else { shuffle(nth, launch.warps.into(), bits) };
             let warp = &mut self.warps[index as usize];
             if warp.live == 0 {
                 continue;
@@ -139,7 +139,7 @@ impl Block {
         let mut groups: Vec<(Wait, Place, u32)> = Vec::new();
         for warp in &self.warps {
             for lane in lanes(warp.live) {
-                let Some(strand) = warp.strands.iter().find(|s| s.lanes >> lane & 1 != 0) else {
+                let Some(split) = warp.splits.iter().find(|s| s.lanes >> lane & 1 != 0) else {
                     continue;
                 };
                 let wait = match (warp.rendezvous.awaited(lane), warp.barriers.awaited(lane)) {
@@ -149,8 +149,8 @@ impl Block {
                     _ => Wait::Loop,
                 };
                 // A lane that waits has passed its instruction already.
-                let pc = strand.pc - u32::from(wait != Wait::Loop);
-                let place = launch.place(&self.state, warp, lane, strand.frame, pc);
+                let pc = split.pc - u32::from(wait != Wait::Loop);
+                let place = launch.place(&self.state, warp, lane, split.frame, pc);
                 match groups.iter_mut().find(|group| (group.0, group.1.line) == (wait, place.line))
                 {
                     Some((_, _, count)) => *count += 1,
@@ -167,7 +167,8 @@ impl Block {
                 Wait::Barrier(BARRIERS..) => "at `wgmma.wait_group`".to_owned(),
                 Wait::Barrier(barrier) => format!("at barrier {barrier}"),
             };
-            let (plural, Place { thread, line, .. }) = (if *count == 1 { "" } else { "s" }, place);
+            let plural = if *count == 1 { "" } else { "s" };
+            let Place { thread, line, .. } = place;
             details += &format!("; {count} thread{plural} from {thread:?} {wait} on line {line}");
             related.push((format!("{count} thread{plural} {wait}"), place.clone()));
         }

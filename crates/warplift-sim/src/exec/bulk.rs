@@ -1,7 +1,8 @@
 //! Bulk copies in flight, each of which completes only when something waits for it.
 //!
-//! A load spoils its target when it is issued, and fills it when a thread finds its mbarrier
-//! incomplete. A store reads its source, and later writes its target, when its thread waits for each.
+//! A load fills its target with junk when it is issued, and with the data when a thread finds its
+//! mbarrier incomplete. A store reads its source, and later writes its target, only when its thread
+//! waits for each. So a missing wait shows.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
@@ -14,7 +15,7 @@ use crate::memory::JUNK;
 use crate::syntax::Space;
 
 /// How many of a thread's stores and groups stay unwritten once their sources have been read.
-const UNWRITTEN: usize = 64;
+const MAX_UNWRITTEN: usize = 64;
 
 /// Bytes on their way to shared memory of the running cluster.
 #[derive(Hash)]
@@ -105,7 +106,7 @@ impl Cx<'_> {
     }
 
     /// Completes the loads whose mbarrier is `awaited`.
-    pub fn land_loads(&mut self, awaited: impl Fn(*mut u64) -> bool) -> Result<()> {
+    pub fn complete_loads(&mut self, awaited: impl Fn(*mut u64) -> bool) -> Result<()> {
         for load in self.cluster.loads.extract_if(.., |load| awaited(load.barrier)) {
             let size = load.bytes.len();
             // SAFETY: the promise made to `load_in_bulk`.
@@ -133,13 +134,13 @@ impl Cx<'_> {
         }
     }
 
-    /// Completes all but the newest `spared` of a thread's groups, or only their reads.
-    pub fn await_stores(&mut self, thread: usize, spared: usize, only_reads: bool) -> Result<()> {
+    /// Completes all but the newest `pending` of a thread's groups, or only their reads.
+    pub fn await_stores(&mut self, thread: usize, pending: usize, only_reads: bool) -> Result<()> {
         let Some(queue) = self.block.stores.0.get_mut(&thread) else { return Ok(()) };
         let ends = (0..queue.len()).rev().filter(|&at| matches!(queue[at], Stage::Commit));
-        let end = ends.map(|at| at + 1).nth(spared).unwrap_or(0);
+        let end = ends.map(|at| at + 1).nth(pending).unwrap_or(0);
         queue.range_mut(..end).for_each(Stage::read);
-        let due = if only_reads { end.saturating_sub(UNWRITTEN) } else { end };
+        let due = if only_reads { end.saturating_sub(MAX_UNWRITTEN) } else { end };
         let due: Vec<_> = queue.drain(..due).collect();
         if queue.is_empty() {
             self.block.stores.0.remove(&thread);
@@ -147,9 +148,9 @@ impl Cx<'_> {
         self.write_stores(due)
     }
 
-    /// Completes every copy, as time would, for threads that spin with no proper wait.
+    /// Completes every copy, as hardware eventually would, for threads that spin and never wait.
     pub(super) fn settle_bulk_copies(&mut self) -> Result<()> {
-        self.land_loads(|_| true)?;
+        self.complete_loads(|_| true)?;
         let stores = std::mem::take(&mut self.block.stores.0);
         self.write_stores(stores.into_values().flatten())
     }

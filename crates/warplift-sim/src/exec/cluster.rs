@@ -9,7 +9,7 @@ use super::block::{Activity, Block};
 use super::bulk::BulkLoad;
 use super::context::SLICE;
 use super::launch::Launch;
-use super::progress::Watch;
+use super::progress::SpinDetector;
 use super::{Cx, Event, Flow, Step};
 use crate::Error;
 use crate::error::{Result, bail};
@@ -45,7 +45,7 @@ pub(super) struct Cluster {
     pub number: u64,
     state: ClusterState,
     blocks: Vec<Block>,
-    pub watch: Watch,
+    pub spin: SpinDetector,
 }
 
 impl Cluster {
@@ -53,12 +53,12 @@ impl Cluster {
     pub fn new(launch: &Launch, nth: usize) -> Self {
         let size = launch.cluster_size() as usize;
         let blocks = (0..size).map(|rank| Block::new(launch, nth * size + rank)).collect();
-        Self { number: 0, state: ClusterState::default(), blocks, watch: Watch::default() }
+        Self { number: 0, state: ClusterState::default(), blocks, spin: SpinDetector::default() }
     }
 
     /// Makes a new or finished cluster into cluster `number`.
     pub fn start(&mut self, launch: &Launch, number: u64, cache: &mut Cache) -> Result<()> {
-        (self.number, self.watch) = (number, Watch::default());
+        (self.number, self.spin) = (number, SpinDetector::default());
         let threads = launch.block.iter().product::<u32>() * launch.cluster_size();
         let state = &mut self.state;
         (state.live_threads, state.missing, state.phase) = (threads, threads, false);
@@ -78,22 +78,22 @@ impl Cluster {
         self.blocks.iter().all(Block::is_finished)
     }
 
-    /// Gives each warp a slice, unless the cluster is stuck. `epoch` was read before the call.
+    /// Gives each warp a time slice, unless the cluster is stuck. `epoch` was read before the call.
     pub fn run_round(
         &mut self,
         launch: &Launch,
         cache: &mut Cache,
         epoch: u64,
     ) -> Result<Activity> {
-        if self.watch.epoch != epoch {
-            self.watch = Watch::new(epoch);
-        } else if self.watch.is_stuck() {
+        if self.spin.epoch != epoch {
+            self.spin = SpinDetector::new(epoch);
+        } else if self.spin.is_stuck() {
             return Ok(Activity { polled: true, ..Activity::default() });
         }
         let mut activity = Activity::default();
         for block in &mut self.blocks {
             block.state.activity = activity;
-            block.run_round(launch, &mut self.state, cache, self.watch.is_suspect())?;
+            block.run_round(launch, &mut self.state, cache, self.spin.is_suspect())?;
             activity = block.state.activity;
         }
         if !activity.ran {
@@ -101,20 +101,20 @@ impl Cluster {
             let cause = format!("every thread of the {group} waits for another");
             return Err(self.deadlock(launch, &cause));
         }
-        self.watch.work += activity.work;
+        self.spin.work += activity.work;
         let warps = u64::from(launch.warps * launch.cluster_size());
-        if activity.changed || activity.saw_outside {
-            self.watch = Watch::new(epoch);
-        } else if self.watch.work >= SLICES_PER_SAMPLE * SLICE as u64 * warps {
+        if activity.changed || activity.read_external {
+            self.spin = SpinDetector::new(epoch);
+        } else if self.spin.work >= SLICES_PER_SAMPLE * SLICE as u64 * warps {
             let mut hasher = DefaultHasher::new();
             self.state.hash(&mut hasher);
             self.blocks.iter().for_each(|block| block.fingerprint(&mut hasher));
-            self.watch.sample(hasher.finish());
+            self.spin.sample(hasher.finish());
         }
         Ok(activity)
     }
 
-    /// Describes where threads wait, in the first block that waits for more than the others.
+    /// Describes where threads wait, in the first block that is not just waiting for the others.
     pub fn deadlock(&self, launch: &Launch, cause: &str) -> Error {
         let likeliest =
             self.blocks.iter().min_by_key(|block| (block.is_finished(), block.awaits_cluster()));
@@ -124,7 +124,7 @@ impl Cluster {
 
 impl Cx<'_> {
     /// Lets lanes go on if the phase in which they arrived has completed.
-    pub(super) fn follow_cluster(&mut self) {
+    pub(super) fn sync_cluster_phase(&mut self) {
         let arrivals = &mut self.warp.cluster;
         if arrivals.phase != self.cluster.phase {
             let released = arrivals.waiting & arrivals.early;
@@ -143,7 +143,7 @@ impl Cx<'_> {
         cluster.missing -= mask.count_ones();
         if cluster.missing == 0 {
             (cluster.missing, cluster.phase) = (cluster.live_threads, !cluster.phase);
-            self.follow_cluster();
+            self.sync_cluster_phase();
             self.log(Event::ClusterPhase);
         }
     }

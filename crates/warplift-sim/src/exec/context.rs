@@ -1,20 +1,20 @@
-//! The loop that runs one warp for a slice of time, and what its ops can reach.
+//! The loop that runs one warp for a time slice, and the context that its ops are given.
 
 use super::access::Cache;
 use super::block::BlockState;
 use super::cluster::ClusterState;
 use super::launch::Launch;
-use super::observe::follow;
-use super::warp::{Strand, Warp};
+use super::observe::tracking;
+use super::warp::{Warp, WarpSplit};
 use super::{Class, Flow, Lanes, Reg, Slot, lanes};
 use crate::Error;
 use crate::error::Result;
 
-/// How many backward branches make a slice.
+/// How many backward branches make a time slice.
 pub(super) const SLICE: i32 = 4096;
-/// What it costs to look for another thread's progress, so that a spin soon gives way.
+/// What a poll costs of a slice, so that a spinning warp soon yields.
 const POLL: i32 = SLICE / 16;
-/// How often a long loop that shows no sign of spinning gives way to the rest of its warp anyway.
+/// A long loop that never polls still yields to the rest of its warp once in this many slices.
 const FAIR_SLICES: u32 = 256;
 
 /// A running warp, with its block, cluster and launch.
@@ -55,28 +55,28 @@ impl<'a> Cx<'a> {
         }
     }
 
-    /// Runs the warp until all its lanes wait, exit or have had their turn.
+    /// Runs the warp until all its lanes wait, exit or have used up their slice.
     pub(super) fn run_slice(&mut self, fair: bool) -> Result<()> {
         self.wake();
-        self.follow_cluster();
+        self.sync_cluster_phase();
         if fair {
             self.settle_bulk_copies()?;
         }
-        let mut resting = 0;
-        while let Some((strand, stop)) = self.warp.pick(resting) {
+        let mut yielded = 0;
+        while let Some((split, stop)) = self.warp.pick(yielded) {
             self.block.activity.ran = true;
-            let looping = self.run_strand(strand, stop)?;
-            // Only recursion gets so far past the budget with no backward branch to notice.
+            let looping = self.run_split(split, stop)?;
+            // Only recursion can overrun the budget this far with no backward branch.
             if looping == 0 && self.budget > -16 * SLICE {
                 continue;
             }
             self.warp.long_slices = self.warp.long_slices.wrapping_add(1);
-            // Lanes that rest let the others run on, and so may not meet them again.
-            let rests = self.polled || fair || self.warp.long_slices.is_multiple_of(FAIR_SLICES);
-            if looping == 0 || !rests {
+            // Lanes that yield let the others run ahead, and so may never reconverge with them.
+            let yields = self.polled || fair || self.warp.long_slices.is_multiple_of(FAIR_SLICES);
+            if looping == 0 || !yields {
                 break;
             }
-            resting |= looping;
+            yielded |= looping;
             self.block.activity.work += SLICE as u64;
             (self.budget, self.polled) = (SLICE, false);
         }
@@ -84,24 +84,25 @@ impl<'a> Cx<'a> {
         Ok(())
     }
 
-    /// Runs a strand until it reaches op `stop` or must wait. If its budget ran out in a loop, gives
+    /// Runs a split until it reaches op `stop` or must wait. If its budget ran out in a loop, gives
     /// the lanes that were looping.
-    fn run_strand(&mut self, strand: Strand, mut stop: u32) -> Result<u32> {
-        let Strand { mut lanes, frame, mut pc } = strand;
+    fn run_split(&mut self, split: WarpSplit, mut stop: u32) -> Result<u32> {
+        let WarpSplit { mut lanes, frame, mut pc } = split;
         let running = &mut self.warp.stack.frames[frame as usize];
         let code = self.launch.kernel.program.code(running.function)?;
         self.banks = [running.registers.as_mut_ptr(), code.constants.as_ptr().cast_mut()];
         self.frame = frame;
-        let (mut looping, follows) = (0, self.block.follower.is_some());
+        let mut looping = 0;
+        let is_tracking = self.block.tracker.is_some();
         while pc < stop {
             let op = &code.ops[pc as usize];
             self.pc = pc;
             pc += 1;
             let mut mask = lanes;
             if let Some(guard) = op.guard {
-                if follows {
-                    follow::guard(self, guard.reg, lanes)
-                        .map_err(|error| self.placed(error, lanes))?;
+                if is_tracking {
+                    tracking::guard(self, guard.reg, lanes)
+                        .map_err(|error| self.with_place(error, lanes))?;
                 }
                 mask &= self.predicate(guard.reg) ^ u32::from(guard.negated).wrapping_neg();
                 if mask == 0 {
@@ -109,16 +110,16 @@ impl<'a> Cx<'a> {
                 }
             }
             if let Some(action) = &op.action {
-                let step = match follows {
-                    true => follow::run(self, op, &**action, mask),
+                let step = match is_tracking {
+                    true => tracking::run(self, op, &**action, mask),
                     false => action.run(self, &op.args, mask),
                 };
                 match step {
                     Ok(Flow::Next) => continue,
                     Ok(Flow::Pause) => {}
                     Ok(Flow::Moved) => lanes &= !mask,
-                    Err(_) if !follows && self.block.follower.is_some() => pc -= 1,
-                    Err(error) => return Err(self.placed(error, mask)),
+                    Err(_) if !is_tracking && self.block.tracker.is_some() => pc -= 1,
+                    Err(error) => return Err(self.with_place(error, mask)),
                 }
                 break;
             }
@@ -126,8 +127,8 @@ impl<'a> Cx<'a> {
             if mask == lanes {
                 pc = op.target;
             } else {
-                let taken = Strand { lanes: mask, frame, pc: op.target };
-                let fallen = Strand { lanes: lanes & !mask, frame, pc };
+                let taken = WarpSplit { lanes: mask, frame, pc: op.target };
+                let fallen = WarpSplit { lanes: lanes & !mask, frame, pc };
                 let (first, later) = if backward { (taken, fallen) } else { (fallen, taken) };
                 self.warp.park(later);
                 (lanes, pc, stop) = (first.lanes, first.pc, stop.min(later.pc));
@@ -140,13 +141,13 @@ impl<'a> Cx<'a> {
                 }
             }
         }
-        self.warp.park(Strand { lanes, frame, pc });
+        self.warp.park(WarpSplit { lanes, frame, pc });
         Ok(looping)
     }
 
     /// Says that the running op caused `error`, in the first lane of `mask` if it names none.
     #[cold]
-    fn placed(&self, error: Error, mask: u32) -> Error {
+    fn with_place(&self, error: Error, mask: u32) -> Error {
         let lane = error.lane().unwrap_or(mask.trailing_zeros() as usize);
         error.at(self.launch.place(self.block, self.warp, lane, self.frame, self.pc))
     }

@@ -46,16 +46,16 @@ impl Copies {
         }
     }
 
-    /// Completes all but the newest `spared` of a thread's groups.
-    pub fn wait(&mut self, thread: usize, spared: usize) -> Result<()> {
+    /// Completes all but the newest `max_pending` of a thread's groups.
+    pub fn wait(&mut self, thread: usize, max_pending: usize) -> Result<()> {
         let queue = self.queues.get(thread).into_iter().flat_map(|queue| queue.iter().enumerate());
-        let last = queue.rev().filter(|(_, issued)| **issued == Issued::Commit).nth(spared);
+        let last = queue.rev().filter(|(_, issued)| **issued == Issued::Commit).nth(max_pending);
         let last = last.map(|(index, _)| index);
         last.map_or(Ok(()), |last| self.complete(thread, last))
     }
 
     /// Completes each thread's copies as far as its first arrival at `barrier`.
-    pub fn hasten(&mut self, barrier: *mut u64) -> Result<()> {
+    pub fn complete_until_arrival(&mut self, barrier: *mut u64) -> Result<()> {
         for thread in 0..if self.arrivals == 0 { 0 } else { self.queues.len() } {
             let arrives = |issued: &Issued| *issued == Issued::Arrive(barrier);
             if let Some(last) = self.queues[thread].iter().position(arrives) {

@@ -31,26 +31,26 @@ impl Launch {
     }
 
     pub(super) fn is_sanitized(&self) -> bool {
-        self.observation.as_ref().is_some_and(|it| matches!(it.tool, Tool::Sanitize { .. }))
+        self.observation.as_ref().is_some_and(|run| matches!(run.tool, Tool::Sanitize { .. }))
     }
 
     /// Bytes of shared memory that a block would have on a GPU.
-    pub fn asked_shared(&self) -> u32 {
+    pub fn requested_shared(&self) -> u32 {
         self.shared_bytes - self.kernel.shared_gaps
     }
 
     /// How many of its warps a multiprocessor holds, registers aside, and how many it could.
     pub(super) fn resident_warps(&self) -> [u32; 2] {
         let device = self.kernel.program.device.properties();
-        let blocks = device.resident_blocks(self.warps * 32, self.asked_shared());
+        let blocks = device.resident_blocks(self.warps * 32, self.requested_shared());
         [blocks * self.warps, device.max_threads_per_multiprocessor / 32]
     }
 
     pub(super) fn shared_arrays(&self) -> Vec<SharedArray<'_>> {
-        let dynamic = self.asked_shared() - self.kernel.static_shared;
+        let dynamic = self.requested_shared() - self.kernel.static_shared;
         let array = |&(index, start): &(usize, u64)| match &self.kernel.program.variables[index] {
-            it if it.is_extern => SharedArray { name: None, start, size: dynamic.into() },
-            it => SharedArray { name: Some(&it.name), start, size: it.size },
+            array if array.is_extern => SharedArray { name: None, start, size: dynamic.into() },
+            array => SharedArray { name: Some(&array.name), start, size: array.size },
         };
         self.kernel.shared_addresses.iter().map(array).collect()
     }

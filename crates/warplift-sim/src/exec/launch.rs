@@ -4,7 +4,7 @@
 //! time, and takes on more only while those that it holds wait.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Condvar, LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Condvar, LazyLock, Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use rayon_core::{ThreadPool, ThreadPoolBuilder};
@@ -19,13 +19,13 @@ use crate::error::Result;
 use crate::kernel::KernelState;
 use crate::memory::Origin;
 use crate::shape::volume;
-use crate::{Error, ErrorKind, Place, Shape};
+use crate::{Error, ErrorKind, Place, Shape, lock};
 
-/// How long a launch runs before it calls on other cores.
-const SOLO: Duration = Duration::from_micros(100);
+/// How long a launch runs before it uses other cores.
+const SINGLE_THREAD_TIME: Duration = Duration::from_micros(100);
 /// How long blocks before a failed one may run on. The first failing block is the one reported.
-const LINGER: Duration = Duration::from_millis(100);
-/// Rounds of polling before more blocks become resident, while memory rests and while it changes.
+const DRAIN_TIME: Duration = Duration::from_millis(100);
+/// Rounds of polling before more blocks become resident: if memory is unchanged, and if it changes.
 const QUIET_ROUNDS: u32 = 32;
 const BUSY_ROUNDS: u32 = 4096;
 /// A grid's workspace: a word for its size, and then one for the barrier.
@@ -93,7 +93,8 @@ pub(crate) fn run(
     // SAFETY: `parameters` is plain data, and at least as long as `arguments`.
     unsafe { parameters.as_mut_ptr().cast::<u8>().copy_from(arguments.as_ptr(), arguments.len()) };
     let device = &kernel.program.device;
-    let (threads, shared_bytes) = (block.iter().product(), kernel.static_shared + dynamic_shared);
+    let threads = block.iter().product();
+    let shared_bytes = kernel.static_shared + dynamic_shared;
     let resident = device.properties().resident_blocks(threads, shared_bytes).max(1);
     let resident = u64::from(resident) * u64::from(device.properties().multiprocessors);
     let clusters = [0, 1, 2].map(|axis| grid[axis] / cluster[axis]);
@@ -119,7 +120,7 @@ pub(crate) fn run(
         parameters,
         parameter_bytes: arguments.len() as u64,
         stack_limit: device.stack_limit(),
-        total: observation.as_ref().map_or(volume(clusters), |it| it.running),
+        total: observation.as_ref().map_or(volume(clusters), |run| run.running),
         observation,
         max_resident: (resident / volume(cluster)).max(1),
         started: AtomicU64::new(0),
@@ -130,7 +131,8 @@ pub(crate) fn run(
         kernel,
     });
     launch.work(Some(Instant::now()));
-    let outcome = launch.helper_left.wait_while(launch.outcome(), |outcome| outcome.helpers > 0);
+    let outcome =
+        launch.helper_left.wait_while(lock(&launch.outcome), |outcome| outcome.helpers > 0);
     let failure = outcome.unwrap_or_else(PoisonError::into_inner).failure.take();
     if let Some(observation) = &launch.observation {
         observation.finish(&launch)?;
@@ -146,16 +148,12 @@ impl Launch {
         self.cluster.iter().product()
     }
 
-    fn outcome(&self) -> MutexGuard<'_, Outcome> {
-        self.outcome.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     fn has_failed(&self) -> bool {
         self.failed.load(Relaxed) != u64::MAX
     }
 
     fn fail(&self, number: u64, error: Error) {
-        let mut outcome = self.outcome();
+        let mut outcome = lock(&self.outcome);
         if number < self.failed.fetch_min(number, Relaxed) {
             let since = outcome.failure.as_ref().map_or_else(Instant::now, |&(_, since)| since);
             outcome.failure = Some((error, since));
@@ -167,7 +165,7 @@ impl Launch {
         let end = self.total.min(self.finished.load(Relaxed) + self.max_resident);
         let next = |started| (started < end && !self.has_failed()).then_some(started + 1);
         let nth = self.started.fetch_update(Relaxed, Relaxed, next).ok()?;
-        Some(self.observation.as_ref().map_or(nth, |it| it.cluster(nth, self.max_resident)))
+        Some(self.observation.as_ref().map_or(nth, |run| run.cluster(nth, self.max_resident)))
     }
 
     fn call_helpers(self: &Arc<Self>) {
@@ -179,9 +177,9 @@ impl Launch {
             let launch = Arc::downgrade(self);
             pool.spawn(move || {
                 let Some(launch) = launch.upgrade() else { return };
-                launch.outcome().helpers += 1;
+                lock(&launch.outcome).helpers += 1;
                 launch.work(None);
-                launch.outcome().helpers -= 1;
+                lock(&launch.outcome).helpers -= 1;
                 launch.helper_left.notify_one();
             });
         }
@@ -189,11 +187,12 @@ impl Launch {
 
     /// Runs clusters until none is left. The calling thread passes the time at which it began.
     fn work(self: &Arc<Self>, mut solo_since: Option<Instant>) {
-        let (mut worker, mut at_once) = (Worker::default(), 1);
+        let mut worker = Worker::default();
+        let mut at_once = 1;
         if let Some(observation) = &self.observation {
-            observation.equip(self, &mut worker.cache);
+            observation.attach(self, &mut worker.cache);
             solo_since = solo_since.filter(|_| !self.is_sanitized());
-            at_once += observation.chance(u64::MAX >> 1) as usize % 4;
+            at_once += observation.random_bits(u64::MAX >> 1) as usize % 4;
         }
         self.kernel.program.device.0.progress.as_worker(|| {
             while !worker.resident.is_empty() || worker.admit(self, at_once) {
@@ -201,13 +200,13 @@ impl Launch {
                 if let Some(observation) = &self.observation {
                     observation.show_progress(self, self.finished.load(Relaxed));
                 }
-                if solo_since.take_if(|since| since.elapsed() > SOLO).is_some() {
+                if solo_since.take_if(|since| since.elapsed() > SINGLE_THREAD_TIME).is_some() {
                     self.call_helpers();
                 }
             }
         });
         if let Some(observation) = &self.observation {
-            let failure = self.outcome().failure.clone().map(|(error, _)| error);
+            let failure = lock(&self.outcome).failure.clone().map(|(error, _)| error);
             observation.collect(self, &mut worker.cache, failure.as_ref());
         }
     }
@@ -304,8 +303,10 @@ impl Worker {
             launch.finished.fetch_add((self.spare.len() - before) as u64, Relaxed);
             (self.quiet_rounds, self.busy_rounds) = (0, 0);
         } else if launch.has_failed() {
-            let late =
-                launch.outcome().failure.as_ref().is_none_or(|(_, at)| at.elapsed() > LINGER);
+            let late = lock(&launch.outcome)
+                .failure
+                .as_ref()
+                .is_none_or(|(_, at)| at.elapsed() > DRAIN_TIME);
             if late || self.is_stuck() {
                 self.resident.clear();
             }
@@ -324,15 +325,16 @@ impl Worker {
     }
 
     fn is_stuck(&self) -> bool {
-        self.resident.iter().all(|cluster| cluster.watch.is_stuck())
+        self.resident.iter().all(|cluster| cluster.spin.is_stuck())
     }
 
     /// Waits for another thread to change memory, or reports that none can.
     fn wait(&mut self, launch: &Launch, epoch: u64) {
-        let hopeful = launch.kernel.program.device.0.progress.wait(epoch, || launch.has_failed());
+        let may_progress =
+            launch.kernel.program.device.0.progress.wait(epoch, || launch.has_failed());
         // When one thread finds a deadlock all report theirs, so that the first block is named.
         let found = |(error, _): &(Error, _)| error.kind() == ErrorKind::Deadlock;
-        if hopeful && !launch.outcome().failure.as_ref().is_some_and(found) {
+        if may_progress && !lock(&launch.outcome).failure.as_ref().is_some_and(found) {
             return;
         }
         let mut cause = "threads spin on memory that nothing can change".to_owned();

@@ -3,7 +3,7 @@
 use crate::error::{Result, bail};
 
 /// The greatest count of arrivals, and of bytes in flight.
-const MOST: i64 = (1 << 20) - 1;
+const MAX_COUNT: i64 = (1 << 20) - 1;
 /// The top bits of a live barrier, which neither zero nor fresh memory has.
 const LIVE: u64 = 0b10;
 
@@ -13,7 +13,7 @@ pub(crate) struct Mbarrier {
     pub phase: bool,
     pub expected: i64,
     pub pending: i64,
-    /// Bytes that the phase still waits for. They may land before they are announced.
+    /// The transaction count. It goes negative if bytes arrive before their `expect_tx`.
     pub bytes: i64,
 }
 
@@ -27,8 +27,8 @@ impl Mbarrier {
         Ok(Self {
             phase: bits >> 61 & 1 != 0,
             bytes: bits << 3 >> 43,
-            expected: bits >> 20 & MOST,
-            pending: bits & MOST,
+            expected: bits >> 20 & MAX_COUNT,
+            pending: bits & MAX_COUNT,
         })
     }
 
@@ -37,13 +37,13 @@ impl Mbarrier {
         if self.pending < 0 || self.expected < 0 {
             bail!(BarrierMisuse, "an mbarrier got more arrivals than its phase expects");
         }
-        if self.pending.max(self.expected).max(self.bytes.abs()) > MOST {
-            bail!(BarrierMisuse, "an mbarrier's count of arrivals or bytes is over {MOST}");
+        if self.pending.max(self.expected).max(self.bytes.abs()) > MAX_COUNT {
+            bail!(BarrierMisuse, "an mbarrier's count of arrivals or bytes is over {MAX_COUNT}");
         }
         if self.pending == 0 && self.bytes == 0 {
             (self.phase, self.pending) = (!self.phase, self.expected);
         }
-        let counts = (self.bytes & (2 * MOST + 1)) << 40 | self.expected << 20 | self.pending;
+        let counts = (self.bytes & (2 * MAX_COUNT + 1)) << 40 | self.expected << 20 | self.pending;
         Ok(LIVE << 62 | u64::from(self.phase) << 61 | counts as u64)
     }
 

@@ -10,7 +10,6 @@ mod copies;
 mod geometry;
 mod launch;
 mod mbarrier;
-mod multiplies;
 pub(crate) mod observe;
 mod op;
 mod progress;
@@ -18,6 +17,7 @@ mod rendezvous;
 mod stack;
 mod unwritten;
 mod warp;
+mod wgmma;
 
 pub(crate) use access::{Access, Pointers, RANK_STRIDE, SHARED_START};
 pub(crate) use barrier::{Arrival, BARRIERS};
@@ -26,9 +26,11 @@ pub(crate) use context::Cx;
 pub(crate) use copies::Issued;
 pub(crate) use launch::run;
 pub(crate) use mbarrier::Mbarrier;
-pub(crate) use multiplies::Piece;
 pub(crate) use observe::Event;
-pub(crate) use op::{Action, Class, Flow, Guard, Kind, Lanes, Op, Reg, Slot, Step, action, lanes};
+pub(crate) use op::{
+    Action, Class, Flow, Guard, Kind, Lanes, Op, Reg, Slot, Step, action, lanes, per_lane,
+};
 pub(crate) use progress::Progress;
 pub(crate) use rendezvous::{Collective, Exchange};
 pub(crate) use stack::Span;
+pub(crate) use wgmma::Piece;

@@ -116,6 +116,15 @@ pub(crate) fn action(
     Box::new(Closure(run))
 }
 
+/// An action that runs `run` for each active lane.
+pub(crate) fn per_lane(
+    run: impl Fn(&mut Cx<'_>, &[Reg], usize) -> Result<()> + Send + Sync + 'static,
+) -> Box<dyn Action> {
+    action(move |cx, args, mask| {
+        lanes(mask).try_for_each(|lane| run(cx, args, lane)).map(|()| Flow::Next)
+    })
+}
+
 /// The predicate that chooses an op's lanes.
 #[derive(Clone, Copy)]
 pub(crate) struct Guard {
@@ -142,8 +151,8 @@ pub(crate) struct Op {
     /// Where a branch goes: a label until `decode::layout` has run, and then an op.
     pub target: u32,
     pub line: u32,
-    /// Which of the function's notes is its own, on an observed device.
-    pub note: u32,
+    /// The index of its `OpInfo`, on an observed device.
+    pub info: u32,
     pub written: u16,
     pub kind: Kind,
 }
@@ -156,7 +165,7 @@ impl Op {
             guard,
             target,
             line,
-            note: 0,
+            info: 0,
             written: 0,
             kind: Kind::End,
         }

@@ -12,7 +12,7 @@ use crate::error::error;
 #[derive(Clone, Copy)]
 pub(crate) struct Collective {
     pub name: &'static str,
-    /// Tells apart forms of one name that can't meet.
+    /// Distinguishes forms of one instruction that must not complete each other.
     pub form: u32,
     /// Fills in the results of the given lanes.
     pub complete: fn(&mut Exchange, u32),
@@ -24,18 +24,18 @@ pub(crate) struct Exchange {
     pub operands: [Lanes<u64>; 3],
     pub values: Lanes<u64>,
     pub flags: Lanes<bool>,
-    /// The lane that each read in its last shuffle, and the lanes for which that one took no part.
+    /// Each lane's source in its last shuffle, and the lanes whose source was inactive.
     pub sources: Lanes<u8>,
     pub missing: u32,
 }
 
-struct Meeting {
+struct Pending {
     collective: Collective,
     members: u32,
     arrived: u32,
 }
 
-impl Hash for Meeting {
+impl Hash for Pending {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
         (self.members, self.arrived).hash(hasher);
     }
@@ -43,7 +43,7 @@ impl Hash for Meeting {
 
 #[derive(Default, Hash)]
 pub(crate) struct Rendezvous {
-    meetings: Vec<Meeting>,
+    pending_ops: Vec<Pending>,
     exchange: Option<Box<Exchange>>,
 }
 
@@ -54,14 +54,14 @@ impl Rendezvous {
 
     /// The operation that `lane` waits at, and its mask.
     pub fn awaited(&self, lane: usize) -> Option<(&'static str, u32)> {
-        let meeting = self.meetings.iter().find(|meeting| meeting.arrived >> lane & 1 != 0)?;
-        Some((meeting.collective.name, meeting.members))
+        let pending = self.pending_ops.iter().find(|pending| pending.arrived >> lane & 1 != 0)?;
+        Some((pending.collective.name, pending.members))
     }
 }
 
 impl Cx<'_> {
     /// Brings `mask` to a warp operation, each lane with its own mask in `members`.
-    pub fn meet(
+    pub fn join_collective(
         &mut self,
         collective: Collective,
         mask: u32,
@@ -90,11 +90,11 @@ impl Cx<'_> {
                 );
                 return Err(error.in_lane(lane));
             }
-            let meetings = &mut self.warp.rendezvous.meetings;
-            let key = |m: &Meeting| (m.members, m.collective.form, m.collective.name);
-            match meetings.iter_mut().find(|m| key(m) == (members, collective.form, name)) {
-                Some(meeting) => meeting.arrived |= arrived,
-                None => meetings.push(Meeting { collective, members, arrived }),
+            let pending_ops = &mut self.warp.rendezvous.pending_ops;
+            let key = |m: &Pending| (m.members, m.collective.form, m.collective.name);
+            match pending_ops.iter_mut().find(|m| key(m) == (members, collective.form, name)) {
+                Some(pending) => pending.arrived |= arrived,
+                None => pending_ops.push(Pending { collective, members, arrived }),
             }
             left &= !arrived;
         }
@@ -104,13 +104,14 @@ impl Cx<'_> {
 
     pub(super) fn complete_collectives(&mut self) {
         let warp = &mut *self.warp;
-        let complete = |meeting: &Meeting| meeting.members & warp.live == meeting.arrived;
-        while let Some(index) = warp.rendezvous.meetings.iter().position(complete) {
-            let Meeting { collective, arrived, .. } = warp.rendezvous.meetings.swap_remove(index);
+        let complete = |pending: &Pending| pending.members & warp.live == pending.arrived;
+        while let Some(index) = warp.rendezvous.pending_ops.iter().position(complete) {
+            let Pending { collective, arrived, .. } =
+                warp.rendezvous.pending_ops.swap_remove(index);
             (collective.complete)(warp.rendezvous.exchange(), arrived);
             warp.blocked &= !arrived;
             if let Some(events) = &mut self.cache.events {
-                events.push(Event::Met(collective, arrived));
+                events.push(Event::CollectiveDone(collective, arrived));
             }
         }
     }

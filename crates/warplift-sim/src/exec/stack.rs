@@ -7,7 +7,7 @@ use std::hash::{Hash, Hasher};
 use std::ops::Range;
 
 use super::observe::Taints;
-use super::warp::Strand;
+use super::warp::WarpSplit;
 use super::{Cx, Lanes, Slot, lanes};
 use crate::decode::Code;
 use crate::error::{Result, bail};
@@ -41,8 +41,8 @@ pub(crate) struct Frame {
     /// The lanes that have not returned. With none, the frame is free.
     lanes: u32,
     pub registers: Vec<Slot>,
-    /// How many leading slots can affect what a loop does.
-    steering: usize,
+    /// How many leading slots can affect a loop's control flow.
+    control_slots: usize,
     /// The local addresses of its variables.
     pub start: u64,
     pub end: u64,
@@ -60,9 +60,9 @@ pub(crate) struct Stack {
     free: Vec<u32>,
     slots: usize,
     memory: Vec<Slot>,
-    /// The undefined bits of `memory`, while they are followed.
+    /// The undefined bits of `memory`, while they are tracked.
     undefined: Option<Vec<u64>>,
-    /// Those of a byte that nothing wrote, which only the sanitizer takes for undefined.
+    /// The undefined bits of a fresh byte: all under the sanitizer, and otherwise none.
     fresh: u8,
     /// Bytes of `memory` for each lane.
     pub stride: usize,
@@ -117,7 +117,7 @@ impl Stack {
         let frame = &mut self.frames[index as usize];
         frame.registers.resize(code.slots, Slot::JUNK);
         frame.taints.clear();
-        (frame.function, frame.steering, frame.lanes) = (function, code.steering_slots, lanes);
+        (frame.function, frame.control_slots, frame.lanes) = (function, code.control_slots, lanes);
         (frame.start, frame.end, frame.caller_top) = (start, end, caller_top);
         Ok(index)
     }
@@ -125,7 +125,8 @@ impl Stack {
     /// Extends a lane's local memory to `end`, with junk.
     pub fn grow(&mut self, lane: usize, end: u64) -> Result<()> {
         if end > self.limit {
-            let (calls, limit) = (self.frames.len() - self.free.len(), self.limit);
+            let calls = self.frames.len() - self.free.len();
+            let limit = self.limit;
             return Err(crate::error::error!(
                 StackOverflow,
                 "stack overflow: {calls} calls deep, a thread needs {end} bytes of its {limit}"
@@ -218,7 +219,7 @@ impl Stack {
     pub fn fingerprint(&self, live: u32, hasher: &mut impl Hasher) {
         for frame in self.frames.iter().filter(|frame| frame.lanes & live != 0) {
             (frame.function, frame.caller, frame.start).hash(hasher);
-            frame.registers[..frame.steering].hash(hasher);
+            frame.registers[..frame.control_slots].hash(hasher);
         }
         for lane in lanes(live).filter(|_| self.stride > 0) {
             let used = (self.top[lane] as usize).div_ceil(Slot::SIZE);
@@ -260,7 +261,8 @@ impl Cx<'_> {
                 sizes(result.as_slice())
             );
         }
-        let (ours, depth) = (self.frame().start, self.frame().depth + 1);
+        let ours = self.frame().start;
+        let depth = self.frame().depth + 1;
         let stack = &mut self.warp.stack;
         let top = lanes(mask).map(|lane| stack.top[lane]).max().unwrap_or(0);
         let theirs = (u64::from(top) + CALL_BYTES).next_multiple_of(code.local_align);
@@ -272,7 +274,7 @@ impl Cx<'_> {
         (frame.depth, frame.caller) = (depth, Some((self.frame, self.pc + 1)));
         frame.result = (code.result.zip(result))
             .map(|(from, to)| (theirs + from.offset, ours + to.offset, to.size));
-        self.warp.park(Strand { lanes: mask, frame: index, pc: 0 });
+        self.warp.park(WarpSplit { lanes: mask, frame: index, pc: 0 });
         Ok(())
     }
 
@@ -294,8 +296,9 @@ impl Cx<'_> {
             stack.slots -= frame.registers.len();
             stack.free.push(self.frame);
         }
-        self.warp.park(Strand { lanes: mask, frame: caller, pc });
-        // Charging the return and not the call lets runaway recursion overflow in one warp alone.
+        self.warp.park(WarpSplit { lanes: mask, frame: caller, pc });
+        // The budget is charged on return, so that runaway recursion overflows in one warp before
+        // the others also fill their stacks.
         self.budget -= 1;
         Ok(())
     }

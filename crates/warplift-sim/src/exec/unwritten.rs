@@ -1,8 +1,8 @@
 //! Keeps track of which bytes of a block's shared memory nothing has written.
 //!
-//! The memory is followed by a second copy, in which a set bit is undefined. Reading such a bit is
-//! no error, but makes the block [follow](super::observe::follow) it to its uses. Once every byte is
-//! written, the block stops looking.
+//! A shadow copy follows the memory, in which a set bit is undefined. Reading such a bit is no
+//! error, but makes the block [track](super::observe::tracking) it to its uses. Once every byte is
+//! written, the block stops checking.
 
 use super::access::classify;
 use super::launch::Launch;
@@ -13,7 +13,7 @@ use crate::syntax::Space;
 const DEFINED: Slot = Slot([0; 32]);
 
 impl Launch {
-    /// What a block's shared memory starts as, with its second copy if the launch checks uses.
+    /// What a block's shared memory starts as, with its shadow copy if the launch checks uses.
     pub(super) fn fresh_shared_memory(&self) -> Vec<Slot> {
         let slots = (self.shared_bytes as usize).div_ceil(Slot::SIZE);
         let mut memory = vec![Slot::JUNK; slots];
@@ -44,12 +44,12 @@ impl Cx<'_> {
 
     /// Notes a checked access by one lane, or of any length.
     #[inline]
-    pub(super) fn note_access(&mut self, access: &Access, address: u64, pointer: *mut u8) {
+    pub(super) fn track_access(&mut self, access: &Access, address: u64, pointer: *mut u8) {
         if self.block.has_unwritten
             && access.writes
             && classify(access.space, address).0 == Space::Shared
         {
-            // SAFETY: the access was checked, and the second copy is as large as the first.
+            // SAFETY: the access was checked, and the shadow copy is as large as the first.
             unsafe { self.shared_bits(pointer).write_bytes(0, access.size as usize) };
             self.skip_written();
         }
@@ -57,7 +57,7 @@ impl Cx<'_> {
 
     /// Notes a checked load, store or atomic that has yet to run.
     #[inline(never)]
-    pub(super) fn note_accesses(
+    pub(super) fn track_accesses(
         &mut self,
         access: &Access,
         reg: Reg,
@@ -72,7 +72,7 @@ impl Cx<'_> {
         }
         let stores = access.writes && !access.is_atomic;
         let bits = |lane| self.shared_bits(pointers.get(lane));
-        // SAFETY: as in `note_access`; and each address is a multiple of the size.
+        // SAFETY: as in `track_access`; and each address is a multiple of the size.
         let is_undefined = unsafe {
             match access.size {
                 1 => visit::<u8, 1>(mask, bits, stores),
@@ -86,7 +86,7 @@ impl Cx<'_> {
         if stores {
             self.skip_written();
         }
-        if is_undefined { self.start_following() } else { Ok(()) }
+        if is_undefined { self.start_tracking() } else { Ok(()) }
     }
 
     fn skip_written(&mut self) {
@@ -96,7 +96,7 @@ impl Cx<'_> {
             block.first_unwritten += 1;
         }
         // Undefined bits may yet be stored, and the other blocks of a cluster have memory too.
-        let may_return = block.follower.is_some() || self.launch.has_clusters;
+        let may_return = block.tracker.is_some() || self.launch.has_clusters;
         block.has_unwritten = may_return || block.first_unwritten < block.shared.len();
     }
 }

@@ -1,24 +1,25 @@
 //! A warp's state, and the choice of which of its lanes run next.
 //!
-//! Lanes at the same op of the same frame form a strand. The deepest frame runs first, and within it
-//! the lowest op. `decode::layout` orders ops so that this brings lanes together again promptly.
+//! Lanes at the same op of the same frame form a [`WarpSplit`]. The deepest frame runs first, and
+//! within it the lowest op. `decode::layout` orders ops so that this reconverges lanes promptly.
 
 use std::hash::{Hash, Hasher};
 
 use super::Lanes;
 use super::barrier::WarpBarriers;
 use super::cluster::ClusterArrivals;
-use super::multiplies::Multiplies;
 use super::rendezvous::Rendezvous;
 use super::stack::Stack;
+use super::wgmma::WgmmaQueue;
 
 #[derive(Clone, Copy, Hash)]
-pub(crate) struct Strand {
+pub(crate) struct WarpSplit {
     pub lanes: u32,
     pub frame: u32,
     pub pc: u32,
 }
 
+#[derive(Default)]
 pub(crate) struct Warp {
     /// Its place in the block.
     pub index: u32,
@@ -31,13 +32,13 @@ pub(crate) struct Warp {
     /// The lanes that wait at a barrier or a warp operation.
     pub blocked: u32,
     /// Every live lane that is not running now.
-    pub strands: Vec<Strand>,
+    pub splits: Vec<WarpSplit>,
     pub stack: Stack,
     pub barriers: WarpBarriers,
     pub cluster: ClusterArrivals,
     pub rendezvous: Rendezvous,
-    pub multiplies: Multiplies,
-    /// How many slices it has run to their end.
+    pub wgmma: WgmmaQueue,
+    /// How many time slices it has used up.
     pub long_slices: u32,
 }
 
@@ -57,54 +58,41 @@ impl Warp {
                 [_, _, z] => [0, 0, z + 1],
             };
         }
-        Self {
-            index,
-            thread,
-            present,
-            live: 0,
-            blocked: 0,
-            strands: Vec::new(),
-            stack: Stack::default(),
-            barriers: WarpBarriers::default(),
-            cluster: ClusterArrivals::default(),
-            rendezvous: Rendezvous::default(),
-            multiplies: Multiplies::default(),
-            long_slices: 0,
-        }
+        Self { index, thread, present, ..Self::default() }
     }
 
     pub fn thread_of(&self, lane: usize) -> [u32; 3] {
         self.thread.each_ref().map(|axis| axis[lane])
     }
 
-    pub fn park(&mut self, strand: Strand) {
-        let same = |other: &&mut Strand| (other.frame, other.pc) == (strand.frame, strand.pc);
-        match self.strands.iter_mut().find(same) {
-            Some(other) => other.lanes |= strand.lanes,
-            None if strand.lanes != 0 => self.strands.push(strand),
+    pub fn park(&mut self, split: WarpSplit) {
+        let same = |other: &&mut WarpSplit| (other.frame, other.pc) == (split.frame, split.pc);
+        match self.splits.iter_mut().find(same) {
+            Some(other) => other.lanes |= split.lanes,
+            None if split.lanes != 0 => self.splits.push(split),
             None => {}
         }
     }
 
-    /// Takes the lanes to run next, leaving out `resting`. Also gives the op at which they would
-    /// catch up with others.
-    pub fn pick(&mut self, resting: u32) -> Option<(Strand, u32)> {
-        let ready = !(self.blocked | resting);
-        let candidates = || self.strands.iter().enumerate().filter(|(_, s)| s.lanes & ready != 0);
-        let order = |s: &Strand| (!self.stack.frames[s.frame as usize].depth, s.pc);
-        let (index, &strand) = candidates().min_by_key(|(_, s)| order(s))?;
-        let ahead = candidates().filter(|(_, s)| s.frame == strand.frame && s.pc > strand.pc);
+    /// Takes the lanes to run next, leaving out `yielded`. Also gives the op at which they would
+    /// reconverge with others.
+    pub fn pick(&mut self, yielded: u32) -> Option<(WarpSplit, u32)> {
+        let ready = !(self.blocked | yielded);
+        let candidates = || self.splits.iter().enumerate().filter(|(_, s)| s.lanes & ready != 0);
+        let order = |s: &WarpSplit| (!self.stack.frames[s.frame as usize].depth, s.pc);
+        let (index, &split) = candidates().min_by_key(|(_, s)| order(s))?;
+        let ahead = candidates().filter(|(_, s)| s.frame == split.frame && s.pc > split.pc);
         let stop = ahead.map(|(_, s)| s.pc).min().unwrap_or(u32::MAX);
-        match strand.lanes & !ready {
-            0 => drop(self.strands.swap_remove(index)),
-            left => self.strands[index].lanes = left,
+        match split.lanes & !ready {
+            0 => drop(self.splits.swap_remove(index)),
+            left => self.splits[index].lanes = left,
         }
-        Some((Strand { lanes: strand.lanes & ready, ..strand }, stop))
+        Some((WarpSplit { lanes: split.lanes & ready, ..split }, stop))
     }
 
     /// Feeds `hasher` all that decides what the warp does next.
     pub fn fingerprint(&self, hasher: &mut impl Hasher) {
-        (self.blocked, &self.strands, &self.barriers, &self.cluster, &self.rendezvous).hash(hasher);
+        (self.blocked, &self.splits, &self.barriers, &self.cluster, &self.rendezvous).hash(hasher);
         self.stack.fingerprint(self.live, hasher);
     }
 }

@@ -1,12 +1,10 @@
-//! `cp.async`. A copy spoils its target when it is issued and fills it only when it is waited for,
-//! so that a use of the target in between shows.
+//! `cp.async`. A copy fills its target with junk when it is issued, and with the data only when it
+//! is waited for, so that a missing wait shows.
 
 use super::transfer::{take_hints, take_space};
 use crate::decode::Decoder;
 use crate::error::{Result, bail, error};
-use crate::exec::{
-    Access, Class, Cx, Event, Flow, Issued, Kind, Mbarrier, Reg, action, lanes, read_racing,
-};
+use crate::exec::{Access, Class, Cx, Event, Issued, Kind, Mbarrier, Reg, per_lane, read_racing};
 use crate::memory::JUNK;
 use crate::syntax::{Operand, Space, Ty};
 
@@ -16,8 +14,8 @@ pub(super) fn decode(d: &mut Decoder<'_>) -> Result<()> {
         Some("bulk") => super::bulk::decode(d),
         Some("mbarrier") => arrive(d),
         Some("wait_group") => {
-            let [spared] = d.exactly()?;
-            group(d, false, Some(literal(d, spared)? as usize))
+            let [max_pending] = d.exactly()?;
+            group(d, false, Some(literal(d, max_pending)? as usize))
         }
         Some(name) => {
             let [] = d.exactly()?;
@@ -36,18 +34,15 @@ pub(super) fn thread(cx: &Cx<'_>, lane: usize) -> usize {
     cx.warp.index as usize * 32 + lane
 }
 
-/// Ends a group if `commits`, and then waits for all but `spared` groups.
-fn group(d: &mut Decoder<'_>, commits: bool, spared: Option<usize>) -> Result<()> {
-    let run = action(move |cx, _, mask| {
-        for lane in lanes(mask) {
-            let thread = thread(cx, lane);
-            if commits {
-                // SAFETY: it holds no pointer.
-                unsafe { cx.block.copies.issue(thread, Issued::Commit) };
-            }
-            spared.map_or(Ok(()), |spared| cx.block.copies.wait(thread, spared))?;
+/// Ends a group if `commits`, and then waits for all but `max_pending` groups.
+fn group(d: &mut Decoder<'_>, commits: bool, max_pending: Option<usize>) -> Result<()> {
+    let run = per_lane(move |cx, _, lane| {
+        let thread = thread(cx, lane);
+        if commits {
+            // SAFETY: it holds no pointer.
+            unsafe { cx.block.copies.issue(thread, Issued::Commit) };
         }
-        Ok(Flow::Next)
+        max_pending.map_or(Ok(()), |max_pending| cx.block.copies.wait(thread, max_pending))
     });
     d.emit(Kind::Effect, run, &[], &[]);
     Ok(())
@@ -56,20 +51,20 @@ fn group(d: &mut Decoder<'_>, commits: bool, spared: Option<usize>) -> Result<()
 fn arrive(d: &mut Decoder<'_>) -> Result<()> {
     d.mode(&["arrive"])?;
     d.ty(&[Ty::B64])?;
-    let (increment, space, [address]) = (i64::from(!d.flag("noinc")), take_space(d), d.exactly()?);
+    let increment = i64::from(!d.flag("noinc"));
+    let space = take_space(d);
+    let [address] = d.exactly()?;
     let (base, offset, space) = d.address(address, space)?;
     let access = Access { space, offset, size: 8, writes: true, is_atomic: false };
-    let run = action(move |cx, args, mask| {
-        for lane in lanes(mask) {
-            let barrier = cx.locate_shared(&access, args[0], lane, false)?.cast();
-            let thread = thread(cx, lane);
-            // SAFETY: it lies in the block's own shared memory.
-            unsafe {
-                Mbarrier::update(barrier, |barrier| barrier.pending += increment)?;
-                cx.block.copies.issue(thread, Issued::Arrive(barrier));
-            }
+    let run = per_lane(move |cx, args, lane| {
+        let barrier = cx.locate_shared(&access, args[0], lane, false)?.cast();
+        let thread = thread(cx, lane);
+        // SAFETY: it lies in the block's own shared memory.
+        unsafe {
+            Mbarrier::update(barrier, |barrier| barrier.pending += increment)?;
+            cx.block.copies.issue(thread, Issued::Arrive(barrier));
         }
-        Ok(Flow::Next)
+        Ok(())
     });
     d.emit(Kind::Effect, run, &[], &[base]);
     Ok(())
@@ -90,22 +85,20 @@ fn copy(d: &mut Decoder<'_>) -> Result<()> {
     let target = Access { space, offset, size, writes: true, is_atomic: false };
     let (from, offset, space) = d.address(from, Space::Global)?;
     let source = Access { offset, ..Access::read(space, size) };
-    let run = action(move |cx, args, mask| {
-        for lane in lanes(mask) {
-            cx.log(Event::Lane(lane));
-            let length = match (args[2].class(), cx.get(args[2], lane)) {
-                (Class::Pred, ignores) => (1 - ignores) * size,
-                (_, length) => length,
-            };
-            let bytes = fetch(cx, &source, args[1], lane, length).map_err(|e| e.in_lane(lane))?;
-            let (to, thread) = (cx.locate_shared(&target, args[0], lane, false)?, thread(cx, lane));
-            // SAFETY: `size` bytes there lie in the block's own shared memory.
-            unsafe {
-                to.write_bytes(JUNK, size as usize);
-                cx.block.copies.issue(thread, Issued::Copy { to, size: size as u8, bytes });
-            }
+    let run = per_lane(move |cx, args, lane| {
+        cx.log(Event::Lane(lane));
+        let length = match (args[2].class(), cx.get(args[2], lane)) {
+            (Class::Pred, ignores) => (1 - ignores) * size,
+            (_, length) => length,
+        };
+        let bytes = fetch(cx, &source, args[1], lane, length).map_err(|e| e.in_lane(lane))?;
+        let (to, thread) = (cx.locate_shared(&target, args[0], lane, false)?, thread(cx, lane));
+        // SAFETY: `size` bytes there lie in the block's own shared memory.
+        unsafe {
+            to.write_bytes(JUNK, size as usize);
+            cx.block.copies.issue(thread, Issued::Copy { to, size: size as u8, bytes });
         }
-        Ok(Flow::Next)
+        Ok(())
     });
     d.emit(Kind::Effect, run, &[], &[to, from, length]);
     Ok(())

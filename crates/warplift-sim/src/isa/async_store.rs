@@ -2,7 +2,7 @@
 //! load, they land only when a thread waits on their mbarrier.
 
 use super::atomic::Reduction;
-use super::bulk::by_lane;
+use super::bulk::async_per_lane;
 use super::transfer::{take_elements, take_space};
 use crate::decode::Decoder;
 use crate::error::{Result, bail};
@@ -33,9 +33,7 @@ pub(super) fn decode(d: &mut Decoder<'_>) -> Result<()> {
     };
     let elements = take_elements(d, value)?;
     let size = u64::from(ty.bytes()) * elements.len() as u64;
-    if size > 16 {
-        return Err(d.bad_form());
-    }
+    d.refuse_if(size > 16)?;
     let space = take_space(d);
     let mut sources = Vec::new();
     let mut place = |operand, size| -> Result<Access> {
@@ -48,7 +46,12 @@ pub(super) fn decode(d: &mut Decoder<'_>) -> Result<()> {
         sources.push(d.source(element, ty)?);
     }
     let store = Store { target, barrier, width: ty.bytes() as usize, reduction };
-    d.emit(Kind::Effect, by_lane(move |cx, args, lane| store.issue(cx, args, lane)), &[], &sources);
+    d.emit(
+        Kind::Effect,
+        async_per_lane(move |cx, args, lane| store.issue(cx, args, lane)),
+        &[],
+        &sources,
+    );
     Ok(())
 }
 

@@ -68,17 +68,13 @@ pub(super) fn decode(d: &mut Decoder<'_>) -> Result<()> {
         (_, [address, operands @ ..], _) => (None, address, operands),
         _ => return Err(d.bad_form()),
     };
-    if operands.len() != 1 + usize::from(operation == CompareAndSwap) {
-        return Err(d.bad_form());
-    }
+    d.refuse_if(operands.len() != 1 + usize::from(operation == CompareAndSwap))?;
     let length = take_elements(d, &operands[0])?.len();
     let size = u64::from(ty.bytes()) * length as u64;
     let is_float = !ty.is_integer() && !ty.is_bits();
     let mismatched =
         target.into_iter().chain(operands).any(|operand| elements(operand).len() != length);
-    if mismatched || size > 16 || (length > 1 && !is_float) {
-        return Err(d.bad_form());
-    }
+    d.refuse_if(mismatched || size > 16 || (length > 1 && !is_float))?;
 
     let (mut targets, mut sources) = (Vec::new(), Vec::new());
     for operand in operands.iter().flat_map(elements) {
@@ -91,12 +87,8 @@ pub(super) fn decode(d: &mut Decoder<'_>) -> Result<()> {
     let (base, offset, space) = d.address(address, space)?;
     sources.push(base);
     let access = Access { space, offset, size, writes: true, is_atomic: true };
-    d.emit(
-        Kind::Effect,
-        Box::new(Atomic { access, operation, ty, count: targets.len() }),
-        &targets,
-        &sources,
-    );
+    let atomic = Atomic { access, operation, ty, count: targets.len() };
+    d.emit(Kind::Effect, Box::new(atomic), &targets, &sources);
     Ok(())
 }
 
@@ -131,11 +123,7 @@ impl Action for Atomic {
                     (0..self.count).fold(false, |differs, index| {
                         let (b, c) = (operand(index), operand(index + 1));
                         let pointer = pointer.add(index * self.ty.bytes() as usize);
-                        let (old, new) = match self.ty.bits() {
-                            16 => self.update::<u16>(pointer, is_global, b, c),
-                            32 => self.update::<u32>(pointer, is_global, b, c),
-                            _ => self.update::<u64>(pointer, is_global, b, c),
-                        };
+                        let (old, new) = self.update(pointer, is_global, b, c);
                         olds[index] = old;
                         differs | (old != new)
                     })
@@ -160,7 +148,7 @@ pub(crate) struct Reduction {
 }
 
 impl Reduction {
-    /// Takes the operation of a `cp.reduce` or `red.async`, which has no type until [`of`](Self::of) gives it one.
+    /// Takes the operation of a `cp.reduce` or `red.async`. [`of`](Self::of) gives it a type.
     pub(super) fn take(d: &mut Decoder<'_>) -> Result<Self> {
         match d.choice(&OPERATIONS) {
             None | Some((Exchange | CompareAndSwap, _)) => Err(d.bad_form()),
@@ -180,18 +168,13 @@ impl Reduction {
     /// # Safety
     /// `to` must be aligned for the type, and good for as many bytes.
     pub unsafe fn apply(self, to: *mut u8, bytes: &[u8]) -> bool {
-        let (Self { operation, ty }, size) = (self, self.ty.bytes() as usize);
+        let Self { operation, ty } = self;
+        let size = self.ty.bytes() as usize;
         let atomic = Atomic { access: Access::read(Space::Global, 1), operation, ty, count: 1 };
         bytes.chunks(size).enumerate().fold(false, |changed, (index, element)| {
             let value = element.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte));
             // SAFETY: the caller's promise.
-            let (old, new) = unsafe {
-                match size {
-                    2 => atomic.update::<u16>(to.add(2 * index), true, value, 0),
-                    4 => atomic.update::<u32>(to.add(4 * index), true, value, 0),
-                    _ => atomic.update::<u64>(to.add(8 * index), true, value, 0),
-                }
-            };
+            let (old, new) = unsafe { atomic.update(to.add(size * index), true, value, 0) };
             changed | (old != new)
         })
     }
@@ -224,8 +207,21 @@ impl Atomic {
     /// Updates one element, and gives its old and new values.
     ///
     /// # Safety
+    /// `pointer` must be aligned and valid for an element.
+    unsafe fn update(&self, pointer: *mut u8, is_global: bool, b: u64, c: u64) -> (u64, u64) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self.ty.bits() {
+                16 => self.update_as::<u16>(pointer, is_global, b, c),
+                32 => self.update_as::<u32>(pointer, is_global, b, c),
+                _ => self.update_as::<u64>(pointer, is_global, b, c),
+            }
+        }
+    }
+
+    /// # Safety
     /// `pointer` must be aligned and valid for a `T`.
-    unsafe fn update<T: Element>(
+    unsafe fn update_as<T: Element>(
         &self,
         pointer: *mut u8,
         is_global: bool,
@@ -260,28 +256,13 @@ impl Atomic {
             And => old & b,
             Or => old | b,
             Xor => old ^ b,
-            Increment => {
-                if old >= b {
-                    0
-                } else {
-                    old + 1
-                }
-            }
-            Decrement => {
-                if old == 0 || old > b {
-                    b
-                } else {
-                    old - 1
-                }
-            }
+            Increment if old >= b => 0,
+            Increment => old + 1,
+            Decrement if old == 0 || old > b => b,
+            Decrement => old - 1,
             Exchange => b,
-            CompareAndSwap => {
-                if old == b {
-                    c
-                } else {
-                    old
-                }
-            }
+            CompareAndSwap if old == b => c,
+            CompareAndSwap => old,
         }
     }
 

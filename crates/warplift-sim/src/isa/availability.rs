@@ -37,7 +37,7 @@ const VERSIONS: &[Row] = &[
     (74, &[], &["L1::no_allocate", "L2::evict_normal", "L2::evict_last"]),
 ];
 
-/// The first row that the instruction in hand is in and whose number is over `reached`: that
+/// The first row that the current instruction is in and whose number is over `reached`: that
 /// number, and what the row says of the instruction.
 fn unmet(d: &Decoder<'_>, rows: &[Row], reached: u32) -> Option<(u32, String)> {
     let named = |(_, names, _): &&Row| names.is_empty() || names.contains(&d.name);
@@ -49,7 +49,7 @@ fn unmet(d: &Decoder<'_>, rows: &[Row], reached: u32) -> Option<(u32, String)> {
     )
 }
 
-/// Refuses the instruction in hand if it is newer than its module's `.target` or `.version`, as
+/// Refuses the current instruction if it is newer than its module's `.target` or `.version`, as
 /// `ptxas` would.
 pub(crate) fn check_availability(d: &Decoder<'_>) -> Result<()> {
     if let Some((least, what)) = unmet(d, ARCHITECTURES, d.program.target) {

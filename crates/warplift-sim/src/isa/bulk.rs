@@ -8,7 +8,7 @@ use super::tile::Tile;
 use crate::decode::Decoder;
 use crate::error::{Result, bail};
 use crate::exec::{
-    Access, Action, BulkLoad, BulkStore, Cx, Event, Flow, Kind, RANK_STRIDE, Reg, action, lanes,
+    Access, Action, BulkLoad, BulkStore, Cx, Event, Kind, RANK_STRIDE, Reg, lanes, per_lane,
     read_racing,
 };
 use crate::syntax::{Operand, Space, Ty};
@@ -24,20 +24,16 @@ pub(super) fn decode(d: &mut Decoder<'_>) -> Result<()> {
     let run = match d.one_of(&["commit_group", "wait_group", "prefetch"]) {
         Some("commit_group") => {
             let [] = d.exactly()?;
-            action(|cx, _, mask| {
-                lanes(mask).for_each(|lane| cx.commit_stores(thread(cx, lane)));
-                Ok(Flow::Next)
+            per_lane(|cx, _, lane| {
+                cx.commit_stores(thread(cx, lane));
+                Ok(())
             })
         }
         Some("wait_group") => {
-            let (only_reads, [spared]) = (d.flag("read"), d.exactly()?);
-            let spared = literal(d, spared)? as usize;
-            action(move |cx, _, mask| {
-                for lane in lanes(mask) {
-                    cx.await_stores(thread(cx, lane), spared, only_reads)?;
-                }
-                Ok(Flow::Next)
-            })
+            let only_reads = d.flag("read");
+            let [max_pending] = d.exactly()?;
+            let max_pending = literal(d, max_pending)? as usize;
+            per_lane(move |cx, _, lane| cx.await_stores(thread(cx, lane), max_pending, only_reads))
         }
         // It only warms a cache.
         Some(_) => {
@@ -112,9 +108,7 @@ fn copy(d: &mut Decoder<'_>) -> Result<()> {
         _ if rank == 0 => (far, rest.split_off(..1).ok_or_else(|| d.bad_form())?),
         _ => return Err(d.bad_form()),
     };
-    if rest.len() != usize::from(is_load) + usize::from(is_multicast) {
-        return Err(d.bad_form());
-    }
+    d.refuse_if(rest.len() != usize::from(is_load) + usize::from(is_multicast))?;
     let sources = numbers.iter().map(|number| d.source(number, Ty::B32));
     let mut sources = sources.collect::<Result<Vec<_>>>()?;
     let mut place = |(operand, space)| -> Result<Place> {
@@ -129,20 +123,22 @@ fn copy(d: &mut Decoder<'_>) -> Result<()> {
         sources.push(d.loose_source(blocks, Ty::B16)?);
     }
     let copy = Copy { rank, near, far, barrier, is_multicast, reduction };
-    d.emit(Kind::Effect, by_lane(move |cx, args, lane| copy.issue(cx, args, lane)), &[], &sources);
+    d.emit(
+        Kind::Effect,
+        async_per_lane(move |cx, args, lane| copy.issue(cx, args, lane)),
+        &[],
+        &sources,
+    );
     Ok(())
 }
 
 /// An op in which each lane issues work of its own, which an observer must tell apart.
-pub(super) fn by_lane(
+pub(super) fn async_per_lane(
     issue: impl Fn(&mut Cx<'_>, &[Reg], usize) -> Result<()> + Send + Sync + 'static,
 ) -> Box<dyn Action> {
-    action(move |cx, args, mask| {
-        for lane in lanes(mask) {
-            cx.log(Event::Lane(lane));
-            issue(cx, args, lane).map_err(|error| error.in_lane(lane))?;
-        }
-        Ok(Flow::Next)
+    per_lane(move |cx, args, lane| {
+        cx.log(Event::Lane(lane));
+        issue(cx, args, lane).map_err(|error| error.in_lane(lane))
     })
 }
 

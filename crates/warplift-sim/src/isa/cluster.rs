@@ -3,7 +3,7 @@
 use super::transfer::take_space;
 use crate::decode::Decoder;
 use crate::error::{Result, error};
-use crate::exec::{Flow, Kind, RANK_STRIDE, action, lanes};
+use crate::exec::{Kind, RANK_STRIDE, action, per_lane};
 use crate::memory::{SHARED_WINDOW, WINDOW_SIZE};
 use crate::syntax::{Space, Ty};
 
@@ -36,22 +36,20 @@ pub(super) fn address(d: &mut Decoder<'_>) -> Result<()> {
         }
         _ => return Err(d.bad_form()),
     };
-    let run = action(move |cx, args, mask| {
-        for lane in lanes(mask) {
-            let offset = cx.get(args[1], lane).wrapping_sub(base);
-            let value = match args.get(2).map(|&rank| cx.get(rank, lane)) {
-                _ if offset >= WINDOW_SIZE => {
-                    let address = offset.wrapping_add(base);
-                    let error = error!(IllegalAddress, "{address:#x} is not in shared memory");
-                    return Err(error.in_lane(lane));
-                }
-                // A rank that the cluster lacks is only a fault once the address is used.
-                Some(rank) => base + (rank.min(254) + 1) * RANK_STRIDE + offset % RANK_STRIDE,
-                None => cx.owner(offset),
-            };
-            cx.set(args[0], lane, value);
-        }
-        Ok(Flow::Next)
+    let run = per_lane(move |cx, args, lane| {
+        let offset = cx.get(args[1], lane).wrapping_sub(base);
+        let value = match args.get(2).map(|&rank| cx.get(rank, lane)) {
+            _ if offset >= WINDOW_SIZE => {
+                let address = offset.wrapping_add(base);
+                let error = error!(IllegalAddress, "{address:#x} is not in shared memory");
+                return Err(error.in_lane(lane));
+            }
+            // A rank that the cluster lacks is only a fault once the address is used.
+            Some(rank) => base + (rank.min(254) + 1) * RANK_STRIDE + offset % RANK_STRIDE,
+            None => cx.owner(offset),
+        };
+        cx.set(args[0], lane, value);
+        Ok(())
     });
     d.emit(Kind::Effect, run, &[target], &sources);
     Ok(())

@@ -15,7 +15,7 @@ const EQUAL: u8 = 2;
 const GREATER: u8 = 4;
 const UNORDERED: u8 = 8;
 
-/// The outcomes for which each comparison holds. Bit types have the first 2, and integers 6.
+/// The outcomes for which each comparison holds. Bit types have only the first 2, and integers 6.
 const COMPARISONS: [(&str, u8); 14] = [
     ("eq", EQUAL),
     ("ne", LESS | GREATER),
@@ -63,12 +63,10 @@ impl Comparison {
     /// Takes the comparison, and gives the target operand too.
     fn take<'a>(d: &mut Decoder<'a>) -> Result<(Self, &'a Operand<'a>)> {
         let ty = d.ty(&TYPES)?;
-        let known = if ty.is_bits() {
-            2
-        } else if ty.is_integer() {
-            6
-        } else {
-            COMPARISONS.len()
+        let known = match ty {
+            _ if ty.is_bits() => 2,
+            _ if ty.is_integer() => 6,
+            _ => COMPARISONS.len(),
         };
         let outcomes = d.choice(&COMPARISONS[..known]);
         let outcomes =

@@ -4,14 +4,15 @@ use super::rule::wide;
 use super::transfer::{load_span, store_span};
 use crate::decode::{Binding, Decoder};
 use crate::error::{Result, bail, error};
-use crate::exec::{Class, Flow, Guard, Kind, Reg, Span, action, lanes};
+use crate::exec::{Class, Flow, Guard, Kind, Reg, Span, action, per_lane};
 use crate::module::Symbol;
 use crate::syntax::{Constant, Operand, Space, Ty, Variable};
 
 pub(super) fn branch(d: &mut Decoder<'_>) -> Result<()> {
     d.flag("uni");
     let [Operand::Name(name)] = d.exactly()? else { return Err(d.bad_form()) };
-    let (label, guard) = (d.label(name)?, d.take_guard());
+    let label = d.label(name)?;
+    let guard = d.take_guard();
     d.branch(guard, label);
     Ok(())
 }
@@ -24,7 +25,9 @@ pub(super) fn branch_by_index(d: &mut Decoder<'_>) -> Result<()> {
         bail!(InvalidPtx, "`{list}` is not a list of branch targets");
     };
     let mut labels = names.iter().map(|name| d.label(name)).collect::<Result<Vec<_>>>()?;
-    let (index, outside, after) = (d.source(index, Ty::U32)?, d.new_label(), d.new_label());
+    let index = d.source(index, Ty::U32)?;
+    let outside = d.new_label();
+    let after = d.new_label();
     if let Some(guard) = d.take_guard() {
         d.branch(Some(Guard { negated: !guard.negated, ..guard }), after);
     }
@@ -45,7 +48,8 @@ fn search(d: &mut Decoder<'_>, index: Reg, first: usize, labels: &[u32]) {
     if let [only] = labels {
         return d.branch(None, *only);
     }
-    let (half, upper) = (labels.len() / 2, d.new_label());
+    let half = labels.len() / 2;
+    let upper = d.new_label();
     let middle = (first + half) as u32;
     let reg = d.derive(wide(move |index: u32| index >= middle), Class::Pred, &[index]);
     d.branch(Some(Guard { reg, negated: false }), upper);
@@ -86,9 +90,7 @@ pub(super) fn call(d: &mut Decoder<'_>) -> Result<()> {
         spans.push(span);
     }
     let places = results.iter().map(|result| place(d, result, None)).collect::<Result<Vec<_>>>()?;
-    if places.len() > 1 && places.iter().any(|(_, ty)| ty.is_none()) {
-        return Err(d.bad_form());
-    }
+    d.refuse_if(places.len() > 1 && places.iter().any(|(_, ty)| ty.is_none()))?;
     let returned = places.iter().map(|&(span, _)| span).reduce(Span::through);
 
     let address = d.source(callee, Ty::U64)?;
@@ -175,16 +177,14 @@ pub(super) fn stack(d: &mut Decoder<'_>) -> Result<()> {
         ) => (target, d.source(size, ty)?, align.max(8).next_power_of_two()),
         _ => return Err(d.bad_form()),
     };
-    let run = action(move |cx, args, mask| {
-        for lane in lanes(mask) {
-            let start = u64::from(cx.warp.stack.top[lane]).next_multiple_of(align);
-            match cx.get(args[1], lane) {
-                0 => {}
-                size => cx.warp.stack.grow(lane, start.saturating_add(size))?,
-            }
-            cx.set(args[0], lane, start);
+    let run = per_lane(move |cx, args, lane| {
+        let start = u64::from(cx.warp.stack.top[lane]).next_multiple_of(align);
+        match cx.get(args[1], lane) {
+            0 => {}
+            size => cx.warp.stack.grow(lane, start.saturating_add(size))?,
         }
-        Ok(Flow::Next)
+        cx.set(args[0], lane, start);
+        Ok(())
     });
     let target = d.target(target, ty)?;
     d.emit(Kind::Effect, run, &[target], &[size]);
@@ -192,19 +192,15 @@ pub(super) fn stack(d: &mut Decoder<'_>) -> Result<()> {
 }
 
 fn restore(d: &mut Decoder<'_>, top: Reg) {
-    let run = action(|cx, args, mask| {
-        for lane in lanes(mask) {
-            let top = cx.get(args[0], lane);
-            if !(cx.frame().end..=cx.warp.stack.top[lane].into()).contains(&top) {
-                let error = error!(
-                    IllegalAddress,
-                    "`stackrestore` to {top:#x}, which is not in this frame"
-                );
-                return Err(error.in_lane(lane));
-            }
-            cx.warp.stack.top[lane] = top as u32;
+    let run = per_lane(|cx, args, lane| {
+        let top = cx.get(args[0], lane);
+        if !(cx.frame().end..=cx.warp.stack.top[lane].into()).contains(&top) {
+            let error =
+                error!(IllegalAddress, "`stackrestore` to {top:#x}, which is not in this frame");
+            return Err(error.in_lane(lane));
         }
-        Ok(Flow::Next)
+        cx.warp.stack.top[lane] = top as u32;
+        Ok(())
     });
     d.emit(Kind::Effect, run, &[], &[top]);
 }

@@ -42,7 +42,7 @@ pub(super) fn decode(d: &mut Decoder<'_>) -> Result<()> {
     }
     let (to, from) = (d.ty(&TYPES)?, d.ty(&TYPES)?);
     let flushes = (to == F32 || from == F32) && d.flag("ftz");
-    // `ptxas` drops the modifier there.
+    // `ptxas` ignores `.ftz` on a conversion from `f32` to `f16`.
     let flushes = flushes && (to, from) != (F16, F32);
     let floats = |ty| Floats { flushes: flushes && ty == F32, ..Floats::plain(ty) };
     let (mut output, input) = (floats(to), floats(from));

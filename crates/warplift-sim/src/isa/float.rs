@@ -149,13 +149,8 @@ pub(super) fn arithmetic(d: &mut Decoder<'_>) -> Result<()> {
 /// The lesser or greater of two floats, with -0 below +0. A NaN wins only if `propagates`.
 pub(super) fn choose(format: Format, a: u64, b: u64, greater: bool, propagates: bool) -> u64 {
     match (format.is_nan(a), format.is_nan(b)) {
-        (false, false) => {
-            if format.value(a).total_cmp(&format.value(b)).is_gt() == greater {
-                a
-            } else {
-                b
-            }
-        }
+        (false, false) if format.value(a).total_cmp(&format.value(b)).is_gt() == greater => a,
+        (false, false) => b,
         (true, false) if !propagates => b,
         (false, true) if !propagates => a,
         _ => format.nan(),
@@ -164,24 +159,21 @@ pub(super) fn choose(format: Format, a: u64, b: u64, greater: bool, propagates: 
 
 pub(super) fn extreme(d: &mut Decoder<'_>) -> Result<()> {
     let floats = Floats::take(d, &TYPES)?;
-    let (Floats { ty, format, .. }, greater) = (floats, d.name == "max");
+    let Floats { ty, format, .. } = floats;
+    let greater = d.name == "max";
     let propagates = ty != F64 && d.flag("NaN");
     let by_magnitude = ty != F64 && d.flag("xorsign");
     if by_magnitude {
         d.mode(&["abs"])?;
     }
     let rule = match floats.is_native() && !propagates && !by_magnitude {
-        true if greater => {
-            native!(ty, |a, b| if a > b || b.is_nan() || (a == b && b.is_sign_negative()) {
-                a
-            } else {
-                b
-            })
-        }
-        true => native!(ty, |a, b| if a < b || b.is_nan() || (a == b && a.is_sign_negative()) {
-            a
-        } else {
-            b
+        true if greater => native!(ty, |a, b| {
+            let first = a > b || b.is_nan() || (a == b && b.is_sign_negative());
+            if first { a } else { b }
+        }),
+        true => native!(ty, |a, b| {
+            let first = a < b || b.is_nan() || (a == b && a.is_sign_negative());
+            if first { a } else { b }
         }),
         false => floats.rule(move |[a, b, _]| {
             let sign = if by_magnitude { format.sign() } else { 0 };

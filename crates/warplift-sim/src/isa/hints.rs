@@ -1,4 +1,4 @@
-//! Instructions that steer caches, or the overlap of launches. The simulator has no cache, and
+//! Hints for caches, or the overlap of launches. The simulator has no cache, and
 //! starts a launch only when the one before it has ended, so most only check their operands.
 
 use super::async_copy::literal;
@@ -73,9 +73,7 @@ pub(super) fn create_policy(d: &mut Decoder<'_>) -> Result<()> {
 fn take_line(d: &mut Decoder<'_>) -> Result<(Access, Reg)> {
     d.flag("global");
     let [address, size] = d.exactly()?;
-    if literal(d, size)? != CACHE_LINE {
-        return Err(d.bad_form());
-    }
+    d.refuse_if(literal(d, size)? != CACHE_LINE)?;
     let (base, offset, space) = d.address(address, Space::Global)?;
     Ok((Access { space, offset, size: CACHE_LINE, writes: true, is_atomic: false }, base))
 }

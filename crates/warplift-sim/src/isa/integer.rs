@@ -30,13 +30,8 @@ pub(super) fn binary(d: &mut Decoder<'_>) -> Result<()> {
             each(move |[a, b, ..]| match (ty.extend(a), ty.extend(b), ty.is_signed()) {
                 // PTX leaves this unspecified, and it does not trap.
                 (_, 0, _) => u64::MAX,
-                (a, b, false) => {
-                    if remainder {
-                        a % b
-                    } else {
-                        a / b
-                    }
-                }
+                (a, b, false) if remainder => a % b,
+                (a, b, false) => a / b,
                 (a, b, true) if remainder => (a as i64).wrapping_rem(b as i64) as u64,
                 (a, b, true) => (a as i64).wrapping_div(b as i64) as u64,
             })
@@ -82,7 +77,9 @@ fn high_product(ty: Ty, a: u64, b: u64) -> u64 {
 }
 
 pub(super) fn multiply(d: &mut Decoder<'_>) -> Result<()> {
-    let (part, ty, adds) = (d.mode(&["lo", "hi", "wide"])?, d.ty(&TYPES)?, d.name == "mad");
+    let part = d.mode(&["lo", "hi", "wide"])?;
+    let ty = d.ty(&TYPES)?;
+    let adds = d.name == "mad";
     let result = match (part, ty.bits()) {
         ("wide", 16) => B32,
         ("wide", 32) => B64,
@@ -112,7 +109,9 @@ pub(super) fn multiply(d: &mut Decoder<'_>) -> Result<()> {
 }
 
 pub(super) fn multiply_24(d: &mut Decoder<'_>) -> Result<()> {
-    let (part, ty, adds) = (d.mode(&["lo", "hi"])?, d.ty(&[U32, S32])?, d.name == "mad24");
+    let part = d.mode(&["lo", "hi"])?;
+    let ty = d.ty(&[U32, S32])?;
+    let adds = d.name == "mad24";
     let saturates = (part, ty, adds) == ("hi", S32, true) && d.flag("sat");
     let shift = if part == "hi" { 16 } else { 0 };
     let rule = each(move |[a, b, c, _]| {
@@ -148,7 +147,8 @@ pub(super) fn dot_product(d: &mut Decoder<'_>) -> Result<()> {
 /// so after it the flag is clear if it borrowed.
 pub(super) fn carrying(d: &mut Decoder<'_>) -> Result<()> {
     let (name, takes) = d.name.strip_suffix('c').map_or((d.name, false), |name| (name, true));
-    let (gives, ty) = (d.flag("cc"), d.ty(&[U32, S32, U64, S64])?);
+    let gives = d.flag("cc");
+    let ty = d.ty(&[U32, S32, U64, S64])?;
     let part = if name == "mad" { Some(d.mode(&["lo", "hi"])?) } else { None };
     let (target, sources) = d.registers(ty, &[ty; 3][..2 + usize::from(part.is_some())])?;
     let (class, last) = (target.class(), sources[sources.len() - 1]);

@@ -1,4 +1,4 @@
-//! The `mbarrier` instructions. A test never waits, so a thread spins on it and gives way to others.
+//! The `mbarrier` instructions. A test never blocks, so a thread spins on it, and yields to others.
 
 use super::transfer::take_space;
 use crate::decode::Decoder;
@@ -88,19 +88,19 @@ pub(super) fn decode(d: &mut Decoder<'_>) -> Result<()> {
             }
         }
         targets.iter().for_each(|&target| cx.write(target, mask, &results));
-        give_way(cx, &awaited).map(|()| Flow::Next)
+        make_progress(cx, &awaited).map(|()| Flow::Next)
     });
     d.emit(Kind::Effect, run, target.as_slice(), &[base, operand]);
     Ok(())
 }
 
-/// Lets whatever the `awaited` barriers wait for happen.
-fn give_way(cx: &mut Cx<'_>, awaited: &[*mut u64]) -> Result<()> {
+/// Completes the asynchronous work that the `awaited` barriers wait for.
+fn make_progress(cx: &mut Cx<'_>, awaited: &[*mut u64]) -> Result<()> {
     if !awaited.is_empty() {
         cx.poll();
-        cx.land_loads(|barrier| awaited.contains(&barrier))?;
+        cx.complete_loads(|barrier| awaited.contains(&barrier))?;
     }
-    awaited.iter().try_for_each(|&barrier| cx.block.copies.hasten(barrier))
+    awaited.iter().try_for_each(|&barrier| cx.block.copies.complete_until_arrival(barrier))
 }
 
 impl Operation {
@@ -120,7 +120,9 @@ impl Operation {
             }
             Invalidate => current().map(|_| replace(0)),
             // SAFETY: the caller's promise.
-            Expect(sign) => unsafe { Mbarrier::update(pointer, |it| it.bytes += sign * count) },
+            Expect(sign) => unsafe {
+                Mbarrier::update(pointer, |barrier| barrier.bytes += sign * count)
+            },
             Arrive { drops, expects, may_complete } => {
                 let (arrivals, bytes) = if expects { (1, count) } else { (count, 0) };
                 let mut barrier = current()?;

@@ -5,7 +5,7 @@ use super::rule::{each, on_masks, wide};
 use super::transfer::{elements, take_elements, take_space};
 use crate::decode::Decoder;
 use crate::error::Result;
-use crate::exec::{Class, Flow, Kind, RANK_STRIDE, Reg, action, lanes};
+use crate::exec::{Class, Kind, RANK_STRIDE, Reg, per_lane};
 use crate::memory::{GUARD, LOCAL_WINDOW, PARAM_WINDOW, SHARED_WINDOW, WINDOW_SIZE};
 use crate::syntax::Ty::{self, *};
 use crate::syntax::{Operand, Space};
@@ -29,9 +29,8 @@ pub(crate) fn displace(d: &mut Decoder<'_>, reg: Reg, offset: u64) -> Reg {
 fn move_vector(d: &mut Decoder<'_>) -> Result<()> {
     let ty = d.ty(&[B16, B32, B64, U16, U32, U64, S16, S32, S64, F32, F64])?;
     let [targets, sources] = d.exactly()?;
-    if take_elements(d, targets)?.len() != elements(sources).len() {
-        return Err(d.bad_form());
-    }
+    let count = take_elements(d, targets)?.len();
+    d.refuse_if(count != elements(sources).len())?;
     let mut moves = Vec::new();
     for (target, source) in elements(targets).iter().zip(elements(sources)) {
         let source = d.source(source, ty)?;
@@ -134,7 +133,9 @@ fn named_space(d: &mut Decoder<'_>) -> Result<Space> {
 }
 
 pub(super) fn convert_address(d: &mut Decoder<'_>) -> Result<()> {
-    let (from_generic, space, ty) = (d.flag("to"), named_space(d)?, d.ty(&[U64])?);
+    let from_generic = d.flag("to");
+    let space = named_space(d)?;
+    let ty = d.ty(&[U64])?;
     let (start, _) = window(d, space);
     let shift = if from_generic { start.wrapping_neg() } else { start };
     d.compute(wide(move |address: u64| address.wrapping_add(shift)), ty, &[ty])
@@ -159,12 +160,10 @@ pub(super) fn is_in_space(d: &mut Decoder<'_>) -> Result<()> {
 /// A block's own shared memory appears twice: by itself, and among that of its cluster.
 fn is_in_own_block(d: &mut Decoder<'_>) -> Result<()> {
     let (target, sources) = d.registers(Pred, &[U64])?;
-    let run = action(|cx, args, mask| {
-        for lane in lanes(mask) {
-            let nth = cx.get(args[1], lane).wrapping_sub(SHARED_WINDOW) / RANK_STRIDE;
-            cx.set(args[0], lane, (nth == 0 || nth == u64::from(cx.block.rank) + 1).into());
-        }
-        Ok(Flow::Next)
+    let run = per_lane(|cx, args, lane| {
+        let nth = cx.get(args[1], lane).wrapping_sub(SHARED_WINDOW) / RANK_STRIDE;
+        cx.set(args[0], lane, (nth == 0 || nth == u64::from(cx.block.rank) + 1).into());
+        Ok(())
     });
     d.emit(Kind::Pure, run, &[target], &sources);
     Ok(())

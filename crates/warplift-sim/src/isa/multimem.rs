@@ -13,7 +13,7 @@ type Combine = fn(u64, u64) -> u64;
 macro_rules! as_type {
     ($ty:ty, $bits:ty, $f:expr) => {
         |a, b| {
-            let [a, b] = [a, b].map(|it| <$ty>::from_ne_bytes((it as $bits).to_ne_bytes()));
+            let [a, b] = [a, b].map(|bits| <$ty>::from_ne_bytes((bits as $bits).to_ne_bytes()));
             u64::from(<$bits>::from_ne_bytes($f(a, b).to_ne_bytes()))
         }
     };
@@ -50,23 +50,21 @@ pub(super) fn decode(d: &mut Decoder<'_>) -> Result<()> {
     };
     d.one_of(&["weak", "relaxed", "acquire", "release"]);
     d.one_of(&SCOPES);
-    let (space, writes, [first, second]) = (take_space(d), form != "ld_reduce", d.exactly()?);
+    let space = take_space(d);
+    let writes = form != "ld_reduce";
+    let [first, second] = d.exactly()?;
     let (address, values) = if writes { (first, second) } else { (second, first) };
     let values = take_elements(d, values)?.iter();
     let mut regs = values
-        .map(|it| if writes { d.source(it, ty) } else { d.target(it, ty) })
+        .map(|value| if writes { d.source(value, ty) } else { d.target(value, ty) })
         .collect::<Result<Vec<_>>>()?;
-    let (size, written) =
-        (u64::from(ty.bytes()) * regs.len() as u64, if writes { 0 } else { regs.len() });
+    let size = u64::from(ty.bytes()) * regs.len() as u64;
+    let written = if writes { 0 } else { regs.len() };
     let (base, offset, space) = d.address(address, space)?;
     regs.push(base);
     let access = Access { offset, writes, ..Access::read(space, size) };
-    d.emit(
-        Kind::Effect,
-        Box::new(Multimem { access, combine }),
-        &regs[..written],
-        &regs[written..],
-    );
+    let (targets, sources) = regs.split_at(written);
+    d.emit(Kind::Effect, Box::new(Multimem { access, combine }), targets, sources);
     Ok(())
 }
 
@@ -91,8 +89,10 @@ impl Action for Multimem {
         let width = size / elements.len() as u64;
         for lane in lanes(mask) {
             let address = cx.address(&self.access, args[elements.len()], lane);
-            let found =
-                cx.memory().find(address, size).filter(|it| it.extent.origin == Origin::Multicast);
+            let found = cx
+                .memory()
+                .find(address, size)
+                .filter(|found| found.extent.origin == Origin::Multicast);
             let mapping = found.filter(|_| address.is_multiple_of(size)).ok_or_else(|| {
                 let place = cx.memory().describe(address);
                 error!(IllegalAddress, "`multimem` needs {size} aligned bytes of a multicast mapping, and {address:#x} is {place}").in_lane(lane)

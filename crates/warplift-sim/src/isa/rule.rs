@@ -177,7 +177,7 @@ unsafe fn write_lanes<T: Copy>(
     // SAFETY: every value is written, and `target` holds 32 of them.
     unsafe {
         let values = *values.as_ptr().cast::<Lanes<T>>();
-        // Lanes that have exited don't mind what they hold.
+        // The registers of lanes that have exited may be overwritten.
         if mask == cx.warp.live {
             *target.cast() = values;
         } else {
@@ -227,22 +227,21 @@ impl Decoder<'_> {
     }
 }
 
+/// Makes a rule with `wide` or `narrow`, from a closure in which `$T` is `$ty`.
+macro_rules! typed {
+    ($make:ident, $T:ident = $ty:ty, $function:expr) => {{
+        type $T = $ty;
+        $crate::isa::rule::$make($function)
+    }};
+}
+
 /// A rule for a 16-, 32- or 64-bit type, from a closure in which `$T` is the unsigned type.
 macro_rules! by_width {
     ($ty:expr, $T:ident, $function:expr) => {
         match $ty.bits() {
-            16 => {
-                type $T = u16;
-                $crate::isa::rule::wide($function)
-            }
-            32 => {
-                type $T = u32;
-                $crate::isa::rule::wide($function)
-            }
-            _ => {
-                type $T = u64;
-                $crate::isa::rule::wide($function)
-            }
+            16 => $crate::isa::rule::typed!(wide, $T = u16, $function),
+            32 => $crate::isa::rule::typed!(wide, $T = u32, $function),
+            _ => $crate::isa::rule::typed!(wide, $T = u64, $function),
         }
     };
 }
@@ -251,32 +250,14 @@ macro_rules! by_width {
 macro_rules! by_type {
     ($ty:expr, $T:ident, $function:expr) => {
         match ($ty.bits(), $ty.is_signed()) {
-            (16, false) => {
-                type $T = u16;
-                $crate::isa::rule::narrow($function)
-            }
-            (16, true) => {
-                type $T = i16;
-                $crate::isa::rule::narrow($function)
-            }
-            (32, false) => {
-                type $T = u32;
-                $crate::isa::rule::wide($function)
-            }
-            (32, true) => {
-                type $T = i32;
-                $crate::isa::rule::wide($function)
-            }
-            (_, false) => {
-                type $T = u64;
-                $crate::isa::rule::wide($function)
-            }
-            (_, true) => {
-                type $T = i64;
-                $crate::isa::rule::wide($function)
-            }
+            (16, false) => $crate::isa::rule::typed!(narrow, $T = u16, $function),
+            (16, true) => $crate::isa::rule::typed!(narrow, $T = i16, $function),
+            (32, false) => $crate::isa::rule::typed!(wide, $T = u32, $function),
+            (32, true) => $crate::isa::rule::typed!(wide, $T = i32, $function),
+            (_, false) => $crate::isa::rule::typed!(wide, $T = u64, $function),
+            (_, true) => $crate::isa::rule::typed!(wide, $T = i64, $function),
         }
     };
 }
 
-pub(super) use {by_type, by_width};
+pub(super) use {by_type, by_width, typed};

@@ -4,7 +4,7 @@ use super::printf;
 use super::transfer::{self, load_span, store_span};
 use crate::decode::Decoder;
 use crate::error::{Result, bail, error};
-use crate::exec::{Access, Class, Cx, Flow, Kind, action, lanes};
+use crate::exec::{Access, Class, Cx, Kind, per_lane};
 use crate::memory::{JUNK, Origin};
 use crate::syntax::Space;
 
@@ -37,13 +37,11 @@ pub(crate) fn external(d: &mut Decoder<'_>) {
         sources.push(d.temporary(Class::Long));
         load_span(d, sources[sources.len() - 1], span);
     }
-    let run = action(move |cx, args, mask| {
-        for lane in lanes(mask) {
-            let arguments: Vec<_> = args[1..].iter().map(|&reg| cx.get(reg, lane)).collect();
-            let value = service(cx, lane, &arguments).map_err(|error| error.in_lane(lane))?;
-            cx.set(args[0], lane, value);
-        }
-        Ok(Flow::Next)
+    let run = per_lane(move |cx, args, lane| {
+        let arguments: Vec<_> = args[1..].iter().map(|&reg| cx.get(reg, lane)).collect();
+        let value = service(cx, lane, &arguments).map_err(|error| error.in_lane(lane))?;
+        cx.set(args[0], lane, value);
+        Ok(())
     });
     let value = match d.result_registers.first() {
         Some(&(register, _)) => register,

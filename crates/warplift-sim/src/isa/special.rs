@@ -66,9 +66,9 @@ pub(crate) fn special(
         ("%envreg2", ..) => Uniform(|cx, _| cx.launch.workspace & 0xffff_ffff),
         ("%nsmid", ..) => Uniform(|cx, _| cx.properties().multiprocessors.into()),
         ("%gridid", ..) => Uniform(|cx, _| cx.launch.id),
-        ("%total_smem_size", ..) => Uniform(|cx, _| cx.launch.asked_shared().into()),
+        ("%total_smem_size", ..) => Uniform(|cx, _| cx.launch.requested_shared().into()),
         ("%dynamic_smem_size", ..) => {
-            Uniform(|cx, _| (cx.launch.asked_shared() - cx.launch.kernel.static_shared).into())
+            Uniform(|cx, _| (cx.launch.requested_shared() - cx.launch.kernel.static_shared).into())
         }
         ("%clock" | "%clock64" | "%globaltimer" | "%globaltimer_lo", ..) => Time(0),
         ("%clock_hi" | "%globaltimer_hi", ..) => Time(32),
@@ -95,7 +95,7 @@ pub(crate) fn special(
                 cx.write(args[0], mask, &std::array::from_fn(|lane| value(lane as u32).into()))
             }
             Time(shift) => {
-                cx.block.activity.saw_outside = true;
+                cx.block.activity.read_external = true;
                 cx.broadcast(args[0], mask, nanoseconds() >> shift);
             }
         }

@@ -8,7 +8,7 @@ use crate::error::{Result, bail};
 use crate::exec::{Arrival, BARRIERS, Class, Cx, Flow, Kind, Reg, action};
 use crate::syntax::Ty;
 
-/// What a fence may confine itself to.
+/// The modifiers that restrict what a fence orders.
 const RESTRICTIONS: [&str; 3] =
     ["mbarrier_init", "sync_restrict::shared::cta", "sync_restrict::shared::cluster"];
 
@@ -25,9 +25,7 @@ pub(super) fn barrier(d: &mut Decoder<'_>) -> Result<()> {
         ("red", _) => return Err(d.bad_form()),
         (_, operands) => (None, operands, d.constant(Class::Pred, 0)),
     };
-    if !matches!((mode, operands.len()), (_, 2) | ("sync" | "red", 1)) {
-        return Err(d.bad_form());
-    }
+    d.refuse_if(!matches!((mode, operands.len()), (_, 2) | ("sync" | "red", 1)))?;
     let mut sources = vec![votes];
     for operand in operands {
         sources.push(d.source(operand, Ty::U32)?);
@@ -35,7 +33,8 @@ pub(super) fn barrier(d: &mut Decoder<'_>) -> Result<()> {
     let (function, line, waits, reduces) = (d.index, d.line, mode != "arrive", reduction.is_some());
     let run = action(move |cx, args, mask| {
         let (barrier, warps) = operands_of(cx, &args[1..], mask)?;
-        let (site, thread) = ((function, cx.pc), cx.warp.index * 32 + mask.trailing_zeros());
+        let site = (function, cx.pc);
+        let thread = cx.warp.index * 32 + mask.trailing_zeros();
         let arrival = Arrival { barrier, warps, waits, aligned, reduces, site, line, thread };
         cx.arrive(arrival, mask, cx.predicate(args[0]))
     });
@@ -110,7 +109,8 @@ pub(super) fn fence(d: &mut Decoder<'_>) -> Result<()> {
 
 /// PTX allows a sleep to take no time, so it only lets other threads run.
 pub(super) fn sleep(d: &mut Decoder<'_>) -> Result<()> {
-    let (ty, [duration]) = (d.ty(&[Ty::U32])?, d.exactly()?);
+    let ty = d.ty(&[Ty::U32])?;
+    let [duration] = d.exactly()?;
     d.source(duration, ty)?;
     let run = action(|cx, _, _| {
         cx.poll();

@@ -35,7 +35,7 @@ impl Tile {
         aligned("an address of a bulk copy", far, 16)?;
         aligned("an address of a bulk copy", near, 16)?;
         aligned("the size of a bulk copy", size.into(), 16)?;
-        let size = within_reach(size.into())?;
+        let size = checked_size(size.into())?;
         let runs = (size > 0).then_some(Run { within: 0..size, address: far });
         Ok(Self { size, runs: Vec::from_iter(runs), ..Self::default() })
     }
@@ -63,12 +63,12 @@ impl Tile {
 
         let outer = || map.axes.iter().zip(&corner).skip(1);
         let rows: u64 = outer().map(|(axis, _)| u64::from(axis.tile.div_ceil(axis.step))).product();
-        let size = within_reach(rows * row)?;
+        let size = checked_size(rows * row)?;
         let first = corner[0].max(0);
         let end = (corner[0] + i64::from(map.axes[0].tile)).min(map.axes[0].size as i64);
         let run = |index: u64| {
-            let (mut address, mut rest) =
-                (map.address.wrapping_add((first * element) as u64), index);
+            let mut address = map.address.wrapping_add((first * element) as u64);
+            let mut rest = index;
             for (axis, start) in outer() {
                 let count = u64::from(axis.tile.div_ceil(axis.step));
                 let at = start + (rest % count) as i64 * i64::from(axis.step);
@@ -116,8 +116,8 @@ impl Tile {
     }
 }
 
-/// Keeps a wild size from costing the host anything.
-fn within_reach(size: u64) -> Result<usize> {
+/// Refuses a size that no shared memory has, before the host allocates that much.
+fn checked_size(size: u64) -> Result<usize> {
     if size >= RANK_STRIDE {
         bail!(IllegalAddress, "a bulk copy of {size} bytes can't fit in shared memory");
     }
@@ -136,7 +136,8 @@ fn read_map(cx: &mut Cx<'_>, space: Space, address: u64) -> Result<TensorMap> {
         );
     }
     aligned("the address of a tensor map", address, 64)?;
-    let (from, mut words) = (cx.locate_span(space, address, 128, false)?, [[0; 8]; 16]);
+    let from = cx.locate_span(space, address, 128, false)?;
+    let mut words = [[0; 8]; 16];
     // SAFETY: `locate_span` checked it.
     unsafe { read_racing(from, words.as_flattened_mut()) };
     match TensorMap::decode(words.map(u64::from_le_bytes)) {

@@ -4,13 +4,13 @@
 //! lets a kernel race with no harm to the simulator.
 
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering, fence};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use super::movement::words;
 use crate::decode::Decoder;
 use crate::error::Result;
 use crate::exec::{
-    Access, Action, Cx, Flow, Kind, Lanes, Pointers, Reg, Span, Step, action, lanes,
+    Access, Action, Cx, Flow, Kind, Lanes, Pointers, Reg, Span, Step, action, lanes, per_lane,
 };
 use crate::syntax::Ty::{self, *};
 use crate::syntax::{Operand, Space};
@@ -62,7 +62,7 @@ elements!(u8 AtomicU8, u16 AtomicU16, u32 AtomicU32, u64 AtomicU64);
 /// Makes ordered accesses of several elements indivisible, as one memory transaction is.
 pub(super) fn lock_wide_accesses() -> MutexGuard<'static, ()> {
     static LOCK: Mutex<()> = Mutex::new(());
-    LOCK.lock().unwrap_or_else(PoisonError::into_inner)
+    crate::lock(&LOCK)
 }
 
 /// Takes the state space, if the instruction names one.
@@ -163,13 +163,13 @@ impl Transfer {
                 ($element:ty, $lane:ty) => {
                     if self.access.writes {
                         let changed = &mut cx.block.activity.changed;
-                        let watches = is_global && !*changed;
+                        let detects_change = is_global && !*changed;
                         *changed |= scatter::<$element, $lane>(
                             &*slot.cast(),
                             mask,
                             &pointers,
                             offset,
-                            watches,
+                            detects_change,
                         );
                     } else {
                         gather::<$element, $lane>(&mut *slot.cast(), mask, &pointers, offset);
@@ -208,7 +208,7 @@ unsafe fn gather<T: Element, R: Element>(
     }
 }
 
-/// Stores, and if `watches` says whether that changed memory.
+/// Stores, and if `detects_change`, says whether that changed memory.
 ///
 /// # Safety
 /// As for [`gather`].
@@ -218,13 +218,13 @@ unsafe fn scatter<T: Element, R: Element>(
     mask: u32,
     to: &Pointers,
     offset: usize,
-    watches: bool,
+    detects_change: bool,
 ) -> bool {
     let value = |lane: usize| T::truncate(from[lane].into());
     // SAFETY: the caller's promise.
     unsafe {
-        let changes =
-            watches && lanes(mask).any(|lane| T::read(to.get(lane).add(offset)) != value(lane));
+        let changes = detects_change
+            && lanes(mask).any(|lane| T::read(to.get(lane).add(offset)) != value(lane));
         if mask == u32::MAX {
             (0..32).for_each(|lane| value(lane).write(to.get(lane).add(offset)));
         } else {
@@ -252,9 +252,7 @@ fn take<'a>(
         ordering = Some(Ordering::Relaxed);
     }
     let size = u64::from(ty.bytes()) * count as u64;
-    if size > 32 {
-        return Err(d.bad_form());
-    }
+    d.refuse_if(size > 32)?;
     let of_kernel = d.has(&["param::entry"]);
     let space = take_space(d);
     let (base, offset, space) = d.address(address, space)?;
@@ -353,13 +351,11 @@ fn span_bytes<'c>(cx: &'c mut Cx<'_>, span: Span, lane: usize) -> &'c mut [u8] {
 
 /// Emits a load of a parameter or result that is declared as a register.
 pub(crate) fn load_span(d: &mut Decoder<'_>, target: Reg, span: Span) {
-    let run = action(move |cx, args, mask| {
-        for lane in lanes(mask) {
-            let bytes = span_bytes(cx, span, lane).iter().rev();
-            let value = bytes.fold(0, |value, &byte| value << 8 | u64::from(byte));
-            cx.set(args[0], lane, value);
-        }
-        Ok(Flow::Next)
+    let run = per_lane(move |cx, args, lane| {
+        let bytes = span_bytes(cx, span, lane).iter().rev();
+        let value = bytes.fold(0, |value, &byte| value << 8 | u64::from(byte));
+        cx.set(args[0], lane, value);
+        Ok(())
     });
     d.emit(Kind::Effect, run, &[target], &[]);
 }
@@ -367,14 +363,12 @@ pub(crate) fn load_span(d: &mut Decoder<'_>, target: Reg, span: Span) {
 /// The store that matches [`load_span`].
 pub(super) fn store_span(d: &mut Decoder<'_>, source: Reg, span: Span) {
     debug_assert!(span.size <= 8);
-    let run = action(move |cx, args, mask| {
-        for lane in lanes(mask) {
-            let bytes = cx.get(args[0], lane).to_le_bytes();
-            span_bytes(cx, span, lane).copy_from_slice(&bytes[..span.size as usize]);
-            let start = (cx.frame().start + span.offset) as usize;
-            cx.warp.stack.mark(lane, start..start + span.size as usize, 0);
-        }
-        Ok(Flow::Next)
+    let run = per_lane(move |cx, args, lane| {
+        let bytes = cx.get(args[0], lane).to_le_bytes();
+        span_bytes(cx, span, lane).copy_from_slice(&bytes[..span.size as usize]);
+        let start = (cx.frame().start + span.offset) as usize;
+        cx.warp.stack.mark(lane, start..start + span.size as usize, 0);
+        Ok(())
     });
     d.emit(Kind::Effect, run, &[], &[source]);
 }

@@ -18,22 +18,21 @@ fn collective(
 ) -> Result<()> {
     d.mode(&["sync"])?;
     let Some((members, operands)) = d.operands.split_last() else { return Err(d.bad_form()) };
-    if operands.len() != types.len() + usize::from(result.is_some()) {
-        return Err(d.bad_form());
-    }
+    d.refuse_if(operands.len() != types.len() + usize::from(result.is_some()))?;
     let mut sources = vec![d.source(members, B32)?];
     for (operand, &ty) in operands[usize::from(result.is_some())..].iter().zip(types) {
         sources.push(d.source(operand, ty)?);
     }
-    let meet = action(move |cx, args, mask| cx.meet(collective, mask, args[0], &args[1..]));
-    d.emit(Kind::Effect, meet, &[], &sources);
+    let join =
+        action(move |cx, args, mask| cx.join_collective(collective, mask, args[0], &args[1..]));
+    d.emit(Kind::Effect, join, &[], &sources);
 
     let Some(ty) = result else { return Ok(()) };
     let (value, flag) = d.target_pair(&operands[0], ty)?;
     let is_shuffle = d.name == "shfl";
     let take = action(move |cx, args, mask| {
         if is_shuffle && cx.warp.rendezvous.exchange().missing & mask != 0 {
-            cx.start_following()?;
+            cx.start_tracking()?;
         }
         let &mut Exchange { values, ref flags, .. } = cx.warp.rendezvous.exchange();
         let flags = (0..32).fold(0, |bits, lane| bits | u32::from(flags[lane]) << lane);
@@ -45,7 +44,7 @@ fn collective(
     Ok(())
 }
 
-/// Takes one of a family's forms, which only meets others of the same form and type.
+/// Takes one of an instruction's forms. Only lanes with the same form and type complete each other.
 fn take_form(
     d: &mut Decoder<'_>,
     name: &'static str,
@@ -81,7 +80,7 @@ pub(super) fn shuffle(d: &mut Decoder<'_>) -> Result<()> {
             let limit = own & segment | control & 31 & !segment;
             let (from, is_valid) = source(own, offset & 31, limit, segment);
             let from = if is_valid { from as usize } else { lane };
-            // What comes from a lane that takes no part is undefined.
+            // A value from an inactive lane is undefined.
             let junk = Slot::JUNK.0[0].into();
             exchange.values[lane] =
                 if group >> from & 1 != 0 { exchange.operands[0][from] } else { junk };

@@ -21,7 +21,8 @@ fn each_group_reverses_its_values() {
     let (device, module) = &*BUILD;
     for (name, group) in [("reverse_grid", 512), ("reverse_clusters", 256), ("reverse_blocks", 64)]
     {
-        let (values, kernel) = (Buffer::new(device, &words()), module.kernel(name).unwrap());
+        let values = Buffer::new(device, &words());
+        let kernel = module.kernel(name).unwrap();
         assert_eq!(kernel.unsupported(), []);
         let mut shape = Shape::new([8, 1, 1], [64, 1, 1], 0);
         shape.cooperative = group == 512;

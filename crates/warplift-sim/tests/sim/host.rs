@@ -41,7 +41,8 @@ fn a_kernel_and_the_host_talk_through_mapped_memory() {
     let device = Device::default();
     let body = "st.volatile.u32 [d7], 1;
         spin: ld.volatile.u32 r0, [d7]; setp.ne.u32 p0, r0, 2; @p0 bra spin; red.sys.add.u32 [d7], 5;";
-    let (module, flag) = (module(&device, "", body), AtomicU32::new(0));
+    let module = module(&device, "", body);
+    let flag = AtomicU32::new(0);
     // SAFETY: `flag` outlives the mapping, and is atomic.
     let address = unsafe { device.map_host(flag.as_ptr().cast(), 4) }.unwrap();
     std::thread::scope(|scope| {
@@ -59,7 +60,8 @@ fn a_kernel_and_the_host_talk_through_mapped_memory() {
 fn launches_from_several_threads_wait_for_each_other() {
     let device = Device::default();
     let body = "red.add.u32 [d7], 1; spin: ld.volatile.u32 r0, [d7]; setp.lt.u32 p0, r0, 768; @p0 bra spin;";
-    let (module, count) = (module(&device, "", body), Buffer::<u32>::zeroed(&device, 1));
+    let module = module(&device, "", body);
+    let count = Buffer::<u32>::zeroed(&device, 1);
     std::thread::scope(|scope| {
         for _ in 0..4 {
             scope.spawn(|| launch(&module, "k", 3, 64, args![count.address]).unwrap());
@@ -111,7 +113,8 @@ fn variables_last_as_long_as_their_module() {
     let module = module(&device, ".const .u32 first, step; .global .u32 total = 1;", body);
     device.write(module.global("step").unwrap().0, &[5, 0, 0, 0]).unwrap();
     (0..2).for_each(|_| launch(&module, "k", 2, 3, args![0u64]).unwrap());
-    let ((address, size), mut total) = (module.global("total").unwrap(), [0; 4]);
+    let (address, size) = module.global("total").unwrap();
+    let mut total = [0; 4];
     device.read(address, &mut total).unwrap();
     assert_eq!((size, total), (4, [61, 0, 0, 0]));
     drop(module);

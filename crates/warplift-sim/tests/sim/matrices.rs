@@ -16,7 +16,7 @@ static LOADED: LazyLock<(Device, Module)> = LazyLock::new(|| {
     (device, module)
 });
 
-/// A kernel's name ends in the number of its sums.
+/// A kernel's name ends in the number of elements that it computes.
 #[test]
 fn wmma_agrees_with_scalar_loops() {
     let (device, module) = &*LOADED;

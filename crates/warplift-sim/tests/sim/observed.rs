@@ -80,7 +80,8 @@ fn stores_and_reductions_land_at_the_wait() {
         cvta.shared::cluster.u64 d0, d0; cvta.shared::cluster.u64 d1, d1; mov.b64 d2, {{r7, r6}};
         @p0 st.async.{SIGNALS}.v2.b64 [d0], {{d2, 0x700000006}}, [d1];"
     );
-    let (junk, device) = (0xdbdb_dbdb, Device::default());
+    let junk = 0xdbdb_dbdb;
+    let device = Device::default();
     for (code, unfinished, expected) in [
         (store(), junk, (|thread| 63 - thread) as fn(u32) -> u32),
         (pairs, junk, |thread| [thread % 32 / 4, 1 - thread / 32, 6, 7][thread as usize % 4]),

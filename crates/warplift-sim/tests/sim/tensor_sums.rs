@@ -162,7 +162,8 @@ fn terms_are_cut_below_the_largest_exponent() {
     let older = [(75, "wmma"), (80, "mma"), (86, "mma.sp"), (89, "wmma")].map(|form| (form, 24));
     let newer = [(90, "mma"), (90, "wgmma"), (100, "wmma"), (120, "mma.sp")].map(|form| (form, 25));
     for ((architecture, instruction), kept) in older.into_iter().chain(newer) {
-        let (multiply, count) = (on(architecture, instruction, "f16"), 1 << (kept - 23));
+        let multiply = on(architecture, instruction, "f16");
+        let count = 1 << (kept - 23);
         multiply.gives(1.0, &powers(-kept, 0..count), next);
         multiply.gives(1.0, &powers(-kept - 1, 0..2 * count), 1.0);
         // Both the terms and the sum go towards zero.
@@ -174,7 +175,8 @@ fn terms_are_cut_below_the_largest_exponent() {
 
 #[test]
 fn a_product_has_the_sum_of_its_factors_exponents() {
-    let (multiply, small) = (on(90, "mma", "f16"), two(-25));
+    let multiply = on(90, "mma", "f16");
+    let small = two(-25);
     multiply.gives(small, &[(0, 1.5, 1.5), (1, -1.5, 1.5)], small);
     multiply.gives(small, &[(0, 2.0, 1.125), (1, -1.5, 1.5)], 0.0);
     // The subnormal has the exponent -14, so this product's is 1.

@@ -1,51 +1,52 @@
 //! The sanitizer's view of `mbarrier`, asynchronous copies and matrix instructions.
 //!
-//! The access of a copy or a `wgmma` is stamped with a time that nothing comes after, until it is
-//! waited for. It then counts as made at that moment, by the thread that issued it.
+//! Until it is waited for, the access of a copy or a `wgmma` is stamped with the latest possible
+//! time, so everything races with it. It then counts as made at that moment, by its issuing thread.
 
 use std::collections::VecDeque;
 
-use super::accesses::{Home, Region};
-use super::knowledge::{BLOCK_BITS, Known};
-use super::note::{Note, Queue, Role, Scope};
+use super::accesses::{Location, Region};
+use super::happens_before::{BLOCK_BITS, VectorClock};
+use super::op_info::{OpInfo, Queue, Role, Scope};
 use super::sanitizer::{Event, Sanitizer};
-use super::stamp::Deed;
+use super::stamp::AccessKind;
 use crate::exec::{Access, Cx, Mbarrier, RANK_STRIDE, Reg, SHARED_START, lanes};
 
 /// An access by a copy that has not been waited for.
-pub(super) struct Flight {
+pub(super) struct AsyncAccess {
     region: Region,
-    deed: Deed,
+    kind: AccessKind,
     offset: u64,
     size: u64,
     stamp: u64,
 }
 
 /// A thread's copies, oldest first, with `None` at the end of each group.
-pub(super) type Flights = VecDeque<Option<Flight>>;
+pub(super) type AsyncQueue = VecDeque<Option<AsyncAccess>>;
 
-/// What an mbarrier passes from those that arrive to those that wait.
+/// The happens-before edges from an mbarrier's arrivals to its waits.
 #[derive(Default)]
 pub(super) struct Phases {
     parity: bool,
-    open: Known,
-    complete: Known,
+    open: VectorClock,
+    complete: VectorClock,
     /// The copies that the open phase waits for.
-    flights: Vec<Flight>,
+    pending: Vec<AsyncAccess>,
 }
 
 impl Sanitizer {
     /// Checks the accesses that an op has logged. `result` is its first argument.
-    pub(super) fn follow_log(
+    pub(super) fn check_logged(
         &mut self,
         cx: &mut Cx<'_>,
-        (note, line): (&Note, u32),
+        (info, line): (&OpInfo, u32),
         result: Option<Reg>,
         events: &[Event],
     ) {
-        let (mut current, mut loaded) = (0, None);
-        // Lanes that follow each other at one mbarrier are taken together.
-        let mut meeting: Option<(Region, u64, u32)> = None;
+        let mut current = 0;
+        let mut loaded = None;
+        // Consecutive lanes at one mbarrier are handled together.
+        let mut batch: Option<(Region, u64, u32)> = None;
         for event in events {
             let (access, address, lane) = match *event {
                 Event::Lane(lane) => {
@@ -56,41 +57,42 @@ impl Sanitizer {
                 _ => continue,
             };
             let (is_span, lane) = (lane.is_none(), lane.unwrap_or(current));
-            if let Some((_, _, mask)) = meeting.as_mut().filter(|it| it.1 == address) {
+            if let Some((_, _, mask)) = batch.as_mut().filter(|(_, at, _)| *at == address) {
                 *mask |= 1 << lane;
                 continue;
             }
             let Some(region) = self.region(cx, &access, address, lane) else { continue };
             if access.writes {
-                region.mark(address, access.size, lane, !matches!(note.role, Role::Discard));
+                region.mark(address, access.size, lane, !matches!(info.role, Role::Discard));
             }
-            if !self.races || matches!(region.home, Home::Local | Home::Fixed) {
+            if !self.races || matches!(region.location, Location::Local | Location::Fixed) {
                 continue;
             }
-            let is_shared = matches!(region.home, Home::Shared { .. });
-            let mut touch = |scope, flies| {
-                self.touch(cx, &region, (&access, address, lane), (line, scope, flies))
+            let is_shared = matches!(region.location, Location::Shared { .. });
+            let mut touch = |scope, is_async| {
+                self.touch(cx, &region, (&access, address, lane), (line, scope, is_async))
             };
-            let (queue, flight) = match (note.role, access.writes) {
+            let (queue, issued) = match (info.role, access.writes) {
                 (Role::Copy, true) => (Queue::Copies, touch(Scope::None, true)),
                 (Role::BulkStore | Role::BulkReduce, false) if is_shared => {
                     (Queue::BulkReads, touch(Scope::None, true))
                 }
-                (Role::Multiply, _) => (Queue::Multiplies, touch(Scope::None, true)),
+                (Role::Wgmma, _) => (Queue::Wgmma, touch(Scope::None, true)),
                 (Role::BulkStore, true) => (Queue::BulkWrites, touch(Scope::None, true)),
                 (Role::BulkReduce, true) => (Queue::BulkWrites, touch(Scope::Device, false)),
                 (Role::BulkLoad | Role::AsyncStore, true) if is_span => {
-                    loaded = touch(note.order.scope, true);
+                    loaded = touch(info.order.scope, true);
                     continue;
                 }
                 (Role::BulkLoad | Role::AsyncStore, true) => {
                     touch(Scope::Device, false);
                     // Unlike a bulk copy's, its signal releases what its thread did before.
-                    if matches!(note.role, Role::AsyncStore) {
-                        let news = self.ordering.offer(cx.who(), 1 << lane, true, Scope::Cluster);
-                        self.phases(cx, &region, address).open.learn(&news);
+                    if matches!(info.role, Role::AsyncStore) {
+                        let edges =
+                            self.ordering.outgoing(cx.warp_id(), 1 << lane, true, Scope::Cluster);
+                        self.phases(cx, &region, address).open.join(&edges);
                     }
-                    self.phases(cx, &region, address).flights.extend(loaded.take());
+                    self.phases(cx, &region, address).pending.extend(loaded.take());
                     continue;
                 }
                 (
@@ -100,8 +102,8 @@ impl Sanitizer {
                     | Role::CopyArrive,
                     _,
                 ) => {
-                    if let Some(earlier) = meeting.replace((region, address, 1 << lane)) {
-                        self.mbarrier(cx, (note, line), result, earlier);
+                    if let Some(earlier) = batch.replace((region, address, 1 << lane)) {
+                        self.mbarrier(cx, (info, line), result, earlier);
                     }
                     continue;
                 }
@@ -112,80 +114,76 @@ impl Sanitizer {
                 }
                 _ => (Queue::Copies, touch(Scope::None, false)),
             };
-            if flight.is_some() {
-                self.queue(cx, lane, queue).push_back(flight);
+            if issued.is_some() {
+                self.queue(cx, lane, queue).push_back(issued);
             }
         }
-        meeting.inspect(|&last| self.mbarrier(cx, (note, line), result, last));
+        batch.inspect(|&last| self.mbarrier(cx, (info, line), result, last));
     }
 
-    /// Checks one lane's access for races. If it `flies`, gives what must land.
+    /// Checks one lane's access for races. If it `is_async`, gives what must later be completed.
     fn touch(
         &mut self,
         cx: &Cx<'_>,
         region: &Region,
         (access, address, lane): (&Access, u64, usize),
-        (line, scope, flies): (u32, Scope, bool),
-    ) -> Option<Flight> {
-        let (deed, size) = (Deed::new(access.writes, scope != Scope::None), access.size);
-        let (mut visit, offset) =
-            (self.visit(cx.who(), deed, size, line, scope), region.offset(address));
-        if flies {
-            visit.stamp = self.packing.at_time(visit.stamp, self.packing.in_flight());
+        (line, scope, is_async): (u32, Scope, bool),
+    ) -> Option<AsyncAccess> {
+        let mut current = self.stamped(cx.warp_id(), access.writes, access.size, line, scope);
+        let offset = region.offset(address);
+        if is_async {
+            current.stamp = self.packing.at_time(current.stamp, self.packing.in_flight());
         }
-        let mut clashes = std::mem::take(&mut self.clashes);
-        self.history(region).visit_span(&visit, offset, lane, &mut clashes);
-        self.clashes = clashes;
-        self.judge(cx, &visit, region, &|_| address);
-        flies.then_some(Flight {
-            region: *region,
-            deed,
-            offset,
-            size,
-            stamp: visit.stamp | lane as u64,
-        })
+        let mut conflicts = std::mem::take(&mut self.conflicts);
+        self.history(region).insert_span(&current, offset, lane, &mut conflicts);
+        self.conflicts = conflicts;
+        self.report_races(cx, &current, region, &|_| address);
+        let (kind, stamp) = (current.kind, current.stamp | lane as u64);
+        is_async.then_some(AsyncAccess { region: *region, kind, offset, size: access.size, stamp })
     }
 
-    fn queue(&mut self, cx: &Cx<'_>, lane: usize, queue: Queue) -> &mut Flights {
+    fn queue(&mut self, cx: &Cx<'_>, lane: usize, queue: Queue) -> &mut AsyncQueue {
         let key = (cx.warp.index * 32 + lane as u32) << 2 | queue as u32;
         self.blocks[cx.block.slot].queues.entry(key).or_default()
     }
 
-    /// Ends a group of each of `queues` if `commits`, and lands all but the newest `spared`.
+    /// Commits a group in each of `queues` if `commits`, and completes all but the newest
+    /// `max_pending`.
     pub(super) fn groups(
         &mut self,
         cx: &Cx<'_>,
         mask: u32,
         queues: &[Queue],
         commits: bool,
-        spared: Option<usize>,
+        max_pending: Option<usize>,
     ) {
-        for (lane, &queue) in lanes(mask).flat_map(|lane| queues.iter().map(move |it| (lane, it))) {
-            let mut flights = std::mem::take(self.queue(cx, lane, queue));
-            if commits && !flights.is_empty() {
-                flights.push_back(None);
+        let each_queue = |lane| queues.iter().map(move |&queue| (lane, queue));
+        for (lane, queue) in lanes(mask).flat_map(each_queue) {
+            let mut pending = std::mem::take(self.queue(cx, lane, queue));
+            if commits && !pending.is_empty() {
+                pending.push_back(None);
             }
-            let mut ends = (0..flights.len()).rev().filter(|&at| flights[at].is_none());
-            if let Some(end) = spared.and_then(|spared| ends.nth(spared)) {
-                flights
-                    .drain(..=end)
-                    .flatten()
-                    .for_each(|flight| self.land(&flight, cx.block.slot));
+            let mut ends = (0..pending.len()).rev().filter(|&at| pending[at].is_none());
+            if let Some(end) = max_pending.and_then(|max_pending| ends.nth(max_pending)) {
+                for issued in pending.drain(..=end).flatten() {
+                    self.complete_access(&issued, cx.block.slot);
+                }
             }
-            *self.queue(cx, lane, queue) = flights;
+            *self.queue(cx, lane, queue) = pending;
         }
     }
 
-    /// Dates an access by the clock of the block in `slot`, which issued it.
-    fn land(&mut self, flight: &Flight, slot: usize) {
-        let (&Flight { region, deed, offset, size, stamp }, packing) = (flight, self.packing);
+    /// Stamps an access with the current time of the block in `slot`, which issued it.
+    fn complete_access(&mut self, issued: &AsyncAccess, slot: usize) {
+        let (&AsyncAccess { region, kind, offset, size, stamp }, packing) = (issued, self.packing);
         let now = self.ordering.blocks[slot].clock;
-        self.history(&region).land(packing, deed, [offset, size], stamp, now);
+        self.history(&region).complete(packing, kind, [offset, size], stamp, now);
     }
 
     /// The slot of the block that has an mbarrier, and its address there.
     fn owner(cx: &Cx<'_>, region: &Region, address: u64) -> (usize, u64) {
-        let slot = if let Home::Shared { slot, .. } = region.home { slot } else { cx.block.slot };
+        let slot =
+            if let Location::Shared { slot, .. } = region.location { slot } else { cx.block.slot };
         (slot, address % RANK_STRIDE)
     }
 
@@ -197,47 +195,43 @@ impl Sanitizer {
     fn mbarrier(
         &mut self,
         cx: &Cx<'_>,
-        (note, line): (&Note, u32),
+        (info, line): (&OpInfo, u32),
         result: Option<Reg>,
         (region, address, mask): (Region, u64, u32),
     ) {
-        let who = cx.who();
-        match note.role {
+        let id = cx.warp_id();
+        match info.role {
             Role::MbarrierArrive => {
-                let news = self.ordering.offer(who, mask, note.order.releases, Scope::Block);
-                self.phases(cx, &region, address).open.learn(&news);
+                let edges = self.ordering.outgoing(id, mask, info.order.releases, Scope::Block);
+                self.phases(cx, &region, address).open.join(&edges);
             }
             Role::CopyArrive => {
                 for lane in lanes(mask) {
                     let copies =
                         std::mem::take(self.queue(cx, lane, Queue::Copies)).into_iter().flatten();
-                    self.phases(cx, &region, address).flights.extend(copies);
+                    self.phases(cx, &region, address).pending.extend(copies);
                 }
             }
             _ => {}
         }
-        self.turn(cx, &region, address);
-        if let (Role::MbarrierTest, Some(result)) = (note.role, result) {
-            let (passed, news) =
-                (mask & cx.predicate(result), self.phases(cx, &region, address).complete.clone());
-            self.ordering.accept(who, passed, note.order.acquires, Scope::Block, &news);
+        self.advance_phase(cx, &region, address);
+        if let (Role::MbarrierTest, Some(result)) = (info.role, result) {
+            let passed = mask & cx.predicate(result);
+            let edges = self.phases(cx, &region, address).complete.clone();
+            self.ordering.receive(id, passed, info.order.acquires, Scope::Block, &edges);
         }
         // It must come after the barrier's initialisation.
         let access = Access::read(crate::syntax::Space::Shared, 8);
         for lane in [mask.trailing_zeros(), 31 - mask.leading_zeros()] {
-            self.touch(
-                cx,
-                &region,
-                (&access, address, lane as usize),
-                (line, Scope::Device, false),
-            );
+            let read = (&access, address, lane as usize);
+            self.touch(cx, &region, read, (line, Scope::Device, false));
         }
     }
 
     /// Completes the open phase, if the mbarrier has moved on from it.
-    fn turn(&mut self, cx: &Cx<'_>, region: &Region, address: u64) {
-        let ((slot, within), leader) =
-            (Self::owner(cx, region, address), self.ordering.leader(cx.block.slot));
+    fn advance_phase(&mut self, cx: &Cx<'_>, region: &Region, address: u64) {
+        let (slot, within) = Self::owner(cx, region, address);
+        let leader = self.ordering.leader(cx.block.slot);
         let pointer =
             cx.cluster.memories[slot - leader].wrapping_add((within - SHARED_START) as usize);
         // SAFETY: the op that has just run checked this access.
@@ -248,18 +242,18 @@ impl Sanitizer {
         if std::mem::replace(&mut phases.parity, barrier.phase) == barrier.phase {
             return;
         }
-        let (mut news, flights) =
-            (std::mem::take(&mut phases.open), std::mem::take(&mut phases.flights));
+        let mut edges = std::mem::take(&mut phases.open);
+        let pending = std::mem::take(&mut phases.pending);
         let packing = self.packing;
-        let warp = |flight: &Flight| packing.thread(flight.stamp) & !31;
-        for group in flights.chunk_by(|a, b| warp(a) == warp(b)) {
+        let warp = |issued: &AsyncAccess| packing.thread(issued.stamp) & !31;
+        for group in pending.chunk_by(|a, b| warp(a) == warp(b)) {
             let thread = warp(&group[0]);
             let issuer = leader + ((thread >> BLOCK_BITS) % self.ordering.cluster_size) as usize;
-            group.iter().for_each(|flight| self.land(flight, issuer));
-            let mask = group.iter().fold(0, |mask, flight| mask | 1 << (flight.stamp % 32));
+            group.iter().for_each(|issued| self.complete_access(issued, issuer));
+            let mask = group.iter().fold(0, |mask, issued| mask | 1 << (issued.stamp % 32));
             let now = self.ordering.tick(issuer);
-            news.learn(&Known::of(self.ordering.height, thread, mask, [now, 0, 0]));
+            edges.join(&VectorClock::of(self.ordering.height, thread, mask, [now, 0, 0]));
         }
-        self.phases(cx, region, address).complete.learn(&news);
+        self.phases(cx, region, address).complete.join(&edges);
     }
 }

@@ -1,28 +1,28 @@
-//! Reads that race with no earlier write, kept a warp at a time.
+//! Reads that race with no earlier write, kept compactly as one entry for each warp's access.
 //!
-//! Most are never followed by a write, or only after a barrier, so they are recorded word by word
-//! only when one comes sooner.
+//! Most are never followed by a write, or only after a barrier. So they are entered in the per-word
+//! history only if a write comes before the next barrier.
 
-use super::stamp::Visit;
+use super::stamp::WarpAccess;
 use crate::exec::Lanes;
 
 /// The most that one allocation or array keeps.
-const MOST: usize = 1 << 15;
+const MAX_READS: usize = 1 << 15;
 
 struct Read {
-    visit: Visit,
+    current: WarpAccess,
     mask: u32,
-    /// The offset of its first lane, and which shape gives the others' from that.
+    /// The offset of its first lane, and the index of the pattern that gives the others' from that.
     first: u64,
-    shape: u32,
+    pattern: u32,
 }
 
 #[derive(Default)]
 pub(super) struct Deferred {
     /// Oldest first.
     reads: Vec<Read>,
-    /// A loop's reads nearly all have the same one.
-    shapes: Vec<Lanes<u64>>,
+    /// Offsets relative to the first lane. A loop's reads nearly all share one pattern.
+    patterns: Vec<Lanes<u64>>,
 }
 
 impl Deferred {
@@ -31,31 +31,36 @@ impl Deferred {
     }
 
     /// Adds the reads of `mask`, and says whether there was room.
-    pub fn add(&mut self, visit: &Visit, offsets: &Lanes<u64>, mask: u32) -> bool {
-        if self.reads.len() == MOST {
+    pub fn add(&mut self, current: &WarpAccess, offsets: &Lanes<u64>, mask: u32) -> bool {
+        if self.reads.len() == MAX_READS {
             return false;
         }
         let first = offsets[mask.trailing_zeros() as usize];
-        let shape = offsets.map(|offset| offset.wrapping_sub(first));
-        if self.shapes.last() != Some(&shape) {
-            self.shapes.push(shape);
+        let pattern = offsets.map(|offset| offset.wrapping_sub(first));
+        if self.patterns.last() != Some(&pattern) {
+            self.patterns.push(pattern);
         }
-        self.reads.push(Read { visit: *visit, mask, first, shape: self.shapes.len() as u32 - 1 });
+        self.reads.push(Read {
+            current: *current,
+            mask,
+            first,
+            pattern: self.patterns.len() as u32 - 1,
+        });
         true
     }
 
     /// Drops them all if the barrier that made `floor` came after them.
     pub fn forget_before(&mut self, floor: u64) {
-        if self.reads.last().is_some_and(|last| last.visit.block_floor < floor) {
+        if self.reads.last().is_some_and(|last| last.current.block_floor < floor) {
             self.reads.clear();
-            self.shapes.clear();
+            self.patterns.clear();
         }
     }
 
     /// Each with its offsets and its lanes.
-    pub fn reads(&self) -> impl Iterator<Item = (&Visit, Lanes<u64>, u32)> {
-        self.reads.iter().map(|Read { visit, mask, first, shape }| {
-            (visit, self.shapes[*shape as usize].map(|step| step.wrapping_add(*first)), *mask)
+    pub fn reads(&self) -> impl Iterator<Item = (&WarpAccess, Lanes<u64>, u32)> {
+        self.reads.iter().map(|Read { current, mask, first, pattern }| {
+            (current, self.patterns[*pattern as usize].map(|step| step.wrapping_add(*first)), *mask)
         })
     }
 }

@@ -2,18 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use super::accesses::{Home, Region};
+use super::accesses::{Location, Region};
+use super::happens_before::{BLOCK_BITS, WARP_BITS};
 use super::journal::{array, quoted};
-use super::knowledge::{BLOCK_BITS, WARP_BITS};
-use super::note::Scope;
-use super::stamp::{Deed, Packing};
+use super::op_info::Scope;
+use super::stamp::{AccessKind, Packing};
 use super::undefined::{Cause, Origin};
 use super::{Launch, Map};
 use crate::exec::Cx;
 use crate::memory::{self, Extent};
 use crate::{Error, ErrorKind, Place};
 
-/// An instruction that has a part in a finding.
+/// An instruction that is involved in a finding.
 pub(super) struct Site {
     label: String,
     /// Its line of the PTX, and then those of the calls that led there, where they are known.
@@ -50,15 +50,15 @@ pub(super) struct Finding {
 /// A finding's kind, its line, and the line of its other site or 0.
 type Key = (&'static str, u32, u32);
 
-/// A race that counts only if its load is used: its finding, stamps and deeds.
-type Suspect = (Key, [u64; 2], [Deed; 2]);
+/// A race that counts only if its speculative load is used: its finding, stamps and kinds.
+type PendingRace = (Key, [u64; 2], [AccessKind; 2]);
 
 /// Two accesses that nothing orders.
 pub(super) struct Race<'a> {
     pub packing: Packing,
     /// The running one, and the earlier one.
     pub stamps: [u64; 2],
-    pub deeds: [Deed; 2],
+    pub kinds: [AccessKind; 2],
     pub region: &'a Region,
     pub address: u64,
 }
@@ -67,10 +67,10 @@ pub(super) struct Race<'a> {
 pub(super) struct Findings {
     /// Each with how often it was seen, which is 0 for a race whose read may be unused.
     found: BTreeMap<Key, (Option<Finding>, u64)>,
-    /// Races with doubtful loads, by the load's thread and line, and by the finding.
-    suspects: Map<(u64, u32, u32), Suspect>,
-    /// The lanes that have used a doubtful load, by their warp's first thread and its line.
-    pub witnessed: Map<(u64, u32), u32>,
+    /// Races with speculative loads, by the load's thread and line, and the other access's line.
+    pending_races: Map<(u64, u32, u32), PendingRace>,
+    /// The lanes that have used a speculative load, by their warp's first thread and its line.
+    pub used_loads: Map<(u64, u32), u32>,
 }
 
 /// Describes `size` bytes, and an offset from their start.
@@ -138,35 +138,35 @@ impl Findings {
     }
 
     pub fn race(&mut self, cx: &Cx<'_>, race: &Race<'_>) {
-        let Race { packing, stamps, deeds, region, address } = *race;
+        let Race { packing, stamps, kinds, region, address } = *race;
         let lines = stamps.map(|stamp| packing.line(stamp));
         let key = ("race", lines[0], lines[1]);
         let mut describe = || {
-            let mut finding = describe(cx.launch, packing, stamps, deeds);
+            let mut finding = describe(cx.launch, packing, stamps, kinds);
             finding.sites[0].lines = Site::here("", cx, stamps[0] as usize % 32).lines;
-            finding.memory = match region.home {
-                Home::Shared { index, .. } => {
+            finding.memory = match region.location {
+                Location::Shared { index, .. } => {
                     Some(shared_memory(cx.launch, index, address - region.start))
                 }
                 _ => cx
                     .memory()
-                    .reach(address)
-                    .map(|it| global_memory(cx.launch, &it.extent, address)),
+                    .find_visible(address)
+                    .map(|found| global_memory(cx.launch, &found.extent, address)),
             };
             finding
         };
-        let doubted = (0..2).find(|&side| packing.is_doubtful(stamps[side]));
-        match doubted.map(|side| (packing.thread(stamps[side]), lines[side], lines[1 - side])) {
-            Some(load) if !self.is_witnessed(load) => {
+        let speculated = (0..2).find(|&side| packing.is_speculative(stamps[side]));
+        match speculated.map(|side| (packing.thread(stamps[side]), lines[side], lines[1 - side])) {
+            Some(load) if !self.is_used(load) => {
                 self.found.entry(key).or_default().0.get_or_insert_with(describe);
-                self.suspects.entry(load).or_insert((key, stamps, deeds));
+                self.pending_races.entry(load).or_insert((key, stamps, kinds));
             }
             _ => self.add(key, &mut describe),
         }
     }
 
-    fn is_witnessed(&self, (thread, line, _): (u64, u32, u32)) -> bool {
-        let lanes = self.witnessed.get(&(thread & !31, line));
+    fn is_used(&self, (thread, line, _): (u64, u32, u32)) -> bool {
+        let lanes = self.used_loads.get(&(thread & !31, line));
         lanes.is_some_and(|lanes| lanes >> (thread % 32) & 1 != 0)
     }
 
@@ -199,13 +199,14 @@ impl Findings {
     }
 
     /// The findings as JSON, with the races whose loads turned out to be used.
-    pub fn conclude(mut self, launch: &Launch, packing: Packing) -> String {
-        let mut used: Vec<_> = self.suspects.iter().filter(|it| self.is_witnessed(*it.0)).collect();
-        used.sort_unstable_by_key(|it| it.0);
-        for (key, stamps, deeds) in used.into_iter().map(|it| *it.1).collect::<Vec<_>>() {
+    pub fn into_json(mut self, launch: &Launch, packing: Packing) -> String {
+        let mut used: Vec<_> =
+            self.pending_races.iter().filter(|race| self.is_used(*race.0)).collect();
+        used.sort_unstable_by_key(|&(load, _)| load);
+        for (key, stamps, kinds) in used.into_iter().map(|(_, &race)| race).collect::<Vec<_>>() {
             if let Some((Some(finding), count)) = self.found.get_mut(&key) {
                 if *count == 0 {
-                    let Finding { message, sites, .. } = describe(launch, packing, stamps, deeds);
+                    let Finding { message, sites, .. } = describe(launch, packing, stamps, kinds);
                     finding
                         .sites
                         .iter_mut()
@@ -228,10 +229,15 @@ impl Findings {
     }
 }
 
-fn describe(launch: &Launch, packing: Packing, stamps: [u64; 2], deeds: [Deed; 2]) -> Finding {
+fn describe(
+    launch: &Launch,
+    packing: Packing,
+    stamps: [u64; 2],
+    kinds: [AccessKind; 2],
+) -> Finding {
     let site = |side: usize, when: &str| {
-        let (stamp, deed) = (stamps[side], deeds[side]);
-        let verb = if deed.writes() { "write" } else { "read" };
+        let (stamp, kind) = (stamps[side], kinds[side]);
+        let verb = if kind.writes() { "write" } else { "read" };
         let label = match packing.scope(stamp) {
             _ if packing.is_in_flight(stamp) => {
                 format!("{when}{verb} of an asynchronous operation that has not been waited for")

@@ -8,11 +8,12 @@ use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Write as _;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::time::SystemTime;
 
 use super::{Launch, Tool};
 use crate::error::{Result, error};
+use crate::lock;
 
 /// The form of the records, which the command checks.
 const FORMAT: u32 = 1;
@@ -22,10 +23,6 @@ pub(crate) struct Journal {
     folder: PathBuf,
     name: String,
     file: Mutex<File>,
-}
-
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// `text` as a string of JSON.
@@ -59,8 +56,8 @@ impl Journal {
         Ok(Self { tool, folder: folder.into(), name, file })
     }
 
-    /// Keeps a module's text, and gives its file's name.
-    fn keep(&self, ptx: &str) -> Result<String> {
+    /// Saves a module's text, and gives the file's name.
+    fn save_module(&self, ptx: &str) -> Result<String> {
         let mut hasher = DefaultHasher::new();
         ptx.hash(&mut hasher);
         let name = format!("{:016x}.ptx", hasher.finish());
@@ -76,7 +73,8 @@ impl Journal {
     /// Adds a launch, with the tool's own `fields`.
     pub(super) fn record(&self, launch: &Launch, fields: &str) -> Result<()> {
         let program = &launch.kernel.program;
-        let module = program.kept.get_or_init(|| self.keep(&program.text)).clone()?;
+        let module =
+            program.journal_file.get_or_init(|| self.save_module(&program.text)).clone()?;
         let executable = std::env::current_exe().unwrap_or_default();
         let line = format!(
             "{{\"format\":{FORMAT},\"program\":{},\"module\":\"{module}\",\"kernel\":{},\

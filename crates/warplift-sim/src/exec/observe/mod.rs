@@ -1,23 +1,24 @@
-//! Watching launches, for `cargo warplift sanitize` and `profile`.
+//! Instrumentation, for `cargo warplift sanitize` and `profile`.
 //!
-//! On an observed device the decoder wraps each op in another that tells the sanitizer or the
-//! profiler, so the loop that runs ops is the same for a plain device.
+//! On an observed device the decoder wraps each op in another that calls the sanitizer or the
+//! profiler, so there is one interpreter. These know only lines of PTX, and write them to a
+//! journal. The command maps them to Rust's lines, and does all the showing.
 
 mod accesses;
+mod analysis;
 mod asynchronous;
-mod crowd;
 mod deferred;
 mod findings;
-pub(super) mod follow;
+mod happens_before;
 mod history;
 mod journal;
-mod knowledge;
-mod note;
+mod op_info;
 mod ordering;
 mod profiler;
+mod readers;
 mod sanitizer;
 mod stamp;
-mod study;
+pub(super) mod tracking;
 mod undefined;
 
 use std::collections::HashMap;
@@ -26,25 +27,25 @@ use std::io::IsTerminal;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-pub(crate) use follow::Follower;
+pub(crate) use analysis::analyse;
 pub(crate) use journal::Journal;
-pub(crate) use note::{Note, annotate};
+pub(crate) use op_info::{OpInfo, annotate};
 pub(super) use profiler::Profiler;
 pub(crate) use sanitizer::{Event, Sanitizer};
-pub(crate) use study::study;
+pub(crate) use tracking::TaintTracker;
 pub(super) use undefined::Taints;
 
 use super::access::Cache;
 use super::launch::Launch;
 use super::{Action, Flow, Kind, Op, action};
-use crate::Error;
+use crate::{Error, lock};
 
 /// How often a long launch says how far it has come.
-const TICK: Duration = Duration::from_millis(500);
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(500);
 /// How many neighbouring clusters a seed starts out of order.
-const SHUFFLED: u64 = 64;
+const SHUFFLE_WINDOW: u64 = 64;
 
-/// What watches a device's launches. It is for `cargo warplift`, and may change in any release.
+/// What observes a device's launches. It is for `cargo warplift`, and may change in any release.
 #[doc(hidden)]
 #[derive(Clone, Copy, Debug)]
 pub enum Tool {
@@ -84,23 +85,24 @@ fn mix(value: u64) -> u64 {
 }
 
 /// Makes `ops`, whose registers are packed, tell `tool` what they do.
-pub(crate) fn instrument(ops: Vec<Op>, notes: &[Note], tool: Tool) -> Vec<Op> {
+pub(crate) fn instrument(ops: Vec<Op>, infos: &[OpInfo], tool: Tool) -> Vec<Op> {
     let (mut out, mut places) = (Vec::new(), Vec::new());
     for mut op in ops {
         places.push(out.len() as u32);
-        let (note, line, written) = (&notes[op.note as usize], op.line, op.written.into());
-        // No action runs for a branch, or for an op that no lane takes, so another goes before.
+        let (info, line, written) = (&infos[op.info as usize], op.line, op.written.into());
+        // No action runs for a branch, or for an op whose guard is false in every lane, so a probe
+        // goes before each guarded op.
         if let Some(guard) = op.guard {
             let action = Some(match tool {
-                Tool::Sanitize { .. } => sanitizer::watch_guard(),
-                Tool::Profile { .. } => profiler::watch_guard(note, line),
+                Tool::Sanitize { .. } => sanitizer::guard_probe(),
+                Tool::Profile { .. } => profiler::guard_probe(info, line),
             });
             let args = Box::new([guard.reg]);
             out.push(Op { action, args, kind: Kind::Effect, ..Op::branch(None, 0, line) });
         }
         op.action = op.action.map(|inner| match tool {
-            Tool::Sanitize { .. } => sanitizer::watch(inner, note.clone(), line, written),
-            Tool::Profile { .. } => profiler::watch(inner, note.clone(), line, op.guard.is_some()),
+            Tool::Sanitize { .. } => sanitizer::wrap(inner, info.clone(), line, written),
+            Tool::Profile { .. } => profiler::wrap(inner, info.clone(), line, op.guard.is_some()),
         });
         out.push(op);
     }
@@ -140,35 +142,36 @@ impl Observation {
             }
             _ => clusters,
         };
-        let first = Mutex::new((Instant::now() + 2 * TICK, false));
+        let first = Mutex::new((Instant::now() + 2 * PROGRESS_INTERVAL, false));
         let progress = std::io::stderr().is_terminal().then_some(first);
         Self { tool, clusters, running, totals: Mutex::default(), progress }
     }
 
-    /// Bits that the seed gives to `subject`, which are none for seed 0.
-    pub fn chance(&self, subject: u64) -> u64 {
+    /// Pseudo-random bits for `subject`, from the seed. They are 0 for seed 0.
+    pub fn random_bits(&self, subject: u64) -> u64 {
         match self.tool {
             Tool::Sanitize { seed: seed @ 1.., .. } => mix(mix(seed) ^ subject),
             _ => 0,
         }
     }
 
-    /// The cluster that starts `nth`. One that starts early waits only for those that fit beside it.
+    /// The cluster that starts `nth`. The order is shuffled only among clusters that can be
+    /// resident together, so that it causes no deadlock.
     pub fn cluster(&self, nth: u64, resident: u64) -> u64 {
         if self.running < self.clusters {
-            // One from each equal part, at places that don't follow a grid's rows.
+            // One at random from each equal part of the grid, so as not to align with its rows.
             let bound = |nth| {
                 (u128::from(self.clusters) * u128::from(nth) / u128::from(self.running)) as u64
             };
             return bound(nth) + mix(nth) % (bound(nth + 1) - bound(nth));
         }
-        let window = SHUFFLED.min(resident);
+        let window = SHUFFLE_WINDOW.min(resident);
         let first = nth - nth % window;
-        first + shuffle(nth - first, window.min(self.clusters - first), self.chance(!first))
+        first + shuffle(nth - first, window.min(self.clusters - first), self.random_bits(!first))
     }
 
     /// Gives a host thread its sanitizer or profiler.
-    pub fn equip(&self, launch: &Launch, cache: &mut Cache) {
+    pub fn attach(&self, launch: &Launch, cache: &mut Cache) {
         cache.events = Some(Vec::new());
         match self.tool {
             Tool::Sanitize { races, .. } => cache.sanitizer = Some(Sanitizer::new(launch, races)),
@@ -176,23 +179,23 @@ impl Observation {
         }
     }
 
-    /// Takes over what a host thread saw.
+    /// Adds a host thread's findings or counts to the totals.
     pub fn collect(&self, launch: &Launch, cache: &mut Cache, failure: Option<&Error>) {
-        let mut totals = journal::lock(&self.totals);
+        let mut totals = lock(&self.totals);
         if let Some(sanitizer) = cache.sanitizer.take() {
-            totals.0 = Some(sanitizer.conclude(launch, failure));
+            totals.0 = Some(sanitizer.into_json(launch, failure));
         }
         if let Some(profiler) = cache.profiler.take() {
-            totals.1.absorb(*profiler);
+            totals.1.merge(*profiler);
         }
     }
 
     pub fn show_progress(&self, launch: &Launch, finished: u64) {
-        let Some(mut progress) = self.progress.as_ref().map(journal::lock) else { return };
+        let Some(mut progress) = self.progress.as_ref().map(lock) else { return };
         if progress.0 < Instant::now() {
-            *progress = (Instant::now() + TICK, true);
-            let (name, size) =
-                (&launch.kernel.declaration().name, u64::from(launch.cluster_size()));
+            *progress = (Instant::now() + PROGRESS_INTERVAL, true);
+            let name = &launch.kernel.declaration().name;
+            let size = u64::from(launch.cluster_size());
             let (done, all) = (finished * size, self.running * size);
             eprint!("\r\x1b[K  Simulating {name:.40}: {done} of {all} blocks");
         }
@@ -200,19 +203,19 @@ impl Observation {
 
     /// Writes the launch to the journal.
     pub fn finish(&self, launch: &Launch) -> crate::error::Result<()> {
-        if self.progress.as_ref().is_some_and(|progress| journal::lock(progress).1) {
+        if self.progress.as_ref().is_some_and(|progress| lock(progress).1) {
             eprint!("\r\x1b[K");
         }
-        let totals = std::mem::take(&mut *journal::lock(&self.totals));
+        let totals = std::mem::take(&mut *lock(&self.totals));
         let blocks = self.running * u64::from(launch.cluster_size());
-        let fields = totals.0.unwrap_or_else(|| totals.1.conclude(blocks));
+        let fields = totals.0.unwrap_or_else(|| totals.1.into_json(blocks));
         let journal = launch.kernel.program.device.journal();
         journal.map_or(Ok(()), |journal| journal.record(launch, &fields))
     }
 }
 
-/// Where `index` goes among `count` things, which `chance` rotates and may reverse.
-pub(super) fn shuffle(index: u64, count: u64, chance: u64) -> u64 {
-    let turned = (index + (chance >> 1) % count) % count;
-    if chance & 1 == 0 { turned } else { count - 1 - turned }
+/// Where `index` goes among `count` things, which `random_bits` rotates and may reverse.
+pub(super) fn shuffle(index: u64, count: u64, random_bits: u64) -> u64 {
+    let rotated = (index + (random_bits >> 1) % count) % count;
+    if random_bits & 1 == 0 { rotated } else { count - 1 - rotated }
 }

@@ -1,7 +1,7 @@
 //! Counts what each instruction does: lanes, sectors, bank conflicts, atomics and checks.
 
 use super::journal::array;
-use super::note::{Note, Role, Scope};
+use super::op_info::{OpInfo, Role, Scope};
 use super::{Event, Map, probe};
 use crate::exec::access::classify;
 use crate::exec::{Access, Action, Cx, action, lanes};
@@ -46,15 +46,15 @@ pub(crate) struct Profiler {
     lines: Map<u32, Counts>,
     /// The sectors that were touched, 64 to a word.
     touched: Map<u64, u64>,
-    /// The ranges of bytes that the running instruction reaches.
+    /// What this instruction accesses: ranges of global bytes, and each lane's shared address.
     global: Vec<(u64, u64)>,
     shared: Vec<(usize, u64)>,
 }
 
-pub(super) fn watch_guard(note: &Note, line: u32) -> Box<dyn Action> {
-    let (leads, is_check) = (note.leads, note.is_check);
+pub(super) fn guard_probe(info: &OpInfo, line: u32) -> Box<dyn Action> {
+    let (is_primary, is_check) = (info.is_primary, info.is_check);
     probe(move |cx, _, mask| {
-        if let Some(profiler) = cx.cache.profiler.as_mut().filter(|_| leads) {
+        if let Some(profiler) = cx.cache.profiler.as_mut().filter(|_| is_primary) {
             let counts = profiler.lines.entry(line).or_default();
             counts.issue(mask);
             counts.add(Count::Checks, is_check.into());
@@ -62,47 +62,47 @@ pub(super) fn watch_guard(note: &Note, line: u32) -> Box<dyn Action> {
     })
 }
 
-pub(super) fn watch(
+pub(super) fn wrap(
     inner: Box<dyn Action>,
-    note: Note,
+    info: OpInfo,
     line: u32,
     is_guarded: bool,
 ) -> Box<dyn Action> {
-    if !note.leads && matches!(note.role, Role::Compute(_)) {
+    if !info.is_primary && matches!(info.role, Role::Compute(_)) {
         return inner;
     }
     action(move |cx, args, mask| {
         let Some(mut profiler) = cx.cache.profiler.take() else { return inner.run(cx, args, mask) };
         let mut size = 0;
-        if let Role::Transfer(transfer) = &note.role
+        if let Role::Transfer(transfer) = &info.role
             && !transfer.is_parameter
         {
             let Access { space, .. } = transfer.access;
             for lane in lanes(mask) {
                 let address = cx.address(&transfer.access, args[args.len() - 1], lane);
                 size = transfer.access.size;
-                profiler.reach(line, space, address, size, lane);
+                profiler.record(line, space, address, size, lane);
             }
         }
         let step = inner.run(cx, args, mask);
         let counts = profiler.lines.entry(line).or_default();
         let active = u64::from(mask.count_ones());
-        if note.leads {
-            counts.add(Count::Flops, note.flops * active);
+        if info.is_primary {
+            counts.add(Count::Flops, info.flops * active);
             if !is_guarded {
                 counts.issue(mask);
             }
         }
-        let is_atomic = match note.role {
+        let is_atomic = match info.role {
             Role::Transfer(transfer) => transfer.access.is_atomic,
-            Role::AsyncStore => note.order.scope != Scope::None,
+            Role::AsyncStore => info.order.scope != Scope::None,
             _ => false,
         };
         if is_atomic {
             counts.add(Count::Atomics, active);
         }
-        if !matches!(note.role, Role::Compute(_)) {
-            size = profiler.reach_logged(cx, &note, line).unwrap_or(size);
+        if !matches!(info.role, Role::Compute(_)) {
+            size = profiler.record_logged(cx, &info, line).unwrap_or(size);
             profiler.count_memory(line, size);
         }
         cx.cache.profiler = Some(profiler);
@@ -111,7 +111,7 @@ pub(super) fn watch(
 }
 
 impl Profiler {
-    fn reach(&mut self, line: u32, space: Space, address: u64, size: u64, lane: usize) {
+    fn record(&mut self, line: u32, space: Space, address: u64, size: u64, lane: usize) {
         match classify(space, address).0 {
             Space::Global => self.global.push((address, address.saturating_add(size))),
             Space::Shared => self.shared.push((lane, address)),
@@ -121,7 +121,7 @@ impl Profiler {
     }
 
     /// Takes the accesses of a copy or a matrix instruction. Gives the size of the shared ones.
-    fn reach_logged(&mut self, cx: &mut Cx<'_>, note: &Note, line: u32) -> Option<u64> {
+    fn record_logged(&mut self, cx: &mut Cx<'_>, info: &OpInfo, line: u32) -> Option<u64> {
         let (events, mut shared) = (cx.cache.events.as_mut()?, None);
         let mut current = 0;
         for event in events.drain(..) {
@@ -130,9 +130,9 @@ impl Profiler {
             }
             let Event::Touched { access, address, lane } = event else { continue };
             let is_global = classify(access.space, address).0 == Space::Global;
-            match note.role {
+            match info.role {
                 // Only these ask for shared memory a lane at a time, as loads and stores do.
-                Role::Copy | Role::Matrix if !is_global && note.flops == 0 && access.size >= 4 => {
+                Role::Copy | Role::Matrix if !is_global && info.flops == 0 && access.size >= 4 => {
                     let is_next = self.shared.last().is_none_or(|&(last, _)| Some(last) < lane);
                     self.shared.extend(lane.filter(|_| is_next).map(|lane| (lane, address)));
                     shared = Some(access.size);
@@ -145,7 +145,7 @@ impl Profiler {
                 Role::Copy | Role::Matrix | Role::BulkLoad | Role::BulkStore | Role::BulkReduce
                     if is_global =>
                 {
-                    self.reach(line, access.space, address, access.size, 0);
+                    self.record(line, access.space, address, access.size, 0);
                 }
                 _ => {}
             }
@@ -172,7 +172,8 @@ impl Profiler {
         counts.add(Count::NeededSectors, bytes.div_ceil(SECTOR));
 
         // One pass serves 128 bytes: a warp's words, or half or a quarter of its wider accesses.
-        let (words, mut seen) = (size.div_ceil(4).max(1) as usize, Vec::new());
+        let words = size.div_ceil(4).max(1) as usize;
+        let mut seen = Vec::new();
         let pass = |&(lane, _): &(usize, u64)| lane * words / BANKS;
         counts.add(Count::SharedAccesses, (!self.shared.is_empty()).into());
         for group in self.shared.chunk_by(|a, b| pass(a) == pass(b)) {
@@ -180,7 +181,7 @@ impl Profiler {
             seen.extend(group.iter().map(|&(_, address)| address / 4));
             seen.sort_unstable();
             seen.dedup();
-            // Wide accesses are aligned, so their first words meet wherever their others do.
+            // Wide accesses are aligned, so their first words conflict exactly when the rest do.
             let mut banks = [0; BANKS];
             seen.iter().for_each(|&word| banks[word as usize % BANKS] += 1);
             counts.add(Count::Conflicts, banks.into_iter().fold(1, u64::max) - 1);
@@ -188,7 +189,7 @@ impl Profiler {
         self.shared.clear();
     }
 
-    pub(super) fn absorb(&mut self, other: Self) {
+    pub(super) fn merge(&mut self, other: Self) {
         for (line, Counts(more)) in other.lines {
             let Counts(counts) = self.lines.entry(line).or_default();
             counts.iter_mut().zip(more).for_each(|(count, more)| *count += more);
@@ -200,7 +201,7 @@ impl Profiler {
     }
 
     /// The fields of the launch's record.
-    pub(super) fn conclude(self, blocks: u64) -> String {
+    pub(super) fn into_json(self, blocks: u64) -> String {
         let distinct: u64 = self.touched.values().map(|bits| u64::from(bits.count_ones())).sum();
         let lines = self.lines.iter().map(|(line, counts)| format!("[{line},{}]", array(counts.0)));
         format!(

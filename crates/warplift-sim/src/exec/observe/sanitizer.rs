@@ -1,10 +1,10 @@
 //! The sanitizer's state for one launch, and what it does around each op.
 
-use super::asynchronous::{Flights, Phases};
+use super::asynchronous::{AsyncQueue, Phases};
 use super::findings::Findings;
-use super::history::{Clash, History};
-use super::note::{Note, Role};
-use super::ordering::{Ordering, Who};
+use super::history::{Conflict, History};
+use super::op_info::{OpInfo, Role};
+use super::ordering::{Ordering, WarpId};
 use super::stamp::Packing;
 use super::undefined::{self, Cause, Origin, Taint, exchanged};
 use super::{Launch, Map, probe};
@@ -18,7 +18,7 @@ use crate::exec::{
 /// What an op did that its registers don't show.
 #[derive(Clone, Copy)]
 pub(crate) enum Event {
-    /// An access that was checked by itself. One of any length has no lane, and is the last named.
+    /// An access that was checked by itself. A span has no lane, and belongs to the last `Lane`.
     Touched {
         access: Access,
         address: u64,
@@ -26,7 +26,7 @@ pub(crate) enum Event {
     },
     Lane(usize),
     /// These lanes completed a warp operation.
-    Met(Collective, u32),
+    CollectiveDone(Collective, u32),
     /// The running warp came to a barrier, which is the whole block's unless it has a count.
     Arrived {
         barrier: usize,
@@ -48,7 +48,7 @@ pub(super) struct Resident {
     /// One for each shared array.
     pub histories: Vec<Option<History>>,
     pub has_exited: bool,
-    pub queues: Map<u32, Flights>,
+    pub queues: Map<u32, AsyncQueue>,
     pub mbarriers: Map<u64, Phases>,
     /// For each warp, the undefined bits of a warp operation's operands, and of its results.
     exchanges: Vec<[undefined::Taints; 2]>,
@@ -65,17 +65,17 @@ pub(crate) struct Sanitizer {
     pub(super) blocks: Vec<Resident>,
     /// By each allocation's start and words.
     pub(super) histories: Map<(u64, u64), History>,
-    /// The allocations whose accesses the host may order.
-    pub(super) hosted: Map<u64, ()>,
-    pub(super) clashes: Vec<Clash>,
+    /// Host memory that a kernel polls. The host may order its accesses, so it is not checked.
+    pub(super) polled_host: Map<u64, ()>,
+    pub(super) conflicts: Vec<Conflict>,
     pub(super) findings: Findings,
     /// The memory of the access that ended the launch.
-    pub(super) faulty: Option<String>,
+    pub(super) faulty_memory: Option<String>,
 }
 
 impl Cx<'_> {
-    pub(super) fn who(&self) -> Who {
-        Who { slot: self.block.slot, warp: self.warp.index as usize }
+    pub(super) fn warp_id(&self) -> WarpId {
+        WarpId { slot: self.block.slot, warp: self.warp.index as usize }
     }
 
     /// The running op's line of the PTX.
@@ -85,10 +85,11 @@ impl Cx<'_> {
     }
 }
 
-pub(super) fn watch_guard() -> Box<dyn Action> {
+pub(super) fn guard_probe() -> Box<dyn Action> {
     probe(|cx, guard, mask| {
         let taint = cx.frame().taints.get(guard, mask);
-        if let Some((lane, origin)) = taint.and_then(|it| Some((it.lane(mask, 1)?, it.origin)))
+        if let Some((lane, origin)) =
+            taint.and_then(|taint| Some((taint.lane(mask, 1)?, taint.origin)))
             && let Some(mut sanitizer) = cx.cache.sanitizer.take()
         {
             sanitizer.findings.undefined(cx, lane, origin, "a branch");
@@ -97,26 +98,26 @@ pub(super) fn watch_guard() -> Box<dyn Action> {
     })
 }
 
-pub(super) fn watch(
+pub(super) fn wrap(
     inner: Box<dyn Action>,
-    note: Note,
+    info: OpInfo,
     line: u32,
     written: usize,
 ) -> Box<dyn Action> {
     action(move |cx, args, mask| {
-        if !note.witnesses.is_empty() {
-            witness(cx, &note, args, mask);
+        if !info.speculative_uses.is_empty() {
+            record_uses(cx, &info, args, mask);
         }
-        match note.role {
+        match info.role {
             Role::Compute(_) if cx.frame().taints.is_empty() => inner.run(cx, args, mask),
-            Role::Compute(spread) => {
-                undefined::compute(cx, (&*inner, &note, spread), (args, written), mask)
+            Role::Compute(propagation) => {
+                undefined::compute(cx, (&*inner, &info, propagation), (args, written), mask)
             }
             _ => {
                 let Some(mut sanitizer) = cx.cache.sanitizer.take() else {
                     return inner.run(cx, args, mask);
                 };
-                let step = sanitizer.run(cx, &*inner, (&note, line), (args, written), mask);
+                let step = sanitizer.run(cx, &*inner, (&info, line), (args, written), mask);
                 cx.cache.sanitizer = Some(sanitizer);
                 step
             }
@@ -124,16 +125,17 @@ pub(super) fn watch(
     })
 }
 
-/// Notes the lanes in which an op uses the values of doubtful loads.
-fn witness(cx: &mut Cx<'_>, note: &Note, args: &[Reg], mask: u32) {
-    for witness in &note.witnesses {
+/// Records the lanes in which an op uses the values of speculative loads.
+fn record_uses(cx: &mut Cx<'_>, info: &OpInfo, args: &[Reg], mask: u32) {
+    for usage in &info.speculative_uses {
         let chosen = |(arg, value): (usize, bool)| {
             cx.predicate(args[arg]) ^ u32::from(!value).wrapping_neg()
         };
-        let (lanes, who) = (mask & witness.condition.map_or(u32::MAX, chosen), cx.who());
-        if let Some(sanitizer) = cx.cache.sanitizer.as_mut().filter(|it| it.races) {
-            let key = (sanitizer.ordering.thread(who), witness.line);
-            *sanitizer.findings.witnessed.entry(key).or_default() |= lanes;
+        let lanes = mask & usage.condition.map_or(u32::MAX, chosen);
+        let id = cx.warp_id();
+        if let Some(sanitizer) = cx.cache.sanitizer.as_mut().filter(|tool| tool.races) {
+            let key = (sanitizer.ordering.thread(id), usage.line);
+            *sanitizer.findings.used_loads.entry(key).or_default() |= lanes;
         }
     }
 }
@@ -149,10 +151,10 @@ impl Sanitizer {
             arrays: launch.shared_arrays().iter().map(|array| (array.start, array.size)).collect(),
             blocks: Vec::new(),
             histories: Map::default(),
-            hosted: Map::default(),
-            clashes: Vec::new(),
+            polled_host: Map::default(),
+            conflicts: Vec::new(),
             findings: Findings::default(),
-            faulty: None,
+            faulty_memory: None,
         })
     }
 
@@ -173,12 +175,12 @@ impl Sanitizer {
         &mut self,
         cx: &mut Cx<'_>,
         inner: &dyn Action,
-        (note, line): (&Note, u32),
+        (info, line): (&OpInfo, u32),
         (args, written): (&[Reg], usize),
         mask: u32,
     ) -> Step {
-        let who = cx.who();
-        if self.races && self.ordering.blocks[who.slot].clock + 64 >= self.packing.in_flight() {
+        let id = cx.warp_id();
+        if self.races && self.ordering.blocks[id.slot].clock + 64 >= self.packing.in_flight() {
             bail!(
                 Unsupported,
                 "the grid is too large, or synchronises too often, to check for races"
@@ -186,93 +188,94 @@ impl Sanitizer {
         }
         if !cx.frame().taints.is_empty() {
             for (lane, origin, what) in
-                undefined::steering(&cx.frame().taints, note, &args[written..], mask)
+                undefined::undefined_uses(&cx.frame().taints, info, &args[written..], mask)
             {
                 self.findings.undefined(cx, lane, origin, what);
             }
         }
         cx.cache.events.iter_mut().for_each(Vec::clear);
-        if let Role::Transfer(transfer) = &note.role {
-            let (access, reg, mut addresses) = (&transfer.access, args[args.len() - 1], [0; 32]);
+        if let Role::Transfer(transfer) = &info.role {
+            let access = &transfer.access;
+            let reg = args[args.len() - 1];
+            let mut addresses = [0; 32];
             cx.read(reg, &mut addresses);
             let width = if reg.class() == Class::Long { u64::MAX } else { u32::MAX.into() };
-            addresses.iter_mut().for_each(|it| *it = it.wrapping_add(access.offset) & width);
+            addresses.iter_mut().for_each(|at| *at = at.wrapping_add(access.offset) & width);
             let step = inner.run(cx, args, mask);
             match step.as_ref().map_err(Error::lane) {
-                Ok(_) => self.transfer(cx, (note, transfer, line), args, &addresses, mask),
-                Err(Some(lane)) => self.explain(cx, access, addresses[lane], lane),
+                Ok(_) => self.transfer(cx, (info, transfer, line), args, &addresses, mask),
+                Err(Some(lane)) => self.note_fault(cx, access, addresses[lane], lane),
                 Err(None) => {}
             }
             return step;
         }
-        match note.role {
+        match info.role {
             Role::ClusterArrive if self.races => {
-                self.ordering.arrive_at_cluster(who, mask, note.order)
+                self.ordering.arrive_at_cluster(id, mask, info.order)
             }
-            Role::Offer => {
+            Role::WarpInput => {
                 let taint = cx.frame().taints.get(args[1], mask);
-                self.blocks[who.slot].exchanges[who.warp][0].set(exchanged(), mask, taint);
+                self.blocks[id.slot].exchanges[id.warp][0].set(exchanged(), mask, taint);
             }
             _ => {}
         }
         let flow = inner.run(cx, args, mask)?;
-        let result = match note.role {
-            Role::Take => self.blocks[who.slot].exchanges[who.warp][1].get(exchanged(), mask),
+        let result = match info.role {
+            Role::WarpOutput => self.blocks[id.slot].exchanges[id.warp][1].get(exchanged(), mask),
             _ => None,
         };
         for (index, &reg) in args[..written].iter().enumerate() {
             cx.taints().set(reg, mask, result.filter(|_| index == 0));
         }
         let events = cx.cache.events.take().unwrap_or_default();
-        self.follow(cx, (note, line), args, mask, &events);
+        self.synchronise(cx, (info, line), args, mask, &events);
         cx.cache.events = Some(events);
-        self.blocks[who.slot].has_exited = cx.block.barriers.live_warps == 0;
+        self.blocks[id.slot].has_exited = cx.block.barriers.live_warps == 0;
         Ok(flow)
     }
 
-    /// Follows what an op that has run did to the order of accesses.
-    fn follow(
+    /// Updates happens-before for an op that has run.
+    fn synchronise(
         &mut self,
         cx: &mut Cx<'_>,
-        (note, line): (&Note, u32),
+        (info, line): (&OpInfo, u32),
         args: &[Reg],
         mask: u32,
         events: &[Event],
     ) {
-        let (who, live) = (cx.who(), cx.warp.live);
-        // First, since a wait for `wgmma` also tells the other warps of its group.
-        if let (Role::Groups(queues, commits, spared), true) = (note.role, note.leads) {
-            self.groups(cx, mask, queues, commits, spared);
+        let (id, live) = (cx.warp_id(), cx.warp.live);
+        // First, since a wait for `wgmma` also synchronises with the other warps of its group.
+        if let (Role::Groups(queues, commits, max_pending), true) = (info.role, info.is_primary) {
+            self.groups(cx, mask, queues, commits, max_pending);
         }
         for &event in events {
             match event {
-                Event::Met(collective, group) if collective.name != "bar.warp.sync" => {
+                Event::CollectiveDone(collective, group) if collective.name != "bar.warp.sync" => {
                     self.exchange(cx, collective, group, line);
                 }
                 _ if !self.races => {}
-                Event::Met(_, group) => self.ordering.meet(who, group, live),
+                Event::CollectiveDone(_, group) => self.ordering.sync_warp(id, group, live),
                 Event::Arrived { barrier, has_count } => {
-                    self.ordering.arrive(who, barrier as u32, has_count)
+                    self.ordering.arrive(id, barrier as u32, has_count)
                 }
                 Event::Released { barrier, has_count, waiting } => {
-                    self.ordering.release(who.slot, barrier as u32, has_count, waiting);
+                    self.ordering.release(id.slot, barrier as u32, has_count, waiting);
                 }
-                Event::ClusterPhase => self.ordering.complete_cluster_phase(who.slot),
+                Event::ClusterPhase => self.ordering.complete_cluster_phase(id.slot),
                 Event::Touched { .. } | Event::Lane(_) => {}
             }
         }
-        match note.role {
-            Role::Fence if self.races => self.ordering.fence(who, mask, note.order),
+        match info.role {
+            Role::Fence if self.races => self.ordering.fence(id, mask, info.order),
             Role::ClusterWait if self.races => {
-                self.ordering.wait_for_cluster(who, mask, cx.warp.blocked)
+                self.ordering.wait_for_cluster(id, mask, cx.warp.blocked)
             }
-            // The warp reaches memory as one, so which lane has which element is not known.
-            Role::Matrix | Role::Multiply
-                if matches!(events.first(), Some(Event::Touched { .. })) =>
-            {
-                self.ordering.meet(who, live, live);
-                self.follow_log(cx, (note, line), None, events);
-                self.ordering.meet(who, live, live);
+            // The warp accesses memory collectively, and which lane touches which element is
+            // unspecified.
+            Role::Matrix | Role::Wgmma if matches!(events.first(), Some(Event::Touched { .. })) => {
+                self.ordering.sync_warp(id, live, live);
+                self.check_logged(cx, (info, line), None, events);
+                self.ordering.sync_warp(id, live, live);
             }
             Role::MbarrierInit
             | Role::MbarrierArrive
@@ -284,7 +287,9 @@ impl Sanitizer {
             | Role::Discard
             | Role::BulkLoad
             | Role::BulkStore
-            | Role::BulkReduce => self.follow_log(cx, (note, line), args.first().copied(), events),
+            | Role::BulkReduce => {
+                self.check_logged(cx, (info, line), args.first().copied(), events)
+            }
             _ => {}
         }
     }
@@ -292,14 +297,14 @@ impl Sanitizer {
     /// Passes undefined bits between the lanes of a warp operation.
     fn exchange(&mut self, cx: &mut Cx<'_>, collective: Collective, group: u32, line: u32) {
         let [operands, results] = &mut self.blocks[cx.block.slot].exchanges[cx.warp.index as usize];
-        let (given, is_shuffle) =
-            (operands.get(exchanged(), group), collective.name == "shfl.sync");
+        let given = operands.get(exchanged(), group);
+        let is_shuffle = collective.name == "shfl.sync";
         if given.is_none() && (!is_shuffle || group == u32::MAX) {
             return results.set(exchanged(), group, None);
         }
         let absent = Origin { line, cause: Cause::Shuffle, is_computed: false };
         let mut taint =
-            Taint { bits: [u64::MAX; 32], origin: given.map_or(absent, |it| it.origin) };
+            Taint { bits: [u64::MAX; 32], origin: given.map_or(absent, |given| given.origin) };
         if is_shuffle {
             // Shuffling the lanes' own numbers shows where each value came from.
             let mut trial = Exchange {
@@ -316,8 +321,8 @@ impl Sanitizer {
     }
 
     /// The fields of the launch's record.
-    pub(super) fn conclude(mut self, launch: &Launch, failure: Option<&Error>) -> String {
-        failure.inspect(|error| self.findings.fault(error, self.faulty.take()));
-        format!("\"findings\":{}", self.findings.conclude(launch, self.packing))
+    pub(super) fn into_json(mut self, launch: &Launch, failure: Option<&Error>) -> String {
+        failure.inspect(|error| self.findings.fault(error, self.faulty_memory.take()));
+        format!("\"findings\":{}", self.findings.into_json(launch, self.packing))
     }
 }

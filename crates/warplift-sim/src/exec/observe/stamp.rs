@@ -1,17 +1,17 @@
-//! An access as one 64-bit stamp, and the common reasons for which one comes before another.
+//! An access packed into a 64-bit stamp, and the fast checks that one happens before another.
 
-use super::knowledge::{BLOCK_BITS, WARP_BITS};
-use super::note::Scope;
+use super::happens_before::{BLOCK_BITS, WARP_BITS};
+use super::op_info::Scope;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Deed {
+pub(super) enum AccessKind {
     Read,
     Write,
     AtomicRead,
     AtomicWrite,
 }
 
-impl Deed {
+impl AccessKind {
     pub const ALL: [Self; 4] = [Self::Read, Self::Write, Self::AtomicRead, Self::AtomicWrite];
 
     pub fn new(writes: bool, is_atomic: bool) -> Self {
@@ -23,7 +23,7 @@ impl Deed {
     }
 }
 
-/// How a launch packs a stamp. From the top: time, PTX line, doubt, scope and thread.
+/// How a launch packs a stamp. From the top: time, PTX line, a speculative bit, scope and thread.
 #[derive(Clone, Copy)]
 pub(super) struct Packing {
     thread_bits: u32,
@@ -42,8 +42,15 @@ impl Packing {
         u64::MAX >> self.time_shift
     }
 
-    pub fn stamp(self, time: u64, line: u32, is_doubtful: bool, scope: Scope, thread: u64) -> u64 {
-        let middle = u64::from(line) << 3 | u64::from(is_doubtful) << 2 | scope as u64;
+    pub fn stamp(
+        self,
+        time: u64,
+        line: u32,
+        is_speculative: bool,
+        scope: Scope,
+        thread: u64,
+    ) -> u64 {
+        let middle = u64::from(line) << 3 | u64::from(is_speculative) << 2 | scope as u64;
         time << self.time_shift | middle << self.thread_bits | thread
     }
 
@@ -63,7 +70,7 @@ impl Packing {
         (self.at_time(stamp, 0) >> (self.thread_bits + 3)) as u32
     }
 
-    pub fn is_doubtful(self, stamp: u64) -> bool {
+    pub fn is_speculative(self, stamp: u64) -> bool {
         stamp >> self.thread_bits & 4 != 0
     }
 
@@ -76,7 +83,7 @@ impl Packing {
         stamp & !(u64::MAX << self.thread_bits)
     }
 
-    /// Whether two accesses are atomic, each with the other's thread in its scope.
+    /// Whether two accesses are morally strong, in PTX's terms: atomic, and in each other's scope.
     pub fn are_strong(self, a: u64, b: u64) -> bool {
         let [x, y] = [a, b].map(|stamp| self.thread(stamp) >> BLOCK_BITS);
         match self.scope(a).min(self.scope(b)) {
@@ -90,23 +97,24 @@ impl Packing {
 
 /// One instruction's accesses by a warp.
 #[derive(Clone, Copy)]
-pub(super) struct Visit {
+pub(super) struct WarpAccess {
     pub packing: Packing,
-    pub deed: Deed,
-    /// Lane 0's.
+    pub kind: AccessKind,
+    /// The stamp of lane 0.
     pub stamp: u64,
     pub size: u64,
-    /// The times before which the warp's accesses, and the block's, are known to all their threads.
+    /// The times of the latest barriers of the whole warp and of the whole block.
     pub warp_floor: u64,
     pub block_floor: u64,
-    /// An atomic whose result is used has seen the writes before it, and stands for them.
+    /// An atomic whose result is used has seen the writes before it, and supersedes them.
     pub observes: bool,
 }
 
-impl Visit {
-    /// Whether `old` comes before `new` for one of the common reasons. An empty stamp does.
+impl WarpAccess {
+    /// Whether `old` happens before `new` by program order or by a barrier of the whole warp or
+    /// block. An empty stamp always does.
     #[inline(always)]
-    pub fn follows(&self, old: u64, new: u64) -> bool {
+    pub fn is_after(&self, old: u64, new: u64) -> bool {
         use std::hint::select_unpredictable as pick;
         let apart = self.packing.thread(old ^ new);
         let far = pick(apart >> BLOCK_BITS == 0, self.block_floor, 1);

@@ -1,9 +1,9 @@
-//! Follows undefined bits through registers, so that only their use is a finding.
+//! Tracks undefined bits through registers, so that only their use is a finding.
 //!
-//! Memory has a second copy in which a set bit is undefined. A register is listed only while it has
+//! Memory has a shadow copy in which a set bit is undefined. A register is listed only while it has
 //! such bits, so code that has none runs with one test for each op.
 
-use super::note::{Note, Role, Scope, Spread};
+use super::op_info::{OpInfo, Propagation, Role, Scope};
 use crate::exec::{Action, Class, Cx, Lanes, Reg, Step, lanes};
 
 /// Where undefined bits came from.
@@ -13,7 +13,7 @@ pub(super) enum Cause {
     Memory,
     /// A read of the stack or the heap, where values have padding and unused variants.
     Value,
-    /// A shuffle from a lane that took no part.
+    /// A shuffle from an inactive lane.
     Shuffle,
 }
 
@@ -59,13 +59,13 @@ impl Taints {
 
     /// The undefined bits of `reg`, if a lane of `mask` has any.
     pub(super) fn get(&self, reg: Reg, mask: u32) -> Option<&Taint> {
-        let (lanes, taint) = &self.taints[self.registers.iter().position(|&it| it == reg)?];
+        let (lanes, taint) = &self.taints[self.registers.iter().position(|&other| other == reg)?];
         (lanes & mask != 0).then_some(taint)
     }
 
     /// Sets the undefined bits of the lanes of `mask`, which `None` makes none.
     pub(super) fn set(&mut self, reg: Reg, mask: u32, new: Option<&Taint>) {
-        let index = match (self.registers.iter().position(|&it| it == reg), new) {
+        let index = match (self.registers.iter().position(|&other| other == reg), new) {
             (Some(index), _) => index,
             (None, None) => return,
             (None, Some(new)) => {
@@ -105,33 +105,33 @@ pub(super) fn exchanged() -> Reg {
     Reg::new(0, Class::Long, false)
 }
 
-/// For each undefined operand that steers an op: a lane, where the bits came from, and what it is.
-pub(super) fn steering(
+/// For each operand whose undefined bits matter: its lane, their origin, and what they decide.
+pub(super) fn undefined_uses(
     taints: &Taints,
-    note: &Note,
+    info: &OpInfo,
     sources: &[Reg],
     mask: u32,
 ) -> Vec<(usize, Origin, &'static str)> {
     let mut found = Vec::new();
     let last = sources.len().saturating_sub(1);
     for (index, &reg) in sources.iter().enumerate() {
-        let what = match note.role {
+        let what = match info.role {
             Role::Transfer(_) if index == last => "an address",
             // The word around an atomic byte has its neighbours' bits.
-            Role::Transfer(it) if it.access.is_atomic && note.name != "cas" => {
+            Role::Transfer(transfer) if transfer.access.is_atomic && info.name != "cas" => {
                 "an atomic's operand"
             }
-            Role::Transfer(_) | Role::Matrix | Role::Multiply => continue,
+            Role::Transfer(_) | Role::Matrix | Role::Wgmma => continue,
             Role::AsyncStore if index < 2 => "an address",
             Role::Discard => "an address",
-            Role::AsyncStore if note.order.scope == Scope::None => continue,
+            Role::AsyncStore if info.order.scope == Scope::None => continue,
             Role::AsyncStore => "an atomic's operand",
-            Role::Offer if index == 1 => continue,
-            Role::Call if note.leads => "a call",
+            Role::WarpInput if index == 1 => continue,
+            Role::Call if info.is_primary => "a call",
             Role::Call => continue,
             _ => "an operand of a barrier, a copy or a warp operation",
         };
-        let bits = if reg.class() == Class::Word { note.operand_bits } else { u64::MAX };
+        let bits = if reg.class() == Class::Word { info.operand_bits } else { u64::MAX };
         let bits = if what == "an address" { u64::MAX } else { bits };
         if let Some(taint) = taints.get(reg, mask)
             && let Some(lane) = taint.lane(mask, bits)
@@ -145,7 +145,7 @@ pub(super) fn steering(
 /// Runs a pure op whose first `written` arguments are results, and works out their undefined bits.
 pub(super) fn compute(
     cx: &mut Cx<'_>,
-    (inner, note, spread): (&dyn Action, &Note, Spread),
+    (inner, info, propagation): (&dyn Action, &OpInfo, Propagation),
     (args, written): (&[Reg], usize),
     mask: u32,
 ) -> Step {
@@ -158,19 +158,23 @@ pub(super) fn compute(
         return inner.run(cx, args, mask);
     };
     let mut result = Taint { bits: [0; 32], origin: first.origin };
-    result.origin.is_computed = spread != Spread::Exactly
-        || tainted.iter().any(|(reg, it)| it.origin.is_computed || reg.class() == Class::Pred);
-    if let (Spread::Exactly, &[target]) = (spread, targets) {
+    result.origin.is_computed = propagation != Propagation::Exactly
+        || tainted
+            .iter()
+            .any(|(reg, taint)| taint.origin.is_computed || reg.class() == Class::Pred);
+    if let (Propagation::Exactly, &[target]) = (propagation, targets) {
         result.bits = differences(cx, inner, args, &tainted, mask)?;
         cx.taints().set(target, mask, Some(&result));
     } else {
         for lane in lanes(mask) {
             let bits = tainted.iter().fold(0, |bits, (reg, taint)| {
                 bits | taint.bits[lane]
-                    & if reg.class() == Class::Word { note.operand_bits } else { !0 }
+                    & if reg.class() == Class::Word { info.operand_bits } else { !0 }
             });
-            result.bits[lane] = match spread {
-                Spread::Upward if targets[0].class() != Class::Pred => bits | bits.wrapping_neg(),
+            result.bits[lane] = match propagation {
+                Propagation::Upward if targets[0].class() != Class::Pred => {
+                    bits | bits.wrapping_neg()
+                }
                 _ => u64::from(bits != 0).wrapping_neg(),
             };
         }
@@ -179,8 +183,8 @@ pub(super) fn compute(
     inner.run(cx, args, mask)
 }
 
-/// The bits of an op's result that change as its undefined operands do. Trying the op itself is
-/// exact for masks, shifts and choices, with no rule for each.
+/// The bits of an op's result that depend on its undefined operands. Running the op on trial values
+/// is exact for masks, shifts and selects, and needs no rule for each.
 fn differences(
     cx: &mut Cx<'_>,
     inner: &dyn Action,
@@ -193,7 +197,8 @@ fn differences(
         cx.read(reg, &mut values);
         values
     };
-    let (target, saved) = (read(cx, args[0]), tainted.iter().map(|(reg, _)| read(cx, *reg)));
+    let target = read(cx, args[0]);
+    let saved = tainted.iter().map(|(reg, _)| read(cx, *reg));
     let saved: Vec<_> = saved.collect();
     let (mut ever, mut always) = ([0; 32], [u64::MAX; 32]);
     // All clear and all set; and where there are several, the first against the others.

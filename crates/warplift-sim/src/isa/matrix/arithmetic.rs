@@ -1,7 +1,7 @@
 //! How each architecture's tensor cores add products, bit for bit.
 //!
 //! PTX leaves this open for floats narrower than `f64`. The hardware adds a group of products and
-//! the accumulator in one step: it aligns them to the largest exponent, cuts each towards zero a
+//! the accumulator in one step: it aligns them to the largest exponent, truncates each a
 //! fixed number of bits below that, adds exactly, and rounds. Every value on the way fits an `f64`,
 //! whose own arithmetic then gives the infinities and NaNs.
 //!
@@ -101,23 +101,23 @@ impl Arithmetic {
         if is_widened { Self::Widened(adder) } else { Self::Aligned(adder) }
     }
 
-    /// Adds the product to `sums`, which go by rows. They still need rounding to nearest.
-    pub fn multiply(self, sums: &mut [f64], factors: Factors<'_>) {
-        let depth = factors.a.len() * factors.columns / sums.len();
+    /// Adds the product to `acc`, which is row-major, and must still be rounded to nearest.
+    pub fn multiply(self, acc: &mut [f64], factors: Factors<'_>) {
+        let depth = factors.a.len() * factors.columns / acc.len();
         match self {
-            Self::Sequential => add_sequentially(sums, factors, depth),
+            Self::Sequential => add_sequentially(acc, factors, depth),
             Self::Xor => {
                 let not = |bits: &[f64]| bits.iter().map(|bit| 1.0 - bit).collect::<Vec<_>>();
-                add_sequentially(sums, Factors { b: &not(factors.b), ..factors }, depth);
-                add_sequentially(sums, Factors { a: &not(factors.a), ..factors }, depth);
+                add_sequentially(acc, Factors { b: &not(factors.b), ..factors }, depth);
+                add_sequentially(acc, Factors { a: &not(factors.a), ..factors }, depth);
             }
-            Self::Aligned(adder) => add_aligned(sums, factors, &Vec::from_iter(0..depth), &adder),
+            Self::Aligned(adder) => add_aligned(acc, factors, &Vec::from_iter(0..depth), &adder),
             Self::Widened(adder) => {
                 let mut order = Vec::from_iter(0..depth);
                 order.sort_by_key(|k| k % 4 / 2);
-                let mut products = vec![0.0; sums.len()];
+                let mut products = vec![0.0; acc.len()];
                 add_aligned(&mut products, factors, &order, &adder);
-                sums.iter_mut().zip(products).for_each(|(sum, product)| *sum += product);
+                acc.iter_mut().zip(products).for_each(|(sum, product)| *sum += product);
             }
         }
     }
@@ -132,12 +132,12 @@ impl Factors<'_> {
 }
 
 vectorised! {
-    fn add_sequentially(sums: &mut [f64], factors: Factors<'_>, depth: usize) {
+    fn add_sequentially(acc: &mut [f64], factors: Factors<'_>, depth: usize) {
         let Factors { a, b, columns, .. } = factors;
-        for (row, sums) in sums.chunks_exact_mut(columns).enumerate() {
+        for (row, acc) in acc.chunks_exact_mut(columns).enumerate() {
             for (k, &factor) in a[row * depth..][..depth].iter().enumerate() {
                 let others = &b[factors.row_of_b(row * depth + k, k) * columns..];
-                for (sum, &other) in sums.iter_mut().zip(others) {
+                for (sum, &other) in acc.iter_mut().zip(others) {
                     *sum = factor.mul_add(other, *sum);
                 }
             }
@@ -174,7 +174,7 @@ struct Term {
 
 vectorised! {
     /// Takes the elements of each row of A in `order`.
-    fn add_aligned(sums: &mut [f64], factors: Factors<'_>, order: &[usize], adder: &Adder) {
+    fn add_aligned(acc: &mut [f64], factors: Factors<'_>, order: &[usize], adder: &Adder) {
         let Factors { a, b, columns, .. } = factors;
         let mut weights = b.to_vec();
         for value in &mut weights {
@@ -182,7 +182,7 @@ vectorised! {
         }
         let (b, weights) = (b.as_chunks().0, weights.as_chunks().0);
         let mut terms = Vec::with_capacity(order.len());
-        for (row, sums) in sums.chunks_exact_mut(columns).enumerate() {
+        for (row, acc) in acc.chunks_exact_mut(columns).enumerate() {
             terms.clear();
             for &k in order {
                 let index = row * order.len() + k;
@@ -190,8 +190,8 @@ vectorised! {
                 terms.push(Term { factor, weight: weight(factor, adder.least_normal[0]), start });
             }
             for group in terms.chunks(adder.group) {
-                for (offset, sums) in sums.as_chunks_mut().0.iter_mut().enumerate() {
-                    adder.step(sums, group, &b[offset..], &weights[offset..]);
+                for (offset, acc) in acc.as_chunks_mut().0.iter_mut().enumerate() {
+                    adder.step(acc, group, &b[offset..], &weights[offset..]);
                 }
             }
         }
@@ -202,11 +202,11 @@ type Row = [f64; COLUMNS];
 
 impl Adder {
     #[inline(always)]
-    fn step(&self, sums: &mut Row, group: &[Term], b: &[Row], weights: &[Row]) {
+    fn step(&self, acc: &mut Row, group: &[Term], b: &[Row], weights: &[Row]) {
         let least_normal = two_to(self.accumulator.least_normal_exponent());
         let mut top = [self.floor; COLUMNS];
         for j in 0..COLUMNS {
-            top[j] = larger(top[j], weight(sums[j], least_normal));
+            top[j] = larger(top[j], weight(acc[j], least_normal));
         }
         for term in group {
             let weights = &weights[term.start];
@@ -218,7 +218,7 @@ impl Adder {
         let (mut scale, mut total) = ([0.0; COLUMNS], [0.0; COLUMNS]);
         for j in 0..COLUMNS {
             scale[j] = inverse(top[j] * self.cut);
-            total[j] = (sums[j] * scale[j]).trunc();
+            total[j] = (acc[j] * scale[j]).trunc();
         }
         for term in group {
             let others = &b[term.start];
@@ -235,8 +235,7 @@ impl Adder {
             let units = exact * inverse(unit);
             let rounded = if is_half { units.round_ties_even() } else { units.trunc() } * unit;
             // The hardware has no negative zero to give, and overflows even when it rounds down.
-            sums[j] =
-                if rounded.abs() < overflow { rounded + 0.0 } else { rounded * f64::INFINITY };
+            acc[j] = if rounded.abs() < overflow { rounded + 0.0 } else { rounded * f64::INFINITY };
         }
     }
 }

@@ -13,23 +13,23 @@ pub(super) struct Stored {
     /// Rows of A, or columns of B.
     pub lines: Range<usize>,
     pub depth: usize,
-    /// Whether memory runs across the lines, and not along them.
+    /// Whether it is stored MN-major, and not K-major.
     pub is_transposed: bool,
 }
 
 impl Stored {
-    /// Its elements, a line after another unless it `crosses` them. Adds what it read to `pieces`.
+    /// Its elements, line by line, or transposed. Adds the memory that it read to `pieces`.
     pub fn read(
         &self,
         cx: &mut Cx<'_>,
         descriptor: u64,
-        crosses: bool,
+        transposes: bool,
         pieces: &mut Vec<Piece>,
     ) -> Result<Vec<f64>> {
         let field = |shift: u32| (descriptor >> shift & 0x3fff) as usize * 16;
         let (start, leading, stride) = (field(0), field(16), field(32));
-        let (width, phase) =
-            ([16, 128, 64, 32][descriptor as usize >> 62], descriptor as usize >> 49 & 7);
+        let width = [16, 128, 64, 32][descriptor as usize >> 62];
+        let phase = descriptor as usize >> 49 & 7;
         let (bits, count) = (self.element.bits(), self.lines.len());
         let per_piece = 128 / bits;
         if !self.is_transposed && width != 16 && self.depth * bits > width * 8 {
@@ -38,7 +38,7 @@ impl Stored {
                 "the simulator does not support a swizzle that is narrower than a line"
             );
         }
-        let (down, along) = if crosses { (1, count) } else { (self.depth, 1) };
+        let (down, along) = if transposes { (1, count) } else { (self.depth, 1) };
         let (line_step, k_step, step) =
             if self.is_transposed { (per_piece, 1, down) } else { (1, per_piece, along) };
         let mut matrix = vec![0.0; count * self.depth];

@@ -74,7 +74,7 @@ impl Element {
         matches!(self, Signed(_) | Unsigned(_))
     }
 
-    /// Whether products of `self` and `other` can be summed as `sum`.
+    /// Whether products of `self` and `other` can be accumulated in `sum`.
     pub fn multiplies(self, other: Self, sum: Self) -> bool {
         let same = self == other || self.bits() == other.bits() && self.bits() <= 8;
         same && self.is_integer() == other.is_integer()
@@ -87,7 +87,8 @@ impl Element {
             }
     }
 
-    /// Calls `run` with it, as a constant if it is a GEMM's, so that those get loops of their own.
+    /// Calls `run` with `self`, which is a constant for the types that GEMMs use, so that LLVM
+    /// compiles a separate loop for each of those.
     #[inline(always)]
     pub fn specialise(self, mut run: impl FnMut(Self)) {
         match self {
@@ -124,7 +125,7 @@ impl Element {
     }
 }
 
-/// A matrix that a warp holds. Its lines are the rows of A or of the sums, or the columns of B.
+/// A matrix that a warp holds. A line is a row of A or of the accumulator, or a column of B.
 #[derive(Clone, Copy)]
 pub(super) struct Fragment {
     pub element: Element,
@@ -142,7 +143,7 @@ impl Fragment {
         fits.then_some(Self { element, lines, length, run })
     }
 
-    pub fn sums(element: Element, rows: usize, columns: usize) -> Self {
+    pub fn accumulator(element: Element, rows: usize, columns: usize) -> Self {
         Self { element, lines: rows, length: columns, run: 2 }
     }
 
@@ -155,8 +156,8 @@ impl Fragment {
     pub fn each(self, mut visit: impl FnMut(Element, usize, usize, usize, (usize, usize))) {
         let (down, run) = (self.lines / 8, self.run);
         for index in 0..self.lines * self.length / 32 {
-            let (line, place) =
-                (index / run % down * 8, index / run / down * 4 * run + index % run);
+            let line = index / run % down * 8;
+            let place = index / run / down * 4 * run + index % run;
             self.element.specialise(
                 #[inline(always)]
                 |element| {
@@ -176,10 +177,10 @@ impl Fragment {
         }
     }
 
-    /// Its elements, a line after another, unless it `crosses` them.
-    pub fn gather(self, registers: &[Lanes<u64>], crosses: bool) -> Vec<f64> {
+    /// Its elements, line by line, or transposed.
+    pub fn gather(self, registers: &[Lanes<u64>], transposes: bool) -> Vec<f64> {
         let mut matrix = vec![0.0; self.lines * self.length];
-        let (down, along) = if crosses { (1, self.lines) } else { (self.length, 1) };
+        let (down, along) = if transposes { (1, self.lines) } else { (self.length, 1) };
         self.each(
             #[inline(always)]
             |element, register, shift, lane, (line, place)| {
@@ -190,13 +191,13 @@ impl Fragment {
         matrix
     }
 
-    /// Rounds sums into registers.
-    pub fn scatter(self, sums: &[f64], saturates: bool) -> Vec<Lanes<u64>> {
+    /// Rounds accumulators into registers.
+    pub fn scatter(self, acc: &[f64], saturates: bool) -> Vec<Lanes<u64>> {
         let mut registers = vec![[0; 32]; self.registers()];
         self.each(
             #[inline(always)]
             |element, register, shift, lane, (line, place)| {
-                let bits = element.round(sums[line * self.length + place], saturates);
+                let bits = element.round(acc[line * self.length + place], saturates);
                 registers[register][lane] |= bits << shift;
             },
         );

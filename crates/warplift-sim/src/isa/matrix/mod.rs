@@ -15,8 +15,8 @@ use crate::exec::{Class, Collective, Cx, Flow, Kind, Lanes, Reg, Step, action};
 use crate::syntax::{Operand, Ty};
 use fragment::{ELEMENTS, Element};
 
-/// Emits `run` for a whole warp at once, after a wait for its lanes.
-fn together(
+/// Emits `run` for a whole warp at once, after a wait for its lanes to converge.
+fn emit_converged(
     d: &mut Decoder<'_>,
     name: &'static str,
     (targets, sources): (&[Reg], &[Reg]),
@@ -25,13 +25,13 @@ fn together(
     d.mode(&["sync"])?;
     d.mode(&["aligned"])?;
     let collective = Collective { name, form: 0, complete: |_, _| {} };
-    let meet = action(move |cx, args, mask| match mask {
+    let join = action(move |cx, args, mask| match mask {
         u32::MAX => Ok(Flow::Next),
         // The lanes that came earlier must catch up before the next op.
-        _ => cx.meet(collective, mask, args[0], &[]).map(|_| Flow::Pause),
+        _ => cx.join_collective(collective, mask, args[0], &[]).map(|_| Flow::Pause),
     });
     let everyone = d.constant(Class::Word, u32::MAX.into());
-    d.emit(Kind::Effect, meet, &[], &[everyone]);
+    d.emit(Kind::Effect, join, &[], &[everyone]);
     let run = action(move |cx, args, mask| {
         if mask != u32::MAX {
             bail!(InvalidWarpMask, "`{name}` needs all 32 lanes, and has only {mask:#010x}");
@@ -49,12 +49,10 @@ fn registers<'a>(
     (count, ty): (usize, Ty),
     is_written: bool,
 ) -> Result<Vec<Reg>> {
-    if elements(operand).len() != count {
-        return Err(d.bad_form());
-    }
+    d.refuse_if(elements(operand).len() != count)?;
     let register = |part| match part {
         _ if is_written => d.target(part, ty),
-        // nvcc writes a sum's zero as an integer or as a float.
+        // nvcc writes an accumulator's zero as an integer or as a float.
         &Operand::Constant(_) if ty == Ty::F32 => {
             d.source(part, Ty::B32).or_else(|_| d.source(part, ty))
         }
@@ -75,8 +73,7 @@ fn write(cx: &mut Cx<'_>, registers: &[Reg], all: &[Lanes<u64>]) -> Step {
 }
 
 fn constant(d: &Decoder<'_>, operand: &Operand) -> Result<i64> {
-    let &Operand::Constant(constant) = operand else { return Err(d.bad_form()) };
-    constant.bits(Ty::S64).map(|bits| bits as i64).ok_or_else(|| d.bad_form())
+    super::async_copy::literal(d, operand).map(|bits| bits as i64)
 }
 
 /// Takes a modifier such as `.m16n8k16`.
@@ -99,13 +96,13 @@ fn take_elements(d: &mut Decoder<'_>) -> Vec<Element> {
     std::iter::from_fn(|| d.first_choice(&ELEMENTS)).collect()
 }
 
-/// Takes the operation on single bits, and says whether it is the exclusive or.
-fn take_difference(d: &mut Decoder<'_>, element: Element) -> Result<bool> {
+/// Takes the operation of a 1-bit MMA, and says whether it is `xor` and not `and`.
+fn take_xor(d: &mut Decoder<'_>, element: Element) -> Result<bool> {
     Ok(element.bits() == 1 && d.mode(&["popc"]).and(d.mode(&["xor", "and"]))? == "xor")
 }
 
-/// The value of an operand on which the lanes must agree.
-fn agreed(cx: &Cx<'_>, reg: Reg, what: &str) -> Result<u64> {
+/// The value of an operand that must be warp-uniform.
+fn uniform_operand(cx: &Cx<'_>, reg: Reg, what: &str) -> Result<u64> {
     match cx.uniform(reg, u32::MAX) {
         Some(value) => Ok(value),
         None => {

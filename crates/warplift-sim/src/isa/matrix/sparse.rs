@@ -1,4 +1,4 @@
-//! The metadata that says where the kept half of a sparse A's elements belong.
+//! The metadata of a sparse MMA, which gives the columns of A's stored elements.
 
 use super::fragment::{Element, Fragment};
 use crate::decode::Decoder;
@@ -12,7 +12,7 @@ pub(super) struct Sparsity {
     kept: Fragment,
     /// How many kept elements four bits stand for.
     share: usize,
-    /// The first lane, of each four, that gives metadata.
+    /// The first lane of each quad that provides metadata.
     first: usize,
     is_ordered: bool,
 }
@@ -30,9 +30,9 @@ impl Sparsity {
             4 => 4,
             _ => return Err(d.bad_form()),
         };
-        let givers = kept.length / share / 4;
-        match super::constant(d, selector)?.checked_mul(givers as i64) {
-            Some(first @ 0..4) if kept.lines == 16 && matches!(givers, 1 | 2 | 4) => {
+        let providers = kept.length / share / 4;
+        match super::constant(d, selector)?.checked_mul(providers as i64) {
+            Some(first @ 0..4) if kept.lines == 16 && matches!(providers, 1 | 2 | 4) => {
                 Ok(Self { kept, share, first: first as usize, is_ordered })
             }
             _ => Err(d.bad_form()),
@@ -46,11 +46,11 @@ impl Sparsity {
             let (row, kept) = (index / length, index % length);
             let (chunk, lower) = (kept / share, row / 8);
             // A word has four chunks of two rows where elements are wide, or else eight of one.
-            let (giver, shift) = match element.bits() {
+            let (provider, shift) = match element.bits() {
                 16.. => (chunk / 4, lower * 16 + chunk % 4 * 4),
                 _ => (chunk / 8 * 2 + lower, chunk % 8 * 4),
             };
-            let lane = row % 8 * 4 + self.first + giver;
+            let lane = row % 8 * 4 + self.first + provider;
             let code = metadata[lane] as usize >> shift & 15;
             let (pair, unit) = ([code & 3, code >> 2], share.div_ceil(2));
             Ok(match element {

@@ -1,6 +1,6 @@
 //! Moving 8×8 tiles of 16-bit elements: `ldmatrix`, `stmatrix` and `movmatrix`.
 
-use super::{registers, together};
+use super::{emit_converged, registers};
 use crate::decode::Decoder;
 use crate::error::Result;
 use crate::exec::{Access, Flow, Lanes};
@@ -21,7 +21,7 @@ pub(in crate::isa) fn transpose(d: &mut Decoder<'_>) -> Result<()> {
     d.ty(&[Ty::B16])?;
     let [target, source] = d.exactly()?;
     let (target, source) = (d.target(target, Ty::B32)?, d.source(source, Ty::B32)?);
-    together(d, "movmatrix", (&[target], &[source]), |cx, args| {
+    emit_converged(d, "movmatrix", (&[target], &[source]), |cx, args| {
         let mut tile = [0; 32];
         cx.read(args[1], &mut tile);
         cx.write(args[0], u32::MAX, &transposed(&tile));
@@ -33,7 +33,9 @@ pub(in crate::isa) fn transpose(d: &mut Decoder<'_>) -> Result<()> {
 pub(in crate::isa) fn transfer(d: &mut Decoder<'_>) -> Result<()> {
     d.mode(&["m8n8"])?;
     d.ty(&[Ty::B16])?;
-    let (writes, transposes, space) = (d.name == "stmatrix", d.flag("trans"), take_space(d));
+    let writes = d.name == "stmatrix";
+    let transposes = d.flag("trans");
+    let space = take_space(d);
     let [first, second] = d.exactly()?;
     let (address, tiles) = if writes { (first, second) } else { (second, first) };
     let count = d.choice(&[("x1", 1), ("x2", 2), ("x4", 4)]).ok_or_else(|| d.bad_form())?;
@@ -42,22 +44,22 @@ pub(in crate::isa) fn transfer(d: &mut Decoder<'_>) -> Result<()> {
     regs.push(base);
     let access = Access { space, offset, size: 16, writes, is_atomic: false };
     let (name, written) = if writes { ("stmatrix", 0) } else { ("ldmatrix", count) };
-    together(d, name, regs.split_at(written), move |cx, args| {
+    emit_converged(d, name, regs.split_at(written), move |cx, args| {
         let mut rows = [std::ptr::null_mut::<u32>(); 32];
         for (lane, row) in rows.iter_mut().enumerate().take(8 * count) {
             *row = cx.locate_shared(&access, args[count], lane, false)?.cast();
         }
-        let turn = |tile: Tile| if transposes { transposed(&tile) } else { tile };
+        let arrange = |tile: Tile| if transposes { transposed(&tile) } else { tile };
         for (&reg, rows) in args[..count].iter().zip(rows.chunks(8)) {
             let word = |lane: usize| rows[lane / 4].wrapping_add(lane % 4);
             if writes {
-                let tile = turn(std::array::from_fn(|lane| cx.get(reg, lane)));
+                let tile = arrange(std::array::from_fn(|lane| cx.get(reg, lane)));
                 // SAFETY: `locate_shared` checked the four words of each row.
                 (0..32).for_each(|lane| unsafe { word(lane).write(tile[lane] as u32) });
             } else {
                 // SAFETY: as above.
                 let tile = std::array::from_fn(|lane| unsafe { word(lane).read() }.into());
-                cx.write(reg, u32::MAX, &turn(tile));
+                cx.write(reg, u32::MAX, &arrange(tile));
             }
         }
         Ok(Flow::Next)

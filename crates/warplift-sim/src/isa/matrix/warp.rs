@@ -1,15 +1,18 @@
-//! The multiplies of one warp: `mma`, dense and sparse, and `wmma` with its loads and stores.
+//! One warp's matrix multiplies: `mma`, dense and sparse, and `wmma` with its loads and stores.
 //!
 //! PTX hides the layout of `wmma`'s fragments, so they take that of `mma`.
 
 use super::arithmetic::{Arithmetic, Factors, Instruction};
 use super::fragment::{Element, Fragment};
 use super::sparse::Sparsity;
-use super::{agreed, read, registers, take_difference, take_elements, take_shape, together, write};
+use super::{
+    emit_converged, read, registers, take_elements, take_shape, take_xor, uniform_operand, write,
+};
 use crate::decode::Decoder;
 use crate::error::{Result, bail};
 use crate::exec::{Access, Class, Flow};
-use crate::isa::transfer::{Element as _, take_space};
+use crate::isa::transfer::take_space;
+use crate::isa::{read_element, write_element};
 use crate::softfloat::Format;
 use crate::syntax::Ty;
 
@@ -33,7 +36,7 @@ pub(in crate::isa) fn product(d: &mut Decoder<'_>) -> Result<()> {
         [result, a, b, c] => [result, a, b, c],
         _ => return Err(d.bad_form()),
     };
-    let differs = take_difference(d, a)?;
+    let is_xor = take_xor(d, a)?;
     let saturates = result.is_integer() && d.flag("satfinite");
     if a.bits() == 64 {
         d.flag("rn");
@@ -55,7 +58,7 @@ pub(in crate::isa) fn product(d: &mut Decoder<'_>) -> Result<()> {
         }
         _ => return Err(d.bad_form()),
     };
-    let [after, before] = [result, c].map(|element| Fragment::sums(element, rows, columns));
+    let [after, before] = [result, c].map(|element| Fragment::accumulator(element, rows, columns));
     let (mut regs, mut ends) = (Vec::new(), [0; 4]);
     for (index, part) in [after, left, right, before].into_iter().enumerate() {
         let count =
@@ -71,18 +74,17 @@ pub(in crate::isa) fn product(d: &mut Decoder<'_>) -> Result<()> {
     // Where C and D differ, `ptxas` converts the narrower before or after the multiply.
     let accumulator = if c.bits() > result.bits() { c } else { result };
     let arithmetic = match d.program.device.properties().architecture {
-        _ if differs => Arithmetic::Xor,
+        _ if is_xor => Arithmetic::Xor,
         architecture => Arithmetic::of(architecture, instruction, [a, b, accumulator], kept),
     };
-    together(d, name, regs.split_at(after.registers()), move |cx, args| {
+    emit_converged(d, name, regs.split_at(after.registers()), move |cx, args| {
         let (targets, sources) = args.split_at(after.registers());
         let values = read(cx, sources);
-        let places = sparsity.map(|it| it.places(&values[ends[3]])).transpose()?;
+        let places = sparsity.map(|sparsity| sparsity.places(&values[ends[3]])).transpose()?;
         let (a, b) = (left.gather(&values, false), right.gather(&values[ends[1]..], true));
-        let mut sums = before.gather(&values[ends[2]..], false);
-        arithmetic
-            .multiply(&mut sums, Factors { a: &a, places: places.as_deref(), b: &b, columns });
-        write(cx, targets, &after.scatter(&sums, saturates))
+        let mut acc = before.gather(&values[ends[2]..], false);
+        arithmetic.multiply(&mut acc, Factors { a: &a, places: places.as_deref(), b: &b, columns });
+        write(cx, targets, &after.scatter(&acc, saturates))
     })
 }
 
@@ -90,14 +92,15 @@ pub(in crate::isa) fn product(d: &mut Decoder<'_>) -> Result<()> {
 pub(in crate::isa) fn transfer(d: &mut Decoder<'_>) -> Result<()> {
     let writes = d.mode(&["load", "store"])? == "store";
     let role = d.mode(if writes { &["d"] } else { &["a", "b", "c"] })?;
-    let ([rows, columns, depth], space) = (take_shape(d)?, take_space(d));
+    let [rows, columns, depth] = take_shape(d)?;
+    let space = take_space(d);
     let (Some(by_rows), &[element]) = (d.choice(&LAYOUTS), &take_elements(d)[..]) else {
         return Err(d.bad_form());
     };
     let fragment = match role {
         "a" => Fragment::factor(element, rows, depth),
         "b" => Fragment::factor(element, columns, depth),
-        _ => Some(Fragment::sums(element, rows, columns)).filter(|_| element.bits() >= 16),
+        _ => Some(Fragment::accumulator(element, rows, columns)).filter(|_| element.bits() >= 16),
     };
     let (Some(fragment), [first, second, stride @ ..]) = (fragment, d.operands) else {
         return Err(d.bad_form());
@@ -119,10 +122,10 @@ pub(in crate::isa) fn transfer(d: &mut Decoder<'_>) -> Result<()> {
     // PTX asks for the fragment's size, but CUDA allows any stride of 16 bytes.
     let alignment = (count as u64 * u64::from(element.register().bytes())).min(16);
     let (name, written) = if writes { ("wmma.store", 0) } else { ("wmma.load", count) };
-    together(d, name, regs.split_at(written), move |cx, args| {
-        agreed(cx, args[count], "addresses")?;
+    emit_converged(d, name, regs.split_at(written), move |cx, args| {
+        uniform_operand(cx, args[count], "addresses")?;
         let start = cx.address(&access, args[count], 0);
-        let stride = u64::from(agreed(cx, args[count + 1], "strides")? as u32);
+        let stride = u64::from(uniform_operand(cx, args[count + 1], "strides")? as u32);
         if start % alignment != 0 || !(stride * bits).is_multiple_of(8 * alignment) {
             bail!(
                 MisalignedAddress,
@@ -138,25 +141,15 @@ pub(in crate::isa) fn transfer(d: &mut Decoder<'_>) -> Result<()> {
         for (register, shift, lane, bit) in elements {
             let pointer = cx.locate(&access, start.wrapping_add(bit / 8), lane)?;
             let value = &mut values[register][lane];
-            macro_rules! transfer {
-                ($ty:ty) => {{
-                    // SAFETY: `locate` checked an access of this size.
-                    let found = u64::from(unsafe { <$ty>::read(pointer) });
-                    if writes {
-                        let new = <$ty>::truncate(*value >> shift);
-                        cx.block.activity.changed |= found != u64::from(new);
-                        // SAFETY: as above.
-                        unsafe { new.write(pointer) };
-                    } else {
-                        *value |= (found >> (bit % 8) & u64::MAX >> (64 - bits)) << shift;
-                    }
-                }};
-            }
-            match access.size {
-                1 => transfer!(u8),
-                2 => transfer!(u16),
-                4 => transfer!(u32),
-                _ => transfer!(u64),
+            // SAFETY: `locate` checked an access of this size.
+            let found = unsafe { read_element(pointer, access.size as u32) };
+            if writes {
+                let new = *value >> shift & u64::MAX >> (64 - 8 * access.size);
+                cx.block.activity.changed |= found != new;
+                // SAFETY: as above.
+                unsafe { write_element(pointer, access.size as u32, new) };
+            } else {
+                *value |= (found >> (bit % 8) & u64::MAX >> (64 - bits)) << shift;
             }
         }
         if writes {

@@ -1,8 +1,8 @@
-//! What a thread knows to have happened: for each other thread, a time on that thread's block's clock.
+//! What happens before a thread's next access: for each other thread, a time on its block's clock.
 //!
-//! It is a binary trie over thread numbers whose versions share their nodes. A node's time covers
-//! all threads below it, so a warp or a block takes one entry, and passing knowledge on costs only
-//! as much as is new in it.
+//! The clock is stored as a persistent binary trie over thread numbers. A node's time covers all
+//! threads below it, so a warp or a block takes one entry, and a join costs only as much as the two
+//! sides differ.
 
 use std::rc::Rc;
 
@@ -11,35 +11,35 @@ pub(super) const WARP_BITS: u32 = 5;
 pub(super) const BLOCK_BITS: u32 = 10;
 
 #[derive(Clone, Default)]
-pub(super) struct Known(Option<Rc<Node>>);
+pub(super) struct VectorClock(Option<Rc<Node>>);
 
 struct Node {
-    /// What the threads below did before this time is known.
+    /// Everything that the threads below did before this time is covered.
     floor: u64,
     /// The greatest floor here or below.
     latest: u64,
-    halves: [Known; 2],
+    halves: [VectorClock; 2],
 }
 
-impl PartialEq for Known {
-    /// Whether they are the same version, which equal knowledge need not be.
+impl PartialEq for VectorClock {
+    /// Compares by identity, so equal contents may still differ.
     fn eq(&self, other: &Self) -> bool {
         self.0.as_ref().map(Rc::as_ptr) == other.0.as_ref().map(Rc::as_ptr)
     }
 }
 
-impl Known {
+impl VectorClock {
     fn node(floor: u64, halves: [Self; 2]) -> Self {
         let below = halves.iter().filter_map(|half| Some(half.0.as_ref()?.latest));
         Self(Some(Rc::new(Node { floor, latest: below.fold(floor, u64::max), halves })))
     }
 
-    /// Knows the lanes of `mask` in the warp that starts at `thread`, that warp, and its block, each
-    /// up to its own time. `height` is the bits of a thread's number.
+    /// Covers the lanes of `mask` in the warp that starts at `thread`, that warp, and its block,
+    /// each up to its own time. `height` is the number of bits in a thread's number.
     pub fn of(height: u32, thread: u64, mask: u32, [lanes, warp, block]: [u64; 3]) -> Self {
         let mut known = Self::lanes(mask, 32, lanes);
         if warp != 0 {
-            known.learn(&Self::node(warp, Default::default()));
+            known.join(&Self::node(warp, Default::default()));
         }
         for level in WARP_BITS..height {
             let mut halves = <[Self; 2]>::default();
@@ -75,7 +75,7 @@ impl Known {
         false
     }
 
-    pub fn learn(&mut self, other: &Self) {
+    pub fn join(&mut self, other: &Self) {
         if !other.is_empty() && self != other {
             *self = self.union(other);
         }

@@ -1,4 +1,4 @@
-//! What an observer must know of an op, read off its instruction's name and modifiers.
+//! What the sanitizer and the profiler need to know of an op, from its name and modifiers.
 
 use crate::exec::{Access, Kind, Op};
 use crate::syntax::{Constant, Instruction, Operand, Ty};
@@ -24,9 +24,9 @@ pub(super) struct Order {
     pub is_system: bool,
 }
 
-/// Which bits of a result an undefined bit of an operand reaches.
+/// Which bits of a result an undefined bit of an operand makes undefined.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Spread {
+pub(super) enum Propagation {
     /// Those that change when it does.
     Exactly,
     /// Itself and those above.
@@ -45,7 +45,7 @@ pub(super) struct Transfer {
     /// It is an argument or result of a call, which on a GPU is not in memory.
     pub is_parameter: bool,
     /// A load that the optimiser may have made for lanes that never use it.
-    pub is_doubtful: bool,
+    pub is_speculative: bool,
     /// A store of a piece of something larger, which may be padding.
     pub is_piece: bool,
 }
@@ -56,23 +56,23 @@ pub(super) enum Queue {
     Copies,
     BulkReads,
     BulkWrites,
-    Multiplies,
+    Wgmma,
 }
 
 #[derive(Clone, Copy, Default)]
 pub(super) enum Role {
     #[default]
     Other,
-    Compute(Spread),
+    Compute(Propagation),
     Transfer(Transfer),
     Fence,
-    /// A warp operation's two ops, which give operands and take results.
-    Offer,
-    Take,
+    /// A warp operation's two ops: one supplies the operands, and the other fetches the results.
+    WarpInput,
+    WarpOutput,
     /// A matrix instruction, which may reach memory for the whole warp.
     Matrix,
-    /// One that goes on reading until it is waited for.
-    Multiply,
+    /// A `wgmma`, which goes on reading shared memory until it is waited for.
+    Wgmma,
     MbarrierInit,
     MbarrierArrive,
     MbarrierTest,
@@ -95,33 +95,33 @@ pub(super) enum Role {
     Exit,
 }
 
-/// When a lane that runs an op uses the value of a doubtful load.
+/// An op's use of the value of a speculative load, on this line.
 #[derive(Clone, Copy)]
-pub(super) struct Witness {
+pub(super) struct SpeculativeUse {
     pub line: u32,
     /// An argument that is a predicate, and the value that it must have.
     pub condition: Option<(usize, bool)>,
 }
 
 #[derive(Clone, Default)]
-pub(crate) struct Note {
+pub(crate) struct OpInfo {
     pub(super) role: Role,
     pub(super) order: Order,
     /// The instruction's name, if the analyses ask for it.
     pub(super) name: &'static str,
     /// The bits of each operand that count.
     pub(super) operand_bits: u64,
-    /// Whether it is the op that stands for its instruction in a count.
-    pub(super) leads: bool,
+    /// Whether it is its instruction's last op, which is the one that is counted.
+    pub(super) is_primary: bool,
     /// Floating-point operations by each lane.
     pub(super) flops: u64,
     /// A branch or trap with one way that can only lead to a panic.
     pub(super) is_check: bool,
-    pub(super) witnesses: Vec<Witness>,
+    pub(super) speculative_uses: Vec<SpeculativeUse>,
 }
 
-/// Gives each of an instruction's ops its note. The first of `notes` is for ops that have none.
-pub(crate) fn annotate(instruction: &Instruction<'_>, ops: &mut [Op], notes: &mut Vec<Note>) {
+/// Gives each of an instruction's ops its `OpInfo`. `infos[0]` is for ops that have none.
+pub(crate) fn annotate(instruction: &Instruction<'_>, ops: &mut [Op], infos: &mut Vec<OpInfo>) {
     const NAMES: [&str; 8] = ["shfl", "cas", "exch", "atom", "nc", "selp", "and", "or"];
     let has = |name: &str| instruction.name == name || instruction.modifiers.contains(&name);
     let name = NAMES.into_iter().find(|&name| has(name));
@@ -129,15 +129,15 @@ pub(crate) fn annotate(instruction: &Instruction<'_>, ops: &mut [Op], notes: &mu
     let bits = ty.map_or(64, |ty| ty.bits().min(64));
     let last = ops.len().saturating_sub(1);
     for (index, op) in ops.iter_mut().enumerate() {
-        op.note = notes.len() as u32;
-        notes.push(Note {
+        op.info = infos.len() as u32;
+        infos.push(OpInfo {
             role: role(instruction, op, &has),
             order: order(instruction.name, &has),
             name: name.unwrap_or_default(),
             operand_bits: u64::MAX >> (64 - bits),
-            leads: index == last && op.action.is_some(),
+            is_primary: index == last && op.action.is_some(),
             flops: flops(instruction, ty),
-            ..Note::default()
+            ..OpInfo::default()
         });
     }
 }
@@ -148,10 +148,14 @@ fn role(instruction: &Instruction<'_>, op: &Op, has: &dyn Fn(&str) -> bool) -> R
         let is_integer = types().all(|ty| ty.is_integer() || ty.is_bits());
         return Role::Compute(match instruction.name {
             "and" | "or" | "xor" | "not" | "lop3" | "shl" | "shr" | "shf" | "prmt" | "bfe"
-            | "bfi" | "brev" | "szext" | "mov" | "selp" | "ld" | "ldu" | "st" => Spread::Exactly,
-            "cvt" if is_integer && !has("sat") => Spread::Exactly,
-            "add" | "sub" | "mul" | "mad" | "neg" if is_integer && !has("hi") => Spread::Upward,
-            _ => Spread::Everywhere,
+            | "bfi" | "brev" | "szext" | "mov" | "selp" | "ld" | "ldu" | "st" => {
+                Propagation::Exactly
+            }
+            "cvt" if is_integer && !has("sat") => Propagation::Exactly,
+            "add" | "sub" | "mul" | "mad" | "neg" if is_integer && !has("hi") => {
+                Propagation::Upward
+            }
+            _ => Propagation::Everywhere,
         });
     }
     if let Some(access) = op.action.as_ref().and_then(|action| action.access()) {
@@ -161,34 +165,34 @@ fn role(instruction: &Instruction<'_>, op: &Op, has: &dyn Fn(&str) -> bool) -> R
             access,
             width: access.size / count as u64,
             used: (1 << count) - 1,
-            is_parameter: instruction.modifiers.iter().any(|it| it.starts_with("param")),
-            is_doubtful: false,
+            is_parameter: instruction.modifiers.iter().any(|word| word.starts_with("param")),
+            is_speculative: false,
             is_piece: count > 1 || access.size == 1,
         });
     }
-    let spared = match instruction.operands[..] {
+    let max_pending = match instruction.operands[..] {
         [Operand::Constant(Constant::Integer(count))] => count as usize,
         _ => 0,
     };
     let queues: &[Queue] = match (has("bulk"), has("read")) {
-        _ if has("wgmma") => &[Queue::Multiplies],
+        _ if has("wgmma") => &[Queue::Wgmma],
         (false, _) => &[Queue::Copies],
         (true, true) => &[Queue::BulkReads],
         (true, false) => &[Queue::BulkReads, Queue::BulkWrites],
     };
     match instruction.name {
         "fence" | "membar" => Role::Fence,
-        "shfl" | "vote" | "match" | "redux" if op.written == 0 => Role::Offer,
-        "shfl" | "vote" | "match" | "redux" => Role::Take,
+        "shfl" | "vote" | "match" | "redux" if op.written == 0 => Role::WarpInput,
+        "shfl" | "vote" | "match" | "redux" => Role::WarpOutput,
         "ldmatrix" | "stmatrix" | "movmatrix" | "mma" | "wmma" => Role::Matrix,
-        "wgmma" if has("mma_async") => Role::Multiply,
+        "wgmma" if has("mma_async") => Role::Wgmma,
         "mbarrier" if has("init") => Role::MbarrierInit,
         "mbarrier" if has("arrive") || has("arrive_drop") => Role::MbarrierArrive,
         "mbarrier" if has("test_wait") || has("try_wait") => Role::MbarrierTest,
         "mbarrier" => Role::MbarrierOther,
         "cp" | "wgmma" if has("commit_group") => Role::Groups(queues, true, None),
         "cp" | "wgmma" if has("wait_group") || has("wait_all") => {
-            Role::Groups(queues, has("wait_all"), Some(spared))
+            Role::Groups(queues, has("wait_all"), Some(max_pending))
         }
         "st" | "red" if has("async") => Role::AsyncStore,
         "discard" => Role::Discard,

@@ -1,11 +1,11 @@
-//! Makes the use of an undefined value an error, in a launch that no tool watches.
+//! Makes the use of an undefined value an error, in a launch with no sanitizer.
 //!
-//! A block runs at full speed until it reads shared memory that nothing wrote, or shuffles from a
-//! lane that takes no part. The optimiser makes such reads too, so from then on the block follows
-//! the bits as the sanitizer does, and fails only if they decide something.
+//! A block runs at full speed until it reads unwritten shared memory, or shuffles from an inactive
+//! lane. The optimiser makes such reads too, so that is no error yet. The op runs again with taint
+//! tracking, as under the sanitizer, and the block fails only if the bits decide something.
 
 use super::Map;
-use super::note::{Note, Role, Transfer};
+use super::op_info::{OpInfo, Role, Transfer};
 use super::undefined::{self, Cause, Origin, Taint, Taints, exchanged};
 use crate::error::{Result, error};
 use crate::exec::access::classify;
@@ -14,9 +14,9 @@ use crate::isa::{read_element, write_element};
 use crate::syntax::Space;
 use crate::{Error, memory};
 
-/// What a block keeps while it follows undefined bits.
+/// What a block keeps while it tracks undefined bits.
 #[derive(Default)]
-pub(crate) struct Follower {
+pub(crate) struct TaintTracker {
     /// By warp, the undefined bits of the value that a warp operation was given.
     offers: Map<u32, Taints>,
     /// Where the bits that were last stored came from.
@@ -26,25 +26,25 @@ pub(crate) struct Follower {
 }
 
 impl Cx<'_> {
-    /// Unless the block follows undefined bits already, or never will, makes it run the op again
-    /// while it does. The op must have changed nothing yet, and must pass the error on.
-    pub fn start_following(&mut self) -> Result<()> {
-        if !self.launch.checks_uses || self.block.follower.is_some() {
+    /// Turns tracking on, unless it is on already or disabled. The error makes the op run again, so
+    /// the op must have changed nothing yet, and must pass the error on.
+    pub fn start_tracking(&mut self) -> Result<()> {
+        if !self.launch.checks_uses || self.block.tracker.is_some() {
             return Ok(());
         }
-        self.block.follower = Some(Box::default());
+        self.block.tracker = Some(Box::default());
         self.block.has_unwritten = true;
         Err(error!(UndefinedValue, "an undefined value was read"))
     }
 
-    fn follower(&mut self) -> &mut Follower {
-        self.block.follower.get_or_insert_default()
+    fn tracker(&mut self) -> &mut TaintTracker {
+        self.block.tracker.get_or_insert_default()
     }
 
     /// The error for undefined bits that decide `what`.
     fn misuse(&mut self, lane: usize, origin: Origin, what: &str) -> Error {
         let address =
-            self.follower().addresses.get(&origin.line).map(|address| address % RANK_STRIDE);
+            self.tracker().addresses.get(&origin.line).map(|address| address % RANK_STRIDE);
         let arrays = self.launch.shared_arrays();
         let array = arrays.iter().rfind(|array| {
             address
@@ -68,8 +68,8 @@ impl Cx<'_> {
 
 /// Fails if a cell that nothing wrote decides which of `lanes` take an op.
 ///
-/// A shuffled value may, as the library makes it 0: the upper lanes of a sum towards lane 0 check
-/// it for overflow, and then drop it.
+/// A value from an inactive lane may, as the device library makes it 0. In a sum towards lane 0,
+/// the upper lanes branch on it to check for overflow, and then drop it.
 pub(in crate::exec) fn guard(cx: &mut Cx<'_>, reg: Reg, lanes: u32) -> Result<()> {
     let taint =
         cx.frame().taints.get(reg, lanes).filter(|taint| taint.origin.cause != Cause::Shuffle);
@@ -79,32 +79,32 @@ pub(in crate::exec) fn guard(cx: &mut Cx<'_>, reg: Reg, lanes: u32) -> Result<()
     }
 }
 
-/// Runs an op's action, and follows undefined bits through it.
+/// Runs an op's action, and propagates undefined bits through it.
 pub(in crate::exec) fn run(cx: &mut Cx<'_>, op: &Op, action: &dyn Action, mask: u32) -> Step {
-    let note = &cx.launch.kernel.program.notes(cx.frame().function)?[cx.pc as usize];
+    let info = &cx.launch.kernel.program.infos(cx.frame().function)?[cx.pc as usize];
     let (args, written) = (&op.args[..], usize::from(op.written));
-    if let Role::Compute(spread) = note.role {
+    if let Role::Compute(propagation) = info.role {
         return match cx.frame().taints.is_empty() {
             true => action.run(cx, args, mask),
-            false => undefined::compute(cx, (action, note, spread), (args, written), mask),
+            false => undefined::compute(cx, (action, info, propagation), (args, written), mask),
         };
     }
     if let Some((lane, origin, what)) =
-        undefined::steering(&cx.frame().taints, note, &args[written..], mask).first()
+        undefined::undefined_uses(&cx.frame().taints, info, &args[written..], mask).first()
     {
         return Err(cx.misuse(*lane, *origin, what));
     }
     cx.warp.stack.keep_undefined_bits();
-    if let Role::Transfer(transfer) = &note.role {
-        return self::transfer(cx, (op, action), (note, transfer), mask);
+    if let Role::Transfer(transfer) = &info.role {
+        return self::transfer(cx, (op, action), (info, transfer), mask);
     }
-    let result = match note.role {
-        Role::Offer => {
+    let result = match info.role {
+        Role::WarpInput => {
             let (taint, warp) = (cx.frame().taints.get(args[1], mask).cloned(), cx.warp.index);
-            cx.follower().offers.entry(warp).or_default().set(exchanged(), mask, taint.as_ref());
+            cx.tracker().offers.entry(warp).or_default().set(exchanged(), mask, taint.as_ref());
             None
         }
-        Role::Take if note.name == "shfl" => Some(shuffled(cx, op.line, mask)),
+        Role::WarpOutput if info.name == "shfl" => Some(shuffled(cx, op.line, mask)),
         _ => None,
     };
     for (index, &reg) in args[..written].iter().enumerate() {
@@ -117,8 +117,7 @@ pub(in crate::exec) fn run(cx: &mut Cx<'_>, op: &Op, action: &dyn Action, mask: 
 fn shuffled(cx: &mut Cx<'_>, line: u32, mask: u32) -> Taint {
     let exchange = cx.warp.rendezvous.exchange();
     let (sources, missing, warp) = (exchange.sources, exchange.missing & mask, cx.warp.index);
-    let offer =
-        cx.follower().offers.get(&warp).and_then(|offers| offers.get(exchanged(), u32::MAX));
+    let offer = cx.tracker().offers.get(&warp).and_then(|offers| offers.get(exchanged(), u32::MAX));
     let bits = |lane: usize| match missing >> lane & 1 {
         0 => offer.map_or(0, |offer| offer.bits[usize::from(sources[lane])]),
         _ => u64::MAX,
@@ -131,11 +130,13 @@ fn shuffled(cx: &mut Cx<'_>, line: u32, mask: u32) -> Taint {
 fn transfer(
     cx: &mut Cx<'_>,
     (op, action): (&Op, &dyn Action),
-    (note, transfer): (&Note, &Transfer),
+    (info, transfer): (&OpInfo, &Transfer),
     mask: u32,
 ) -> Step {
-    let (&Transfer { access, width, is_piece, .. }, mut pointers) = (transfer, Pointers::default());
-    let (base, whole) = (op.args[op.args.len() - 1], u64::MAX >> (64 - 8 * width));
+    let &Transfer { access, width, is_piece, .. } = transfer;
+    let mut pointers = Pointers::default();
+    let base = op.args[op.args.len() - 1];
+    let whole = u64::MAX >> (64 - 8 * width);
     cx.resolve(&access, base, mask, &mut pointers)?;
     // Each lane's address, its space, and its undefined bits if that space has any.
     let mut places = [(0, Space::Param, std::ptr::null_mut::<u8>()); 32];
@@ -155,7 +156,7 @@ fn transfer(
     let tracked = || lanes(mask).filter(|&lane| !places[lane].2.is_null());
     for (index, &reg) in op.args[..(access.size / width) as usize].iter().enumerate() {
         let bits = |lane: usize| places[lane].2.wrapping_add(index * width as usize);
-        // SAFETY: the access was checked, and each second copy is as large and aligned as the first.
+        // SAFETY: the access was checked, and a shadow copy has its memory's size and alignment.
         let write = |lane, undefined| unsafe { write_element(bits(lane), width as u32, undefined) };
         if access.writes && !access.is_atomic {
             let Some(taint) = cx.frame().taints.get(reg, mask).cloned() else {
@@ -163,7 +164,7 @@ fn transfer(
                 continue;
             };
             tracked().for_each(|lane| write(lane, taint.bits[lane]));
-            cx.follower().stored = Some(taint.origin);
+            cx.tracker().stored = Some(taint.origin);
             // Bytes that were only copied may be padding, which is whole bytes and never comes first.
             let counts = |bits: u64| {
                 let bytes = (bits & whole).to_le_bytes();
@@ -193,17 +194,17 @@ fn transfer(
             // The undefined part of a word may only be the neighbours of an atomic byte.
             taint.bits = taint.bits.map(|bits| if bits == whole { bits } else { 0 });
         }
-        if note.name == "exch" {
+        if info.name == "exch" {
             tracked().for_each(|lane| write(lane, 0));
         }
         let lane = taint.lane(mask, whole);
         if let Some((address, space, _)) = lane.map(|lane| places[lane]) {
-            let follower = cx.follower();
-            match follower.stored {
+            let tracker = cx.tracker();
+            match tracker.stored {
                 Some(stored) if space == Space::Local || stored.cause == Cause::Shuffle => {
                     taint.origin = stored
                 }
-                _ => _ = follower.addresses.insert(op.line, address),
+                _ => _ = tracker.addresses.insert(op.line, address),
             }
         }
         cx.taints().set(reg, mask, lane.map(|_| &taint));
