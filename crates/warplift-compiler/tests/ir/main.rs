@@ -52,9 +52,11 @@ fn directive(line: &str) -> Option<(&str, &str)> {
 
 fn test(source: &str, prints: bool) -> Result<(), Failed> {
     let mut patterns = filecheck::CheckerBuilder::new();
+    patterns.directive(r"regex: V=%[\w.]+")?;
+    let mut has_patterns = false;
     for (word, text) in source.lines().filter_map(directive) {
         if PATTERNS.contains(&word) {
-            patterns.directive(&format!("{word}: {text}"))?;
+            has_patterns = patterns.directive(&format!("{word}: {text}"))?;
         } else if !SETTINGS.contains(&word) {
             return Err(format!("`; {word}:` means nothing on a line of its own").into());
         }
@@ -88,12 +90,10 @@ fn test(source: &str, prints: bool) -> Result<(), Failed> {
     let changed =
         unchanged.iter().filter(|name| part(&output.ir, name) != part(&baseline.ir, name));
     faults.extend(changed.map(|name| format!("{name} has changed")));
-    if ours.is_empty()
-        || patterns.is_empty() && unchanged.is_empty() && output.diagnostics.is_empty()
-    {
+    if ours.is_empty() || !has_patterns && unchanged.is_empty() && output.diagnostics.is_empty() {
         faults.push("the test runs none of our passes, or expects nothing".to_owned());
     }
-    if !patterns.is_empty() && patterns.check(&show(&baseline), filecheck::NO_VARIABLES)? {
+    if has_patterns && patterns.check(&show(&baseline), filecheck::NO_VARIABLES)? {
         faults.push("the patterns also match without our passes".to_owned());
     }
     if let (false, explanation) = patterns.explain(&text, filecheck::NO_VARIABLES)? {
@@ -118,11 +118,12 @@ fn show(output: &Output) -> String {
     format!("{}{}{}", output.ir, output.facts, String::from_iter(diagnostics))
 }
 
-/// The definition of a function such as `@f`, or the whole module for `all`.
+/// A function such as `@f`, from its parameters to its end, or the whole module for `all`.
 fn part<'a>(ir: &'a str, name: &str) -> &'a str {
-    let mut bodies = ir.split("\ndefine ").skip(1).filter_map(|rest| rest.split("\n}\n").next());
-    let is_named = |body: &&str| body.lines().next().unwrap().contains(&format!("{name}("));
-    if name == "all" { ir } else { bodies.find(is_named).unwrap_or_else(|| panic!("no {name}")) }
+    let definitions = ir.split("\ndefine ").skip(1).filter_map(|rest| rest.split("\n}\n").next());
+    let mut named = definitions.filter_map(|text| text[text.find('@')?..].strip_prefix(name));
+    let found = named.find(|rest| rest.starts_with('('));
+    if name == "all" { ir } else { found.unwrap_or_else(|| panic!("there is no {name}")) }
 }
 
 /// Matches the `; error:`, `; warning:` and `; note:` at the ends of lines with what was reported.
