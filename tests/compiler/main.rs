@@ -4,6 +4,7 @@ mod architectures;
 mod errors;
 mod families;
 mod independence;
+mod layers;
 mod module;
 mod patterns;
 mod stability;

@@ -98,7 +98,7 @@ mod tests {
         std::fs::create_dir(sysroot.path().join("lib")).unwrap();
         files
             .iter()
-            .for_each(|it| std::fs::write(sysroot.path().join("lib").join(it), "").unwrap());
+            .for_each(|name| std::fs::write(sysroot.path().join("lib").join(name), "").unwrap());
         let (sysroot, llvm_version) = (sysroot.path().to_owned(), llvm_version.to_owned());
         Toolchain { sysroot, host: String::new(), llvm_version }.check().unwrap_err().message
     }

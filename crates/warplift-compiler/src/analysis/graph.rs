@@ -139,7 +139,9 @@ impl Graph {
                 return Some(instruction);
             }
             let holders = edges.iter().map(|edge| edge.from);
-            queue.extend(holders.filter(|&it| it.kind() == Kind::Variable && seen.insert(it)));
+            queue.extend(
+                holders.filter(|&holder| holder.kind() == Kind::Variable && seen.insert(holder)),
+            );
         }
         None
     }

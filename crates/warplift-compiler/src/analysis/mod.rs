@@ -6,6 +6,7 @@ pub mod flow;
 pub mod graph;
 pub mod needs;
 pub mod origin;
+pub mod pointers;
 pub mod points_to;
 pub mod polynomial;
 pub mod reach;

@@ -1,7 +1,6 @@
 //! Which memory a pointer is into, as far as its own function shows.
 
-use std::collections::HashSet;
-
+use super::pointers::sources;
 use crate::llvm::{Kind, Opcode, Value};
 use crate::program::Program;
 
@@ -19,25 +18,9 @@ pub enum Origin {
 /// `in_entry` says whether its function is a kernel, whose pointers all come from the host.
 pub fn origin(program: &Program, pointer: Value, in_entry: bool) -> Origin {
     let global = Origin::Space(program.target.spaces.global);
-    let by_value = |it: Value| it.is_param_with("byval");
-    let (mut pending, mut seen, mut found) = (vec![pointer], HashSet::new(), None);
-    while let Some(pointer) = pending.pop() {
-        if !seen.insert(pointer) {
-            continue;
-        }
-        let masked = || pointer.callee().is_some_and(|it| it.name().starts_with("llvm.ptrmask"));
-        let sources = match pointer.opcode() {
-            _ if pointer.address_space() != 0 => 0..0,
-            Opcode::GetElementPtr | Opcode::AddrSpaceCast | Opcode::Freeze => 0..1,
-            Opcode::Call if masked() => 0..1,
-            Opcode::Select => 1..3,
-            Opcode::Phi => 0..pointer.operands().count(),
-            _ => 0..0,
-        };
-        if !sources.is_empty() {
-            pending.extend(sources.map(|index| pointer.operand(index)));
-            continue;
-        }
+    let by_value = |param: Value| param.is_param_with("byval");
+    let mut found = None;
+    for pointer in sources(pointer) {
         let holder = || pointer.operand(0).base_and_offset(program.module.layout()).0;
         let this = match (pointer.kind(), pointer.opcode()) {
             _ if pointer.address_space() != 0 => Origin::Space(pointer.address_space()),

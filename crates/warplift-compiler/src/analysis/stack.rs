@@ -29,11 +29,12 @@ const LEAST_FRAMES: u64 = 16;
 const MOST: u64 = 64 << 10;
 
 pub fn needs(program: &Program) -> Vec<Stack> {
-    let (graph, layout) = (Graph::new(&program.module), program.module.layout());
+    let graph = Graph::new(&program.module);
+    let layout = program.module.layout();
     let mut known = HashMap::new();
     let mut depths = HashMap::new();
     let recursive = graph.recursive();
-    let unbounded = program.entries().into_iter().filter(|&it| !is_bounded(it, &mut known));
+    let unbounded = program.entries().into_iter().filter(|&entry| !is_bounded(entry, &mut known));
     let need = |entry: Value| {
         let bytes =
             deepest(entry, layout, &mut depths).map(|bytes| bytes + UNSEEN).unwrap_or_else(|| {
@@ -51,7 +52,7 @@ pub fn needs(program: &Program) -> Vec<Stack> {
 
 /// The most bytes that a function's locals take, with the padding that aligns them.
 fn locals(function: Value, layout: Layout) -> u64 {
-    let slots = function.instructions().filter(|it| it.opcode() == Opcode::Alloca);
+    let slots = function.instructions().filter(|slot| slot.opcode() == Opcode::Alloca);
     slots.map(|slot| layout.size(slot.allocated_type()) + 2 * u64::from(slot.alignment())).sum()
 }
 
@@ -89,10 +90,11 @@ pub fn is_bounded(function: Value, known: &mut HashMap<Value, bool>) -> bool {
         return bounded;
     }
     known.insert(function, false);
-    let bounded = function.instructions().filter_map(Value::callee).all(|it| match it.kind() {
-        Kind::Function => is_bounded(it, known),
-        kind => kind == Kind::Assembly,
-    });
+    let bounded =
+        function.instructions().filter_map(Value::callee).all(|callee| match callee.kind() {
+            Kind::Function => is_bounded(callee, known),
+            kind => kind == Kind::Assembly,
+        });
     known.insert(function, bounded);
     bounded
 }

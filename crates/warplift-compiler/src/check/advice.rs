@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use crate::analysis::pointers::{Role, Use, Walk, stack_slot};
 use crate::llvm::{Opcode, Type, Value};
 use crate::program::Program;
 use crate::{Diagnostic, Place, symbol};
@@ -13,7 +14,8 @@ const MOST_LINES: usize = 3;
 pub fn run(program: &Program) -> Vec<Diagnostic> {
     let mut warnings = Vec::new();
     for (kernel, entry) in program.kernels_and_entries() {
-        let (code, name) = (code(program, entry, |_| true), kernel.path());
+        let code = code(program, entry, |_| true);
+        let name = kernel.path();
         let own_precision = self::code(program, entry, |found| !is_in_f32_routine(found));
         warnings.extend(first_lines(doubles(program, &own_precision)).map(|(place, ())| {
             Diagnostic::warning(format!("kernel `{name}` computes in `f64`, and stores none"))
@@ -34,12 +36,16 @@ pub fn run(program: &Program) -> Vec<Diagnostic> {
 /// A kernel's instructions and its callees', with the call in the user's code that leads to each.
 /// What only a panic runs is left out, and so is what is not `wanted`.
 fn code(program: &Program, entry: Value, wanted: fn(Value) -> bool) -> Vec<(Value, Option<Value>)> {
-    let (mut pending, mut seen, mut found) = (vec![(entry, None)], HashSet::from([entry]), vec![]);
+    let mut pending = vec![(entry, None)];
+    let mut seen = HashSet::from([entry]);
+    let mut found = vec![];
     while let Some((function, call)) = pending.pop() {
-        let ends_well = |it: &Value| it.block().terminator().opcode() != Opcode::Unreachable;
+        let ends_well =
+            |instruction: &Value| instruction.block().terminator().opcode() != Opcode::Unreachable;
         for instruction in function.instructions().filter(ends_well).filter(|&found| wanted(found))
         {
-            if let Some(callee) = instruction.defined_callee().filter(|&it| seen.insert(it)) {
+            if let Some(callee) = instruction.defined_callee().filter(|&callee| seen.insert(callee))
+            {
                 pending.push((
                     callee,
                     program.sources.blame(instruction).map(|_| instruction).or(call),
@@ -49,13 +55,6 @@ fn code(program: &Program, entry: Value, wanted: fn(Value) -> bool) -> Vec<(Valu
         }
     }
     found
-}
-
-fn is_local(pointer: Value) -> bool {
-    match pointer.opcode() {
-        Opcode::GetElementPtr => is_local(pointer.operand(0)),
-        opcode => opcode == Opcode::Alloca,
-    }
 }
 
 /// Some maths functions of `f32` compute a part in `f64`, which their caller can't change.
@@ -78,59 +77,48 @@ fn blame(program: &Program, instruction: Value, call: Option<Value>) -> Option<P
 
 fn doubles(program: &Program, code: &[(Value, Option<Value>)]) -> Vec<(Place, ())> {
     let is_double = |value: Value| value.ty() == Type::f64();
-    let stores = |it: Value| match it.opcode() {
-        Opcode::Store => is_double(it.operand(0)) && !is_local(it.operand(1)),
-        Opcode::AtomicRmw => is_double(it),
+    let stores = |instruction: Value| match instruction.opcode() {
+        Opcode::Store => {
+            is_double(instruction.operand(0)) && stack_slot(instruction.operand(1)).is_none()
+        }
+        Opcode::AtomicRmw => is_double(instruction),
         _ => false,
     };
     if code.iter().any(|&(instruction, call)| call.is_none() && stores(instruction)) {
         return Vec::new();
     }
-    let computes = |it: Value| {
+    let computes = |instruction: Value| {
         use Opcode::*;
-        is_double(it) && matches!(it.opcode(), FAdd | FSub | FMul | FDiv | FRem | Call)
+        is_double(instruction)
+            && matches!(instruction.opcode(), FAdd | FSub | FMul | FDiv | FRem | Call)
     };
     let computing = code.iter().filter(|(instruction, _)| computes(*instruction));
-    computing.filter_map(|&(it, call)| Some((blame(program, it, call)?, ()))).collect()
+    computing
+        .filter_map(|&(instruction, call)| Some((blame(program, instruction, call)?, ())))
+        .collect()
 }
 
 fn locals(program: &Program, code: &[(Value, Option<Value>)]) -> Vec<(Place, u64)> {
-    let (layout, run): (_, HashSet<_>) =
-        (program.module.layout(), code.iter().map(|it| it.0).collect());
+    let layout = program.module.layout();
+    let run: HashSet<_> = code.iter().map(|&(instruction, _)| instruction).collect();
     let local = |&(slot, call): &(Value, Option<Value>)| {
-        // The cause is a use that no register can serve: a computed index, or a call.
-        let (mut pending, mut seen, mut causes) = (vec![slot], HashSet::new(), Vec::new());
-        while let Some(pointer) = pending.pop() {
-            for user in
-                pointer.users().into_iter().filter(|it| run.contains(it) && seen.insert(*it))
-            {
-                match user.opcode() {
-                    Opcode::GetElementPtr if user.constant_offset(layout).is_some() => {
-                        pending.push(user)
-                    }
-                    Opcode::AddrSpaceCast => pending.push(user),
-                    Opcode::Load | Opcode::Store if user.operands().last() == Some(pointer) => {}
-                    Opcode::Call
-                        if user
-                            .callee()
-                            .is_some_and(|it| it.name().starts_with("llvm.lifetime")) => {}
-                    Opcode::Call if user.callee().is_some_and(Value::is_intrinsic) => {
-                        causes.push((1, user))
-                    }
-                    _ => causes.push((0, user)),
-                }
-            }
-        }
-        let places =
-            causes.into_iter().filter_map(|(rank, it)| Some((rank, blame(program, it, call)?)));
+        // The cause is a use that no register can serve: a computed index or a call, or else a copy.
+        let uses = Walk::new(slot, layout).filter(|used| run.contains(&used.user));
+        let causes = uses.filter_map(|Use { user, role, offset }| match (role, user.opcode()) {
+            _ if offset.is_none() => None,
+            (Role::Derived(Some(_)), Opcode::GetElementPtr | Opcode::AddrSpaceCast) => None,
+            (Role::Read | Role::Written, Opcode::Load | Opcode::Store) => None,
+            _ => Some((user.callee().is_some_and(Value::is_intrinsic), user)),
+        });
+        let places = causes.filter_map(|(rank, user)| Some((rank, blame(program, user, call)?)));
         Some((places.min()?.1, layout.size(slot.allocated_type())))
     };
-    code.iter().filter(|(it, _)| it.opcode() == Opcode::Alloca).filter_map(local).collect()
+    code.iter().filter(|(slot, _)| slot.opcode() == Opcode::Alloca).filter_map(local).collect()
 }
 
 /// The first finding on each of the first few lines.
 fn first_lines<T>(mut findings: Vec<(Place, T)>) -> impl Iterator<Item = (Place, T)> {
     findings.sort_by(|a, b| b.0.cmp(&a.0));
-    let by_line = findings.into_iter().map(|it| ((it.0.shown.clone(), it.0.line), it));
+    let by_line = findings.into_iter().map(|found| ((found.0.shown.clone(), found.0.line), found));
     BTreeMap::from_iter(by_line).into_values().take(MOST_LINES)
 }

@@ -1,13 +1,14 @@
 //! An asynchronous copy can't read a thread's own memory. This refuses one that would.
 
 use crate::Diagnostic;
+use crate::analysis::pointers::stack_slot;
 use crate::diagnostic::{Errors, Result};
 use crate::llvm::Value;
-use crate::optimise::tensor_maps::{local, sources};
+use crate::optimise::tensor_maps::sources;
 use crate::program::Program;
 
 pub fn run(program: &Program) -> Result {
-    let is_wrong = |call: &Value| sources(*call).any(|source| local(source).is_some());
+    let is_wrong = |call: &Value| sources(*call).any(|source| stack_slot(source).is_some());
     let report = |call: Value| {
         let name = program.operation(call).map_or("a copy", |operation| &operation.name);
         Diagnostic::error(format!("`{name}` is given the address of a local variable"))

@@ -15,12 +15,15 @@ pub fn run(program: &Program, files: &Files) -> Result {
     let is_supplied = |name: &str| {
         links && DRIVER_FUNCTIONS.contains(&name) || program.target.driver_functions.contains(&name)
     };
-    let (graph, mut errors) = (Graph::new(&program.module), Vec::new());
-    for name in imports.iter().filter(|it| files.definition(it).is_none() && !is_supplied(it)) {
-        let place = graph.first_use(program.named(name)).and_then(|it| program.sources.blame(it));
+    let graph = Graph::new(&program.module);
+    let mut errors = Vec::new();
+    for name in imports.iter().filter(|name| files.definition(name).is_none() && !is_supplied(name))
+    {
+        let place =
+            graph.first_use(program.named(name)).and_then(|call| program.sources.blame(call));
         let error = |message| Diagnostic::error(message).at(place, "a kernel calls this");
         let mangled = format!("_Z{}{name}", name.len());
-        let twin = files.definitions().into_iter().find(|(it, _)| it.starts_with(&mangled));
+        let twin = files.definitions().into_iter().find(|(name, _)| name.starts_with(&mangled));
         let missing = format!("no linked file defines `{name}`");
         errors.push(match (twin, &files.names()[..]) {
             _ if !links => error(format!("`{name}` is CUDA C++, which only NVIDIA's GPUs can run"))
@@ -38,8 +41,9 @@ pub fn run(program: &Program, files: &Files) -> Result {
         });
     }
     for index in files.reach(imports.iter().map(String::as_str)) {
-        let (name, file) = (&files.item(index).name, files.file(index));
-        let is_exported = program.exports.iter().any(|it| it.symbols.contains(name));
+        let name = &files.item(index).name;
+        let file = files.file(index);
+        let is_exported = program.exports.iter().any(|export| export.symbols.contains(name));
         if files.is_missing(index) && !is_supplied(name) && !is_exported {
             errors.push(Diagnostic::error(format!("`{file}` uses `{name}`, which nothing defines")).help(
                 "C++ can call a Rust function that is `#[device]`, `pub`, not generic and outside \

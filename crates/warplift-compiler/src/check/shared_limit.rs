@@ -9,7 +9,8 @@ use crate::target::Processor;
 use crate::{Diagnostic, symbol};
 
 pub fn run(program: &Program, candidates: &[&'static Processor]) -> Result {
-    let (graph, layout) = (Graph::new(&program.module), program.module.layout());
+    let graph = Graph::new(&program.module);
+    let layout = program.module.layout();
     let mut errors = Vec::new();
     let kernels = program.kernels_and_entries();
     for ((kernel, entry), processors) in kernels.zip(needs::processors(program, candidates)) {
@@ -17,8 +18,8 @@ pub fn run(program: &Program, candidates: &[&'static Processor]) -> Result {
             continue;
         };
         let mut arrays = graph.reach(entry);
-        arrays.retain(|it| {
-            it.address_space() == program.target.spaces.shared && !it.is_declaration()
+        arrays.retain(|global| {
+            global.address_space() == program.target.spaces.shared && !global.is_declaration()
         });
         arrays.sort_by_cached_key(|array| symbol::path(&array.name()));
         let size = |array: &Value| layout.size(array.content_type());
@@ -29,14 +30,15 @@ pub fn run(program: &Program, candidates: &[&'static Processor]) -> Result {
             let largest = arrays.iter().copied().max_by_key(size);
             let way = graph.search(&[entry]).into_iter().find(|edge| Some(edge.to) == largest);
             let largest = way.and_then(|edge| edge.instruction);
-            let line =
-                |it: &Value| format!("\n  `{}`: {} bytes", symbol::path(&it.name()), size(it));
+            let line = |array: &Value| {
+                format!("\n  `{}`: {} bytes", symbol::path(&array.name()), size(array))
+            };
             errors.push(
                 Diagnostic::error(format!(
                     "kernel `{}` uses {total} bytes of static shared memory, and the limit is {limit}",
                     kernel.name
                 ))
-                .at(largest.and_then(|it| program.sources.blame(it)), "the largest is used here")
+                .at(largest.and_then(|user| program.sources.blame(user)), "the largest is used here")
                 .note(format!("it uses:{}", arrays.iter().map(line).collect::<String>()))
                 .help("dynamic shared memory (`DynamicSharedArray`) can be larger"),
             );

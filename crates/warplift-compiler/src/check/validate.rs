@@ -28,7 +28,8 @@ struct Obstacle {
 pub fn run(program: &Program) -> Result {
     let graph = Graph::new(&program.module);
     let entries = program.roots();
-    let ways: HashMap<_, _> = graph.search(&entries).into_iter().map(|it| (it.to, it)).collect();
+    let ways: HashMap<_, _> =
+        graph.search(&entries).into_iter().map(|edge| (edge.to, edge)).collect();
 
     // Each obstacle spreads outwards, to what refers to it, until it meets the user's code.
     let mut pending = VecDeque::new();
@@ -36,10 +37,10 @@ pub fn run(program: &Program) -> Result {
         graph.to(global).iter().map(move |edge| (edge.from, edge.instruction, obstacle.clone()))
     };
     for global in program.module.globals() {
-        pending.extend(obstacle(program, global).into_iter().flat_map(|it| uses(global, it)));
+        pending.extend(obstacle(program, global).into_iter().flat_map(|own| uses(global, own)));
     }
     for call in program.module.instructions() {
-        if call.callee().is_some_and(|it| it.kind() == Kind::Assembly)
+        if call.callee().is_some_and(|callee| callee.kind() == Kind::Assembly)
             && program.operation(call).is_none()
         {
             let reason = "has assembly for the host's processor".to_owned();
@@ -48,11 +49,14 @@ pub fn run(program: &Program) -> Result {
             pending.push_back((call.function(), Some(call), obstacle));
         }
     }
-    let (mut found, mut blocked) = (Vec::new(), HashSet::new());
+    let mut found = Vec::new();
+    let mut blocked = HashSet::new();
     while let Some((global, instruction, mut obstacle)) = pending.pop_front() {
         let frames: Vec<_> = instruction.into_iter().flat_map(Value::frames).collect();
         let by = |author| {
-            frames.iter().position(|it| it.line != 0 && program.sources.author(it.scope) == author)
+            frames
+                .iter()
+                .position(|frame| frame.line != 0 && program.sources.author(frame.scope) == author)
         };
         let is_entry = entries.contains(&global);
         let blamed = by(Author::User).or_else(|| by(Author::Dependency).filter(|_| is_entry));
@@ -67,16 +71,22 @@ pub fn run(program: &Program) -> Result {
     }
 
     // One error a line, for its first call. Dropping a file is no news to whoever opened one.
-    let drops = |it: &Obstacle| it.through.as_ref().is_some_and(|it| it.contains("drop_in_place"));
-    found.sort_by_key(|(_, frames, it)| (drops(it), frames.first().map(|frame| frame.column)));
-    let (mut lines, mut functions) = (HashSet::new(), HashSet::new());
+    let drops = |obstacle: &Obstacle| {
+        obstacle.through.as_ref().is_some_and(|path| path.contains("drop_in_place"))
+    };
+    found.sort_by_key(|(_, frames, obstacle)| {
+        (drops(obstacle), frames.first().map(|frame| frame.column))
+    });
+    let mut lines = HashSet::new();
+    let mut functions = HashSet::new();
     found.retain(|(global, frames, obstacle)| {
         let first_here = functions.insert(frames.first().map(|frame| frame.scope.symbol()));
         let line = frames.first().map(|frame| (frame.scope.file(), frame.line));
         (first_here || !drops(obstacle)) && lines.insert(line.ok_or(*global))
     });
-    let errors =
-        found.iter().map(|(global, frames, it)| report(program, &ways, *global, frames, it));
+    let errors = found
+        .iter()
+        .map(|(global, frames, obstacle)| report(program, &ways, *global, frames, obstacle));
     Errors::check(errors.collect())
 }
 
@@ -88,7 +98,7 @@ fn obstacle(program: &Program, global: Value) -> Option<Obstacle> {
         Some(Obstacle { thing, reason, through: None, is_particular: true })
     };
     if let Some((operation, _)) =
-        name.strip_prefix(LACKING).and_then(|it| it.rsplit_once(symbol::SUFFIX))
+        name.strip_prefix(LACKING).and_then(|rest| rest.rsplit_once(symbol::SUFFIX))
     {
         return lacked(format!("`{operation}`"));
     }

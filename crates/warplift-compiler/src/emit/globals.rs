@@ -15,7 +15,7 @@ use crate::program::Program;
 pub fn place(program: &Program) -> Vec<Relocation> {
     let relocations = relocate(program);
     let mut variables: Vec<_> =
-        program.module.variables().filter(|it| !it.is_declaration()).collect();
+        program.module.variables().filter(|variable| !variable.is_declaration()).collect();
     variables.sort_by_cached_key(|variable| variable.name());
     for variable in variables {
         let space = Some(variable.address_space()).filter(|&space| space != 0);
@@ -28,11 +28,13 @@ pub fn place(program: &Program) -> Vec<Relocation> {
 fn leading_to_cycles(program: &Program) -> HashSet<Value> {
     let graph = Graph::new(&program.module);
     // Strike out each variable that points to none that is left. The rest lead to a cycle.
-    let pointers =
-        |it| graph.from(it).iter().filter(|edge| edge.to.kind() == Kind::Variable).count();
-    let mut left: HashMap<_, _> = program.module.variables().map(|it| (it, pointers(it))).collect();
+    let pointers = |variable| {
+        graph.from(variable).iter().filter(|edge| edge.to.kind() == Kind::Variable).count()
+    };
+    let mut left: HashMap<_, _> =
+        program.module.variables().map(|variable| (variable, pointers(variable))).collect();
     let mut free: Vec<_> =
-        left.iter().filter(|&(_, &count)| count == 0).map(|(&it, _)| it).collect();
+        left.iter().filter(|&(_, &count)| count == 0).map(|(&variable, _)| variable).collect();
     while let Some(variable) = free.pop() {
         left.remove(&variable);
         for edge in graph.to(variable) {

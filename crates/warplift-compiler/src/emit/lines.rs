@@ -22,7 +22,9 @@ pub struct Line {
 
 /// Numbers a module's lines from 1, and gives the chain that each stands for, outermost first.
 pub fn number(module: &Module) -> Vec<Vec<Line>> {
-    let (mut chains, mut numbers, mut scopes) = (Vec::new(), HashMap::new(), HashMap::new());
+    let mut chains = Vec::new();
+    let mut numbers = HashMap::new();
+    let mut scopes = HashMap::new();
     module.number_lines(|value: Value| {
         let mut frames: Vec<Frame> = match value.kind() {
             Kind::Function => value.definition_frame().into_iter().collect(),
@@ -32,7 +34,8 @@ pub fn number(module: &Module) -> Vec<Vec<Line>> {
             return 0;
         }
         frames.reverse();
-        let key: Vec<_> = frames.iter().map(|it| (it.scope, it.line, it.column)).collect();
+        let key: Vec<_> =
+            frames.iter().map(|frame| (frame.scope, frame.line, frame.column)).collect();
         let is_fusible = value.kind() == Kind::Instruction && value.has_label(FUSIBLE);
         *numbers.entry((key, is_fusible)).or_insert_with(|| {
             let line = |&Frame { scope, line, column, .. }: &Frame| {

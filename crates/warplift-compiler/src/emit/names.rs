@@ -23,11 +23,17 @@ const LONGEST: usize = 120;
 pub fn run(program: &mut Program, found: &Found) -> Result<Vec<Static>> {
     let mut statics = Vec::new();
     let entries = program.entries();
-    let defined = program.module.globals().filter(|it| !it.is_declaration() && !is_link(*it));
-    let defined = defined.filter(|it| !crate::program::crosses(*it));
-    let others: Vec<_> =
-        defined.filter(|it| !entries.contains(it)).map(|it| (it, it.name())).collect();
-    entries.iter().chain(others.iter().map(|(global, _)| global)).for_each(|it| it.set_name(""));
+    let defined =
+        program.module.globals().filter(|global| !global.is_declaration() && !is_link(*global));
+    let defined = defined.filter(|global| !crate::program::crosses(*global));
+    let others: Vec<_> = defined
+        .filter(|global| !entries.contains(global))
+        .map(|global| (global, global.name()))
+        .collect();
+    entries
+        .iter()
+        .chain(others.iter().map(|(global, _)| global))
+        .for_each(|global| global.set_name(""));
     let reserved = program.target.reserved_names.iter().map(|&name| name.to_owned());
     let mut names = Names(reserved.chain(program.module.globals().map(Value::name)).collect());
 
@@ -84,8 +90,8 @@ fn name_kernels(
     let mut counts = HashMap::<_, usize>::new();
     // Those of other targets count, so that a kernel has one name on all.
     (kernels.iter().chain(found.left_out.iter().map(|(kernel, _)| kernel)))
-        .filter(|it| !it.generic)
-        .for_each(|it| *counts.entry(&it.name).or_default() += 1);
+        .filter(|kernel| !kernel.generic)
+        .for_each(|kernel| *counts.entry(&kernel.name).or_default() += 1);
     let is_unique = |kernel: &Kernel| {
         !kernel.generic
             && counts[&kernel.name] == 1
@@ -143,7 +149,9 @@ impl Constants<'_, '_> {
         let layout = self.program.module.layout();
         let mut contents =
             format!("{} {}", global.alignment(), layout.size(global.content_type())).into_bytes();
-        for (offset, leaf) in global.initialiser().map_or_else(Vec::new, |it| it.leaves(layout)) {
+        for (offset, leaf) in
+            global.initialiser().map_or_else(Vec::new, |value| value.leaves(layout))
+        {
             let (kind, bytes) = match leaf {
                 Leaf::Bytes(bytes) => ("bytes", bytes),
                 Leaf::Zeros(_) => ("zeros", Vec::new()),
@@ -192,8 +200,9 @@ fn readable(path: &str) -> String {
 
 /// Letters, digits and underscores, which every target takes.
 fn identifier(text: &str) -> String {
-    let words =
-        text.split(|c: char| c != '_' && !c.is_ascii_alphanumeric()).filter(|it| !it.is_empty());
+    let words = text
+        .split(|c: char| c != '_' && !c.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty());
     let name = words.collect::<Vec<_>>().join("_");
     if name.starts_with(|c: char| !c.is_ascii_digit()) { name } else { format!("n{name}") }
 }

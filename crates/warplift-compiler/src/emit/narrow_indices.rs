@@ -9,7 +9,7 @@ use std::collections::HashSet;
 use crate::llvm::{Builder, Module, Opcode};
 
 pub fn run(module: &Module) {
-    let addresses = module.instructions().filter(|it| it.opcode() == Opcode::GetElementPtr);
+    let addresses = module.instructions().filter(|step| step.opcode() == Opcode::GetElementPtr);
     let mut pending: Vec<_> = addresses.flat_map(|address| address.operands().skip(1)).collect();
     let mut seen = HashSet::new();
     let mut narrow = Vec::new();
@@ -26,7 +26,9 @@ pub fn run(module: &Module) {
         }
     }
     for index in narrow {
-        let (builder, value, ty) = (Builder::before(index), index.operand(0), index.ty());
+        let builder = Builder::before(index);
+        let value = index.operand(0);
+        let ty = index.ty();
         let (Some(to), Some(from)) = (index.bits(), value.bits()) else { continue };
         let shift = ty.constant((to - from).into());
         let raised = builder.binary(Opcode::Shl, builder.cast(Opcode::ZExt, value, ty), shift);

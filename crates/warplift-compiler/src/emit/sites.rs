@@ -24,7 +24,10 @@ pub fn run(program: &Program) -> Result<Vec<Site>> {
     let graph = Graph::new(&program.module);
     let mut kernels = HashMap::<Value, Vec<u32>>::new();
     for (index, entry) in (0..).zip(program.entries()) {
-        graph.reach(entry).into_iter().for_each(|it| kernels.entry(it).or_default().push(index));
+        graph
+            .reach(entry)
+            .into_iter()
+            .for_each(|global| kernels.entry(global).or_default().push(index));
     }
 
     let mut hashes = Hashes::default();
@@ -38,7 +41,7 @@ pub fn run(program: &Program) -> Result<Vec<Site>> {
                 if let Some(callee) = instruction.defined_callee() {
                     [instruction, callee]
                         .iter()
-                        .for_each(|it| it.remove_attributes(Slot::Param(index), PROMISES));
+                        .for_each(|side| side.remove_attributes(Slot::Param(index), PROMISES));
                 }
                 if !numbers.contains_key(&operand) {
                     let Some(mut site) = read(program, operand) else { continue };
@@ -75,7 +78,7 @@ fn carries(user: Value, index: usize, marker: Value, carriers: &HashSet<Value>) 
         Opcode::Phi | Opcode::Select => carriers.contains(&user),
         _ if user.callee() == Some(marker) => index == 0,
         _ => (user.defined_callee()).is_some_and(|callee| {
-            callee.params().get(index).is_some_and(|it| carriers.contains(it))
+            callee.params().get(index).is_some_and(|param| carriers.contains(param))
         }),
     }
 }
@@ -90,8 +93,8 @@ fn carriers(marker: Value) -> HashSet<Value> {
         }
         _ => value.operands().collect::<Vec<_>>(),
     };
-    let passes_on = |it: &Value| {
-        it.kind() == Kind::Parameter || matches!(it.opcode(), Opcode::Phi | Opcode::Select)
+    let passes_on = |value: &Value| {
+        value.kind() == Kind::Parameter || matches!(value.opcode(), Opcode::Phi | Opcode::Select)
     };
     let mut carriers = HashSet::new();
     let mut pending: Vec<_> = marker.calls().iter().map(|call| call.operand(0)).collect();

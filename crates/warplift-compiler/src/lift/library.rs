@@ -158,8 +158,10 @@ impl Index {
     fn of(unit: &mut Unit, cache: &Path) -> Result<Self> {
         let mut fields = cached(cache, || {
             let module = unit.open()?;
-            let describes = module.variables().any(|it| data::magic(it, module.layout()).is_some());
-            let exported = module.globals().filter(|it| !it.is_declaration() && !it.is_local());
+            let describes =
+                module.variables().any(|global| data::magic(global, module.layout()).is_some());
+            let exported =
+                module.globals().filter(|global| !global.is_declaration() && !global.is_local());
             let head = [module.source_name(), describes.to_string()];
             let fields = head.into_iter().chain(exported.map(|global| global.name())).collect();
             unit.module.take_if(|_| !describes);

@@ -71,7 +71,7 @@ pub fn run<'a>(
     for (mut kernel, entry) in kernels {
         if kernel.targets & target.family == 0 {
             walk.library.units[entry.unit].open()?.materialise(entry.global);
-            let place = entry.global.definition_frame().map(|it| Sources(crates).place(it));
+            let place = entry.global.definition_frame().map(|frame| Sources(crates).place(frame));
             walk.found.left_out.push((kernel, place));
             continue;
         }

@@ -15,13 +15,17 @@ const STANDARD_CACHE: &str = "std_detect::detect::cache::CACHE";
 
 /// Fills the known caches, and names the statics that may be other ones.
 pub fn fill(program: &Program) -> Vec<String> {
-    let variables: Vec<_> = program.module.variables().filter(|it| !it.is_declaration()).collect();
-    let mut asking: Vec<_> = variables.into_iter().filter_map(|it| filled(program, it)).collect();
+    let variables: Vec<_> =
+        program.module.variables().filter(|global| !global.is_declaration()).collect();
+    let mut asking: Vec<_> =
+        variables.into_iter().filter_map(|global| filled(program, global)).collect();
     asking.extend(program.helper("x86 cpuid"));
     if asking.is_empty() {
         return Vec::new();
     }
-    let (graph, mut seen, mut suspects) = (Graph::new(&program.module), HashSet::new(), Vec::new());
+    let graph = Graph::new(&program.module);
+    let mut seen = HashSet::new();
+    let mut suspects = Vec::new();
     while let Some(global) = asking.pop() {
         for function in graph.to(global).iter().map(|edge| edge.from) {
             if function.kind() != Kind::Function || !seen.insert(function) {
@@ -31,13 +35,14 @@ pub fn fill(program: &Program) -> Vec<String> {
             if function.has_attribute(Slot::Function, "cold")
                 && !function.has_attribute(Slot::Function, "noreturn")
             {
-                for it in function.calls().into_iter().chain([function]) {
-                    it.remove_attributes(Slot::Function, &["cold", "noinline"]);
+                for marked in function.calls().into_iter().chain([function]) {
+                    marked.remove_attributes(Slot::Function, &["cold", "noinline"]);
                 }
             }
             let used = graph.from(function).iter().map(|edge| edge.to);
-            let statics = used.filter(|it| it.kind() == Kind::Variable && !it.is_read_only());
-            suspects.extend(statics.filter(|&it| seen.insert(it)).map(Value::name));
+            let statics =
+                used.filter(|global| global.kind() == Kind::Variable && !global.is_read_only());
+            suspects.extend(statics.filter(|&global| seen.insert(global)).map(Value::name));
             asking.push(function);
         }
     }
@@ -67,5 +72,7 @@ fn is_of_cpufeatures(cache: Value, path: &str) -> bool {
     let Some(module) = path.strip_suffix("STORAGE") else { return false };
     let readers = [format!("{module}init_get"), format!("<{module}InitToken>::get")];
     let users = cache.users().into_iter().filter(|user| user.kind() == Kind::Instruction);
-    users.flat_map(Value::frames).any(|it| readers.contains(&symbol::path(&it.scope.symbol())))
+    users
+        .flat_map(Value::frames)
+        .any(|frame| readers.contains(&symbol::path(&frame.scope.symbol())))
 }

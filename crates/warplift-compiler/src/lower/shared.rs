@@ -22,19 +22,22 @@ struct Part {
 }
 
 pub fn place(program: &Program) -> Result {
-    let (module, layout) = (&program.module, program.module.layout());
+    let module = &program.module;
+    let layout = program.module.layout();
     let is_marker = |global: &Value| data::magic(*global, layout) == Some(Magic::SHARED);
     let markers: Vec<_> = module.variables().filter(is_marker).collect();
     let graph = Graph::new(module);
     let error = |message: String, label: &str, instruction: Option<Value>| {
-        Diagnostic::error(message).at(instruction.and_then(|it| program.sources.blame(it)), label)
+        Diagnostic::error(message)
+            .at(instruction.and_then(|user| program.sources.blame(user)), label)
     };
 
     let mut errors = Vec::new();
     let mut moves = Vec::new();
     let mut seen = HashSet::new();
     for edge in markers.iter().flat_map(|&marker| graph.to(marker)) {
-        let (holder, path) = (edge.from, symbol::path(&edge.from.name()));
+        let holder = edge.from;
+        let path = symbol::path(&edge.from.name());
         if edge.instruction.is_some() || holder.name().starts_with(ANONYMOUS) {
             let instruction = edge.instruction.or_else(|| graph.first_use(holder));
             errors.push(
@@ -98,14 +101,15 @@ pub fn place(program: &Program) -> Result {
 /// LLVM would turn a `match` that chooses among shared arrays into a constant table of addresses.
 fn forbid_tables(program: &Program) {
     let graph = Graph::new(&program.module);
-    let is_shared = |it: &Value| it.address_space() == program.target.spaces.shared;
+    let is_shared = |variable: &Value| variable.address_space() == program.target.spaces.shared;
     let mut pending: Vec<_> = program.module.variables().filter(is_shared).collect();
     let mut users = HashSet::new();
     while let Some(global) = pending.pop() {
-        pending
-            .extend(graph.to(global).iter().map(|edge| edge.from).filter(|&it| users.insert(it)));
+        pending.extend(
+            graph.to(global).iter().map(|edge| edge.from).filter(|&user| users.insert(user)),
+        );
     }
-    for function in program.module.definitions().filter(|it| users.contains(it)) {
+    for function in program.module.definitions().filter(|function| users.contains(function)) {
         function.add_tag("no-jump-tables", "true");
     }
 }
@@ -130,7 +134,8 @@ fn has_data(holder: Value, parts: &[Part], layout: Layout) -> bool {
     let leaves = leaves(holder, layout);
     // rustc writes zeros for undefined bytes once an initialiser would have more than sixteen
     // pieces. Zeros between parts may then be padding, if they are fewer than the alignment.
-    let exact = parts.len() < 8 || leaves.iter().any(|(_, it)| matches!(it, Leaf::Undefined(_)));
+    let exact =
+        parts.len() < 8 || leaves.iter().any(|(_, leaf)| matches!(leaf, Leaf::Undefined(_)));
     let size = layout.size(holder.content_type());
     let starts = [0].into_iter().chain(parts.iter().map(|part| part.offset + part.size));
     let ends = parts.iter().map(|part| part.offset).chain([size]);

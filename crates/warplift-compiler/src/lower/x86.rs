@@ -36,7 +36,11 @@ struct Step {
 }
 
 pub fn helpers(call: Value) -> Vec<String> {
-    Routine::of(call).into_iter().flat_map(|it| it.steps).map(|step| step.helper).collect()
+    Routine::of(call)
+        .into_iter()
+        .flat_map(|routine| routine.steps)
+        .map(|step| step.helper)
+        .collect()
 }
 
 pub fn run(program: &Program) {
@@ -89,9 +93,11 @@ impl Routine {
         self.orders_memory = constraints.contains("~{memory}");
         // The register of each operand, in the order in which the text numbers them.
         let mut operands = Vec::<(&str, usize)>::new();
-        for constraint in constraints.split_terminator(',').filter(|it| !it.starts_with('~')) {
+        for constraint in
+            constraints.split_terminator(',').filter(|constraint| !constraint.starts_with('~'))
+        {
             let class = constraint.trim_start_matches(['=', '&']);
-            let name = class.strip_prefix('{').and_then(|it| it.strip_suffix('}'));
+            let name = class.strip_prefix('{').and_then(|rest| rest.strip_suffix('}'));
             let register = match (class.parse::<usize>(), name) {
                 (Ok(tied), _) => operands.get(tied)?.1,
                 (_, Some(name)) => (named(name).map(|(register, _)| register))
@@ -122,11 +128,11 @@ impl Routine {
 
     /// The register and the width of an operand that is a register or an immediate.
     fn operand(&mut self, text: &str, operands: &[(&str, usize)]) -> Option<(usize, u32)> {
-        if let Some(placeholder) = text.strip_prefix("${").and_then(|it| it.strip_suffix('}')) {
+        if let Some(placeholder) = text.strip_prefix("${").and_then(|rest| rest.strip_suffix('}')) {
             let (index, modifier) = placeholder.split_once(':').unwrap_or((placeholder, ""));
             // rustc leaves out the modifier only for a byte register.
             let widths = [("", 8), ("b", 8), ("w", 16), ("k", 32), ("q", 64), ("x", 128)];
-            let (_, bits) = widths.into_iter().find(|&(it, _)| it == modifier)?;
+            let (_, bits) = widths.into_iter().find(|&(letter, _)| letter == modifier)?;
             return Some((operands.get(index.parse::<usize>().ok()?)?.1, bits));
         }
         named(text).or_else(|| {
@@ -146,15 +152,16 @@ impl Routine {
         let registers = Builder::before(start)
             .alloca(Type::bytes((COUNT * WIDTH) as u64))
             .aligned(WIDTH as u32);
-        let (builder, word) = (Builder::before(call), Type::int(64));
+        let builder = Builder::before(call);
+        let word = Type::int(64);
         let at = |register: usize| builder.offset(registers, (register * WIDTH) as i64);
         let stored = |ty: Type| if let TypeKind::Int(_) = ty.kind() { word } else { ty };
 
         for register in 0..=FLAGS + self.used {
-            let argument = self.inputs.iter().position(|&it| it == register);
+            let argument = self.inputs.iter().position(|&input| input == register);
             let value = argument.map(|index| call.operand(index));
             // Mixing types in one register would keep the optimiser from seeing its lanes.
-            if !value.is_some_and(|it| matches!(it.ty().kind(), TypeKind::Vector(..))) {
+            if !value.is_some_and(|value| matches!(value.ty().kind(), TypeKind::Vector(..))) {
                 builder.store(word.zero(), at(register));
                 builder.store(word.zero(), builder.offset(at(register), 8));
             }
@@ -195,7 +202,7 @@ fn results(call: Value) -> Vec<Type> {
 
 fn named(name: &str) -> Option<(usize, u32)> {
     NAMED.iter().find_map(|(register, names)| {
-        Some((*register, 64 >> names.iter().position(|&it| it == name)?))
+        Some((*register, 64 >> names.iter().position(|&alias| alias == name)?))
     })
 }
 
@@ -207,5 +214,5 @@ fn statements(text: &str) -> Vec<String> {
     let text = [first].into_iter().chain(rest).collect::<String>().replace("//", "#");
     let code = text.lines().filter_map(|line| line.split('#').next());
     let statements = code.flat_map(|line| line.split(';')).map(str::trim);
-    statements.filter(|it| !it.is_empty()).map(str::to_lowercase).collect()
+    statements.filter(|statement| !statement.is_empty()).map(str::to_lowercase).collect()
 }

@@ -1,18 +1,18 @@
 //! Without a promise that nothing writes to it, a `&[T]` input is not read through the read-only
 //! cache, and is loaded again after every store. This makes the promise, where the kernel keeps it.
 
-use std::collections::HashSet;
-
 use warplift_abi::descriptor::ParamKind;
 use warplift_abi::image::Usage;
 
+use crate::analysis::pointers::{Role, Use, Walk};
 use crate::llvm::{Opcode, Ordering, Slot, Value};
 use crate::program::Program;
 
 pub fn run(program: &mut Program) {
-    for (index, entry) in program.entries().into_iter().enumerate() {
-        let mut params = std::mem::take(&mut program.kernels[index].params);
-        let passed = params.iter_mut().filter(|param| param.size != 0).zip(entry.params());
+    let mut kernels = std::mem::take(&mut program.kernels);
+    for kernel in &mut kernels {
+        let entry = program.named(&kernel.function);
+        let passed = kernel.params.iter_mut().filter(|param| param.size != 0).zip(entry.params());
         for (position, (param, value)) in passed.enumerate() {
             if param.kind == ParamKind::Input {
                 param.usage = usage(program, value);
@@ -24,80 +24,52 @@ pub fn run(program: &mut Program) {
                 entry.add_attribute(Slot::Param(position), "readonly");
             }
         }
-        program.kernels[index].params = params;
     }
+    program.kernels = kernels;
 }
 
 /// Follows everything that is derived from a pointer, through integers and calls too.
 fn usage(program: &Program, input: Value) -> Usage {
     let mut usage = Usage::Cached;
-    let mut seen = HashSet::from([input]);
-    let mut pending = vec![input];
-    while let Some(value) = pending.pop() {
-        for user in value.users() {
-            match effect(program, user, value) {
-                Effect::Derives(values) => {
-                    pending.extend(values.into_iter().filter(|&it| seen.insert(it)))
-                }
-                Effect::Unknown => usage = Usage::Plain,
-                Effect::Writes => return Usage::Written,
-            }
+    let mut walk = Walk::new(input, program.module.layout());
+    while let Some(used) = walk.next() {
+        if used.role == Role::Written {
+            return Usage::Written;
+        }
+        match carriers(program, used) {
+            Some(carriers) => carriers.into_iter().for_each(|carrier| walk.follow(carrier, None)),
+            None => usage = Usage::Plain,
         }
     }
     usage
 }
 
-enum Effect {
-    /// It may read, and these values then carry the pointer.
-    Derives(Vec<Value>),
-    /// It lets the pointer out of our sight, or expects another thread's writes.
-    Unknown,
-    Writes,
-}
-
-fn effect(program: &Program, user: Value, value: Value) -> Effect {
-    const READS: Effect = Effect::Derives(Vec::new());
-    match user.opcode() {
-        Opcode::Load if user.is_volatile() || user.ordering() != Ordering::NotAtomic => {
-            Effect::Unknown
-        }
-        Opcode::Load | Opcode::ICmp => READS,
-        Opcode::Store if user.operand(1) == value => Effect::Writes,
-        Opcode::AtomicRmw | Opcode::CmpXchg if user.operand(0) == value => Effect::Writes,
-        Opcode::Store | Opcode::AtomicRmw | Opcode::CmpXchg => Effect::Unknown,
-        // An offset belongs to the pointer that it is added to, and a distance to neither.
-        Opcode::GetElementPtr if user.operand(0) != value => READS,
-        Opcode::Sub if user.operands().all(|it| it.opcode() == Opcode::PtrToInt) => READS,
-        Opcode::Return => {
+/// The further values that a use puts the pointer in. It gives `None` if the pointer escapes, or if
+/// the use expects other threads' writes.
+fn carriers(program: &Program, used: Use) -> Option<Vec<Value>> {
+    let user = used.user;
+    let is_address = |operand: Value| operand.opcode() == Opcode::PtrToInt;
+    match (used.role, user.opcode()) {
+        (_, Opcode::Load) if user.is_volatile() || user.ordering() != Ordering::NotAtomic => None,
+        (Role::Stored | Role::Called, _) => None,
+        (Role::Returned, _) => {
             let function = user.function();
-            let calls = function.calls();
-            if calls.len() == function.users().len() {
-                Effect::Derives(calls)
-            } else {
-                Effect::Unknown
-            }
+            Some(function.calls()).filter(|calls| calls.len() == function.users().len())
         }
-        Opcode::Call => call_effect(program, user, value),
-        _ => Effect::Derives(vec![user]),
-    }
-}
-
-fn call_effect(program: &Program, call: Value, value: Value) -> Effect {
-    if program.is_panic(call) {
-        return Effect::Derives(Vec::new());
-    }
-    if let Some(callee) = call.defined_callee() {
-        let pairs = call.args().into_iter().zip(callee.params());
-        return Effect::Derives(
-            pairs.filter(|&(arg, _)| arg == value).map(|(_, param)| param).collect(),
-        );
-    }
-    let name = call.callee().filter(|callee| callee.is_intrinsic()).map(Value::name);
-    match name {
-        Some(name) if name.starts_with("llvm.mem") && call.operand(0) == value => Effect::Writes,
-        Some(name) if name.starts_with(program.target.intrinsic_prefix) => Effect::Unknown,
-        Some(name) if name.starts_with("llvm.masked") => Effect::Unknown,
-        Some(_) => Effect::Derives(vec![call]),
-        None => Effect::Unknown,
+        (Role::Argument(_), _) if program.is_panic(user) => Some(Vec::new()),
+        (Role::Argument(_), _) => {
+            let is_plain = |callee: Value| {
+                let name = callee.name();
+                callee.is_intrinsic()
+                    && !name.starts_with(program.target.intrinsic_prefix)
+                    && !name.starts_with("llvm.masked")
+            };
+            Some(vec![used.parameter().or(is_plain(user.callee()?).then_some(user))?])
+        }
+        // An offset belongs to the pointer that it is added to, and a distance to neither.
+        (Role::Other, Opcode::GetElementPtr) => Some(Vec::new()),
+        (Role::Other, Opcode::Sub) if user.operands().all(is_address) => Some(Vec::new()),
+        (Role::Other, _) => Some(vec![user]),
+        _ => Some(Vec::new()),
     }
 }

@@ -7,11 +7,12 @@ use crate::llvm::{Builder, Opcode, Slot, Type, Value};
 use crate::program::Program;
 
 pub fn run(program: &Program) -> Result {
-    let (entries, mut calls) = (program.entries(), Vec::new());
+    let entries = program.entries();
+    let mut calls = Vec::new();
     for function in program.module.definitions().collect::<Vec<_>>() {
         let is_entry = entries.contains(&function);
         let has_stack =
-            !is_entry || function.instructions().any(|it| it.opcode() == Opcode::Alloca);
+            !is_entry || function.instructions().any(|slot| slot.opcode() == Opcode::Alloca);
         for access in function.instructions() {
             let Some(address) = access.atomic_address() else { continue };
             let stand_in = match origin(program, address, is_entry) {
@@ -45,9 +46,10 @@ fn plain(program: &Program, access: Value) -> Result<Value> {
 
 /// A function that chooses between the two by the address.
 fn either(program: &Program, access: Value) -> Result<Value> {
-    let (function, plain) = (declare(program, access), plain(program, access)?);
-    let ([start, local, other], params) =
-        ([(); 3].map(|()| function.add_block()), function.params());
+    let function = declare(program, access);
+    let plain = plain(program, access)?;
+    let [start, local, other] = [(); 3].map(|()| function.add_block());
+    let params = function.params();
 
     let builder = Builder::at_end(other);
     let atomic = builder.copy(access, &params);

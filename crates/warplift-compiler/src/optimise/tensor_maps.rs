@@ -7,8 +7,9 @@ use warplift_abi::descriptor::ParamKind;
 use warplift_abi::tma::TmaDescriptor;
 
 use crate::analysis::graph::Graph;
+use crate::analysis::pointers::stack_slot;
 use crate::diagnostic::Result;
-use crate::llvm::{Kind, Opcode, Slot, Value};
+use crate::llvm::{Kind, Slot, Value};
 use crate::program::{Param, Program};
 
 const MAP_ALIGNMENT: u32 = align_of::<TmaDescriptor>() as u32;
@@ -16,22 +17,28 @@ const MAP_ALIGNMENT: u32 = align_of::<TmaDescriptor>() as u32;
 const DEEPEST: usize = 8;
 
 pub fn expose(program: &Program) -> Result {
-    let may_hold_map = |it: &Param| it.kind == ParamKind::Bytes && it.align >= MAP_ALIGNMENT;
-    let kernels = program.kernels.iter().filter(|it| it.passed().any(may_hold_map));
+    let may_hold_map =
+        |param: &Param| param.kind == ParamKind::Bytes && param.align >= MAP_ALIGNMENT;
+    let kernels = program.kernels.iter().filter(|kernel| kernel.passed().any(may_hold_map));
     let names: Vec<_> = kernels.map(|kernel| &kernel.function).collect();
     for _ in 0..if names.is_empty() { 0 } else { DEEPEST } {
         let graph = Graph::new(&program.module);
-        let copies = |it: &Value| it.instructions().any(|call| sources(call).next().is_some());
+        let copies =
+            |function: &Value| function.instructions().any(|call| sources(call).next().is_some());
         let copying: HashSet<_> = program.module.definitions().filter(copies).collect();
-        let leads_to_copy = |it| graph.reach(it).iter().any(|it| copying.contains(it));
-        let is_map = |it: Value| local(it).is_some_and(|it| it.alignment() >= MAP_ALIGNMENT);
+        let leads_to_copy = |root| graph.reach(root).iter().any(|global| copying.contains(global));
+        let is_map = |arg: Value| {
+            arg.ty().is_pointer()
+                && stack_slot(arg).is_some_and(|slot| slot.alignment() >= MAP_ALIGNMENT)
+        };
         let is_in_the_way = |call: &Value| {
             call.defined_callee().is_some_and(|callee| {
                 !program.is_panic(*call)
                     && (call.args().into_iter().any(is_map) || leads_to_copy(callee))
             })
         };
-        let entries = names.iter().map(|name| program.named(name)).filter(|&it| leads_to_copy(it));
+        let entries =
+            names.iter().map(|name| program.named(name)).filter(|&entry| leads_to_copy(entry));
         let calls: Vec<_> = entries.flat_map(Value::instructions).filter(is_in_the_way).collect();
         if !program.inline(&calls)? {
             break;
@@ -44,21 +51,5 @@ pub fn expose(program: &Program) -> Result {
 pub fn sources(call: Value) -> impl Iterator<Item = Value> {
     let is_operation = call.callee().is_some_and(|callee| callee.kind() == Kind::Assembly);
     let args = if is_operation { call.args() } else { Vec::new() }.into_iter().enumerate();
-    args.filter(move |&(at, _)| call.has_attribute(Slot::Param(at), "readonly")).map(|it| it.1)
-}
-
-/// A variable on the stack that a pointer plainly may lead into.
-pub fn local(pointer: Value) -> Option<Value> {
-    let (mut seen, mut pending) = (HashSet::new(), vec![pointer]);
-    while let Some(value) = pending.pop() {
-        match value.opcode() {
-            Opcode::Alloca => return Some(value),
-            Opcode::GetElementPtr | Opcode::Select | Opcode::Phi => {
-                pending
-                    .extend(value.operands().filter(|&it| it.ty().is_pointer() && seen.insert(it)));
-            }
-            _ => {}
-        }
-    }
-    None
+    args.filter(move |&(at, _)| call.has_attribute(Slot::Param(at), "readonly")).map(|(_, arg)| arg)
 }

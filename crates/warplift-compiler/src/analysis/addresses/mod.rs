@@ -6,7 +6,7 @@
 //! if its own value gets to such a use, and with the values of the tags that keep it from there.
 
 mod erasure;
-mod origins;
+mod loads;
 mod search;
 mod steps;
 mod tags;
@@ -20,7 +20,8 @@ use crate::analysis::graph::Graph;
 use crate::program::Program;
 
 pub fn run(program: &mut Program) {
-    let (layout, entries) = (program.module.layout(), program.entries());
+    let layout = program.module.layout();
+    let entries = program.entries();
     let graph = LazyCell::new(|| Graph::new(&program.module));
     let spaces = &program.target.spaces;
     for (kernel, &entry) in program.kernels.iter_mut().zip(&entries) {

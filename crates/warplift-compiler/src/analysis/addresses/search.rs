@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use warplift_abi::image::{Address, Tag};
 
-use super::origins::Origins;
+use super::loads::Loads;
 use super::tags::Tags;
 use crate::analysis::graph::Graph;
 use crate::analysis::reach::is_indirect;
@@ -17,8 +17,7 @@ const MOST_TRAILS: usize = 32;
 /// A trail that is this much longer than another of the same value has gone round memory that points
 /// to itself, as a list or a tree does. Going round again finds no new use.
 const LONGEST_DETOUR: usize = 2;
-/// Past this many pointers in a row, or this many steps, the bytes are taken to be addresses.
-const MOST_HOPS: usize = 8;
+/// Past this many steps, every word of the parameter is taken to be an address.
 const MOST_STEPS: usize = 200_000;
 
 #[derive(Clone, Copy)]
@@ -77,6 +76,11 @@ impl Trail {
         let mut trail = self.within(Some(size))?;
         trail.hops.pop();
         Some(trail)
+    }
+
+    /// Whether the value was found backwards, from a load.
+    pub fn has_source(&self) -> bool {
+        self.hops.last().is_some_and(|hop| hop.has_source)
     }
 
     /// That of the pointer, moved on by some bytes.
@@ -144,7 +148,7 @@ impl<'a> Search<'a> {
         reach: Option<HashSet<Value>>,
     ) -> Self {
         let (pending, seen, shortest, found) = Default::default();
-        let tags = Tags::new(Origins { parameter, layout: setting.layout, reach: reach.clone() });
+        let tags = Tags::new(Loads { parameter, layout: setting.layout, reach: reach.clone() });
         let mut search =
             Self { setting, reach, reaches_static: false, tags, pending, seen, shortest, found };
         let whole =
@@ -163,7 +167,7 @@ impl<'a> Search<'a> {
                     if !unless.is_empty() {
                         trail.unless = unless;
                     }
-                    search.follow_use(value, user, trail);
+                    search.follow_use(value, user, &trail);
                 }
             }
         }
@@ -195,9 +199,6 @@ impl<'a> Search<'a> {
         *shortest = trail.hops.len().min(*shortest);
         if trail.hops.len() > *shortest + LONGEST_DETOUR {
             return;
-        }
-        if trail.hops.len() > MOST_HOPS {
-            return self.mark(&trail);
         }
         let seen = self.seen.entry((value, direction)).or_default();
         let is_moved = |other: &&Trail| other.moved(None) == trail.moved(None);

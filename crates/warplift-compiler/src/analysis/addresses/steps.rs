@@ -2,6 +2,7 @@
 
 use super::erasure::{self, Erasure};
 use super::search::{Search, Trail};
+use crate::analysis::pointers::{Role, is_bulk, roles};
 use crate::llvm::{Frame, Kind, Opcode, Value};
 use crate::program::is_link;
 use crate::symbol;
@@ -15,19 +16,30 @@ impl Search<'_> {
     }
 
     /// Follows a value through one of its users.
-    pub fn follow_use(&mut self, value: Value, user: Value, trail: Trail) {
+    pub fn follow_use(&mut self, value: Value, user: Value, trail: &Trail) {
+        let holds_bytes = trail.hops.is_empty();
+        for role in roles(value, user, self.setting.layout) {
+            match role {
+                Role::Derived(step) => self.forwards(user, trail.moved(step)),
+                Role::Read | Role::Written | Role::Called if holds_bytes => self.mark(trail),
+                Role::Read | Role::Written if is_bulk(user) => self.copied(user, role, trail),
+                Role::Read | Role::Written => self.accessed(user, trail),
+                Role::Stored => self.stored(value, user, trail),
+                Role::Argument(position) => self.passed(user, position, trail),
+                Role::Returned => {
+                    let calls = self.callers(user.function());
+                    calls.into_iter().for_each(|call| self.forwards(call, trail.clone()));
+                }
+                Role::Compared | Role::Other => self.computed(value, user, trail.clone()),
+                Role::Called => {}
+            }
+        }
+    }
+
+    fn computed(&mut self, value: Value, user: Value, trail: Trail) {
         use Opcode::*;
         let holds_bytes = trail.hops.is_empty();
         match user.opcode() {
-            GetElementPtr if user.operand(0) == value => {
-                self.forwards(user, trail.moved(user.constant_offset(self.setting.layout)));
-            }
-            Load | Store | AtomicRmw | CmpXchg => self.accessed(value, user, trail),
-            Call => self.passed(value, user, trail),
-            Return => {
-                let calls = self.callers(user.function());
-                calls.into_iter().for_each(|call| self.forwards(call, trail.clone()));
-            }
             InsertValue if user.operand(1) == value => {
                 self.forwards(user, Trail { field: Some(user.field_path()[0]), ..trail });
             }
@@ -36,9 +48,9 @@ impl Search<'_> {
             }
             // Its number would tell it from the device's address of the same thing.
             PtrToInt | PtrToAddr if holds_bytes => self.mark(&trail),
-            _ if holds_bytes && meets_address(value, user, DEEPEST) => self.mark(&trail),
-            Phi | Select | Freeze | AddrSpaceCast | BitCast | IntToPtr | PtrToInt | InsertValue
-            | InsertElement | ExtractElement | ShuffleVector | Trunc | ZExt
+            _ if holds_bytes && is_compared_with_address(value, user, DEEPEST) => self.mark(&trail),
+            BitCast | IntToPtr | PtrToInt | InsertValue | InsertElement | ExtractElement
+            | ShuffleVector | Trunc | ZExt
                 if self.size(user) >= 8 =>
             {
                 self.forwards(user, trail)
@@ -51,30 +63,38 @@ impl Search<'_> {
         }
     }
 
-    fn accessed(&mut self, value: Value, access: Value, trail: Trail) {
-        let (pointer, written) = match access.opcode() {
-            Opcode::Load => (access.operand(0), None),
-            Opcode::Store => (access.operand(1), Some(access.operand(0))),
-            _ => (access.operand(0), access.operands().last()),
+    fn stored(&mut self, value: Value, access: Value, trail: &Trail) {
+        let is_store = access.opcode() == Opcode::Store;
+        let is_pointer = is_store && !trail.hops.is_empty();
+        let erasure = is_pointer.then(|| erasure::of_store(access, self.setting.layout)).flatten();
+        if !self.is_erased(erasure, trail) {
+            let address = access.operand(usize::from(is_store));
+            self.backwards(address, trail.stored(self.size(value), false));
+        }
+    }
+
+    /// For a load, a store or an atomic update through a pointer with this trail.
+    fn accessed(&mut self, access: Value, trail: &Trail) {
+        let written = match access.opcode() {
+            Opcode::Load => None,
+            Opcode::Store => Some(access.operand(0)),
+            _ => access.operands().last(),
         };
-        if written == Some(value) {
-            let is_pointer = access.opcode() == Opcode::Store && !trail.hops.is_empty();
-            let erasure =
-                is_pointer.then(|| erasure::of_store(access, self.setting.layout)).flatten();
-            if !self.is_erased(erasure, &trail) {
-                self.backwards(pointer, trail.stored(self.size(value), false));
-            }
-        }
-        if pointer != value {
-            return;
-        }
-        let Some(hop) = trail.hops.last() else { return self.mark(&trail) };
         let Some(held) = trail.loaded(self.size(written.unwrap_or(access))) else { return };
-        if let Some(written) = written.filter(|_| hop.has_source) {
+        if let Some(written) = written.filter(|_| trail.has_source()) {
             self.backwards(written, held.clone());
         }
         if access.opcode() != Opcode::Store {
             self.forwards(access, held);
+        }
+    }
+
+    fn copied(&mut self, copy: Value, role: Role, trail: &Trail) {
+        let Some(copied) = trail.within(copy.operand(2).as_int()) else { return };
+        if role == Role::Read {
+            self.backwards(copy.operand(0), copied);
+        } else if trail.has_source() && copy.operand(1).ty().is_pointer() {
+            self.backwards(copy.operand(1), copied);
         }
     }
 
@@ -85,57 +105,23 @@ impl Search<'_> {
         !is_recoverable
     }
 
-    fn passed(&mut self, value: Value, call: Value, trail: Trail) {
-        let (callee, args) = (call.callee().expect("it is a call"), call.args());
-        if callee == value {
-            return if trail.hops.is_empty() {
-                self.mark(&trail)
-            };
-        }
-        // It may be only in an assumption about the call.
-        if !args.contains(&value) {
-            return;
-        }
-        let is_foreign = callee.kind() == Kind::Function && callee.is_declaration();
-        if is_foreign || callee.kind() == Kind::Assembly {
-            return self.passed_outside(value, call, trail);
-        }
-        for position in (0..args.len()).filter(|&position| args[position] == value) {
-            let next = args.get(position + 1).filter(|_| !trail.hops.is_empty());
-            if !self.is_erased(next.and_then(|&next| erasure::of_vtable(next)), &trail) {
+    fn passed(&mut self, call: Value, position: usize, trail: &Trail) {
+        let callee = call.callee().expect("it is a call");
+        let is_declared = callee.kind() == Kind::Function && callee.is_declaration();
+        if !is_declared && callee.kind() != Kind::Assembly {
+            let next = call.args().get(position + 1).copied().filter(|_| !trail.hops.is_empty());
+            if !self.is_erased(next.and_then(erasure::of_vtable), trail) {
                 for callee in self.callees(call) {
                     self.forwards(callee.params()[position], trail.clone());
                 }
             }
-        }
-    }
-
-    /// To an intrinsic, assembly, the driver or CUDA C++.
-    fn passed_outside(&mut self, value: Value, call: Value, trail: Trail) {
-        let callee = call.callee().expect("it is a call");
-        let name = callee.name();
-        // An argument owns no memory, so this is the allocator's own word beside a copy of it.
-        if name == "free" {
-            return;
-        }
-        let Some(hop) = trail.hops.last() else {
-            return if value.ty().is_pointer() {
-                self.mark(&trail)
-            };
-        };
-        if name.starts_with("llvm.memcpy") || name.starts_with("llvm.memmove") {
-            let Some(copied) = trail.within(call.operand(2).as_int()) else { return };
-            if call.operand(1) == value {
-                self.backwards(call.operand(0), copied.clone());
-            }
-            if call.operand(0) == value && hop.has_source {
-                self.backwards(call.operand(1), copied);
-            }
-        } else if callee.kind() == Kind::Function && !callee.is_intrinsic() {
-            if value.ty().is_pointer() {
-                self.mark(&trail);
+        } else if trail.hops.is_empty() {
+            // An argument owns no memory, so what is freed is the allocator's word beside a copy of it.
+            if call.operand(position).ty().is_pointer() && callee.name() != "free" {
+                self.mark(trail);
             }
         } else if call.ty().is_pointer() {
+            // What CUDA C++ reads through a pointer is the promise of its `unsafe` declaration.
             self.forwards(call, trail.moved(None));
         }
     }
@@ -222,9 +208,10 @@ fn is_aligned_block(pointer: Value) -> bool {
 
 /// Whether a word, or a number made of it, is compared with an address. A comparison with a constant
 /// number only tells variants apart.
-fn meets_address(word: Value, user: Value, depth: u32) -> bool {
+fn is_compared_with_address(word: Value, user: Value, depth: u32) -> bool {
     let compares = matches!(user.opcode(), Opcode::ICmp | Opcode::Sub | Opcode::Xor);
-    let is_passed_on = || user.users().into_iter().any(|next| meets_address(user, next, depth - 1));
+    let is_passed_on =
+        || user.users().into_iter().any(|next| is_compared_with_address(user, next, depth - 1));
     compares && user.operands().any(|other| other != word && is_address(other, DEEPEST))
         || depth > 0 && keeps_bits(user) && is_passed_on()
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use warplift_abi::image::Tag;
 
-use super::origins::{Origin, Origins};
+use super::loads::{Loads, Source};
 use crate::analysis::flow::Flow;
 use crate::llvm::{Block, Kind, Opcode, Relation, Value};
 
@@ -14,14 +14,14 @@ const MOST_TAGS: usize = 4;
 const DEEPEST: u32 = 12;
 
 pub struct Tags {
-    origins: Origins,
+    loads: Loads,
     flows: HashMap<Value, Flow>,
     by_block: HashMap<Block, Vec<Tag>>,
 }
 
 impl Tags {
-    pub fn new(origins: Origins) -> Self {
-        Self { origins, flows: HashMap::new(), by_block: HashMap::new() }
+    pub fn new(loads: Loads) -> Self {
+        Self { loads, flows: HashMap::new(), by_block: HashMap::new() }
     }
 
     /// Those that keep an instruction from using a value.
@@ -68,7 +68,8 @@ impl Tags {
                 .tag(condition, |outcome| to != if outcome == 0 { otherwise } else { then });
         }
         let switch = Some(from.terminator()).filter(|last| last.opcode() == Opcode::Switch)?;
-        let (cases, default) = (switch.cases(), from.successors().next()?);
+        let cases = switch.cases();
+        let default = from.successors().next()?;
         self.tag(switch.operand(0), |outcome| {
             let case = cases.iter().find(|(case, _)| number(*case) == Some(outcome));
             to != case.map_or(default, |&(_, block)| block)
@@ -77,7 +78,8 @@ impl Tags {
 
     /// If a condition depends on one tag alone, the small values of it whose outcome `is_elsewhere`.
     fn tag(&self, condition: Value, is_elsewhere: impl Fn(u64) -> bool) -> Option<Tag> {
-        let (mut place, mut values) = (None, Vec::new());
+        let mut place = None;
+        let mut values = Vec::new();
         for value in 0..=u8::MAX {
             let outcome = self.evaluate(condition, value.into(), &mut place, DEEPEST)?;
             values.extend(is_elsewhere(outcome).then_some(value));
@@ -96,10 +98,10 @@ impl Tags {
     ) -> Option<u64> {
         let bits = width(value)?;
         if value.kind() == Kind::Parameter || value.opcode() == Opcode::Load {
-            return match self.origins.of(value)? {
-                Origin::Value(same) => self.evaluate(same, tag, place, depth.checked_sub(1)?),
-                Origin::Parameter(offset) => {
-                    let own = (offset.try_into().ok()?, self.origins.layout.size(value.ty()) as u8);
+            return match self.loads.of(value)? {
+                Source::Value(same) => self.evaluate(same, tag, place, depth.checked_sub(1)?),
+                Source::Parameter(offset) => {
+                    let own = (offset.try_into().ok()?, self.loads.layout.size(value.ty()) as u8);
                     (*place.get_or_insert(own) == own).then_some(tag)
                 }
             };

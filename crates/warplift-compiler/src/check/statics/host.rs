@@ -35,14 +35,14 @@ impl<'a> Host<'a> {
 
     /// The uses that the host can come to, of the static that a unit defines by this symbol.
     pub fn uses(&mut self, unit: usize, symbol: &str) -> Result<Vec<Use>> {
-        let Some(variable) = self.library.units[unit].open()?.global(symbol) else {
-            return Ok(Vec::new());
-        };
+        let module = self.library.units[unit].open()?;
+        let layout = module.layout();
+        let Some(variable) = module.global(symbol) else { return Ok(Vec::new()) };
         self.units.insert(variable, unit);
         let mut found = Vec::new();
         for mention in uses::find(variable, |global| self.users(global))? {
             if self.is_reached(mention.instruction.function())? {
-                found.push(Use::new(self.sources, variable, mention));
+                found.push(Use::new(self.sources, layout, variable, mention));
             }
         }
         Ok(found)

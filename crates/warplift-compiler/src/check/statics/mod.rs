@@ -28,7 +28,9 @@ pub fn read(program: &Program, units: &HashMap<String, usize>) -> Result<Lifted>
     let describe = |(name, &unit): (&String, &usize)| {
         let variable = program.named(name);
         let found = uses::find(variable, |global| Ok(uses::users(global, Side::Device)))?;
-        let described = found.into_iter().map(|found| Use::new(program.sources, variable, found));
+        let described = found
+            .into_iter()
+            .map(|found| Use::new(program.sources, program.module.layout(), variable, found));
         Ok((name.clone(), (unit, described.collect())))
     };
     units.iter().map(describe).collect::<Result<_>>().map(Lifted)

@@ -2,8 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
+use crate::analysis::pointers::{Role, Walk, roles};
 use crate::diagnostic::Result;
-use crate::llvm::{Block, Kind, Opcode, Slot, Value};
+use crate::llvm::{Block, Kind, Layout, Opcode, Slot, Value};
 use crate::source::{Author, Sources};
 use crate::{Place, symbol};
 
@@ -93,16 +94,20 @@ pub fn find(
 }
 
 impl Use {
-    pub fn new(sources: Sources, variable: Value, mention: Mention) -> Self {
+    pub fn new(sources: Sources, layout: Layout, variable: Value, mention: Mention) -> Self {
         let Mention { instruction, is_direct } = mention;
         let name = variable.name();
-        let is_static = |operand: Value| {
+        let leads_to_static = |&operand: &Value| {
             let mut found = false;
-            operand.for_each_global(&mut |global| found |= global.name() == name);
+            operand.for_each_global(&mut |global| {
+                found |=
+                    if is_direct { global.name() == name } else { global.kind() == Kind::Variable }
+            });
             found
         };
-        let mut sinks = Vec::new();
-        follow(instruction, &is_static, &mut sinks, &mut HashSet::new());
+        let addresses = instruction.operands().filter(leads_to_static);
+        let sinks: Vec<_> =
+            addresses.flat_map(|address| sinks(instruction, address, layout)).collect();
         let acting = sinks.iter().filter(|&&sink| !reads(sink));
         let mut callees = Vec::new();
         let mut is_given_values = false;
@@ -112,7 +117,8 @@ impl Use {
             let slots = (0..).map(Slot::Param).zip(operands);
             let is_result = |slot| sink.callee().is_some() && sink.has_attribute(slot, "sret");
             for (_, operand) in slots.filter(|&(slot, _)| !is_result(slot)) {
-                is_given_values |= may_store(sources, sink) && varies(operand, &mut HashSet::new());
+                is_given_values |=
+                    may_store(sources, sink) && varies(operand, layout, &mut HashSet::new());
                 callees.extend(functions_in(operand));
             }
             callees.extend(sink.callee_name().map(|name| symbol::path(&name)));
@@ -150,27 +156,18 @@ fn crate_of(path: &str) -> &str {
     path.trim_start_matches('<').split("::").next().unwrap_or_default()
 }
 
-/// Collects the instructions that do something with an address, beyond making another of it.
-fn follow(
-    user: Value,
-    is_address: &dyn Fn(Value) -> bool,
-    sinks: &mut Vec<Value>,
-    seen: &mut HashSet<Value>,
-) {
-    if !seen.insert(user) {
-        return;
-    }
-    match user.opcode() {
-        Opcode::GetElementPtr | Opcode::Phi | Opcode::Select => {
-            user.users()
-                .into_iter()
-                .for_each(|next| follow(next, &|value| value == user, sinks, seen));
-        }
+/// The instructions that do something with an address that `user` has, beyond making another of it.
+fn sinks(user: Value, address: Value, layout: Layout) -> Vec<Value> {
+    let own = roles(address, user, layout).into_iter().map(|role| (user, role));
+    let is_derived = own.clone().any(|(_, role)| matches!(role, Role::Derived(_)));
+    let later = is_derived.then(|| Walk::new(user, layout)).into_iter().flatten();
+    let acts = |&(user, role): &(Value, Role)| match role {
+        Role::Derived(_) | Role::Compared => false,
         // A debug build keeps each variable where a debugger can see it.
-        Opcode::Store if is_address(user.operand(0)) && is_never_read(user.operand(1)) => {}
-        Opcode::ICmp => {}
-        _ => sinks.push(user),
-    }
+        Role::Stored => user.opcode() != Opcode::Store || !is_never_read(user.operand(1)),
+        _ => true,
+    };
+    own.chain(later.map(|used| (used.user, used.role))).filter(acts).map(|(user, _)| user).collect()
 }
 
 fn is_never_read(slot: Value) -> bool {
@@ -204,33 +201,28 @@ fn reads(sink: Value) -> bool {
 }
 
 /// Whether a value, or what it points to on the stack, depends on its function's parameters.
-fn varies(value: Value, seen: &mut HashSet<Value>) -> bool {
+fn varies(value: Value, layout: Layout, seen: &mut HashSet<Value>) -> bool {
     if !seen.insert(value) {
         return false;
     }
     let mut sources = Vec::new();
     match value.kind() {
         Kind::Parameter => return !value.is_param_with("sret"),
-        Kind::Instruction if value.opcode() == Opcode::Alloca => written_to(value, &mut sources),
+        Kind::Instruction if value.opcode() == Opcode::Alloca => {
+            sources = written_to(value, layout)
+        }
         Kind::Instruction => sources.extend(value.operands()),
         _ => {}
     }
-    sources.into_iter().any(|source| varies(source, seen))
+    sources.into_iter().any(|source| varies(source, layout, seen))
 }
 
-/// Collects the operands of whatever may write to a stack slot.
-fn written_to(slot: Value, sources: &mut Vec<Value>) {
-    for user in slot.users() {
-        match user.opcode() {
-            Opcode::GetElementPtr => written_to(user, sources),
-            Opcode::Store if user.operand(1) == slot => sources.push(user.operand(0)),
-            // A result and a copy's destination both come first.
-            Opcode::Call | Opcode::Invoke if user.args().first() == Some(&slot) => {
-                sources.extend(user.args())
-            }
-            _ => {}
-        }
-    }
+/// The operands of whatever may write to a stack slot.
+fn written_to(slot: Value, layout: Layout) -> Vec<Value> {
+    // A call's result is its first argument.
+    let writes = Walk::new(slot, layout);
+    let writes = writes.filter(|used| matches!(used.role, Role::Written | Role::Argument(0)));
+    writes.flat_map(|used| used.user.operands()).collect()
 }
 
 /// The functions that an operand is, or that it holds as a vtable does.
