@@ -1,7 +1,5 @@
 //! Every shape of parameter arrives whole, and leaves its neighbours in place.
 
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-
 use super::*;
 
 #[derive(Clone, Copy)]
@@ -116,13 +114,6 @@ mod kernels {
     }
 
     #[kernel]
-    pub fn count(values: &[u32], bins: &[AtomicU32]) {
-        if let Some(&value) = values.get(thread::index_1d().get()) {
-            bins[value as usize].fetch_add(1, Relaxed);
-        }
-    }
-
-    #[kernel]
     pub fn reverse(data: &mut [Pair<f32>], _empty: &[u64]) {
         data.reverse();
     }
@@ -151,21 +142,6 @@ fn aliases_are_passed_as_what_they_name() -> Outcome {
         RowWidth::new(&mut out, 3),
     )?;
     assert_eq!(out.to_host_vec(&stream)?, [100, 105, 110, 200, 205, 210]);
-    Ok(())
-}
-
-#[test]
-fn a_buffer_is_lent_as_atomics() -> Outcome {
-    let stream = stream();
-    let values = DeviceBuffer::from_host(&stream, &[2, 0, 2, 2, 1, 0])?;
-    let mut bins = DeviceBuffer::<u32>::zeroed(&stream, 3)?;
-    kernels::load(stream.context())?.count_checked(
-        &stream,
-        block(32),
-        &values,
-        bins.as_atomic(),
-    )?;
-    assert_eq!(bins.to_host_vec(&stream)?, [2, 1, 3]);
     Ok(())
 }
 

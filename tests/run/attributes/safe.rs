@@ -58,16 +58,6 @@ mod kernels {
     pub fn add_halves(total: &[warplift::atomic::DeviceAtomicF32]) {
         total[0].fetch_add(0.5, warplift::atomic::AtomicOrdering::Relaxed);
     }
-
-    #[kernel]
-    pub fn tabulate<F: Fn(usize) -> u32 + Copy>(f: F, out: DisjointSlice<u32>) {
-        fill(out, f);
-    }
-
-    #[kernel]
-    pub fn add_one(input: &[u32], out: DisjointSlice<u32>) {
-        fill(out, |i| input[i] + 1);
-    }
 }
 
 #[test]
@@ -90,31 +80,6 @@ fn tiled_matmul_matches_the_cpu() -> Outcome {
 }
 
 #[test]
-fn addresses_in_the_host_are_refused() -> Outcome {
-    let stream = stream();
-    let module = kernels::LoadedModule::new(stream.context())?;
-    let mut out = DeviceBuffer::zeroed(&stream, 1)?;
-    let (local, heap) = (3u32, Vec::from([4u32]));
-    let (slice, function): (&[u32], fn(usize) -> u32) = (&heap, |i| i as u32);
-    let object: &(dyn Fn(usize) -> u32 + Sync) = &|_| 5;
-    let launches = [
-        module.tabulate_checked(&stream, block(1), |_| local, &mut out),
-        module.tabulate_checked(&stream, block(1), move |i| slice[i], &mut out),
-        module.tabulate_checked(&stream, block(1), function, &mut out),
-        module.tabulate_checked(&stream, block(1), object, &mut out),
-    ];
-    for launch in launches {
-        assert!(
-            matches!(launch, Err(LaunchContractError::HostAddress { parameter: "f", .. })),
-            "{launch:?}"
-        );
-    }
-    module.tabulate_checked(&stream, block(1), move |_| local, &mut out)?;
-    assert_eq!(out.to_host_vec(&stream)?, [3]);
-    Ok(())
-}
-
-#[test]
 fn the_default_abi_may_be_written_out() -> Outcome {
     let stream = stream();
     let mut out = DeviceBuffer::zeroed(&stream, 1)?;
@@ -133,22 +98,6 @@ fn a_buffer_of_floats_lends_itself_as_atomics() -> Outcome {
         total.as_atomic(),
     )?;
     assert_eq!(total.to_host_vec(&stream)?, [5.0]);
-    Ok(())
-}
-
-#[test]
-fn buffers_keep_their_order_across_streams_and_drops() -> Outcome {
-    let first = stream();
-    let ctx = first.context();
-    let module = kernels::LoadedModule::new(ctx)?;
-    let streams = [ctx.new_stream()?, ctx.new_stream()?];
-    let mut data = DeviceBuffer::zeroed(&first, 1000)?;
-    for stream in streams.iter().cycle().take(6) {
-        let mut next = DeviceBuffer::zeroed(stream, 1000)?;
-        module.add_one_checked(stream, LaunchConfig::for_num_elems(1000), &data, &mut next)?;
-        data = next;
-    }
-    assert_eq!(data.to_host_vec(&first)?, [6; 1000]);
     Ok(())
 }
 

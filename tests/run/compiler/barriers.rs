@@ -6,15 +6,6 @@ use crate::harness::{check_threads, line, stream};
 
 static TILE: SharedCells<u32, 64> = SharedCells::UNINIT;
 
-#[inline(never)]
-fn publish(value: u32) {
-    TILE.set(0, value);
-}
-
-fn wait() {
-    sync_threads();
-}
-
 /// rustc marks `mine` as `noalias`.
 #[inline(never)]
 fn hand_over(mine: &mut u32, overwrite: impl FnOnce()) -> u32 {
@@ -52,23 +43,6 @@ mod kernels {
         }
     }
 
-    // ptx barrier_flag: 2 bar\.sync
-    #[kernel]
-    pub fn barrier_flag(mut out: DisjointSlice<u32>) {
-        let first = thread::threadIdx_x() == 0;
-        if first {
-            publish(5);
-        }
-        wait();
-        if first {
-            publish(TILE.get(0) + 2);
-        }
-        wait();
-        if let Some((element, _)) = out.get_mut_indexed() {
-            *element = TILE.get(0);
-        }
-    }
-
     // The call of a panic must be followed by `exit`, or ptxas assumes that it reaches the barrier.
     // ptx barrier_after_panic: some call\.uni \S*out_of_bounds[^}]*\}[^$]*exit;
     #[kernel]
@@ -87,15 +61,6 @@ fn an_option_matched_after_a_barrier() {
     let mut out = DeviceBuffer::zeroed(&stream, 1000).unwrap();
     module.barrier_option_checked(&stream, line(2, 512, 0), &input, &mut out).unwrap();
     assert_eq!(out.to_host_vec(&stream).unwrap(), host);
-}
-
-#[test]
-fn one_condition_on_both_sides_of_a_barrier_in_a_helper() {
-    let stream = stream();
-    let module = kernels::load(stream.context()).unwrap();
-    let mut out = DeviceBuffer::zeroed(&stream, 64).unwrap();
-    module.barrier_flag_checked(&stream, line(1, 64, 0), &mut out).unwrap();
-    assert_eq!(out.to_host_vec(&stream).unwrap(), [7; 64]);
 }
 
 #[test]

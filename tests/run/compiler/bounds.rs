@@ -61,15 +61,6 @@ fn blurred(values: &[u32], width: i32, at: i32, radius: i32) -> u32 {
     hash
 }
 
-macro_rules! cases {
-    ($check:ident: $($name:ident: $f:expr;)*) => {$(
-        #[test]
-        fn $name() {
-            $check($f);
-        }
-    )*};
-}
-
 cases! { same_as_cpu:
     a_slice_that_just_fits: |i| strided(table(i + 40), i as usize, 3, 14);
     no_iterations_of_an_empty_slice: |i| strided(table(0), i as usize, 1, 0);

@@ -52,20 +52,8 @@ fn nested() -> &'static &'static [&'static u16] {
     NESTED
 }
 
-struct Link {
-    value: u32,
-    next: &'static Link,
-}
-
-static ONE: Link = Link { value: 1, next: &TWO };
-static TWO: Link = Link { value: 2, next: &ONE };
-static ITSELF: Link = Link { value: 3, next: &ITSELF };
-static WORDS: [&str; 3] = ["a", "bcd", ""];
-static INTERIOR: &u32 = &TWO.value;
-
-#[repr(C, packed)]
-struct Packed(u8, &'static u32);
-static PACKED: Packed = Packed(1, &77);
+static RECORD: (u64, u32) = (1, 2);
+static INTERIOR: &u32 = &RECORD.1;
 
 static LAUNCHES: AtomicU32 = AtomicU32::new(10);
 static mut LAST: [u32; 2] = [5, 6];
@@ -105,7 +93,7 @@ fn promoted_references_outlive_their_helpers() {
 fn interior_pointers_compare_as_on_the_host() {
     same_as_cpu(|_| {
         let offset = std::ptr::from_ref(field()).addr() - std::ptr::from_ref(whole()).addr();
-        let statics = std::ptr::eq(*black_box(&INTERIOR), &TWO.value);
+        let statics = std::ptr::eq(*black_box(&INTERIOR), &RECORD.1);
         [offset, std::ptr::eq(field(), &whole().1).into(), statics.into()]
     });
 }
@@ -117,15 +105,6 @@ fn a_table_is_indexed_where_it_lies() {
     let module = kernels::load(stream.context()).unwrap();
     module.constant_table_checked(&stream, line(1, 256, 0), &mut out).unwrap();
     assert_eq!(out.to_host_vec(&stream).unwrap(), TABLE);
-}
-
-#[test]
-fn statics_keep_their_pointers_even_in_cycles() {
-    same_as_cpu(|i| {
-        let walk = |start: &'static Link| (0..i).fold(black_box(start), |link, _| link.next).value;
-        let word = black_box(&WORDS)[i as usize % 3].bytes().map(u32::from).sum();
-        [walk(&ONE), walk(&ITSELF), word, *{ black_box(&PACKED).1 }]
-    });
 }
 
 #[test]

@@ -1,5 +1,15 @@
 //! What the compiler promises. `tests/compiler` checks the `// ptx` and `// sass` lines here.
 
+/// Makes a test of each row, which passes its closure to `check`.
+macro_rules! cases {
+    ($check:ident: $($name:ident: $f:expr;)*) => {$(
+        #[test]
+        fn $name() {
+            $check($f);
+        }
+    )*};
+}
+
 mod allocation;
 mod barriers;
 mod basics;

@@ -56,16 +56,7 @@ fn in_a_call(i: u32) -> u32 {
     [1, 2, 3][i as usize]
 }
 
-macro_rules! cases {
-    ($($name:ident: $f:expr;)*) => {$(
-        #[test]
-        fn $name() {
-            panics_as_cpu($f);
-        }
-    )*};
-}
-
-cases! {
+cases! { panics_as_cpu:
     bounds_check: |i| [1, 2, 3][i as usize];
     bounds_check_in_a_call: in_a_call;
     slice_range: |i| [1, 2, 3][1..i as usize][0];

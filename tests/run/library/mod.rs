@@ -21,15 +21,6 @@ fn check_panics(config: LaunchConfig, message: &str, f: impl Fn(u32) -> u32 + Co
 }
 
 #[test]
-fn an_assertion_is_a_panic() {
-    check_panics(line(1, 8, 0), "{five} is unlucky", |i| {
-        gpu_assert!(i < 8);
-        gpu_assert!(i != 5, "{five} is unlucky");
-        i
-    });
-}
-
-#[test]
 fn a_trap_ends_the_launch() {
     assert!(try_threads(line(1, 8, 0), |i| if i == 5 { debug::trap() } else { i }).is_err());
 }

@@ -160,33 +160,27 @@ fn stale_padding_passes_wherever_the_value_goes() {
 }
 
 #[test]
-fn only_the_variant_that_a_value_has_counts() {
-    let read = |source: &Source| match *source {
-        Source::Nothing => 1,
-        Source::Number(_) => 2,
-        Source::Table(table) => table[black_box(1)],
-    };
-    assert_eq!(with_stale_bytes!(source: Source = opens_with::<0>, read).unwrap(), 1);
-    assert_eq!(with_stale_bytes!(source: Source = opens_with::<1>, read).unwrap(), 2);
-    let source = black_box(Source::Table(&[5; 4]));
-    assert_refused(evaluate(move || read(&source)));
-}
-
-#[test]
-fn a_variant_is_known_in_a_function_that_is_not_inlined() {
-    #[inline(never)]
-    fn second(source: &Source) -> u64 {
+fn only_the_variant_that_a_value_has_counts_whether_inlined_or_not() {
+    fn check(read: impl Fn(&Source) -> u64 + Copy + Send + Sync) {
+        assert_eq!(with_stale_bytes!(source: Source = opens_with::<0>, read).unwrap(), 1);
+        assert_eq!(with_stale_bytes!(source: Source = opens_with::<1>, read).unwrap(), 2);
+        let source = black_box(Source::Table(&[5; 4]));
+        assert_refused(evaluate(move || read(&source)));
+    }
+    #[inline(always)]
+    fn inlined(source: &Source) -> u64 {
         match *source {
             Source::Nothing => 1,
             Source::Number(_) => 2,
             Source::Table(table) => table[black_box(1)],
         }
     }
-    let read = |source: &Source| second(source);
-    assert_eq!(with_stale_bytes!(source: Source = opens_with::<0>, read).unwrap(), 1);
-    assert_eq!(with_stale_bytes!(source: Source = opens_with::<1>, read).unwrap(), 2);
-    let source = black_box(Source::Table(&[5; 4]));
-    assert_refused(evaluate(move || second(&source)));
+    #[inline(never)]
+    fn called(source: &Source) -> u64 {
+        inlined(source)
+    }
+    check(inlined);
+    check(called);
 }
 
 #[test]
