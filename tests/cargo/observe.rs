@@ -89,7 +89,7 @@ fn seeds_find_a_race_that_needs_another_order_and_replay_it() {
     let shown = on_planted(&format!("sanitize --seed {seed}"), "scheduled").fails().stderr;
     for part in [
         "error[race]: data race between blocks",
-        "*it.data = 1;",
+        "*cx.data = 1;",
         "earlier write: block (",
         "`data`",
     ] {

@@ -12,7 +12,7 @@ mod kernels {
     pub fn naive(n: usize, input: &[f32], mut out: DisjointSlice<f32, Runtime2DIndex>) {
         let (row, col) = (thread::index_2d_row(), thread::index_2d_col());
         let value = input[col * n + row]; // </td><script>document.title = "ran"</script>
-        if let Some(element) = thread::index_2d_runtime(&out).and_then(|it| out.get_mut(it)) {
+        if let Some(element) = thread::index_2d_runtime(&out).and_then(|cell| out.get_mut(cell)) {
             *element = value;
         }
     }
@@ -29,7 +29,7 @@ mod kernels {
         let (top, left) = (thread::blockIdx_x() as usize * 32, thread::blockIdx_y() as usize * 32);
         TILE.set(y * WIDTH + x, input[(top + y) * n + left + x]);
         sync_threads();
-        if let Some(element) = thread::index_2d_runtime(&out).and_then(|it| out.get_mut(it)) {
+        if let Some(element) = thread::index_2d_runtime(&out).and_then(|cell| out.get_mut(cell)) {
             *element = TILE.get(x * WIDTH + y);
         }
     }
@@ -48,7 +48,8 @@ mod kernels {
 /// Transposes a matrix of `n` by `n`, a multiple of 32, in each way.
 pub fn run(n: usize) {
     let context = CudaContext::new(0).unwrap();
-    let (stream, module) = (context.default_stream(), kernels::load(&context).unwrap());
+    let stream = context.default_stream();
+    let module = kernels::load(&context).unwrap();
     let values: Vec<_> = (0..n * n).map(|index| index as f32).collect();
     let input = DeviceBuffer::from_host(&stream, &values).unwrap();
     let mut out = DeviceBuffer::zeroed(&stream, n * n).unwrap();
@@ -64,6 +65,6 @@ pub fn run(n: usize) {
         module.assorted(&stream, line, &input, counts.as_atomic()).unwrap();
     }
     let out = out.to_host_vec(&stream).unwrap();
-    let right = (0..n * n).filter(|&at| out[at] == values[at % n * n + at / n]).count();
-    println!("{right} of {} elements are transposed", n * n);
+    let correct = (0..n * n).filter(|&at| out[at] == values[at % n * n + at / n]).count();
+    println!("{correct} of {} elements are transposed", n * n);
 }

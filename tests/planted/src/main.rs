@@ -19,15 +19,15 @@ use warplift::{TmaLayout, tma::TmaDescriptor};
 /// Words in each buffer.
 const WORDS: usize = 256;
 
-/// What a thread of a case is given.
+/// What each thread of a case knows.
 #[derive(Clone, Copy)]
-struct It {
+struct Cx {
     bug: bool,
     /// 1 with the bug and 0 without, where the optimiser can't see.
     off: usize,
     thread: usize,
     block: usize,
-    /// Its place in the grid.
+    /// Its index in the grid.
     index: usize,
     /// Zeros, to work on and for results.
     data: *mut u32,
@@ -40,10 +40,10 @@ struct It {
     map: *const TmaDescriptor,
 }
 
-impl It {
-    /// Makes `value` this thread's result.
+impl Cx {
+    /// Stores this thread's result.
     #[inline(always)]
-    fn give(self, value: u32) {
+    fn output(self, value: u32) {
         unsafe { *self.out.add(self.index) = value }
     }
 
@@ -61,14 +61,14 @@ mod kernels {
     use super::*;
 
     #[inline(always)]
-    fn it(off: usize, [data, out, fresh, gone, map]: [*mut u32; 5]) -> It {
+    fn context(off: usize, [data, out, fresh, gone, map]: [*mut u32; 5]) -> Cx {
         let (thread, block) = (thread::threadIdx_x() as usize, thread::blockIdx_x() as usize);
         let index = block * thread::blockDim_x() as usize + thread;
-        It { bug: off != 0, off, thread, block, index, data, out, fresh, gone, map: map.cast() }
+        Cx { bug: off != 0, off, thread, block, index, data, out, fresh, gone, map: map.cast() }
     }
 
     #[kernel]
-    pub unsafe fn plain<F: Fn(It) + Copy>(
+    pub unsafe fn plain<F: Fn(Cx) + Copy>(
         case: F,
         off: usize,
         data: *mut u32,
@@ -77,12 +77,12 @@ mod kernels {
         gone: *mut u32,
         map: *mut u32,
     ) {
-        case(it(off, [data, out, fresh, gone, map]));
+        case(context(off, [data, out, fresh, gone, map]));
     }
 
     #[kernel]
     #[cluster_launch(2)]
-    pub unsafe fn paired<F: Fn(It) + Copy>(
+    pub unsafe fn paired<F: Fn(Cx) + Copy>(
         case: F,
         off: usize,
         data: *mut u32,
@@ -91,12 +91,12 @@ mod kernels {
         gone: *mut u32,
         map: *mut u32,
     ) {
-        case(it(off, [data, out, fresh, gone, map]));
+        case(context(off, [data, out, fresh, gone, map]));
     }
 
     #[kernel]
     #[cooperative_launch]
-    pub unsafe fn cooperative<F: Fn(It) + Copy>(
+    pub unsafe fn cooperative<F: Fn(Cx) + Copy>(
         case: F,
         off: usize,
         data: *mut u32,
@@ -105,7 +105,7 @@ mod kernels {
         gone: *mut u32,
         map: *mut u32,
     ) {
-        case(it(off, [data, out, fresh, gone, map]));
+        case(context(off, [data, out, fresh, gone, map]));
     }
 }
 
@@ -124,15 +124,16 @@ fn config(blocks: u32, threads: u32) -> LaunchConfig {
 }
 
 impl Cases<'_, '_> {
-    fn run(&self, blocks: u32, threads: u32, case: impl Fn(It) + Copy + Send + 'static) {
-        let (config, off) = (config(blocks, threads), self.bug.into());
+    fn run(&self, blocks: u32, threads: u32, case: impl Fn(Cx) + Copy + Send + 'static) {
+        let config = config(blocks, threads);
+        let off = self.bug.into();
         self.start(Box::new(move |module, stream, [a, b, c, d, e]| unsafe {
             module.plain(stream, config, case, off, a, b, c, d, e)
         }));
     }
 
     /// Runs a cluster of two warps, each a block.
-    fn run_paired(&self, case: impl Fn(It) + Copy + Send + 'static) {
+    fn run_paired(&self, case: impl Fn(Cx) + Copy + Send + 'static) {
         let off = self.bug.into();
         self.start(Box::new(move |module, stream, [a, b, c, d, e]| unsafe {
             module.paired(stream, config(2, 32), case, off, a, b, c, d, e)
@@ -140,7 +141,7 @@ impl Cases<'_, '_> {
     }
 
     /// Runs three blocks of a warp each, in a cooperative launch.
-    fn run_cooperative(&self, case: impl Fn(It) + Copy + Send + 'static) {
+    fn run_cooperative(&self, case: impl Fn(Cx) + Copy + Send + 'static) {
         let off = self.bug.into();
         self.start(Box::new(move |module, stream, [a, b, c, d, e]| unsafe {
             module.cooperative(stream, config(3, 32), case, off, a, b, c, d, e)
@@ -152,14 +153,15 @@ impl Cases<'_, '_> {
         self.scope.spawn(move || {
             let context = CudaContext::new(0).unwrap();
             assert_eq!(context.backend(), warplift::Backend::Simulator);
-            let (stream, module) = (context.default_stream(), kernels::load(&context).unwrap());
+            let stream = context.default_stream();
+            let module = kernels::load(&context).unwrap();
             let zeroed = || DeviceBuffer::<u32>::zeroed(&stream, WORDS).unwrap();
             let fresh = unsafe { DeviceBuffer::uninitialized_async(&stream, WORDS) }.unwrap();
             let mut buffers = vec![zeroed(), zeroed(), fresh, zeroed()];
             let map = TmaLayout::new([WORDS], [32]).describe(&buffers[0]).unwrap();
             let map = DeviceBuffer::from_host(&stream, &[map]).unwrap();
             let [a, b, c, d] = [0, 1, 2, 3].map(|index| buffers[index].cu_deviceptr());
-            let addresses = [a, b, c, d, map.cu_deviceptr()].map(|it| it as *mut u32);
+            let addresses = [a, b, c, d, map.cu_deviceptr()].map(|at| at as *mut u32);
             buffers.truncate(4 - usize::from(bug));
             launch(&module, &stream, addresses).unwrap();
             let outcome = stream.synchronize();
@@ -179,7 +181,7 @@ fn main() {
                 races::plain,
                 races::ordered,
                 races::copies,
-                races::crowds,
+                races::many_readers,
                 waits::all,
             ]
             .iter()
