@@ -48,10 +48,11 @@ impl Generator {
     fn subslice(&mut self) -> Option<String> {
         let mutable = self.chance(50);
         let whole = self.sequence(mutable)?;
-        let [low, high] = ["low", "high"].map(|it| self.name(it));
-        let (len, kind) = (whole.len(), if mutable { "&mut " } else { "&" });
+        let [low, high] = ["low", "high"].map(|name| self.name(name));
+        let len = whole.len();
+        let kind = if mutable { "&mut " } else { "&" };
         let start = self.index(&len);
-        let end = match self.dares(50) {
+        let end = match self.takes_risk(50) {
             true => self.fill(&format!("$Z % ({len} + 2) | 1"), &USIZE, 0),
             false => format!("{low} + 1 + {}", self.index(&format!("({len} - {low})"))),
         };
@@ -92,7 +93,7 @@ impl Generator {
             3 => format!("let count = {len} - i.max(j);\n{all}.copy_within(i..i + count, j);"),
             _ => {
                 let alike =
-                    |ty: &Type| matches!(ty, Type::Sequence(it, _) if **it == whole.element());
+                    |ty: &Type| matches!(ty, Type::Sequence(of, _) if **of == whole.element());
                 let from = self.scoped(|this| {
                     this.lend(&whole, true);
                     this.place(&alike, false)

@@ -35,7 +35,7 @@ pub struct Callable {
     params: Vec<Param>,
     result: Type,
     /// The most times that one call runs any statement.
-    turns: usize,
+    runs: usize,
 }
 
 #[derive(Clone)]
@@ -61,7 +61,7 @@ impl Generator {
     /// A call of a function or closure, which may be a new function.
     pub fn call(&mut self, ty: &Type, depth: u32) -> Option<String> {
         let known = self.functions.iter().chain(&self.scope.closures);
-        let known: Vec<_> = known.filter(|it| it.result == *ty).cloned().collect();
+        let known: Vec<_> = known.filter(|callee| callee.result == *ty).cloned().collect();
         let callee = match self.rng.choice(known) {
             Some(known) => known,
             None if self.fuel > 5 && self.scope.depth < 3 => {
@@ -74,11 +74,11 @@ impl Generator {
     }
 
     fn invoke(&mut self, callee: &Callable, depth: u32) -> Option<String> {
-        self.scoped(|this| this.repeat(callee.turns))?;
+        self.scoped(|this| this.repeat(callee.runs))?;
         let args = callee.params.iter().map(|param| match param {
             Param::Value(ty) => self.expression(ty, depth),
             Param::Reference(Type::Sequence(element, None)) => {
-                let alike = |ty: &Type| matches!(ty, Type::Sequence(it, _) if it == element);
+                let alike = |ty: &Type| matches!(ty, Type::Sequence(of, _) if of == element);
                 let found = self.place(&alike, false).map(|place| place.text);
                 let array = Type::Sequence(element.clone(), Some(3));
                 format!("&{}", found.unwrap_or_else(|| self.leaf(&array)))
@@ -122,14 +122,14 @@ impl Generator {
 
     /// Writes a function's body, in a scope of its own. Also gives how often it repeats anything.
     pub fn within_function<T>(&mut self, write: impl FnOnce(&mut Self) -> T) -> (T, usize) {
-        let Scope { turns, depth, .. } = self.scope;
-        let outer = mem::replace(&mut self.scope, Scope { turns, depth, ..Scope::default() });
-        let most = mem::replace(&mut self.most_turns, turns);
+        let Scope { runs, depth, .. } = self.scope;
+        let outer = mem::replace(&mut self.scope, Scope { runs, depth, ..Scope::default() });
+        let most = mem::replace(&mut self.max_runs, runs);
         let written = write(self);
         self.scope = outer;
-        let inner = self.most_turns;
-        self.most_turns = most.max(inner);
-        (written, inner.div_ceil(turns))
+        let inner = self.max_runs;
+        self.max_runs = most.max(inner);
+        (written, inner.div_ceil(runs))
     }
 
     /// The statements and result of a function.
@@ -143,13 +143,13 @@ impl Generator {
     fn function(&mut self, params: Vec<Param>, result: &Type) -> Callable {
         let (name, inline) = (self.name("f"), self.pick(INLINE));
         let caller = if self.chance(15) { "#[track_caller]\n" } else { "" };
-        let (item, turns) = self.within_function(|this| {
+        let (item, runs) = self.within_function(|this| {
             let (declared, start) = this.bind_params(&params);
             let body = this.body(result);
             format!("{inline}{caller}fn {name}({declared}) -> {result} {{\n{start}{body}}}\n")
         });
         self.items.push(item);
-        let callable = Callable { name, params, result: result.clone(), turns };
+        let callable = Callable { name, params, result: result.clone(), runs };
         self.functions.push(callable.clone());
         callable
     }
@@ -157,25 +157,25 @@ impl Generator {
     /// A closure, or a `dyn Fn` that is one of two.
     fn closure(&mut self) -> Option<String> {
         let (params, result, name) = (self.params(), self.any_type(), self.name("c"));
-        let (first, mut turns) = self.closure_value(&params, &result);
+        let (first, mut runs) = self.closure_value(&params, &result);
         let mut text = format!("let {name} = {first};\n");
         if self.chance(40) {
             let (second, more) = self.closure_value(&params, &result);
             let (types, condition) = (list(params.iter().map(Param::ty)), self.condition());
-            turns = turns.max(more);
+            runs = runs.max(more);
             text += &format!(
                 "let other = {second};\n\
                  let {name}: &dyn Fn({types}) -> {result} = if {condition} {{ &{name} }} else {{ &other }};\n"
             );
         }
-        Some(text + &self.introduce(Callable { name, params, result, turns }))
+        Some(text + &self.introduce(Callable { name, params, result, runs }))
     }
 
     fn closure_value(&mut self, params: &[Param], result: &Type) -> (String, usize) {
         // Moving a reference could move a `&mut` that is only frozen for now.
         let moves = self.chance(50);
         let mut captured = self.scope.variables.clone();
-        captured.retain(|it| !(it.mutable || moves && it.text.starts_with("(*")));
+        captured.retain(|variable| !(variable.mutable || moves && variable.text.starts_with("(*")));
         self.within_function(|this| {
             this.scope.variables = captured;
             let (declared, start) = this.bind_params(params);
@@ -219,7 +219,7 @@ impl Generator {
         let (params, result, name) = (self.params(), self.any_type(), self.name("p"));
         let [first, second] = [(); 2].map(|()| self.function(params.clone(), &result));
         let ty = format!("fn({}) -> {result}", list(params.iter().map(Param::ty)));
-        let turns = first.turns.max(second.turns);
+        let runs = first.runs.max(second.runs);
         let (first, second) = (first.name, second.name);
         let chosen = if self.chance(50) {
             format!("if {} {{ {first} }} else {{ {second} }}", self.condition())
@@ -228,7 +228,7 @@ impl Generator {
             self.items.push(format!("static {table}: [{ty}; 3] = [{first}, {second}, {first}];\n"));
             format!("{table}[{}]", self.index("3"))
         };
-        let call = self.introduce(Callable { name: name.clone(), params, result, turns });
+        let call = self.introduce(Callable { name: name.clone(), params, result, runs });
         Some(format!("let {name}: {ty} = {chosen};\n{call}"))
     }
 
@@ -238,7 +238,7 @@ impl Generator {
         let types = [Type::Tuple(vec![self.any_type(), U32]), self.named_type()];
         let unnamed = list(params.iter().map(|param| format!("_: {}", param.ty())));
         self.items.push(format!("trait {name} {{\nfn apply(&self, {unnamed}) -> {result};\n}}\n"));
-        let mut turns = 1;
+        let mut runs = 1;
         for ty in &types {
             let (item, more) = self.within_function(|this| {
                 let (declared, start) = this.bind_params(&params);
@@ -250,11 +250,11 @@ impl Generator {
                 )
             });
             self.items.push(item);
-            turns = turns.max(more);
+            runs = runs.max(more);
         }
         let (values, condition) = (list(types.iter().map(|ty| self.leaf(ty))), self.condition());
         let call =
-            self.introduce(Callable { name: format!("{object}.apply"), params, result, turns });
+            self.introduce(Callable { name: format!("{object}.apply"), params, result, runs });
         Some(format!(
             "let {object} = ({values});\n\
              let {object}: &dyn {name} = if {condition} {{ &{object}.0 }} else {{ &{object}.1 }};\n{call}"
@@ -264,9 +264,9 @@ impl Generator {
     fn recursion(&mut self) -> Option<String> {
         let (params, result) = (self.params(), self.any_type());
         let (name, inline) = (self.name("f"), self.pick(INLINE));
-        let callee = Callable { name: name.clone(), params, result: result.clone(), turns: 1 };
+        let callee = Callable { name: name.clone(), params, result: result.clone(), runs: 1 };
         let call = |this: &mut Self, depth: &str| {
-            let call = this.invoke(&callee, 0).expect("it adds no turns");
+            let call = this.invoke(&callee, 0).expect("it has no loop");
             format!("h = {}.digest(h);\n", call.replacen('(', &format!("({depth}, "), 1))
         };
         let (item, _) = self.within_function(|this| {

@@ -8,11 +8,11 @@ use crate::statement::Form;
 use crate::types::{Type, U32, U64, USIZE};
 use crate::{Choices, Generator, call};
 
-/// Which threads are sure to come to a point together.
+/// The threads that are sure to be convergent at a point.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub enum Together {
+pub enum Convergence {
     #[default]
-    No,
+    None,
     Warp,
     Block,
 }
@@ -40,7 +40,7 @@ impl Generator {
     /// The first statements of a program whose threads work together.
     pub fn begin_collective(&mut self) -> String {
         self.items.push("static TILE: Tile = Tile::UNINIT;\n".into());
-        (self.scope.together, self.scope.tile) = (Together::Block, Tile::UseOwn);
+        (self.scope.convergence, self.scope.tile) = (Convergence::Block, Tile::UseOwn);
         self.declare("me", USIZE, false);
         self.fuel += 10;
         "let me = thread_index();\nset(&TILE, me, h);\n".into()
@@ -67,13 +67,13 @@ impl Generator {
 
     /// Whether the block may go from the usual phase to another, and back.
     fn may_synchronise(&self) -> Option<()> {
-        (self.scope.together == Together::Block).then_some(())
+        (self.scope.convergence == Convergence::Block).then_some(())
     }
 
-    /// Statements between two barriers, after the first of which comes `first`.
+    /// `first` and further statements, between two barriers.
     fn other_phase(&mut self, first: impl FnOnce(&mut Self) -> String) -> String {
         self.scoped(|this| {
-            this.scope.together = Together::Warp;
+            this.scope.convergence = Convergence::Warp;
             this.scope.tile = this.pick(&[Tile::ReadAny, Tile::ReadAny, Tile::AddToAny]);
             let first = first(this);
             let access = this.tile_write().unwrap_or_else(|| {
@@ -90,11 +90,13 @@ impl Generator {
     }
 
     /// Decides something before a barrier and branches on it after, which tempts jump threading to
-    /// give each way a barrier of its own.
+    /// give each arm a barrier of its own.
     fn split_decision(&mut self) -> Option<String> {
         self.may_synchronise()?;
-        let (condition, name) = (self.condition(), self.name("decided"));
-        let (write, ty) = (self.tile_write()?, self.number_type());
+        let condition = self.condition();
+        let name = self.name("decided");
+        let write = self.tile_write()?;
+        let ty = self.number_type();
         let (taken, other, test) = self.pick(&[
             ("Some($T)", "None", "let Some(_) ="),
             ("true", "false", ""),
@@ -124,14 +126,14 @@ impl Generator {
         Some(format!("let {} = {value};\n", self.bind(U32, false)))
     }
 
-    /// A branch or a loop that a whole block, or a whole warp, takes alike.
+    /// A branch or a loop that is uniform across a block, or across a warp.
     fn uniform_control(&mut self) -> Option<String> {
         let n = format!("n[{}]", self.rng.usize(..4));
         self.scoped(|this| {
             let head = match this.rng.u32(..4) {
                 0 => format!("if {n} & 1 == 0"),
                 1 => {
-                    this.scope.together = Together::Warp;
+                    this.scope.convergence = Convergence::Warp;
                     format!("if {} == {n} % 2", if this.has_warps { "me / 32" } else { "1" })
                 }
                 _ => {
@@ -158,7 +160,7 @@ impl Generator {
         self.may_synchronise()?;
         let (name, inline) = (self.name("f"), self.pick(call::INLINE));
         let (body, _) = self.within_function(|this| {
-            (this.scope.together, this.scope.tile) = (Together::Block, Tile::UseOwn);
+            (this.scope.convergence, this.scope.tile) = (Convergence::Block, Tile::UseOwn);
             this.scope.depth += 1;
             this.declare("me", USIZE, false);
             this.choose(FORMS, |this, form| form(this)) + &this.observe_from(1)

@@ -78,7 +78,7 @@ impl Generator {
         let has_floats = self.float_type().is_some();
         let all = tables.iter().copied().flatten().filter(|row| has_floats || !row.contains("$F"));
         let (risky, safe): (Vec<&str>, Vec<&str>) = all.partition(|row| row.starts_with('?'));
-        let rows = if !risky.is_empty() && self.dares(25) { risky } else { safe };
+        let rows = if !risky.is_empty() && self.takes_risk(25) { risky } else { safe };
         let row = self.pick(&rows).trim_start_matches('?');
         Some(format!("({})", self.fill(row, &own, depth)))
     }
@@ -209,7 +209,7 @@ impl Generator {
         let sequence = self.sequence(false).filter(|_| ty.is_integer())?;
         let element = sequence.element();
         self.scoped(|this| {
-            this.repeat(sequence.most_elements())?;
+            this.repeat(sequence.max_elements())?;
             this.fuel -= 4;
             let adapter =
                 this.pick(&["", "", ".rev()", ".skip($Z % 4)", ".take($Z % 9)", ".step_by(2)"]);
@@ -221,7 +221,7 @@ impl Generator {
                 1 => format!("({items}.filter(|&{}).count() as {ty})", &test(this)[1..]),
                 2 => format!("({items}.{}({}) as {ty})", this.pick(&["any", "all"]), test(this)),
                 3 => format!("{items}.map(|{item}| {}).max().unwrap_or(1)", this.expression(ty, 1)),
-                4 if this.dares(50) => {
+                4 if this.takes_risk(50) => {
                     format!("{items}.map(|{item}| {}).sum::<{ty}>()", this.leaf(ty))
                 }
                 _ => {
@@ -237,7 +237,7 @@ impl Generator {
 
     /// An element of a constant or static table, or of a slice that may not have it.
     fn lookup(&mut self, ty: &Type, depth: u32) -> Option<String> {
-        if let Some(sequence) = self.sequence(false).filter(|it| it.element() == *ty) {
+        if let Some(sequence) = self.sequence(false).filter(|found| found.element() == *ty) {
             return Some(
                 sequence.text + &self.fill(".get($Z % 12).copied().unwrap_or($T)", ty, depth),
             );

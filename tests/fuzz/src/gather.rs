@@ -1,11 +1,11 @@
-//! Loops that only read, by indices that they load, and that only a check at their end keeps within a slice.
+//! Read-only loops over loaded indices, kept within a slice only by a check at the loop's end.
 //!
-//! A compiler may let such a loop run on after a failed check. Its slice ends where the buffer does,
+//! A compiler may let such a loop continue after a failed check. Its slice ends where the buffer does,
 //! so that a read past it is a fault on the device.
 
 use crate::Generator;
 
-/// How a loop gets its index `column`, and the check that ends each iteration, after `at` has moved on.
+/// How a loop gets its index `column`, and the check that ends each iteration, after `at` has advanced.
 const WALKS: &[(&str, &str)] = &[
     ("columns[at]", "if sum == 7 || at >= columns.len() {\npanic!(\"ran off\");\n}"),
     ("columns[at]", "assert!(sum != 7 && at < columns.len());"),

@@ -19,7 +19,7 @@ mod types;
 use std::ops::RangeInclusive;
 
 use call::Callable;
-use collective::{Tile, Together};
+use collective::{Convergence, Tile};
 use fastrand::Rng;
 use place::Variable;
 use types::Type;
@@ -27,14 +27,14 @@ use types::Type;
 /// About how many operations and statements a program has. Compiling them is all that it costs.
 const SIZE: RangeInclusive<i32> = 15..=45;
 
-/// How many of those are idioms on a thread's own inputs.
+/// How many of those are idioms that back ends pattern-match, applied to a thread's own inputs.
 const IDIOMS: usize = 3;
 
 /// The source of a module whose `Generated` implements the harness's `Program`.
 ///
-/// For a device with no warps, the whole block comes to each shuffle, so that barriers can stand in.
+/// With no warps, each shuffle is convergent across the block, so that barriers can emulate it.
 pub fn program(seed: u64, has_warps: bool) -> String {
-    let mut generator = Generator { has_warps, ..Generator::new(seed) };
+    let mut generator = Generator::new(seed, has_warps);
     let body = generator.entry();
     let items = generator.items.join("\n");
     indent(&format!(
@@ -48,10 +48,11 @@ pub fn program(seed: u64, has_warps: bool) -> String {
 /// Weighted ways to write something. Each gives `None` where it does not apply.
 type Choices<F> = &'static [(u32, F)];
 
+#[derive(Default)]
 struct Generator {
     rng: Rng,
     has_warps: bool,
-    /// The few number types that this program favours, so that its values meet.
+    /// The few number types that this program favours, so that its values can be combined.
     palette: Vec<Type>,
     /// The fields of each struct.
     structs: Vec<Vec<Type>>,
@@ -66,8 +67,8 @@ struct Generator {
     fuel: i32,
     /// How many more operations may be ones that are likely to panic.
     risks: u32,
-    /// The most that [`Scope::turns`] has been in this function.
-    most_turns: usize,
+    /// The largest [`Scope::runs`] in this function.
+    max_runs: usize,
     names: usize,
 }
 
@@ -80,30 +81,25 @@ struct Scope {
     labels: Vec<String>,
     /// The function's type, if it may return here.
     returns: Option<Type>,
-    /// The most times that a thread comes here.
-    turns: usize,
+    /// How many times a thread may run this code.
+    runs: usize,
     depth: usize,
-    together: Together,
+    convergence: Convergence,
     tile: Tile,
 }
 
 impl Generator {
-    fn new(seed: u64) -> Self {
+    fn new(seed: u64, has_warps: bool) -> Self {
         let mut rng = Rng::with_seed(seed);
         Self {
             palette: types::palette(&mut rng),
             fuel: rng.i32(SIZE),
             risks: if rng.u32(..100) < 50 { rng.u32(1..=3) } else { 0 },
             rng,
-            has_warps: true,
-            structs: Vec::new(),
-            enums: Vec::new(),
-            items: Vec::new(),
-            statics: Vec::new(),
-            functions: Vec::new(),
-            scope: Scope { turns: 1, ..Scope::default() },
-            most_turns: 1,
-            names: 0,
+            has_warps,
+            scope: Scope { runs: 1, ..Scope::default() },
+            max_runs: 1,
+            ..Self::default()
         }
     }
 
@@ -136,7 +132,7 @@ impl Generator {
             body += &format!("let mut {}: {ty} = {value};\n", self.bind(ty.clone(), true));
         }
         let start = self.scope.variables.len() - self.palette.len();
-        if self.scope.together == Together::Block {
+        if self.scope.convergence == Convergence::Block {
             body += &self.choose(collective::FORMS, |this, form| form(this));
         }
         for _ in 0..IDIOMS {
@@ -145,7 +141,7 @@ impl Generator {
         if self.chance(50) {
             body += &self.nest();
         }
-        if self.scope.together != Together::Block && self.chance(15) {
+        if self.scope.convergence != Convergence::Block && self.chance(15) {
             body += &self.gather();
         }
         while self.fuel > 0 {
@@ -181,10 +177,10 @@ impl Generator {
     }
 
     /// Whether to write, this time, something that is likely to panic.
-    fn dares(&mut self, percent: u32) -> bool {
-        let dares = self.risks > 0 && self.chance(percent);
-        self.risks -= u32::from(dares);
-        dares
+    fn takes_risk(&mut self, percent: u32) -> bool {
+        let takes_risk = self.risks > 0 && self.chance(percent);
+        self.risks -= u32::from(takes_risk);
+        takes_risk
     }
 
     fn name(&mut self, prefix: &str) -> String {

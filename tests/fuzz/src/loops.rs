@@ -5,9 +5,9 @@ use crate::types::{Type, U32, USIZE};
 use crate::{Choices, Generator};
 
 /// The most times that a thread runs any statement, which keeps a program quick to simulate.
-const MOST_TURNS: usize = 300;
+const MAX_RUNS: usize = 300;
 
-/// The most turns of a counted loop, and the largest of the harness's `n`.
+/// The most iterations of a counted loop, and the largest of the harness's `n`.
 pub const COUNT: usize = 9;
 
 const LOOPS: Choices<Form> = &[
@@ -18,10 +18,10 @@ const LOOPS: Choices<Form> = &[
 ];
 
 impl Generator {
-    /// Notes that what follows in this scope runs so many times more, unless that is too many.
+    /// Multiplies how often the rest of this scope runs by `times`, unless that is too often.
     pub fn repeat(&mut self, times: usize) -> Option<()> {
-        self.scope.turns = Some(self.scope.turns * times).filter(|&turns| turns <= MOST_TURNS)?;
-        self.most_turns = self.most_turns.max(self.scope.turns);
+        self.scope.runs = Some(self.scope.runs * times).filter(|&runs| runs <= MAX_RUNS)?;
+        self.max_runs = self.max_runs.max(self.scope.runs);
         Some(())
     }
 
@@ -35,7 +35,7 @@ impl Generator {
     fn looped(&mut self, head: &str, first: &str) -> String {
         let label = self.name("'l");
         self.scope.labels.push(label.clone());
-        self.scope.together = Default::default();
+        self.scope.convergence = Default::default();
         format!("{label}: {head} {{\n{first}{}}}\n", self.statements())
     }
 
@@ -83,7 +83,7 @@ impl Generator {
         let (element, all) = (sequence.element(), &sequence.text);
         let part = Type::Sequence(element.clone().into(), None);
         let size = self.fill("1 + $Z % 3", &USIZE, 0);
-        self.repeat(sequence.most_elements())?;
+        self.repeat(sequence.max_elements())?;
         self.lend(&sequence, mutable);
         let suffix = if mutable { "_mut" } else { "" };
         let start = self.scope.variables.len();
@@ -123,24 +123,24 @@ impl Generator {
         Some(before + &self.looped(&format!("for {head}"), &self.observe_from(start)))
     }
 
-    /// Indexes by `start + i * stride`, the kind of check that an optimiser moves out of a loop. In
-    /// a program that dares, the turn at which it fails depends on the thread, as does any exit.
+    /// Indexes by `start + i * stride`, whose check an optimiser hoists out of the loop. In a
+    /// program that takes the risk, the failing iteration depends on the thread, as does any exit.
     fn strided(&mut self) -> Option<String> {
         let mutable = self.chance(30);
         let sequence = self.sequence(mutable)?;
         let (len, element) = (sequence.len(), sequence.element());
-        let [start, stride, count] = ["start", "stride", "count"].map(|it| self.name(it));
+        let [start, stride, count] = ["start", "stride", "count"].map(|name| self.name(name));
         let (first, step) = (self.index(&len), self.pick(&["1", "1", "2", "1 + $Z % 3"]));
         let step = self.fill(step, &USIZE, 0);
         let fits = format!("({len} - {start}).div_ceil({stride})");
-        let turns = match self.dares(60) {
+        let trips = match self.takes_risk(60) {
             true => self.fill(&format!("({fits} + 1).saturating_sub($Z % 8)"), &USIZE, 0),
             false => fits,
         };
         self.repeat(COUNT)?;
         let before = format!(
             "let ({start}, {stride}): (usize, usize) = ({first}, {step});\n\
-             let {count} = {turns}.min({COUNT});\n"
+             let {count} = {trips}.min({COUNT});\n"
         );
         let i = self.bind(USIZE, false);
         let (head, step) = match self.rng.u32(..4) {
@@ -154,7 +154,7 @@ impl Generator {
             true => format!("{place} = {};\n", self.value(&element)),
             false => format!("h = {place}.digest(h);\n"),
         };
-        // The counter moves on first, so that `continue` does not skip that.
+        // The counter is incremented first, so that `continue` does not skip that.
         let first = leave.unwrap_or_default() + &access + &step;
         let declared = if step.is_empty() { step } else { format!("let mut {i} = 0usize;\n") };
         let whole = if self.chance(50) {

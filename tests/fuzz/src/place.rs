@@ -23,7 +23,7 @@ impl Variable {
         (**element).clone()
     }
 
-    pub fn most_elements(&self) -> usize {
+    pub fn max_elements(&self) -> usize {
         if let Type::Sequence(_, Some(len)) = self.ty { len } else { LONGEST_SLICE }
     }
 
@@ -69,19 +69,21 @@ impl Generator {
     /// Keeps a variable from being assigned or, if it is lent mutably, from being used at all.
     pub fn lend(&mut self, place: &Variable, mutably: bool) {
         let variables = &mut self.scope.variables;
-        variables.retain(|it| !mutably || it.root != place.root);
-        variables.iter_mut().filter(|it| it.root == place.root).for_each(|it| it.mutable = false);
+        variables.retain(|var| !mutably || var.root != place.root);
+        variables.iter_mut().for_each(|var| var.mutable &= var.root != place.root);
     }
 
     /// A place of a wanted type, more likely in a recent variable.
     pub fn place(&mut self, wanted: Wanted<'_>, mutable: bool) -> Option<Variable> {
         let all = self.statics.iter().chain(&self.scope.variables);
-        let suits = |it: &&Variable| it.mutable >= mutable && self.holds(&it.ty, wanted, mutable);
+        let suits =
+            |var: &&Variable| var.mutable >= mutable && self.holds(&var.ty, wanted, mutable);
         let mut found: Vec<_> = all.filter(suits).collect();
         // Indexing is many times dearer to compile than a variable.
-        let is_slice = |it: &&Variable| matches!(it.ty, Type::Sequence(_, None)) && !wanted(&it.ty);
+        let is_slice =
+            |var: &&Variable| matches!(var.ty, Type::Sequence(_, None)) && !wanted(&var.ty);
         if self.rng.u32(..100) < 70 && !found.iter().all(is_slice) {
-            found.retain(|it| !is_slice(it));
+            found.retain(|var| !is_slice(var));
         }
         let count = found.len();
         let at = (count > 0).then(|| self.rng.usize(..count).max(self.rng.usize(..count)))?;
@@ -124,16 +126,16 @@ impl Generator {
         wanted(ty) || self.parts(ty, mutable).iter().any(|(_, ty)| self.holds(ty, wanted, mutable))
     }
 
-    /// An index below `len`, unless the program dares.
+    /// An index below `len`, unless the program takes a risk.
     pub fn index(&mut self, len: &str) -> String {
         self.fuel -= 1;
         // Only whole variables, so that indices do not nest without end.
-        let integers = self.scope.variables.iter().filter(|it| it.ty.is_integer());
-        let mut names: Vec<_> = integers.map(|it| (it.text.clone(), it.ty == USIZE)).collect();
+        let integers = self.scope.variables.iter().filter(|var| var.ty.is_integer());
+        let mut names: Vec<_> = integers.map(|var| (var.text.clone(), var.ty == USIZE)).collect();
         names.push(("h".into(), false));
         let (name, is_usize) = self.pick(&names);
         let raw = if is_usize { name } else { format!("({name} as usize)") };
-        if self.dares(10) {
+        if self.takes_risk(10) {
             return format!("{raw} % ({len} + {})", self.rng.u32(1..=2));
         }
         match self.rng.u32(..5) {

@@ -1,6 +1,6 @@
 //! Statements and blocks. A block ends by folding its variables into the hash `h`.
 
-use crate::collective::Together;
+use crate::collective::{self, Convergence};
 use crate::types::Type;
 use crate::{Choices, Generator};
 
@@ -31,7 +31,7 @@ impl Generator {
         self.fuel -= 1;
         let may_nest = self.scope.depth < DEEPEST && self.fuel > 0;
         let forms = match self.rng.u32(..100) {
-            ..40 if may_nest && self.scope.together != Together::No => crate::collective::FORMS,
+            ..40 if may_nest && self.scope.convergence != Convergence::None => collective::FORMS,
             62.. if may_nest => NESTED,
             _ => SIMPLE,
         };
@@ -51,7 +51,7 @@ impl Generator {
     /// A block that only some threads may enter.
     pub fn block(&mut self) -> String {
         self.scoped(|this| {
-            this.scope.together = Together::No;
+            this.scope.convergence = Convergence::None;
             format!("{{\n{}}}", this.statements())
         })
     }
@@ -59,8 +59,8 @@ impl Generator {
     /// Folds into `h` the variables from the one at `start` on.
     pub fn observe_from(&self, start: usize) -> String {
         let values = self.scope.variables[start..].iter();
-        let values = values.filter(|it| !matches!(it.ty, Type::Sequence(_, None)));
-        values.map(|it| format!("h = {}.digest(h);\n", it.text)).collect()
+        let values = values.filter(|var| !matches!(var.ty, Type::Sequence(_, None)));
+        values.map(|var| format!("h = {}.digest(h);\n", var.text)).collect()
     }
 
     fn declaration(&mut self) -> Option<String> {
@@ -83,7 +83,7 @@ impl Generator {
 
     fn update(&mut self) -> Option<String> {
         let place = self.place(&|ty| ty.is_integer() || ty.is_float(), true)?;
-        let operators = if place.ty.is_float() || self.dares(30) { "+-*/" } else { "^^|&" };
+        let operators = if place.ty.is_float() || self.takes_risk(30) { "+-*/" } else { "^^|&" };
         let operator = self.pick(operators.as_bytes()) as char;
         Some(format!("{} {operator}= {};\n", place.text, self.value(&place.ty)))
     }
@@ -142,7 +142,7 @@ impl Generator {
             _ => &["{:?}"],
         };
         let (format, shown) = (self.pick(formats), shown.text);
-        let (fails, mask) = match self.dares(70) {
+        let (fails, mask) = match self.takes_risk(70) {
             true => (format!("h % 11 == 0 && {}", self.condition()), 15),
             false => (format!("h == {:#x}", self.rng.u64(..)), u64::MAX),
         };

@@ -1,8 +1,8 @@
-//! Chooses a program's launches on the CPU, and holds the device to what the CPU gave.
+//! Chooses a program's launches on the CPU, and compares the device's results with the CPU's.
 
 use fastrand::Rng;
 
-use crate::cpu::{self, Fate};
+use crate::cpu::{self, Outcome};
 use crate::device::Device;
 use crate::inputs::{Inputs, Own};
 use crate::{Case, THREADS};
@@ -11,10 +11,10 @@ use crate::{Case, THREADS};
 const REDRAWS: usize = 12;
 const FRESH_STARTS: usize = 2;
 
-/// A launch, and what the CPU made of it.
+/// A launch, and its outcome on the CPU.
 struct Trial {
     inputs: Inputs,
-    fates: Vec<Fate>,
+    outcomes: Vec<Outcome>,
 }
 
 /// Whether a program had a launch that finishes, and one that panics.
@@ -23,13 +23,13 @@ pub struct Agreement {
     pub panics: bool,
 }
 
-/// Runs a program on both sides. After a panic or a mismatch, the device may be of no more use.
+/// Runs a program on both sides. After a panic or a mismatch, the device may be unusable.
 pub fn check(case: &Case, device: &Device) -> Result<Agreement, String> {
     let (finishing, panicking) = trials(case);
-    if let Some(Trial { inputs, fates }) = &finishing {
+    if let Some(Trial { inputs, outcomes }) = &finishing {
         let outputs = device.run(case, inputs);
         let outputs = outputs.map_err(|error| format!("the CPU finishes, but not so: {error}"))?;
-        let mut pairs = outputs.into_iter().map(Fate::Finished).zip(fates).enumerate();
+        let mut pairs = outputs.into_iter().map(Outcome::Finished).zip(outcomes).enumerate();
         if let Some((at, (got, wanted))) = pairs.find(|(_, (got, wanted))| got != *wanted) {
             let own = &inputs.own[at];
             return Err(format!(
@@ -38,13 +38,13 @@ pub fn check(case: &Case, device: &Device) -> Result<Agreement, String> {
             ));
         }
     }
-    if let Some(Trial { inputs, fates }) = &panicking {
-        let reports: Vec<_> = fates.iter().enumerate().filter_map(report).collect();
+    if let Some(Trial { inputs, outcomes }) = &panicking {
+        let reports: Vec<_> = outcomes.iter().enumerate().filter_map(report).collect();
         let got =
             device.run(case, inputs).map_or_else(|error| error.to_string(), |_| "finished".into());
         if !reports.iter().any(|report| got.ends_with(report)) {
-            let same_thread = (0..fates.len()).find(|&at| got.contains(&name(at)));
-            let wanted = same_thread.and_then(|at| report((at, &fates[at])));
+            let same_thread = (0..outcomes.len()).find(|&at| got.contains(&name(at)));
+            let wanted = same_thread.and_then(|at| report((at, &outcomes[at])));
             return Err(format!(
                 "the CPU {}, and the device: {got}",
                 wanted.as_ref().unwrap_or(&reports[0])
@@ -54,7 +54,7 @@ pub fn check(case: &Case, device: &Device) -> Result<Agreement, String> {
     Ok(Agreement { finishes: finishing.is_some(), panics: panicking.is_some() })
 }
 
-/// A launch in which no thread panics, and one in which as few do as were seen to.
+/// A launch in which no thread panics, and the one found with the fewest panics.
 ///
 /// One thread's panic hides every thread's output, so those that panic are given other inputs.
 fn trials(case: &Case) -> (Option<Trial>, Option<Trial>) {
@@ -63,9 +63,9 @@ fn trials(case: &Case) -> (Option<Trial>, Option<Trial>) {
     for _ in 0..FRESH_STARTS {
         let mut inputs = Inputs::random(&mut rng);
         for _ in 0..REDRAWS {
-            let trial = Trial { fates: cpu::run(case.body, &inputs), inputs: inputs.clone() };
-            let panicked = |at: &usize| matches!(trial.fates[*at], Fate::Panicked { .. });
-            let (failed, rest): (Vec<_>, Vec<_>) = (0..trial.fates.len()).partition(panicked);
+            let trial = Trial { outcomes: cpu::run(case.body, &inputs), inputs: inputs.clone() };
+            let panicked = |at: &usize| matches!(trial.outcomes[*at], Outcome::Panicked { .. });
+            let (failed, rest): (Vec<_>, Vec<_>) = (0..trial.outcomes.len()).partition(panicked);
             if failed.is_empty() {
                 return (Some(trial), panicking);
             }
@@ -90,7 +90,7 @@ fn name(at: usize) -> String {
 }
 
 /// How the device's error must end, if this thread is the one that reports.
-fn report((at, fate): (usize, &Fate)) -> Option<String> {
-    let Fate::Panicked { place, message } = fate else { return None };
+fn report((at, outcome): (usize, &Outcome)) -> Option<String> {
+    let Outcome::Panicked { place, message } = outcome else { return None };
     Some(format!("panicked at {place}, in {}:\n{message}", name(at)))
 }

@@ -12,9 +12,9 @@ use corosensei::{Coroutine, CoroutineResult, Yielder};
 use crate::inputs::Inputs;
 use crate::{BLOCKS, Body, Output, THREADS, run_thread};
 
-/// What became of one thread.
+/// How one thread ended.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Fate {
+pub enum Outcome {
     Finished(Output),
     Panicked {
         place: String,
@@ -36,10 +36,10 @@ enum Wait {
 type Lanes = [u64; 32];
 
 thread_local! {
-    /// The running thread's index and the way out of its coroutine.
+    /// The running thread's index and its coroutine's yielder.
     static RUNNING: Cell<(usize, *const Yielder<Lanes, Wait>)> = const { Cell::new((0, ptr::null())) };
     static TILE: Cell<[u64; THREADS]> = const { Cell::new([0; THREADS]) };
-    static PANIC: Cell<Option<Fate>> = const { Cell::new(None) };
+    static PANIC: Cell<Option<Outcome>> = const { Cell::new(None) };
     static STACKS: RefCell<Vec<DefaultStack>> = const { RefCell::new(Vec::new()) };
 }
 
@@ -73,24 +73,24 @@ pub fn update(index: usize, change: impl FnOnce(u64) -> u64) -> u64 {
     tile[index]
 }
 
-/// The fate of every thread of a launch.
-pub fn run(body: Body, inputs: &Inputs) -> Vec<Fate> {
+/// The outcome of every thread of a launch.
+pub fn run(body: Body, inputs: &Inputs) -> Vec<Outcome> {
     let usual = panic::take_hook();
     panic::set_hook(Box::new(|info| {
         let place = info.location().map(ToString::to_string).unwrap_or_default();
         let message = info.payload_as_str().unwrap_or_default().to_owned();
-        PANIC.set(Some(Fate::Panicked { place, message }));
+        PANIC.set(Some(Outcome::Panicked { place, message }));
     }));
     let inputs = Rc::new(inputs.clone());
-    let fates = (0..BLOCKS).flat_map(|block| run_block(body, &inputs, block)).collect();
+    let outcomes = (0..BLOCKS).flat_map(|block| run_block(body, &inputs, block)).collect();
     panic::set_hook(usual);
-    fates
+    outcomes
 }
 
 struct Thread {
-    coroutine: Coroutine<Lanes, Wait, Fate, DefaultStack>,
+    coroutine: Coroutine<Lanes, Wait, Outcome, DefaultStack>,
     waits: Option<Wait>,
-    fate: Fate,
+    outcome: Outcome,
 }
 
 impl Thread {
@@ -101,22 +101,22 @@ impl Thread {
             let Inputs { own, n, words, bytes, reals, long, out_len } = &*inputs;
             let (own, mut output) = (&own[block * THREADS + index], Output::default());
             run_thread(&mut output, *out_len, |out| body(own, *n, words, bytes, reals, long, out));
-            Fate::Finished(output)
+            Outcome::Finished(output)
         });
-        Self { coroutine, waits: None, fate: Fate::Stuck }
+        Self { coroutine, waits: None, outcome: Outcome::Stuck }
     }
 
     fn resume(&mut self, lanes: Lanes) {
         self.waits = None;
         match panic::catch_unwind(AssertUnwindSafe(|| self.coroutine.resume(lanes))) {
             Ok(CoroutineResult::Yield(why)) => self.waits = Some(why),
-            Ok(CoroutineResult::Return(fate)) => self.fate = fate,
-            Err(_) => self.fate = PANIC.take().expect("the hook has seen the panic"),
+            Ok(CoroutineResult::Return(outcome)) => self.outcome = outcome,
+            Err(_) => self.outcome = PANIC.take().expect("the hook has seen the panic"),
         }
     }
 }
 
-fn run_block(body: Body, inputs: &Rc<Inputs>, block: usize) -> Vec<Fate> {
+fn run_block(body: Body, inputs: &Rc<Inputs>, block: usize) -> Vec<Outcome> {
     let mut threads: Vec<_> =
         (0..THREADS).map(|index| Thread::new(body, inputs.clone(), block, index)).collect();
     loop {
@@ -131,10 +131,10 @@ fn run_block(body: Body, inputs: &Rc<Inputs>, block: usize) -> Vec<Fate> {
             break;
         }
     }
-    let finish = |Thread { mut coroutine, fate, .. }| {
+    let finish = |Thread { mut coroutine, outcome, .. }| {
         coroutine.force_unwind();
         STACKS.with_borrow_mut(|stacks| stacks.push(coroutine.into_stack()));
-        fate
+        outcome
     };
     threads.into_iter().map(finish).collect()
 }

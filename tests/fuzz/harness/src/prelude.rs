@@ -177,7 +177,7 @@ macro_rules! shuffles {
                 return warp::$operation(value, $by);
             }
             let $lane = thread_index() as u32 % 32;
-            exchange(value.into()).get($source as usize).map_or(value, |&it| it as $ty)
+            exchange(value.into()).get($source as usize).map_or(value, |&word| word as $ty)
         }
     )*};
 }
@@ -193,6 +193,6 @@ shuffles! {
 pub fn ballot(vote: bool) -> u32 {
     match has_warps() {
         true => warp::ballot(vote),
-        false => exchange(vote.into()).iter().rev().fold(0, |all, &it| all << 1 | it as u32),
+        false => exchange(vote.into()).iter().rev().fold(0, |all, &vote| all << 1 | vote as u32),
     }
 }

@@ -12,7 +12,7 @@ use crate::compare::{Agreement, check};
 use crate::device::Device;
 
 /// For one program. The first also waits for the driver to compile the whole batch.
-const PATIENCE: Duration = Duration::from_secs(180);
+const TIMEOUT: Duration = Duration::from_secs(180);
 
 const MISMATCH: &str = "MISMATCH";
 
@@ -29,7 +29,8 @@ pub fn main(cases: &[Case]) -> ExitCode {
         work(&cases[first.parse().expect("the index of a program")..]);
         return ExitCode::SUCCESS;
     }
-    let (mut next, mut agreed) = (0, true);
+    let mut next = 0;
+    let mut agreed = true;
     while next < cases.len() {
         let mut command = Command::new(env::current_exe().expect("this program's path"));
         let mut child =
@@ -37,16 +38,15 @@ pub fn main(cases: &[Case]) -> ExitCode {
         let output = BufReader::new(child.stdout.take().expect("a pipe"));
         let (sender, lines) = mpsc::channel();
         thread::spawn(move || {
-            output.lines().map_while(Result::ok).try_for_each(|it| sender.send(it))
+            output.lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
         });
         while let Some(case) = cases.get(next) {
-            let silence = || format!("{MISMATCH} its process crashed, or ran for {PATIENCE:?}");
-            let verdict = lines.recv_timeout(PATIENCE).unwrap_or_else(|_| silence());
+            let silence = || format!("{MISMATCH} its process crashed, or ran for {TIMEOUT:?}");
+            let verdict = lines.recv_timeout(TIMEOUT).unwrap_or_else(|_| silence());
             println!("{} {verdict}", case.seed);
             agreed &= !verdict.starts_with(MISMATCH);
             next += 1;
-            if verdict.starts_with(MISMATCH) || verdict != "finishes" && panics_spoil_the_process()
-            {
+            if verdict.starts_with(MISMATCH) || verdict != "finishes" && panics_are_sticky() {
                 break;
             }
         }
@@ -55,9 +55,12 @@ pub fn main(cases: &[Case]) -> ExitCode {
     if agreed { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
+fn open() -> Result<Device, String> {
+    Device::open().map_err(|error| format!("the batch does not load: {error}"))
+}
+
 fn check_alone(case: &Case) -> ExitCode {
-    let device = Device::open().map_err(|error| format!("the batch does not load: {error}"));
-    if let Err(why) = device.and_then(|device| check(case, &device)) {
+    if let Err(why) = open().and_then(|device| check(case, &device)) {
         println!("{MISMATCH} {why}");
         return ExitCode::FAILURE;
     }
@@ -65,21 +68,20 @@ fn check_alone(case: &Case) -> ExitCode {
     ExitCode::SUCCESS
 }
 
-/// On OpenCL a panic spoils only its context, and a new process is slow to start its compiler.
-fn panics_spoil_the_process() -> bool {
+/// On OpenCL a panic ends only its context, and a new process is slow to start its compiler.
+fn panics_are_sticky() -> bool {
     env::var_os("WARPLIFT_DEVICE").is_none_or(|device| device != "opencl")
 }
 
-/// Checks programs until one spoils the device.
+/// Checks programs until one leaves the device unusable.
 fn work(cases: &[Case]) {
-    let open = || Device::open().map_err(|error| format!("the batch does not load: {error}"));
     let mut device = open();
     for case in cases {
         match device.as_ref().map_err(String::clone).and_then(|device| check(case, device)) {
             Ok(Agreement { panics: false, .. }) => println!("finishes"),
             Ok(Agreement { finishes, .. }) => {
                 println!("{}", if finishes { "both" } else { "panics" });
-                if panics_spoil_the_process() {
+                if panics_are_sticky() {
                     return;
                 }
                 device = open();

@@ -9,14 +9,14 @@ pub struct Level {
     pub counter: String,
     pub label: String,
     pub origin: String,
-    /// A `usize` that is about the number of turns.
+    /// A `usize` that is about the trip count.
     pub count: String,
     /// The counter's highest value.
     pub last: String,
     /// `last - origin` as a `usize`, and the most that it can be.
     pub span: String,
-    pub most: usize,
-    /// Whether the counter moves on in the loop's head.
+    pub max: usize,
+    /// Whether the counter advances in the loop's head.
     pub may_continue: bool,
     /// The declarations, the loop's opening, and its close.
     pub before: String,
@@ -46,21 +46,22 @@ const FORMS: &[(&str, &str)] = &[
 ];
 
 impl Generator {
-    pub(super) fn level(&mut self, nest: &Nest, most: usize) -> Level {
+    pub(super) fn level(&mut self, nest: &Nest, max: usize) -> Level {
         let (ty, (head, tail)) = (nest.ty, self.pick(FORMS));
         let [counter, label, origin, end, count, span, last, step] =
-            ["i", "'l", "origin", "end", "count", "span", "last", "step"].map(|it| self.name(it));
-        let turns = match self.chance(20) {
-            true => self.rng.usize(..=most).to_string(),
-            false => self.unknown(most, nest.together),
+            ["i", "'l", "origin", "end", "count", "span", "last", "step"]
+                .map(|name| self.name(name));
+        let trips = match self.chance(20) {
+            true => self.rng.usize(..=max).to_string(),
+            false => self.unknown(max, nest.is_convergent),
         };
         let by = match self.rng.u32(..3) {
             _ if !head.contains('Z') && !tail.contains('S') => "1".into(),
-            0 => format!("1 + {}", self.unknown(3, nest.together)),
+            0 => format!("1 + {}", self.unknown(3, nest.is_convergent)),
             _ => self.rng.usize(2..=4).to_string(),
         };
         let start = match self.rng.u32(..10) {
-            // Only this form may take its counter past the end of its type, and around.
+            // Only this form may take its counter past the end of its type, and wrap.
             0..4 if nest.wraps && head.contains("!=") => format!("{ty}::MAX - 5"),
             0..2 if nest.wraps => {
                 format!("{ty}::MAX - {count} as {ty} - {}", if tail.is_empty() { 0 } else { 4 })
@@ -69,15 +70,15 @@ impl Generator {
                 format!("(1 << {}) - 5", self.rng.u32(31..=32))
             }
             3 | 4 if ty.starts_with('i') => {
-                format!("-({} as {ty})", self.unknown(20, nest.together))
+                format!("-({} as {ty})", self.unknown(20, nest.is_convergent))
             }
-            4 | 5 => format!("{} as {ty}", self.unknown(3, nest.together)),
+            4 | 5 => format!("{} as {ty}", self.unknown(3, nest.is_convergent)),
             6 => "1".into(),
             _ => "0".into(),
         };
-        let short = u8::from(!["..=", "<=", "loop"].iter().any(|it| head.contains(it)));
+        let short = u8::from(!["..=", "<=", "loop"].iter().any(|form| head.contains(form)));
         let before = format!(
-            "let ({count}, {step}): (usize, usize) = ({turns}, {by});\n\
+            "let ({count}, {step}): (usize, usize) = ({trips}, {by});\n\
              let {origin}: {ty} = {start};\n\
              let {end} = {origin}.wrapping_add({count} as {ty});\n\
              let {span} = {count}.saturating_sub({short}) / {step} * {step};\n\
@@ -95,6 +96,6 @@ impl Generator {
             }))
         };
         let (may_continue, head, tail) = (tail.is_empty(), fill(head) + "\n", fill(tail) + "}\n");
-        Level { counter, label, origin, count, last, span, most, may_continue, before, head, tail }
+        Level { counter, label, origin, count, last, span, max, may_continue, before, head, tail }
     }
 }

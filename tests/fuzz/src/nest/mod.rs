@@ -1,7 +1,7 @@
 //! Nests of loops with affine indices, whose checks a compiler wants to hoist, merge and narrow.
 //!
 //! Each slice is cut to fit its indices exactly. Then one of them may be given a flaw in some
-//! threads, so that it fails at a first, a middle or a last turn, unless an exit comes sooner.
+//! threads, so that it fails in the first, a middle or the last iteration, unless the loop exits.
 
 mod level;
 mod walk;
@@ -9,9 +9,9 @@ mod walk;
 use level::Level;
 
 use crate::Generator;
-use crate::collective::Together;
+use crate::collective::Convergence;
 
-/// The most turns of each loop, from the outermost in.
+/// The most iterations of each loop, from the outermost in.
 const SHAPES: &[&[usize]] =
     &[&[40], &[40], &[40], &[19], &[6, 40], &[40, 6], &[16, 16], &[5, 7], &[2, 3, 22], &[5, 5, 5]];
 
@@ -21,8 +21,8 @@ struct Nest {
     ty: &'static str,
     /// Whether index arithmetic is written with the wrapping methods.
     wraps: bool,
-    /// Whether a barrier or a shuffle is inside, so that all threads must take the same turns.
-    together: bool,
+    /// Whether a barrier or a shuffle is inside, so that trip counts must be uniform.
+    is_convergent: bool,
     levels: Vec<Level>,
 }
 
@@ -43,18 +43,18 @@ impl Generator {
     pub fn nest(&mut self) -> String {
         self.fuel -= 12;
         self.scoped(|this| {
-            let collective = this.scope.together == Together::Block;
+            let collective = this.scope.convergence == Convergence::Block;
             let mut nest = Nest {
                 ty: this.pick(&["usize", "usize", "usize", "u32", "u32", "i32", "i32", "isize"]),
                 wraps: this.chance(30),
-                together: collective && this.chance(75),
+                is_convergent: collective && this.chance(75),
                 levels: Vec::new(),
             };
-            this.scope.together = Together::No;
+            this.scope.convergence = Convergence::None;
             this.scope.depth += 1;
-            for &most in this.pick(SHAPES) {
-                this.repeat(most + 1).expect("every shape is within the limit");
-                let level = this.level(&nest, most);
+            for &max in this.pick(SHAPES) {
+                this.repeat(max + 1).expect("every shape is within the limit");
+                let level = this.level(&nest, max);
                 nest.levels.push(level);
             }
             let flawed = this.chance(65);
@@ -69,8 +69,8 @@ impl Generator {
             if this.chance(40) {
                 extras.push(this.early_exit(&nest));
             }
-            if nest.together {
-                extras.push(this.meeting());
+            if nest.is_convergent {
+                extras.push(this.convergent_operation());
             }
             if this.chance(15) {
                 extras.push(this.statement());
@@ -86,8 +86,8 @@ impl Generator {
             let mut loops = body.concat();
             for (depth, level) in nest.levels.iter().enumerate().rev() {
                 loops = format!("{}{loops}{}", level.head, level.tail);
-                if depth > 0 && nest.together && this.chance(40) {
-                    loops += &this.meeting();
+                if depth > 0 && nest.is_convergent && this.chance(40) {
+                    loops += &this.convergent_operation();
                 }
             }
             let sizes = String::from_iter(nest.levels.iter().map(|level| &*level.before));
@@ -97,23 +97,23 @@ impl Generator {
         })
     }
 
-    /// A `usize` up to `most` that the compiler can't know, which all threads share if it must.
-    pub fn unknown(&mut self, most: usize, shared: bool) -> String {
+    /// A `usize` up to `max` that the compiler can't know, and that is uniform if it must be.
+    pub fn unknown(&mut self, max: usize, is_uniform: bool) -> String {
         let [a, b] = [(); 2].map(|()| self.rng.usize(..4));
-        match shared || self.chance(40) {
-            true => format!("((n[{a}] * 10 + n[{b}]) % {})", most + 1),
-            false => format!("(own.integers[{}] as usize % {})", self.rng.usize(..8), most + 1),
+        match is_uniform || self.chance(40) {
+            true => format!("((n[{a}] * 10 + n[{b}]) % {})", max + 1),
+            false => format!("(own.integers[{}] as usize % {})", self.rng.usize(..8), max + 1),
         }
     }
 
-    /// Leaves a loop or a turn, which may save a flawed index from ever being used.
+    /// A `break` or `continue`, which may save a flawed index from ever being used.
     fn early_exit(&mut self, nest: &Nest) -> String {
         let Level { counter, origin, last, .. } = self.pick(&nest.levels);
-        let condition = match self.rng.u32(..if nest.together { 3 } else { 5 }) {
+        let condition = match self.rng.u32(..if nest.is_convergent { 3 } else { 5 }) {
             0 | 1 => format!("{counter} == {last}"),
             2 => {
-                let turn = self.unknown(20, nest.together);
-                format!("{counter} == {origin}.wrapping_add({turn} as {})", nest.ty)
+                let iteration = self.unknown(20, nest.is_convergent);
+                format!("{counter} == {origin}.wrapping_add({iteration} as {})", nest.ty)
             }
             _ => format!("h >> {} == 0", self.rng.u32(59..63)),
         };
@@ -127,7 +127,7 @@ impl Generator {
     }
 
     /// Something that goes wrong if threads take different copies of a loop.
-    fn meeting(&mut self) -> String {
+    fn convergent_operation(&mut self) -> String {
         let swap =
             "set(&TILE, me, h);\nbarrier();\nh = get(&TILE, me ^ 33).digest(h);\nbarrier();\n";
         self.pick(&[swap, swap, "barrier();\n", "h = shuffle_xor(h, 5).digest(h);\n"]).into()

@@ -16,7 +16,7 @@ pub struct Walk {
 /// How an index may leave its slice.
 #[derive(Clone, Copy, PartialEq)]
 enum Flaw {
-    /// The slice lacks one element, so the last turn of a rising index fails, or a falling one's first.
+    /// The slice lacks one element, so the last iteration fails, or the first if the index falls.
     OneShort,
     /// It lacks some, or all.
     Short,
@@ -24,7 +24,7 @@ enum Flaw {
     Low,
     /// The index has a high bit, which narrower arithmetic would lose.
     HighBase,
-    /// A stride has one, so that the first and last turns may fit while those between do not.
+    /// A stride has one, so that the first and last iterations may fit while others do not.
     HighStride,
 }
 
@@ -36,7 +36,7 @@ const FLAWS: &[Flaw] = {
 impl Generator {
     pub(super) fn walk(&mut self, nest: &Nest, flawed: bool) -> Walk {
         let (ty, flaw) = (nest.ty, flawed.then(|| self.pick(FLAWS)));
-        let [base, len, bad, slice] = ["base", "len", "bad", "slice"].map(|it| self.name(it));
+        let [base, len, bad, slice] = ["base", "len", "bad", "slice"].map(|name| self.name(name));
         let high = match ty.ends_with("size") {
             true => self.pick(&[31, 32, 32, 62, 63]),
             false => self.pick(&[30, 31]),
@@ -52,17 +52,17 @@ impl Generator {
             self.unknown(2, false),
             below + above + 1
         );
-        let (mut index, mut most_len) = (base.clone(), 8);
+        let (mut index, mut max_len) = (base.clone(), 8);
         let flawed_level = self.rng.usize(..nest.levels.len());
         for (depth, level) in nest.levels.iter().enumerate() {
-            let (value, most) = match (self.rng.u32(..10), nest.levels.get(depth + 1)) {
+            let (value, max) = match (self.rng.u32(..10), nest.levels.get(depth + 1)) {
                 (0, _) => ("0".into(), 0),
-                (1..5, Some(inner)) => (inner.count.clone(), inner.most),
+                (1..5, Some(inner)) => (inner.count.clone(), inner.max),
                 (1..6, None) | (5, _) => ("1".into(), 1),
                 (6 | 7, _) => (self.rng.u32(2..=3).to_string(), 3),
                 _ => (self.unknown(5, false), 5),
             };
-            most_len += (level.most + 3) * most;
+            max_len += (level.max + 3) * max;
             let (stride, origin, span) = (self.name("stride"), &level.origin, &level.span);
             let falls = self.chance(25);
             before += &format!(
@@ -106,13 +106,13 @@ impl Generator {
             Some(Flaw::HighStride) | None => String::new(),
         };
 
-        let (writes, mut after) = (most_len <= CELLS && self.chance(50), String::new());
+        let (writes, mut after) = (max_len <= CELLS && self.chance(50), String::new());
         if writes {
             before += &format!("let mut {slice}_cells = [7u32; {CELLS}];\n");
             after = format!("h = {slice}_cells.digest(h);\n");
         }
         before += &match writes {
-            // Here the length is a constant, so the index moves up to meet it.
+            // Here the length is a constant, so the index is raised to reach it.
             true if flaw != Some(Flaw::Low) && self.rng.bool() => format!(
                 "{base} = {base}.wrapping_add(({CELLS} - {len}) as {ty});\nlet {slice} = &mut {slice}_cells;\n"
             ),
@@ -124,7 +124,7 @@ impl Generator {
         Walk { before, accesses: accesses.collect(), after }
     }
 
-    /// Reads or writes an element near `index`, perhaps only on some turns.
+    /// Reads or writes an element near `index`, perhaps only in some iterations.
     fn access(
         &mut self,
         nest: &Nest,
@@ -151,7 +151,7 @@ impl Generator {
             3 => format!("{} > {}", level.counter, level.origin),
             4 => format!("{} & 1 == 0", level.counter),
             5 => "h >> 62 == 0".into(),
-            6 if !nest.together => {
+            6 if !nest.is_convergent => {
                 return format!(
                     "if {at} >= {slice}.len() {{\nbreak {};\n}}\n{access}",
                     level.label
