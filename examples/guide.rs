@@ -52,7 +52,8 @@ mod kernels {
 
 fn main() -> Result<(), Box<dyn Error>> {
     let ctx = CudaContext::new(0)?;
-    let (stream, module) = (ctx.default_stream(), kernels::LoadedModule::new(&ctx)?);
+    let stream = ctx.default_stream();
+    let module = kernels::LoadedModule::new(&ctx)?;
     let x = DeviceBuffer::from_host(&stream, &[1.0; 1000])?;
     let mut y = DeviceBuffer::zeroed(&stream, 1000)?;
     let config = LaunchConfig::for_num_elems(1000);

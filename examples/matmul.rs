@@ -43,7 +43,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let (a, b) = (matrix(3), matrix(5));
 
     let ctx = CudaContext::new(0)?;
-    let (stream, kernels) = (ctx.default_stream(), kernels::LoadedModule::new(&ctx)?);
+    let stream = ctx.default_stream();
+    let kernels = kernels::LoadedModule::new(&ctx)?;
     let (on_a, on_b) =
         (DeviceBuffer::from_host(&stream, &a)?, DeviceBuffer::from_host(&stream, &b)?);
     let mut c = DeviceBuffer::zeroed(&stream, N * N)?;

@@ -49,7 +49,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut expected: Vec<Star> = (0..STARS).map(star).collect();
 
     let ctx = CudaContext::new(0)?;
-    let (stream, kernels) = (ctx.default_stream(), kernels::LoadedModule::new(&ctx)?);
+    let stream = ctx.default_stream();
+    let kernels = kernels::LoadedModule::new(&ctx)?;
     let mut now = DeviceBuffer::from_host(&stream, &expected)?;
     let mut next = DeviceBuffer::zeroed(&stream, expected.len())?;
     for _ in 0..STEPS {

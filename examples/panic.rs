@@ -18,7 +18,8 @@ mod kernels {
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let ctx = CudaContext::new(0)?;
-    let (stream, kernels) = (ctx.default_stream(), kernels::LoadedModule::new(&ctx)?);
+    let stream = ctx.default_stream();
+    let kernels = kernels::LoadedModule::new(&ctx)?;
     let table = DeviceBuffer::from_host(&stream, &[0.5, 1.5, 2.5])?;
     let indices = DeviceBuffer::from_host(&stream, &[2, 0, 7, 1])?;
     let mut out = DeviceBuffer::zeroed(&stream, 4)?;

@@ -15,7 +15,7 @@ use crate::twins::Twins;
 
 const USAGE: &str = "the arguments are [--tiny] [--nvidia FOLDER] [FILTER | --row NAME], or --list";
 
-/// What a kernel must do at the least, which decides the ceiling that it is held against.
+/// What a kernel must do at the least, which decides the ceiling that it is compared with.
 #[derive(Clone, Copy, Debug)]
 pub enum Work {
     /// Bytes to read from device memory and write to it.
@@ -181,7 +181,7 @@ impl Bench {
         self.figure(unit, Some(rate));
         self.figure("of ceiling", ceiling.map(|ceiling| rate / ceiling));
         let cell =
-            |value: Option<f64>, digits| value.map_or("-".into(), |it| format!("{it:.digits$}"));
+            |value: Option<f64>, digits| value.map_or("-".into(), |x| format!("{x:.digits$}"));
         let share = ceiling.map_or("-".into(), |ceiling| format!("{:.0}%", 100.0 * rate / ceiling));
         let (theirs, shown) = (cell(theirs, 3), cell(speed, 2));
         println!("{name:<26}{ours:>12.3}{theirs:>12}{shown:>8}{rate:>10.1} {unit:<7}{share:>12}");

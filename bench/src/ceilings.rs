@@ -18,7 +18,8 @@ pub struct Ceilings {
 
 impl Ceilings {
     pub fn measure(bench: &Bench) -> Result<Self> {
-        let (threads, turns) = (bench.size(256, 1 << 25), bench.size(1, 4));
+        let threads = bench.size(256, 1 << 25);
+        let iterations = bench.size(1, 4);
         let from = bench.upload(&bench.floats(4 * threads, 0.0, 1.0))?;
         let to = DeviceBuffer::<f32>::zeroed(&bench.stream, from.len())?;
         let config = LaunchConfig::for_num_elems(threads as u32);
@@ -27,10 +28,10 @@ impl Ceilings {
             bench.time(|| twin.launch(&bench.stream, &args))
         };
         let copy = time("ceiling_copy", args![&from, &to])?;
-        let arithmetic = time("ceiling_arithmetic", args![0.5, turns, &to])?;
+        let arithmetic = time("ceiling_arithmetic", args![0.5, iterations, &to])?;
         Ok(Self {
             bandwidth: billions_a_second(2 * from.num_bytes(), copy),
-            arithmetic: billions_a_second(threads * turns * 512, arithmetic),
+            arithmetic: billions_a_second(threads * iterations * 512, arithmetic),
         })
     }
 }

@@ -4,11 +4,11 @@ extern "C" __global__ void ceiling_copy(const float4* __restrict__ from, float4*
     to[i] = from[i];
 }
 
-// Each turn makes 256 multiply-adds, in 8 independent chains.
-extern "C" __global__ void ceiling_arithmetic(float factor, int turns, float* __restrict__ out) {
+// Each of `count` iterations makes 256 multiply-adds, in 8 independent chains.
+extern "C" __global__ void ceiling_arithmetic(float factor, int count, float* __restrict__ out) {
     float chains[8];
     for (int i = 0; i < 8; i++) chains[i] = threadIdx.x + i;
-    for (int turn = 0; turn < turns; turn++) {
+    for (int k = 0; k < count; k++) {
 #pragma unroll
         for (int i = 0; i < 256; i++) chains[i % 8] = fmaf(chains[i % 8], factor, 1.0f);
     }

@@ -11,7 +11,7 @@ use image::{ColorType, DynamicImage, ImageBuffer, ImageDecoder, ImageFormat, Ima
 use tempfile::NamedTempFile;
 
 /// A small file can claim any size, so one past these is refused before it is decoded.
-const MOST_PIXELS: u64 = 1 << 30;
+const MAX_PIXELS: u64 = 1 << 30;
 const LONGEST_SIDE: u32 = 1 << 24;
 
 /// Shades from 0 for black to 65,535 for white.
@@ -45,10 +45,11 @@ fn decode(path: &Path) -> Result<Picture> {
     let damaged = "the picture is damaged, or of a kind that is not supported";
     let reader = ImageReader::with_format(Cursor::new(bytes), format);
     let mut decoder = reader.into_decoder().context(damaged)?;
-    let ((width, height), colour) = (decoder.dimensions(), decoder.color_type());
+    let (width, height) = decoder.dimensions();
+    let colour = decoder.color_type();
     ensure!(
-        u64::from(width) * u64::from(height) <= MOST_PIXELS && width.max(height) <= LONGEST_SIDE,
-        "it has {width} x {height} pixels, and the limits are {MOST_PIXELS} in all and \
+        u64::from(width) * u64::from(height) <= MAX_PIXELS && width.max(height) <= LONGEST_SIDE,
+        "it has {width} x {height} pixels, and the limits are {MAX_PIXELS} in all and \
          {LONGEST_SIDE} along a side"
     );
     let orientation = decoder.orientation().context(damaged)?;
@@ -98,7 +99,7 @@ fn shade(pixel: &[u8], colour: ColorType) -> u16 {
     ((luma * alpha + WHITE / 2 * (WHITE - alpha)) / WHITE) as u16
 }
 
-/// A PNG file to come. A file of its name stays as it is until the new one is whole.
+/// An unfinished PNG file. An existing file of its name is kept until the new one is complete.
 pub struct Output {
     path: PathBuf,
     draft: NamedTempFile,

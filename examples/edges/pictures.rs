@@ -148,13 +148,15 @@ fn sizes_around_a_tile_a_block_and_a_band_agree_with_the_cpu() {
 
 #[test]
 fn a_picture_can_be_taller_than_a_band() {
-    let (stream, picture) = (CudaContext::new(0).unwrap().default_stream(), noise(1, 16_385));
+    let stream = CudaContext::new(0).unwrap().default_stream();
+    let picture = noise(1, 16_385);
     sobel::check(&picture, &sobel::on_device(&stream, &picture).unwrap().0).unwrap();
 }
 
 #[test]
 fn the_check_names_one_wrong_pixel() {
-    let (stream, picture) = (CudaContext::new(0).unwrap().default_stream(), noise(9, 5));
+    let stream = CudaContext::new(0).unwrap().default_stream();
+    let picture = noise(9, 5);
     let (mut edges, _) = sobel::on_device(&stream, &picture).unwrap();
     edges[(8, 4)][0] ^= 1;
     assert!(sobel::check(&picture, &edges).unwrap_err().to_string().starts_with("at (8, 4)"));

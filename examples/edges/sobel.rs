@@ -19,7 +19,7 @@ const BLOCK: (u32, u32) = (32, 4);
 const BAND_PIXELS: usize = 1 << 26;
 
 /// This keeps a narrow picture's band well within the 65,535 blocks that a grid has along y.
-const MOST_BAND_ROWS: usize = 1 << 14;
+const MAX_BAND_ROWS: usize = 1 << 14;
 
 /// Neighbouring pixels of a row, aligned so that one instruction loads or stores them.
 #[derive(Clone, Copy, DeviceCopy)]
@@ -76,7 +76,7 @@ mod kernels {
 
 /// The picture's edges, and the milliseconds that the kernel took.
 pub fn on_device(stream: &CudaStream, picture: &Grey) -> Result<(Grey, f32)> {
-    let band_rows = (BAND_PIXELS / picture.width() as usize).clamp(ROWS, MOST_BAND_ROWS);
+    let band_rows = (BAND_PIXELS / picture.width() as usize).clamp(ROWS, MAX_BAND_ROWS);
     in_bands(stream, picture, band_rows)
 }
 
@@ -95,7 +95,8 @@ pub fn in_bands(stream: &CudaStream, picture: &Grey, band_rows: usize) -> Result
         let grid = ((runs as u32).div_ceil(BLOCK.0), (tiles as u32).div_ceil(BLOCK.1));
         let launch = kernels.prepare_edges(LaunchConfig2D::new(grid, BLOCK, 0))?;
 
-        let (start, runs_wide) = (now()?, runs as u32);
+        let start = now()?;
+        let runs_wide = runs as u32;
         let rows = RowWidth::new(&mut out, runs_wide);
         kernels.edges(stream, &launch, &input, runs_wide + 1, rows)?;
         milliseconds += start.elapsed_ms(&now()?)?;
@@ -124,8 +125,8 @@ fn with_border(picture: &Grey, top: usize, rows: usize) -> Vec<Run> {
 /// Fails unless every pixel of `edges` is what the filter's definition gives on the CPU.
 pub fn check(picture: &Grey, edges: &Grey) -> Result<()> {
     for (x, y, found) in edges.enumerate_pixels() {
-        let at = |right, down| {
-            let x = x.saturating_add_signed(right).min(picture.width() - 1);
+        let at = |wanted, down| {
+            let x = x.saturating_add_signed(wanted).min(picture.width() - 1);
             let y = y.saturating_add_signed(down).min(picture.height() - 1);
             i32::from(picture[(x, y)][0])
         };
@@ -134,8 +135,8 @@ pub fn check(picture: &Grey, edges: &Grey) -> Result<()> {
             across += weight * (at(1, offset) - at(-1, offset));
             down += weight * (at(offset, 1) - at(offset, -1));
         }
-        let (found, right) = (found[0], strength(across, down));
-        ensure!(found == right, "at ({x}, {y}) the device gives {found}, and the CPU {right}");
+        let (found, wanted) = (found[0], strength(across, down));
+        ensure!(found == wanted, "at ({x}, {y}) the device gives {found}, and the CPU {wanted}");
     }
     Ok(())
 }

@@ -56,8 +56,8 @@ fn glam() {
     use glam::{Mat4, Quat, Vec3, Vec3A, Vec4};
     close(&fractions::<8>(16), |values| {
         let (a, b) = (Vec4::from_slice(values), Vec4::from_slice(&values[4..]));
-        let turn = Quat::from_vec4(a).normalize();
-        let matrix = Mat4::from_scale_rotation_translation(Vec3::splat(2.0), turn, b.truncate());
+        let quat = Quat::from_vec4(a).normalize();
+        let matrix = Mat4::from_scale_rotation_translation(Vec3::splat(2.0), quat, b.truncate());
         [
             a.min(b).dot(a.max(b)),
             (a * 9.0).floor().clamp(-Vec4::splat(5.0), Vec4::splat(5.0)).element_sum(),
@@ -65,7 +65,7 @@ fn glam() {
             Vec4::select(a.cmpge(b), a.abs(), b.signum()).max_element(),
             (matrix.inverse() * a).length(),
             matrix.transform_point3a(Vec3A::from_vec4(a).cross(Vec3A::Y)).z,
-            turn.slerp(Quat::from_rotation_y(b.x), 0.3).w,
+            quat.slerp(Quat::from_rotation_y(b.x), 0.3).w,
         ]
     });
 }
@@ -132,7 +132,7 @@ fn rand_distr() {
 fn num_bigint() {
     use num_bigint::BigUint;
     same(&noise::<6>(4), |words, log| {
-        let number = |words: &[u64]| words.iter().fold(BigUint::ZERO, |all, &it| (all << 64) + it);
+        let number = |words: &[u64]| words.iter().fold(BigUint::ZERO, |n, &word| (n << 64) + word);
         let (a, b) = (number(words), number(&words[..3]));
         log!(log, &a * &b, &a / &b, &a % words[0], &a - &b);
     });

@@ -50,7 +50,7 @@ fn smallvec() {
         let mut list: smallvec::SmallVec<[u16; 8]> = smallvec::smallvec![1, 2];
         list.extend(bytes.iter().take(usize::from(bytes[0] % 20)).map(|&byte| byte.into()));
         list.insert(1, 999);
-        list.retain(|it| *it % 5 != 0);
+        list.retain(|item| *item % 5 != 0);
         log!(log, list, list.spilled());
     });
 }
@@ -59,7 +59,7 @@ fn smallvec() {
 fn arrayvec() {
     same(&noisy_bytes::<20>(16), |bytes, log| {
         let mut list: arrayvec::ArrayVec<u8, 20> =
-            bytes.iter().copied().filter(|&it| it > 60).collect();
+            bytes.iter().copied().filter(|&byte| byte > 60).collect();
         log!(log, list.try_insert(0, 5).is_ok(), list.drain(..list.len() / 2).max(), list);
     });
 }

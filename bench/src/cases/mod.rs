@@ -10,7 +10,7 @@ use warplift::prelude::*;
 
 use crate::{Bench, Result, Work, check, launch_cost};
 
-/// Makes the data for the kernel of the given name, and races it.
+/// Makes the data for the kernel of the given name, then checks and times it and its twin.
 type Case = fn(&Bench, &str) -> Result;
 
 const CASES: &[(&str, Case)] = &[
@@ -48,42 +48,38 @@ pub fn run_kernels(bench: &Bench) -> Result {
 
 type Launched = std::result::Result<(), LaunchContractError>;
 
-/// What a kernel and its twin have in common.
-struct Race<'a, T> {
+/// A comparison of a kernel with its CUDA C++ twin.
+struct Comparison<'a, T> {
     name: &'a str,
     work: Work,
     config: LaunchConfig,
     /// What the output holds before a launch.
     start: Vec<T>,
-    /// The share of elements that may differ from the CPU's.
-    strays: f64,
+    /// The fraction of elements that may differ from the CPU's.
+    tolerance: f64,
 }
 
-impl<'a, T: DeviceCopy + Debug + Default> Race<'a, T> {
-    /// A race whose output starts as `len` zeros.
+impl<'a, T: DeviceCopy + Debug + Default> Comparison<'a, T> {
+    /// The output starts as `len` zeros.
     fn new(name: &'a str, work: Work, config: impl Into<LaunchConfig>, len: usize) -> Self {
-        Self { name, work, config: config.into(), start: vec![T::default(); len], strays: 0.0 }
+        Self { name, work, config: config.into(), start: vec![T::default(); len], tolerance: 0.0 }
     }
 
-    /// `ours` launches the Rust kernel, `twin` gives the twin's arguments, and `right` judges an
+    /// `ours` launches the Rust kernel, `twin` gives the twin's arguments, and `is_ok` judges an
     /// element of the output.
     fn run(
         self,
         bench: &Bench,
         ours: &dyn Fn(LaunchConfig, &mut DeviceBuffer<T>) -> Launched,
         twin: &dyn Fn(&DeviceBuffer<T>) -> Vec<u64>,
-        right: &dyn Fn(usize, T) -> bool,
+        is_ok: &dyn Fn(usize, T) -> bool,
     ) -> Result {
         let Self { name, config, .. } = self;
         let side = |side: &str, launch: &dyn Fn(&mut DeviceBuffer<T>) -> Result| {
             let mut out = bench.upload(&self.start)?;
             launch(&mut out)?;
-            check(
-                &format!("{name} in {side}"),
-                &out.to_host_vec(&bench.stream)?,
-                self.strays,
-                right,
-            )?;
+            let got = out.to_host_vec(&bench.stream)?;
+            check(&format!("{name} in {side}"), &got, self.tolerance, is_ok)?;
             bench.time(|| launch(&mut out))
         };
         let function = bench.twins.get(name, config)?;

@@ -2,7 +2,7 @@
 
 use warplift::prelude::*;
 
-use super::{Race, is_sum, line, module};
+use super::{Comparison, is_sum, line, module};
 use crate::twins::args;
 use crate::{Bench, Result, Work, is_close};
 
@@ -14,8 +14,9 @@ fn resident_blocks(bench: &Bench) -> Result<usize> {
 pub fn reduction(bench: &Bench, name: &str) -> Result {
     let (n, blocks) = (bench.size(11_001, 1 << 27), resident_blocks(bench)?);
     let input = bench.floats(n, 0.0, 1.0);
-    let (module, on_input) = (module!(bench, reduction), bench.upload(&input)?);
-    Race::new(name, Work::Bytes(4 * n), line(blocks * 256), blocks).run(
+    let module = module!(bench, reduction);
+    let on_input = bench.upload(&input)?;
+    Comparison::new(name, Work::Bytes(4 * n), line(blocks * 256), blocks).run(
         bench,
         &|config, out| {
             module.reduction_checked(&bench.stream, config, &on_input, n, RowWidth::new(out, 1))
@@ -28,8 +29,9 @@ pub fn reduction(bench: &Bench, name: &str) -> Result {
 pub fn scan(bench: &Bench, name: &str) -> Result {
     let n = bench.size(1001, 1 << 26);
     let input = bench.random(n, |random| random.u32(..1000));
-    let (module, on_input) = (module!(bench, scan), bench.upload(&input)?);
-    Race::<u32>::new(name, Work::Bytes(8 * n), line(n), n).run(
+    let module = module!(bench, scan);
+    let on_input = bench.upload(&input)?;
+    Comparison::<u32>::new(name, Work::Bytes(8 * n), line(n), n).run(
         bench,
         &|config, out| module.scan_checked(&bench.stream, config, &on_input, out),
         &|out| args![&on_input, n, out],
@@ -39,10 +41,12 @@ pub fn scan(bench: &Bench, name: &str) -> Result {
 
 pub fn histogram(bench: &Bench, name: &str) -> Result {
     let (n, blocks) = (bench.size(11_001, 1 << 28), resident_blocks(bench)?);
-    let (bytes, mut counts) = (bench.random(n, |random| random.u8(..)), [0u32; 256]);
+    let bytes = bench.random(n, |random| random.u8(..));
+    let mut counts = [0u32; 256];
     bytes.iter().for_each(|&byte| counts[byte as usize] += 1);
-    let (module, on_bytes) = (module!(bench, histogram), bench.upload(&bytes)?);
-    Race::<u32>::new(name, Work::Bytes(n), line(blocks * 256), 256).run(
+    let module = module!(bench, histogram);
+    let on_bytes = bench.upload(&bytes)?;
+    Comparison::<u32>::new(name, Work::Bytes(n), line(blocks * 256), 256).run(
         bench,
         &|config, out| module.histogram_checked(&bench.stream, config, &on_bytes, out.as_atomic()),
         &|out| args![&on_bytes, n, out],
@@ -53,10 +57,11 @@ pub fn histogram(bench: &Bench, name: &str) -> Result {
 pub fn softmax(bench: &Bench, name: &str) -> Result {
     let (rows, cols) = (bench.size(2, 8192), bench.size(5001, 8192));
     let input = bench.floats(rows * cols, -4.0, 4.0);
-    let (module, on_input) = (module!(bench, softmax), bench.upload(&input)?);
+    let module = module!(bench, softmax);
+    let on_input = bench.upload(&input)?;
     let power = |x: &f32| f64::from(x.exp());
     let sums: Vec<f64> = input.chunks(cols).map(|row| row.iter().map(power).sum()).collect();
-    Race::new(name, Work::Bytes(8 * input.len()), line(rows * 256), input.len()).run(
+    Comparison::new(name, Work::Bytes(8 * input.len()), line(rows * 256), input.len()).run(
         bench,
         &|config, out| {
             let out = RowWidth::new(out, cols as u32);
@@ -64,8 +69,8 @@ pub fn softmax(bench: &Bench, name: &str) -> Result {
         },
         &|out| args![cols, &on_input, out],
         &|at, got| {
-            let right = power(&input[at]) / sums[at / cols];
-            is_close(got, right, right)
+            let expected = power(&input[at]) / sums[at / cols];
+            is_close(got, expected, expected)
         },
     )
 }
@@ -80,9 +85,9 @@ pub fn layer_norm(bench: &Bench, name: &str) -> Result {
         let squares: f64 = row.iter().map(|&x| (f64::from(x) - mean).powi(2)).sum();
         (mean, (squares / cols as f64 + 1e-5).sqrt())
     };
-    let (module, moments) =
-        (module!(bench, layer_norm), Vec::from_iter(input.chunks(cols).map(moments)));
-    Race::new(name, Work::Bytes(8 * input.len()), line(rows * 256), input.len()).run(
+    let module = module!(bench, layer_norm);
+    let moments = Vec::from_iter(input.chunks(cols).map(moments));
+    Comparison::new(name, Work::Bytes(8 * input.len()), line(rows * 256), input.len()).run(
         bench,
         &|config, out| {
             let out = RowWidth::new(out, cols as u32);
@@ -90,7 +95,8 @@ pub fn layer_norm(bench: &Bench, name: &str) -> Result {
         },
         &|out| args![cols, &x, &g, &b, out],
         &|at, got| {
-            let ((mean, deviation), col) = (moments[at / cols], at % cols);
+            let (mean, deviation) = moments[at / cols];
+            let col = at % cols;
             let normal = (f64::from(input[at]) - mean) / deviation;
             is_close(got, normal * f64::from(gamma[col]) + f64::from(beta[col]), 1.0)
         },

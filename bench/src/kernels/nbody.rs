@@ -13,7 +13,7 @@ pub struct Body {
     pub mass: f32,
 }
 
-/// Added to each squared distance, so that close bodies pull finitely.
+/// Added to each squared distance, so that the force between close bodies stays finite.
 pub const SOFTENING: f32 = 0.01;
 
 #[cuda_module]

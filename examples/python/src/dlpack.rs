@@ -61,7 +61,7 @@ impl Place {
     }
 }
 
-/// Writable floats that lie side by side.
+/// Writable, contiguous floats.
 pub struct Array<'py> {
     pub address: u64,
     pub len: usize,
@@ -103,7 +103,7 @@ impl<'py> Array<'py> {
         };
         let shape = axes(tensor.shape).unwrap_or_default();
         let len: i64 = shape.iter().product();
-        // No strides mean rows that lie side by side.
+        // No strides mean a contiguous, row-major array.
         let mut expected = 1;
         for (&size, &stride) in shape.iter().zip(axes(tensor.strides).unwrap_or_default()).rev() {
             require(len == 0 || size == 1 || stride == expected, "C-contiguous")?;

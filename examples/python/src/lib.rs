@@ -1,4 +1,4 @@
-//! A Python extension that runs a kernel on NumPy's arrays, and on GPU arrays where they lie.
+//! A Python extension that runs a kernel on NumPy's arrays, and on GPU arrays in place.
 
 mod dlpack;
 
@@ -41,7 +41,8 @@ impl Device {
             Entry::Occupied(open) => open.get().clone(),
             Entry::Vacant(room) => {
                 let ctx = CudaContext::new(ordinal)?;
-                let (stream, kernels) = (ctx.new_stream()?, kernels::LoadedModule::new(&ctx)?);
+                let stream = ctx.new_stream()?;
+                let kernels = kernels::LoadedModule::new(&ctx)?;
                 room.insert(Arc::new(Self { stream, kernels })).clone()
             }
         })

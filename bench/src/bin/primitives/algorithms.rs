@@ -1,7 +1,7 @@
 //! Reduce, scan, select, histogram and sort, beside CUB's. Every element of each result is checked.
 
 use warplift::prelude::*;
-use warplift_algo::Primitives;
+use warplift_algo::{Error, Primitives};
 use warplift_bench::{Bench, Result, Work};
 
 use crate::cub::Cub;
@@ -26,7 +26,7 @@ struct Rig<'a> {
 }
 
 /// The most that a case takes at full size: an input, two outputs, and room for scratch memory.
-const MOST_BYTES: usize = 4 << 30;
+const MAX_BYTES: usize = 4 << 30;
 
 pub fn rows() -> Vec<String> {
     CASES.map(|(name, _)| format!("algo::{name}")).into()
@@ -38,7 +38,7 @@ pub fn run(bench: &Bench) -> Result {
     }
     let context = bench.stream.context();
     let cub = Cub::load(bench).inspect_err(|why| bench.remark(&format!("CUB is left out: {why}")));
-    let divisor = MOST_BYTES.div_ceil(context.memory_info()?.0.max(1)).next_power_of_two();
+    let divisor = MAX_BYTES.div_ceil(context.memory_info()?.0.max(1)).next_power_of_two();
     if divisor > 1 {
         bench.remark(&format!("the sizes are divided by {divisor}, to fit in the card's memory"));
     }
@@ -63,19 +63,26 @@ impl Rig<'_> {
         Ok(DeviceBuffer::zeroed(&self.bench.stream, len)?)
     }
 
-    /// Fails unless `buffer` starts with `right`.
-    fn holds<T: DeviceCopy + PartialEq>(
+    fn time(
+        &mut self,
+        mut queue: impl FnMut(&mut Primitives, &CudaStream) -> std::result::Result<(), Error>,
+    ) -> Result<f64> {
+        self.bench.time(|| Ok(queue(&mut self.primitives, &self.bench.stream)?))
+    }
+
+    /// Fails unless `buffer` starts with `wanted`.
+    fn check<T: DeviceCopy + PartialEq>(
         &self,
         side: &str,
         buffer: &DeviceBuffer<T>,
-        right: &[T],
+        wanted: &[T],
     ) -> Result {
-        let is_right = buffer.to_host_vec(&self.bench.stream)?.starts_with(right);
-        if is_right { Ok(()) } else { Err(format!("{side}'s result is wrong").into()) }
+        let is_correct = buffer.to_host_vec(&self.bench.stream)?.starts_with(wanted);
+        if is_correct { Ok(()) } else { Err(format!("{side}'s result is wrong").into()) }
     }
 
     /// Times and checks CUB's algorithm of this name, which takes `input` and then outputs. Each of
-    /// those has the given length, and must come to start with the given words.
+    /// those has the given length, and must end up starting with the given words.
     fn cub<T>(
         &self,
         name: &str,
@@ -95,7 +102,7 @@ impl Rig<'_> {
         buffers
             .iter()
             .zip(outputs)
-            .try_for_each(|(buffer, (_, right))| self.holds("CUB", buffer, right))?;
+            .try_for_each(|(buffer, (_, wanted))| self.check("CUB", buffer, wanted))?;
         Ok(Some(time))
     }
 
@@ -106,60 +113,61 @@ impl Rig<'_> {
 }
 
 fn reduce(rig: &mut Rig, name: &str) -> Result {
-    let (bench, (words, input), mut sum) = (rig.bench, rig.words(20_001, 1 << 28)?, rig.zeros(1)?);
-    let right = [words.into_iter().fold(0, u32::wrapping_add)];
-    let ours = bench.time(|| {
-        Ok(rig.primitives.reduce_into(&bench.stream, &input, 0, u32::wrapping_add, &mut sum)?)
-    })?;
-    rig.holds("Warplift", &sum, &right)?;
-    rig.report(name, input.num_bytes(), ours, rig.cub(name, &input, &[(1, &right)])?)
+    let (words, input) = rig.words(20_001, 1 << 28)?;
+    let mut sum = rig.zeros(1)?;
+    let wanted = [words.into_iter().fold(0, u32::wrapping_add)];
+    let ours =
+        rig.time(|algo, stream| algo.reduce_into(stream, &input, 0, u32::wrapping_add, &mut sum))?;
+    rig.check("Warplift", &sum, &wanted)?;
+    rig.report(name, input.num_bytes(), ours, rig.cub(name, &input, &[(1, &wanted)])?)
 }
 
 fn scan(rig: &mut Rig, name: &str) -> Result {
-    let (bench, (mut right, input)) = (rig.bench, rig.words(20_001, 1 << 28)?);
-    right.iter_mut().fold(0, |sum: u32, word| sum.wrapping_add(std::mem::replace(word, sum)));
+    let (mut wanted, input) = rig.words(20_001, 1 << 28)?;
+    wanted.iter_mut().fold(0, |sum: u32, word| sum.wrapping_add(std::mem::replace(word, sum)));
     let mut out = rig.zeros(input.len())?;
-    let ours = bench.time(|| {
-        Ok(rig.primitives.exclusive_scan(&bench.stream, &input, 0, u32::wrapping_add, &mut out)?)
-    })?;
-    rig.holds("Warplift", &out, &right)?;
-    rig.report(name, 2 * input.num_bytes(), ours, rig.cub(name, &input, &[(input.len(), &right)])?)
+    let ours = rig
+        .time(|algo, stream| algo.exclusive_scan(stream, &input, 0, u32::wrapping_add, &mut out))?;
+    rig.check("Warplift", &out, &wanted)?;
+    let theirs = rig.cub(name, &input, &[(input.len(), &wanted)])?;
+    rig.report(name, 2 * input.num_bytes(), ours, theirs)
 }
 
 fn select(rig: &mut Rig, name: &str) -> Result {
-    let (bench, (mut right, input)) = (rig.bench, rig.words(20_001, 1 << 28)?);
+    let (mut wanted, input) = rig.words(20_001, 1 << 28)?;
     let is_even = |word: u32| word.is_multiple_of(2);
-    right.retain(|&word| is_even(word));
+    wanted.retain(|&word| is_even(word));
     let (mut out, mut count) = (rig.zeros(input.len())?, rig.zeros(1)?);
-    let ours = bench.time(|| {
-        Ok(rig.primitives.select_into(&bench.stream, &input, is_even, &mut out, &mut count)?)
-    })?;
-    rig.holds("Warplift", &out, &right)?;
-    rig.holds("Warplift", &count, &[right.len()])?;
-    let theirs = rig.cub(name, &input, &[(input.len(), &right), (1, &[right.len() as u32])])?;
-    rig.report(name, 4 * (input.len() + right.len()), ours, theirs)
+    let ours =
+        rig.time(|algo, stream| algo.select_into(stream, &input, is_even, &mut out, &mut count))?;
+    rig.check("Warplift", &out, &wanted)?;
+    rig.check("Warplift", &count, &[wanted.len()])?;
+    let theirs = rig.cub(name, &input, &[(input.len(), &wanted), (1, &[wanted.len() as u32])])?;
+    rig.report(name, 4 * (input.len() + wanted.len()), ours, theirs)
 }
 
 fn histogram(rig: &mut Rig, name: &str) -> Result {
-    let (bench, mut right) = (rig.bench, [0u32; 256]);
+    let bench = rig.bench;
+    let mut wanted = [0u32; 256];
     let bytes = bench.random(bench.size(20_001, (1 << 29) / rig.divisor), |random| random.u8(..));
-    bytes.iter().for_each(|&byte| right[byte as usize] += 1);
+    bytes.iter().for_each(|&byte| wanted[byte as usize] += 1);
     let (input, mut counts) = (bench.upload(&bytes)?, rig.zeros(256)?);
-    let ours = bench.time(|| {
-        Ok(rig.primitives.histogram(&bench.stream, &input, usize::from, &mut counts)?)
-    })?;
-    rig.holds("Warplift", &counts, &right.map(u64::from))?;
-    rig.report(name, bytes.len(), ours, rig.cub(name, &input, &[(256, &right)])?)
+    let ours = rig.time(|algo, stream| algo.histogram(stream, &input, usize::from, &mut counts))?;
+    rig.check("Warplift", &counts, &wanted.map(u64::from))?;
+    rig.report(name, bytes.len(), ours, rig.cub(name, &input, &[(256, &wanted)])?)
 }
 
 /// Every run first copies unsorted data into place, and the time of that is taken off both sides.
 fn sort(rig: &mut Rig, name: &str) -> Result {
-    let (bench, stream, (words, keys)) = (rig.bench, &rig.bench.stream, rig.words(9001, 1 << 26)?);
-    let (len, columns) = (keys.len(), if name == "sort" { 1 } else { 2 });
+    let bench = rig.bench;
+    let stream = &bench.stream;
+    let (words, keys) = rig.words(9001, 1 << 26)?;
+    let len = keys.len();
+    let columns = if name == "sort" { 1 } else { 2 };
     let mut pairs = Vec::from_iter(words.into_iter().zip(0u32..));
     let unsorted = [keys, bench.upload(&Vec::from_iter(0..len as u32))?];
     pairs.sort_unstable();
-    let right: [Vec<u32>; 2] = pairs.into_iter().unzip::<_, _, Vec<_>, Vec<_>>().into();
+    let wanted: [Vec<u32>; 2] = pairs.into_iter().unzip::<_, _, Vec<_>, Vec<_>>().into();
     let mut work = (0..columns).map(|_| rig.zeros(len)).collect::<Result<Vec<_>>>()?;
     let time = |work: &mut [DeviceBuffer<u32>],
                 sort: &mut dyn FnMut(&mut [DeviceBuffer<u32>]) -> Result| {
@@ -171,7 +179,7 @@ fn sort(rig: &mut Rig, name: &str) -> Result {
         })
     };
     let check = |rig: &Rig, side, work: &[_]| {
-        work.iter().zip(&right).try_for_each(|(got, right)| rig.holds(side, got, right))
+        work.iter().zip(&wanted).try_for_each(|(got, wanted)| rig.check(side, got, wanted))
     };
 
     let copying = time(&mut work, &mut |_| Ok(()))?;

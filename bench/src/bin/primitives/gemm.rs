@@ -59,10 +59,11 @@ impl Cublas {
         c: &mut DeviceBuffer<bf16>,
     ) -> Result {
         assert_eq!([a.len(), b.len(), c.len()], [side * side; 3]);
-        let ([a, b, c], n, ty) =
-            ([a, b, &*c].map(|it| it.cu_deviceptr()), side.try_into()?, CUDA_R_16BF);
+        let [a, b, c] = [a, b, &*c].map(DeviceBuffer::cu_deviceptr);
+        let n = side.try_into()?;
+        let ty = CUDA_R_16BF;
         let (compute, algorithm) = (CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT);
-        // SAFETY: the buffers have that size. cuBLAS goes by columns, so it is asked for `b * aᵀ`.
+        // SAFETY: the buffers have that size. cuBLAS is column-major, so it is asked for `b * aᵀ`.
         outcome(unsafe {
             self.1(
                 self.0, 1, 0, n, n, n, &1.0, b, ty, n, a, ty, n, &0.0, c, ty, n, compute, algorithm,
@@ -93,8 +94,8 @@ pub fn run(bench: &Bench) -> Result {
         .ok();
     let gemm = Gemm::new(context)?;
     for (name, side) in sides.into_iter().filter(|(name, _)| bench.wants(name)) {
-        let [a, b] =
-            [(); 2].map(|()| bench.random(side * side, |it| bf16::from_f32(2.0 * it.f32() - 1.0)));
+        let [a, b] = [(); 2]
+            .map(|()| bench.random(side * side, |rng| bf16::from_f32(2.0 * rng.f32() - 1.0)));
         let (left, right) = (bench.upload(&a)?, bench.upload(&b)?);
         let timed = |queue: &dyn Fn(&mut DeviceBuffer<bf16>) -> Result| -> Result<f64> {
             let mut c = DeviceBuffer::zeroed(stream, side * side)?;
@@ -109,7 +110,7 @@ pub fn run(bench: &Bench) -> Result {
         };
         let shape = Shape { m: side, n: side, k: side };
         let ours = timed(&|c| Ok(gemm.multiply_transposed(stream, shape, &left, &right, c)?))?;
-        let theirs = cublas.as_ref().map(|it| timed(&|c| it.multiply(side, [&left, &right], c)));
+        let theirs = cublas.as_ref().map(|lib| timed(&|c| lib.multiply(side, [&left, &right], c)));
         bench.report(&name, Work::TensorFlops(2 * side.pow(3)), ours, theirs.transpose()?);
     }
     Ok(())
