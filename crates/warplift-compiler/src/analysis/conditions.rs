@@ -38,11 +38,12 @@ impl Comparison {
 
 /// Outcomes that all hold exactly when one does.
 pub fn parts(outcome: Outcome) -> Vec<Outcome> {
-    let (mut pending, mut parts) = (vec![outcome], Vec::new());
+    let mut pending = vec![outcome];
+    let mut parts = Vec::new();
     for _ in 0..2 * MOST_PARTS {
         let Some((condition, answer)) = pending.pop() else { break };
         let operand = |index| condition.operand(index);
-        let is = |index, answer: bool| operand(index).as_int() == Some(-i64::from(answer));
+        let is = |index, answer| operand(index) == Value::boolean(answer);
         let both = |first, second| [(operand(second), answer), (operand(first), answer)];
         match condition.opcode() {
             _ if condition.kind() != Kind::Instruction => parts.push((condition, answer)),
@@ -57,23 +58,23 @@ pub fn parts(outcome: Outcome) -> Vec<Outcome> {
     [parts, pending].concat()
 }
 
-/// A function's branches, as checks and as all others.
+/// A function's branches. A check is one that leads to a panic on one side.
 pub struct Conditions {
-    doomed: HashSet<Block>,
+    dead_ends: HashSet<Block>,
     /// The nearest branch other than a check that each block is on one side of, and that side.
     nearest: HashMap<Block, (Block, bool)>,
 }
 
 impl Conditions {
     pub fn new(flow: &Flow) -> Self {
-        let mut conditions = Self { doomed: flow.doomed(), nearest: HashMap::new() };
+        let mut conditions = Self { dead_ends: flow.dead_ends(), nearest: HashMap::new() };
         for &block in &flow.blocks {
             let Some(dominator) = flow.dominator(block) else { continue };
             let own = dominator.choice().filter(|_| flow.predecessors(block).len() == 1);
             let own = own.filter(|_| conditions.check(dominator).is_none());
             let own = own.map(|(_, targets)| (dominator, targets[0] == block));
             let nearest = own.or_else(|| conditions.nearest.get(&dominator).copied());
-            conditions.nearest.extend(nearest.map(|it| (block, it)));
+            conditions.nearest.extend(nearest.map(|branch| (block, branch)));
         }
         conditions
     }
@@ -81,7 +82,7 @@ impl Conditions {
     /// If a block ends in a check, the outcome with which the thread goes on.
     pub fn check(&self, block: Block) -> Option<Outcome> {
         let (condition, targets) = block.choice()?;
-        let [then, otherwise] = targets.map(|it| self.doomed.contains(&it));
+        let [then, otherwise] = targets.map(|target| self.dead_ends.contains(&target));
         (then != otherwise).then_some((condition, otherwise))
     }
 
@@ -94,17 +95,13 @@ impl Conditions {
                 Some([(1, true), (2, false)].map(side).into())
             }
             (_, Opcode::Phi) if value.operands().count() <= MOST_CHOICES => {
-                let (block, fork) = (value.block(), flow.dominator(value.block())?);
+                let block = value.block();
+                let fork = flow.dominator(block)?;
                 let side = |(picked, from): (Value, Block)| {
                     (flow.position(from)? < flow.position(block)?).then_some(())?;
-                    let last = from.choice().filter(|it| it.1[0] != it.1[1]);
-                    let last =
-                        last.map(|(condition, targets)| parts((condition, targets[0] == block)));
-                    let before = self.before(from).take_while(|it| flow.dominates(fork, it.1));
-                    Some((
-                        picked,
-                        last.into_iter().flatten().chain(before.map(|it| it.0)).collect(),
-                    ))
+                    let last = from.outcome_towards(block).into_iter().flat_map(parts);
+                    let before = self.before(from).take_while(|&(_, at)| flow.dominates(fork, at));
+                    Some((picked, last.chain(before.map(|(outcome, _)| outcome)).collect()))
                 };
                 value.incoming().into_iter().map(side).collect()
             }
@@ -115,9 +112,9 @@ impl Conditions {
     /// The outcomes that led to a block, nearest first, each with the block that tested it.
     pub fn before(&self, block: Block) -> impl Iterator<Item = (Outcome, Block)> {
         let previous = |block| self.nearest.get(&block).copied();
-        let branches = std::iter::successors(previous(block), move |it| previous(it.0));
+        let branches = std::iter::successors(previous(block), move |&(from, _)| previous(from));
         branches.take(MOST_BRANCHES).flat_map(|(from, answer)| {
-            parts((from.terminator().operand(0), answer)).into_iter().map(move |it| (it, from))
+            parts((from.terminator().operand(0), answer)).into_iter().map(move |part| (part, from))
         })
     }
 }

@@ -49,7 +49,7 @@ impl Loop {
         self.blocks.iter().flat_map(|block| block.instructions())
     }
 
-    /// What a phi of its header starts as, and what it is on each later turn.
+    /// What a phi of its header starts as, and what it is on each later iteration.
     pub fn recurrence(&self, phi: Value) -> Option<(Value, Value)> {
         let is_ours = phi.opcode() == Opcode::Phi && phi.block() == self.header;
         match is_ours.then(|| phi.incoming())?[..] {
@@ -67,7 +67,7 @@ impl Flow {
         let positions: HashMap<_, _> = blocks.iter().copied().zip(0..).collect();
         let mut nodes = vec![Node::default(); blocks.len()];
         for (position, block) in blocks.iter().enumerate() {
-            block.successors().for_each(|it| nodes[positions[&it]].predecessors.push(position));
+            block.successors().for_each(|to| nodes[positions[&to]].predecessors.push(position));
         }
         let mut flow = Self { blocks, loops: Vec::new(), positions, nodes };
         flow.find_dominators();
@@ -82,7 +82,11 @@ impl Flow {
 
     /// The blocks that branch to one, once for each edge.
     pub fn predecessors(&self, block: Block) -> Vec<Block> {
-        self.nodes[self.positions[&block]].predecessors.iter().map(|&it| self.blocks[it]).collect()
+        self.nodes[self.positions[&block]]
+            .predecessors
+            .iter()
+            .map(|&from| self.blocks[from])
+            .collect()
     }
 
     /// The nearest other block that every way to this one goes through.
@@ -108,23 +112,28 @@ impl Flow {
     }
 
     /// The one block from which a loop is entered, if that goes nowhere else.
-    pub fn preheader(&self, of: &Loop) -> Option<Block> {
-        let mut outside = self.predecessors(of.header);
-        outside.retain(|&block| !of.contains(block));
-        let [only] = outside[..] else { return None };
-        (only.successors().count() == 1).then_some(only)
+    pub fn preheader(&self, lp: &Loop) -> Option<Block> {
+        self.entering(lp).filter(|block| block.successors().count() == 1)
     }
 
-    /// The blocks from which the thread is sure to stop, as it does after a panic.
-    pub fn doomed(&self) -> HashSet<Block> {
-        let mut doomed = HashSet::new();
+    /// The one block from which a loop is entered.
+    pub fn entering(&self, lp: &Loop) -> Option<Block> {
+        let mut outside = self.predecessors(lp.header);
+        outside.retain(|&block| !lp.contains(block));
+        let [only] = outside[..] else { return None };
+        Some(only)
+    }
+
+    /// The blocks from which every path ends in `unreachable`, as it does after a panic.
+    pub fn dead_ends(&self) -> HashSet<Block> {
+        let mut dead_ends = HashSet::new();
         for &block in self.blocks.iter().rev() {
             let returns = block.terminator().opcode() == Opcode::Return;
-            if !returns && block.successors().all(|it| doomed.contains(&it)) {
-                doomed.insert(block);
+            if !returns && block.successors().all(|next| dead_ends.contains(&next)) {
+                dead_ends.insert(block);
             }
         }
-        doomed
+        dead_ends
     }
 
     /// The algorithm of Cooper, Harvey and Kennedy.
@@ -135,7 +144,7 @@ impl Flow {
         while std::mem::take(&mut changed) {
             for (position, node) in self.nodes.iter().enumerate().skip(1) {
                 let known =
-                    node.predecessors.iter().copied().filter(|&it| dominators[it].is_some());
+                    node.predecessors.iter().copied().filter(|&from| dominators[from].is_some());
                 let common = known.reduce(|mut a, mut b| {
                     while a != b {
                         let later = if a > b { &mut a } else { &mut b };
@@ -184,10 +193,11 @@ impl Flow {
 
 fn reverse_postorder(function: Value) -> Vec<Block> {
     let mut order = Vec::new();
-    let mut stack: Vec<_> = function.blocks().take(1).map(|it| (it, it.successors())).collect();
+    let mut stack: Vec<_> =
+        function.blocks().take(1).map(|entry| (entry, entry.successors())).collect();
     let mut seen: HashSet<_> = function.blocks().take(1).collect();
     while let Some((block, successors)) = stack.last_mut() {
-        match successors.find(|&it| seen.insert(it)) {
+        match successors.find(|&next| seen.insert(next)) {
             Some(next) => stack.push((next, next.successors())),
             None => {
                 order.push(*block);

@@ -11,3 +11,4 @@ pub mod points_to;
 pub mod polynomial;
 pub mod reach;
 pub mod stack;
+pub mod symbolic;

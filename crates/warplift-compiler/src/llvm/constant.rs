@@ -56,6 +56,11 @@ impl Type {
 }
 
 impl Value {
+    /// `true` or `false`.
+    pub fn boolean(value: bool) -> Value {
+        Type::int(1).constant(-i64::from(value))
+    }
+
     /// The pointer with this address.
     pub fn address(address: u64) -> Value {
         Value(LLVMConstIntToPtr(Type::int(64).constant(address as i64).0, Type::pointer().0))

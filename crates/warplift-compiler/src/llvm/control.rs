@@ -29,9 +29,15 @@ impl Block {
         Some((branch.operand(0), targets))
     }
 
+    /// What its branch tests, and the answer that takes it to one of two different successors.
+    pub fn outcome_towards(self, successor: Block) -> Option<(Value, bool)> {
+        let (condition, [then, otherwise]) = self.choice()?;
+        (then != otherwise).then_some((condition, then == successor))
+    }
+
     /// The phis that it starts with.
     pub fn phis(self) -> Vec<Value> {
-        self.instructions().take_while(|it| it.opcode() == Opcode::Phi).collect()
+        self.instructions().take_while(|first| first.opcode() == Opcode::Phi).collect()
     }
 
     /// Makes it branch to `new`, which has no phis, wherever it did to `old`.
@@ -72,7 +78,7 @@ impl Block {
         let entry = Block(LLVMInsertBasicBlockInContext(context(), self.0, UNNAMED));
         let builder = Builder::at_end(entry);
         let is_slot =
-            |it: &Value| it.opcode() == Opcode::Alloca && it.operand(0).as_int().is_some();
+            |slot: &Value| slot.opcode() == Opcode::Alloca && slot.operand(0).as_int().is_some();
         for slot in self.instructions().filter(is_slot) {
             builder.take(slot);
         }
@@ -117,7 +123,7 @@ impl Block {
         }
         let successors = blocks.iter().flat_map(|block| block.successors());
         let exits =
-            Block::closure(successors.filter(|it| !block_copies.contains_key(it)), |_| None);
+            Block::closure(successors.filter(|to| !block_copies.contains_key(to)), |_| None);
         for phi in exits.into_iter().flat_map(Block::phis) {
             for (value, from) in phi.incoming() {
                 if let Some(&copy) = block_copies.get(&from) {
@@ -128,11 +134,13 @@ impl Block {
         copies
     }
 
-    /// The names of the properties of the loop that this block repeats.
-    pub fn loop_properties(self) -> Vec<String> {
-        let name = |property: Raw| Some(*operands(property).first()?).filter(|it| !it.is_null());
-        let names = self.loop_parts().into_iter().filter_map(name);
-        names.map(|name| copy_text(|len| LLVMGetMDString(name, len))).collect()
+    /// Whether the loop that this block repeats has a property.
+    pub fn has_loop_property(self, name: &str) -> bool {
+        let names =
+            self.loop_parts().into_iter().filter_map(|part| operands(part).first().copied());
+        names
+            .filter(|own| !own.is_null())
+            .any(|own| copy_text(|len| LLVMGetMDString(own, len)) == name)
     }
 
     /// Gives a loop one more property, such as `llvm.loop.unroll.count`, by the blocks that repeat
@@ -152,15 +160,12 @@ impl Block {
         let mut parts = vec![itself];
         parts.extend(latches[0].loop_parts().into_iter().map(LLVMValueAsMetadata));
         parts.push(LLVMMDNodeInContext2(context, property.as_ptr(), property.len()));
-        parts.extend(place.map(|it| it.location));
+        parts.extend(place.map(|place| place.location));
         let node = LLVMMDNodeInContext2(context, parts.as_ptr(), parts.len());
         LLVMMetadataReplaceAllUsesWith(itself, node);
+        let node = LLVMMetadataAsValue(context, node);
         for latch in latches {
-            LLVMSetMetadata(
-                latch.terminator().0,
-                metadata_kind("llvm.loop"),
-                LLVMMetadataAsValue(context, node),
-            );
+            LLVMSetMetadata(latch.terminator().0, metadata_kind("llvm.loop"), node);
         }
     }
 
@@ -189,7 +194,7 @@ impl Builder {
 
     /// At the start of a block, just after its phis.
     pub fn after_phis(block: Block) -> Self {
-        let first = block.instructions().find(|it| it.opcode() != Opcode::Phi);
+        let first = block.instructions().find(|first| first.opcode() != Opcode::Phi);
         Self::before(first.expect("a block has a terminator"))
     }
 

@@ -53,7 +53,7 @@ impl Ordering {
     pub(super) fn from_number(number: i32) -> Self {
         use Ordering::*;
         let all = [NotAtomic, Acquire, Release, AcqRel, SeqCst];
-        all.into_iter().find(|&it| it as i32 == number).unwrap_or(Relaxed)
+        all.into_iter().find(|&ordering| ordering as i32 == number).unwrap_or(Relaxed)
     }
 }
 
@@ -133,6 +133,11 @@ impl Value {
         self.callee().map(Value::name)
     }
 
+    /// Whether it is a call of a function whose name begins with one of these.
+    pub fn calls_any(self, prefixes: &[&str]) -> bool {
+        self.callee_name().is_some_and(|name| prefixes.iter().any(|start| name.starts_with(start)))
+    }
+
     /// The function with a body that a call names, if it is called with its own signature.
     pub fn defined_callee(self) -> Option<Value> {
         self.callee().filter(|&callee| {
@@ -170,6 +175,11 @@ impl Value {
     /// Whether a load or a store is volatile.
     pub fn is_volatile(self) -> bool {
         LLVMGetVolatile(self.0) != 0
+    }
+
+    /// Whether a load or a store is neither volatile nor atomic.
+    pub fn is_plain_access(self) -> bool {
+        !self.is_volatile() && self.ordering() == Ordering::NotAtomic
     }
 
     /// Makes a load or a store volatile, or ordinary.

@@ -27,9 +27,9 @@ pub fn run(program: &Program) {
 /// for each access. A load on the way to that check's panic makes it come sooner.
 fn touch_memory(entry: Value, variable: Value) {
     let flow = Flow::new(entry);
-    let doomed = flow.doomed();
-    let panic_of = |block: &Block| block.choice()?.1.into_iter().find(|it| doomed.contains(it));
-    let mut panics = flow.blocks.iter().filter(|it| !doomed.contains(it)).filter_map(panic_of);
+    let dead_ends = flow.dead_ends();
+    let panic_of = |block: &Block| block.choice()?.1.into_iter().find(|it| dead_ends.contains(it));
+    let mut panics = flow.blocks.iter().filter(|it| !dead_ends.contains(it)).filter_map(panic_of);
     if let Some(panic) = panics.next().filter(|_| panics.next().is_some() || !flow.loops.is_empty())
     {
         Builder::after_phis(panic).load(Type::int(32), variable).set_volatile(true);

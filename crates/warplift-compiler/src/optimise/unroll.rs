@@ -3,9 +3,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::bounds::{self, Turns};
+use super::bounds::CHECKED;
 use crate::analysis::flow::{Flow, Loop};
-use crate::llvm::{Block, Opcode, Ordering, Value};
+use crate::analysis::symbolic::{Function, TripCount, trip_counts};
+use crate::llvm::{Block, Opcode, Value};
 use crate::lower::operations::UNROLL;
 use crate::program::Program;
 use crate::source::{Author, Sources};
@@ -35,15 +36,15 @@ pub fn run(program: &Program) -> Requests {
     for call in marker.calls() {
         let flow = flows.entry(call.function()).or_insert_with(|| Flow::new(call.function()));
         // A body that always leaves its loop is in none, or in an outer one that is not meant.
-        let first_in = |it: &&Loop| it.latches.iter().all(|&it| flow.dominates(call.block(), it));
-        if let Some(innermost) = flow.innermost(call.block()).filter(first_in) {
+        let repeats = |lp: &&Loop| lp.latches.iter().all(|&end| flow.dominates(call.block(), end));
+        if let Some(innermost) = flow.innermost(call.block()).filter(repeats) {
             let (name, factor) = match call.args()[0].as_int() {
                 Some(0) | None => (FULL, None),
                 factor => (COUNT, factor),
             };
             let place =
-                call.frames().find(|it| program.sources.author(it.scope) != Author::Warplift);
-            requests.extend(place.map(|it| (it.line, it.column)));
+                call.frames().find(|frame| program.sources.author(frame.scope) != Author::Warplift);
+            requests.extend(place.map(|frame| (frame.line, frame.column)));
             Block::add_loop_property(&innermost.latches, name, factor, place);
         }
         call.erase();
@@ -58,89 +59,80 @@ pub fn choose(program: &Program) {
         if flow.loops.is_empty() {
             continue;
         }
-        let turns = bounds::turns(program, &flow);
-        // The instructions that each loop would have if it were unrolled whole.
-        let mut sizes = HashMap::new();
-        for of in flow.loops.iter().rev() {
-            let own = of
-                .blocks
-                .iter()
-                .filter(|&&it| flow.innermost(it).is_some_and(|it| it.header == of.header));
-            let own: usize = own.map(|block| block.instructions().count()).sum();
-            let inner = sizes.remove(&of.header);
-            let size = match turns[&of.header] {
-                Turns::Constant(turns) => {
-                    own.saturating_add(inner.unwrap_or(0)).saturating_mul(turns)
+        let trip_counts = trip_counts(&Function::new(&program.module, program.target, &flow));
+        // The instructions that each loop's inner loops would have if they were unrolled whole.
+        let mut inner_sizes = HashMap::new();
+        for lp in flow.loops.iter().rev() {
+            let is_own = |any: &Value| {
+                flow.innermost(any.block()).is_some_and(|own| own.header == lp.header)
+            };
+            let own = lp.instructions().filter(is_own).count();
+            let inner = inner_sizes.remove(&lp.header);
+            let size = match trip_counts[&lp.header] {
+                TripCount::Constant(count) => {
+                    own.saturating_add(inner.unwrap_or(0)).saturating_mul(count)
                 }
                 _ => usize::MAX,
             };
-            if let Some(parent) = of.parent {
-                let total: &mut usize = sizes.entry(parent).or_default();
+            if let Some(parent) = lp.parent {
+                let total: &mut usize = inner_sizes.entry(parent).or_default();
                 *total = total.saturating_add(size);
             }
-            let properties = of.latches[0].loop_properties();
-            let has = |name| properties.iter().any(|it| it == name);
+            let has = |name| lp.latches[0].has_loop_property(name);
+            let add = |name, number| Block::add_loop_property(&lp.latches, name, number, None);
             if has(FULL) || has(COUNT) {
                 continue;
             }
-            let is_small =
-                |it: Value| program.module.layout().size(it.allocated_type()) <= LARGEST_ARRAY;
-            if size <= LARGEST_UNROLLED
-                && of.instructions().filter_map(|it| local_array(of, it)).any(is_small)
-            {
-                Block::add_loop_property(&of.latches, FULL, None, None);
-            } else if has(bounds::CHECKED) {
-                // A kernel is given the registers of its greediest part.
-                let needs_constants =
-                    |it| program.operation(it).is_some_and(|it| !it.known.is_empty());
-                if !of.instructions().any(|it| local_array(of, it).is_some() || needs_constants(it))
-                {
-                    Block::add_loop_property(&of.latches, NEVER, None, None);
+            let mut arrays = lp.instructions().filter_map(|address| local_array(lp, address));
+            let size_of = |array: Value| program.module.layout().size(array.allocated_type());
+            let is_short = inner.is_none() && own <= SHORT_BODY;
+            if size <= LARGEST_UNROLLED && arrays.any(|array| size_of(array) <= LARGEST_ARRAY) {
+                add(FULL, None);
+            } else if has(CHECKED) {
+                // Unrolled, the checked copy could raise the whole kernel's count of registers.
+                let needs_constant_indices = |any| {
+                    local_array(lp, any).is_some()
+                        || program.operation(any).is_some_and(|found| !found.known.is_empty())
+                };
+                if !lp.instructions().any(needs_constant_indices) {
+                    add(NEVER, None);
                 }
-            } else if turns[&of.header] == Turns::Counted
-                && inner.is_none()
-                && own <= SHORT_BODY
-                && only_computes(of)
+            } else if trip_counts[&lp.header] == TripCount::Counted && is_short && only_computes(lp)
             {
                 // ptxas goes on to unroll a loop only if it has one way out.
-                let is_check =
-                    |it: &&Block| it.choice().is_some_and(|(on, _)| on.as_int().is_none());
-                let leaves = |it: &&Block| it.successors().any(|it| !of.contains(it));
-                let exits = of.blocks.iter().filter(is_check).filter(leaves).count();
-                Block::add_loop_property(
-                    &of.latches,
-                    COUNT,
-                    Some(if exits > 1 { 8 } else { 4 }),
-                    None,
-                );
-                Block::add_loop_property(&of.latches, THEN_FREE, None, None);
+                let is_exit = |block: &&Block| {
+                    block.choice().is_some_and(|(condition, _)| condition.as_int().is_none())
+                        && block.successors().any(|next| !lp.contains(next))
+                };
+                add(COUNT, Some(if lp.blocks.iter().filter(is_exit).count() > 1 { 8 } else { 4 }));
+                add(THEN_FREE, None);
             }
         }
     }
 }
 
 /// The local array that an instruction picks an element of, by what a loop computes.
-fn local_array(of: &Loop, instruction: Value) -> Option<Value> {
-    let is_address = |it: &Value| it.opcode() == Opcode::GetElementPtr;
-    (is_address(&instruction)
-        && instruction.operands().any(|it| of.defines(it) && !is_address(&it)))
-    .then_some(())?;
+fn local_array(lp: &Loop, instruction: Value) -> Option<Value> {
+    let is_address = |value: Value| value.opcode() == Opcode::GetElementPtr;
+    let varies = |operand| lp.defines(operand) && !is_address(operand);
+    (is_address(instruction) && instruction.operands().any(varies)).then_some(())?;
     // A slice's iterator is a phi of pointers.
-    let source =
-        |it: &Value| if is_address(it) { Some(it.operand(0)) } else { Some(of.recurrence(*it)?.0) };
-    std::iter::successors(Some(instruction), source)
-        .last()
-        .filter(|it| it.opcode() == Opcode::Alloca)
+    let source = |&pointer: &Value| match is_address(pointer) {
+        true => Some(pointer.operand(0)),
+        false => Some(lp.recurrence(pointer)?.0),
+    };
+    let base = std::iter::successors(Some(instruction), source).last();
+    base.filter(|base| base.opcode() == Opcode::Alloca)
 }
 
-/// Whether a loop loads, and has no operation that the next turn's loads would have to wait for.
-fn only_computes(of: &Loop) -> bool {
-    let waits = |it: Value| match it.opcode() {
-        Opcode::Load | Opcode::Store => it.is_volatile() || it.ordering() != Ordering::NotAtomic,
+/// Whether a loop loads, and has no operation that the next iteration's loads would have to wait for.
+fn only_computes(lp: &Loop) -> bool {
+    let waits = |instruction: Value| match instruction.opcode() {
+        Opcode::Load | Opcode::Store => !instruction.is_plain_access(),
         Opcode::AtomicRmw | Opcode::CmpXchg | Opcode::Fence => true,
-        _ => it.defined_callee().is_some() || it.is_convergent(),
+        _ => instruction.defined_callee().is_some() || instruction.is_convergent(),
     };
-    of.instructions().any(|it| it.opcode() == Opcode::Load) && !of.instructions().any(waits)
+    lp.instructions().any(|any| any.opcode() == Opcode::Load) && !lp.instructions().any(waits)
 }
 
 /// The warning for a message of LLVM's, if it says that a loop could not be unrolled as asked.
@@ -151,10 +143,6 @@ pub fn failure(sources: Sources, requests: &Requests, message: &str) -> Option<D
     requests.get(&(line.parse().ok()?, column.parse().ok()?))?;
     let path = sources.0.first()?.directory.join(file);
     let place = Place { shown: file.to_owned(), line: line.parse().ok()?, column: 0, path };
-    let warning = Diagnostic::warning("this loop is not unrolled".into());
-    Some(
-        warning
-            .at(Some(place), "")
-            .note("`#[unroll]` needs a number of turns that is known when compiling"),
-    )
+    let warning = Diagnostic::warning("this loop is not unrolled".into()).at(Some(place), "");
+    Some(warning.note("`#[unroll]` needs a number of iterations that is known when compiling"))
 }

@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use super::bounds::{MARK, POSITIVE_MARK, SMALL};
 use crate::analysis::conditions::{Comparison, parts};
 use crate::analysis::flow::Flow;
+use crate::analysis::symbolic::unextended;
 use crate::llvm::{Block, Builder, Kind, Opcode, Predicate, Relation, Type, Value};
 use crate::program::{Operation, Program};
 use crate::target::Target;
@@ -16,12 +17,13 @@ const NARROW: u64 = u32::MAX as u64;
 const MOST_BRANCHES: usize = 8;
 
 pub fn run(program: &mut Program) {
-    for (text, _) in [false, true].into_iter().filter_map(program.target.wide_product_assembly) {
+    let target = program.target;
+    for (text, _) in [false, true].into_iter().filter_map(target.wide_product_assembly) {
         program.operations.insert(text.into(), Operation::default());
     }
     for function in program.module.definitions() {
         let flow = &Flow::new(function);
-        let mut limits = Limits { program, flow, own: HashMap::new(), tested: HashMap::new() };
+        let mut limits = Limits { target, flow, own: HashMap::new(), tested: HashMap::new() };
         let mut narrow = Vec::new();
         for &block in &flow.blocks {
             for instruction in block.instructions() {
@@ -30,7 +32,7 @@ pub fn run(program: &mut Program) {
             }
             limits.note_branch(block);
         }
-        narrow.into_iter().for_each(|instruction| rewrite(program.target, instruction));
+        narrow.into_iter().for_each(|instruction| rewrite(target, instruction));
     }
 }
 
@@ -51,14 +53,15 @@ pub fn wide_product(
     call
 }
 
-fn is_positive(value: Value) -> bool {
-    let value = if value.opcode() == Opcode::ZExt { value.operand(0) } else { value };
-    value.callee_name().is_some_and(|name| name == POSITIVE_MARK)
+/// Whether a sum is `n - 1`, where a guard has shown that `n` is not 0.
+fn is_decrement_of_positive(sum: Value) -> bool {
+    let (number, _) = unextended(sum.operand(0), false);
+    sum.operand(1).as_int() == Some(-1) && number.calls_any(&[POSITIVE_MARK])
 }
 
 fn rewrite(target: &Target, instruction: Value) {
     let builder = Builder::before(instruction);
-    let [left, right] = [0, 1].map(|it| builder.resize(instruction.operand(it), 32, false));
+    let [left, right] = [0, 1].map(|side| builder.resize(instruction.operand(side), 32, false));
     instruction.replace_with(match instruction.opcode() {
         Opcode::ICmp => {
             builder.compare(left, Predicate { signed: false, ..instruction.predicate() }, right)
@@ -70,10 +73,10 @@ fn rewrite(target: &Target, instruction: Value) {
 
 /// The most that each integer can be, read as unsigned.
 struct Limits<'a> {
-    program: &'a Program<'a>,
+    target: &'a Target,
     flow: &'a Flow,
     own: HashMap<Value, u64>,
-    /// What holds in all that a block dominates.
+    /// The limits that branches give, each of which holds wherever its block dominates.
     tested: HashMap<Value, Vec<(Block, u64)>>,
 }
 
@@ -83,9 +86,9 @@ impl Limits<'_> {
         if let Some(number) = value.as_int() {
             return number as u64 & all;
         }
+        let latest = self.tested.get(&value).into_iter().flatten().rev().take(MOST_BRANCHES);
         let tested =
-            self.tested.get(&value).into_iter().flat_map(|it| it.iter().rev().take(MOST_BRANCHES));
-        let tested = tested.filter(|it| self.flow.dominates(it.0, at)).map(|it| it.1);
+            latest.filter_map(|&(gate, most)| self.flow.dominates(gate, at).then_some(most));
         tested.chain(self.own.get(&value).copied()).fold(all, u64::min)
     }
 
@@ -104,19 +107,14 @@ impl Limits<'_> {
     fn of_result(&self, instruction: Value) -> Option<u64> {
         let bits = instruction.bits().filter(|&bits| bits <= 64)?;
         let most = |index| self.most(instruction.operand(index), instruction.block());
-        let constant = || instruction.operand(1).as_int().and_then(|it| u32::try_from(it).ok());
+        let constant = || instruction.operand(1).as_int().and_then(|n| u32::try_from(n).ok());
         let is_narrow = |index| instruction.operand(index).bits().is_some_and(|bits| bits <= 64);
         let most = match instruction.opcode() {
             Opcode::ZExt if instruction.extends_non_negative() => {
                 most(0).min((1 << (instruction.operand(0).bits()? - 1)) - 1)
             }
             Opcode::ZExt | Opcode::Trunc if is_narrow(0) => most(0),
-            Opcode::Add
-                if instruction.operand(1).as_int() == Some(-1)
-                    && is_positive(instruction.operand(0)) =>
-            {
-                most(0)
-            }
+            Opcode::Add if is_decrement_of_positive(instruction) => most(0),
             Opcode::Add => most(0).checked_add(most(1))?,
             Opcode::Sub if instruction.never_wraps(false) => most(0),
             Opcode::Mul => most(0).checked_mul(most(1))?,
@@ -130,14 +128,14 @@ impl Limits<'_> {
             Opcode::Select => most(1).max(most(2)),
             // A value from a later block has no limit yet.
             Opcode::Phi => {
-                instruction.incoming().into_iter().map(|(it, from)| self.most(it, from)).max()?
+                instruction.incoming().into_iter().map(|(own, at)| self.most(own, at)).max()?
             }
             Opcode::Call => match instruction.callee_name()? {
                 name if name.starts_with(MARK) => SMALL as u64 - 1,
                 name if name.starts_with("llvm.umin.") => most(0).min(most(1)),
                 name if name.starts_with("llvm.umax.") => most(0).max(most(1)),
                 name if name.starts_with("llvm.usub.sat.") => most(0),
-                name => self.program.target.launch_register(&name)?.most.into(),
+                name => self.target.launch_register(&name)?.most.into(),
             },
             _ => return None,
         };
@@ -151,9 +149,8 @@ impl Limits<'_> {
                 continue;
             }
             let comparisons = parts((condition, answer)).into_iter().filter_map(Comparison::of);
-            for Comparison { predicate, sides: [low, high] } in
-                comparisons.flat_map(|it| [it, it.swapped()])
-            {
+            let comparisons = comparisons.flat_map(|test| [test, test.swapped()]);
+            for Comparison { predicate, sides: [low, high] } in comparisons {
                 let gap = match predicate.relation {
                     _ if predicate.signed || low.bits().is_none_or(|bits| bits > 64) => continue,
                     Relation::Less => 1,

@@ -1,99 +1,35 @@
-//! Turns guards and polynomials back into instructions.
+//! Turns a guard into instructions, and marks the values that it finds small.
 
 use std::collections::HashMap;
 
-use super::guard::{Clause, Guard, sides};
-use super::region::{Region, SMALL, Source};
-use super::{MARK, POSITIVE_MARK};
+use super::guard::{Clause, Guard, SMALL, sides};
 use crate::analysis::polynomial::{Atom, Polynomial};
-use crate::llvm::{Block, Builder, Opcode, Predicate, Relation, Slot, Type, Value};
-use crate::program::Program;
+use crate::analysis::symbolic::{Region, Source};
+use crate::llvm::{Block, Builder, Module, Opcode, Predicate, Relation, Slot, Type, Value};
 
-fn launch_value(region: &Region, builder: &Builder, intrinsic: &str) -> Value {
-    builder.call(region.program.module.declare(intrinsic, Type::int(32).function(&[])), &[])
-}
+/// Passes on a 32-bit number that a guard has found to be small. LLVM would see through a cast.
+pub const MARK: &str = "warplift.small";
+/// The same, for one that is not 0.
+pub const POSITIVE_MARK: &str = "warplift.small.positive";
 
-/// Computes an index again, in 64 bits. `turns` keeps the counters that this adds to loops.
-pub fn index(
-    region: &Region,
-    at: Block,
-    index: &Polynomial,
-    turns: &mut HashMap<Block, Value>,
-) -> Value {
-    let (builder, wide) = (Builder::before(at.terminator()), Type::int(64));
-    index.build(
-        &builder,
-        wide,
-        |atom| region.atoms[atom].rank,
-        |atom| {
-            let (value, signed) = match region.atoms[atom].source {
-                Source::Value(value) => (value, region.atoms[atom].range.0 < 0),
-                Source::Compared { value, offset: 0, signed } => (value, signed),
-                Source::Compared { value, offset, signed } => {
-                    (builder.binary(Opcode::Add, value, value.ty().constant(offset)), signed)
-                }
-                Source::Launch(intrinsic) => (launch_value(region, &builder, intrinsic), false),
-                Source::Turn(header) => {
-                    (*turns.entry(header).or_insert_with(|| counter(region, header)), false)
-                }
-                Source::Quotient(..) => unreachable!("only a proof makes one"),
-            };
-            builder.resize(value, 64, signed)
-        },
-    )
-}
-
-/// Counts a loop's turns, which are small wherever they are used.
-fn counter(region: &Region, header: Block) -> Value {
-    let ty = Type::int(32);
-    let phi = Builder::at_start(header).phi(ty);
-    let mut known = HashMap::new();
-    for from in region.flow.predecessors(header) {
-        let next = || {
-            let next = Builder::before(from.terminator()).binary(Opcode::Add, phi, ty.constant(1));
-            [false, true].into_iter().for_each(|signed| next.forbid_wrapping(signed));
-            next
-        };
-        let is_latch = region.flow.dominates(header, from);
-        phi.add_incoming(
-            if is_latch { *known.entry(from).or_insert_with(next) } else { ty.zero() },
-            from,
-        );
-    }
-    Builder::after_phis(header).widen_non_negative(phi)
-}
-
-/// Replaces a phi and its increment, both of which are small, with 32-bit ones.
-pub fn narrow_counter(program: &Program, phi: Value, next: Value) {
-    let incoming = phi.incoming();
-    let [(start, entry), (_, latch)] =
-        if incoming[0].0 == next { [incoming[1], incoming[0]] } else { [incoming[0], incoming[1]] };
-    let before = Builder::before(entry.terminator());
-    let mut step = before.resize(next.operand(usize::from(next.operand(0) == phi)), 32, false);
-    if step.as_int().is_none() {
-        // The guard has seen that it is positive. LLVM must know so too, to count the turns.
-        step = mark(program, &before, step, true);
-    }
-    let (narrow, builder) = (Builder::before(phi).phi(step.ty()), Builder::before(next));
-    let sum = builder.binary(Opcode::Add, narrow, step);
-    sum.forbid_wrapping(true);
-    if step.as_int().is_none_or(|step| step > 0) {
-        sum.forbid_wrapping(false);
-    }
-    narrow.add_incoming(before.resize(start, 32, false), entry);
-    narrow.add_incoming(sum, latch);
-    next.replace_uses(builder.widen_non_negative(sum));
-    phi.replace_uses(Builder::after_phis(phi.block()).widen_non_negative(narrow));
+pub fn launch_value(region: &Region, builder: &Builder, intrinsic: &str) -> Value {
+    builder.call(region.function.module.declare(intrinsic, Type::int(32).function(&[])), &[])
 }
 
 /// A small number, in 32 bits.
-pub fn mark(program: &Program, builder: &Builder, value: Value, is_positive: bool) -> Value {
-    let (narrow, name) = (Type::int(32), if is_positive { POSITIVE_MARK } else { MARK });
-    let mark = program.module.declare(name, narrow.function(&[narrow]));
+pub fn mark(module: &Module, builder: &Builder, value: Value, is_positive: bool) -> Value {
+    let name = if is_positive { POSITIVE_MARK } else { MARK };
+    let mark = module.declare(name, Type::int(32).function(&[Type::int(32)]));
     mark.mark_pure();
     mark.add_attribute(Slot::Function, "speculatable");
     mark.add_range(Slot::Result, 32, is_positive.into()..SMALL as u64);
     builder.call(mark, &[builder.resize(value, 32, false)])
+}
+
+/// Removes the marks, once LLVM has no more use for them.
+pub fn unmark(module: &Module) {
+    let marks = [MARK, POSITIVE_MARK].into_iter().filter_map(|mark| module.global(mark));
+    marks.flat_map(Value::calls).for_each(|call| call.replace_with(call.operand(0)));
 }
 
 /// Builds a guard at the end of the block before its region.
@@ -126,7 +62,7 @@ impl<'r, 'a> Emitter<'r, 'a> {
     }
 
     fn all(&mut self, clauses: &[Clause]) -> Value {
-        clauses.iter().fold(Type::int(1).constant(-1), |all, clause| {
+        clauses.iter().fold(Value::boolean(true), |all, clause| {
             let holds = self.clause(clause);
             self.builder.binary(Opcode::And, all, holds)
         })
@@ -136,25 +72,24 @@ impl<'r, 'a> Emitter<'r, 'a> {
         match clause {
             Clause::Outcome((condition, answer)) => {
                 let condition = self.repeat(*condition);
-                self.builder.equal(
-                    self.builder.freeze(condition),
-                    condition.ty().constant(-i64::from(*answer)),
-                )
+                self.builder.equal(self.builder.freeze(condition), Value::boolean(*answer))
             }
             Clause::Either(sides) => {
                 let [first, second] = sides.each_ref().map(|side| self.all(side));
                 self.builder.binary(Opcode::Or, first, second)
             }
             Clause::Holds(polynomial) => {
-                let range = |it| self.region.range_if(it, |atom| self.guard.small.contains(&atom));
                 let [added, subtracted] = sides(polynomial).expect("the guard was made from them");
                 // `a + 1 <= b` is `a < b`, which saves an addition.
                 let strict = subtracted.constant() > 0;
                 let subtracted = subtracted.shifted(-i128::from(strict)).expect("it has that term");
                 // If what is added wraps, the guard only fails.
-                let fits = range(&subtracted).is_some_and(|(_, high)| high <= u64::MAX.into());
+                let range =
+                    self.region.range_if(&subtracted, |atom| self.guard.small.contains(&atom));
+                let fits = range.is_some_and(|(_, high)| high <= u64::MAX.into());
                 let bits = if fits { 64 } else { 128 };
-                let [added, subtracted] = [&added, &subtracted].map(|it| self.polynomial(it, bits));
+                let [added, subtracted] =
+                    [&added, &subtracted].map(|side| self.polynomial(side, bits));
                 let relation = if strict { Relation::Greater } else { Relation::AtLeast };
                 self.builder.compare(added, Predicate { relation, signed: false }, subtracted)
             }
@@ -171,7 +106,7 @@ impl<'r, 'a> Emitter<'r, 'a> {
             }
             values.insert(atom, self.builder.resize(value, bits, false));
         }
-        polynomial.build(&self.builder, Type::int(bits), |_| (), |atom| values[&atom])
+        polynomial.build(&self.builder, bits, |_| (), |atom| (values[&atom], false))
     }
 
     pub fn atom(&mut self, atom: Atom) -> Value {
@@ -185,14 +120,14 @@ impl<'r, 'a> Emitter<'r, 'a> {
                 self.builder.freeze(value)
             }
             Source::Launch(intrinsic) => launch_value(self.region, &self.builder, intrinsic),
-            Source::Quotient(of, by) => {
-                let [of, by] = [(of, 0), (by, 1)].map(|(polynomial, least)| {
-                    let value = self.polynomial(polynomial, 64);
+            Source::Quotient(dividend, divisor) => {
+                let [dividend, divisor] = [(dividend, 0), (divisor, 1)].map(|(sum, least)| {
+                    let value = self.polynomial(sum, 64);
                     let least = value.ty().constant(least);
                     let greater = Predicate { relation: Relation::Greater, signed: true };
                     self.builder.select(self.builder.compare(value, greater, least), value, least)
                 });
-                self.builder.binary(Opcode::UDiv, of, by)
+                self.builder.binary(Opcode::UDiv, dividend, divisor)
             }
             _ => unreachable!("a guard has only fixed atoms"),
         };
@@ -202,7 +137,7 @@ impl<'r, 'a> Emitter<'r, 'a> {
 
     /// A fixed value, computed again if the guard comes before it.
     fn repeat(&mut self, value: Value) -> Value {
-        if !self.region.repeatable.contains_key(&value) {
+        if !self.region.hoistable.contains_key(&value) {
             return value;
         }
         if let Some(&known) = self.repeated.get(&value) {

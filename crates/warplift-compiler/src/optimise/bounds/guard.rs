@@ -2,9 +2,13 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::region::{Region, SMALL};
 use crate::analysis::conditions::Outcome;
-use crate::analysis::polynomial::{Atom, Polynomial};
+use crate::analysis::polynomial::{Atom, Polynomial, Range};
+use crate::analysis::symbolic::Region;
+
+/// A guard may ask that an unknown be below this, so that its products can't overflow and so that
+/// it fits in one register, even with one added.
+pub const SMALL: i128 = i32::MAX as i128;
 
 /// With more clauses than this, they are compared only with those of the same shape.
 const MOST_COMPARED: usize = 64;
@@ -33,18 +37,36 @@ pub fn sides(polynomial: &Polynomial) -> Option<[Polynomial; 2]> {
     Some([polynomial.filter(|_, coefficient| coefficient > 0), subtracted])
 }
 
+impl Region<'_> {
+    /// Whether a guard would have to ask for an atom to be small.
+    pub fn may_be_large(&self, atom: Atom) -> bool {
+        self.atoms[atom].rank.is_none() && self.atoms[atom].range.1 >= SMALL
+    }
+
+    /// A polynomial's range under a guard that asks so of each atom that `is_small` picks.
+    pub fn range_if(&self, sum: &Polynomial, is_small: impl Fn(Atom) -> bool) -> Option<Range> {
+        sum.range(|atom| self.range_of(atom, is_small(atom)))
+    }
+
+    fn range_of(&self, atom: Atom, is_small: bool) -> Range {
+        let (low, high) = self.atoms[atom].range;
+        (low, if is_small && self.may_be_large(atom) { SMALL - 1 } else { high })
+    }
+}
+
 impl Guard {
     pub fn of(clause: Clause) -> Self {
         Self { clauses: vec![clause], ..Self::default() }
     }
 
-    pub fn small(region: &Region, atoms: impl Iterator<Item = Atom>) -> Self {
-        Self { small: atoms.filter(|&it| region.may_be_large(it)).collect(), ..Self::default() }
+    pub fn small(region: &Region, atoms: impl IntoIterator<Item = Atom>) -> Self {
+        let small = atoms.into_iter().filter(|&atom| region.may_be_large(atom)).collect();
+        Self { small, ..Self::default() }
     }
 
     /// That a polynomial of fixed atoms is not negative, unless no real launch would make it so.
     pub fn holds(region: &Region, polynomial: &Polynomial) -> Option<Self> {
-        // At best the sizes that are subtracted are modest, and the lengths that are added are vast.
+        // Try a generous launch: in `len - n * k`, a `len` of 2³⁰, and 2 for `n` and `k`.
         let [added, subtracted] = sides(polynomial)?;
         let at = |side: &Polynomial, size: i128| {
             let own = |atom: Atom| size.min(region.atoms[atom].range.1);
@@ -55,16 +77,12 @@ impl Guard {
         // A length, which appears once and is only added, can be of any size.
         let lengths =
             added.terms().filter(|&(product, coefficient)| product.len() == 1 && coefficient == 1);
-        let is_once = |atom: &Atom| polynomial.atoms().filter(|it| it == atom).count() == 1;
-        let length = lengths
-            .map(|(product, _)| product[0])
-            .filter(is_once)
-            .max_by_key(|&it| region.atoms[it].range);
+        let is_once = |atom: &Atom| polynomial.atoms().filter(|other| other == atom).count() == 1;
+        let lengths = lengths.map(|(product, _)| product[0]).filter(is_once);
+        let length = lengths.max_by_key(|&atom| region.atoms[atom].range);
         let atoms = polynomial.atoms().filter(|&atom| Some(atom) != length);
-        Some(Self {
-            clauses: vec![Clause::Holds(polynomial.clone())],
-            ..Self::small(region, atoms)
-        })
+        let clauses = vec![Clause::Holds(polynomial.clone())];
+        Some(Self { clauses, ..Self::small(region, atoms) })
     }
 
     pub fn and(&mut self, other: Self) {
@@ -83,7 +101,7 @@ impl Guard {
         {
             return other;
         }
-        let sides = [&mut self, &mut other].map(|it| std::mem::take(&mut it.clauses));
+        let sides = [&mut self, &mut other].map(|side| std::mem::take(&mut side.clauses));
         self.and(other);
         Self { clauses: vec![Clause::Either(sides)], ..self }
     }
@@ -100,15 +118,15 @@ impl Guard {
                 Clause::Holds(polynomial) => polynomial.atoms().count() + 1,
                 Clause::Outcome(_) => 2,
                 Clause::Either(sides) => {
-                    sides[..most].iter().flatten().map(|it| cost(it, most)).sum()
+                    sides[..most].iter().flatten().map(|part| cost(part, most)).sum()
                 }
             }
         }
-        let clauses: usize = self.clauses.iter().map(|it| cost(it, sides)).sum();
+        let clauses: usize = self.clauses.iter().map(|clause| cost(clause, sides)).sum();
         clauses + self.small.len() + 20 * self.divisions.min(2)
     }
 
-    /// Whether only a vast launch could fail it.
+    /// Whether only sizes near 2³¹ could fail it.
     pub fn is_only_of_size(&self) -> bool {
         fn is_of_size(clause: &Clause) -> bool {
             match clause {
@@ -122,7 +140,8 @@ impl Guard {
 
     /// The least that each atom can be, where one clause says so.
     pub fn floors(&self) -> HashMap<Atom, i128> {
-        let floor = |it: &Polynomial| Some((it.varying().as_atom()?, it.constant().checked_neg()?));
+        let floor =
+            |sum: &Polynomial| Some((sum.varying().as_atom()?, sum.constant().checked_neg()?));
         self.clauses.iter().filter_map(Clause::polynomial).filter_map(floor).collect()
     }
 
@@ -132,7 +151,7 @@ impl Guard {
         let mut shapes = HashMap::new();
         for clause in std::mem::take(&mut self.clauses) {
             let Clause::Holds(new) = &clause else {
-                if !kept.iter().rev().take(MOST_COMPARED).any(|it| *it == clause) {
+                if !kept[kept.len().saturating_sub(MOST_COMPARED)..].contains(&clause) {
                     kept.push(clause);
                 }
                 continue;
@@ -160,7 +179,7 @@ impl Guard {
             let clause = kept.remove(index);
             let others = kept.iter().take(MOST_COMPARED).filter_map(Clause::polynomial);
             let others = others.map(Some).chain([None]);
-            if !clause.polynomial().is_some_and(|it| { others }.any(|by| is_implied(by, it))) {
+            if !clause.polynomial().is_some_and(|own| { others }.any(|by| is_implied(by, own))) {
                 kept.insert(index, clause);
             }
         }

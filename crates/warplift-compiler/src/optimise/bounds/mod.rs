@@ -2,42 +2,36 @@
 //! This gives a loop, or a whole kernel, a second version without the checks that it can foresee.
 //!
 //! A guard chooses between the two. It holds only if no thread that takes the unchecked version would
-//! have failed one of those checks, so a program does exactly what it did, and a panic comes from the
-//! original at its own turn. Where threads meet, at a barrier or a warp operation, the guard depends
-//! only on what the whole block shares.
+//! have failed one of those checks, so no panic comes early: it comes from the checked version, at
+//! its own iteration. If the code has a convergent operation, such as a barrier, the guard is uniform
+//! across the block, so that all its threads run the same copy.
+//!
+//! `plan` decides all this without changing the IR, and `version` carries it out. Heuristics choose
+//! which facts a proof uses, so a poor choice costs speed and never soundness.
 
 mod emit;
-mod facts;
 mod gather;
 mod guard;
+mod hoist;
 mod inclusive;
-mod model;
 mod plan;
 mod prove;
-mod region;
+mod version;
 
 use std::cell::LazyCell;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
-use crate::analysis::conditions::{Conditions, Outcome};
-use emit::Emitter;
+pub use emit::{MARK, POSITIVE_MARK, unmark};
+pub use guard::SMALL;
 use plan::Plan;
-pub use plan::Turns;
-pub use region::SMALL;
-use region::{Region, Repeatable, Source};
+pub use version::CHECKED;
 
+use crate::analysis::conditions::Conditions;
 use crate::analysis::flow::{Flow, Loop};
+use crate::analysis::symbolic::{Function, Hoistable, Region};
 use crate::diagnostic::Result;
-use crate::llvm::{Block, Module, Opcode, Type, Value};
+use crate::llvm::{Block, Opcode, Value};
 use crate::program::Program;
-
-/// Passes on a 32-bit number that a guard has found to be small. LLVM would see through a cast.
-pub const MARK: &str = "warplift.small";
-/// The same, for one that is not 0.
-pub const POSITIVE_MARK: &str = "warplift.small.positive";
-
-/// Marks the checked copy of a loop, which is not worth unrolling for speed.
-pub const CHECKED: &str = "llvm.loop.unroll.runtime.disable";
 
 /// Leaves each loop with one way in, and with its test where the source has it.
 const PREPARE: &str = "lower-expect,simplifycfg,instcombine<no-verify-fixpoint>,loop-mssa(licm),early-cse<memssa>,\
@@ -51,74 +45,56 @@ pub fn run(program: &Program) -> Result {
         if !is_entry && (program.sources.is_library(function) || !has_loops()) {
             continue;
         }
-        let prepare = || program.run_on(function, PREPARE);
-        prepare()?;
+        program.run_on(function, PREPARE)?;
         let mut flow = Flow::new(function);
         if inclusive::run(&flow) {
-            prepare()?;
+            program.run_on(function, PREPARE)?;
             flow = Flow::new(function);
         }
         if version_function(program, function, flow, is_entry) {
-            let tidy = "simplifycfg,loop-simplify";
-            program.run_on(function, tidy)?;
+            program.run_on(function, "simplifycfg,loop-simplify")?;
         }
     }
     Ok(())
 }
 
-/// How long each loop of a function is, by its header.
-pub fn turns(program: &Program, flow: &Flow) -> HashMap<Block, Turns> {
-    let (conditions, order, nothing) = (Conditions::new(flow), region::order(flow), HashMap::new());
-    let region = &mut Region::new(program, flow, &order, &nothing);
-    flow.loops.iter().map(|it| (it.header, Turns::of(region, &conditions, it))).collect()
-}
-
-/// Removes the marks, once LLVM has no more use for them.
-pub fn unmark(module: &Module) {
-    for call in [MARK, POSITIVE_MARK]
-        .into_iter()
-        .filter_map(|mark| module.global(mark))
-        .flat_map(Value::calls)
-    {
-        call.replace_with(call.operand(0));
-    }
-}
-
-/// Whether to try one guard for a whole kernel. With no loop there is too little to gain to be worth
-/// two of each barrier. One that neither checks nor meets, as where a debug build fills an array,
-/// does not count.
+/// Whether to try one guard for a whole kernel. That copies its barriers, which is worth it only if
+/// it has a loop with a check or a convergent operation. A loop with neither, as where a debug build
+/// fills an array, would gain nothing.
 fn gains_as_a_whole(kernel: Value, flow: &Flow) -> bool {
-    let goes_on = |it: &Value| it.block().terminator().opcode() != Opcode::Unreachable;
+    let goes_on = |call: &Value| call.block().terminator().opcode() != Opcode::Unreachable;
     if !kernel.instructions().filter(goes_on).any(Value::is_convergent) {
         return true;
     }
     let conditions = Conditions::new(flow);
-    let counts =
-        |it: &Block| conditions.check(*it).is_some() || it.instructions().any(Value::is_convergent);
-    flow.loops.iter().flat_map(|it| &it.blocks).any(counts)
+    let counts = |&block: &Block| {
+        conditions.check(block).is_some() || block.instructions().any(Value::is_convergent)
+    };
+    flow.loops.iter().flat_map(|lp| &lp.blocks).any(counts)
 }
 
 /// Tries the whole of a kernel, then its outer loops, then the loops in their unchecked versions.
 /// Says whether it copied anything.
 fn version_function(program: &Program, function: Value, mut flow: Flow, is_entry: bool) -> bool {
     let originals: HashSet<_> = flow.blocks.iter().copied().collect();
-    let whole = Part { within: None, own: None };
+    let whole = Part { within: None, per_thread: None };
     let mut copied =
         is_entry && gains_as_a_whole(function, &flow) && version_parts(program, &flow, &[whole]);
-    let (mut is_stale, mut parents) = (copied, HashSet::from([None]));
+    let mut is_stale = copied;
+    let mut parents = HashSet::from([None]);
     while !parents.is_empty() {
         if is_stale {
             flow = Flow::new(function);
         }
-        let is_next = |it: &&Loop| parents.contains(&it.parent) && originals.contains(&it.header);
+        let is_next = |lp: &&Loop| parents.contains(&lp.parent) && originals.contains(&lp.header);
         let loops: Vec<_> = flow.loops.iter().filter(is_next).collect();
-        parents = loops.iter().map(|it| Some(it.header)).collect();
-        let part = |of| {
-            flow.preheader(of)?;
-            let meets = of.instructions().any(Value::is_convergent);
-            let own = (!meets).then(|| region::repeatable(program, &flow, Some(of)));
-            // Only a kernel knows what its whole block shares.
-            (is_entry || !meets).then_some(Part { within: Some(of), own })
+        parents = loops.iter().map(|lp| Some(lp.header)).collect();
+        let part = |lp| {
+            flow.preheader(lp)?;
+            let is_convergent = lp.instructions().any(Value::is_convergent);
+            let per_thread = (!is_convergent).then(|| hoist::find(program, &flow, Some(lp)));
+            // Another function's parameters may differ between the threads of a block.
+            (is_entry || !is_convergent).then_some(Part { within: Some(lp), per_thread })
         };
         let parts: Vec<Part> = loops.into_iter().filter_map(part).collect();
         is_stale = !parts.is_empty() && version_parts(program, &flow, &parts);
@@ -131,95 +107,19 @@ fn version_function(program: &Program, function: Value, mut flow: Flow, is_entry
 struct Part<'a> {
     /// A loop, or else the whole kernel.
     within: Option<&'a Loop>,
-    /// What its guard may repeat, unless that must be the same for the whole block.
-    own: Option<Repeatable>,
+    /// What its guard may compute, if each thread has its own. Otherwise the guard is uniform.
+    per_thread: Option<Hoistable>,
 }
 
 /// Plans some parts that do not overlap, and versions those that gain. Says whether any did.
 fn version_parts(program: &Program, flow: &Flow, parts: &[Part]) -> bool {
-    let (conditions, order) = (Conditions::new(flow), &region::order(flow));
-    let in_block = LazyCell::new(|| region::repeatable(program, flow, None));
-    // All plans are made before any copy, which changes the flow.
-    let plans = parts.iter().map(|Part { within, own }| {
-        let (shared, repeatable) = (own.is_none(), own.as_ref().unwrap_or_else(|| &in_block));
-        let mut region =
-            Region { within: *within, shared, ..Region::new(program, flow, order, repeatable) };
-        (Plan::new(&mut region, &conditions), region)
+    let function = Function::new(&program.module, program.target, flow);
+    let uniform = LazyCell::new(|| hoist::find(program, flow, None));
+    let plans = parts.iter().map(|Part { within, per_thread }| {
+        let hoistable = per_thread.as_ref().unwrap_or_else(|| &uniform);
+        let mut region = Region::new(&function, *within, per_thread.is_none(), hoistable);
+        (Plan::new(&mut region), region)
     });
-    let plans: Vec<_> = plans.collect();
-    plans.iter().for_each(|(plan, _)| remove(&plan.needless));
-    let plans: Vec<_> = plans.into_iter().filter(|(plan, _)| plan.copies()).collect();
-    let made: Vec<_> = plans.iter().map(|(plan, region)| version(region, plan)).collect();
-    plans
-        .iter()
-        .zip(&made)
-        .for_each(|((plan, region), (_, marks))| streamline(region, plan, marks));
-    for ((plan, region), &(checked, _)) in plans.iter().zip(&made) {
-        if let Some((of, checks)) = region.within.zip(plan.waiting.as_ref()) {
-            gather::defer(of, checks, checked);
-        }
-    }
-    !plans.is_empty()
-}
-
-fn remove(checks: &[(Block, Outcome)]) {
-    for &(block, (_, answer)) in checks {
-        block.terminator().set_operand(0, Type::int(1).constant(-i64::from(answer)));
-    }
-}
-
-/// Makes the checked copy and the guard. Gives the copy's first block, and the marked form of each
-/// value that the guard finds small.
-fn version(region: &Region, plan: &Plan) -> (Block, HashMap<Value, Value>) {
-    let (flow, blocks) = (region.flow, region.blocks());
-    let before = match region.within {
-        Some(of) => flow.preheader(of).expect("only such loops are tried"),
-        None => blocks[0].prepend_entry(),
-    };
-    let copies: HashMap<_, _> = blocks.iter().copied().zip(Block::copy_all(blocks)).collect();
-    for of in region.loops() {
-        let latches: Vec<_> = of.latches.iter().map(|it| copies[it]).collect();
-        Block::add_loop_property(&latches, CHECKED, None, None);
-    }
-    let mut emitter = Emitter::new(region, &plan.guard, before);
-    let holds = emitter.guard();
-    let (mut marks, floors) = (HashMap::new(), plan.guard.floors());
-    for &atom in &plan.guard.small {
-        let Source::Value(value) = region.atoms[atom].source else { continue };
-        let (own, builder) = (emitter.atom(atom), &emitter.builder);
-        let is_positive = floors.get(&atom).is_some_and(|&least| least > 0);
-        marks.insert(
-            value,
-            builder.resize(
-                emit::mark(region.program, builder, own, is_positive),
-                value.bits().unwrap_or(64),
-                false,
-            ),
-        );
-    }
-    let checked = copies[&blocks[0]];
-    before.divert(emitter.builder.equal(holds, holds.ty().zero()), checked);
-    (checked, marks)
-}
-
-/// Makes the original the unchecked version.
-fn streamline(region: &Region, plan: &Plan, marks: &HashMap<Value, Value>) {
-    remove(&plan.checks);
-    // An index that may wrap hides its stride from LLVM, and this one is now known not to.
-    let mut turns = HashMap::new();
-    for (block, index, polynomial) in &plan.indices {
-        let extended = index.users().into_iter().filter(|it| it.opcode() == Opcode::ZExt);
-        let forms: Vec<_> = extended.chain([*index]).filter(|it| it.bits() == Some(64)).collect();
-        let exact = emit::index(region, *block, polynomial, &mut turns);
-        for user in forms.iter().flat_map(|it| it.users()) {
-            let is_later = user.block() != *block && region.flow.dominates(*block, user.block());
-            if user.opcode() == Opcode::GetElementPtr && is_later && region.contains(user.block()) {
-                user.replace_operands(|operand| forms.contains(&operand).then_some(exact));
-            }
-        }
-    }
-    plan.counters.iter().for_each(|&[phi, next]| emit::narrow_counter(region.program, phi, next));
-    for instruction in region.blocks().iter().flat_map(|block| block.instructions()) {
-        instruction.replace_operands(|operand| marks.get(&operand).copied());
-    }
+    // All plans are made before any copy, which changes the flow.
+    version::apply(plans.collect())
 }

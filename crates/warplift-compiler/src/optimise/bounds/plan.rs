@@ -1,21 +1,19 @@
 //! Decides what a region's unchecked version leaves out, and whether it is worth having.
 
-use std::collections::HashMap;
-
 use super::gather;
-use super::guard::Guard;
-use super::model::{Claim, Model, unextended};
+use super::guard::{Guard, SMALL};
 use super::prove::Prover;
-use super::region::{Region, SMALL, Source};
-use crate::analysis::conditions::{Comparison, Conditions, Outcome, parts};
+use crate::analysis::conditions::{Comparison, Outcome, parts};
 use crate::analysis::flow::Loop;
-use crate::analysis::polynomial::{Atom, Polynomial};
+use crate::analysis::polynomial::Polynomial;
+use crate::analysis::polynomial::reader::{Claim, Reader};
+use crate::analysis::symbolic::{Function, Model, Region, Source, TripCount, unextended};
 use crate::llvm::{Block, Kind, Opcode, Relation, Value};
 
 /// About how many machine instructions a check costs, with the wide arithmetic that it keeps alive.
 const CHECK: usize = 4;
-/// How many turns a loop is taken to have, if that is not known.
-const LIKELY_TURNS: usize = 32;
+/// How many iterations a loop is taken to have, if that is not known.
+const LIKELY_ITERATIONS: usize = 32;
 /// A region of more instructions than this is not copied.
 const LARGEST: usize = 4000;
 
@@ -23,102 +21,74 @@ const LARGEST: usize = 4000;
 pub struct Plan {
     /// Checks that never fail, and so go from both versions.
     pub needless: Vec<(Block, Outcome)>,
+    /// If it asks nothing, there is no second version.
     pub guard: Guard,
-    /// Those that don't fail under the guard.
+    /// Checks that don't fail under the guard.
     pub checks: Vec<(Block, Outcome)>,
     /// The values that some of them test, as exact polynomials.
     pub indices: Vec<(Block, Value, Polynomial)>,
     /// Phis that count a loop and stay within 32 bits under the guard, each with its increment.
     pub counters: Vec<[Value; 2]>,
-    /// The checks that remain, if they can wait for the end of their loop.
-    pub waiting: Option<Vec<(Block, Outcome)>>,
+    /// The checks that remain, if they can be deferred to the end of their loop.
+    pub deferred: Option<Vec<(Block, Outcome)>>,
 }
 
 impl Plan {
-    pub fn new(region: &mut Region, conditions: &Conditions) -> Self {
-        let (mut plan, mut gain) = (Self::default(), 0usize);
-        let flow = region.flow;
-        let loops = region.loops();
-        let turns: HashMap<_, _> = loops
-            .iter()
-            .map(|it| (it.header, Turns::of(region, conditions, it).constant()))
-            .collect();
+    pub fn new(region: &mut Region) -> Self {
+        let Function { flow, conditions, target, .. } = region.function;
+        let trip_counts = region.trip_counts();
+        let constant = |lp: &Loop| match trip_counts[&lp.header] {
+            TripCount::Constant(count) => Some(count),
+            _ => None,
+        };
+        // How often a block runs each time that the region does.
         let weight = |block| {
-            let around = flow.loops_around(block).filter_map(|it| turns.get(&it.header));
-            around.fold(1usize, |all, turns| all.saturating_mul(turns.unwrap_or(LIKELY_TURNS)))
+            let around = flow.loops_around(block).filter(|lp| trip_counts.contains_key(&lp.header));
+            around
+                .map(|lp| constant(lp).unwrap_or(LIKELY_ITERATIONS))
+                .fold(1, usize::saturating_mul)
         };
 
-        for block in region.blocks().to_vec() {
-            let Some(outcome) = conditions.check(block).filter(|it| it.0.kind() != Kind::Integer)
-            else {
+        let mut plan = Self::default();
+        let mut gain = 0usize;
+        for &block in region.blocks() {
+            let outcome = conditions.check(block);
+            let Some(outcome) = outcome.filter(|(test, _)| test.kind() != Kind::Integer) else {
                 continue;
             };
             // A loop of unknown length has more to gain from a guard of its own.
-            if region.within.is_none()
-                && flow.loops_around(block).any(|it| turns[&it.header].is_none())
+            if region.within.is_none() && flow.loops_around(block).any(|lp| constant(lp).is_none())
             {
                 return Self::default();
             }
-            let mut prover = Prover::new(region, conditions, block);
-            let Some(guard) = prover.outcome(outcome) else {
-                if prover.model.region.within.is_some()
-                    && let Some(guard) = narrow_length(&mut prover.model, outcome)
-                {
-                    gain = gain.saturating_add(weight(block));
+            let saved = plan.add_check(region, block, outcome);
+            gain = gain.saturating_add(weight(block).saturating_mul(saved));
+        }
+        if let Some(outer) = region.within {
+            for lp in region.loops().into_iter().filter(|lp| constant(lp).is_none()) {
+                for phi in lp.header.phis() {
+                    let Some((next, guard)) = narrow_counter(region, lp, phi) else { continue };
+                    // Unrolling makes a counter with a constant step cheap at any width.
+                    if next.operand(1).as_int().is_none() {
+                        gain = gain.saturating_add(weight(lp.header).saturating_mul(2));
+                    }
                     plan.guard.and(guard);
-                }
-                continue;
-            };
-            if guard.cost() == 0 {
-                plan.needless.push((block, outcome));
-                continue;
-            }
-            gain = gain.saturating_add(weight(block).saturating_mul(CHECK));
-            plan.guard.and(guard);
-            plan.checks.push((block, outcome));
-            for (index, polynomial) in indices(&mut prover.model, outcome) {
-                let is_turn = |&atom: &Atom| {
-                    matches!(prover.model.region.atoms[atom].source, Source::Turn(_))
-                };
-                let room = |turn| Polynomial::from(SMALL - 1).minus(&Polynomial::atom(turn));
-                let rooms: Vec<_> = polynomial.atoms().filter(is_turn).filter_map(room).collect();
-                if let Some(guard) = prover.all(&rooms).filter(Guard::is_only_of_size) {
-                    plan.guard.and(guard);
-                    plan.indices.push((block, index, polynomial));
+                    plan.counters.push([phi, next]);
                 }
             }
-        }
-        for &of in loops.iter().filter(|it| turns[&it.header].is_none()) {
-            for phi in
-                of.header.phis().into_iter().filter(|_| region.within.is_some()).collect::<Vec<_>>()
-            {
-                let Some((next, guard)) = narrow_counter(region, conditions, of, phi) else {
-                    continue;
-                };
-                // Unrolling makes a counter with a constant step cheap at any width.
-                if next.operand(1).as_int().is_none() {
-                    gain = gain.saturating_add(weight(of.header).saturating_mul(2));
-                }
-                plan.guard.and(guard);
-                plan.counters.push([phi, next]);
+            if trip_counts[&outer.header] != TripCount::Unknown {
+                plan.deferred = gather::deferrable(region, &plan);
             }
         }
-
-        if region.within.is_some_and(|of| Turns::of(region, conditions, of) != Turns::Unknown) {
-            plan.waiting = gather::waiting(region, conditions, &plan);
-        }
-
         plan.guard.simplify(region);
-        let sizes = region.blocks().iter().map(|&it| (it.instructions().count(), weight(it)));
-        let (size, work) = sizes.fold((0, 0usize), |(size, work), (own, weight)| {
-            (size + own, work.saturating_add(own.saturating_mul(weight)))
-        });
-        let is_unique = |it: Value| {
-            let assembly = it.callee().filter(|it| it.kind() == Kind::Assembly);
-            assembly.is_some_and(|it| (region.program.target.declares_names)(&it.assembly_text()))
+
+        let instructions = || region.blocks().iter().flat_map(|block| block.instructions());
+        let work = instructions().map(|any| weight(any.block())).fold(0, usize::saturating_add);
+        let mut assembly = instructions().filter_map(Value::callee);
+        let is_unique = |callee: Value| {
+            callee.kind() == Kind::Assembly && (target.declares_names)(&callee.assembly_text())
         };
-        let may_copy = size <= LARGEST
-            && !region.blocks().iter().flat_map(|it| it.instructions()).any(is_unique);
+        let may_copy = instructions().count() <= LARGEST && !assembly.any(is_unique);
         // The copy must pay for its guard, and save a hundredth of the work besides.
         if !may_copy || gain <= (plan.guard.cost() + 1).saturating_add(work / 100) {
             return Self { needless: plan.needless, ..Self::default() };
@@ -126,99 +96,85 @@ impl Plan {
         plan
     }
 
-    pub fn copies(&self) -> bool {
-        self.guard.cost() != 0
-    }
-}
-
-/// What is known of a loop's length.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Turns {
-    /// At most this many.
-    Constant(usize),
-    /// A counter ends it.
-    Counted,
-    Unknown,
-}
-
-impl Turns {
-    pub(super) fn of(region: &mut Region, conditions: &Conditions, of: &Loop) -> Self {
-        let mut model = Model::new(region, of.latches[0], &[]);
-        let turn = model.turn(of).as_atom().expect("a turn is an atom");
-        let constant = |bound: Claim| {
-            let (stride, room) = bound.polynomial.split(turn)?;
-            let turns = room.as_constant()?.checked_div(-stride.as_constant()?)? + 1;
-            usize::try_from(turns).ok().filter(|_| bound.needs.is_empty())
+    /// Plans for one check, and gives the instructions that the unchecked version saves on it.
+    fn add_check(&mut self, region: &mut Region, block: Block, outcome: Outcome) -> usize {
+        let mut prover = Prover::new(region, block);
+        let Some(guard) = prover.outcome(outcome) else {
+            let guard = narrow_length(&mut prover.model, outcome);
+            return guard.map(|guard| self.guard.and(guard)).map_or(0, |()| 1);
         };
-        let bounds = model.turn_bounds(of, conditions).into_iter().flatten();
-        bounds
-            .map(|it| constant(it).map_or(Self::Counted, Self::Constant))
-            .min()
-            .unwrap_or(Self::Unknown)
-    }
-
-    fn constant(self) -> Option<usize> {
-        if let Self::Constant(turns) = self { Some(turns) } else { None }
+        if guard.cost() == 0 {
+            self.needless.push((block, outcome));
+            return 0;
+        }
+        self.guard.and(guard);
+        self.checks.push((block, outcome));
+        for (index, polynomial) in indices(&mut prover.model, outcome) {
+            let atoms = &prover.model.region.atoms;
+            let iterations = polynomial
+                .atoms()
+                .filter(|&atom| matches!(atoms[atom].source, Source::Iteration(_)));
+            let room = |atom| Polynomial::from(SMALL - 1).minus(&Polynomial::atom(atom));
+            let rooms: Vec<_> = iterations.filter_map(room).collect();
+            if let Some(guard) = prover.all(&rooms).filter(Guard::is_only_of_size) {
+                self.guard.and(guard);
+                self.indices.push((block, index, polynomial));
+            }
+        }
+        CHECK
     }
 }
 
 /// The index and the length of a bounds check.
 fn index_and_length(outcome: Outcome) -> Option<[Value; 2]> {
-    let comparison = Comparison::of(outcome).filter(|it| !it.predicate.signed)?;
-    let mut both = [comparison, comparison.swapped()].into_iter();
-    both.find(|it| it.predicate.relation == Relation::Less).map(|it| it.sides)
+    let test = Comparison::of(outcome).filter(|test| !test.predicate.signed)?;
+    let is_less = |test: &Comparison| test.predicate.relation == Relation::Less;
+    Some([test, test.swapped()].into_iter().find(is_less)?.sides)
 }
 
 /// Each index that a proven check tests. The proof shows that it equals its polynomial.
 fn indices(model: &mut Model, outcome: Outcome) -> Vec<(Value, Polynomial)> {
-    let proven = parts(outcome).into_iter().filter(|it| !model.region.is_fixed(it.0));
-    let indices: Vec<_> = proven.filter_map(index_and_length).map(|[index, _]| index).collect();
-    let indices = indices.into_iter().filter(|it| it.kind() == Kind::Instruction);
-    indices.filter_map(|it| Some((it, model.at_most(it, false)?.polynomial))).collect()
+    let exact = |part: Outcome| {
+        let [index, _] = index_and_length(part).filter(|_| !model.region.is_fixed(part.0))?;
+        (index.kind() == Kind::Instruction).then_some(())?;
+        Some((index, model.at_most(index, false)?.polynomial))
+    };
+    parts(outcome).into_iter().filter_map(exact).collect()
 }
 
-/// A check that must stay is one instruction shorter if its length is as narrow as its index.
+/// A check that must stay in a loop is one instruction shorter if its length is as narrow as its index.
 fn narrow_length(model: &mut Model, outcome: Outcome) -> Option<Guard> {
-    let [index, length] = index_and_length(outcome)?;
+    let [index, length] = model.region.within.and(index_and_length(outcome))?;
     let is_narrow = unextended(index, false).0.bits() <= Some(32) && length.bits() == Some(64);
-    let atom = model.congruent(length).polynomial.as_atom().filter(|_| is_narrow)?;
+    let atom = model.read(length).polynomial.as_atom().filter(|_| is_narrow)?;
     let is_own = model.region.atoms[atom].source == Source::Value(length);
-    (is_own && model.region.may_be_large(atom))
-        .then(|| Guard::small(model.region, [atom].into_iter()))
+    (is_own && model.region.may_be_large(atom)).then(|| Guard::small(model.region, [atom]))
 }
 
 /// The increment of a 64-bit phi that some test compares, and a guard under which it stays narrow.
-fn narrow_counter(
-    region: &mut Region,
-    conditions: &Conditions,
-    of: &Loop,
-    phi: Value,
-) -> Option<(Value, Guard)> {
-    let (start, next) = of.recurrence(phi).filter(|_| phi.bits() == Some(64))?;
+fn narrow_counter(region: &mut Region, lp: &Loop, phi: Value) -> Option<(Value, Guard)> {
+    let (start, next) = lp.recurrence(phi).filter(|_| phi.bits() == Some(64))?;
     let sides = (next.opcode() == Opcode::Add).then(|| [next.operand(0), next.operand(1)])?;
     let step = sides[usize::from(sides[0] == phi)];
     // One that only indexes will give way to a pointer.
-    let sums = phi.users().into_iter().filter(|it| it.opcode() == Opcode::Add);
-    let mut users = sums.chain([phi]).flat_map(Value::users);
-    let is_compared = users.any(|it| {
-        it.opcode() == Opcode::ICmp
-            && conditions.check(it.block()).is_none_or(|check| check.0 != it)
+    let sums = phi.users().into_iter().filter(|user| user.opcode() == Opcode::Add);
+    let is_compared = sums.chain([phi]).flat_map(Value::users).any(|user| {
+        user.opcode() == Opcode::ICmp
+            && region.function.conditions.check(user.block()).is_none_or(|(test, _)| test != user)
     });
-    (sides.contains(&phi) && !of.defines(step) && is_compared).then_some(())?;
+    (sides.contains(&phi) && !lp.defines(step) && is_compared).then_some(())?;
+    let rises = step.as_int().is_none_or(|step| step >= 0).then_some((step, lp.header, 1));
     let mut guard = Guard::default();
-    let narrow = (0, SMALL - 1);
-    let step = step.as_int().is_none_or(|it| it >= 0).then_some((step, of.header, (1, SMALL - 1)));
-    for (value, place, (least, most)) in
-        [(start, of.header, narrow), (next, next.block(), narrow)].into_iter().chain(step)
+    for (value, place, least) in
+        [(start, lp.header, 0), (next, next.block(), 0)].into_iter().chain(rises)
     {
-        let mut prover = Prover::new(region, conditions, place);
-        let value = prover.model.congruent(value);
-        let room = Claim::from(Polynomial::from(most)).minus(&value)?;
+        let mut prover = Prover::new(region, place);
+        let value = prover.model.read(value);
         // The loop must not lose its unchecked version for the sake of its counter.
-        guard.and(prover.claim(&room).filter(Guard::is_only_of_size)?);
-        guard.and(
-            prover.claim(&value.shifted(-least)?).filter(|it| least > 0 || it.is_only_of_size())?,
-        );
+        let below = prover.claim(&Claim::from(SMALL - 1).minus(&value)?);
+        guard.and(below.filter(Guard::is_only_of_size)?);
+        let above = prover.claim(&value.shifted(-least)?);
+        guard.and(above.filter(|above| least > 0 || above.is_only_of_size())?);
     }
     Some((next, guard))
 }

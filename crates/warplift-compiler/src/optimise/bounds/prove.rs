@@ -6,31 +6,30 @@
 
 use std::collections::HashMap;
 
-use super::facts::{Fact, Origin};
-use super::guard::{Clause, Guard};
-use super::model::{Claim, Model, checked, limits, operation};
-use super::region::{Region, SMALL, Source};
-use crate::analysis::conditions::{Comparison, Conditions, Outcome, parts};
+use super::guard::{Clause, Guard, SMALL};
+use crate::analysis::conditions::{Comparison, Outcome, parts};
+use crate::analysis::polynomial::reader::{Claim, as_checked};
 use crate::analysis::polynomial::{Atom, Polynomial};
+use crate::analysis::symbolic::{Fact, Function, Model, Origin, Region, Source, type_range};
 use crate::llvm::{Block, Opcode, Relation};
 
 /// The most polynomials that are tried for one place.
 const FUEL: u32 = 500;
-/// How many of them one case counts as.
+/// What it costs of that to suppose one case of a select or a phi.
 const CASE: u32 = 10;
 /// Cases within cases stop once this many outcomes are supposed.
 const MOST_SUPPOSED: usize = 8;
-/// Before a loop, a guard this cheap takes in a second way to be safe.
+/// A loop's guard accepts either of two proofs, if the two together cost no more than this.
 const CHEAP: usize = 24;
 /// An index that only its type bounds, such as a byte, is taken to cover a table up to this size.
 const LARGEST_TABLE: i128 = 4096;
 
 pub struct Prover<'r, 'a> {
     pub model: Model<'r, 'a>,
-    conditions: &'r Conditions,
+
     /// What is taken to have happened, besides the branches that lead to the place.
     supposed: Vec<Outcome>,
-    /// Those that the region's own branches make, of what is fixed.
+    /// The outcomes of the region's own branches that lead to the place, and that test fixed values.
     fixed_outcomes: Vec<Outcome>,
     branch_facts: Vec<Fact>,
     facts: HashMap<Atom, Vec<Fact>>,
@@ -55,20 +54,15 @@ fn seems_negative(polynomial: &Polynomial) -> bool {
 }
 
 impl<'r, 'a> Prover<'r, 'a> {
-    pub fn new(region: &'r mut Region<'a>, conditions: &'r Conditions, place: Block) -> Self {
-        Self::supposing(region, conditions, place, Vec::new())
+    pub fn new(region: &'r mut Region<'a>, place: Block) -> Self {
+        Self::supposing(region, place, Vec::new())
     }
 
-    fn supposing(
-        region: &'r mut Region<'a>,
-        conditions: &'r Conditions,
-        place: Block,
-        supposed: Vec<Outcome>,
-    ) -> Self {
+    fn supposing(region: &'r mut Region<'a>, place: Block, supposed: Vec<Outcome>) -> Self {
         let mut fixed_outcomes = Vec::new();
-        let varying = supposed.iter().filter(|it| !region.is_fixed(it.0));
-        let mut comparisons: Vec<_> = varying.filter_map(|&it| Comparison::of(it)).collect();
-        for (outcome, from) in conditions.before(place) {
+        let varying = supposed.iter().filter(|&&(test, _)| !region.is_fixed(test));
+        let mut comparisons: Vec<_> = varying.copied().filter_map(Comparison::of).collect();
+        for (outcome, from) in region.function.conditions.before(place) {
             if !region.is_fixed(outcome.0) {
                 comparisons.extend(Comparison::of(outcome));
             } else if region.within.is_some() && region.contains(from) {
@@ -77,21 +71,12 @@ impl<'r, 'a> Prover<'r, 'a> {
         }
         let mut model = Model::new(region, place, &comparisons);
         let mut branch_facts: Vec<_> =
-            comparisons.into_iter().flat_map(|it| model.facts_from(it)).collect();
-        let of_parts: Vec<_> = branch_facts.iter().filter_map(|it| model.of_parts(it)).collect();
+            comparisons.into_iter().flat_map(|test| model.facts_from(test)).collect();
+        let of_parts: Vec<_> =
+            branch_facts.iter().filter_map(|fact| model.of_parts(fact)).collect();
         branch_facts.extend(of_parts);
         let (facts, in_use, proofs) = Default::default();
-        Self {
-            model,
-            conditions,
-            supposed,
-            fixed_outcomes,
-            branch_facts,
-            facts,
-            in_use,
-            proofs,
-            fuel: FUEL,
-        }
+        Self { model, supposed, fixed_outcomes, branch_facts, facts, in_use, proofs, fuel: FUEL }
     }
 
     /// A guard under which a condition has this outcome, whenever a thread gets to the place.
@@ -106,8 +91,9 @@ impl<'r, 'a> Prover<'r, 'a> {
                 }
             }
         }
-        let avoided = self.fixed_outcomes.iter().map(|&(condition, answer)| (condition, !answer));
-        Some(avoided.fold(guard, |guard, it| guard.or(Guard::of(Clause::Outcome(it)))))
+        // It is as good if no thread gets there.
+        let avoid = |&(test, answer): &Outcome| Guard::of(Clause::Outcome((test, !answer)));
+        Some(self.fixed_outcomes.iter().map(avoid).fold(guard, Guard::or))
     }
 
     /// Polynomials that are not negative only if a condition has this outcome.
@@ -115,14 +101,11 @@ impl<'r, 'a> Prover<'r, 'a> {
         let model = &mut self.model;
         if let (Opcode::ExtractValue, false) = (outcome.0.opcode(), outcome.1) {
             let call = outcome.0.operand(0);
-            let (opcode, signed) = checked(call).filter(|_| call.operand(0).bits() > Some(1))?;
-            let [left, right] = [0, 1].map(|it| model.exact(call.operand(it), signed));
-            let result = left?.with(&right?, operation(opcode))?;
-            let (low, high) = limits(call.operand(0), signed);
-            return Some(vec![
-                Claim::from(Polynomial::from(high)).minus(&result)?,
-                result.shifted(-low)?,
-            ]);
+            let (opcode, signed) = as_checked(call).filter(|_| call.operand(0).bits() > Some(1))?;
+            let [left, right] = [0, 1].map(|index| model.exact(call.operand(index), signed));
+            let result = left?.apply(opcode, &right?)?;
+            let (low, high) = type_range(call.operand(0), signed);
+            return Some(vec![Claim::from(high).minus(&result)?, result.shifted(-low)?]);
         }
         let comparison = Comparison::of(outcome)?;
         let constant = comparison.sides[1].as_int();
@@ -137,9 +120,8 @@ impl<'r, 'a> Prover<'r, 'a> {
         };
         let Comparison { predicate, sides: [low, high] } =
             if swaps { comparison.swapped() } else { comparison };
-        let gap = model
-            .at_least(high, predicate.signed)?
-            .minus(&model.at_most(low, predicate.signed)?)?;
+        let signed = predicate.signed;
+        let gap = model.at_least(high, signed)?.minus(&model.at_most(low, signed)?)?;
         Some(vec![gap.shifted(-i128::from(strict))?])
     }
 
@@ -152,13 +134,13 @@ impl<'r, 'a> Prover<'r, 'a> {
 
     pub fn all(&mut self, goals: &[Polynomial]) -> Option<Guard> {
         let mut guard = Guard::default();
-        goals.iter().try_for_each(|goal| self.goal(goal).map(|it| guard.and(it)))?;
+        goals.iter().try_for_each(|goal| self.goal(goal).map(|own| guard.and(own)))?;
         Some(guard)
     }
 
     fn goal(&mut self, goal: &Polynomial) -> Option<Guard> {
         let region = &*self.model.region;
-        if region.range(goal).is_some_and(|(low, _)| low >= 0) {
+        if region.is_non_negative(goal) {
             return Some(Guard::default());
         }
         if region.range_if(goal, |_| true).is_some_and(|(low, _)| low >= 0) {
@@ -170,7 +152,7 @@ impl<'r, 'a> Prover<'r, 'a> {
         }
         self.fuel = self.fuel.checked_sub(1)?;
         let mut found =
-            Vec::from_iter(self.by_cases(goal, atom).map(|it| (Origin::Definition, it)));
+            Vec::from_iter(self.by_cases(goal, atom).map(|guard| (Origin::Definition, guard)));
         self.steps(goal, atom, |prover, origin, Step { goals, mut guard }| {
             guard.and(prover.all(&goals)?);
             let is_free = guard.clauses.is_empty();
@@ -180,7 +162,7 @@ impl<'r, 'a> Prover<'r, 'a> {
         found.sort_by_key(|(origin, guard)| (!guard.clauses.is_empty(), *origin, guard.cost_of(1)));
         let mut found = found.into_iter().map(|(_, guard)| guard);
         let mut best = found.next()?;
-        if let Some(second) = found.next().filter(|it| it.cost() + best.cost() <= CHEAP)
+        if let Some(second) = found.next().filter(|next| next.cost() + best.cost() <= CHEAP)
             && self.model.region.within.is_some()
             && self.in_use.is_empty()
         {
@@ -195,15 +177,15 @@ impl<'r, 'a> Prover<'r, 'a> {
         let Source::Value(value) = self.model.region.atoms[atom].source else { return None };
         let (factor, rest) = goal.split(atom).filter(|_| self.supposed.len() < MOST_SUPPOSED)?;
         let mut guard = Guard::default();
-        for (picked, outcomes) in self.conditions.choices(self.model.region.flow, value)? {
+        let Function { conditions, flow, .. } = self.model.region.function;
+        for (picked, outcomes) in conditions.choices(flow, value)? {
             let supposed = [&self.supposed[..], &outcomes].concat();
-            let mut prover =
-                Prover::supposing(self.model.region, self.conditions, self.model.place, supposed);
+            let mut prover = Prover::supposing(self.model.region, self.model.place, supposed);
             prover.fuel = self.fuel.checked_sub(CASE)?;
-            let claim = prover.model.exact(picked, false).and_then(|it| {
-                Some(Claim { polynomial: rest.plus(&factor.times(&it.polynomial)?)?, ..it })
+            let proof = prover.model.exact(picked, false).and_then(|case| {
+                let polynomial = rest.plus(&factor.times(&case.polynomial)?)?;
+                prover.claim(&Claim { polynomial, ..case })
             });
-            let proof = claim.and_then(|claim| prover.claim(&claim));
             self.fuel = prover.fuel;
             guard.and(proof?);
         }
@@ -222,14 +204,13 @@ impl<'r, 'a> Prover<'r, 'a> {
         let mut is_bounded = false;
         for (number, fact) in self.facts(atom).into_iter().enumerate() {
             let bounds = |atom, upper| {
-                let own = fact.cases[0].polynomial.split(atom).map(|it| it.0);
-                own.is_some_and(|own| own != 0.into() && seems_negative(&own) == upper)
+                let own = fact.cases[0].polynomial.split(atom);
+                own.is_some_and(|(own, _)| own != 0.into() && seems_negative(&own) == upper)
             };
             // `a < b` is filed under the later of the two, but it may be the other that it bounds.
             let is_other = |&other: &Atom| {
-                let factor = goal.split(other).map(|it| it.0);
-                fact.origin <= Origin::Loop
-                    && factor.is_some_and(|it| bounds(other, seems_negative(&it)))
+                let helps = |(factor, _)| bounds(other, seems_negative(&factor));
+                fact.origin <= Origin::Loop && goal.split(other).is_some_and(helps)
             };
             let direct = bounds(atom, wants_upper);
             is_bounded |= direct;
@@ -251,7 +232,7 @@ impl<'r, 'a> Prover<'r, 'a> {
             let own = Polynomial::atom(atom);
             let bound =
                 if wants_upper { Polynomial::from(high).minus(&own) } else { own.shifted(-low) };
-            let fact = bound.map(|it| Fact::new(vec![it.into()], Origin::Definition));
+            let fact = bound.map(|bound| Fact::new(vec![bound.into()], Origin::Definition));
             if let Some(step) = fact.and_then(|fact| self.apply(goal, atom, &fact)) {
                 take(self, Origin::Definition, step);
             }
@@ -260,13 +241,13 @@ impl<'r, 'a> Prover<'r, 'a> {
 
     fn facts(&mut self, atom: Atom) -> Vec<Fact> {
         if !self.facts.contains_key(&atom) {
-            let own = self.model.facts_of(atom, self.conditions);
+            let own = self.model.facts_of(atom);
             let region = &*self.model.region;
             let leads = |fact: &Fact| {
-                fact.cases.iter().all(|it| region.leading(&it.polynomial) == Some(atom))
+                fact.cases.iter().all(|case| region.leading(&case.polynomial) == Some(atom))
             };
-            self.facts
-                .insert(atom, self.branch_facts.iter().cloned().chain(own).filter(leads).collect());
+            let facts = self.branch_facts.iter().cloned().chain(own).filter(leads);
+            self.facts.insert(atom, facts.collect());
         }
         self.facts[&atom].clone()
     }
@@ -275,12 +256,12 @@ impl<'r, 'a> Prover<'r, 'a> {
         let mut step = Step { goals: Vec::new(), guard: Guard::default() };
         let (factor, rest) = goal.split(atom)?;
         if let Some(premise) = &fact.premise {
-            step.guard.and(self.goal(premise).filter(|it| it.clauses.is_empty())?);
+            step.guard.and(self.goal(premise).filter(|guard| guard.clauses.is_empty())?);
         }
         for case in &fact.cases {
             let (own, bound) = case.polynomial.split(atom)?;
             let is_fixed = self.model.region.leading(&bound).is_none();
-            let rounds = own.as_constant().is_some_and(|it| it < -1) && is_fixed
+            let rounds = own.as_constant().is_some_and(|scale| scale < -1) && is_fixed
                 || fact.origin == Origin::Division && own != (-1).into();
             match factor.divided(&own).filter(|_| !rounds) {
                 // The goal is the new one, plus a multiple of the fact.
@@ -303,12 +284,12 @@ impl<'r, 'a> Prover<'r, 'a> {
     /// A fixed polynomial that a rounded quotient is not above.
     fn quotient(
         &mut self,
-        of: &Polynomial,
+        dividend: &Polynomial,
         by: Polynomial,
         guard: &mut Guard,
     ) -> Option<Polynomial> {
         // The least that the negation can be.
-        let mut least = of.scaled(-1)?;
+        let mut least = dividend.scaled(-1)?;
         while let Some(atom) = self.model.region.leading(&least) {
             self.fuel = self.fuel.checked_sub(1)?;
             let mut first = None;
@@ -319,7 +300,8 @@ impl<'r, 'a> Prover<'r, 'a> {
             guard.and(step.guard);
             least = step.goals.pop()?;
         }
-        let (most, region) = (least.scaled(-1)?, &mut *self.model.region);
+        let most = least.scaled(-1)?;
+        let region = &mut *self.model.region;
         if let Some((most, by)) = most.as_constant().zip(by.as_constant()) {
             return Some((most.max(0) / by.max(1)).into());
         }

@@ -2,14 +2,15 @@
 //! and two instructions on each step. A GPU adds a constant to an address for free, and a 32-bit stride
 //! in one instruction. This takes its place, and makes each address from the one before.
 
-mod reader;
+mod addresses;
 
 use std::collections::HashMap;
 
-use reader::Reader;
+use addresses::Addresses;
 
 use super::bounds::CHECKED;
 use crate::analysis::flow::{Flow, Loop};
+use crate::analysis::polynomial::reader::Reader;
 use crate::analysis::polynomial::{Atom, Polynomial};
 use crate::diagnostic::Result;
 use crate::llvm::{Builder, Kind, Opcode, Ordering, Value};
@@ -26,17 +27,15 @@ pub fn run(program: &Program) -> Result {
         let flow = Flow::new(function);
         let mut accesses = HashMap::<_, Vec<Access>>::new();
         for &block in &flow.blocks {
-            let own = accesses.entry(flow.innermost(block).map(|it| it.header)).or_default();
+            let own = accesses.entry(flow.innermost(block).map(|lp| lp.header)).or_default();
             own.extend(block.instructions().filter_map(access));
         }
-        for of in flow.loops.iter().map(Some).chain([None]) {
-            let mut rest = accesses.remove(&of.map(|it| it.header)).unwrap_or_default();
-            let reader = &mut Reader::new(program, None);
+        for lp in flow.loops.iter().map(Some).chain([None]) {
+            let mut rest = accesses.remove(&lp.map(|lp| lp.header)).unwrap_or_default();
+            let reader = &mut Addresses::new(program.module.layout(), program.target, None);
             // A checked copy is best small.
-            if let Some(of) =
-                of.filter(|it| !it.latches[0].loop_properties().iter().any(|it| it == CHECKED))
-            {
-                rest = step_through(program, &flow, of, reader, rest);
+            if let Some(lp) = lp.filter(|lp| !lp.latches[0].has_loop_property(CHECKED)) {
+                rest = step_through(&flow, lp, reader, rest);
             }
             chain(&flow, reader, &rest);
         }
@@ -61,7 +60,7 @@ fn is_private(base: Value) -> bool {
     base.opcode() == Opcode::Alloca || base.is_param_with("byval")
 }
 
-/// The accesses that move through one buffer at one stride, each with its address on the first turn.
+/// The accesses that move through one buffer at one stride, each with its address in the first iteration.
 struct Walk {
     base: Atom,
     stride: Polynomial,
@@ -70,55 +69,49 @@ struct Walk {
 
 /// Gives each walk through a buffer one pointer that the loop advances, and returns other accesses.
 fn step_through(
-    program: &Program,
     flow: &Flow,
-    of: &Loop,
-    reader: &mut Reader,
+    lp: &Loop,
+    reader: &mut Addresses,
     accesses: Vec<Access>,
 ) -> Vec<Access> {
-    let (mut walks, mut rest) = (Vec::<Walk>::new(), Vec::new());
+    let mut walks = Vec::<Walk>::new();
+    let mut rest = Vec::new();
     for access in accesses {
         let pointer = access.0.operand(access.1);
-        let address = reader.address(pointer);
+        let address = reader.read(pointer).polynomial;
         let is_plain =
-            |&base: &Atom| !of.defines(reader.value(base)) && !is_private(reader.value(base));
+            |&base: &Atom| !lp.defines(reader.value(base)) && !is_private(reader.value(base));
         let base = reader.base(&address).filter(is_plain);
-        let progression = base.and_then(|_| reader.progression(of, pointer));
-        let Some((base, [start, stride])) = base.zip(progression).filter(|it| it.1[1] != 0.into())
-        else {
+        let progression = base.and_then(|_| reader.progression(lp, pointer));
+        let progression = progression.filter(|[_, stride]| *stride != 0.into());
+        let Some((base, [start, stride])) = base.zip(progression) else {
             rest.push(access);
             continue;
         };
-        match walks
-            .iter_mut()
-            .rev()
-            .take(MOST_EARLIER)
-            .find(|it| it.base == base && it.stride == stride)
-        {
+        let mut recent = walks.iter_mut().rev().take(MOST_EARLIER);
+        match recent.find(|walk| walk.base == base && walk.stride == stride) {
             Some(walk) => walk.members.push((access, start)),
             None => walks.push(Walk { base, stride, members: vec![(access, start)] }),
         }
     }
     for walk in walks {
-        walk.rewrite(program, flow, of, reader);
+        walk.rewrite(flow, lp, reader);
     }
     rest
 }
 
 impl Walk {
     /// Leaves the accesses as they are if it gives `None`.
-    fn rewrite(&self, program: &Program, flow: &Flow, of: &Loop, reader: &Reader) -> Option<()> {
-        let mut entries = flow.predecessors(of.header);
-        entries.retain(|&block| !of.contains(block));
-        let [entry] = entries[..] else { return None };
+    fn rewrite(&self, flow: &Flow, lp: &Loop, reader: &Addresses) -> Option<()> {
+        let entry = flow.entering(lp)?;
         let before = Builder::before(entry.terminator());
-        // What the loop does not change is already computed, and is best left whole. But its sums
-        // may have wrapped unless the access that they are for takes place.
+        // Loop-invariant parts of the first address are already computed, and are best reused. But they
+        // may be poison if that access does not run, so it must come before all the others.
         let ((leader, position), origin) = &self.members[0];
         let leads =
-            self.members.iter().all(|((it, _), _)| flow.dominates(leader.block(), it.block()));
-        let mut own = Reader::new(program, Some(of).filter(|_| leads));
-        let [start, _] = own.progression(of, leader.operand(*position))?;
+            self.members.iter().all(|((at, _), _)| flow.dominates(leader.block(), at.block()));
+        let mut own = Addresses::new(reader.state.layout, reader.target, leads.then_some(lp));
+        let [start, _] = own.progression(lp, leader.operand(*position))?;
         let base = own.base(&start)?;
         let start = own.build(&before, &start.minus(&Polynomial::atom(base))?);
         let offsets = self.members.iter().map(|(_, start)| start.minus(origin));
@@ -137,25 +130,24 @@ impl Walk {
         let mut build = |step: &Polynomial| {
             *built.entry(step.clone()).or_insert_with(|| reader.build(&before, step))
         };
-        let phi = Builder::at_start(of.header).phi(leader.operand(*position).ty());
-        let top = Builder::after_phis(of.header);
+        let phi = Builder::at_start(lp.header).phi(leader.operand(*position).ty());
+        let top = Builder::after_phis(lp.header);
         let mut pointers = vec![phi];
         for step in &steps {
             pointers.push(top.advance(pointers[pointers.len() - 1], build(step)));
         }
         for (&((instruction, position), _), offset) in self.members.iter().zip(&offsets) {
-            let place =
-                places.iter().position(|it| *it == offset.varying()).expect("all were listed");
-            let address =
-                Builder::before(instruction).offset(pointers[place], offset.constant() as i64);
+            let place = places.iter().position(|place| *place == offset.varying());
+            let pointer = pointers[place.expect("all were listed")];
+            let address = Builder::before(instruction).offset(pointer, offset.constant() as i64);
             instruction.set_operand(position, address);
         }
-        // In an unrolled loop, the next turn is one more of the same steps.
+        // In an unrolled loop, the next iteration is one more of the same steps.
         let (from, step) =
             if steps.contains(&onward) { (steps.len(), &onward) } else { (0, &self.stride) };
-        let next = Builder::before(of.latches[0].terminator()).advance(pointers[from], build(step));
+        let next = Builder::before(lp.latches[0].terminator()).advance(pointers[from], build(step));
         let first = before.advance(own.value(base), start);
-        for from in flow.predecessors(of.header) {
+        for from in flow.predecessors(lp.header) {
             phi.add_incoming(if from == entry { first } else { next }, from);
         }
         Some(())
@@ -163,24 +155,24 @@ impl Walk {
 }
 
 /// Makes each address from an earlier one, where that takes at most one instruction.
-fn chain(flow: &Flow, reader: &mut Reader, accesses: &[Access]) {
+fn chain(flow: &Flow, reader: &mut Addresses, accesses: &[Access]) {
     let mut earlier = HashMap::<Atom, Vec<(Value, Value, Polynomial)>>::new();
     for &(instruction, position) in accesses {
-        let address = reader.address(instruction.operand(position));
+        let address = reader.read(instruction.operand(position)).polynomial;
         // The back end does this for a static, and knows its alignment only until we do.
         let is_buffer = |base: Value| {
             !is_private(base) && matches!(base.kind(), Kind::Parameter | Kind::Instruction)
         };
-        let Some(base) = reader.base(&address).filter(|&it| is_buffer(reader.value(it))) else {
+        let Some(base) = reader.base(&address).filter(|&base| is_buffer(reader.value(base))) else {
             continue;
         };
         let earlier = earlier.entry(base).or_default();
         let near = earlier.iter().rev().take(MOST_EARLIER);
-        let near = near.filter(|it| flow.dominates(it.0.block(), instruction.block()));
+        let near = near.filter(|(other, ..)| flow.dominates(other.block(), instruction.block()));
         let origin = (reader.value(base), &Polynomial::atom(base));
         let near = near.map(|(_, pointer, other)| (*pointer, other)).chain([origin]);
         let near = near.filter_map(|(pointer, other)| Some((pointer, address.minus(other)?)));
-        let size = |step: &Polynomial| step.varying().terms().map(|(_, it)| it.abs()).max();
+        let size = |step: &Polynomial| step.varying().terms().map(|(_, scale)| scale.abs()).max();
         let near = near
             .filter(|(_, step)| size(step).is_none() || reader.one_step(&step.varying()).is_some());
         if let Some((mut pointer, step)) = near.min_by_key(|(_, step)| size(step)) {
@@ -201,26 +193,25 @@ fn chain(flow: &Flow, reader: &mut Reader, accesses: &[Access]) {
 
 /// An address that takes two indices of one scale, as one. LLVM splits the sum in the hope of sharing
 /// its parts, but each part takes two instructions.
-fn join(reader: &Reader, user: Value, address: Value) -> Option<Value> {
-    let is_near = |it: &Value| {
-        it.kind() == Kind::Instruction
-            && it.opcode() == Opcode::GetElementPtr
-            && it.block() == user.block()
+fn join(reader: &Addresses, user: Value, address: Value) -> Option<Value> {
+    let is_near = |part: &Value| {
+        part.kind() == Kind::Instruction
+            && part.opcode() == Opcode::GetElementPtr
+            && part.block() == user.block()
     };
-    let (mut base, mut constant, mut scaled) = (address, 0i64, Vec::new());
+    let mut base = address;
+    let (mut constant, mut scaled) = (0i64, Vec::new());
     while let Some((bytes, indices)) =
-        is_near(&base).then(|| base.offset_terms(reader.layout)).flatten()
+        is_near(&base).then(|| base.offset_terms(reader.state.layout)).flatten()
     {
-        (base, constant) = (base.operand(0), constant.wrapping_add(bytes));
+        base = base.operand(0);
+        constant = constant.wrapping_add(bytes);
         scaled.extend(indices);
     }
     let [(first, scale), (second, _)] = scaled[..] else { return None };
-    scaled.iter().all(|it| it.1 == scale && it.0.bits() == Some(64)).then_some(())?;
+    scaled.iter().all(|&(index, own)| own == scale && index.bits() == Some(64)).then_some(())?;
     let builder = Builder::before(user);
-    let offset = builder.binary(
-        Opcode::Mul,
-        builder.binary(Opcode::Add, second, first),
-        first.ty().constant(scale),
-    );
+    let sum = builder.binary(Opcode::Add, second, first);
+    let offset = builder.binary(Opcode::Mul, sum, sum.ty().constant(scale));
     Some(builder.offset(builder.advance(base, offset), constant))
 }

@@ -1,5 +1,7 @@
 //! Polynomials with integer coefficients, in which passes reason about indices and addresses.
 
+pub mod reader;
+
 use std::collections::BTreeMap;
 
 use crate::llvm::{Builder, Opcode, Type, Value};
@@ -71,7 +73,7 @@ impl Polynomial {
 
     pub fn plus(&self, other: &Self) -> Option<Self> {
         let mut sum = self.clone();
-        other.terms().try_for_each(|(product, it)| sum.add_term(product.clone(), it))?;
+        other.terms().try_for_each(|(product, scale)| sum.add_term(product.clone(), scale))?;
         (sum.0.len() <= MOST_TERMS).then_some(sum)
     }
 
@@ -108,9 +110,10 @@ impl Polynomial {
 
     /// `(a, b)` such that this is `a * atom + b`, unless the atom is squared.
     pub fn split(&self, atom: Atom) -> Option<(Self, Self)> {
-        let factor = self.filter(|it, _| it.contains(&atom)).divided(&Self::atom(atom))?;
-        let is_linear = factor.atoms().all(|it| it != atom);
-        is_linear.then(|| (factor, self.filter(|it, _| !it.contains(&atom))))
+        let factor =
+            self.filter(|product, _| product.contains(&atom)).divided(&Self::atom(atom))?;
+        let is_linear = factor.atoms().all(|other| other != atom);
+        is_linear.then(|| (factor, self.filter(|product, _| !product.contains(&atom))))
     }
 
     /// The quotient by a single term, or by itself, if nothing is left over.
@@ -122,39 +125,43 @@ impl Polynomial {
         let divide = |(product, coefficient): (&Product, i128)| {
             let mut product = product.clone();
             for atom in divisor {
-                product.remove(product.iter().position(|it| it == atom)?);
+                product.remove(product.iter().position(|own| own == atom)?);
             }
             (coefficient.checked_rem(number)? == 0).then(|| (product, coefficient / number))
         };
         self.terms().map(divide).collect::<Option<_>>().map(Self)
     }
 
-    /// Computes it, wrapped to the width of `ty`. Atoms of low `rank` are combined first, so that
-    /// what a loop does not change can leave it.
+    /// Computes it, wrapped to `bits`, from each atom's value and whether that is signed. Atoms of
+    /// low `rank` are combined first, so that LLVM can hoist the loop-invariant part.
     pub fn build<Rank: Ord>(
         &self,
         builder: &Builder,
-        ty: Type,
+        bits: u32,
         rank: impl Fn(Atom) -> Rank,
-        mut value_of: impl FnMut(Atom) -> Value,
+        mut value_of: impl FnMut(Atom) -> (Value, bool),
     ) -> Value {
+        let ty = Type::int(bits);
         let mut terms: Vec<_> = self.0.clone().into_iter().collect();
         terms.iter_mut().for_each(|(product, _)| product.sort_by_key(|&atom| rank(atom)));
-        terms.sort_by_key(|(product, _)| (product.is_empty(), product.last().map(|&it| rank(it))));
-        let terms = terms.into_iter().map(|(product, coefficient)| {
+        terms.sort_by_key(|(product, _)| {
+            (product.is_empty(), product.last().map(|&atom| rank(atom)))
+        });
+        let terms = terms.into_iter().filter_map(|(product, coefficient)| {
             let constant =
                 (coefficient != 1 || product.is_empty()).then(|| ty.wide_constant(coefficient));
-            let factors = product.into_iter().map(&mut value_of).chain(constant);
-            factors.reduce(|a, b| builder.binary(Opcode::Mul, a, b)).expect("a term has a factor")
+            let values = product.into_iter().map(&mut value_of);
+            let factors = values.map(|(value, signed)| builder.resize(value, bits, signed));
+            factors.chain(constant).reduce(|a, b| builder.binary(Opcode::Mul, a, b))
         });
         terms.reduce(|a, b| builder.binary(Opcode::Add, a, b)).unwrap_or(ty.zero())
     }
 
     /// Bounds on it, given those on its atoms.
-    pub fn range(&self, of: impl Fn(Atom) -> Range) -> Option<Range> {
+    pub fn range(&self, range_of: impl Fn(Atom) -> Range) -> Option<Range> {
         self.terms().try_fold((0i128, 0i128), |(low, high), (product, coefficient)| {
             let term = product.iter().try_fold((coefficient, coefficient), |(a, b), &atom| {
-                let (c, d) = of(atom);
+                let (c, d) = range_of(atom);
                 let ends =
                     [a.checked_mul(c)?, a.checked_mul(d)?, b.checked_mul(c)?, b.checked_mul(d)?];
                 Some((*ends.iter().min()?, *ends.iter().max()?))
