@@ -1,43 +1,96 @@
-//! What an operation asks of the GPU, packed into [`Op::least_arch`](crate::descriptor::Op).
-//!
-//! A plain number, such as 80, is that architecture or any later one. The constants here are joined
-//! to it with `|`.
+//! The features in which a target's processors differ. Each processor has a set of them, and each
+//! operation needs one.
 
-/// Only sm_90a has it, unless other families are named too.
-pub const HOPPER: u32 = 1 << 24;
-/// The same for sm_100a, sm_103a and sm_110a.
-pub const SERVER_BLACKWELL: u32 = 1 << 25;
-/// The same for sm_120a and sm_121a.
-pub const DESKTOP_BLACKWELL: u32 = 1 << 26;
+macro_rules! features {
+    ($($(#[$doc:meta])* $name:ident = $found_in:literal,)*) => {
+        /// Something that some GPUs have and others lack.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[non_exhaustive]
+        pub enum Feature { $($(#[$doc])* $name,)* }
 
-/// What `wgmma` needs.
-pub const SM_90A: u32 = 90 | HOPPER;
-/// What `tcgen05` needs.
-pub const SM_100A: u32 = 100 | SERVER_BLACKWELL;
-/// What the 4-bit and 6-bit floats of `mma.sync` need.
-pub const SM_120A: u32 = 120 | DESKTOP_BLACKWELL;
+        impl Feature {
+            /// Every feature. Among one target's, the more particular come later.
+            #[doc(hidden)]
+            pub const ALL: &[Self] = &[$(Self::$name),*];
 
-/// It came with a later version of PTX than its architecture did, as in 85 for 8.5.
-pub const fn since_ptx(version: u32) -> u32 {
-    version << 16
+            /// The architecture to name in "it needs ..".
+            #[doc(hidden)]
+            pub const fn found_in(self) -> &'static str {
+                match self { $(Self::$name => $found_in,)* }
+            }
+        }
+    };
 }
 
-/// The oldest architecture that has it.
-pub const fn level(needs: u32) -> u32 {
-    needs & 0xffff
+features! {
+    /// NVIDIA's sm_80 or later: `cp.async`, `mbarrier`, `redux`, and multiplies of `bf16` and `tf32`.
+    Sm80 = "sm_80",
+    /// NVIDIA's sm_86 or later.
+    Sm86 = "sm_86",
+    /// NVIDIA's sm_89 or later: 8-bit floats.
+    Sm89 = "sm_89",
+    /// NVIDIA's sm_90 or later: clusters and the tensor memory accelerator.
+    Sm90 = "sm_90",
+    /// `setmaxnreg`, on sm_90a and every later `a` architecture.
+    SetMaxNReg = "sm_90a",
+    /// `wgmma`, on sm_90a alone.
+    Wgmma = "sm_90a",
+    /// NVIDIA's sm_100 or later: cluster launch control.
+    Sm100 = "sm_100",
+    /// What sm_100a and every later `a` architecture share, such as `ldmatrix` of 8-bit elements.
+    Blackwell = "sm_100a",
+    /// `tcgen05`, on sm_100a, sm_103a and sm_110a.
+    Tcgen05 = "sm_100a",
+    /// `mma.sync` of 4-bit and 6-bit floats, on sm_120a and sm_121a.
+    Fp4Mma = "sm_120a",
+    /// AMD's waves of 32 lanes, from gfx1030 on.
+    Wave32 = "waves of 32 lanes (gfx1030 or later)",
+    /// AMD's waves of 64 lanes, on gfx90a, gfx942 and gfx950.
+    Wave64 = "waves of 64 lanes (gfx90a, gfx942 or gfx950)",
+    /// AMD's `v_mfma` multiplies, on gfx90a, gfx942 and gfx950.
+    Mfma = "MFMA (gfx90a, gfx942 or gfx950)",
+    /// The `v_wmma` multiplies of AMD's gfx11. Those of gfx12 lay their operands out another way.
+    Wmma = "WMMA (gfx1100 to gfx1153)",
 }
 
-/// What [`since_ptx`] was given, or 0.
-pub const fn version(needs: u32) -> u32 {
-    needs >> 16 & 0xff
+/// A set of [`Feature`]s.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[repr(transparent)]
+pub struct Features(pub u64);
+
+impl Features {
+    /// The empty set.
+    pub const NONE: Self = Self(0);
+
+    /// These and one more.
+    pub const fn with(self, feature: Feature) -> Self {
+        Self(self.0 | 1 << feature as u32)
+    }
+
+    /// Whether it has that one.
+    pub const fn has(self, feature: Feature) -> bool {
+        self.0 >> feature as u32 & 1 == 1
+    }
+
+    /// Its features, in the order of [`Feature::ALL`].
+    pub fn iter(self) -> impl Iterator<Item = Feature> {
+        Feature::ALL.iter().copied().filter(move |&feature| self.has(feature))
+    }
 }
 
-/// The families that have it, or 0 if it is not particular to any.
-pub const fn families(needs: u32) -> u32 {
-    needs & 0xff << 24
+impl FromIterator<Feature> for Features {
+    fn from_iter<I: IntoIterator<Item = Feature>>(features: I) -> Self {
+        features.into_iter().fold(Self::NONE, Self::with)
+    }
 }
 
-/// What follows the [`level`] in the name of the oldest architecture that has it.
-pub const fn suffix(needs: u32) -> &'static str {
-    if families(needs) == 0 { "" } else { "a" }
+/// What an operation asks of a processor and of its driver.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[repr(C)]
+pub struct Needs {
+    /// The processor must have them all.
+    pub features: Features,
+    /// The version of the instruction set that brought it, as in 85 for PTX 8.5, or else 0 if the
+    /// processor always had it.
+    pub version: u32,
 }

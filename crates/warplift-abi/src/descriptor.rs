@@ -10,9 +10,6 @@ use crate::linking::{Contract, Type};
 /// The version of the descriptors and the markers, on which the library and the compiler must agree.
 pub const VERSION: u32 = 2;
 
-/// The symbol of `fn(op: &'static Op, operands: *mut u8)`, whose calls become GPU operations.
-pub const OP_MARKER: &str = "__warplift_v1_op";
-
 /// Opens a descriptor, and says which kind it is and which version wrote it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(C, align(8))]
@@ -227,7 +224,7 @@ impl Eq for Text {}
 macro_rules! numbered {
     ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident,)* }) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
         #[repr(u32)]
         pub enum $name { $($(#[$variant_doc])* $variant,)* }
 
@@ -259,181 +256,14 @@ numbered! {
     }
 }
 
-/// One GPU operation, passed to [`OP_MARKER`] with the address of its operands.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct Op {
-    /// What `text` means.
-    pub kind: OpKind,
-    /// The oldest architecture that has it, as in 80 for sm_80, or 0 if all do. See [`arch`](crate::arch).
-    pub least_arch: u32,
-    /// What the optimiser must assume of inline assembly.
-    pub effects: Effects,
-    /// The function that users call, for messages.
-    pub name: Text,
-    /// An intrinsic's full name, or an assembly template with operands `$0`, `$1`, outputs first.
-    /// There `$[2]` is the third [`Operand`]'s registers in braces, and `$(2)` is the first of them.
-    pub text: Text,
-    /// The results, in order.
-    pub outputs: List<Operand>,
-    /// The arguments, in order.
-    pub inputs: List<Operand>,
-}
-
-numbered! {
-    /// The kinds of [`Op`]. All but the intrinsic and inline PTX are requests to the compiler itself.
-    OpKind {
-        /// A call of an LLVM intrinsic.
-        Intrinsic,
-        /// Inline PTX.
-        Assembly,
-        /// Gives the bytes at a pointer some fixed value where they have none.
-        /// Inputs: the pointer, then the size and the alignment as immediates.
-        Freeze,
-        /// Gives the start of dynamic shared memory. Input: its least alignment, an immediate.
-        DynamicShared,
-        /// Unrolls the enclosing loop. Input: the factor, or 0 for fully, an immediate.
-        Unroll,
-        /// Forbids fusing multiplications with additions in the enclosing function, and in all that it calls.
-        NoContraction,
-        /// Allows it there even in crates that do not use Warplift.
-        ContractDependencies,
-        /// Gives the number by which the image lists a `&Location`, or else its address.
-        /// Input: the reference. Output: a 64-bit integer that is odd if it is such a number.
-        Site,
-        /// An atomic access. Inputs: the pointer, two integers, then an [`Access`], an [`Order`] and
-        /// a [`Reach`] as immediates. Output: the integer that was there, except after a store.
-        Atomic,
-        /// Inline PTX whose outputs are also its inputs, and may change until a later operation.
-        /// They lie at the first input, a pointer, which the template can't name or count.
-        InPlace,
-        /// A fence. Inputs: an [`Order`] and a [`Reach`], as immediates.
-        Fence,
-        /// Gives whether a thread of the block may have returned from the kernel. Output: a `bool`.
-        MayHaveExited,
-    }
-}
-
-numbered! {
-    /// What an atomic access does with its first integer.
-    Access {
-        /// Ignores it.
-        Load,
-        /// Writes it.
-        Store,
-        /// Writes the second integer if it finds the first.
-        CompareAndSwap,
-        /// Writes it, and reads as well.
-        Exchange,
-        /// Adds it, wrapping.
-        Add,
-        /// Adds it as a float.
-        FloatAdd,
-        /// Bitwise and.
-        And,
-        /// Bitwise or.
-        Or,
-        /// Bitwise exclusive or.
-        Xor,
-        /// Keeps the greater, as signed.
-        Max,
-        /// Keeps the lesser, as signed.
-        Min,
-        /// Keeps the greater, as unsigned.
-        UnsignedMax,
-        /// Keeps the lesser, as unsigned.
-        UnsignedMin,
-    }
-}
-
-numbered! {
-    /// The ordering of an atomic access, as in `core`.
-    Order {
-        /// None with other accesses.
-        Relaxed,
-        /// Later accesses stay later.
-        Acquire,
-        /// Earlier accesses stay earlier.
-        Release,
-        /// Both.
-        AcqRel,
-        /// Both, and one order among all such accesses.
-        SeqCst,
-    }
-}
-
-numbered! {
-    /// The threads for which an access is atomic.
-    Reach {
-        /// Those of the block.
-        Block,
-        /// Those of the device.
-        Device,
-        /// Those of the host and of every device.
-        System,
-    }
-}
-
-numbered! {
-    /// What inline assembly may do.
-    Effects {
-        /// Its results depend on its arguments alone.
-        Pure,
-        /// It touches no memory, but must run as written, with the same threads.
-        Volatile,
-        /// As `Volatile`, and it may read, write or order any memory.
-        Memory,
-    }
-}
-
-/// One or more operands of one type that lie side by side.
-#[derive(Clone, Copy, Debug)]
-#[repr(C)]
-pub struct Operand {
-    /// Their type.
-    pub ty: Scalar,
-    /// How many: an array is that many operands, and `()` is none.
-    pub count: u32,
-    /// Whether `value` is the operand itself.
-    pub immediate: bool,
-    /// The byte offset of the first from the operands' address, or the immediate.
-    pub value: i64,
-}
-
-numbered! {
-    /// The type of an [`Operand`].
-    Scalar {
-        /// A `bool`, which is a predicate on the device.
-        Bool,
-        /// A 16-bit integer.
-        I16,
-        /// A 32-bit integer.
-        I32,
-        /// A 64-bit integer.
-        I64,
-        /// An `f32`.
-        F32,
-        /// An `f64`.
-        F64,
-        /// A generic pointer.
-        Pointer,
-        /// A 64-bit integer that must be a constant once the operation has been inlined.
-        Known,
-        /// A generic pointer into shared memory, which an input turns into its 32-bit address there.
-        SharedPointer,
-        /// A generic pointer that the operation only reads through, and does not keep.
-        SourcePointer,
-    }
-}
-
 /// Supplies the device's version of a function.
 #[repr(C)]
 pub struct Substitution {
     /// [`Magic::SUBSTITUTION`].
     pub magic: Magic,
     /// What is replaced: a C symbol (`memcmp`), a Rust path without generic arguments
-    /// (`core::panicking::panic_fmt`), an LLVM intrinsic (`llvm.sin.f32`), or another target's
-    /// [`Op`] (`operation lane_id`). Empty if `original` says.
+    /// (`core::panicking::panic_fmt`), an LLVM intrinsic (`llvm.sin.f32`), or a portable
+    /// [`Op`](crate::op::Op) (`operation lane_id`). Empty if `original` says.
     pub name: Text,
     /// What is replaced, for a function that has no dependable name, or null.
     pub original: Address,

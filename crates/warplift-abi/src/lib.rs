@@ -8,6 +8,7 @@
 extern crate alloc;
 
 pub mod arch;
+pub mod atomic;
 #[cfg(feature = "image")]
 pub mod bundle;
 pub mod descriptor;
@@ -18,6 +19,7 @@ pub mod image;
 pub mod lines;
 pub mod linking;
 pub mod observe;
+pub mod op;
 pub mod print;
 pub mod printf;
 pub mod report;

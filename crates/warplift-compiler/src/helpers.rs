@@ -6,9 +6,9 @@ use crate::optimise::{intrinsics, library_calls, panic_messages};
 
 pub const ALL: Helpers = Helpers {
     for_function: panic_messages::helpers,
-    for_instruction: |instruction, layout, target| {
+    for_instruction: |instruction, layout| {
         let library = library_calls::helpers(instruction).iter().map(|&name| name.to_owned());
         let others = intrinsics::helpers(instruction).into_iter().chain(x86::helpers(instruction));
-        library.chain(others).chain(operations::helper(instruction, layout, target)).collect()
+        library.chain(others).chain(operations::helper(instruction, layout)).collect()
     },
 };

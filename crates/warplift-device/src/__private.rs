@@ -11,7 +11,7 @@ use warplift_abi::descriptor::{Magic, Registration};
 pub mod assembly {
     pub use crate::assembly::*;
     pub use crate::op::marker;
-    pub use warplift_abi::arch;
+    pub use warplift_abi::{arch::*, op::*, target::NVPTX};
 }
 
 /// What `#[device]` expands to.
@@ -21,8 +21,6 @@ pub mod linking {
 
 /// What only `cuda-intrinsics` offers.
 pub mod raw {
-    use crate::instructions::Known;
-    use crate::instructions::selector;
     pub use crate::tcgen05::transfer::Transfer;
 
     ops! {
@@ -30,29 +28,16 @@ pub mod raw {
         ///
         /// # Safety
         /// They must all call it.
-        pub unsafe fn uni_sync(mask: u32, predicate: bool) -> bool = llvm "llvm.nvvm.vote.uni.sync";
-    }
-
-    /// Signals one of the profiler's 16 events, which must be a constant.
-    #[inline(always)]
-    pub fn pmevent(event: u32) {
-        // SAFETY: the instruction only counts an event.
-        unsafe {
-            instruction!(Volatile, 0, "pmevent", "pmevent $0;", (selector(event, 16) => Known) -> ())
-        }
-    }
-
-    /// Waits for all but the newest `count` batches of multiplies, which must be a constant.
-    ///
-    /// # Safety
-    /// The whole group of warps must call it.
-    #[inline(always)]
-    pub unsafe fn wgmma_wait_group(count: u64) {
-        // SAFETY: it only waits.
-        unsafe {
-            instruction!(Memory, needs!(90 a), "wgmma_wait_group", "wgmma.wait_group.sync.aligned $0;",
-                (Known(count as i64) => Known) -> ())
-        }
+        pub unsafe fn uni_sync(mask: u32, predicate: bool) -> bool
+            = nvvm("llvm.nvvm.vote.uni.sync").masked(0).gives(PerSubgroup);
+        /// Signals one of the profiler's 16 events, which must be a constant.
+        pub safe fn pmevent(event: u32 => Below<16>) = ptx(Volatile, "pmevent $0;");
+        /// Waits for all but the newest `count` batches of multiplies, which must be a constant.
+        ///
+        /// # Safety
+        /// The whole warpgroup must call it.
+        pub unsafe fn wgmma_wait_group(count: u64 => Known)
+            = ptx(Memory, "wgmma.wait_group.sync.aligned $0;").needs(Wgmma).aligned(Subgroup);
     }
 }
 
@@ -77,7 +62,7 @@ pub unsafe trait Kernel {
 #[inline(always)]
 pub fn require_clusters() {
     // SAFETY: it is no instruction.
-    unsafe { op!(Assembly, Volatile, 90, "#[cluster_launch]", "// In clusters.", () [] -> ()) }
+    unsafe { op!("#[cluster_launch]", ptx(Volatile, "// In clusters.").needs(Sm90), () -> ()) }
 }
 
 /// What asks the compiler for `K`, once it is in the bitcode.
@@ -139,7 +124,7 @@ pub unsafe fn assume_contract<const DOMAIN: u8, const U32: bool>() {
 pub fn unroll<const FACTOR: u32>() {
     if on_device() {
         // SAFETY: the request changes no result.
-        unsafe { op!(Unroll, Pure, 0, "#[unroll]", "", () [FACTOR => u32] -> ()) }
+        unsafe { op!("#[unroll]", request(OpKind::Unroll), () [FACTOR] -> ()) }
     }
 }
 
@@ -154,7 +139,7 @@ pub trait Factor {
 pub fn unroll_by<F: Factor>() {
     if on_device() {
         // SAFETY: the request changes no result.
-        unsafe { op!(Unroll, Pure, 0, "#[unroll]", "", () [F::FACTOR => u32] -> ()) }
+        unsafe { op!("#[unroll]", request(OpKind::Unroll), () [F::FACTOR] -> ()) }
     }
 }
 
@@ -163,7 +148,7 @@ pub fn unroll_by<F: Factor>() {
 pub fn no_contraction() {
     if on_device() {
         // SAFETY: the request only keeps Rust's own rounding.
-        unsafe { op!(NoContraction, Pure, 0, "no_contraction", "", () [] -> ()) }
+        unsafe { op!("no_contraction", request(OpKind::NoContraction), () -> ()) }
     }
 }
 
@@ -172,7 +157,7 @@ pub fn no_contraction() {
 pub fn contract_dependencies() {
     if on_device() {
         // SAFETY: the request changes only how floats are rounded.
-        unsafe { op!(ContractDependencies, Pure, 0, "fmad_in_dependencies", "", () [] -> ()) }
+        unsafe { op!("fmad_in_dependencies", request(OpKind::ContractDependencies), () -> ()) }
     }
 }
 

@@ -14,16 +14,16 @@
 use crate::Barrier;
 
 macro_rules! copies {
-    ($($whole:ident, $partial:ident = $cache:literal, $size:literal;)*) => {memory_ops! {$(
+    ($($whole:ident, $partial:ident = $cache:literal, $size:literal;)*) => {ops! {$(
         #[doc = concat!("Starts a `", $cache, "` copy of ", $size, " bytes.")]
         pub unsafe fn $whole(
             shared_dst: *mut u32 => InShared, global_src: *const u32 => Source,
-        ) = concat!("cp.async.", $cache, ".shared.global [$0], [$1], ", $size, ";"), sm 80;
+        ) = ptx(Memory, concat!("cp.async.", $cache, ".shared.global [$0], [$1], ", $size, ";")).needs(Sm80);
         #[doc = concat!("As [`", stringify!($whole), "`], but reads only the first `src_size` bytes,")]
         /// which may be none, and writes zeros for the rest.
         pub unsafe fn $partial(
             shared_dst: *mut u32 => InShared, global_src: *const u8 => Source, src_size: u32,
-        ) = concat!("cp.async.", $cache, ".shared.global [$0], [$1], ", $size, ", $2;"), sm 80;
+        ) = ptx(Memory, concat!("cp.async.", $cache, ".shared.global [$0], [$1], ", $size, ", $2;")).needs(Sm80);
     )*}};
 }
 
@@ -34,30 +34,30 @@ copies! {
     cp_async_cg_16, cp_async_cg_zfill_16 = "cg", 16;
 }
 
-memory_ops! {
+ops! {
     /// Makes a group of the copies that this thread has issued since its last.
-    pub unsafe fn cp_async_commit_group() = "cp.async.commit_group;", sm 80;
+    pub unsafe fn cp_async_commit_group() = ptx(Memory, "cp.async.commit_group;").needs(Sm80);
     /// Waits for all of this thread's copies, committed or not.
-    pub unsafe fn cp_async_wait_all() = "cp.async.wait_all;", sm 80;
+    pub unsafe fn cp_async_wait_all() = ptx(Memory, "cp.async.wait_all;").needs(Sm80);
 
     /// Keeps the barrier's phase from completing until this thread's earlier copies have. It does
     /// not count as one of the phase's arrivals.
     pub unsafe fn cp_async_mbarrier_arrive(barrier: *mut Barrier)
-        = "cp.async.mbarrier.arrive.b64 [$0];", sm 80;
+        = ptx(Memory, "cp.async.mbarrier.arrive.b64 [$0];").needs(Sm80);
     /// As [`cp_async_mbarrier_arrive`], with the instruction that takes a shared address.
     pub unsafe fn cp_async_mbarrier_arrive_shared(barrier: *mut Barrier => InShared)
-        = "cp.async.mbarrier.arrive.shared.b64 [$0];", sm 80;
+        = ptx(Memory, "cp.async.mbarrier.arrive.shared.b64 [$0];").needs(Sm80);
     /// Arrives once this thread's earlier copies are complete, as one of the phase's arrivals.
     pub unsafe fn cp_async_mbarrier_arrive_noinc(barrier: *mut Barrier)
-        = "cp.async.mbarrier.arrive.noinc.b64 [$0];", sm 80;
+        = ptx(Memory, "cp.async.mbarrier.arrive.noinc.b64 [$0];").needs(Sm80);
     /// As [`cp_async_mbarrier_arrive_noinc`], with the instruction that takes a shared address.
     pub unsafe fn cp_async_mbarrier_arrive_noinc_shared(barrier: *mut Barrier => InShared)
-        = "cp.async.mbarrier.arrive.noinc.shared.b64 [$0];", sm 80;
+        = ptx(Memory, "cp.async.mbarrier.arrive.noinc.shared.b64 [$0];").needs(Sm80);
 }
 
 /// Waits for all but the newest `max_pending` of this thread's groups. With a constant it is one
 /// instruction. More than 15 counts as 15.
 #[inline(always)]
 pub unsafe fn cp_async_wait_group(max_pending: u32) {
-    wait_for_groups!(cp_async_wait_group, "cp.async.wait_group", max_pending, sm 80)
+    wait_for_groups!(cp_async_wait_group, "cp.async.wait_group", max_pending, Sm80)
 }

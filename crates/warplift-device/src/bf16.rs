@@ -2,14 +2,14 @@
 //!
 //! [`float`](crate::float) explains the modifiers in the names.
 
-pure_ops! {
-    (a: u16, b: u16) -> u16 = "$0, $1, $2", sm 80,
-        "The lesser or the greater." {
+ptx_table! {
+    /// The lesser or the greater.
+    safe (a: u16, b: u16) -> u16 = Pure(.. "$0, $1, $2;") [needs(Sm80)] {
         min_bf16 "min.bf16", min_nan_bf16 "min.NaN.bf16", max_bf16 "max.bf16",
         max_nan_bf16 "max.NaN.bf16",
     }
-    (a: u16, b: u16) -> u16 = "$0, $1, $2", sm 86,
-        "The lesser or greater magnitude, negative if the signs differ." {
+    /// The lesser or greater magnitude, negative if the signs differ.
+    safe (a: u16, b: u16) -> u16 = Pure(.. "$0, $1, $2;") [needs(Sm86)] {
         min_xorsign_abs_bf16 "min.xorsign.abs.bf16",
         min_nan_xorsign_abs_bf16 "min.NaN.xorsign.abs.bf16",
         max_xorsign_abs_bf16 "max.xorsign.abs.bf16",

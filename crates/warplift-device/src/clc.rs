@@ -5,38 +5,31 @@
 use crate::Barrier;
 
 ptx_table! {
-    "Asks to cancel a cluster that has not started. The answer's 16 bytes go to `response`, and \
+    #[doc = "Asks to cancel a cluster that has not started. The answer's 16 bytes go to `response`, and \
     count towards `mbar`; `multicast` sends them to every block of this cluster.\n\n# Safety\nBoth \
     must be in shared memory, with `response` aligned to 16. It must not be called again after an \
-    answer that nothing was cancelled.";
-    unsafe (response: *mut u8 as shared, mbar: *mut Barrier as shared) -> () = Memory, sm [100],
-        "clusterlaunchcontrol.try_cancel.async.shared::cta" "[$0], [$1];" {
+    answer that nothing was cancelled."]
+    unsafe (response: *mut u8 => InShared, mbar: *mut Barrier => InShared) -> ()
+        = Memory("clusterlaunchcontrol.try_cancel.async.shared::cta" .. "[$0], [$1];") [needs(Sm100)] {
         clc_try_cancel ".mbarrier::complete_tx::bytes.b128",
     }
-    unsafe (response: *mut u8 as shared, mbar: *mut Barrier as shared) -> () = Memory,
-        sm [100 a or 120 a], "clusterlaunchcontrol.try_cancel.async.shared::cta" "[$0], [$1];" {
+    unsafe (response: *mut u8 => InShared, mbar: *mut Barrier => InShared) -> ()
+        = Memory("clusterlaunchcontrol.try_cancel.async.shared::cta" .. "[$0], [$1];") [needs(Blackwell)] {
         clc_try_cancel_multicast ".mbarrier::complete_tx::bytes.multicast::cluster::all.b128",
     }
 }
 
 macro_rules! queries {
-    ($($name:ident $doc:literal $query:literal;)*) => {$(
-        call!(100, stringify!($name), (resp_lo, resp_hi));
+    ($($name:ident $doc:literal $query:literal;)*) => {ops! {$(
         #[doc = concat!($doc, " It needs sm_100.")]
         ///
         /// # Safety
         /// The two words must be an answer. Only one that cancelled a cluster has an index.
-        #[inline(always)]
-        pub unsafe fn $name(resp_lo: u64, resp_hi: u64) -> u32 {
-            // SAFETY: the caller's promise.
-            unsafe {
-                instruction!(Volatile, 100, stringify!($name),
-                    concat!("{ .reg .b128 answer; .reg .pred yes; mov.b128 answer, {$1, $2}; \
-                        clusterlaunchcontrol.query_cancel.", $query, " }"),
-                    (resp_lo => u64, resp_hi => u64) -> u32)
-            }
-        }
-    )*};
+        pub unsafe fn $name(resp_lo: u64, resp_hi: u64) -> u32 = ptx(Volatile, concat!(
+            "{ .reg .b128 answer; .reg .pred yes; mov.b128 answer, {$1, $2}; \
+            clusterlaunchcontrol.query_cancel.", $query, " }"
+        )).needs(Sm100).gives(OfOperands);
+    )*}};
 }
 
 queries! {

@@ -5,40 +5,40 @@
 #![allow(non_snake_case)]
 
 macro_rules! registers {
-    ($($(#[$doc:meta])* $vis:vis $name:ident = $intrinsic:literal;)*) => {
-        ops! { $($(#[$doc])* $vis safe fn $name() -> u32 = llvm $intrinsic, sm 90;)* }
-    };
+    ($($(#[$doc:meta])* $name:ident: $result:ident = $intrinsic:literal;)*) => {ops! {$(
+        $(#[$doc])* pub safe fn $name() -> u32 = nvvm($intrinsic).needs(Sm90).gives($result);
+    )*}};
 }
 
 registers! {
     /// This block's position in its cluster, along x.
-    pub cluster_ctaidX = "llvm.nvvm.read.ptx.sreg.cluster.ctaid.x";
+    cluster_ctaidX: PerBlock = "llvm.nvvm.read.ptx.sreg.cluster.ctaid.x";
     /// This block's position in its cluster, along y.
-    pub cluster_ctaidY = "llvm.nvvm.read.ptx.sreg.cluster.ctaid.y";
+    cluster_ctaidY: PerBlock = "llvm.nvvm.read.ptx.sreg.cluster.ctaid.y";
     /// This block's position in its cluster, along z.
-    pub cluster_ctaidZ = "llvm.nvvm.read.ptx.sreg.cluster.ctaid.z";
+    cluster_ctaidZ: PerBlock = "llvm.nvvm.read.ptx.sreg.cluster.ctaid.z";
     /// How many blocks a cluster has along x.
-    pub cluster_nctaidX = "llvm.nvvm.read.ptx.sreg.cluster.nctaid.x";
+    cluster_nctaidX: PerGrid = "llvm.nvvm.read.ptx.sreg.cluster.nctaid.x";
     /// How many blocks a cluster has along y.
-    pub cluster_nctaidY = "llvm.nvvm.read.ptx.sreg.cluster.nctaid.y";
+    cluster_nctaidY: PerGrid = "llvm.nvvm.read.ptx.sreg.cluster.nctaid.y";
     /// How many blocks a cluster has along z.
-    pub cluster_nctaidZ = "llvm.nvvm.read.ptx.sreg.cluster.nctaid.z";
+    cluster_nctaidZ: PerGrid = "llvm.nvvm.read.ptx.sreg.cluster.nctaid.z";
     /// This block's number in its cluster, counted along x first.
-    pub block_rank = "llvm.nvvm.read.ptx.sreg.cluster.ctarank";
+    block_rank: PerBlock = "llvm.nvvm.read.ptx.sreg.cluster.ctarank";
     /// How many blocks a cluster has.
-    pub cluster_size = "llvm.nvvm.read.ptx.sreg.cluster.nctarank";
+    cluster_size: PerGrid = "llvm.nvvm.read.ptx.sreg.cluster.nctarank";
     /// This cluster's position in the grid, along x.
-    pub cluster_idx_x = "llvm.nvvm.read.ptx.sreg.clusterid.x";
+    cluster_idx_x: PerCluster = "llvm.nvvm.read.ptx.sreg.clusterid.x";
     /// This cluster's position in the grid, along y.
-    pub cluster_idx_y = "llvm.nvvm.read.ptx.sreg.clusterid.y";
+    cluster_idx_y: PerCluster = "llvm.nvvm.read.ptx.sreg.clusterid.y";
     /// This cluster's position in the grid, along z.
-    pub cluster_idx_z = "llvm.nvvm.read.ptx.sreg.clusterid.z";
+    cluster_idx_z: PerCluster = "llvm.nvvm.read.ptx.sreg.clusterid.z";
     /// How many clusters the grid has along x.
-    pub cluster_grid_dim_x = "llvm.nvvm.read.ptx.sreg.nclusterid.x";
+    cluster_grid_dim_x: PerGrid = "llvm.nvvm.read.ptx.sreg.nclusterid.x";
     /// How many clusters the grid has along y.
-    pub cluster_grid_dim_y = "llvm.nvvm.read.ptx.sreg.nclusterid.y";
+    cluster_grid_dim_y: PerGrid = "llvm.nvvm.read.ptx.sreg.nclusterid.y";
     /// How many clusters the grid has along z.
-    pub cluster_grid_dim_z = "llvm.nvvm.read.ptx.sreg.nclusterid.z";
+    cluster_grid_dim_z: PerGrid = "llvm.nvvm.read.ptx.sreg.nclusterid.z";
 }
 
 /// This cluster's number in the grid, counted along x first.
@@ -55,17 +55,19 @@ pub fn num_clusters() -> u32 {
 }
 
 macro_rules! barriers {
-    ($($(#[$doc:meta])* $name:ident, $aligned:ident = $text:literal;)*) => {memory_ops! {$(
+    ($($(#[$doc:meta])* $name:ident, $aligned:ident = $text:literal $(.$waits:ident())?;)*) => {ops! {$(
         $(#[$doc])*
         ///
         /// # Safety
         /// Every thread of the cluster that has not exited must arrive once, and then wait once.
-        pub unsafe fn $name() = concat!($text, ";"), sm 90;
+        pub unsafe fn $name()
+            = ptx(Memory, concat!($text, ";")).needs(Sm90).among(Cluster)$(.$waits())?;
         #[doc = concat!("As [`", stringify!($name), "`], for a whole warp.")]
         ///
         /// # Safety
         /// The same, and all of a warp's threads must reach this one call.
-        pub unsafe fn $aligned() = concat!($text, ".aligned;"), sm 90;
+        pub unsafe fn $aligned()
+            = ptx(Memory, concat!($text, ".aligned;")).needs(Sm90).aligned(Cluster)$(.$waits())?;
     )*}};
 }
 
@@ -76,7 +78,7 @@ barriers! {
     barrier_cluster_arrive_relaxed, barrier_cluster_arrive_relaxed_aligned
         = "barrier.cluster.arrive.relaxed";
     /// Waits until all of the cluster has arrived, and acquires what it released.
-    barrier_cluster_wait, barrier_cluster_wait_aligned = "barrier.cluster.wait";
+    barrier_cluster_wait, barrier_cluster_wait_aligned = "barrier.cluster.wait".waits();
 }
 
 /// Waits for every thread of the cluster, and orders their memory accesses.
@@ -91,7 +93,7 @@ pub fn cluster_sync() {
 
 ops! {
     safe fn map_shared(pointer: *const u8, rank: u32) -> *mut u8
-        = ptx Pure "mapa.u64 $0, $1, $2;", sm 90;
+        = ptx(Pure, "mapa.u64 $0, $1, $2;").needs(Sm90);
 }
 
 /// The same place in the shared memory of another block of the cluster.
@@ -117,13 +119,13 @@ pub unsafe fn map_shared_rank_mut<T>(local_ptr: *mut T, target_rank: u32) -> *mu
     map_shared(local_ptr.cast(), target_rank).cast()
 }
 
-memory_ops! {
+ops! {
     /// Reads the same place in the shared memory of another block of the cluster.
     ///
     /// # Safety
     /// As for reading through [`map_shared_rank`].
     #[must_use]
     pub unsafe fn dsmem_read_u32(local_ptr: *const u32 => InShared, target_rank: u32) -> u32
-        = "{ .reg .b32 remote; mapa.shared::cluster.u32 remote, $1, $2; \
-           ld.shared::cluster.u32 $0, [remote]; }", sm 90;
+        = ptx(Memory, "{ .reg .b32 remote; mapa.shared::cluster.u32 remote, $1, $2; \
+           ld.shared::cluster.u32 $0, [remote]; }").needs(Sm90);
 }

@@ -4,40 +4,39 @@
 //! value in place of an infinity, and `rna` rounds ties away from zero. [`float`](crate::float)
 //! explains the other modifiers.
 
-pure_ops! {
-    (lo: f32, hi: f32) -> u32 = "$0, $2, $1", sm 80,
-        "Rounds two floats and packs them." {
+ptx_table! {
+    /// Rounds two floats and packs them.
+    safe (lo: f32, hi: f32) -> u32 = Pure(.. "$0, $2, $1;") [needs(Sm80)] {
         cvt_f16x2_f32 "cvt.rn.f16x2.f32", cvt_rz_f16x2_f32 "cvt.rz.f16x2.f32",
         cvt_rz_bf16x2_f32 "cvt.rz.bf16x2.f32", cvt_rn_relu_f16x2_f32 "cvt.rn.relu.f16x2.f32",
         cvt_rn_relu_bf16x2_f32 "cvt.rn.relu.bf16x2.f32",
     }
-    (lo: f32, hi: f32) -> u16 = "$0, $2, $1", sm 89,
-        "Rounds two floats to 8 bits each." {
+    /// Rounds two floats to 8 bits each.
+    safe (lo: f32, hi: f32) -> u16 = Pure(.. "$0, $2, $1;") [needs(Sm89)] {
         cvt_rn_satfinite_e4m3x2_f32 "cvt.rn.satfinite.e4m3x2.f32",
         cvt_rn_satfinite_relu_e4m3x2_f32 "cvt.rn.satfinite.relu.e4m3x2.f32",
         cvt_rn_satfinite_e5m2x2_f32 "cvt.rn.satfinite.e5m2x2.f32",
         cvt_rn_satfinite_relu_e5m2x2_f32 "cvt.rn.satfinite.relu.e5m2x2.f32",
     }
-    (packed: u32) -> u16 = "$0, $1", sm 89,
-        "Rounds two `f16`s to 8 bits each." {
+    /// Rounds two `f16`s to 8 bits each.
+    safe (packed: u32) -> u16 = Pure(.. "$0, $1;") [needs(Sm89)] {
         cvt_rn_satfinite_e4m3x2_f16x2 "cvt.rn.satfinite.e4m3x2.f16x2",
         cvt_rn_satfinite_relu_e4m3x2_f16x2 "cvt.rn.satfinite.relu.e4m3x2.f16x2",
         cvt_rn_satfinite_e5m2x2_f16x2 "cvt.rn.satfinite.e5m2x2.f16x2",
         cvt_rn_satfinite_relu_e5m2x2_f16x2 "cvt.rn.satfinite.relu.e5m2x2.f16x2",
     }
-    (packed: u16) -> u32 = "$0, $1", sm 89,
-        "Widens two 8-bit floats." {
+    /// Widens two 8-bit floats.
+    safe (packed: u16) -> u32 = Pure(.. "$0, $1;") [needs(Sm89)] {
         cvt_rn_f16x2_e4m3x2 "cvt.rn.f16x2.e4m3x2",
         cvt_rn_relu_f16x2_e4m3x2 "cvt.rn.relu.f16x2.e4m3x2",
         cvt_rn_f16x2_e5m2x2 "cvt.rn.f16x2.e5m2x2",
         cvt_rn_relu_f16x2_e5m2x2 "cvt.rn.relu.f16x2.e5m2x2",
     }
-    (value: f32) -> u32 = "$0, $1", sm 80,
-        "Rounds to 11 bits of precision." {
+    /// Rounds to 11 bits of precision.
+    safe (value: f32) -> u32 = Pure(.. "$0, $1;") [needs(Sm80)] {
         cvt_rna_tf32_f32 "cvt.rna.tf32.f32",
     }
-    (value: f32) -> u32 = "$0, $1", sm 90,
-        "Rounds to 11 bits of precision." {
+    safe (value: f32) -> u32 = Pure(.. "$0, $1;") [needs(Sm90)] {
         cvt_rn_tf32_f32 "cvt.rn.tf32.f32", cvt_rn_relu_tf32_f32 "cvt.rn.relu.tf32.f32",
         cvt_rz_tf32_f32 "cvt.rz.tf32.f32", cvt_rz_relu_tf32_f32 "cvt.rz.relu.tf32.f32",
     }
@@ -64,7 +63,7 @@ finite! {
 }
 
 ops! {
-    safe fn from_f16(bits: u16) -> f32 = ptx Pure "cvt.f32.f16 $0, $1;";
+    safe fn from_f16(bits: u16) -> f32 = ptx(Pure, "cvt.f32.f16 $0, $1;");
 }
 
 #[inline(always)]

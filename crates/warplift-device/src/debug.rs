@@ -5,7 +5,7 @@ pub use crate::nvidia::{breakpoint, clock, clock64, globaltimer, prof_trigger};
 /// Ends the launch with an error that has no message. A panic says more.
 #[inline(always)]
 pub fn trap() -> ! {
-    crate::nvidia::trap();
+    crate::portable::trap();
     // SAFETY: the operation ends a kernel, and panics on the host.
     unsafe { core::hint::unreachable_unchecked() }
 }

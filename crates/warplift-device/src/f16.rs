@@ -2,15 +2,15 @@
 //!
 //! [`float`](crate::float) explains the modifiers in the names.
 
-pure_ops! {
-    (a: u16, b: u16) -> u16 = "$0, $1, $2", sm 80,
-        "The lesser or the greater." {
+ptx_table! {
+    /// The lesser or the greater.
+    safe (a: u16, b: u16) -> u16 = Pure(.. "$0, $1, $2;") [needs(Sm80)] {
         min_f16 "min.f16", min_nan_f16 "min.NaN.f16", min_ftz_f16 "min.ftz.f16",
         min_ftz_nan_f16 "min.ftz.NaN.f16", max_f16 "max.f16", max_nan_f16 "max.NaN.f16",
         max_ftz_f16 "max.ftz.f16", max_ftz_nan_f16 "max.ftz.NaN.f16",
     }
-    (a: u16, b: u16) -> u16 = "$0, $1, $2", sm 86,
-        "The lesser or greater magnitude, negative if the signs differ." {
+    /// The lesser or greater magnitude, negative if the signs differ.
+    safe (a: u16, b: u16) -> u16 = Pure(.. "$0, $1, $2;") [needs(Sm86)] {
         min_xorsign_abs_f16 "min.xorsign.abs.f16",
         min_nan_xorsign_abs_f16 "min.NaN.xorsign.abs.f16",
         min_ftz_xorsign_abs_f16 "min.ftz.xorsign.abs.f16",

@@ -6,9 +6,9 @@ use crate::thread::sync_threads;
 
 ops! {
     /// The high half of the address of the driver's workspace for a cooperative launch.
-    pub safe fn envreg1() -> u32 = llvm "llvm.nvvm.read.ptx.sreg.envreg1";
+    pub safe fn envreg1() -> u32 = nvvm("llvm.nvvm.read.ptx.sreg.envreg1").gives(PerGrid);
     /// Its low half. In any other launch both are 0.
-    pub safe fn envreg2() -> u32 = llvm "llvm.nvvm.read.ptx.sreg.envreg2";
+    pub safe fn envreg2() -> u32 = nvvm("llvm.nvvm.read.ptx.sreg.envreg2").gives(PerGrid);
 }
 
 /// Waits for every thread of the grid, and orders their memory accesses.

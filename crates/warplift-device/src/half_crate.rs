@@ -5,8 +5,8 @@
 //! functions, its own code runs.
 
 ops! {
-    safe fn narrow_half(value: f32) -> u16 = ptx Pure "cvt.rn.f16.f32 $0, $1;";
-    safe fn widen_half(bits: u16) -> f32 = ptx Pure "cvt.f32.f16 $0, $1;";
+    safe fn narrow_half(value: f32) -> u16 = ptx(Pure, "cvt.rn.f16.f32 $0, $1;");
+    safe fn widen_half(bits: u16) -> f32 = ptx(Pure, "cvt.f32.f16 $0, $1;");
 }
 
 substitute! {

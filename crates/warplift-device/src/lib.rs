@@ -8,10 +8,6 @@
 #[macro_use]
 mod op;
 #[macro_use]
-mod instructions;
-#[macro_use]
-mod memory_op;
-#[macro_use]
 mod substitute;
 
 #[doc(hidden)]
@@ -48,9 +44,8 @@ mod linking;
 pub mod maths;
 pub mod mma_frag;
 mod nvidia;
-#[cfg(test)]
-mod op_tests;
 mod panic;
+mod portable;
 mod print;
 pub mod prmt;
 pub mod shared;
@@ -91,3 +86,4 @@ pub use thread::*;
 pub use tma::TmaDescriptor;
 pub use uniform::Uniform;
 pub use view::*;
+pub use warplift_abi::arch::Feature;

@@ -4,7 +4,7 @@
 //! A block's threads fill its subgroups in order, so only the last can be short. All the threads of
 //! a subgroup must make the same call, unless they have returned from the kernel.
 
-use crate::nvidia;
+use crate::portable;
 use crate::warp::present;
 
 mod sealed {
@@ -44,13 +44,13 @@ words! {
 /// How many lanes a full subgroup has, which is a power of two.
 #[inline(always)]
 pub fn size() -> u32 {
-    nvidia::subgroup_size()
+    portable::subgroup_size()
 }
 
 /// This thread's place in its subgroup, from 0.
 #[inline(always)]
 pub fn lane() -> u32 {
-    nvidia::subgroup_lane()
+    portable::subgroup_lane()
 }
 
 /// The `value` of another lane, counted modulo [`size`].
@@ -68,14 +68,14 @@ pub fn shuffle<T: Value>(value: T, lane: u32) -> T {
 fn read<T: Value>(value: T, lane: u32) -> T {
     value.map_words(
         #[inline(always)]
-        |word| nvidia::subgroup_shuffle(word, lane),
+        |word| portable::subgroup_shuffle(word, lane),
     )
 }
 
 /// A bit for each lane in which `predicate` holds.
 #[inline(always)]
 pub fn ballot(predicate: bool) -> u64 {
-    nvidia::subgroup_ballot(predicate)
+    portable::subgroup_ballot(predicate)
 }
 
 /// Whether `predicate` holds in some lane.

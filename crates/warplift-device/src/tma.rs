@@ -26,39 +26,39 @@ macro_rules! tiles {
     ($(
         $load:ident, $multicast:ident, $store:ident, $add:ident
             = $rank:literal ($($coord:ident),*) $coords:literal, $barrier:literal, $mask:literal;
-    )*) => {memory_ops! {$(
+    )*) => {ops! {$(
         #[doc = concat!("Starts to load a tile of a ", $rank, "D tensor.")]
         pub unsafe fn $load(
             dst: *mut u8 => InShared, tensor_map: *const TmaDescriptor => Source, $($coord: i32,)*
             barrier: *mut Barrier => InShared,
-        ) = concat!(tiles!(@load $rank), " [$0], [$1, {", $coords, "}], [", $barrier, "];"), sm 90;
+        ) = ptx(Memory, concat!(tiles!(@load $rank), " [$0], [$1, {", $coords, "}], [", $barrier, "];")).needs(Sm90);
 
         #[doc = concat!("As [`", stringify!($load), "`], into each block of the cluster whose rank's")]
         /// bit is set in `cta_mask`. Each uses its own `dst` and `barrier`, and announces the bytes.
         pub unsafe fn $multicast(
             dst: *mut u8 => InShared, tensor_map: *const TmaDescriptor => Source, $($coord: i32,)*
             barrier: *mut Barrier => InShared, cta_mask: u16,
-        ) = concat!(
+        ) = ptx(Memory, concat!(
             tiles!(@load $rank), ".multicast::cluster [$0], [$1, {", $coords, "}], [", $barrier, "], ",
             $mask, ";"
-        ), sm 90;
+        )).needs(Sm90);
 
         #[doc = concat!("Starts to store a tile of a ", $rank, "D tensor.")]
         pub unsafe fn $store(
             src: *const u8 => InShared, tensor_map: *const TmaDescriptor => Source, $($coord: i32,)*
-        ) = concat!(
+        ) = ptx(Memory, concat!(
             "cp.async.bulk.tensor.", $rank, "d.global.shared::cta.tile.bulk_group [$1, {", $coords,
             "}], [$0];"
-        ), sm 90;
+        )).needs(Sm90);
 
         #[doc = concat!("As [`", stringify!($store), "`], but adds each element atomically. The")]
         /// tensor's type must be `u32`, `i32`, `u64`, `f32`, `f16` or `bf16`.
         pub unsafe fn $add(
             src: *const u8 => InShared, tensor_map: *const TmaDescriptor => Source, $($coord: i32,)*
-        ) = concat!(
+        ) = ptx(Memory, concat!(
             "cp.reduce.async.bulk.tensor.", $rank, "d.global.shared::cta.add.tile.bulk_group [$1, {",
             $coords, "}], [$0];"
-        ), sm 90;
+        )).needs(Sm90);
     )*}};
     (@load $rank:literal) => {
         concat!(
@@ -81,44 +81,42 @@ tiles! {
         cp_async_bulk_tensor_5d_reduce_add = 5 (coord0, coord1, coord2, coord3, coord4) "$2, $3, $4, $5, $6", "$7", "$8";
 }
 
-memory_ops! {
+ops! {
     /// As [`cp_async_bulk_tensor_2d_g2s_multicast`], for a pair of blocks that share `tcgen05` work:
     /// `barrier` may be in either of them. It needs sm_100a, and the simulator does not run it.
     pub unsafe fn cp_async_bulk_tensor_2d_g2s_multicast_cg2(
         dst: *mut u8 => InShared, tensor_map: *const TmaDescriptor => Source, coord0: i32,
         coord1: i32, barrier: *mut Barrier => InShared, cta_mask: u16,
-    ) = concat!(tiles!(@load 2), ".multicast::cluster.cta_group::2 [$0], [$1, {$2, $3}], [$4], $5;"),
-        sm warplift_abi::arch::SM_100A;
+    ) = ptx(Memory, concat!(tiles!(@load 2), ".multicast::cluster.cta_group::2 [$0], [$1, {$2, $3}], [$4], $5;")).needs(Tcgen05);
 
     /// Starts to load plain bytes, with no descriptor. Both addresses and the size must be
     /// multiples of 16.
     pub unsafe fn cp_async_bulk_g2s(
         dst: *mut u8 => InShared, src: *const u8 => Source, bytes: u32,
         barrier: *mut Barrier => InShared,
-    ) = "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [$0], [$1], $2, [$3];",
-        sm 90;
+    ) = ptx(Memory, "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [$0], [$1], $2, [$3];").needs(Sm90);
     /// Starts to store plain bytes, under the same rule.
     pub unsafe fn cp_async_bulk_s2g(dst: *mut u8, src: *const u8 => InShared, bytes: u32)
-        = "cp.async.bulk.global.shared::cta.bulk_group [$0], [$1], $2;", sm 90;
+        = ptx(Memory, "cp.async.bulk.global.shared::cta.bulk_group [$0], [$1], $2;").needs(Sm90);
     /// Brings a descriptor into the cache, ahead of the first copy that uses it.
     pub unsafe fn prefetch_tensor_map(tensor_map: *const TmaDescriptor => Source)
-        = "prefetch.tensormap [$0];", sm 90;
+        = ptx(Memory, "prefetch.tensormap [$0];").needs(Sm90);
 }
 
 ops! {
     /// Makes a group of the stores that this thread has started since its last.
-    pub safe fn cp_async_bulk_commit_group() = ptx Memory "cp.async.bulk.commit_group;", sm 90;
+    pub safe fn cp_async_bulk_commit_group() = ptx(Memory, "cp.async.bulk.commit_group;").needs(Sm90);
 }
 
 /// Waits for all but the newest `n` of this thread's groups. With a constant it is one instruction.
 /// More than 15 counts as 15.
 #[inline(always)]
 pub fn cp_async_bulk_wait_group(n: u32) {
-    wait_for_groups!(cp_async_bulk_wait_group, "cp.async.bulk.wait_group", n, sm 90)
+    wait_for_groups!(cp_async_bulk_wait_group, "cp.async.bulk.wait_group", n, Sm90)
 }
 
 /// As [`cp_async_bulk_wait_group`], but only until the stores have read their shared memory.
 #[inline(always)]
 pub fn cp_async_bulk_wait_group_read(n: u32) {
-    wait_for_groups!(cp_async_bulk_wait_group_read, "cp.async.bulk.wait_group.read", n, sm 90)
+    wait_for_groups!(cp_async_bulk_wait_group_read, "cp.async.bulk.wait_group.read", n, Sm90)
 }

@@ -14,10 +14,12 @@
 //! A group is 128 threads that start at a multiple of 128, and all of them make each call. The sums
 //! stay in registers so long as every index into them is a constant once loops are unrolled.
 
+use warplift_abi::arch::Feature;
+use warplift_abi::op::{Effects, Op, Scope};
+
 use crate::assembly::Joined;
-use crate::instructions::Known;
 use crate::nvidia::shared_offset;
-use crate::op::Register;
+use crate::op::{Register, in_place};
 use crate::sealed::Sealed;
 
 /// One thread's sums of a 64×64 result. [`acc_coords`] says where each lies.
@@ -60,9 +62,9 @@ macro_rules! elements {
             const BYTES: usize = $bytes;
         }
 
-        call!(needs!(90 a), concat!("wgmma_mma::<wgmma::", stringify!($ty), ", false, false, 16>"),
+        call!(Wgmma, concat!("wgmma_mma::<wgmma::", stringify!($ty), ", false, false, 16>"),
             (sums, a, b, adds));
-        call!(needs!(90 a),
+        call!(Wgmma,
             concat!("wgmma_mma_from_registers::<wgmma::", stringify!($ty), ", false, 1>"),
             (sums, a, b, adds));
     )*};
@@ -102,6 +104,11 @@ const fn template<T: Element>(sixteens: usize, turned: (Option<bool>, bool)) -> 
     ])
 }
 
+const fn multiply<Accumulator: Register>(text: &'static str) -> Op {
+    let op = crate::op::row::ptx(Effects::Memory, text);
+    in_place::<Accumulator>(op.needs(Feature::Wgmma).aligned(Scope::Subgroup))
+}
+
 /// Starts `sums = a * b`, plus the old sums if `adds`, for a result of 64 rows by `16 * N` columns.
 ///
 /// The rows of `a` and the columns of `b` are contiguous, unless that one is transposed, which only
@@ -121,10 +128,10 @@ pub unsafe fn wgmma_mma<T: Element, const TRANS_A: bool, const TRANS_B: bool, co
 ) {
     // SAFETY: the caller's promise.
     unsafe {
-        instruction!(Memory, needs!(90 a), "wgmma_mma",
-            const { &template::<T>(N, (Some(TRANS_A), TRANS_B)) }.text(),
+        op!("wgmma_mma",
+            multiply::<[[T::Sum; 8]; N]>(const { &template::<T>(N, (Some(TRANS_A), TRANS_B)) }.text()),
             (sums => *mut [[T::Sum; 8]; N], desc_a => u64, desc_b => u64, adds => bool,
-            Known(16 * N as i64) => Known) -> (), updating [[T::Sum; 8]; N])
+            Known(16 * N as i64) => Known) -> ())
     }
 }
 
@@ -141,16 +148,16 @@ pub unsafe fn wgmma_mma_from_registers<T: Element, const TRANS_B: bool, const N:
 ) {
     // SAFETY: the caller's promise.
     unsafe {
-        instruction!(Memory, needs!(90 a), "wgmma_mma_from_registers",
-            const { &template::<T>(N, (None, TRANS_B)) }.text(),
+        op!("wgmma_mma_from_registers",
+            multiply::<[[T::Sum; 8]; N]>(const { &template::<T>(N, (None, TRANS_B)) }.text()),
             (sums => *mut [[T::Sum; 8]; N], a => [u32; 4], desc_b => u64, adds => bool,
-            Known(16 * N as i64) => Known) -> (), updating [[T::Sum; 8]; N])
+            Known(16 * N as i64) => Known) -> ())
     }
 }
 
 macro_rules! squares {
     ($($name:ident $ty:ident),*) => {$(
-        call!(needs!(90 a), stringify!($name), (acc, desc_a, desc_b));
+        call!(Wgmma, stringify!($name), (acc, desc_a, desc_b));
         #[doc = concat!("Starts `acc += a * b` on [`", stringify!($ty), "`], with neither transposed.")]
         ///
         /// # Safety
@@ -166,13 +173,10 @@ macro_rules! squares {
 squares!(wgmma_mma_m64n64k16_f32_bf16 Bf16, wgmma_mma_m64n64k16_f32_f16 F16);
 
 ptx_table! {
-    "Orders the group's uses of registers before its next multiplies. It must come before the first.";
-    safe () -> () = Memory, sm [90 a], "wgmma.fence" ";" { wgmma_fence ".sync.aligned" }
-}
-
-ptx_table! {
-    "Makes a batch of the multiplies that were started since the last one.";
-    safe () -> () = Memory, sm [90 a], "wgmma.commit_group" ";" { wgmma_commit_group ".sync.aligned" }
+    /// Orders the group's uses of registers before its next multiplies. It must come before the first.
+    safe () -> () = Memory("wgmma.fence" .. ";") [needs(Wgmma), aligned(Subgroup)] { wgmma_fence ".sync.aligned" }
+    /// Makes a batch of the multiplies that were started since the last one.
+    safe () -> () = Memory("wgmma.commit_group" .. ";") [needs(Wgmma), aligned(Subgroup)] { wgmma_commit_group ".sync.aligned" }
 }
 
 /// Waits for all but the newest `N` batches.
@@ -182,11 +186,9 @@ pub fn wgmma_wait_group<const N: u32>() {
     unsafe { crate::__private::raw::wgmma_wait_group(N.into()) }
 }
 
-call!(needs!(90 a), "wgmma_wait_group::<1>", ());
-
 macro_rules! register_limits {
     ($($name:ident $action:literal $doc:literal;)*) => {$(
-        call!(needs!(90 a), concat!(stringify!($name), "::<96>"), ());
+        call!(Wgmma, concat!(stringify!($name), "::<96>"), ());
         #[doc = $doc]
         ///
         /// It has an effect only in a kernel whose `#[launch_bounds]` give both numbers, which fix
@@ -200,9 +202,9 @@ macro_rules! register_limits {
             const { assert!(matches!((COUNT, COUNT % 8), (24..=256, 0)), "the count is a multiple of 8 from 24 to 256") };
             // SAFETY: the caller's promise.
             unsafe {
-                instruction!(Memory,
-                    needs!(90 a) | warplift_abi::arch::families(needs!(100 a or 120 a)),
-                    stringify!($name), concat!("setmaxnreg.", $action, ".sync.aligned.u32 $0;"),
+                op!(stringify!($name),
+                    ptx(Memory, concat!("setmaxnreg.", $action, ".sync.aligned.u32 $0;"))
+                        .needs(SetMaxNReg).aligned(Subgroup),
                     (Known(COUNT.into()) => Known) -> ())
             }
         }

@@ -1,7 +1,5 @@
 //! `ptx_asm!`: turns CUDA-style inline PTX into an operation's descriptor and a call of its marker.
 
-mod needs;
-
 use proc_macro2::{Ident, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::ext::IdentExt;
@@ -48,10 +46,10 @@ fn call(input: ParseStream) -> syn::Result<TokenStream> {
         let inside;
         parenthesized!(inside in input);
         match &*word.to_string() {
-            "out" | "inout" if operands.iter().any(|it| !it.writes) => {
+            "out" | "inout" if operands.iter().any(|operand| !operand.writes) => {
                 return refuse("outputs must come before inputs");
             }
-            "in" | "out" | "inout" => operands.push(operand(&word, inside.parse()?, input)?),
+            "in" | "out" | "inout" => operands.push(parse_operand(&word, inside.parse()?, input)?),
             "clobber" if inside.parse::<LitStr>()?.value() == "memory" => clobbers = true,
             "clobber" => return refuse("only \"memory\" can be clobbered"),
             "options" => {
@@ -69,25 +67,26 @@ fn call(input: ParseStream) -> syn::Result<TokenStream> {
     let refuse = |message: &str| Error::new(template.span(), message);
     let effects = match (register_only, may_diverge) {
         (false, true) => return Err(refuse("`may_diverge` needs `register_only`")),
-        (true, _) if clobbers || !operands.iter().any(|it| it.writes) => {
+        (true, _) if clobbers || !operands.iter().any(|operand| operand.writes) => {
             return Err(refuse("`register_only` needs an output, and no `clobber`"));
         }
-        (true, true) => quote!(Pure),
-        _ if clobbers => quote!(Memory),
-        _ => quote!(Volatile),
+        (true, true) => [quote!(Pure), quote!(Thread)],
+        _ if clobbers => [quote!(Memory), quote!(Unknown)],
+        _ => [quote!(Volatile), quote!(Unknown)],
     };
     let text = text(&template.value(), &operands).map_err(|message| refuse(&message))?;
-    Ok(generate(&operands, text, effects, needs::least_arch(&template.value())))
+    Ok(generate(&operands, text, effects))
 }
 
-fn operand(word: &Ident, constraint: LitStr, input: ParseStream) -> syn::Result<Operand> {
+fn parse_operand(word: &Ident, constraint: LitStr, input: ParseStream) -> syn::Result<Operand> {
     let (sign, letters) = match &*word.to_string() {
         "in" => ("", "hrlfdnC"),
         "out" => ("=", "hrlfd"),
         _ => ("+", "hrlfd"),
     };
     let spelling = |letter| format!("{sign}{letter}");
-    let Some(letter) = letters.chars().find(|&it| spelling(it) == constraint.value()) else {
+    let Some(letter) = letters.chars().find(|&letter| spelling(letter) == constraint.value())
+    else {
         let known = Vec::from_iter(letters.chars().map(spelling)).join("\", \"");
         return Err(Error::new(constraint.span(), format!("`{word}` takes one of \"{known}\"")));
     };
@@ -98,19 +97,29 @@ fn register(letter: char) -> Option<(char, &'static str, &'static str)> {
     REGISTERS.into_iter().find(|row| row.0 == letter)
 }
 
-/// An expression for the template in LLVM's notation, which numbers outputs and then inputs.
+/// An expression for the template in LLVM's notation, which numbers outputs, then arguments, then immediates.
 fn text(template: &str, operands: &[Operand]) -> Result<TokenStream, String> {
     if let Some(c) = template.chars().find(|&c| !c.is_ascii() || c == '\0') {
         return Err(format!("PTX can't have the character {c:?}"));
     }
-    let outputs = operands.iter().filter(|it| it.writes).count();
+    let outputs = operands.iter().filter(|operand| operand.writes).count();
+    let is_argument = |operand: &&Operand| operand.reads && register(operand.letter).is_some();
     let as_input = |index: usize| {
-        outputs + operands[..index].iter().filter(|it| it.reads && it.letter != 'C').count()
+        let earlier = operands[..index].iter();
+        outputs
+            + match operands[index].letter {
+                'n' => {
+                    operands.iter().filter(is_argument).count()
+                        + earlier.filter(|operand| operand.letter == 'n').count()
+                }
+                _ => earlier.filter(is_argument).count(),
+            }
     };
-    // The compiler knows an operation by its text, and this keeps it from being a library row's.
-    let mut piece = String::from("// ptx_asm!\n\t");
-    for (index, it) in operands.iter().enumerate().filter(|(_, it)| it.reads && it.writes) {
-        let (_, _, ty) = register(it.letter).unwrap_or_default();
+    let mut piece = String::new();
+    for (index, operand) in
+        operands.iter().enumerate().filter(|(_, operand)| operand.reads && operand.writes)
+    {
+        let (_, _, ty) = register(operand.letter).unwrap_or_default();
         piece += &format!("mov.{ty} ${index}, ${};\n\t", as_input(index));
     }
     let (mut parts, mut size, mut rest) = (Vec::new(), SPLICED, template);
@@ -136,8 +145,8 @@ fn text(template: &str, operands: &[Operand]) -> Result<TokenStream, String> {
                 parts.push(quote!(#piece.as_bytes(), #value));
                 piece.clear();
             }
-            (index, it) => {
-                piece += &format!("${{{}}}", if it.writes { index } else { as_input(index) })
+            (index, operand) => {
+                piece += &format!("${{{}}}", if operand.writes { index } else { as_input(index) })
             }
         }
     }
@@ -154,36 +163,35 @@ fn text(template: &str, operands: &[Operand]) -> Result<TokenStream, String> {
 fn generate(
     operands: &[Operand],
     text: TokenStream,
-    effects: TokenStream,
-    arch: TokenStream,
+    [effects, scope]: [TokenStream; 2],
 ) -> TokenStream {
-    let (private, slots) = (syntax::private(), syntax::local("slots"));
-    let abi = quote!(#private::descriptor);
-    let [mut reads, mut writes, mut inputs, mut outputs] = [(); 4].map(|()| TokenStream::new());
-    for (index, it @ Operand { letter, value, .. }) in operands.iter().enumerate() {
-        let describe = |scalar: &str, immediate: bool, value: TokenStream| {
-            let ty = Ident::new(scalar, proc_macro2::Span::call_site());
-            quote!(#abi::Operand { ty: #abi::Scalar::#ty, count: 1, immediate: #immediate, value: #value },)
-        };
+    let private = syntax::private();
+    let slots = syntax::local("slots");
+    let abi = quote!(#private::assembly);
+    let [mut reads, mut writes, mut inputs, mut outputs, mut immediates] =
+        [(); 5].map(|()| TokenStream::new());
+    for (index, operand @ Operand { letter, value, .. }) in operands.iter().enumerate() {
         let Some((_, scalar, _)) = register(*letter) else {
-            inputs.extend((*letter == 'n').then(|| describe("I64", true, quote!((#value) as _))));
+            immediates.extend((*letter == 'n').then(|| quote!((#value) as _,)));
             continue;
         };
-        let offset = 8 * index as i64;
-        let descriptor = describe(scalar, false, quote!(#offset));
+        let ty = Ident::new(scalar, proc_macro2::Span::call_site());
+        let offset = 8 * index as u32;
+        let descriptor =
+            quote!(#abi::Operand { ty: #abi::Scalar::#ty, count: 1, offset: #offset },);
         let fits = syntax::placed(&quote!(#private::assembly::Fits::<#letter>), value.span());
         let mut place = quote!(#value);
-        if it.reads && it.writes {
+        if operand.reads && operand.writes {
             // A pointer evaluates the place once, and still lets other operands read it.
             let pointer = syntax::local(&format!("place_{index}"));
             reads.extend(quote!(let #pointer = &raw mut #value;));
             place = quote!(*#pointer);
         }
-        if it.reads {
+        if operand.reads {
             reads.extend(quote_spanned!(value.span()=> #slots[#index] = #fits::to_slot(#place);));
             inputs.extend(descriptor.clone());
         }
-        if it.writes {
+        if operand.writes {
             writes
                 .extend(quote_spanned!(value.span()=> #place = #fits::from_slot(#slots[#index]);));
             outputs.extend(descriptor);
@@ -196,13 +204,14 @@ fn generate(
         #private::assembly::marker(
             const {
                 &#abi::Op {
-                    kind: #abi::OpKind::Assembly,
-                    least_arch: #arch,
-                    effects: #abi::Effects::#effects,
-                    name: #abi::Text::new("ptx_asm!"),
-                    text: #abi::Text::new(#text),
-                    outputs: #abi::List::new(const { &[#outputs] }),
-                    inputs: #abi::List::new(const { &[#inputs] }),
+                    scope: #abi::Scope::#scope,
+                    // Even pure assembly can read `%laneid`.
+                    result: #abi::Uniformity::Varying,
+                    name: #private::descriptor::Text::new("ptx_asm!"),
+                    outputs: #private::descriptor::List::new(const { &[#outputs] }),
+                    inputs: #private::descriptor::List::new(const { &[#inputs] }),
+                    immediates: #private::descriptor::List::new(const { &[#immediates] }),
+                    ..#abi::Op::new(#abi::OpKind::UserAssembly, #abi::NVPTX, #abi::Effects::#effects, #text)
                 }
             },
             (&raw mut #slots).cast(),

@@ -2,15 +2,15 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use warplift_abi::arch;
+use warplift_abi::arch::{Feature, Needs};
 
 use super::graph::Graph;
 use crate::llvm::Value;
-use crate::program::{Operation, Program};
+use crate::program::Program;
 use crate::target::Processor;
 
-/// One operation for each thing that a kernel asks of the architecture, and where it is.
-pub type Need<'a> = BTreeMap<u32, (&'a Operation, Value)>;
+/// For each thing that a kernel asks of a processor, the name and the call of an operation that asks it.
+pub type Need = BTreeMap<Needs, (String, Value)>;
 
 /// For each kernel, the processors whose modules would have it.
 pub fn processors(
@@ -22,10 +22,10 @@ pub fn processors(
 }
 
 /// What each kernel needs, in order.
-pub fn needs<'a>(program: &'a Program) -> Vec<Need<'a>> {
+pub fn needs(program: &Program) -> Vec<Need> {
     let listed = |instruction| {
         let operation = program.operation(instruction)?;
-        Some((operation.least_arch, (operation, instruction)))
+        Some((operation.needs, (operation.name, instruction)))
     };
     let own: HashMap<_, Need> = (program.module.definitions())
         .map(|function| (function, function.instructions().filter_map(listed).collect()))
@@ -37,8 +37,10 @@ pub fn needs<'a>(program: &'a Program) -> Vec<Need<'a>> {
     program.entries().into_iter().map(need).collect()
 }
 
-/// The newest of a kernel's operations that a processor does not have.
-pub fn lacked<'a>(need: &Need<'a>, processor: &Processor) -> Option<(&'a Operation, Value)> {
-    let lacked = need.iter().filter(|(needs, _)| !processor.has(**needs));
-    lacked.max_by_key(|(needs, _)| arch::level(**needs)).map(|(_, &found)| found)
+/// The most particular feature that a kernel needs and a processor lacks, and an operation that needs it.
+pub fn lacked<'a>(need: &'a Need, processor: &Processor) -> Option<(Feature, &'a str, Value)> {
+    let lacked = need
+        .iter()
+        .filter_map(|(&needs, (name, call))| Some((processor.lacks(needs)?, &**name, *call)));
+    lacked.max_by_key(|&(feature, ..)| feature)
 }

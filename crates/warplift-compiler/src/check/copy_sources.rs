@@ -10,7 +10,7 @@ use crate::program::Program;
 pub fn run(program: &Program) -> Result {
     let is_wrong = |call: &Value| sources(*call).any(|source| stack_slot(source).is_some());
     let report = |call: Value| {
-        let name = program.operation(call).map_or("a copy", |operation| &operation.name);
+        let name = program.operation(call).map_or("a copy".into(), |operation| operation.name);
         Diagnostic::error(format!("`{name}` is given the address of a local variable"))
             .at(
                 program.sources.blame(call),

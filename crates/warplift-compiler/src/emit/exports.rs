@@ -7,7 +7,7 @@ use crate::linking::Files;
 use crate::llvm::{Builder, Kind, Value};
 use crate::lower::calls::{declare, extend};
 use crate::program::{Export, Program};
-use crate::target::{Choice, Processor};
+use crate::target::{Choice, Processor, nvptx};
 
 /// Gives each export its other names, and notes what it asks of the architecture.
 pub fn finish(program: &mut Program) {
@@ -19,7 +19,7 @@ pub fn finish(program: &mut Program) {
     let needs = |export: &Export| {
         let reached = graph.reach(program.named(&export.function)).into_iter();
         let code = reached.filter(|it| it.kind() == Kind::Function).flat_map(Value::instructions);
-        code.filter_map(|it| Some(program.operation(it)?.least_arch)).collect()
+        code.filter_map(|it| Some(program.operation(it)?.needs)).collect()
     };
     let all: Vec<_> = program.exports.iter().map(needs).collect();
     program.exports.iter_mut().zip(all).for_each(|(export, needs)| export.needs = needs);
@@ -61,12 +61,7 @@ pub fn processors(
     for index in files.reach(program.imports().iter().map(String::as_str)) {
         let (file, target, name) =
             (files.file(index), files.target(index), &files.item(index).name);
-        let digits = target.trim_start_matches("sm_").trim_end_matches(['a', 'f']);
-        let level: u32 = digits.parse().unwrap_or(u32::MAX);
-        keep(format!("`{file}` is PTX for {target}"), &|it| match target.ends_with(digits) {
-            true => it.level >= level,
-            false => it.level == level && it.family != 0,
-        })?;
+        keep(format!("`{file}` is PTX for {target}"), &|processor| nvptx::runs(processor, target))?;
         let exports = program.exports.iter().filter(|_| files.is_missing(index));
         for export in exports.filter(|it| it.symbols.contains(name)) {
             let what = format!("`{file}` calls `{name}`, which needs a newer architecture");

@@ -3,15 +3,15 @@
 
 use std::collections::HashMap;
 
-use warplift_abi::{arch, image, print, report, target};
+use warplift_abi::{image, print, report, target};
 
 use super::{Job, Tables, amdgpu, exports, ptx, spirv};
 use crate::analysis::needs::{Need, lacked, needs};
 use crate::diagnostic::Result;
 use crate::llvm::{self, Linkage};
 use crate::options::Build;
-use crate::program::{Export, Kernel, Operation, Program, is_link, prune};
-use crate::target::{BackEnd, Processor};
+use crate::program::{Export, Kernel, Program, is_link, prune};
+use crate::target::{BackEnd, Processor, nvptx};
 use crate::{DebugInfo, Diagnostic, Place};
 
 pub fn run(
@@ -38,7 +38,7 @@ pub fn run(
     for (kernel, need) in program.kernels.iter().zip(&needs) {
         if let Some(processor) = candidates.iter().find(|it| lacked(need, it).is_none()) {
             processors.push(processor);
-        } else if let Some((operation, instruction)) = lacked(need, candidates[0]) {
+        } else if let Some((feature, operation, instruction)) = lacked(need, candidates[0]) {
             let place = match candidates {
                 [only] => only.name,
                 _ if build.choice.are_named => "any architecture that was asked for",
@@ -51,7 +51,7 @@ pub fn run(
                 ))
                 .at(
                     program.sources.blame(instruction),
-                    format!("`{}` needs {}", operation.name, least_name(operation)),
+                    format!("`{operation}` needs {}", feature.found_in()),
                 )
                 .note("launching it is an error"),
             );
@@ -63,10 +63,6 @@ pub fn run(
 
 fn marked_for(kernel: &Kernel) -> String {
     target::names(kernel.targets).collect::<Vec<_>>().join(" and ")
-}
-
-fn least_name(operation: &Operation) -> String {
-    format!("sm_{}{}", arch::level(operation.least_arch), arch::suffix(operation.least_arch))
 }
 
 fn emit(
@@ -83,17 +79,17 @@ fn emit(
     let mut versions = HashMap::new();
     for (kernel, need) in program.kernels.iter().zip(needs) {
         match lacked(need, processor) {
-            Some((operation, _)) => {
+            Some((feature, operation, _)) => {
                 indices.push(None);
                 out.absent.push(image::Absent {
                     key: kernel.key,
                     entry: kernel.function.clone(),
-                    operation: Some(operation.name.clone()),
-                    arch: least_name(operation),
+                    operation: Some(operation.to_owned()),
+                    arch: feature.found_in().to_owned(),
                 });
             }
             None => {
-                let version = need.keys().map(|&needs| processor.version_for(needs)).max();
+                let version = need.keys().map(|&needs| nvptx::version(processor, needs)).max();
                 versions.extend(version.map(|version| (kernel.function.clone(), version)));
                 indices.push(Some(out.kernels.len() as u32));
                 out.kernels.push(describe(kernel));
@@ -116,8 +112,10 @@ fn emit(
     let constants = tables.statics.iter().filter(|it| it.key.is_some()).map(|it| &it.symbol);
     let entries = out.kernels.iter().map(|kernel| &kernel.entry);
     let exports = Vec::from_iter(program.exports.iter().filter(|export| export.suits(processor)));
-    versions
-        .extend(exports.iter().map(|export| (export.function.clone(), export.version(processor))));
+    for export in &exports {
+        let version = export.needs.iter().map(|&needs| nvptx::version(processor, needs)).max();
+        versions.insert(export.function.clone(), version.unwrap_or(0));
+    }
     let entries = entries.chain(exports.iter().flat_map(|it| &it.symbols));
     prune(&module, &program.machine, entries.chain(constants).chain(relocated))?;
     for listed in &tables.statics {

@@ -18,7 +18,6 @@ use crate::llvm::{Block, Kind, Layout, Linkage, Module, Slot, Value};
 use crate::options::Build;
 use crate::program::{ANONYMOUS, Kernel, PREBUILT, Program};
 use crate::source::Sources;
-use crate::target::Target;
 use crate::{Crate, Diagnostic, Place, symbol};
 
 /// Names the device library's functions that later passes may call.
@@ -26,7 +25,7 @@ pub struct Helpers {
     /// In a program that reaches the function of this path.
     pub for_function: fn(&str) -> &'static [&'static str],
     /// In place of this instruction.
-    pub for_instruction: fn(Value, Layout, &Target) -> Vec<String>,
+    pub for_instruction: fn(Value, Layout) -> Vec<String>,
 }
 
 /// What lifting finds besides the code.
@@ -58,7 +57,7 @@ pub fn run<'a>(
     let machine = (target.optimiser)(build.choice.processors[0])?;
     let mut demand = Demand { files: &build.files, crates, all: build.is_standalone(), warnings };
     let mut library = Library::new(build.toolchain, crates)?;
-    let mut descriptors = Descriptors::find(&mut library, target.family)?;
+    let mut descriptors = Descriptors::find(&mut library, target.bit)?;
     let kernels = std::mem::take(&mut descriptors.kernels);
     let exports = demand.choose(std::mem::take(&mut descriptors.exports))?;
     if kernels.is_empty() && exports.is_empty() {
@@ -69,7 +68,7 @@ pub fn run<'a>(
     let program = Program::new(target, machine, Sources(crates));
     let mut walk = Walk { program, helpers, library, descriptors, found, seen: Seen::default() };
     for (mut kernel, entry) in kernels {
-        if kernel.targets & target.family == 0 {
+        if kernel.targets & target.bit == 0 {
             walk.library.units[entry.unit].open()?.materialise(entry.global);
             let place = entry.global.definition_frame().map(|frame| Sources(crates).place(frame));
             walk.found.left_out.push((kernel, place));
@@ -229,11 +228,7 @@ impl<'a> Walk<'a> {
             for instruction in global.instructions() {
                 if live.contains(&instruction.block()) {
                     instruction.operands().for_each(|operand| operand.for_each_global(&mut note));
-                    self.supply(&(self.helpers.for_instruction)(
-                        instruction,
-                        layout,
-                        self.program.target,
-                    ))?;
+                    self.supply(&(self.helpers.for_instruction)(instruction, layout))?;
                 } else {
                     let mut note = |global| _ = self.seen.unwinding.insert(Item { unit, global });
                     instruction.operands().for_each(|operand| operand.for_each_global(&mut note));

@@ -209,6 +209,7 @@ api! {
     fn LLVMGetTypeAttributeValue(attribute: Raw) -> Raw;
     fn LLVMGetEnumAttributeValue(attribute: Raw) -> u64;
     fn LLVMIsStringAttribute(attribute: Raw) -> Bool;
+    fn LLVMGetStringAttributeValue(attribute: Raw, len: *mut c_uint) -> Chars;
     fn LLVMGetStringAttributeKind(attribute: Raw, len: *mut c_uint) -> Chars;
     fn LLVMAddAttributeAtIndex(function: Raw, index: c_uint, attribute: Raw);
     fn LLVMGetAttributeCountAtIndex(function: Raw, index: c_uint) -> c_uint;

@@ -139,11 +139,17 @@ impl Value {
 
     /// Whether it has a free-form attribute.
     pub fn has_tag(self, key: &str) -> bool {
+        self.tag(key).is_some()
+    }
+
+    /// The value of a free-form attribute.
+    pub fn tag(self, key: &str) -> Option<String> {
         let get = match self.kind() {
             Kind::Function => LLVMGetStringAttributeAtIndex,
             _ => LLVMGetCallSiteStringAttribute,
         };
-        !get(self.0, Slot::Function.index(), key.as_ptr().cast(), key.len() as _).is_null()
+        let tag = get(self.0, Slot::Function.index(), key.as_ptr().cast(), key.len() as _);
+        (!tag.is_null()).then(|| copy_text(|len| LLVMGetStringAttributeValue(tag, len)))
     }
 }
 

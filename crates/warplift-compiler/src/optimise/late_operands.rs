@@ -3,10 +3,13 @@
 //! in registers afterwards. It also reports operands that should be constants by now, on which the
 //! back end would fail.
 
+use warplift_abi::op::Scalar;
+
 use crate::Diagnostic;
 use crate::diagnostic::{Errors, Result};
 use crate::llvm::{Builder, Slot, Type, Value};
-use crate::program::{InPlace, Program};
+use crate::lower::operations::{size_of, type_of};
+use crate::program::{Operation, Program};
 
 pub fn run(program: &Program) -> Result {
     let (mut errors, mut changed) = (Vec::new(), Vec::new());
@@ -19,9 +22,10 @@ pub fn run(program: &Program) -> Result {
                 Diagnostic::error(format!("`{name}` needs a constant"))
                     .at(program.sources.blame(call), "an argument is not known when compiling"),
             );
-        } else if let Some(place) = &operation.in_place {
+        } else if let Some((scalar, count)) = operation.in_place {
             changed.push(call.function());
-            into_registers(call, &args, place);
+            let updated = into_registers(program, call, scalar, count);
+            Operation { known: Vec::new(), in_place: None, ..operation }.attach(updated);
         }
     }
     changed.dedup();
@@ -32,21 +36,30 @@ pub fn run(program: &Program) -> Result {
 }
 
 /// Replaces assembly that takes a pointer first with the same that updates what lies there.
-fn into_registers(call: Value, args: &[Value], place: &InPlace) {
+fn into_registers(program: &Program, call: Value, scalar: Scalar, count: usize) -> Value {
     let builder = Builder::before(call);
-    let address = |index: usize| builder.offset(args[0], index as i64 * place.size);
-    let mut inputs = args[1..].to_vec();
-    inputs.extend((0..place.count).map(|index| builder.load(place.ty, address(index))));
+    let ty = type_of(scalar);
+    let address =
+        |index| builder.offset(call.operand(0), index as i64 * i64::from(size_of(scalar)));
+    let mut inputs = call.args().split_off(1);
+    let old = call.callee().expect("an operation is a call");
+    let mut constraints = vec![format!("={}", (program.target.constraint)(scalar)); count];
+    constraints
+        .extend(old.assembly_constraints().split(',').skip(1).take(inputs.len()).map(String::from));
+    // Each output is tied to an input.
+    constraints.extend((0..count).map(|output| output.to_string()));
+    inputs.extend((0..count).map(|index| builder.load(ty, address(index))));
     let types: Vec<_> = inputs.iter().map(|input| input.ty()).collect();
-    let signature = Type::tuple(&vec![place.ty; place.count]).function(&types);
-    let text = call.callee().map(Value::assembly_text).unwrap_or_default();
-    let assembly = signature.assembly(&text, &place.constraints, true);
+    let signature = Type::tuple(&vec![ty; count]).function(&types);
+    let assembly =
+        signature.assembly(&old.assembly_text(), &(constraints.join(",") + ",~{memory}"), true);
     let results = builder.call_as(signature, assembly, &inputs);
     for attribute in ["nounwind", "convergent"] {
         results.add_attribute(Slot::Function, attribute);
     }
-    for index in 0..place.count {
+    for index in 0..count {
         builder.store(builder.field(results, index), address(index));
     }
     call.erase();
+    results
 }

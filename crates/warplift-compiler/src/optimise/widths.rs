@@ -9,18 +9,15 @@ use crate::analysis::conditions::{Comparison, parts};
 use crate::analysis::flow::Flow;
 use crate::analysis::symbolic::unextended;
 use crate::llvm::{Block, Builder, Kind, Opcode, Predicate, Relation, Type, Value};
-use crate::program::{Operation, Program};
+use crate::program::{Operation, Program, Uniformity};
 use crate::target::Target;
 
 const NARROW: u64 = u32::MAX as u64;
 /// Only this many of the latest branches on one value are looked at.
 const MOST_BRANCHES: usize = 8;
 
-pub fn run(program: &mut Program) {
+pub fn run(program: &Program) {
     let target = program.target;
-    for (text, _) in [false, true].into_iter().filter_map(target.wide_product_assembly) {
-        program.operations.insert(text.into(), Operation::default());
-    }
     for function in program.module.definitions() {
         let flow = &Flow::new(function);
         let mut limits = Limits { target, flow, own: HashMap::new(), tested: HashMap::new() };
@@ -50,6 +47,7 @@ pub fn wide_product(
     let signature = Type::int(64).function(&[Type::int(32); 2]);
     let call = builder.call_as(signature, signature.assembly(text, constraints, false), &factors);
     call.mark_pure();
+    Operation { result: Uniformity::OfOperands, ..Operation::named("wide_product") }.attach(call);
     call
 }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::mem::offset_of;
 
+use warplift_abi::arch::Needs;
 use warplift_abi::linking as descriptor;
 
 use crate::data::Data;
@@ -20,8 +21,8 @@ pub struct Export {
     pub function: String,
     /// The names that it is to have. A header uses the first.
     pub symbols: Vec<String>,
-    /// The `least_arch` of each operation that it reaches.
-    pub needs: BTreeSet<u32>,
+    /// What each operation that it reaches needs.
+    pub needs: BTreeSet<Needs>,
 }
 
 impl Export {
@@ -47,13 +48,8 @@ impl Export {
         self.module.split("::").next().unwrap_or_default()
     }
 
-    /// The version of the instruction set that its operations ask for, or 0.
-    pub fn version(&self, processor: &Processor) -> u32 {
-        self.needs.iter().map(|&needs| processor.version_for(needs)).max().unwrap_or(0)
-    }
-
     /// Whether a processor has all that it uses.
     pub fn suits(&self, processor: &Processor) -> bool {
-        self.needs.iter().all(|&needs| processor.has(needs))
+        self.needs.iter().all(|&needs| processor.lacks(needs).is_none())
     }
 }

@@ -8,7 +8,7 @@ use std::collections::HashMap;
 
 pub use export::Export;
 pub use kernel::{Contract, Kernel, Launches, Param};
-pub use operation::{InPlace, Operation};
+pub use operation::{Operation, Uniformity};
 
 use crate::Diagnostic;
 use crate::diagnostic::Result;
@@ -56,8 +56,6 @@ pub struct Program<'a> {
     pub helpers: HashMap<String, String>,
     /// The function that replaces each of these within a panic's message.
     pub message_writers: HashMap<String, String>,
-    /// By an intrinsic's name or an assembly template.
-    pub operations: HashMap<String, Operation>,
 }
 
 impl<'a> Program<'a> {
@@ -75,7 +73,6 @@ impl<'a> Program<'a> {
             constants: HashMap::new(),
             helpers: HashMap::new(),
             message_writers: HashMap::new(),
-            operations: HashMap::new(),
         }
     }
 
@@ -111,11 +108,9 @@ impl<'a> Program<'a> {
         self.module.functions().filter(is_import).map(Value::name).collect()
     }
 
-    /// The operation that an instruction runs, if it came from the device library's tables.
-    pub fn operation(&self, instruction: Value) -> Option<&Operation> {
-        let callee = instruction.callee()?;
-        let assembly = callee.kind() == Kind::Assembly;
-        self.operations.get(&if assembly { callee.assembly_text() } else { callee.name() })
+    /// The GPU operation that an instruction runs, if any.
+    pub fn operation(&self, instruction: Value) -> Option<Operation> {
+        Operation::of(instruction)
     }
 
     /// Whether the program's own source asks that a function stay a call.

@@ -1,5 +1,6 @@
 //! AMD's GPUs.
 
+use warplift_abi::arch::{Feature, Features, Needs};
 use warplift_abi::descriptor::Bounds;
 use warplift_abi::target;
 
@@ -7,25 +8,30 @@ use super::{BackEnd, Processor, Register, Spaces, Target};
 use crate::llvm::Value;
 
 macro_rules! processors {
-    ($($name:ident)*) => {
-        &[$(Processor { name: stringify!($name), level: 0, family: 0, version: 0, own_version: 0 }),*]
+    ($($features:tt: $($name:ident)*;)*) => {
+        &[$($(Processor {
+            name: stringify!($name),
+            features: processors!(@features $features),
+            is_specific: true,
+            version: 0,
+        },)*)*]
     };
+    (@features [$($feature:ident)*]) => { Features::NONE$(.with(Feature::$feature))* };
 }
 
 pub const TARGET: Target = Target {
-    family: target::AMDGPU,
+    bit: target::AMDGPU,
     processors: processors![
-        gfx90a gfx942 gfx950
-        gfx1030 gfx1031 gfx1032 gfx1033 gfx1034 gfx1035 gfx1036
-        gfx1100 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151 gfx1152 gfx1153
-        gfx1200 gfx1201
+        [Wave64 Mfma]: gfx90a gfx942 gfx950;
+        [Wave32]: gfx1030 gfx1031 gfx1032 gfx1033 gfx1034 gfx1035 gfx1036;
+        [Wave32 Wmma]: gfx1100 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151 gfx1152 gfx1153;
+        [Wave32]: gfx1200 gfx1201;
     ],
     optimiser: super::nvptx::any_gpu,
     // AMD's own convention forbids the parameters that the shared passes work with.
     entry_convention: 0,
     state_bounds,
     back_end: BackEnd::Amdgpu,
-    has_operation: |kind, text| super::is_intrinsic_of(TARGET.intrinsic_prefix, kind, text),
     shapes_panic_paths: false,
     stacks_registers: false,
     declares_names: |_| false,
@@ -41,7 +47,8 @@ pub const TARGET: Target = Target {
     links_cuda: false,
     reserved_names: &["_DYNAMIC"],
     reserved_prefixes: &[],
-    pointer_constraint: "v",
+    constraint: |_| "v",
+    assembly_needs: |_| Needs::default(),
     is_local: "llvm.amdgcn.is.private",
     scopes: ["workgroup", "agent", ""],
     update_assembly: None,
@@ -55,6 +62,7 @@ pub const TARGET: Target = Target {
 };
 
 fn state_bounds(entry: Value, bounds: &Bounds) {
-    let most = [bounds.block.iter().product(), bounds.max_threads].into_iter().find(|&it| it != 0);
+    let most =
+        [bounds.block.iter().product(), bounds.max_threads].into_iter().find(|&count| count != 0);
     entry.add_tag("amdgpu-flat-work-group-size", &format!("1,{}", most.unwrap_or(1024)));
 }

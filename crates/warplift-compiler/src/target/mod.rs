@@ -1,4 +1,4 @@
-//! What passes need to know of a GPU family. They read this table, and never test its name.
+//! What passes need to know of a target. They read this table, and never test its name.
 
 /// The launch's registers, from how each kind's name begins. Every target has CUDA's limits, which
 /// the optimiser counts on and the drivers enforce.
@@ -21,8 +21,9 @@ mod choice;
 pub mod nvptx;
 pub mod spirv;
 
-use warplift_abi::arch;
-use warplift_abi::descriptor::{Bounds, OpKind};
+use warplift_abi::arch::{Feature, Features, Needs};
+use warplift_abi::descriptor::Bounds;
+use warplift_abi::op::Scalar;
 
 pub use choice::{Arch, Choice};
 
@@ -35,13 +36,13 @@ pub const ALL: [&Target; 3] = [&nvptx::TARGET, &amdgpu::TARGET, &spirv::TARGET];
 /// The back end of every target's [`optimiser`](Target::optimiser).
 pub const OPTIMISING_BACK_END: &str = "NVPTX";
 
-/// Begins the name of a function that gives a thread one fixed value, and that `emit` supplies.
+/// Begins the name of a function that stands for an operation until the target's `emit` supplies it.
 pub const LATE: &str = "warplift.late.";
 
-/// One family of GPUs.
+/// One vendor's GPUs, or one instruction set that several run.
 pub struct Target {
     /// Its bit in a descriptor.
-    pub family: u32,
+    pub bit: u32,
     /// Oldest first.
     pub processors: &'static [Processor],
     /// The machine that the shared passes run with. It lays values out as the host does, keeps the
@@ -52,8 +53,6 @@ pub struct Target {
     /// Tells the back end what an entry promises of its launches.
     pub state_bounds: fn(Value, &Bounds),
     pub back_end: BackEnd,
-    /// Whether an intrinsic or an assembly template of the device library's is this target's own.
-    pub has_operation: fn(OpKind, &str) -> bool,
     /// Whether its assembler makes a loop pay for the panics in it, unless their paths are shaped.
     pub shapes_panic_paths: bool,
     /// Whether its assembler gives a function registers on top of its callers', unless it recurses.
@@ -76,11 +75,13 @@ pub struct Target {
     pub reserved_names: &'static [&'static str],
     /// How the names begin that its assembler keeps for itself.
     pub reserved_prefixes: &'static [&'static str],
-    /// The assembly constraint of a register that holds a pointer.
-    pub pointer_constraint: &'static str,
+    /// The assembly constraint of an operand.
+    pub constraint: fn(Scalar) -> &'static str,
+    /// What the user's assembly needs, going by its text.
+    pub assembly_needs: fn(&str) -> Needs,
     /// The intrinsic that tells whether a pointer is into the thread's stack.
     pub is_local: &'static str,
-    /// LLVM's name for the scope of each `Reach`, in order.
+    /// LLVM's name for each `MemoryScope`, in order.
     pub scopes: [&'static str; 3],
     /// The text and constraints of an atomic read-modify-write in an address space, if it takes one
     /// instruction. A subtraction is given its operand negated. A back end that orders them itself has none.
@@ -132,27 +133,17 @@ pub struct Register {
 #[derive(Debug, PartialEq, Eq)]
 pub struct Processor {
     pub name: &'static str,
-    /// What an operation's least architecture is compared with.
-    pub level: u32,
-    /// Its bit among an operation's families, if its code runs on nothing else.
-    pub family: u32,
-    /// The oldest version of the instruction set that has it.
+    pub features: Features,
+    /// Whether its code runs on no later processor, as that of sm_90a does not.
+    pub is_specific: bool,
+    /// The oldest version of the instruction set that has it, or 0.
     pub version: u32,
-    /// The oldest that lets it use the operations which it was the first to have, or 0.
-    pub own_version: u32,
 }
 
 impl Processor {
-    /// The oldest version of the instruction set in which it has an operation with this `least_arch`.
-    pub fn version_for(&self, needs: u32) -> u32 {
-        let own = if arch::level(needs) == self.level { self.own_version } else { 0 };
-        self.version.max(own).max(arch::version(needs))
-    }
-
-    /// Whether it has an operation with this `least_arch`.
-    pub fn has(&self, needs: u32) -> bool {
-        let families = arch::families(needs);
-        self.level >= arch::level(needs) && (families == 0 || families & self.family != 0)
+    /// The most particular of some features that it lacks.
+    pub fn lacks(&self, needs: Needs) -> Option<Feature> {
+        needs.features.iter().filter(|&feature| !self.features.has(feature)).last()
     }
 }
 
@@ -164,12 +155,6 @@ impl Target {
 
     /// Its name in `#[kernel(target = ..)]`.
     pub fn name(&self) -> &'static str {
-        warplift_abi::target::names(self.family).next().expect("every family has a name")
+        warplift_abi::target::names(self.bit).next().expect("every target has a name")
     }
-}
-
-/// Whether an operation is an intrinsic that every back end has, or one that `prefix` begins.
-fn is_intrinsic_of(prefix: &str, kind: OpKind, text: &str) -> bool {
-    let is_particular = ALL.iter().any(|target| text.starts_with(target.intrinsic_prefix));
-    kind == OpKind::Intrinsic && (text.starts_with(prefix) || !is_particular)
 }

@@ -21,7 +21,7 @@ pub fn describe(program: &Program, words: &str) -> Kernel {
         symbol: format!("{name}::entry"),
         generic: false,
         unchecked_indexing: false,
-        targets: program.target.family,
+        targets: program.target.bit,
         params: params.collect(),
         bounds: Bounds::NONE,
         launches: Default::default(),

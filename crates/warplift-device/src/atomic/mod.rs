@@ -9,7 +9,7 @@ mod word;
 
 use core::cell::UnsafeCell;
 
-use warplift_abi::descriptor::{Access, Reach};
+use warplift_abi::atomic::{Access, MemoryScope};
 use warplift_abi::element::{AtomicElement, CastElement};
 
 /// How an access is ordered with this thread's others, as `core`'s `Ordering` says.
@@ -52,8 +52,8 @@ macro_rules! updates {
 }
 
 macro_rules! atomic {
-    ($name:ident, $reach:ident, $scope:literal, $ty:ident in $word:ty, $($kind:tt)*) => {
-        #[doc = concat!("A `", stringify!($ty), "` that the threads of ", $scope, " can share.")]
+    ($name:ident, $scope:ident, $threads:literal, $ty:ident in $word:ty, $($kind:tt)*) => {
+        #[doc = concat!("A `", stringify!($ty), "` that the threads of ", $threads, " can share.")]
         #[derive(Debug, Default)]
         #[repr(transparent)]
         pub struct $name(UnsafeCell<$ty>);
@@ -81,7 +81,7 @@ macro_rules! atomic {
                 let bits = [<$word>::from_ne_bytes(a.to_ne_bytes()), <$word>::from_ne_bytes(b.to_ne_bytes())];
                 let at = self.0.get().cast();
                 // SAFETY: the pointer comes from a reference to a value of the word's layout.
-                let old = unsafe { word::access::<_, ACCESS, { Reach::$reach as u32 }>(at, bits, order) };
+                let old = unsafe { word::access::<_, ACCESS, { MemoryScope::$scope as u32 }>(at, bits, order) };
                 <$ty>::from_ne_bytes(old.to_ne_bytes())
             }
 
@@ -178,11 +178,11 @@ ops! {
     /// # Safety
     /// `addr` must be aligned, and valid in global or shared memory.
     pub unsafe fn atom_add_f16x2(addr: *mut u32, val: u32) -> u32
-        = ptx Memory "atom.add.noftz.f16x2 $0, [$1], $2;";
+        = ptx(Memory, "atom.add.noftz.f16x2 $0, [$1], $2;");
     /// As [`atom_add_f16x2`], for `bf16`s. Needs sm_90.
     ///
     /// # Safety
     /// The same.
     pub unsafe fn atom_add_bf16x2(addr: *mut u32, val: u32) -> u32
-        = ptx Memory "atom.add.noftz.bf16x2 $0, [$1], $2;", sm 90;
+        = ptx(Memory, "atom.add.noftz.bf16x2 $0, [$1], $2;").needs(Sm90);
 }

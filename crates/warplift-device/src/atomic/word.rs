@@ -2,17 +2,17 @@
 
 use core::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
-use warplift_abi::descriptor::{Access, Order};
+use warplift_abi::atomic::{Access, Order};
 
 use super::AtomicOrdering;
 use crate::on_device;
 
 pub trait Word: Copy {
-    /// Does an `Access` with an `Order` and a `Reach`, each given by its number.
+    /// Does an `Access` with an `Order` and a `MemoryScope`, each given by its number.
     ///
     /// # Safety
     /// `at` must be valid and aligned, and the order must suit the access.
-    unsafe fn access<const ACCESS: u32, const ORDER: u32, const REACH: u32>(
+    unsafe fn access<const ACCESS: u32, const ORDER: u32, const SCOPE: u32>(
         at: *mut Self,
         first: Self,
         second: Self,
@@ -23,7 +23,7 @@ macro_rules! words {
     ($($word:ty: $atomic:ty, $signed:ty, $float:ty;)*) => {$(
         impl Word for $word {
             #[inline(always)]
-            unsafe fn access<const ACCESS: u32, const ORDER: u32, const REACH: u32>(
+            unsafe fn access<const ACCESS: u32, const ORDER: u32, const SCOPE: u32>(
                 at: *mut Self,
                 first: Self,
                 second: Self,
@@ -54,8 +54,8 @@ macro_rules! words {
                         return on_host(<$atomic>::from_ptr(at), ACCESS, first, second);
                     }
                     op!(
-                        Atomic, Memory, 0, "atomic", "", (at: *mut $word, first: $word, second: $word)
-                        [ACCESS => u32, ORDER => u32, REACH => u32] -> $word
+                        "atomic", request(OpKind::Atomic),
+                        (at => *mut $word, first => $word, second => $word) [ACCESS, ORDER, SCOPE] -> $word
                     )
                 }
             }
@@ -74,7 +74,7 @@ words! {
 /// `at` must be valid and aligned.
 #[inline(always)]
 #[track_caller]
-pub unsafe fn access<W: Word, const ACCESS: u32, const REACH: u32>(
+pub unsafe fn access<W: Word, const ACCESS: u32, const SCOPE: u32>(
     at: *mut W,
     [first, second]: [W; 2],
     order: AtomicOrdering,
@@ -82,7 +82,7 @@ pub unsafe fn access<W: Word, const ACCESS: u32, const REACH: u32>(
     macro_rules! with {
         ($order:ident) => {
             // SAFETY: the caller's promise, and the guards below.
-            unsafe { W::access::<ACCESS, { Order::$order as u32 }, REACH>(at, first, second) }
+            unsafe { W::access::<ACCESS, { Order::$order as u32 }, SCOPE>(at, first, second) }
         };
     }
     // These are constants, so that no load or store with a forbidden ordering is even compiled.

@@ -1,7 +1,7 @@
 //! The groups that lie within one warp, and so can pass values in registers.
 
 use super::ThreadGroup;
-use crate::nvidia;
+use crate::portable;
 use crate::warp::{self, present};
 
 macro_rules! float_shuffles {
@@ -84,9 +84,6 @@ pub struct WarpTile<const N: u32> {
 }
 
 impl<const N: u32> WarpTile<N> {
-    /// The bits of a shuffle's last operand that make it treat each tile as a warp of its own.
-    const SEGMENT: u32 = (32 - N) << 8;
-
     #[inline(always)]
     fn first_lane(&self) -> u32 {
         warp::lane_id() & (32 - N)
@@ -124,20 +121,20 @@ impl<const N: u32> WarpCollective for WarpTile<N> {
             = (warp::ballot_sync(self.raw_mask(), predicate) & self.raw_mask()) >> self.first_lane();
         shfl(var: u32, rank: u32) -> u32 = {
             self.check_source(rank % N);
-            nvidia::shuffle(self.raw_mask(), var, rank, Self::SEGMENT | 31)
+            portable::shuffle(self.raw_mask(), var, rank, N)
         };
         shfl_down(var: u32, delta: u32) -> u32 = {
             self.check_source(self.thread_rank() + delta % 32);
-            nvidia::shuffle_down(self.raw_mask(), var, delta, Self::SEGMENT | 31)
+            portable::shuffle_down(self.raw_mask(), var, delta, N)
         };
         shfl_up(var: u32, delta: u32) -> u32 = {
             self.check_source(self.thread_rank().wrapping_sub(delta % 32));
-            nvidia::shuffle_up(self.raw_mask(), var, delta, Self::SEGMENT)
+            portable::shuffle_up(self.raw_mask(), var, delta, N)
         };
         // Segments would not keep this one from reading an earlier tile.
         shfl_xor(var: u32, bits: u32) -> u32 = {
             self.check_source(self.thread_rank() ^ (bits % 32));
-            nvidia::shuffle_xor(self.raw_mask(), var, if bits % 32 < N { bits } else { 0 }, 31)
+            portable::shuffle_xor(self.raw_mask(), var, if bits % 32 < N { bits } else { 0 }, 32)
         };
     }
 }
@@ -165,7 +162,7 @@ impl CoalescedThreads {
     fn read(&self, var: u32, lane: u32) -> u32 {
         let source = if self.0.unbounded_shr(lane) & 1 == 1 { lane } else { warp::lane_id() };
         present::check_source((self.0 & !present::running(self.0)).into(), source);
-        nvidia::shuffle(self.0, var, source, 31)
+        portable::shuffle(self.0, var, source, 32)
     }
 
     /// The lane of that rank, or one outside the group: the last with at most `rank` members below.

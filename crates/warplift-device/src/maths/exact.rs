@@ -5,8 +5,8 @@
 macro_rules! intrinsics {
     ($($single:ident $double:ident($($arg:ident),*) = $f32:literal $f64:literal;)*) => {
         ops! {$(
-            pub safe fn $single($($arg: f32),*) -> f32 = llvm $f32;
-            pub safe fn $double($($arg: f64),*) -> f64 = llvm $f64;
+            pub safe fn $single($($arg: f32),*) -> f32 = llvm($f32);
+            pub safe fn $double($($arg: f64),*) -> f64 = llvm($f64);
         )*}
     };
 }
@@ -22,7 +22,7 @@ intrinsics! {
 }
 
 ops! {
-    pub safe fn is_constant(x: f32) -> bool = llvm "llvm.is.constant.f32";
+    pub safe fn is_constant(x: f32) -> bool = llvm("llvm.is.constant.f32");
 }
 
 macro_rules! integer_powers {

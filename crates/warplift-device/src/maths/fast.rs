@@ -5,23 +5,23 @@
 
 use core::f32::consts::{LN_2, LOG2_10, LOG2_E, LOG10_2};
 
-use crate::{nvidia, on_device};
+use crate::{on_device, portable};
 
 macro_rules! approximations {
     ($($(#[$doc:meta])* $name:ident($x:ident) = $row:ident, $host:expr;)*) => {$(
         $(#[$doc])*
         #[inline(always)]
         pub fn $name($x: f32) -> f32 {
-            if on_device() { nvidia::$row($x) } else { $host }
+            if on_device() { portable::$row($x) } else { $host }
         }
     )*};
 }
 
 approximations! {
     /// 2 to the power `x`, within 2 ULP.
-    exp2(x) = ex2_approx_ftz, libm::exp2f(x);
+    exp2(x) = exp2_approx_ftz, libm::exp2f(x);
     /// The base-2 logarithm, within 2^-22: absolutely from 0.5 to 2, and relatively elsewhere.
-    log2(x) = lg2_approx_ftz, libm::log2f(x);
+    log2(x) = log2_approx_ftz, libm::log2f(x);
     /// The sine, within about 10^-6 absolutely for a turn either side of 0, and worse beyond.
     sin(x) = sin_approx_ftz, libm::sinf(x);
     /// The cosine, as accurate as [`sin`].
@@ -29,7 +29,7 @@ approximations! {
     /// The hyperbolic tangent, within 2^-11 relatively.
     tanh(x) = tanh_approx, libm::tanhf(x);
     /// `1 / x`, within 1 ULP.
-    recip(x) = rcp_approx_ftz, 1.0 / x;
+    recip(x) = recip_approx_ftz, 1.0 / x;
     /// The square root, within 2^-23 relatively.
     sqrt(x) = sqrt_approx_ftz, libm::sqrtf(x);
     /// `1 / sqrt(x)`, within 2^-22.9 relatively.

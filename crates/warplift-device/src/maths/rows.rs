@@ -6,7 +6,7 @@
 use core::mem::MaybeUninit;
 
 use super::{exact, fast, tuned};
-use crate::nvidia;
+use crate::portable;
 
 /// A GPU's own instructions.
 struct Gpu;
@@ -24,11 +24,11 @@ macro_rules! instructions {
 
 instructions! {
     fma(a, b, c) = exact::fmaf;
-    exp2(x) = nvidia::ex2_approx;
-    exp2_normal(x) = nvidia::ex2_approx_ftz;
-    recip(x) = nvidia::rcp_approx_ftz;
-    saturate(x) = nvidia::saturate;
-    log_of_special(x) = nvidia::lg2_approx_ftz;
+    exp2(x) = portable::exp2_approx;
+    exp2_normal(x) = portable::exp2_approx_ftz;
+    recip(x) = portable::recip_approx_ftz;
+    saturate(x) = portable::saturate;
+    log_of_special(x) = portable::log2_approx_ftz;
 }
 
 /// For a target that has no approximation of its own.
@@ -194,7 +194,7 @@ macro_rules! libdevice {
 }
 
 libdevice! {
-    "__nv_saturatef" => nvidia::saturate;
+    "__nv_saturatef" => portable::saturate;
     "__nv_fast_expf" => fast::exp;
     "__nv_fast_exp10f" => fast::exp10;
     "__nv_fast_logf" => fast::ln;

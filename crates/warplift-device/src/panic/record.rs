@@ -6,7 +6,8 @@ use core::sync::atomic::{AtomicPtr, AtomicU32};
 
 use warplift_abi::report::{self, Header, MESSAGE_WORDS, Options, Report, Style, Token};
 
-use crate::nvidia::{globaltimer, trap};
+use crate::nvidia::globaltimer;
+use crate::portable::trap;
 use crate::targets::amdgpu::end_wave;
 use crate::thread::{blockIdx_x, blockIdx_y, blockIdx_z, threadIdx_x, threadIdx_y, threadIdx_z};
 use crate::{Target, subgroup, target};
@@ -139,7 +140,7 @@ unsafe fn put<T>(field: impl FnOnce(*mut Report) -> *mut T, value: T) {
 fn locate(location: &Location<'_>) {
     let location = core::ptr::from_ref(location).cast::<u8>();
     // SAFETY: the operation only reads its operand.
-    let site = unsafe { op!(Site, Pure, 0, "panic", "", (location: *const u8) [] -> u64) };
+    let site = unsafe { op!("panic", request(OpKind::Site), (location => *const u8) -> u64) };
     let listed = site & 1 == 1;
     // SAFETY: this thread has claimed the report.
     unsafe {

@@ -116,8 +116,8 @@ fn freeze<T: AnyBitPattern>(mut value: MaybeUninit<T>) -> T {
     let bytes = value.as_mut_ptr().cast::<u8>();
     // SAFETY: the operation covers exactly `value`, after which it has bits, and any will do.
     unsafe {
-        op!(Freeze, Memory, 0, "freeze", "",
-            (bytes: *mut u8) [size_of::<T>() => usize, align_of::<T>() => usize] -> ());
+        op!("freeze", request(OpKind::Freeze),
+            (bytes => *mut u8) [size_of::<T>(), align_of::<T>()] -> ());
         value.assume_init()
     }
 }

@@ -11,4 +11,5 @@ pub use bytemuck::AnyBitPattern;
 pub use cells::{DynamicSharedCells, SharedCells, SharedInteger};
 pub use raw::{DynamicSharedArray, SharedArray, cvta_generic_to_shared_offset};
 
-pub use crate::nvidia::{dynamic_smem_size, total_smem_size};
+pub use crate::nvidia::total_smem_size;
+pub use crate::portable::dynamic_smem_size;

@@ -35,8 +35,8 @@ pub(crate) const fn alignment<T>(asked: usize) -> usize {
 pub(crate) fn dynamic_start<T, const ALIGN: usize>() -> *mut u8 {
     // SAFETY: this only takes an address.
     unsafe {
-        op!(DynamicShared, Pure, 0, "dynamic shared memory", "",
-            () [alignment::<T>(ALIGN) => usize] -> *mut u8)
+        op!("dynamic shared memory", request(OpKind::DynamicShared),
+            () [alignment::<T>(ALIGN)] -> *mut u8)
     }
 }
 

@@ -1,43 +1,35 @@
-//! Which family of GPUs a kernel is being compiled for, and what each has for NVIDIA's operations.
+//! Which target a kernel is being compiled for, and how each supplies the portable operations.
 
-/// Declares a target's intrinsics. One whose name begins `warplift.late.` is no intrinsic of LLVM's,
-/// but a value that the target's own passes supply, and that is the same throughout a thread's life.
-macro_rules! intrinsics {
-    ($($vis:vis fn $name:ident($($arg:ident: $ty:ty),*) $(-> $out:ty)? = $text:literal;)*) => {$(
-        #[inline(always)]
-        $vis fn $name($($arg: $ty),*) $(-> $out)? {
-            // SAFETY: `op!` lays the operands out, and the row's intrinsic is defined for all of them.
-            unsafe {
-                op!(Intrinsic, Memory, 0, stringify!($name), $text, ($($arg: $ty),*) [] -> ops!(@type $($out)?))
-            }
-        }
-    )*};
-}
-
-/// Gives a target its own version of rows in `nvidia.rs`, each with that row's name and signature.
-/// A kernel that reaches any other row is an error there.
-macro_rules! stand_ins {
-    (for $target:ident; $(fn $name:ident($($arg:ident: $ty:ty),*) $(-> $out:ty)? = $body:expr;)*) => {$(
-        #[inline(always)]
-        #[allow(non_snake_case)]
-        fn $name($($arg: $ty),*) $(-> $out)? {
-            $body
-        }
-        const _: fn($($ty),*) $(-> $out)? = crate::nvidia::$name;
+/// Gives a target its version of operations in `portable.rs`, each with that name and signature.
+/// One is a row of `ops!` if it is one instruction, and otherwise has a body.
+macro_rules! supply {
+    (for $target:ident; $(
+        fn $name:ident($($arg:ident: $ty:ty),*) $(-> $out:ty)? $(= $op:expr;)? $($body:block)?
+    )*) => {$(
+        supply!(@define [fn $name($($arg: $ty),*) $(-> $out)?] $(= $op)? $($body)?);
+        const _: fn($($ty),*) $(-> $out)? = crate::portable::$name;
         substitute! { for $target; concat!("operation ", stringify!($name)) => $name; }
     )*};
+    (@define [$($signature:tt)*] = $op:expr) => {
+        ops! { #[allow(non_snake_case)] safe $($signature)* = $op; }
+    };
+    (@define [$($signature:tt)*] $body:block) => {
+        #[inline(always)]
+        $($signature)* $body
+    };
 }
 
-/// A fence with an `Order` and a `Reach`.
+/// A fence with an `Order` and a `MemoryScope`.
 macro_rules! fence {
-    ($order:ident, $reach:ident) => {{
-        use warplift_abi::descriptor::{Order, Reach};
+    ($order:ident, $scope:ident) => {{
+        use warplift_abi::atomic::{MemoryScope, Order};
         // SAFETY: a fence only orders accesses.
-        unsafe { op!(Fence, Memory, 0, "fence", "", () [Order::$order => u32, Reach::$reach => u32] -> ()) }
+        unsafe { op!("fence", request(OpKind::Fence), () [Order::$order, MemoryScope::$scope] -> ()) }
     }};
 }
 
 pub(crate) mod amdgpu;
+mod nvptx;
 mod spirv;
 
 /// What some code is running on.

@@ -10,21 +10,21 @@ macro_rules! contract {
 }
 
 ptx_table! {
-    concat!("Starts `d = a * b`, plus the old `d` if `enable_d`.", contract!());
+    #[doc = concat!("Starts `d = a * b`, plus the old `d` if `enable_d`.", contract!())]
     unsafe (d_tmem: u32, a_desc: u64, b_desc: u64, idesc: u32, enable_d: bool) -> ()
-        = Memory, sm [100 a], "tcgen05.mma.cta_group::" "[$0], $1, $2, $3, $4;" {
+        = Memory("tcgen05.mma.cta_group::" .. "[$0], $1, $2, $3, $4;") [needs(Tcgen05)] {
         tcgen05_mma_f16 "1.kind::f16", tcgen05_mma_f16_cg2 "2.kind::f16",
     }
 }
 
 ptx_table! {
-    concat!(
+    #[doc = concat!(
         "Starts `d = a * b`, plus the old `d` if `enable_d`. It ignores `a_desc`, as `a` is in tensor \
         memory. `idesc` gives the exact types.",
         contract!()
-    );
+    )]
     unsafe (d_tmem: u32, a_tmem: u32, a_desc: u64, b_desc: u64, idesc: u32, enable_d: bool) -> ()
-        = Memory, sm [100 a], "tcgen05.mma.ws.cta_group::1.kind::" "[$0], [$1], $3, $4, $5;" {
+        = Memory("tcgen05.mma.ws.cta_group::1.kind::" .. "[$0], [$1], $3, $4, $5;") [needs(Tcgen05)] {
         tcgen05_mma_ws_f16 "f16", tcgen05_mma_ws_bf16 "f16", tcgen05_mma_ws_tf32 "tf32",
         tcgen05_mma_ws_e4m3 "f8f6f4", tcgen05_mma_ws_e5m2 "f8f6f4", tcgen05_mma_ws_e2m3 "f8f6f4",
         tcgen05_mma_ws_e3m2 "f8f6f4", tcgen05_mma_ws_e2m1 "f8f6f4",
@@ -93,8 +93,8 @@ macro_rules! declare {
         $name:ident $middle:ident ($a:ident: $a_ty:ty) ($($arg:ident: $ty:ty),*)
         $start:literal $end:literal $operands:literal;
     )*) => {$(
-        call!(needs!(100 a), concat!(stringify!($name), "::<0, 1, 0>"), (d, a, b, i, e $(, $arg)*));
-        call!(needs!(100 a), concat!(stringify!($name), "::<2, 2, 1>"), (d, a, b, i, e $(, $arg)*));
+        call!(Tcgen05, concat!(stringify!($name), "::<0, 1, 0>"), (d, a, b, i, e $(, $arg)*));
+        call!(Tcgen05, concat!(stringify!($name), "::<2, 2, 1>"), (d, a, b, i, e $(, $arg)*));
         #[doc = concat!(
             "`tcgen05.mma", $start, $end, "`, on sm_100a.\n\nStarts `d = a * b`, plus the old `d` if \
             `enable_d`. From 0, `KIND` is `f16`, `tf32`, `f8f6f4` or `i8`, and `USAGE` discards, last \
@@ -107,10 +107,10 @@ macro_rules! declare {
         ) {
             // SAFETY: the caller's promise.
             unsafe {
-                instruction!(Memory, needs!(100 a), stringify!($name),
-                    const {
+                op!(stringify!($name),
+                    ptx(Memory, const {
                         &template([$start, $end, $operands], <$a_ty>::BITS == 32, [KIND, $middle, USAGE])
-                    }.text(),
+                    }.text()).needs(Tcgen05),
                     (d_tmem => u32, $a => $a_ty, b_desc => u64, idesc => u32, enable_d => bool
                     $(, $arg => $ty)*) -> ())
             }
@@ -133,7 +133,7 @@ pub enum CollectorUsage {
     Discard(u8),
 }
 
-call!(needs!(100 a), "tcgen05_mma_ws_f16_with_collector", (d, a, a_desc, b, i, e, collector));
+call!(Tcgen05, "tcgen05_mma_ws_f16_with_collector", (d, a, a_desc, b, i, e, collector));
 
 /// [`tcgen05_mma_ws_f16`] with a collector. Panics if its buffer is past 3.
 #[doc = contract!()]

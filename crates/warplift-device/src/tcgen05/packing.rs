@@ -1,8 +1,8 @@
 //! Packs the 16-bit floats that tensor cores take. None of this needs Blackwell.
 
-pure_ops! {
-    (a: f32, b: f32) -> u32 = "$0, $2, $1", sm 80,
-        "Rounds two floats to `bf16`, and packs `a` into the low half." {
+ptx_table! {
+    /// Rounds two floats to `bf16`, and packs `a` into the low half.
+    safe (a: f32, b: f32) -> u32 = Pure(.. "$0, $2, $1;") [needs(Sm80)] {
         cvt_f32x2_bf16x2 "cvt.rn.bf16x2.f32",
     }
 }

@@ -1,7 +1,6 @@
 //! Moving values between tensor memory and registers.
 
 use crate::assembly::Joined;
-use crate::instructions::Known;
 
 /// The names of the loads and stores, for a macro to declare. A group has the lanes and bits of one
 /// access, and the name of any second offset. A row has the number of registers.
@@ -128,7 +127,7 @@ impl<const LANES: i64, const BITS: i64, const PACKS: bool, const N: usize>
     pub unsafe fn load(address: u32, offset: i64) -> [u32; N] {
         // SAFETY: the caller's promise.
         unsafe {
-            instruction!(Memory, needs!(100 a), "tcgen05_ld", Self::LOAD,
+            op!("tcgen05_ld", ptx(Memory, Self::LOAD).needs(Tcgen05).aligned(Subgroup),
                 (address => u32, Known(offset) => Known, Known(LANES) => Known, Known(BITS) => Known,
                 Known(Self::REPEATS) => Known) -> [u32; N])
         }
@@ -140,7 +139,7 @@ impl<const LANES: i64, const BITS: i64, const PACKS: bool, const N: usize>
     pub unsafe fn store(address: u32, offset: i64, data: [u32; N]) {
         // SAFETY: the caller's promise.
         unsafe {
-            instruction!(Memory, needs!(100 a), "tcgen05_st", Self::STORE,
+            op!("tcgen05_st", ptx(Memory, Self::STORE).needs(Tcgen05).aligned(Subgroup),
                 (address => u32, Known(offset) => Known, Known(LANES) => Known, Known(BITS) => Known,
                 Known(Self::REPEATS) => Known, data => [u32; N]) -> ())
         }
@@ -168,7 +167,7 @@ pub(super) mod named {
             declare!(@store $unpack $offset, $lanes $bits true $count);
         )*)*};
         (@load $name:ident [$($offset:ident)?], $lanes:tt $bits:tt $packs:tt $count:tt, $out:ty) => {
-            call!(needs!(100 a), declare!(@callee $name $($offset)?), (tmem_addr));
+            call!(Tcgen05, declare!(@callee $name $($offset)?), (tmem_addr));
             /// Starts a load from tensor memory, on sm_100a. The name has the lanes and bits of one
             /// access, and how often it repeats. `pack16` joins the low halves of adjacent columns.
             ///
@@ -186,7 +185,7 @@ pub(super) mod named {
             }
         };
         (@store $name:ident [$($offset:ident)?], $lanes:tt $bits:tt $packs:tt $count:tt) => {
-            call!(needs!(100 a), declare!(@callee $name $($offset)?), (tmem_addr, data));
+            call!(Tcgen05, declare!(@callee $name $($offset)?), (tmem_addr, data));
             /// Starts a store to tensor memory, on sm_100a. It mirrors the load of the same shape.
             ///
             /// # Safety

@@ -14,22 +14,15 @@ pub use witness::{
     ThreadIndex, ThreadIndex32, WarpIndex,
 };
 
-pub use crate::nvidia::{
+pub use crate::nvidia::{gridid, nsmid, smid};
+pub use crate::portable::{
     blockDim_x, blockDim_y, blockDim_z, blockIdx_x, blockIdx_y, blockIdx_z, gridDim_x, gridDim_y,
-    gridDim_z, gridid, nsmid, smid, threadIdx_x, threadIdx_y, threadIdx_z,
+    gridDim_z, sync_threads, threadIdx_x, threadIdx_y, threadIdx_z,
 };
 
 use crate::DisjointSlice;
 use __internal::{Domain1, Domain2, U32Coordinates};
 use position::Position;
-
-/// Waits until every thread of the block is here, and makes their writes visible to each other.
-///
-/// All threads of the block that are still running must reach the same call.
-#[inline(always)]
-pub fn sync_threads() {
-    crate::nvidia::sync_threads(0);
-}
 
 /// Whether some thread of the block may return from the kernel without coming here.
 ///
@@ -38,7 +31,7 @@ pub fn sync_threads() {
 #[inline(always)]
 pub fn may_have_exited() -> bool {
     // SAFETY: the compiler puts a constant in its place.
-    unsafe { op!(MayHaveExited, Volatile, 0, "may_have_exited", "", () [] -> bool) }
+    unsafe { op!("may_have_exited", request(OpKind::MayHaveExited), () -> bool) }
 }
 
 /// This thread's position along x in the whole grid.

@@ -14,13 +14,14 @@ pub(crate) mod present;
 pub use present::scan as scan_among;
 
 use crate::cooperative_groups::{ThreadGroup, this_thread_block};
-use crate::nvidia;
 use crate::subgroup::Words;
+use crate::{nvidia, portable};
 
-pub use crate::nvidia::{
+pub use crate::nvidia::{nwarpid, warpid};
+pub use crate::portable::{
     active_mask, all_sync, any_sync, ballot_sync, lane_id, lanemask_eq, lanemask_ge, lanemask_gt,
     lanemask_le, lanemask_lt, match_all_i64_sync, match_all_sync, match_any_i64_sync,
-    match_any_sync, nwarpid, sync_mask, warpid,
+    match_any_sync, sync_mask,
 };
 
 const LANES: u32 = 32;
@@ -76,11 +77,10 @@ pub fn is_elected_sync(mask: u32) -> bool {
     chosen
 }
 
-/// `$limit` is the furthest lane that the shuffle may read in its direction, and `$source` the lane
-/// that it reads unless that is no lane at all.
+/// `$source` is the lane that the shuffle reads, unless that is no lane at all.
 macro_rules! shuffles {
     ($(
-        $row:ident($arg:ident, $limit:literal) $present:ident |$lane:pat_param, $by:ident| $source:expr;
+        $row:ident($arg:ident) $present:ident |$lane:pat_param, $by:ident| $source:expr;
         $doc:literal { $($ty:ty: $whole:ident $masked:ident),* }
     )*) => {
         /// Shuffles that do not look for missing lanes, which saves a vote.
@@ -94,7 +94,7 @@ macro_rules! shuffles {
                 /// The result may be used only if the lane that is read makes this call too.
                 #[inline(always)]
                 pub unsafe fn $row<T: Value>(mask: u32, var: T, $arg: u32) -> T {
-                    var.map_words(#[inline(always)] |word| crate::nvidia::$row(mask, word, $arg, $limit))
+                    var.map_words(#[inline(always)] |word| crate::portable::$row(mask, word, $arg, super::LANES))
                 }
             )*
         }
@@ -119,7 +119,7 @@ macro_rules! shuffles {
             pub fn $masked(mask: u32, var: $ty, $arg: u32) -> $ty {
                 let ($lane, $by) = (lane_id(), $arg % LANES);
                 let source = if $source < LANES { $source } else { lane_id() };
-                let read = |word| nvidia::$row(mask, word, $arg, $limit);
+                let read = |word| portable::$row(mask, word, $arg, LANES);
                 present::shuffle(mask, present::$present(mask), source, var, read)
             }
         )*)*
@@ -127,22 +127,22 @@ macro_rules! shuffles {
 }
 
 shuffles! {
-    shuffle(src_lane, 31) lanes |_, source| source;
+    shuffle(src_lane) lanes |_, source| source;
     "The `var` of lane `src_lane`, modulo 32." {
         u32: shuffle shuffle_sync, f32: shuffle_f32 shuffle_f32_sync,
         u64: shuffle_u64 shuffle_u64_sync, f64: shuffle_f64 shuffle_f64_sync
     }
-    shuffle_xor(lane_mask, 31) lanes |lane, bits| lane ^ bits;
+    shuffle_xor(lane_mask) lanes |lane, bits| lane ^ bits;
     "The `var` of the lane whose number differs by `lane_mask`'s bits." {
         u32: shuffle_xor shuffle_xor_sync, f32: shuffle_xor_f32 shuffle_xor_f32_sync,
         u64: shuffle_xor_u64 shuffle_xor_u64_sync, f64: shuffle_xor_f64 shuffle_xor_f64_sync
     }
-    shuffle_down(delta, 31) lanes |lane, delta| lane.wrapping_add(delta);
+    shuffle_down(delta) lanes |lane, delta| lane.wrapping_add(delta);
     "The `var` of the lane `delta` higher, or this lane's if that is above 31." {
         u32: shuffle_down shuffle_down_sync, f32: shuffle_down_f32 shuffle_down_f32_sync,
         u64: shuffle_down_u64 shuffle_down_u64_sync, f64: shuffle_down_f64 shuffle_down_f64_sync
     }
-    shuffle_up(delta, 0) running |lane, delta| lane.wrapping_sub(delta);
+    shuffle_up(delta) running |lane, delta| lane.wrapping_sub(delta);
     "The `var` of the lane `delta` lower, or this lane's if that is below 0." {
         u32: shuffle_up shuffle_up_sync, f32: shuffle_up_f32 shuffle_up_f32_sync,
         u64: shuffle_up_u64 shuffle_up_u64_sync, f64: shuffle_up_f64 shuffle_up_f64_sync

@@ -5,13 +5,13 @@
 
 use crate::cooperative_groups::{ThreadGroup, this_thread_block};
 use crate::subgroup::Words;
-use crate::{nvidia, thread};
+use crate::{portable, thread};
 
 /// The lanes of `mask` that are not missing. They must all call it.
 #[inline(always)]
 pub fn lanes(mask: u32) -> u32 {
     match thread::may_have_exited() || !this_thread_block().size().is_multiple_of(32) {
-        true => nvidia::ballot_sync(mask, true),
+        true => portable::ballot_sync(mask, true),
         false => mask,
     }
 }
@@ -20,7 +20,7 @@ pub fn lanes(mask: u32) -> u32 {
 /// as those below this one.
 #[inline(always)]
 pub fn running(mask: u32) -> u32 {
-    if thread::may_have_exited() { nvidia::ballot_sync(mask, true) } else { mask }
+    if thread::may_have_exited() { portable::ballot_sync(mask, true) } else { mask }
 }
 
 /// The highest of some lanes.
@@ -54,7 +54,7 @@ pub fn shuffle<T: Words>(
         #[inline(always)]
         |word| {
             let got = read(word);
-            if is_outside { nvidia::times_zero(got) } else { got }
+            if is_outside { portable::times_zero(got) } else { got }
         },
     )
 }

@@ -6,17 +6,17 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use crate::analysis::graph::Graph;
 use crate::llvm::{Kind, Module, Value};
 use crate::lower::operations::DYNAMIC_SHARED;
-use crate::target::spirv::UNKNOWN_FUNCTION;
+use crate::target::LATE;
+use crate::target::spirv::{TARGET, UNKNOWN_FUNCTION};
 
-pub const BARRIER: &str = "llvm.nvvm.barrier.cta.sync.aligned.all";
 pub const TRAP: &str = "llvm.trap";
 
 /// The registers that describe a launch, and OpenCL's function for each.
 pub const POSITIONS: [(&str, &str); 4] = [
-    ("tid", "get_local_id"),
-    ("ntid", "get_local_size"),
-    ("ctaid", "get_group_id"),
-    ("nctaid", "get_num_groups"),
+    ("thread", "get_local_id"),
+    ("threads", "get_local_size"),
+    ("block", "get_group_id"),
+    ("blocks", "get_num_groups"),
 ];
 
 /// The bytes at the start of shared memory that a kernel with a barrier keeps for itself.
@@ -38,8 +38,8 @@ pub enum Given {
 impl Given {
     /// The one that an intrinsic reads.
     pub fn read_by(intrinsic: &str) -> Option<Self> {
-        let register = intrinsic.strip_prefix("llvm.nvvm.read.ptx.sreg.")?;
-        if register == "dynamic_smem_size" {
+        let register = intrinsic.strip_prefix(LATE)?;
+        if register == "dynamic_shared_bytes" {
             return Some(Self::DynamicSharedBytes);
         }
         let (name, axis) = register.split_once('.')?;
@@ -89,7 +89,7 @@ impl Plan {
             callees.insert(function, called);
         }
         plan.find_needs(&callees, shared_space);
-        let waits = reached.iter().any(|it| it.name() == BARRIER);
+        let waits = reached.iter().any(|it| it.name() == TARGET.barrier);
         plan.lay_out_shared(
             module,
             reached.into_iter().filter(|it| it.address_space() == shared_space),

@@ -6,7 +6,7 @@ use super::values::{gather, lane, limb_types, scalars, width};
 use super::{Body, result_cells};
 use crate::emit::spirv::code::{Space, half_word};
 use crate::emit::spirv::integers::Number;
-use crate::emit::spirv::plan::{BARRIER, Given, TRAP};
+use crate::emit::spirv::plan::{Given, TRAP};
 use crate::llvm::{Kind, Opcode, Slot, Type, Value};
 use crate::target::spirv::UNKNOWN_FUNCTION;
 
@@ -59,7 +59,7 @@ impl Body<'_> {
             return Some(vec![code.fit(&self.given[&given].into(), 32, false)]);
         } else if name == program.target.is_local {
             return Some(vec![self.is_private(call.operand(0))?.into()]);
-        } else if name == BARRIER {
+        } else if name == program.target.barrier {
             code.barrier();
         } else if name == TRAP || name == UNKNOWN_FUNCTION {
             self.fault(if name == TRAP { Fault::Trap } else { Fault::UnknownFunction });

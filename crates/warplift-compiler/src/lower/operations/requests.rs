@@ -1,0 +1,128 @@
+//! Lowers the operations that ask something of the compiler, and are no instruction of a target's.
+
+use warplift_abi::atomic::{Access, Order};
+use warplift_abi::op::OpKind;
+
+use super::descriptor::Op;
+use crate::llvm::{Builder, Opcode, Ordering, Type, Update, Value};
+use crate::program::Program;
+
+/// Functions with no body that carry a request to a later pass, which removes their calls.
+pub const UNROLL: &str = "warplift.unroll";
+pub const NO_CONTRACTION: &str = "warplift.no_contraction";
+pub const CONTRACT_DEPENDENCIES: &str = "warplift.contract_dependencies";
+pub const SITE: &str = "warplift.site";
+pub const MAY_HAVE_EXITED: &str = "warplift.may_have_exited";
+
+/// The one array that all dynamic shared memory is, whatever its type.
+pub const DYNAMIC_SHARED: &str = "__dynamic_smem";
+
+pub(super) fn build(
+    program: &Program,
+    op: &Op,
+    builder: &Builder,
+    inputs: &[Value],
+) -> Option<Value> {
+    let call = |name| builder.call(program.module.declare(name, op.signature()), inputs);
+    let order = |number: i64| Order::from_number(number as u32).map(ordering);
+    let scope = |number: i64| program.target.scopes.get(number as usize);
+    Some(match (op.kind, &op.immediates[..]) {
+        (OpKind::Freeze, &[size, align]) => freeze(builder, inputs[0], size, align),
+        (OpKind::DynamicShared, &[align]) => dynamic_shared(program, align as u32).to_generic(),
+        (OpKind::Unroll, _) => call(UNROLL),
+        (OpKind::NoContraction, _) => call(NO_CONTRACTION),
+        (OpKind::ContractDependencies, _) => call(CONTRACT_DEPENDENCIES),
+        (OpKind::Site, _) => {
+            let call = call(SITE);
+            call.mark_pure();
+            call
+        }
+        (OpKind::MayHaveExited, _) => {
+            let call = call(MAY_HAVE_EXITED);
+            call.mark_pinned();
+            call
+        }
+        (OpKind::Atomic, &[access, ordered, among]) => atomic(
+            builder,
+            inputs,
+            Access::from_number(access as u32)?,
+            order(ordered)?,
+            scope(among)?,
+        ),
+        (OpKind::Fence, &[ordered, among]) => builder.fence_in(order(ordered)?, scope(among)?),
+        _ => return None,
+    })
+}
+
+fn ordering(order: Order) -> Ordering {
+    match order {
+        Order::Relaxed => Ordering::Relaxed,
+        Order::Acquire => Ordering::Acquire,
+        Order::Release => Ordering::Release,
+        Order::AcqRel => Ordering::AcqRel,
+        Order::SeqCst => Ordering::SeqCst,
+    }
+}
+
+/// Builds one of LLVM's own atomics, so that its address space is inferred as any other's.
+fn atomic(
+    builder: &Builder,
+    inputs: &[Value],
+    access: Access,
+    ordering: Ordering,
+    scope: &str,
+) -> Value {
+    let (pointer, value) = (inputs[0], inputs[1]);
+    let size = if value.ty() == Type::int(32) { 4 } else { 8 };
+    let ordered = |instruction: Value| {
+        instruction.set_ordering(ordering);
+        instruction.set_scope(scope);
+        instruction
+    };
+    let update = |update, value| ordered(builder.update(update, pointer, value));
+    match access {
+        Access::Load => ordered(builder.load(value.ty(), pointer).aligned(size)),
+        Access::Store => {
+            ordered(builder.store(value, pointer).aligned(size));
+            value
+        }
+        Access::CompareAndSwap => {
+            let pair = builder.compare_and_swap(pointer, [value, inputs[2]], ordering);
+            pair.set_scope(scope);
+            builder.field(pair, 0)
+        }
+        Access::FloatAdd => {
+            let float = if size == 4 { Type::f32() } else { Type::f64() };
+            let old = update(Update::FloatAdd, builder.cast(Opcode::BitCast, value, float));
+            builder.cast(Opcode::BitCast, old, value.ty())
+        }
+        Access::Exchange => update(Update::Exchange, value),
+        Access::Add => update(Update::Add, value),
+        Access::And => update(Update::And, value),
+        Access::Or => update(Update::Or, value),
+        Access::Xor => update(Update::Xor, value),
+        Access::Max => update(Update::Max, value),
+        Access::Min => update(Update::Min, value),
+        Access::UnsignedMax => update(Update::UnsignedMax, value),
+        Access::UnsignedMin => update(Update::UnsignedMin, value),
+    }
+}
+
+/// Freezes memory in words that are no wider than a register, so that SROA can split it.
+fn freeze(builder: &Builder, start: Value, size: i64, align: i64) -> Value {
+    let width = if align == 8 { 8 } else { align.min(4) };
+    for offset in (0..size).step_by(width as usize) {
+        let address = builder.offset(start, offset);
+        builder.store(builder.freeze(builder.load(Type::int(width as u32 * 8), address)), address);
+    }
+    start
+}
+
+/// The dynamic shared array, aligned to at least `align` from now on.
+pub fn dynamic_shared(program: &Program, align: u32) -> Value {
+    let (module, target) = (&program.module, program.target);
+    let array = module.global(DYNAMIC_SHARED).unwrap_or_else(|| {
+        module.add_variable(DYNAMIC_SHARED, Type::bytes(0), target.spaces.shared)
+    });
+    array.aligned(array.alignment().max(align).max(target.widest_access))
+}

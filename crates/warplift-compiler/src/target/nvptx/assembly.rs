@@ -1,0 +1,103 @@
+//! The inline PTX that passes write, and what they must know of the user's.
+
+use warplift_abi::op::Scalar;
+
+use super::TARGET;
+use crate::llvm::{Opcode, Ordering, Type, TypeKind, Update, Value};
+
+pub fn constraint(scalar: Scalar) -> &'static str {
+    match scalar {
+        Scalar::Known => "n",
+        Scalar::Bool => "b",
+        Scalar::I16 => "h",
+        Scalar::I32 | Scalar::SharedPointer => "r",
+        Scalar::I64 | Scalar::Pointer | Scalar::SourcePointer => "l",
+        Scalar::F32 => "f",
+        Scalar::F64 => "d",
+    }
+}
+
+pub fn declares_names(assembly: &str) -> bool {
+    let is_declaration =
+        |text: &str| text.trim_start().starts_with('.') || text.replace("::", "").contains(':');
+    let mut depth = 0;
+    assembly.split_inclusive([';', '{', '}']).any(|statement| {
+        let is_outside = depth <= 0;
+        depth += i32::from(statement.ends_with('{')) - i32::from(statement.ends_with('}'));
+        is_outside && is_declaration(statement)
+    }) || depth != 0
+}
+
+/// The orderings are those of NVIDIA's PTX ABI for atomics, which LLVM follows for other accesses.
+pub fn update_assembly(access: Value, space: u32) -> Option<(String, String)> {
+    let (bits, register) = match access.ty().kind() {
+        TypeKind::Int(32) => (32, 'r'),
+        TypeKind::Int(64) | TypeKind::Pointer(0) => (64, 'l'),
+        TypeKind::Float(32) => (32, 'f'),
+        TypeKind::Float(64) => (64, 'd'),
+        _ => return None,
+    };
+    let operation = match access.update() {
+        Update::Exchange => "exch.b",
+        Update::Add | Update::Subtract => "add.u",
+        Update::FloatAdd => "add.f",
+        Update::And => "and.b",
+        Update::Or => "or.b",
+        Update::Xor => "xor.b",
+        Update::Max => "max.s",
+        Update::Min => "min.s",
+        Update::UnsignedMax => "max.u",
+        Update::UnsignedMin => "min.u",
+        Update::Nand | Update::Other => return None,
+    };
+    let mut scopes = TARGET.scopes.into_iter().zip(["cta", "gpu", "sys"]);
+    let (_, scope) = scopes.find(|(name, _)| access.has_scope(name)).unwrap_or(("", "sys"));
+    let start = match access.ordering() {
+        Ordering::NotAtomic | Ordering::Relaxed => "atom.relaxed",
+        Ordering::Acquire => "atom.acquire",
+        Ordering::Release => "atom.release",
+        Ordering::AcqRel => "atom.acq_rel",
+        Ordering::SeqCst => &format!("fence.sc.{scope};\n\tatom.acquire"),
+    };
+    let spaces = [(0, ""), (TARGET.spaces.global, ".global"), (TARGET.spaces.shared, ".shared")];
+    let (_, space) = spaces.into_iter().find(|&(number, _)| number == space)?;
+    Some((
+        format!("{start}.{scope}{space}.{operation}{bits} $0, [$1], $2;"),
+        format!("={register},l,{register},~{{memory}}"),
+    ))
+}
+
+pub fn sign_assembly(float: Type, flip: bool) -> Option<(&'static str, &'static str)> {
+    Some(match (float.kind(), flip) {
+        (TypeKind::Float(32), true) => ("xor.b32 $0, $1, 0x80000000;", "=f,f"),
+        (TypeKind::Float(32), false) => ("and.b32 $0, $1, 0x7fffffff;", "=f,f"),
+        (TypeKind::Float(64), true) => ("xor.b64 $0, $1, 0x8000000000000000;", "=d,d"),
+        (TypeKind::Float(64), false) => ("and.b64 $0, $1, 0x7fffffffffffffff;", "=d,d"),
+        _ => return None,
+    })
+}
+
+pub fn half_assembly(opcode: Opcode) -> Option<(&'static str, &'static str)> {
+    let text = match opcode {
+        Opcode::FAdd => "add.rn.f16 $0, $1, $2;",
+        Opcode::FSub => "sub.rn.f16 $0, $1, $2;",
+        Opcode::FMul => "mul.rn.f16 $0, $1, $2;",
+        _ => return None,
+    };
+    Some((text, "=h,h,h"))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_assembly_that_keeps_its_names_to_itself_is_repeated() {
+        for text in [".reg .b32 t;", "mov.b32 $0, 1; again: bra again;", "{ .reg .b32 t;", "}"] {
+            assert!(super::declares_names(text), "{text}");
+        }
+        for text in
+            ["{ .reg .pred p; wait: @p bra wait; }", "ld.shared::cta.v2.b32 {$0, $1}, [$2];"]
+        {
+            assert!(!super::declares_names(text), "{text}");
+        }
+    }
+}
