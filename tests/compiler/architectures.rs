@@ -20,7 +20,8 @@ mod kernels {
 
 fn main() {
     let ctx = CudaContext::new(0).unwrap();
-    let (stream, kernels) = (ctx.default_stream(), kernels::load(&ctx).unwrap());
+    let stream = ctx.default_stream();
+    let kernels = kernels::load(&ctx).unwrap();
     let warp = LaunchConfig { grid_dim: (1, 1, 1), block_dim: (32, 1, 1), shared_mem_bytes: 0 };
     kernels.older_checked(&stream, warp).unwrap();
     if let Err(error) = kernels.newer_checked(&stream, warp) {
@@ -65,13 +66,14 @@ mod kernels {
 
 fn main() {
     let ctx = CudaContext::new(0).unwrap();
-    let (stream, kernels) = (ctx.default_stream(), kernels::load(&ctx).unwrap());
+    let stream = ctx.default_stream();
+    let kernels = kernels::load(&ctx).unwrap();
     let warp = LaunchConfig { grid_dim: (1, 1, 1), block_dim: (32, 1, 1), shared_mem_bytes: 0 };
     let mut out = DeviceBuffer::zeroed(&stream, 32).unwrap();
     kernels.plain_checked(&stream, warp, &mut out).unwrap();
     assert_eq!(out.to_host_vec(&stream).unwrap(), [7; 32]);
     let at = out.cu_deviceptr() as *mut [f32; 4];
-    println!("{:?}", kernels.converts_checked(&stream, warp, 1.0, &mut out).map_err(|it| it.to_string()));
+    println!("{:?}", kernels.converts_checked(&stream, warp, 1.0, &mut out).map_err(|error| error.to_string()));
     println!("{:?}", unsafe { kernels.multiplies(&stream, warp, at) });
     stream.synchronize().unwrap();
 }

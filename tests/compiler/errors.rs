@@ -1,5 +1,7 @@
 //! Builds each program in `errors/`, and compares what is reported with the `.stderr` beside it.
 //! `BLESS=1` rewrites those files.
+//!
+//! A build stops at the first pass that finds errors, so there is one program for each such pass.
 
 use std::fs;
 
@@ -11,9 +13,9 @@ fn reports_are_exact() {
     let cases = fs::read_dir(root().join("tests/compiler/errors")).unwrap();
     let cases = cases.map(|entry| entry.unwrap().path());
     let mut failures = Vec::new();
-    for case in cases.filter(|path| path.extension().is_some_and(|it| it == "rs")) {
-        let (source, expected) =
-            (fs::read_to_string(&case).unwrap(), case.with_extension("stderr"));
+    for case in cases.filter(|path| path.extension() == Some("rs".as_ref())) {
+        let source = fs::read_to_string(&case).unwrap();
+        let expected = case.with_extension("stderr");
         project.write("src/main.rs", &source);
         let flags = source.lines().find_map(|line| line.strip_prefix("// flags: ")).unwrap_or("");
         let ran = project.warplift(&format!("build --quiet {flags}")).ran();

@@ -42,7 +42,8 @@ mod kernels {
 
 fn main() {
     let ctx = CudaContext::new(0).unwrap();
-    let (stream, kernels) = (ctx.default_stream(), kernels::load(&ctx).unwrap());
+    let stream = ctx.default_stream();
+    let kernels = kernels::load(&ctx).unwrap();
     let group = LaunchConfig { grid_dim: (1, 1, 1), block_dim: (128, 1, 1), shared_mem_bytes: 0 };
     unsafe { kernels.hopper(&stream, group) }.unwrap();
     println!("{}", unsafe { kernels.blackwell(&stream, group, 0, 0) }.unwrap_err());

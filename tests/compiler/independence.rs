@@ -49,7 +49,8 @@ fn a_launch_has_the_driver_compile_only_its_own_kernel() {
         }}
         fn main() -> Result<(), Box<dyn std::error::Error>> {{
             let ctx = CudaContext::new(0)?;
-            let (stream, kernels) = (ctx.default_stream(), kernels::LoadedModule::new(&ctx)?);
+            let stream = ctx.default_stream();
+            let kernels = kernels::LoadedModule::new(&ctx)?;
             let x = DeviceBuffer::from_host(&stream, &[1000; 200])?;
             let one = LaunchConfig {{ grid_dim: (1, 1, 1), block_dim: (1, 1, 1), shared_mem_bytes: 0 }};
             kernels.k7_checked(&stream, one, &x)?;

@@ -21,8 +21,8 @@ pub fn functions(ptx: &str) -> BTreeMap<&str, &str> {
     let header = r"(?m)^(?:\.visible )?\.(?:entry|func) +(?:\([^)]*\) *)?(\w+)\([^;]*?^\{";
     let header = Regex::new(header).unwrap();
     let whole = |found: regex::Captures<'_>| {
-        let (start, name) = (found.get_match().start(), found.get(1).unwrap().range());
-        (&ptx[name], &ptx[start..start + ptx[start..].find("\n}\n").unwrap()])
+        let (text, _) = ptx[found.get_match().start()..].split_once("\n}\n").unwrap();
+        (&ptx[found.get(1).unwrap().range()], text)
     };
     header.captures_iter(ptx).map(whole).collect()
 }

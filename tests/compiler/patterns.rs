@@ -51,7 +51,7 @@ fn check(rules: &[Rule], ptx: &str, text: impl Fn(&str, &str) -> String) {
     let functions = functions(ptx);
     let mut failures = Vec::new();
     for Rule { place, name, count, pattern } in rules {
-        let named: Vec<_> = functions.iter().filter(|(it, _)| name.is_match(it)).collect();
+        let named: Vec<_> = functions.iter().filter(|(own, _)| name.is_match(own)).collect();
         if named.is_empty() {
             failures.push(format!("{place}: no function is named {name}"));
         }

@@ -19,8 +19,8 @@ const PAIRS: [(&str, &str); 6] = [
 /// The kinds of access and of arithmetic in a kernel's own code, without the panic report's.
 fn kinds(opcodes: &[String]) -> BTreeSet<String> {
     // Functions follow the entry, whose last instruction before them branches to itself or exits.
-    let end = opcodes.iter().position(|it| it.starts_with("RET")).unwrap_or(opcodes.len());
-    let end = opcodes[..end].iter().rposition(|it| it == "EXIT").expect("an entry exits");
+    let end = opcodes.iter().position(|opcode| opcode.starts_with("RET")).unwrap_or(opcodes.len());
+    let end = opcodes[..end].iter().rposition(|opcode| opcode == "EXIT").expect("an entry exits");
     let kind = |opcode: &String| {
         let mut parts = opcode.split('.');
         let name = parts.next()?;
@@ -35,7 +35,7 @@ fn kinds(opcodes: &[String]) -> BTreeSet<String> {
     };
     // A path to a panic may begin by reading the link to the report.
     let is_link = |opcode: &&String| opcode.starts_with("LDG") && opcode.ends_with(".STRONG.SYS");
-    opcodes[..end].iter().filter(|it| !is_link(it)).filter_map(kind).collect()
+    opcodes[..end].iter().filter(|opcode| !is_link(opcode)).filter_map(kind).collect()
 }
 
 #[test]
@@ -45,7 +45,7 @@ fn same_kinds_of_access_and_no_local_memory() {
     let cubin = nvidia::ptxas_entries(&RELEASE, "sm_90", &ours);
     let frames: Vec<_> = cubin.log.lines().filter(|line| line.contains("stack frame")).collect();
     assert!(
-        !frames.is_empty() && frames.iter().all(|it| it.trim().starts_with("0 bytes")),
+        !frames.is_empty() && frames.iter().all(|frame| frame.trim().starts_with("0 bytes")),
         "{}",
         cubin.log
     );

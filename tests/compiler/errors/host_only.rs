@@ -47,4 +47,28 @@ fn guarded() {
     }
 }
 
+use std::arch::x86_64;
+
+#[kernel]
+fn time_stamp(out: *mut u64) {
+    unsafe { *out = x86_64::_rdtsc() };
+}
+
+#[kernel]
+fn wide_lanes(lanes: *mut x86_64::__m256) {
+    unsafe { *lanes = x86_64::_mm256_rcp_ps(*lanes) };
+}
+
+#[kernel]
+fn memory_operand(word: *mut u64) {
+    unsafe { std::arch::asm!("add qword ptr [{}], 1", in(reg) word) };
+}
+
+#[kernel]
+fn detected(lanes: *mut x86_64::__m256) {
+    if is_x86_feature_detected!("avx") {
+        unsafe { *lanes = x86_64::_mm256_rcp_ps(*lanes) };
+    }
+}
+
 fn main() {}

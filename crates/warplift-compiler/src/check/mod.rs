@@ -5,7 +5,7 @@
 pub mod advice;
 mod copy_sources;
 mod imports;
-mod shared_limit;
+pub mod shared_limit;
 pub mod statics;
 pub mod validate;
 

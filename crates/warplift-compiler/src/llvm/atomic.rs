@@ -6,22 +6,11 @@ use super::{Opcode, Ordering, Value, context};
 /// The scope of a fence that only holds the compiler back.
 pub(super) const SINGLE_THREAD: u32 = 0;
 
-/// What an atomic read-modify-write computes, in the C API's order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Update {
-    Exchange,
-    Add,
-    Subtract,
-    And,
-    Nand,
-    Or,
-    Xor,
-    Max,
-    Min,
-    UnsignedMax,
-    UnsignedMin,
-    FloatAdd,
-    Other,
+numbered! {
+    /// What an atomic read-modify-write computes.
+    Update else Other = -1;
+    Exchange = 0, Add = 1, Subtract = 2, And = 3, Nand = 4, Or = 5, Xor = 6, Max = 7, Min = 8,
+    UnsignedMax = 9, UnsignedMin = 10, FloatAdd = 11,
 }
 
 impl Value {
@@ -37,22 +26,7 @@ impl Value {
 
     /// What a read-modify-write computes.
     pub fn update(self) -> Update {
-        use Update::*;
-        let all = [
-            Exchange,
-            Add,
-            Subtract,
-            And,
-            Nand,
-            Or,
-            Xor,
-            Max,
-            Min,
-            UnsignedMax,
-            UnsignedMin,
-            FloatAdd,
-        ];
-        all.get(LLVMGetAtomicRMWBinOp(self.0) as usize).copied().unwrap_or(Other)
+        Update::from_number(LLVMGetAtomicRMWBinOp(self.0))
     }
 
     /// Whether an access has the scope of that name. The system's name is empty.

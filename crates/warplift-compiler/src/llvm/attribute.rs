@@ -56,10 +56,8 @@ impl Value {
 
     /// Says that an integer of at most 64 bits lies in a range.
     pub fn add_range(self, slot: Slot, bits: u32, Range { start, end }: Range<u64>) {
-        self.attach(
-            slot,
-            LLVMCreateConstantRangeAttribute(context(), kind("range"), bits, &start, &end),
-        );
+        let range = LLVMCreateConstantRangeAttribute(context(), kind("range"), bits, &start, &end);
+        self.attach(slot, range);
     }
 
     /// Says that it reads and writes no memory, always returns, and does not synchronise.
@@ -86,8 +84,9 @@ impl Value {
 
     /// Whether it is a call that several threads must make together.
     pub fn is_convergent(self) -> bool {
-        let marked = self.callee().map(|it| if it.kind() == Kind::Function { it } else { self });
-        marked.is_some_and(|it| it.has_attribute(Slot::Function, "convergent"))
+        let Some(callee) = self.callee() else { return false };
+        let marked = if callee.kind() == Kind::Function { callee } else { self };
+        marked.has_attribute(Slot::Function, "convergent")
     }
 
     /// The number of one that takes a number.
@@ -116,10 +115,8 @@ impl Value {
     /// Removes all of LLVM's own attributes but these.
     pub fn keep_attributes(self, slot: Slot, names: &[&str]) {
         let kept: Vec<_> = names.iter().map(|name| kind(name)).collect();
-        self.remove_kinds(
-            slot,
-            (1..LLVMGetLastEnumAttributeKind()).filter(|it| !kept.contains(it)),
-        );
+        let others = (1..LLVMGetLastEnumAttributeKind()).filter(|other| !kept.contains(other));
+        self.remove_kinds(slot, others);
     }
 
     fn remove_kinds(self, slot: Slot, kinds: impl Iterator<Item = u32>) {
@@ -170,14 +167,9 @@ impl Value {
     pub fn clear_tags(self) {
         for attribute in self.attributes(Slot::Function) {
             if LLVMIsStringAttribute(attribute) != 0 {
-                let key = copy_text(|len| LLVMGetStringAttributeKind(attribute, len));
-                let index = Slot::Function.index();
-                LLVMRemoveStringAttributeAtIndex(
-                    self.0,
-                    index,
-                    key.as_ptr().cast(),
-                    key.len() as _,
-                );
+                let mut len = 0;
+                let key = LLVMGetStringAttributeKind(attribute, &mut len);
+                LLVMRemoveStringAttributeAtIndex(self.0, Slot::Function.index(), key, len);
             }
         }
     }

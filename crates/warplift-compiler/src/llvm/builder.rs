@@ -138,23 +138,13 @@ impl Builder {
 
     /// A return of what an instruction gives, which may be nothing.
     pub fn finish(&self, result: Value) {
-        if result.ty() == Type::void() {
-            LLVMBuildRetVoid(self.0);
-        } else {
-            LLVMBuildRet(self.0, result.0);
-        }
+        self.leave((result.ty() != Type::void()).then_some(result));
     }
 
     /// A relaxed read-modify-write.
     pub fn update(&self, update: Update, pointer: Value, value: Value) -> Value {
-        Value(LLVMBuildAtomicRMW(
-            self.0,
-            update as _,
-            pointer.0,
-            value.0,
-            Ordering::Relaxed as _,
-            0,
-        ))
+        let ordering = Ordering::Relaxed as _;
+        Value(LLVMBuildAtomicRMW(self.0, update as _, pointer.0, value.0, ordering, 0))
     }
 
     /// An atomic compare-and-swap, whose first field is the value found.
@@ -173,7 +163,7 @@ impl Builder {
         LLVMBuildFenceSyncScope(self.0, Ordering::SeqCst as _, scope, UNNAMED);
     }
 
-    /// The value, or some fixed one if it has none.
+    /// The value, or some fixed one if it is poison or undefined.
     pub fn freeze(&self, value: Value) -> Value {
         Value(LLVMBuildFreeze(self.0, value.0, UNNAMED))
     }

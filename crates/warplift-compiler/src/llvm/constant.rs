@@ -170,7 +170,7 @@ impl Value {
             return if base.is_global() && clear(base, offset) { self.ty().zero() } else { self };
         }
         let parts: Vec<_> =
-            self.operands().map(|it| it.without_pointers(layout, clear).0).collect();
+            self.operands().map(|part| part.without_pointers(layout, clear).0).collect();
         Value(match self.ty().kind() {
             TypeKind::Array(element, len) => LLVMConstArray2(element.0, parts.as_ptr(), len),
             TypeKind::Struct(len) => LLVMConstNamedStruct(self.ty().0, parts.as_ptr(), len),

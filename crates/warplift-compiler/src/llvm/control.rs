@@ -14,7 +14,7 @@ impl Value {
         self.operands().zip(blocks).collect()
     }
 
-    /// Gives a phi one more.
+    /// Gives a phi its value for one more predecessor.
     pub fn add_incoming(self, value: Value, from: Block) {
         LLVMAddIncoming(self.0, &value.0, &from.0, 1);
     }
@@ -48,8 +48,8 @@ impl Block {
 
     /// Puts a new block on its one edge to another, whose phis are made anew.
     pub fn detour(self, to: Block) -> Block {
-        let between = self.terminator().function().add_block();
-        LLVMBuildBr(Builder::at_end(between).0, to.0);
+        let between = self.function().add_block();
+        Builder::at_end(between).jump(to);
         self.redirect(to, between);
         for old in to.phis() {
             let new = Builder::before(old).phi(old.ty());
@@ -63,7 +63,8 @@ impl Block {
 
     /// Makes a block that has one successor go elsewhere if a condition holds.
     pub fn divert(self, condition: Value, to: Block) {
-        let (jump, otherwise) = (self.terminator(), self.successors().next().expect("it has one"));
+        let jump = self.terminator();
+        let otherwise = self.successors().next().expect("it has one");
         Builder::before(jump).branch(condition, to, otherwise);
         jump.erase();
     }
@@ -82,14 +83,14 @@ impl Block {
         for slot in self.instructions().filter(is_slot) {
             builder.take(slot);
         }
-        LLVMBuildBr(builder.0, self.0);
+        builder.jump(self);
         entry
     }
 
     /// Copies blocks whose values are used elsewhere only by their successors' phis, and gives the
     /// copies in the same order. Nothing branches to them yet.
     pub fn copy_all(blocks: &[Block]) -> Vec<Block> {
-        let function = blocks[0].terminator().function();
+        let function = blocks[0].function();
         let copies: Vec<_> = blocks.iter().map(|_| function.add_block()).collect();
         let block_copies: HashMap<_, _> = blocks.iter().copied().zip(copies.clone()).collect();
         let label = |block: Block| Value(LLVMBasicBlockAsValue(block.0));

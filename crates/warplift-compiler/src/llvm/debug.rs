@@ -76,7 +76,7 @@ impl Value {
         LLVMSetMetadata(self.0, metadata_kind(name), LLVMMetadataAsValue(context(), empty));
     }
 
-    /// Whether an instruction has it.
+    /// Whether an instruction has a label.
     pub fn has_label(self, name: &str) -> bool {
         !LLVMGetMetadata(self.0, metadata_kind(name)).is_null()
     }
@@ -104,12 +104,14 @@ impl Module {
     /// which the back end then states without any tables. `number` sees the old information.
     pub fn number_lines(&self, mut number: impl FnMut(Value) -> u32) {
         const DIRECTIVES_ONLY: i32 = 3;
-        let mut numbered = |it: Value| (it, number(it));
-        let functions: Vec<_> = (self.definitions())
-            .map(|it| (numbered(it), it.instructions().map(&mut numbered).collect::<Vec<_>>()))
-            .collect();
+        let mut numbered = |value: Value| (value, number(value));
+        let lines = |function: Value| {
+            (numbered(function), Vec::from_iter(function.instructions().map(&mut numbered)))
+        };
+        let functions: Vec<_> = self.definitions().map(lines).collect();
         self.strip_debug_info();
-        let (builder, none) = (LLVMCreateDIBuilder(self.0), c"".as_ptr());
+        let builder = LLVMCreateDIBuilder(self.0);
+        let none = c"".as_ptr();
         let file = LLVMDIBuilderCreateFile(builder, c"lines".as_ptr(), 5, none, 0);
         #[rustfmt::skip]
         let _unit = LLVMDIBuilderCreateCompileUnit(

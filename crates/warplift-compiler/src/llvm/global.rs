@@ -91,7 +91,7 @@ impl Value {
         LLVMIsGlobalConstant(self.0) != 0
     }
 
-    /// Promises that, or takes the promise back.
+    /// Promises that nothing writes to a variable, or takes the promise back.
     pub fn set_read_only(self, read_only: bool) {
         LLVMSetGlobalConstant(self.0, read_only.into());
     }

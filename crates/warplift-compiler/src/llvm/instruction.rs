@@ -9,21 +9,9 @@ use super::{Kind, Type, Value, list};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Block(pub(super) Raw);
 
-macro_rules! opcodes {
-    ($($name:ident = $number:literal),* $(,)?) => {
-        /// What an instruction or a constant expression does, by the C API's numbers.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub enum Opcode { Other = 0, $($name = $number),* }
-
-        impl Opcode {
-            fn from_number(number: i32) -> Self {
-                match number { $($number => Self::$name,)* _ => Self::Other }
-            }
-        }
-    };
-}
-
-opcodes! {
+numbered! {
+    /// What an instruction or a constant expression does.
+    Opcode else Other = 0;
     Branch = 2, Add = 8, Mul = 12, Shl = 20, AShr = 22, And = 23, Or = 24, Xor = 25,
     Return = 1, Invoke = 5, Unreachable = 7, FAdd = 9, Sub = 10, FSub = 11, FMul = 13, FRem = 19, LShr = 21,
     Alloca = 26, Load = 27, Store = 28, GetElementPtr = 29, Trunc = 30, ZExt = 31, PtrToInt = 39,
@@ -38,23 +26,10 @@ opcodes! {
 /// The fast-math flag that allows fusing.
 const CONTRACT: u32 = 1 << 5;
 
-/// How an access is ordered with others.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ordering {
-    NotAtomic = 0,
-    Relaxed = 2,
-    Acquire = 4,
-    Release = 5,
-    AcqRel = 6,
-    SeqCst = 7,
-}
-
-impl Ordering {
-    pub(super) fn from_number(number: i32) -> Self {
-        use Ordering::*;
-        let all = [NotAtomic, Acquire, Release, AcqRel, SeqCst];
-        all.into_iter().find(|&ordering| ordering as i32 == number).unwrap_or(Relaxed)
-    }
+numbered! {
+    /// How an access is ordered with others. LLVM's `unordered` counts as relaxed.
+    Ordering else Relaxed = 2;
+    NotAtomic = 0, Acquire = 4, Release = 5, AcqRel = 6, SeqCst = 7,
 }
 
 impl Block {
@@ -192,7 +167,7 @@ impl Value {
         Ordering::from_number(LLVMGetOrdering(self.0))
     }
 
-    /// Sets that ordering.
+    /// Sets its [ordering](Self::ordering).
     pub fn set_ordering(self, ordering: Ordering) {
         LLVMSetOrdering(self.0, ordering as _);
     }
@@ -202,7 +177,7 @@ impl Value {
         LLVMSetFastMathFlags(self.0, CONTRACT);
     }
 
-    /// Whether it may.
+    /// Whether a floating-point operation may fuse.
     pub fn allows_contraction(self) -> bool {
         LLVMGetFastMathFlags(self.0) & CONTRACT != 0
     }

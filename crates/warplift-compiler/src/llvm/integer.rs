@@ -66,7 +66,7 @@ impl Value {
         Predicate { relation: RELATIONS[number - usize::from(signed) * SIGNED_FORMS], signed }
     }
 
-    /// Whether an instruction is a sum, a difference, a product or a shift that promises not to wrap.
+    /// Whether an instruction is a sum, a difference, a product or a shift with `nsw`, or else `nuw`.
     pub fn never_wraps(self, signed: bool) -> bool {
         match self.opcode() {
             Opcode::Add | Opcode::Sub | Opcode::Mul | Opcode::Shl => {
@@ -76,7 +76,7 @@ impl Value {
         }
     }
 
-    /// Makes that promise.
+    /// Promises that it does not wrap: `nsw` if signed, or else `nuw`.
     pub fn forbid_wrapping(self, signed: bool) {
         if signed { LLVMSetNSW(self.0, 1) } else { LLVMSetNUW(self.0, 1) }
     }

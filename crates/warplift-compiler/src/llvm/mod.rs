@@ -5,6 +5,21 @@
 //! handle dies with what it names, so none is kept across an erasure, a link or a run of LLVM's
 //! passes: what must last is kept by name.
 
+/// An enum of the C API's, by its numbers. The variant after `else` also stands for all the others.
+macro_rules! numbered {
+    ($(#[$doc:meta])* $enum:ident else $other:ident = $own:literal; $($name:ident = $number:literal,)*) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum $enum { $other = $own, $($name = $number),* }
+
+        impl $enum {
+            pub(super) fn from_number(number: i32) -> Self {
+                match number { $($number => Self::$name,)* _ => Self::$other }
+            }
+        }
+    };
+}
+
 mod api;
 mod atomic;
 mod attribute;

@@ -79,7 +79,7 @@ impl Value {
         self.block().successors().zip(0..).skip(1).map(case).collect()
     }
 
-    /// Gives a `switch` one more.
+    /// Gives a `switch` one more case.
     pub fn add_case(self, value: Value, block: Block) {
         LLVMAddCase(self.0, value.0, block.0);
     }
@@ -102,7 +102,9 @@ impl Value {
         let branches = Value(LLVMBasicBlockAsValue(tail.0)).users();
         branches.into_iter().for_each(|branch| branch.block().redirect(tail, head));
         let builder = Builder::at_end(head);
-        tail.instructions().take_while(|&it| it != self).for_each(|it| _ = builder.take(it));
+        tail.instructions()
+            .take_while(|&any| any != self)
+            .for_each(|early| _ = builder.take(early));
         builder.jump(tail);
         head
     }

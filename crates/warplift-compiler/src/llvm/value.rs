@@ -64,7 +64,7 @@ impl Value {
         Type(LLVMTypeOf(self.0))
     }
 
-    /// Its name. Only globals have one.
+    /// Its name. Outside tests, only globals have one.
     pub fn name(self) -> String {
         copy_text(|len| LLVMGetValueName2(self.0, len))
     }
@@ -79,7 +79,7 @@ impl Value {
         LLVMGetAlignment(self.0)
     }
 
-    /// Sets that alignment.
+    /// Sets its [alignment](Self::alignment).
     pub fn aligned(self, bytes: u32) -> Self {
         LLVMSetAlignment(self.0, bytes);
         self
@@ -110,7 +110,7 @@ impl Value {
     /// Whatever has this as an operand, once each.
     pub fn users(self) -> Vec<Value> {
         let mut seen = HashSet::new();
-        let users = list(LLVMGetFirstUse(self.0), LLVMGetNextUse).map(|it| Value(LLVMGetUser(it)));
+        let users = list(LLVMGetFirstUse(self.0), LLVMGetNextUse).map(LLVMGetUser).map(Value);
         users.filter(|&user| seen.insert(user)).collect()
     }
 
@@ -150,7 +150,7 @@ impl Value {
         Some((constant, scaled))
     }
 
-    /// That offset, if it is constant.
+    /// The offset that a `getelementptr` adds, if it is constant.
     pub fn constant_offset(self, layout: Layout) -> Option<i64> {
         let (constant, scaled) = self.offset_terms(layout)?;
         scaled.is_empty().then_some(constant)

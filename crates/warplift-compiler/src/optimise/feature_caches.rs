@@ -8,12 +8,12 @@ use crate::llvm::{Builder, Leaf, Opcode, Value};
 use crate::program::Program;
 use crate::source::Author;
 
-/// Spells out that each load of a cache gives its first value or the one answer.
+/// Tells LLVM that each load of a cache gives its initial value, or the only one ever stored in it.
 pub fn run(program: &Program, suspects: &[String]) -> Result {
     let mut informed = HashSet::new();
     for cache in suspects.iter().filter_map(|name| program.module.global(name)) {
         let Some((first, answer)) = two_values(program, cache) else { continue };
-        for load in cache.users().into_iter().filter(|it| it.opcode() == Opcode::Load) {
+        for load in cache.users().into_iter().filter(|user| user.opcode() == Opcode::Load) {
             let builder = Builder::after(load);
             let is_filled = builder.equal(load, answer);
             load.replace_uses(builder.select(is_filled, answer, first));
@@ -26,7 +26,7 @@ pub fn run(program: &Program, suspects: &[String]) -> Result {
     }
     // The answer may be kept in an object, and tested in a method that is too large to inline
     // because of the very paths that it rules out.
-    let is_hosts = |it: &Value| it.name().starts_with("llvm.x86.");
+    let is_hosts = |function: &Value| function.name().starts_with("llvm.x86.");
     let mut pending: Vec<_> = program.module.functions().filter(is_hosts).collect();
     let mut calls = Vec::new();
     while let Some(function) = pending.pop() {
@@ -44,8 +44,9 @@ pub fn run(program: &Program, suspects: &[String]) -> Result {
 
 /// The first value of an integer static, and the only one that is ever stored in it.
 fn two_values(program: &Program, cache: Value) -> Option<(Value, Value)> {
-    let (users, layout) = (cache.users(), program.module.layout());
-    let answer = users.iter().find(|it| it.opcode() == Opcode::Store)?.operand(0);
+    let users = cache.users();
+    let layout = program.module.layout();
+    let answer = users.iter().find(|user| user.opcode() == Opcode::Store)?.operand(0);
     let is_plain = |&access: &Value| {
         let fits = match access.opcode() {
             Opcode::Load => access.ty() == answer.ty(),
@@ -54,7 +55,7 @@ fn two_values(program: &Program, cache: Value) -> Option<(Value, Value)> {
         };
         // The host may write anything to a static of the user's own.
         let mut authors = access.frames().map(|frame| program.sources.author(frame.scope));
-        fits && authors.find(|&it| it != Author::Standard) == Some(Author::Dependency)
+        fits && authors.find(|&author| author != Author::Standard) == Some(Author::Dependency)
     };
     if answer.as_int().is_none() || !users.iter().all(is_plain) {
         return None;

@@ -43,7 +43,7 @@ pub fn run(program: &Program) {
         let builder = Builder::before(instruction);
         let extend = if index % 2 == 1 { Opcode::SExt } else { Opcode::ZExt };
         let operands: Vec<_> =
-            instruction.operands().map(|it| builder.cast(extend, it, widen(it.ty()))).collect();
+            instruction.operands().map(|arg| builder.cast(extend, arg, widen(arg.ty()))).collect();
         let types: Vec<_> = operands.iter().map(|operand| operand.ty()).collect();
         // If the library has none, validation reports the bare name.
         let function = program.helper(names[index]).unwrap_or_else(|| {

@@ -40,11 +40,11 @@ pub fn run(
 ) -> Result {
     let options = build.options;
     // First, since LLVM's choices follow the order of the functions.
-    order::run(program, versions);
+    order::run(&mut program.module, versions);
     rounds::flatten(program)?;
 
     // These read requests that hold for one function or loop of the source, so they precede inlining.
-    let unrolled = unroll::run(program);
+    let unrolled = unroll::run(&program.module, program.sources);
     let requests = contraction::allow(program, options.contract);
     rounds::inline(program)?;
     build.dump(&program.module, "3-inlined")?;
@@ -84,7 +84,7 @@ pub fn run(
     widths::run(program);
     // The last two read the marks.
     bounds::unmark(&program.module);
-    panic_paths::run(program);
+    panic_paths::run(&program.module, program.target, &program.entries());
     intrinsics::run(program)?;
     local_atomics::run(program)?;
     build.dump(&program.module, "4-optimised")

@@ -5,19 +5,18 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use crate::llvm::{Kind, Value};
-use crate::program::Program;
+use crate::llvm::{Kind, Module, Value};
 use crate::symbol;
 
 /// The version of each crate, by the hash in its symbols.
 pub type Versions = HashMap<String, String>;
 
-pub fn run(program: &mut Program, versions: &Versions) {
-    let mut functions: Vec<_> = program.module.definitions().collect();
+pub fn run(module: &mut Module, versions: &Versions) {
+    let mut functions: Vec<_> = module.definitions().collect();
     functions.sort_by_cached_key(|&function| rank(versions, function, &function.name()));
-    functions.into_iter().for_each(|function| _ = function.move_to_end(&program.module));
+    functions.into_iter().for_each(|function| _ = function.move_to_end(module));
     // A copy's uses are listed in the order in which its instructions were made.
-    program.module = program.module.clone();
+    *module = module.clone();
 }
 
 /// What orders globals of one path wherever the project lies: their crates' versions, then where

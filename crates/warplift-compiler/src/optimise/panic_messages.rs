@@ -5,12 +5,15 @@
 //! Within the code that writes a message, it spells out each constant template, swaps the
 //! primitives' formatters for the device library's recorders, and inlines the rest, until nothing
 //! changes. Each step keeps the meaning, so whatever is left over still formats, on the device.
+//!
+//! It relies on the template encoding and two private layouts of `core::fmt`, so
+//! `tests/run/compiler/panics.rs` compares its messages with the host's.
 
 use std::collections::HashSet;
 
 use crate::data::Data;
 use crate::diagnostic::Result;
-use crate::llvm::{Block, Builder, Slot, Type, Value};
+use crate::llvm::{Block, Builder, Opcode, Slot, Type, Value};
 use crate::lower::operations::SITE;
 use crate::program::Program;
 use crate::source::Author;
@@ -20,8 +23,8 @@ const WRITE: &str = "core::fmt::write";
 const TEXT: &str = "warplift.format.text";
 const ARGUMENT: &str = "warplift.format.argument";
 
-/// Tags a recorder's call of the formatter that it stands for, which must not be swapped again.
-const FOR_REAL: &str = "warplift-for-real";
+/// Tags a recorder's call of the original formatter, which must not be swapped again.
+const ORIGINAL: &str = "warplift-original";
 
 /// Each round goes one call deeper into the `Debug` and `Display` of nested types.
 const ROUNDS: usize = 16;
@@ -35,8 +38,8 @@ pub fn helpers(path: &str) -> &'static [&'static str] {
 
 pub fn run(program: &Program) -> Result {
     for recorder in program.message_writers.values() {
-        let calls = program.named(recorder).instructions().filter(|it| it.callee().is_some());
-        calls.for_each(|call| call.add_tag(FOR_REAL, ""));
+        let calls = program.named(recorder).instructions().filter(|any| any.callee().is_some());
+        calls.for_each(|call| call.add_tag(ORIGINAL, ""));
     }
     for _ in 0..ROUNDS {
         let Some(site) = program.module.global(SITE) else { break };
@@ -60,11 +63,14 @@ fn lends_message(program: &Program, call: Value) -> bool {
     call.defined_callee().is_some_and(|callee| {
         callee.has_attribute(Slot::Function, "noreturn")
             && pointers()
-            && callee
-                .definition_frame()
-                .is_some_and(|it| program.sources.author(it.scope) == Author::Standard)
+            && is_standard(program, callee)
             && is_small(callee, LARGEST_INLINED / 4)
     })
+}
+
+fn is_standard(program: &Program, function: Value) -> bool {
+    let author = function.definition_frame().map(|frame| program.sources.author(frame.scope));
+    author == Some(Author::Standard)
 }
 
 fn is_small(function: Value, limit: usize) -> bool {
@@ -73,7 +79,7 @@ fn is_small(function: Value, limit: usize) -> bool {
 
 /// Takes one step with each call in a function's messages, and lists those to inline.
 fn resolve(program: &Program, function: Value, openers: &HashSet<Value>, inline: &mut Vec<Value>) {
-    let opens = |it: &Value| it.callee().is_some_and(|callee| openers.contains(&callee));
+    let opens = |call: &Value| call.callee().is_some_and(|callee| openers.contains(&callee));
     let starts: Vec<_> = function.instructions().filter(opens).map(Value::block).collect();
     // A message never leads back to ordinary code.
     let blocks = Block::closure(starts.iter().copied(), Block::successors);
@@ -85,7 +91,7 @@ fn resolve(program: &Program, function: Value, openers: &HashSet<Value>, inline:
         let Some(callee) = call.defined_callee() else { continue };
         let name = callee.name();
         if let Some(recorder) = program.message_writers.get(&name) {
-            if !call.has_tag(FOR_REAL) {
+            if !call.has_tag(ORIGINAL) {
                 call.set_callee(program.named(recorder));
                 inline.push(call);
             }
@@ -99,10 +105,7 @@ fn resolve(program: &Program, function: Value, openers: &HashSet<Value>, inline:
 }
 
 fn may_inline(program: &Program, callee: Value) -> bool {
-    let author = callee.definition_frame().map(|frame| program.sources.author(frame.scope));
-    let refuses =
-        callee.has_attribute(Slot::Function, "noinline") && author != Some(Author::Standard);
-    !refuses
+    (!callee.has_attribute(Slot::Function, "noinline") || is_standard(program, callee))
         && !callee.has_attribute(Slot::Function, "noreturn")
         && is_small(callee, LARGEST_INLINED)
 }
@@ -110,27 +113,26 @@ fn may_inline(program: &Program, callee: Value) -> bool {
 /// Replaces a call of `fmt::write` by one call for each piece of its template, if that is known.
 fn spell_out(program: &Program, call: Value) -> Option<Vec<Value>> {
     let [writer, vtable, template, arguments] = call.args()[..] else { return None };
-    let helper = |name| program.helper(name);
-    let (text, argument) = (helper(TEXT)?, helper(ARGUMENT)?);
+    let text = program.helper(TEXT)?;
+    let argument = program.helper(ARGUMENT)?;
     let layout = program.module.layout();
     let number = |number: usize| Type::int(64).constant(number as i64);
 
     // An odd address in place of the arguments is twice the length of a plain string, plus one.
-    let plain = (arguments.opcode() == crate::llvm::Opcode::IntToPtr)
-        .then(|| arguments.operand(0).as_int());
+    let plain = (arguments.opcode() == Opcode::IntToPtr).then(|| arguments.operand(0).as_int());
     let pieces = match plain.flatten() {
         Some(bits) if bits & 1 == 1 => vec![Piece::Text { start: 0, len: bits as usize >> 1 }],
         _ => {
             let (global, _) = template.base_and_offset(layout);
             let (list, _) = arguments.base_and_offset(layout);
-            let is_list = list.is_global() || list.opcode() == crate::llvm::Opcode::Alloca;
+            let is_list = list.is_global() || list.opcode() == Opcode::Alloca;
             let data = Data::at(template, layout).filter(|_| is_list && global.is_read_only())?;
             parse(|offset| data.u8(offset))?
         }
     };
 
     let builder = Builder::before(call);
-    let mut failed = Type::int(1).zero();
+    let mut failed = Value::boolean(false);
     let mut calls = Vec::new();
     for piece in pieces {
         failed = match piece {
@@ -181,11 +183,8 @@ fn parse(byte: impl Fn(usize) -> Option<u8>) -> Option<Vec<Piece>> {
                 let flags = field(1, 4, warplift_abi::report::Options::NONE.flags.into())?;
                 let options = flags | field(2, 2, 0)? << 32 | field(4, 2, 0)? << 48;
                 index = field(8, 2, index)? + 1;
-                Piece::Argument {
-                    index: index as usize - 1,
-                    options,
-                    indirect: (first >> 4 & 3) as u8,
-                }
+                let indirect = (first >> 4 & 3) as u8;
+                Piece::Argument { index: index as usize - 1, options, indirect }
             }
             _ => return None,
         });

@@ -6,59 +6,62 @@ use std::collections::HashMap;
 use warplift_abi::report::LINK_SYMBOL;
 
 use crate::analysis::flow::Flow;
-use crate::llvm::{Block, Builder, Opcode, Type, Value};
-use crate::program::Program;
+use crate::llvm::{Block, Builder, Module, Opcode, Type, Value};
+use crate::target::Target;
 
 /// The most instructions that are repeated for one check.
 const LONGEST: usize = 8;
 
-pub fn run(program: &Program) {
-    if !program.target.shapes_panic_paths {
+pub fn run(module: &Module, target: &Target, entries: &[Value]) {
+    if !target.shapes_panic_paths {
         return;
     }
-    program.module.definitions().for_each(separate_calls);
-    if let Some(link) = program.module.global(LINK_SYMBOL) {
-        program.entries().into_iter().for_each(|entry| touch_memory(entry, link));
+    module.definitions().for_each(separate_calls);
+    if let Some(link) = module.global(LINK_SYMBOL) {
+        entries.iter().for_each(|&entry| touch_memory(entry, link));
     }
 }
 
-/// The descriptor that every access needs is loaded just before the first of them. If a check has by
-/// then let the threads part, and more branches follow, it is kept in ordinary registers and copied
-/// for each access. A load on the way to that check's panic makes it come sooner.
+/// In machine code, each global access names a memory descriptor, which `ptxas` loads just before the
+/// first access. If a check may have made the warp diverge by then, and more branches follow, it
+/// loads that into ordinary registers, and copies it to uniform ones for every access. A load in the
+/// first check's panic path makes it load the descriptor earlier, straight into uniform registers.
 fn touch_memory(entry: Value, variable: Value) {
     let flow = Flow::new(entry);
     let dead_ends = flow.dead_ends();
-    let panic_of = |block: &Block| block.choice()?.1.into_iter().find(|it| dead_ends.contains(it));
-    let mut panics = flow.blocks.iter().filter(|it| !dead_ends.contains(it)).filter_map(panic_of);
+    let panics = |block: &Block| dead_ends.contains(block);
+    let branches = flow.blocks.iter().filter(|block| !panics(block));
+    let mut panics = branches.filter_map(|block| block.choice()?.1.into_iter().find(panics));
     if let Some(panic) = panics.next().filter(|_| panics.next().is_some() || !flow.loops.is_empty())
     {
         Builder::after_phis(panic).load(Type::int(32), variable).set_volatile(true);
     }
 }
 
-/// Where an unrolled loop's checks share one call, its arguments are moved into place before each.
+/// Gives each check in a loop its own call of the panic. If they share one, `ptxas` moves its
+/// arguments into place before every check, even one that passes.
 fn separate_calls(function: Value) {
     let flow = Flow::new(function);
-    for &block in flow.blocks.iter().filter(|it| it.terminator().opcode() == Opcode::Unreachable) {
-        let (phis, checks) = (block.phis(), flow.predecessors(block));
+    for &block in flow.blocks.iter().filter(|end| end.terminator().opcode() == Opcode::Unreachable)
+    {
+        let phis = block.phis();
+        let checks = flow.predecessors(block);
         let body: Vec<_> = block.instructions().skip(phis.len()).collect();
-        let is_hot = checks.iter().any(|&it| flow.innermost(it).is_some());
-        let is_plain =
-            |it: &Block| it.choice().is_some_and(|(_, [then, otherwise])| then != otherwise);
+        let is_hot = checks.iter().any(|&check| flow.innermost(check).is_some());
+        let is_plain = |check: &Block| check.outcome_towards(block).is_some();
         if phis.is_empty() || body.len() > LONGEST || !is_hot || !checks.iter().all(is_plain) {
             continue;
         }
-        let mut known = HashMap::<Block, HashMap<Value, Value>>::new();
-        for &phi in &phis {
-            for (value, from) in phi.incoming() {
-                known.entry(from).or_default().insert(phi, value);
-            }
-        }
         for check in checks {
             let copy = function.add_block();
-            let (builder, known) = (Builder::at_end(copy), known.entry(check).or_default());
+            let builder = Builder::at_end(copy);
+            let mut known = HashMap::new();
+            for &phi in &phis {
+                let own = phi.incoming().into_iter().find(|&(_, from)| from == check);
+                known.extend(own.map(|(value, _)| (phi, value)));
+            }
             for &instruction in &body {
-                let operands = instruction.operands().map(|it| *known.get(&it).unwrap_or(&it));
+                let operands = instruction.operands().map(|old| *known.get(&old).unwrap_or(&old));
                 let twin = builder.copy(instruction, &operands.collect::<Vec<_>>());
                 known.insert(instruction, twin.placed_as(instruction));
             }

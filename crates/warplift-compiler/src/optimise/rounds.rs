@@ -43,12 +43,9 @@ pub fn flatten(program: &Program) -> Result {
 
 /// Inlines what is worth it, and turns memory into values, but leaves loops as they are.
 pub fn inline(program: &Program) -> Result {
-    // The next pass must still find these.
-    for original in program.message_writers.keys() {
-        let function = program.module.global(original);
-        if let Some(function) =
-            function.filter(|it| !it.has_attribute(Slot::Function, "alwaysinline"))
-        {
+    // `panic_messages` must still find the calls of these.
+    for function in program.message_writers.keys().filter_map(|name| program.module.global(name)) {
+        if !function.has_attribute(Slot::Function, "alwaysinline") {
             function.add_attribute(Slot::Function, "noinline");
         }
     }
@@ -75,10 +72,11 @@ pub fn inline(program: &Program) -> Result {
 fn only_calls(function: Value) -> Vec<Value> {
     let mut calls = HashMap::<Value, Vec<Value>>::new();
     for call in function.instructions() {
-        call.defined_callee().into_iter().for_each(|it| calls.entry(it).or_default().push(call));
+        let Some(callee) = call.defined_callee() else { continue };
+        calls.entry(callee).or_default().push(call);
     }
     let inlinable = |callee: Value| {
-        ["noinline", "cold"].iter().all(|it| !callee.has_attribute(Slot::Function, it))
+        ["noinline", "cold"].iter().all(|name| !callee.has_attribute(Slot::Function, name))
             && callee.has_attribute(Slot::Function, "norecurse")
     };
     let only = calls.into_iter().filter(|(callee, calls)| calls.len() == 1 && inlinable(*callee));
@@ -91,12 +89,11 @@ pub fn thread_jumps(program: &mut Program) -> Result {
     program.helpers.retain(|name, _| name.starts_with(super::intrinsics::PREFIX));
     program.prune()?;
     // LLVM turns jump threading off for GPUs, which leaves each iterator's `Option` to be made and
-    // tested at run time. Unlike rustc's, it never copies a convergent operation.
+    // tested in every iteration, and hides that its pointer is an input. So this one round runs
+    // without the target machine. Unlike rustc's, it never copies a convergent operation.
     let threading = "function(jump-threading,correlated-propagation,instcombine<no-verify-fixpoint>,jump-threading)";
-    Ok(program
-        .machine
-        .run_ignoring_divergence(&program.module, threading)
-        .map_err(Diagnostic::bug)?)
+    let ran = program.machine.run_ignoring_divergence(&program.module, threading);
+    Ok(ran.map_err(Diagnostic::bug)?)
 }
 
 /// Runs LLVM's whole pipeline, and warns of each loop that it could not unroll as asked.
@@ -105,9 +102,8 @@ pub fn fully(program: &Program, unrolled: &unroll::Requests) -> Result<Vec<Diagn
     program.run("default<O3>")?;
     for message in llvm::take_messages() {
         if message.error {
-            return Err(
-                Diagnostic::bug(format!("LLVM's optimiser failed: {}", message.text)).into()
-            );
+            let message = format!("LLVM's optimiser failed: {}", message.text);
+            return Err(Diagnostic::bug(message).into());
         }
         warnings.extend(unroll::failure(program.sources, unrolled, &message.text));
     }

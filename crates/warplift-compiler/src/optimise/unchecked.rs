@@ -1,7 +1,7 @@
 //! `unchecked_indexing` would otherwise do nothing. This declares that such a kernel's bounds checks
 //! never fail, in its own body and in all that is inlined there.
 
-use crate::llvm::{Builder, Type};
+use crate::llvm::{Builder, Type, Value};
 use crate::program::Program;
 use crate::symbol;
 
@@ -15,7 +15,7 @@ pub fn run(program: &Program, everywhere: bool) {
             if call.callee().is_some_and(|callee| symbol::path(&callee.name()) == BOUNDS_PANIC) {
                 let assume =
                     program.module.declare("llvm.assume", Type::void().function(&[Type::int(1)]));
-                Builder::before(call).call(assume, &[Type::int(1).zero()]);
+                Builder::before(call).call(assume, &[Value::boolean(false)]);
                 call.erase();
             }
         }

@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use super::bounds::CHECKED;
 use crate::analysis::flow::{Flow, Loop};
 use crate::analysis::symbolic::{Function, TripCount, trip_counts};
-use crate::llvm::{Block, Opcode, Value};
+use crate::llvm::{Block, Module, Opcode, Value};
 use crate::lower::operations::UNROLL;
 use crate::program::Program;
 use crate::source::{Author, Sources};
@@ -29,9 +29,9 @@ const SHORT_BODY: usize = 48;
 pub type Requests = HashSet<(u32, u32)>;
 
 /// Replaces the call that `#[unroll]` leaves in a loop's body.
-pub fn run(program: &Program) -> Requests {
+pub fn run(module: &Module, sources: Sources) -> Requests {
     let mut requests = Requests::new();
-    let Some(marker) = program.module.global(UNROLL) else { return requests };
+    let Some(marker) = module.global(UNROLL) else { return requests };
     let mut flows = HashMap::new();
     for call in marker.calls() {
         let flow = flows.entry(call.function()).or_insert_with(|| Flow::new(call.function()));
@@ -42,8 +42,7 @@ pub fn run(program: &Program) -> Requests {
                 Some(0) | None => (FULL, None),
                 factor => (COUNT, factor),
             };
-            let place =
-                call.frames().find(|frame| program.sources.author(frame.scope) != Author::Warplift);
+            let place = call.frames().find(|frame| sources.author(frame.scope) != Author::Warplift);
             requests.extend(place.map(|frame| (frame.line, frame.column)));
             Block::add_loop_property(&innermost.latches, name, factor, place);
         }

@@ -10,8 +10,9 @@ const MOST_WORDS: u64 = 64;
 
 pub fn run(module: &Module, target: &Target) {
     let widest = u64::from(target.widest_access);
-    let copies =
-        |it: &Value| ["llvm.memcpy", "llvm.memmove"].iter().any(|name| it.name().starts_with(name));
+    let copies = |callee: &Value| {
+        ["llvm.memcpy", "llvm.memmove"].iter().any(|name| callee.name().starts_with(name))
+    };
     for call in module.functions().filter(copies).flat_map(Value::calls) {
         let [to, from, size, volatile] = call.args()[..] else { continue };
         let (Some(size), Some(0)) = (size.as_int().map(|size| size as u64), volatile.as_int())
@@ -19,7 +20,7 @@ pub fn run(module: &Module, target: &Target) {
             continue;
         };
         let [to_align, from_align] =
-            [0, 1].map(|it| call.number_attribute(Slot::Param(it), "align").unwrap_or(1));
+            [0, 1].map(|index| call.number_attribute(Slot::Param(index), "align").unwrap_or(1));
         let word = to_align.min(from_align).min(4);
         if size > word * MOST_WORDS {
             continue;
@@ -37,9 +38,8 @@ pub fn run(module: &Module, target: &Target) {
             offset += width;
         }
         for (offset, width, value) in loaded {
-            builder
-                .store(value, builder.offset(to, offset as i64))
-                .aligned(to_align.min(width) as u32);
+            let store = builder.store(value, builder.offset(to, offset as i64));
+            store.aligned(to_align.min(width) as u32);
         }
         call.erase();
     }

@@ -6,7 +6,7 @@ use warplift_abi::image::Usage;
 
 use crate::diagnostic::{Errors, Result};
 use crate::llvm::{self, Module};
-use crate::optimise::{self, bounds, contraction, unroll};
+use crate::optimise::{self, bounds, contraction, panic_paths, unroll};
 use crate::program::Program;
 use crate::source::Sources;
 use crate::target::Choice;
@@ -38,15 +38,16 @@ passes! { program;
     "late-operands" => optimise::late_operands::run(program),
     "library-calls" => optimise::library_calls::run(program),
     "local-atomics" => optimise::local_atomics::run(program),
-    "panic-paths" => optimise::panic_paths::run(program),
+    "panic-paths" => panic_paths::run(&program.module, program.target, &program.entries()),
     "strides" => optimise::strides::run(program),
     "unchecked" => optimise::unchecked::run(program, false),
     "unroll-choose" => unroll::choose(program),
-    "unroll-requests" => drop(unroll::run(program)),
+    "unroll-requests" => drop(unroll::run(&program.module, program.sources)),
     "wide-copies" => optimise::wide_copies::run(&program.module, program.target),
     "widths" => optimise::widths::run(program),
 
     "advice" => check::advice::run(program),
+    "shared-limit" => check::shared_limit::run(program, &[&program.target.processors[0]]),
     "validate" => check::validate::run(program),
 
     "atomics" => emit::atomics::run(program),

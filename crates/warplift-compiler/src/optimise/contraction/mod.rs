@@ -10,7 +10,7 @@ mod permission;
 pub use permission::{Requests, allow};
 
 use crate::diagnostic::Result;
-use crate::llvm::{Builder, Opcode, TypeKind, Value};
+use crate::llvm::{Builder, Module, Opcode, TypeKind, Value};
 use crate::program::Program;
 
 /// Labels a sum that `fmad_in_dependencies` would fuse, for `profile` to count.
@@ -36,20 +36,20 @@ pub fn fuse(program: &Program, requests: &Requests, labels: bool) -> Result {
     let sums = || program.module.instructions().filter(|&instruction| is_sum(instruction));
     let fusions: Vec<_> = sums().filter_map(|sum| fusion(sum, Value::allows_contraction)).collect();
     for fusion in fusions {
-        rewrite(program, fusion);
+        rewrite(&program.module, fusion);
     }
     // The back end leaves out the rounding of whatever is marked, and the C API can't unmark.
     let is_marked =
         |&instruction: &Value| is_arithmetic(instruction) && instruction.allows_contraction();
     for marked in program.module.instructions().filter(is_marked) {
-        let (left, right) = (marked.operand(0), marked.operand(1));
+        let [left, right] = [0, 1].map(|side| marked.operand(side));
         marked.replace_with(Builder::before(marked).binary(marked.opcode(), left, right));
     }
     program.run("function(dce)")?;
 
     if labels {
-        let mut scopes = permission::Scopes::new(program, requests);
-        let exact = scopes.called_exactly();
+        let mut scopes = permission::Scopes::new(program.sources, requests);
+        let exact = scopes.called_exactly(&program.module);
         for Fusion { sum, product, .. } in sums().filter_map(|sum| fusion(sum, |_| true)) {
             if !exact.contains(&sum.function())
                 && scopes.only_dependencies_forbid([sum, product.value])
@@ -111,23 +111,20 @@ fn is_negated_product(value: Value) -> Option<bool> {
     }
 }
 
-fn rewrite(program: &Program, Fusion { sum, product, other_side }: Fusion) -> Option<()> {
+fn rewrite(module: &Module, Fusion { sum, product, other_side }: Fusion) -> Option<()> {
     let suffix = match sum.ty().kind() {
         TypeKind::Float(bits) => format!("f{bits}"),
-        TypeKind::Vector(lane, lanes) => {
-            format!("v{lanes}f{}", 8 * program.module.layout().size(lane))
-        }
+        TypeKind::Vector(lane, lanes) => format!("v{lanes}f{}", 8 * module.layout().size(lane)),
         _ => return None,
     };
-    let fma =
-        program.module.declare(&format!("llvm.fma.{suffix}"), sum.ty().function(&[sum.ty(); 3]));
+    let fma = module.declare(&format!("llvm.fma.{suffix}"), sum.ty().function(&[sum.ty(); 3]));
     let builder = Builder::before(sum);
     let signed = |value: Value, is_negated| match (is_negated, value.opcode()) {
         (true, Opcode::FNeg) => value.operand(0),
         (true, _) => builder.negate(value),
         _ => value,
     };
-    let (left, right) = (product.value.operand(0), product.value.operand(1));
+    let [left, right] = [0, 1].map(|side| product.value.operand(side));
     let other = signed(sum.operand(other_side), other_side == 1 && sum.opcode() == Opcode::FSub);
     // It stays in place, unused, so that no handle dies before the last sum is seen.
     sum.replace_uses(builder.call(fma, &[signed(left, product.is_subtracted), right, other]));

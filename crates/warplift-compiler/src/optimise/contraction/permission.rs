@@ -8,13 +8,13 @@ use std::collections::{HashMap, HashSet};
 use super::is_arithmetic;
 use crate::analysis::graph::Graph;
 use crate::analysis::reach::is_indirect;
-use crate::llvm::{Kind, Scope, Value};
+use crate::llvm::{Kind, Module, Scope, Value};
 use crate::lower::operations::{CONTRACT_DEPENDENCIES, NO_CONTRACTION};
 use crate::program::Program;
-use crate::source::{Author, standard_file};
+use crate::source::{Author, Sources, standard_file};
 use crate::symbol;
 
-/// What holds at a point of a program, by the calls that led there. Each fuses all that the last does.
+/// Whose arithmetic a point of a program is, by the calls that led there. The last two fuse.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Context {
     /// Within `no_fmad`, a numerical routine, or the initialiser of a `Once`.
@@ -31,37 +31,33 @@ use Context::*;
 
 const CONTEXTS: [Context; 4] = [Exact, Dependency, Gpu, Everywhere];
 
-/// The context that each of [`CONTEXTS`] becomes.
+/// What entering a function does: the context inside it, for each of [`CONTEXTS`] outside it.
 type Change = [Context; 4];
-
-fn fuses(context: Context) -> bool {
-    context >= Gpu
-}
 
 /// By a function's symbol, whether it asks for contraction in dependencies, or else for none.
 pub type Requests = HashMap<String, bool>;
 
 /// What each function of the source does to the context.
 pub struct Scopes<'a> {
-    program: &'a Program<'a>,
+    sources: Sources<'a>,
     requests: &'a Requests,
     changes: HashMap<Scope, Change>,
 }
 
 impl<'a> Scopes<'a> {
-    pub fn new(program: &'a Program<'a>, requests: &'a Requests) -> Self {
-        Self { program, requests, changes: HashMap::new() }
+    pub fn new(sources: Sources<'a>, requests: &'a Requests) -> Self {
+        Self { sources, requests, changes: HashMap::new() }
     }
 
     /// From the start of an instruction's function to the instruction, through what is inlined.
     fn change(&mut self, instruction: Value) -> Change {
         let frames = instruction.frames().chain(instruction.function().definition_frame());
         frames.fold(CONTEXTS, |inner, frame| {
-            let own = self
-                .changes
+            let new = || change(self.sources, self.requests, frame.scope);
+            self.changes
                 .entry(frame.scope)
-                .or_insert_with(|| change(self.program, self.requests, frame.scope));
-            own.map(|context| inner[context as usize])
+                .or_insert_with(new)
+                .map(|context| inner[context as usize])
         })
     }
 
@@ -72,18 +68,19 @@ impl<'a> Scopes<'a> {
     }
 
     /// The functions that some call within `no_fmad` or a numerical routine leads to.
-    pub fn called_exactly(&mut self) -> HashSet<Value> {
-        let mut callees = Vec::new();
-        for call in self.program.module.instructions() {
-            callees
-                .extend(call.defined_callee().filter(|_| self.change(call)[Gpu as usize] == Exact));
-        }
-        Graph::new(&self.program.module).reach_all(&callees).into_iter().collect()
+    pub fn called_exactly(&mut self, module: &Module) -> HashSet<Value> {
+        let exact = |call: Value| {
+            call.defined_callee().filter(|_| self.change(call)[Gpu as usize] == Exact)
+        };
+        let callees: Vec<_> = module.instructions().filter_map(exact).collect();
+        Graph::new(module).reach_all(&callees).into_iter().collect()
     }
 }
 
-fn change(program: &Program, requests: &Requests, scope: Scope) -> Change {
-    let (symbol, krate, file) = (scope.symbol(), scope.crate_name(), scope.file());
+fn change(sources: Sources, requests: &Requests, scope: Scope) -> Change {
+    let symbol = scope.symbol();
+    let krate = scope.crate_name();
+    let file = scope.file();
     let standard = standard_file(&file);
     let is_routine = krate == "libm"
         || symbol::path(&symbol).trim_start_matches('<').starts_with("warplift_device::maths::")
@@ -100,7 +97,7 @@ fn change(program: &Program, requests: &Requests, scope: Scope) -> Change {
         None if standard.is_some() || ["warplift", "warplift_device"].contains(&&*krate) => {
             CONTEXTS
         }
-        None if program.sources.uses_warplift(&krate) => [Exact, Gpu, Gpu, Everywhere],
+        None if sources.uses_warplift(&krate) => [Exact, Gpu, Gpu, Everywhere],
         None => [Exact, Dependency, Dependency, Everywhere],
     }
 }
@@ -135,13 +132,14 @@ struct Functions<'a> {
 
 impl<'a> Functions<'a> {
     fn new(program: &'a Program<'a>, requests: &'a Requests) -> Self {
-        let (graph, mut scopes) = (Graph::new(&program.module), Scopes::new(program, requests));
+        let mut scopes = Scopes::new(program.sources, requests);
         let arithmetic = program.module.instructions().filter(|&found| is_arithmetic(found));
         // Each instruction, and any context from which more fuses because of it.
         let mut pending: Vec<_> = arithmetic.map(|instruction| (instruction, Some(Gpu))).collect();
         let mut thresholds = HashMap::<_, HashSet<_>>::new();
         while let Some((instruction, needed)) = pending.pop() {
-            let (change, function) = (scopes.change(instruction), instruction.function());
+            let change = scopes.change(instruction);
+            let function = instruction.function();
             let suffices =
                 |&from: &Context| needed.is_some_and(|needed| change[from as usize] >= needed);
             let least = CONTEXTS.into_iter().find(suffices);
@@ -149,7 +147,7 @@ impl<'a> Functions<'a> {
                 pending.extend(function.calls().into_iter().map(|call| (call, least)));
             }
         }
-        Self { program, graph, scopes, thresholds }
+        Self { program, graph: Graph::new(&program.module), scopes, thresholds }
     }
 
     /// The first context in which a function fuses what it does in this one.
@@ -171,7 +169,8 @@ impl<'a> Functions<'a> {
         for entry in self.program.entries() {
             let mut targets = self.graph.reach(entry);
             targets.retain(|&global| self.graph.is_address_taken(global));
-            let (mut pending, mut seen) = (vec![(entry, Dependency)], HashSet::new());
+            let mut pending = vec![(entry, Dependency)];
+            let mut seen = HashSet::new();
             while let Some((function, context)) = pending.pop() {
                 if !seen.insert((function, context)) {
                     continue;
@@ -182,10 +181,8 @@ impl<'a> Functions<'a> {
                     if callee.kind() == Kind::Function {
                         pending.push((callee, within));
                     } else if is_indirect(call) {
-                        let signature = call.call_type();
-                        for &target in
-                            targets.iter().filter(|target| target.content_type() == signature)
-                        {
+                        let fits = |target: &&Value| target.content_type() == call.call_type();
+                        for &target in targets.iter().filter(fits) {
                             found.extend((within == Exact).then_some(target));
                             pending.push((target, within));
                         }
@@ -237,7 +234,7 @@ impl<'a> Functions<'a> {
             let version = versions[&(function, context)];
             for instruction in version.instructions() {
                 if is_arithmetic(instruction)
-                    && fuses(self.scopes.change(instruction)[context as usize])
+                    && self.scopes.change(instruction)[context as usize] >= Gpu
                 {
                     instruction.allow_contraction();
                 } else if let Some(callee) = self.callee(instruction, context) {

@@ -1,6 +1,7 @@
 //! LLVM's strength reduction is made for CPUs: it spends two registers on each multiple of a stride,
 //! and two instructions on each step. A GPU adds a constant to an address for free, and a 32-bit stride
-//! in one instruction. This takes its place, and makes each address from the one before.
+//! in one instruction. So it is turned off, and this makes each address from the one before, in the
+//! shape that `ptxas` unrolls.
 
 mod addresses;
 
@@ -33,7 +34,7 @@ pub fn run(program: &Program) -> Result {
         for lp in flow.loops.iter().map(Some).chain([None]) {
             let mut rest = accesses.remove(&lp.map(|lp| lp.header)).unwrap_or_default();
             let reader = &mut Addresses::new(program.module.layout(), program.target, None);
-            // A checked copy is best small.
+            // The checked copy of a loop seldom runs, and more pointers would cost the kernel registers.
             if let Some(lp) = lp.filter(|lp| !lp.latches[0].has_loop_property(CHECKED)) {
                 rest = step_through(&flow, lp, reader, rest);
             }
@@ -101,7 +102,7 @@ fn step_through(
 }
 
 impl Walk {
-    /// Leaves the accesses as they are if it gives `None`.
+    /// Gives `None`, and leaves the accesses as they are, if the walk can't be rewritten.
     fn rewrite(&self, flow: &Flow, lp: &Loop, reader: &Addresses) -> Option<()> {
         let entry = flow.entering(lp)?;
         let before = Builder::before(entry.terminator());
@@ -200,7 +201,8 @@ fn join(reader: &Addresses, user: Value, address: Value) -> Option<Value> {
             && part.block() == user.block()
     };
     let mut base = address;
-    let (mut constant, mut scaled) = (0i64, Vec::new());
+    let mut constant = 0i64;
+    let mut scaled = Vec::new();
     while let Some((bytes, indices)) =
         is_near(&base).then(|| base.offset_terms(reader.state.layout)).flatten()
     {
