@@ -4,8 +4,9 @@ use std::env::var;
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
-    let is =
-        |key: &str, value: &str| var(format!("CARGO_CFG_TARGET_{key}")).is_ok_and(|it| it == value);
+    let is = |key: &str, value: &str| {
+        var(format!("CARGO_CFG_TARGET_{key}")).is_ok_and(|found| found == value)
+    };
     if !(is("OS", "linux") && is("ENV", "gnu") && is("POINTER_WIDTH", "64")) {
         println!(
             "cargo::error=`{}` is not supported. Warplift needs 64-bit Linux with glibc (x86-64 or \

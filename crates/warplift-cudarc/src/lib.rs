@@ -75,12 +75,9 @@ impl Bridge {
         // SAFETY: both have the device's primary context, and the list keeps the stream alive.
         let theirs = unsafe { context.wrap_borrowed_stream(stream.cu_stream().cast()) };
         let mut lent = LENT_STREAMS.lock().unwrap_or_else(PoisonError::into_inner);
-        lent.retain(|it| it.handle.strong_count() > 0);
-        lent.push(LentStream {
-            handle: Arc::downgrade(&theirs),
-            _stream: stream.clone(),
-            _counted,
-        });
+        lent.retain(|stream| stream.handle.strong_count() > 0);
+        let handle = Arc::downgrade(&theirs);
+        lent.push(LentStream { handle, _stream: stream.clone(), _counted });
         Ok(Self { ours: stream.clone(), theirs })
     }
 

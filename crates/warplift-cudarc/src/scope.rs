@@ -102,7 +102,7 @@ impl<'env> Scope<'env> {
             return Err(error(INVALID_CONTEXT, &why));
         }
         // Each of cudarc's handles on a context counts only the streams that were made through it.
-        let counted = contexts.iter().all(|it| it.is_managing_stream_synchronization());
+        let counted = contexts.iter().all(|context| context.is_managing_stream_synchronization());
         if home != stream && !counted && contexts[0].is_event_tracking() {
             stream.join(home).map_err(convert)?;
             self.hold(Rejoin { home: home.clone(), stream });

@@ -39,15 +39,16 @@ pub unsafe fn load_compiled(
 
 /// Chooses the backend as a program with code of these [families](warplift_abi::target) would.
 pub fn choose_backend(families: u32) -> Result<crate::Backend, DriverError> {
-    crate::driver::backend_for(|| families)
+    Ok(crate::driver::provider_for(|| families)?.backend)
 }
 
 /// The name in the PTX of the kernel with this key, if the program has an image that lists it.
 pub fn entry_name(key: u128) -> Option<&'static str> {
     let modules = embedded::modules().ok()?.iter();
-    let present = modules.clone().flat_map(|it| &it.kernels).map(|it| (it.key, &*it.entry));
-    let absent = modules.flat_map(|it| &it.absent).map(|it| (it.key, &*it.entry));
-    present.chain(absent).find_map(|(listed, entry)| (listed == key).then_some(entry))
+    let present =
+        modules.clone().flat_map(|module| &module.kernels).find(|kernel| kernel.key == key);
+    let absent = || modules.flat_map(|module| &module.absent).find(|kernel| kernel.key == key);
+    present.map(|kernel| &*kernel.entry).or_else(|| Some(&absent()?.entry))
 }
 
 /// A `gpu_printf!` that runs on the host.

@@ -16,7 +16,7 @@ pub mod sys;
 pub mod __private;
 
 pub use driver::error::{self, DriverError, EmbeddedModuleError, IntoResult};
-pub use driver::{Backend, DeviceLaunchLimits, LaunchConfig};
+pub use driver::{Backend, DeviceLaunchLimits, LaunchConfig, SyncPolicy};
 pub use launch::raw::*;
 pub use launch::{
     BlockRequirement, DynamicSharedMemoryRequirement, KernelLaunchConfig, KernelLaunchContract,
@@ -30,7 +30,7 @@ pub use memory::pinned_host_buffer::{self, PinnedHostBuffer};
 pub use memory::tma_layout::{TmaElement, TmaLayout, TmaSwizzle};
 pub use memory::{peer, vmm};
 pub use modules::module::{self, CudaFunction, CudaModule};
-pub use streams::context::{self, CudaContext, SyncPolicy, init};
+pub use streams::context::{self, CudaContext, init};
 pub use streams::event::{self, CudaEvent};
 pub use streams::graph::CudaGraph;
 pub use streams::stream::{self, CudaStream};
@@ -45,4 +45,10 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 /// Locks a mutex. No user code runs under ours, so a poisoned one still holds a usable value.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Writes a line to stderr. Unlike `eprintln!`, it does not panic if that is closed.
+fn warn(text: impl std::fmt::Display) {
+    let _ =
+        std::io::Write::write_all(&mut std::io::stderr(), format!("warplift: {text}\n").as_bytes());
 }

@@ -15,7 +15,7 @@ use crate::streams::session::Session;
 /// # Safety
 /// `count` must be null or writable.
 pub unsafe fn cuDeviceGetCount(count: *mut c_int) -> CUresult {
-    match crate::driver::device_count() {
+    match crate::CudaContext::device_count() {
         Ok(_) if count.is_null() => cudaError_enum_CUDA_ERROR_INVALID_VALUE,
         Ok(devices) => {
             // SAFETY: the caller's promise.

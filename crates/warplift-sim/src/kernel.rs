@@ -39,6 +39,8 @@ pub(crate) struct KernelState {
     pub static_shared: u32,
     /// Bytes that the sanitizer leaves between them, which count towards no limit.
     pub shared_gaps: u32,
+    local_bytes: u64,
+    constant_bytes: u64,
     pub registers: OnceLock<Option<u32>>,
     max_dynamic_shared: AtomicU32,
     unsupported: Vec<Error>,
@@ -49,11 +51,14 @@ impl KernelState {
         let mut seen = HashSet::from([Symbol::Function(function)]);
         let mut pending = vec![Symbol::Function(function)];
         let (mut shared, mut unsupported) = (Vec::new(), Vec::new());
+        let mut local_bytes = 0;
+        let mut constant_bytes = 0;
         while let Some(symbol) = pending.pop() {
             let mut reach = |&next: &Symbol| pending.extend(seen.insert(next).then_some(next));
             match symbol {
                 Symbol::Function(index) => {
                     let code = program.code(index)?;
+                    local_bytes += code.local_size;
                     code.mentions.iter().for_each(&mut reach);
                     unsupported.extend(code.unsupported.iter().cloned());
                 }
@@ -61,7 +66,11 @@ impl KernelState {
                     shared.push(i)
                 }
                 Symbol::Variable(index) => {
-                    let relocations = program.variables[index].relocations.iter();
+                    let variable = &program.variables[index];
+                    if variable.space == Space::Const {
+                        constant_bytes += variable.size;
+                    }
+                    let relocations = variable.relocations.iter();
                     relocations.filter_map(|r| program.symbols.get(&r.symbol)).for_each(&mut reach);
                 }
             }
@@ -113,6 +122,8 @@ impl KernelState {
             shared_addresses,
             static_shared,
             shared_gaps: shared_gaps as u32,
+            local_bytes,
+            constant_bytes,
             registers: OnceLock::new(),
             max_dynamic_shared,
             unsupported,
@@ -144,6 +155,16 @@ impl Kernel {
     /// Bytes of statically sized shared memory.
     pub fn static_shared_bytes(&self) -> u32 {
         self.0.static_shared
+    }
+
+    /// The local memory that it and the functions that it reaches declare, with no spilled registers.
+    pub fn local_bytes(&self) -> u32 {
+        self.0.local_bytes.try_into().unwrap_or(u32::MAX)
+    }
+
+    /// The size of the constant variables that it reaches.
+    pub fn constant_bytes(&self) -> u32 {
+        self.0.constant_bytes.try_into().unwrap_or(u32::MAX)
     }
 
     /// The `.maxntid` directive.

@@ -17,13 +17,13 @@ pub fn index(device: i32) -> Outcome<usize> {
 
 /// The device of a context.
 pub fn owner(context: Handle) -> usize {
-    context.checked_sub(FIRST_CONTEXT).filter(|&it| it < DEVICES).expect("no such context")
+    context.checked_sub(FIRST_CONTEXT).filter(|&device| device < DEVICES).expect("no such context")
 }
 
 calls! { state;
     fn cuInit(flags: u32) {
         valid(flags == 0)?;
-        match &*state.pose {
+        match &*state.emulated {
             "no-device" => return Err(CUDA_ERROR_NO_DEVICE),
             "stub" => return Err(CUDA_ERROR_STUB_LIBRARY),
             "broken" => return Err(NEW_CODE),
@@ -55,25 +55,25 @@ calls! { state;
 
     fn cuDeviceGetAttribute(value: *mut u32, attribute: u32, device: i32) {
         index(device)?;
-        let is = state.simulator.properties();
+        let gpu = state.simulator.properties();
         let answer = match attribute {
-            CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK => is.max_threads_per_block,
+            CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK => gpu.max_threads_per_block,
             CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X..=CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z => {
-                is.max_block[(attribute - CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X) as usize]
+                gpu.max_block[(attribute - CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X) as usize]
             }
             CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X..=CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z => {
-                is.max_grid[(attribute - CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X) as usize]
+                gpu.max_grid[(attribute - CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X) as usize]
             }
-            CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK => is.shared_per_block,
-            CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN => is.shared_per_block_opt_in,
-            CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT => is.multiprocessors,
-            CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR => is.max_threads_per_multiprocessor,
-            CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR => is.architecture / 10,
-            CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR => is.architecture % 10,
+            CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK => gpu.shared_per_block,
+            CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN => gpu.shared_per_block_opt_in,
+            CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT => gpu.multiprocessors,
+            CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR => gpu.max_threads_per_multiprocessor,
+            CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR => gpu.architecture / 10,
+            CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR => gpu.architecture % 10,
             CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH => 1,
-            CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH | CU_DEVICE_ATTRIBUTE_MULTICAST_SUPPORTED => is.has_clusters().into(),
+            CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH | CU_DEVICE_ATTRIBUTE_MULTICAST_SUPPORTED => gpu.has_clusters().into(),
             CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS
-            | CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED => (state.pose != "wsl").into(),
+            | CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED => (state.emulated != "wsl").into(),
             _ => return Err(CUDA_ERROR_INVALID_VALUE),
         };
         put(value, answer)
@@ -109,7 +109,7 @@ calls! { state;
             let streams = state.streams.range(DEVICES..).filter(|(_, stream)| !stream.destroyed);
             let mut owners = (streams.map(|(_, stream)| stream.device))
                 .chain(state.events.0.values().map(|event| event.0))
-                .chain(state.graphs.0.values().chain(state.ready_graphs.0.values()).map(|it| it.0))
+                .chain(state.graphs.0.values().chain(state.ready_graphs.0.values()).map(|graph| graph.0))
                 .chain(state.modules.0.values().map(|module| module.0));
             assert!(owners.all(|owner| owner != device), "a handle leaked");
             // The last release resets the context.

@@ -6,9 +6,9 @@
 //! wait gives a wrong answer. A kernel's fault poisons the process. A call that no program can
 //! excuse, such as one on a dead handle or with no context, aborts, since destructors drop errors.
 //!
-//! `WARPLIFT_TEST_DRIVER` makes it pose as something else:
+//! `WARPLIFT_TEST_DRIVER` makes it emulate something else:
 //!
-//! | Value | It poses as |
+//! | Value | It emulates |
 //! | --- | --- |
 //! | none | a CUDA 12.0 driver with two sm_90 devices |
 //! | `trace` | the same, and names each call on stderr, why it may block, and how much it compiles |

@@ -67,7 +67,7 @@ unsafe extern "C" fn ncclGetUniqueId(id: *mut UniqueId) -> u32 {
 #[unsafe(no_mangle)]
 extern "C" fn ncclCommInitRank(comm: &mut *mut usize, ranks: i32, _: UniqueId, rank: i32) -> u32 {
     *comm = Box::into_raw(Box::new(ranks as usize));
-    enter("ncclCommInitRank", |state| state.current().map(|it| assert_eq!(it as i32, rank)))
+    enter("ncclCommInitRank", |state| state.current().map(|device| assert_eq!(device as i32, rank)))
 }
 
 #[unsafe(no_mangle)]
@@ -90,7 +90,7 @@ extern "C" fn ncclAllReduce(
     let sent = enter("ncclAllReduce", |state| {
         let part = Arc::<Mutex<Vec<f32>>>::default();
         let filled = part.clone();
-        state.enqueue(stream, move |it| read(it, from, len).map(|v| *filled.lock().unwrap() = v))?;
+        state.enqueue(stream, move |device| read(device, from, len).map(|sent| *filled.lock().unwrap() = sent))?;
         parts.push((state.end(stream)?, part));
         Ok(())
     });

@@ -107,7 +107,7 @@ calls! { state;
     }
 
     fn cuMemAllocManaged(out: *mut *mut u8, size: usize, flags: u32) {
-        assert!(state.pose != "wsl" && flags == CU_MEM_ATTACH_GLOBAL, "not modelled");
+        assert!(state.emulated != "wsl" && flags == CU_MEM_ATTACH_GLOBAL, "not modelled");
         let pointer = state.allocate_host(size)?;
         state.managed_memory.insert(pointer as u64, size);
         put(out, pointer)
@@ -123,11 +123,6 @@ calls! { state;
         state.may_block("it locks pages");
         let pointer = state.allocate_host(size)?;
         state.host_memory.insert(pointer as u64, size);
-        put(out, pointer)
-    }
-
-    fn cuMemHostGetDevicePointer_v2(out: *mut u64, pointer: u64, flags: u32) {
-        state.current().and(valid(flags == 0 && contains(&state.host_memory, pointer)))?;
         put(out, pointer)
     }
 

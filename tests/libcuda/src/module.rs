@@ -73,7 +73,7 @@ calls! { state;
         if ptx_version(ptx.as_bytes()) > Some(newest) {
             return Err(CUDA_ERROR_UNSUPPORTED_PTX_VERSION);
         }
-        if state.pose == "trace" {
+        if state.emulated == "trace" {
             eprintln!("compiling {} bytes", ptx.len());
         }
         let module = Module::load(&state.simulator, &ptx).map_err(|error| {
@@ -113,7 +113,8 @@ calls! { state;
             CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK => kernel.max_threads(),
             CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES => kernel.static_shared_bytes(),
             CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES => kernel.max_dynamic_shared_bytes(),
-            CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES | CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES => 0,
+            CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES => kernel.constant_bytes(),
+            CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES => kernel.local_bytes(),
             CU_FUNC_ATTRIBUTE_NUM_REGS => kernel.registers().unwrap_or(0),
             CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH..=CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH => {
                 let axis = attribute - CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH;

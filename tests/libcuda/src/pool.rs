@@ -45,7 +45,7 @@ impl State {
 
 calls! { state;
     fn cuMemAllocAsync(out: *mut u64, size: usize, stream: Handle) {
-        assert_ne!(state.pose, "wsl", "the device has no pool");
+        assert_ne!(state.emulated, "wsl", "the device has no pool");
         // A capture would make it the graph's allocation, which is not modelled.
         state.end(stream)?;
         let (device, address, size) = (state.current()?, state.allocate(size)?, size as u64);
@@ -61,7 +61,7 @@ calls! { state;
     }
 
     fn cuMemFreeAsync(address: u64, stream: Handle) {
-        assert_ne!(state.pose, "wsl", "the device has no pool");
+        assert_ne!(state.emulated, "wsl", "the device has no pool");
         // A graph can free only its own allocations.
         valid(!state.captures.contains_key(&stream))?;
         state.forget(address);
@@ -70,7 +70,7 @@ calls! { state;
     }
 
     fn cuDeviceGetMemPool(out: *mut Handle, device: i32) {
-        assert_ne!(state.pose, "wsl", "the device has no pool");
+        assert_ne!(state.emulated, "wsl", "the device has no pool");
         put(out, FIRST_POOL + index(device)?)
     }
 

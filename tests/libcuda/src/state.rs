@@ -22,7 +22,7 @@ pub const DEVICES: usize = 2;
 pub const FIRST_STACK: usize = 1024;
 
 pub struct State {
-    pub pose: String,
+    pub emulated: String,
     pub started: bool,
     /// The devices share one memory, as peers with unified addresses do.
     pub simulator: Device,
@@ -70,16 +70,16 @@ thread_local! {
 }
 
 static STATE: LazyLock<Mutex<State>> = LazyLock::new(|| {
-    let pose = std::env::var("WARPLIFT_TEST_DRIVER").unwrap_or_default();
-    let architecture = pose.strip_prefix("sm_").map_or(90, |n| n.parse().expect("a number"));
+    let emulated = std::env::var("WARPLIFT_TEST_DRIVER").unwrap_or_default();
+    let architecture = emulated.strip_prefix("sm_").map_or(90, |n| n.parse().expect("a number"));
     let mut properties = Properties::of(architecture).unwrap_or_default();
     properties.architecture = architecture;
     properties.ptxas = crate::toolkit::find_tool("ptxas");
-    if pose == "small" {
+    if emulated == "small" {
         properties.total_memory = 64 << 20;
     }
     Mutex::new(State {
-        pose,
+        emulated,
         started: false,
         simulator: Device::new(properties),
         contexts: [(0, CU_CTX_MAP_HOST); DEVICES],
@@ -105,7 +105,7 @@ static STATE: LazyLock<Mutex<State>> = LazyLock::new(|| {
 /// Runs one call. A panic in it aborts, since the caller is `extern "C"`.
 pub fn enter(name: &str, body: impl FnOnce(&mut State) -> Outcome) -> u32 {
     let mut state = STATE.lock().expect("a panic aborts");
-    if state.pose == "trace" {
+    if state.emulated == "trace" {
         eprintln!("{name}");
     }
     let early = ["cuInit", "cuGetErrorString", "cuDriverGetVersion"];
@@ -121,7 +121,7 @@ impl State {
 
     /// The release of CUDA, as in 12,040 for 12.4.
     pub fn version(&self) -> i32 {
-        match &*self.pose {
+        match &*self.emulated {
             "old" => 11_080,
             "new" => 13_000,
             _ if self.simulator.properties().architecture >= 100 => 13_000,
@@ -131,7 +131,7 @@ impl State {
 
     /// Notes in the trace that a real driver could make the present call wait.
     pub fn may_block(&self, why: &str) {
-        if self.pose == "trace" {
+        if self.emulated == "trace" {
             eprintln!("may block: {why}");
         }
     }

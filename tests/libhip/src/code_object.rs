@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use object::elf::{EM_AMDGPU, ET_DYN, PT_LOAD};
 use object::read::elf::{ElfFile64, FileHeader, ProgramHeader};
-use object::{LittleEndian, Object, ObjectSymbol, RelocationFlags, RelocationTarget};
+use object::{LittleEndian as LE, Object, ObjectSymbol, RelocationFlags, RelocationTarget};
 use rmpv::Value;
 
 /// One kernel, as the metadata describes it.
@@ -42,26 +42,22 @@ pub struct Argument {
 }
 
 /// A parsed code object. Every method panics on one that is malformed.
-pub struct CodeObject<'a>(ElfFile64<'a, LittleEndian>);
+pub struct CodeObject<'a>(ElfFile64<'a, LE>);
 
 impl<'a> CodeObject<'a> {
     /// Parses one.
     pub fn new(bytes: &'a [u8]) -> Self {
         let file = ElfFile64::parse(bytes).expect("a code object is an ELF file");
         let header = file.elf_header();
-        assert_eq!(
-            (header.e_machine(LittleEndian), header.e_type(LittleEndian)),
-            (EM_AMDGPU, ET_DYN)
-        );
+        assert_eq!((header.e_machine(LE), header.e_type(LE)), (EM_AMDGPU, ET_DYN));
         Self(file)
     }
 
     fn metadata(&self) -> Value {
         const METADATA: u32 = 32;
         let segments = self.0.elf_program_headers().iter();
-        let notes = segments.filter_map(|it| it.notes(LittleEndian, self.0.data()).unwrap());
-        let note =
-            notes.flatten().map(Result::unwrap).find(|it| it.n_type(LittleEndian) == METADATA);
+        let notes = segments.filter_map(|segment| segment.notes(LE, self.0.data()).unwrap());
+        let note = notes.flatten().map(Result::unwrap).find(|note| note.n_type(LE) == METADATA);
         rmpv::decode::read_value(&mut note.expect("it has metadata").desc()).unwrap()
     }
 
@@ -74,21 +70,21 @@ impl<'a> CodeObject<'a> {
     pub fn kernels(&self) -> Vec<Kernel> {
         let number = |value: &Value| value.as_u64().unwrap() as usize;
         let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
-        let argument = |it: &Value| Argument {
-            kind: it[".value_kind"].as_str().unwrap().into(),
-            offset: number(&it[".offset"]),
-            size: number(&it[".size"]),
+        let argument = |fields: &Value| Argument {
+            kind: fields[".value_kind"].as_str().unwrap().into(),
+            offset: number(&fields[".offset"]),
+            size: number(&fields[".size"]),
         };
-        let kernel = |it: &Value| Kernel {
-            name: it[".name"].as_str().unwrap().into(),
-            arguments: list(&it[".args"]).iter().map(argument).collect(),
-            argument_bytes: number(&it[".kernarg_segment_size"]),
-            threads: number(&it[".max_flat_workgroup_size"]),
-            lanes: number(&it[".wavefront_size"]),
-            shared_bytes: number(&it[".group_segment_fixed_size"]),
-            scratch_bytes: number(&it[".private_segment_fixed_size"]),
-            has_dynamic_stack: it[".uses_dynamic_stack"].as_bool() == Some(true),
-            registers: number(&it[".vgpr_count"]),
+        let kernel = |fields: &Value| Kernel {
+            name: fields[".name"].as_str().unwrap().into(),
+            arguments: list(&fields[".args"]).iter().map(argument).collect(),
+            argument_bytes: number(&fields[".kernarg_segment_size"]),
+            threads: number(&fields[".max_flat_workgroup_size"]),
+            lanes: number(&fields[".wavefront_size"]),
+            shared_bytes: number(&fields[".group_segment_fixed_size"]),
+            scratch_bytes: number(&fields[".private_segment_fixed_size"]),
+            has_dynamic_stack: fields[".uses_dynamic_stack"].as_bool() == Some(true),
+            registers: number(&fields[".vgpr_count"]),
         };
         list(&self.metadata()["amdhsa.kernels"]).iter().map(kernel).collect()
     }
@@ -96,14 +92,15 @@ impl<'a> CodeObject<'a> {
     /// The offset and size of each symbol that a loader can see.
     pub fn symbols(&self) -> HashMap<String, (u64, u64)> {
         let symbols = self.0.dynamic_symbols();
-        symbols.map(|it| (it.name().unwrap().into(), (it.address(), it.size()))).collect()
+        symbols
+            .map(|symbol| (symbol.name().unwrap().into(), (symbol.address(), symbol.size())))
+            .collect()
     }
 
     /// How much memory it takes once loaded.
     pub fn loaded_bytes(&self) -> usize {
         let segments = self.0.elf_program_headers().iter();
-        segments.map(|it| it.p_vaddr(LittleEndian) + it.p_memsz(LittleEndian)).max().unwrap()
-            as usize
+        segments.map(|segment| segment.p_vaddr(LE) + segment.p_memsz(LE)).max().unwrap() as usize
     }
 
     /// Loads it into zeroed memory of that size.
@@ -111,15 +108,19 @@ impl<'a> CodeObject<'a> {
         const ABSOLUTE: u32 = 3;
         const RELATIVE: u32 = 13;
         let segments = self.0.elf_program_headers().iter();
-        for segment in segments.filter(|it| it.p_type(LittleEndian) == PT_LOAD) {
-            let bytes = segment.data(LittleEndian, self.0.data()).unwrap();
-            memory[segment.p_vaddr(LittleEndian) as usize..][..bytes.len()].copy_from_slice(bytes);
+        for segment in segments.filter(|segment| segment.p_type(LE) == PT_LOAD) {
+            let bytes = segment.data(LE, self.0.data()).unwrap();
+            memory[segment.p_vaddr(LE) as usize..][..bytes.len()].copy_from_slice(bytes);
         }
         for (offset, relocation) in self.0.dynamic_relocations().into_iter().flatten() {
             let target = match (relocation.flags(), relocation.target()) {
                 (RelocationFlags::Elf { r_type: RELATIVE }, _) => 0,
                 (RelocationFlags::Elf { r_type: ABSOLUTE }, RelocationTarget::Symbol(index)) => {
-                    self.0.dynamic_symbols().find(|it| it.index() == index).unwrap().address()
+                    self.0
+                        .dynamic_symbols()
+                        .find(|symbol| symbol.index() == index)
+                        .unwrap()
+                        .address()
                 }
                 other => panic!("AMD's loader does not know the relocation {other:?}"),
             };

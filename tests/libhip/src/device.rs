@@ -22,16 +22,16 @@ pub const SHARED_BYTES: usize = 64 << 10;
 pub static STACK: AtomicUsize = AtomicUsize::new(1024);
 static FLAGS: AtomicUsize = AtomicUsize::new(0);
 
-pub fn pose() -> String {
+pub fn emulated() -> String {
     std::env::var("WARPLIFT_TEST_HIP").unwrap_or("gfx942".into())
 }
 
 exports! {
     fn hipRuntimeGetVersion(out: *mut i32) {
-        give(out, if pose() == "old" { 50_731_921 } else { 60_342_134 })
+        give(out, if emulated() == "old" { 50_731_921 } else { 60_342_134 })
     }
     fn hipGetDeviceCount(out: *mut i32) {
-        require(pose() != "none", hipErrorNoDevice).and_then(|()| give(out, 1))
+        require(emulated() != "none", hipErrorNoDevice).and_then(|()| give(out, 1))
     }
     fn hipSetDevice(device: i32) {
         require(device == 0, hipErrorInvalidDevice)
@@ -42,13 +42,13 @@ exports! {
         let values: [Vec<u8>; 9] = [
             b"Test Instinct\0".into(),
             SHARED_BYTES.to_le_bytes().into(),
-            words(&[if pose().starts_with("gfx9") { 64 } else { 32 }]),
+            words(&[if emulated().starts_with("gfx9") { 64 } else { 32 }]),
             words(&[1024]),
             words(&[1024; 3]),
             words(&[0x7fff_ffff; 3]),
             words(&[304]),
             words(&[2048]),
-            format!("{}:sramecc+:xnack-\0", pose()).into(),
+            format!("{}:sramecc+:xnack-\0", emulated()).into(),
         ];
         for ((_, offset), value) in OFFSETS.into_iter().zip(values) {
             out.add(offset).copy_from(value.as_ptr(), value.len());

@@ -57,7 +57,7 @@ exports! {
         let headers = usize::from(image.add(60).cast::<u16>().read());
         let size = image.add(40).cast::<usize>().read() + 64 * headers;
         let object = CodeObject::new(std::slice::from_raw_parts(image, size));
-        require(object.arch() == device::pose(), hipErrorNoBinaryForGpu)?;
+        require(object.arch() == device::emulated(), hipErrorNoBinaryForGpu)?;
         let start = memory::allocate(object.loaded_bytes(), true)?;
         object.load(std::slice::from_raw_parts_mut(start, object.loaded_bytes()));
         let symbols = object.symbols();
@@ -79,7 +79,7 @@ exports! {
     }
     fn hipModuleGetFunction(out: *mut *const Function, module: &Module, name: *const c_char) {
         let name = CStr::from_ptr(name).to_string_lossy();
-        give(out, module.functions.iter().find(|it| it.kernel.name == name).ok_or(hipErrorNotFound)?)
+        give(out, module.functions.iter().find(|function| function.kernel.name == name).ok_or(hipErrorNotFound)?)
     }
     fn hipFuncGetAttribute(out: *mut i32, attribute: u32, function: &Function) {
         let Kernel { threads, shared_bytes, scratch_bytes, registers, .. } = function.kernel;

@@ -52,7 +52,7 @@ exports! {
         free(start, false)
     }
     fn hipMemGetInfo(free: *mut usize, total: *mut usize) {
-        let used: usize = LIVE.lock().unwrap().values().map(|it| it.0).sum();
+        let used: usize = LIVE.lock().unwrap().values().map(|(bytes, _)| bytes).sum();
         give(free, (4 << 30) - used).and(give(total, 4 << 30))
     }
     fn hipPointerGetAttribute(out: *mut u32, attribute: u32, pointer: *const u8) {

@@ -43,11 +43,14 @@ fn with<T>(handle: usize, pick: impl FnOnce(&mut Object) -> Option<T>) -> Outcom
 }
 
 fn with_capture<T>(stream: usize, then: impl FnOnce(&mut Option<Vec<Work>>) -> T) -> Outcome<T> {
-    with(stream, |it| if let Object::Stream(capture) = it { Some(then(capture)) } else { None })
+    with(
+        stream,
+        |object| if let Object::Stream(capture) = object { Some(then(capture)) } else { None },
+    )
 }
 
 fn with_time<T>(handle: usize, then: impl FnOnce(&mut Instant) -> T) -> Outcome<T> {
-    with(handle, |it| if let Object::Event(time) = it { Some(then(time)) } else { None })
+    with(handle, |object| if let Object::Event(time) = object { Some(then(time)) } else { None })
 }
 
 fn event(handle: usize) -> Outcome {
@@ -55,7 +58,7 @@ fn event(handle: usize) -> Outcome {
 }
 
 fn graph(handle: usize) -> Outcome<Vec<Work>> {
-    with(handle, |it| if let Object::Graph(all) = it { Some(all.clone()) } else { None })
+    with(handle, |object| if let Object::Graph(all) = object { Some(all.clone()) } else { None })
 }
 
 fn remove(handle: usize) -> Outcome {
@@ -136,7 +139,7 @@ exports! {
         event(handle)
     }
     fn hipEventElapsedTime(out: *mut f32, start: usize, end: usize) {
-        let (start, end) = (with_time(start, |it| *it)?, with_time(end, |it| *it)?);
+        let (start, end) = (with_time(start, |time| *time)?, with_time(end, |time| *time)?);
         give(out, (end - start).as_secs_f32() * 1e3)
     }
 }

@@ -5,11 +5,10 @@ use std::path::PathBuf;
 
 use warplift_test_support::{Run, c_type, command, target_dir};
 
-#[path = "../../../crates/warplift-runtime/src/driver/header.rs"]
-mod header;
-#[allow(dead_code)]
-#[path = "../../../crates/warplift-runtime/src/driver/hip_h.rs"]
-mod hip_h;
+use self::headers::{hip as hip_h, shared};
+
+#[path = "../../../crates/warplift-runtime/src/driver/gpu/headers/mod.rs"]
+mod headers;
 
 /// Functions are picked by their types, as C++ sees templates of the same names too.
 const PRELUDE: &str = "#define __HIP_PLATFORM_AMD__
@@ -23,6 +22,12 @@ const PRELUDE: &str = "#define __HIP_PLATFORM_AMD__
 static_assert(hipEventDisableTiming == 2 && hipEventBlockingSync == 1 && hipDeviceScheduleSpin == 1);
 static_assert(hipDeviceScheduleYield == 2 && hipDeviceScheduleBlockingSync == 4);
 static_assert(hipErrorOutOfMemory == 2 && hipErrorIllegalAddress == 700 && hipErrorLaunchFailure == 719);
+using CUdeviceptr = hipDeviceptr_t; using CUevent = hipEvent_t; using CUfunction = hipFunction_t;
+using CUgraph = hipGraph_t; using CUgraphExec = hipGraphExec_t; using CUmodule = hipModule_t;
+using CUstream = hipStream_t; using CUhostFn = hipHostFn_t; using CUlimit = hipLimit_t;
+using CUfunction_attribute = hipFunction_attribute; using CUpointer_attribute = hipPointer_attribute;
+using CUstreamCaptureMode = hipStreamCaptureMode; using CUstreamCaptureStatus = hipStreamCaptureStatus;
+static_assert(hipErrorNotReady == 600);
 const char* (*describe)(hipError_t) = hipGetErrorString;
 ";
 
@@ -33,18 +38,21 @@ const SINCE_6: [&str; 4] =
 #[test]
 fn calls_and_numbers_match_the_header() {
     let rocm = std::env::var_os("ROCM_PATH").map(PathBuf::from);
-    let mut folders =
-        rocm.into_iter().chain(["/opt/rocm".into(), "/usr".into()]).map(|it| it.join("include"));
-    let Some(include) = folders.find(|it| it.join("hip/hip_runtime_api.h").exists()) else {
+    let mut folders = rocm
+        .into_iter()
+        .chain(["/opt/rocm".into(), "/usr".into()])
+        .map(|root| root.join("include"));
+    let Some(include) = folders.find(|folder| folder.join("hip/hip_runtime_api.h").exists()) else {
         return eprintln!("skipped: HIP's headers are not installed, nor under ROCM_PATH");
     };
     let mut claims = Vec::new();
     let stand_ins = warplift_test_libhip::calls();
-    for (name, params) in hip_h::CALLS {
+    for (names, params) in [hip_h::CALLS, shared::CALLS].concat() {
+        let name = names[names.len() - 1];
         let params: Vec<_> = params.iter().map(|ty| c_type::in_cpp(ty)).collect();
-        claims.push((*name, format!("hipError_t (*is_{name})({}) = {name};", params.join(", "))));
+        claims.push((name, format!("hipError_t (*is_{name})({}) = {name};", params.join(", "))));
         let (_, sizes) =
-            stand_ins.iter().find(|it| it.0 == *name).expect("the stand-in has every call");
+            stand_ins.iter().find(|call| call.0 == name).expect("the stand-in has every call");
         assert_eq!(sizes.len(), params.len(), "{name}");
         let same = params
             .iter()
@@ -52,11 +60,10 @@ fn calls_and_numbers_match_the_header() {
             .map(|(ty, size)| format!("static_assert(sizeof({ty}) == {size});"));
         claims.push((name, same.collect()));
     }
-    claims.extend(
-        hip_h::CONSTANTS
-            .iter()
-            .map(|(name, value)| (*name, format!("static_assert({name} == {value});"))),
-    );
+    for (names, value) in [hip_h::CONSTANTS, shared::CONSTANTS].concat() {
+        let name = names[names.len() - 1];
+        claims.push((name, format!("static_assert({name} == {value});")));
+    }
     macro_rules! offsets {
         ($($field:ident)*) => { [$((stringify!($field), offset_of!(hip_h::hipDeviceProp_tR0000, $field))),*] };
     }

@@ -8,7 +8,7 @@ use super::device_context::with_default_device_policy;
 use super::scheduling_policies::SchedulingPolicy;
 use super::{DeviceError, DeviceOperation, ExecutionContext};
 use crate::lock;
-use crate::reports::faults::Watch;
+use crate::reports::faults::FaultTracker;
 
 /// Queues its operation when it is first polled, and is ready when the device has run it.
 ///
@@ -19,7 +19,7 @@ pub struct DeviceFuture<T, Op> {
     unstarted: Option<(Op, ExecutionContext)>,
     slot: Arc<Mutex<Slot<T>>>,
     /// That of the session which runs it, to be told if the outcome is a fault.
-    watch: Option<Arc<Watch>>,
+    faults: Option<Arc<FaultTracker>>,
 }
 
 struct Slot<T> {
@@ -51,7 +51,7 @@ impl<T: Send + 'static, Op: DeviceOperation<Output = T>> DeviceFuture<T, Op> {
         unstarted: Option<(Op, ExecutionContext)>,
         outcome: Option<Result<T, DeviceError>>,
     ) -> Self {
-        Self { unstarted, slot: Arc::new(Mutex::new(Slot { outcome, waker: None })), watch: None }
+        Self { unstarted, slot: Arc::new(Mutex::new(Slot { outcome, waker: None })), faults: None }
     }
 }
 
@@ -63,7 +63,7 @@ impl<T: Send + 'static, Op: DeviceOperation<Output = T>> Future for DeviceFuture
             // SAFETY: the output is held back until the stream has caught up.
             let output = unsafe { operation.async_on(context.get_cuda_stream()) }?;
             let slot = self.slot.clone();
-            self.watch = Some(context.get_cuda_context().session.watch.clone());
+            self.faults = Some(context.get_cuda_context().session.faults.clone());
             context.get_cuda_stream().when_done(move |finished| {
                 let outcome = Some(finished.map(|()| output).map_err(DeviceError::Driver));
                 let earlier = std::mem::replace(&mut *lock(&slot), Slot { outcome, waker: None });
@@ -72,8 +72,9 @@ impl<T: Send + 'static, Op: DeviceOperation<Output = T>> Future for DeviceFuture
         }
         let mut slot = lock(&self.slot);
         slot.waker = Some(task.waker().clone());
-        if let (Some(Err(DeviceError::Driver(error))), Some(watch)) = (&slot.outcome, &self.watch) {
-            watch.hand_over(*error);
+        if let (Some(Err(DeviceError::Driver(error))), Some(faults)) = (&slot.outcome, &self.faults)
+        {
+            faults.mark_returned(*error);
         }
         slot.outcome.take().map_or(Poll::Pending, Poll::Ready)
     }

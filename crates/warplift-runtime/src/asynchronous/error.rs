@@ -1,36 +1,20 @@
 //! The error of a lazy operation.
 
-use std::fmt;
-
 use crate::{DriverError, EmbeddedModuleError, LaunchContractError};
 
 /// Why an operation failed.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum DeviceError {
     /// A call to the device failed, or a kernel did.
-    Driver(DriverError),
+    #[error(transparent)]
+    Driver(#[from] DriverError),
     /// A launch was refused.
+    #[error("{0}")]
     Launch(String),
     /// There was no stream to run it on.
+    #[error("{0}")]
     Scheduling(String),
-}
-
-impl fmt::Display for DeviceError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Driver(error) => error.fmt(f),
-            Self::Launch(text) | Self::Scheduling(text) => f.write_str(text),
-        }
-    }
-}
-
-impl std::error::Error for DeviceError {}
-
-impl From<DriverError> for DeviceError {
-    fn from(error: DriverError) -> Self {
-        Self::Driver(error)
-    }
 }
 
 impl From<EmbeddedModuleError> for DeviceError {

@@ -32,11 +32,11 @@ impl SchedulingPolicy for Arc<CudaStream> {
     }
 }
 
-/// Takes some streams in turn, so that operations overlap.
+/// Cycles through some streams, so that operations overlap.
 #[derive(Debug)]
 pub struct StreamPoolRoundRobin {
     streams: Vec<Arc<CudaStream>>,
-    turn: AtomicUsize,
+    next: AtomicUsize,
 }
 
 impl StreamPoolRoundRobin {
@@ -46,12 +46,12 @@ impl StreamPoolRoundRobin {
             return Err(DeviceError::Scheduling("a pool needs at least one stream".into()));
         }
         let streams = (0..count).map(|_| ctx.new_stream()).collect::<Result<_, _>>()?;
-        Ok(Self { streams, turn: AtomicUsize::new(0) })
+        Ok(Self { streams, next: AtomicUsize::new(0) })
     }
 }
 
 impl SchedulingPolicy for StreamPoolRoundRobin {
     fn next_stream(&self) -> Result<Arc<CudaStream>, DeviceError> {
-        Ok(self.streams[self.turn.fetch_add(1, Relaxed) % self.streams.len()].clone())
+        Ok(self.streams[self.next.fetch_add(1, Relaxed) % self.streams.len()].clone())
     }
 }

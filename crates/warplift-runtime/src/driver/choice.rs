@@ -1,14 +1,15 @@
 //! Chooses the backend of this process: the one that is asked for, or else the first that has a
 //! device for the program's code.
 
-use std::io::Write;
 use std::sync::OnceLock;
 
 use warplift_abi::target;
 
-use super::{ABSENT, cuda_api, embedded, hip, hip_api, opencl};
-use crate::DriverError;
-use crate::error::Result;
+use super::gpu::cuda::CUDA;
+use super::gpu::hip::{self, HIP};
+use super::opencl::{self, OPENCL};
+use super::{Provider, code, embedded, host_function};
+use crate::error::{DriverError, Result};
 
 /// What runs a context's kernels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,49 +25,23 @@ pub enum Backend {
     OpenCl,
 }
 
-impl Backend {
-    /// Whether the driver tells of a kernel's panic. The others' kernels report it and carry on.
-    pub(crate) fn traps(self) -> bool {
-        matches!(self, Self::Cuda | Self::Simulator | Self::OpenCl)
-    }
-}
-
-/// A backend that drives real devices.
-struct Candidate {
-    backend: Backend,
-    /// In `WARPLIFT_DEVICE`.
-    name: &'static str,
-    /// The family of the code that it loads.
-    family: u32,
-    /// Loads its library, and fails with [`ABSENT`] if that or a device is missing.
-    start: fn() -> Result<()>,
-}
-
-/// In order of preference.
-const CANDIDATES: [Candidate; 3] = [
-    Candidate {
-        backend: Backend::Cuda,
-        name: "cuda",
-        family: target::NVPTX,
-        start: || cuda_api::load().map(drop),
-    },
-    Candidate {
-        backend: Backend::Hip,
-        name: "hip",
-        family: target::AMDGPU,
-        start: || hip_api::load().map(drop),
-    },
-    Candidate {
-        backend: Backend::OpenCl,
-        name: "opencl",
-        family: target::SPIRV,
-        start: || opencl::device_count().map(drop),
-    },
+/// Those that drive real devices, in order of preference, each with its name in `WARPLIFT_DEVICE` and
+/// the family of the code that it loads.
+const CANDIDATES: [(&Provider, &str, u32); 3] = [
+    (&CUDA, "cuda", target::NVPTX),
+    (&HIP, "hip", target::AMDGPU),
+    (&OPENCL, "opencl", target::SPIRV),
 ];
 
-pub(crate) fn backend() -> Result<Backend> {
-    super::host_function::refuse()?;
-    backend_for(|| {
+#[cfg(feature = "sim")]
+const SIMULATOR: Option<&Provider> = Some(&super::sim::SIMULATOR);
+#[cfg(not(feature = "sim"))]
+const SIMULATOR: Option<&Provider> = None;
+
+/// The backend of this process.
+pub(crate) fn provider() -> Result<&'static Provider> {
+    host_function::refuse()?;
+    provider_for(|| {
         let modules = embedded::modules().unwrap_or_default().iter();
         // A program with no code of its own may load PTX.
         let families = modules.filter_map(|module| target::of_arch(&module.arch));
@@ -75,57 +50,55 @@ pub(crate) fn backend() -> Result<Backend> {
 }
 
 /// The same for code of these families, unless the choice has been made.
-pub(crate) fn backend_for(families: impl FnOnce() -> u32) -> Result<Backend> {
-    static CHOICE: OnceLock<Result<Backend>> = OnceLock::new();
+pub(crate) fn provider_for(families: impl FnOnce() -> u32) -> Result<&'static Provider> {
+    static CHOICE: OnceLock<Result<&Provider>> = OnceLock::new();
     *CHOICE.get_or_init(|| {
         let forced = std::env::var_os("WARPLIFT_DEVICE").unwrap_or_default();
-        match CANDIDATES.iter().find(|it| forced == it.name) {
-            Some(candidate) => (candidate.start)().map(|()| candidate.backend),
-            None if forced == "sim" => Ok(Backend::Simulator),
+        match CANDIDATES.into_iter().find(|&(_, name, _)| forced == name) {
+            Some((provider, ..)) => (provider.device_count)().map(|_| provider),
+            None if forced == "sim" => SIMULATOR.ok_or_else(|| {
+                DriverError::unsupported("this program was built without the simulator: turn on Warplift's `sim` feature")
+            }),
             None if forced.is_empty() => search(families()),
             None => {
-                let names = CANDIDATES.map(|it| format!("`{}`", it.name)).join(", ");
-                let details =
-                    format_args!("WARPLIFT_DEVICE is {forced:?}, and must be {names} or `sim`");
-                Err(DriverError::invalid(details))
+                let names = CANDIDATES.map(|(_, name, _)| format!("`{name}`")).join(", ");
+                let why = format!("WARPLIFT_DEVICE is {forced:?}, and must be {names} or `sim`");
+                Err(DriverError::invalid(why))
             }
         }
     })
 }
 
-fn search(families: u32) -> Result<Backend> {
+fn search(families: u32) -> Result<&'static Provider> {
     let has_code = |family| families & family != 0;
-    let archs = Vec::from_iter(embedded::modules().unwrap_or_default().iter().map(|it| &*it.arch));
+    let modules = embedded::modules().unwrap_or_default();
+    let archs = Vec::from_iter(modules.iter().map(|module| &*module.arch));
     let suits = |backend| match backend {
         // AMD's code runs only on its own architecture.
         Backend::Hip if !archs.is_empty() => hip::find(&archs),
         // The simulator checks more than a CPU's OpenCL does.
         Backend::OpenCl if has_code(target::NVPTX) && !opencl::has_gpu() => {
-            Err(DriverError::detailed(ABSENT, "OpenCL has no GPU"))
+            Err(DriverError::no_device("OpenCL has no GPU"))
         }
         _ => Ok(()),
     };
     let mut reasons = Vec::new();
-    for candidate in CANDIDATES.iter().filter(|it| has_code(it.family)) {
-        match (candidate.start)().and_then(|()| suits(candidate.backend)) {
-            Err(absent) if absent.0 == ABSENT => reasons.push(absent.text()),
-            outcome => return outcome.map(|()| candidate.backend),
+    for (provider, ..) in CANDIDATES.into_iter().filter(|&(.., family)| has_code(family)) {
+        match (provider.device_count)().and_then(|_| suits(provider.backend)) {
+            Err(absent) if absent.0 == code::NO_DEVICE => reasons.push(absent.text()),
+            outcome => return outcome.map(|()| provider),
         }
     }
     // Without AMD's code, HIP matters only if it has a GPU that another build could use.
-    if !has_code(target::AMDGPU) && hip_api::load().is_ok() {
+    if !has_code(target::AMDGPU) && (HIP.device_count)().is_ok() {
         reasons.extend(hip::find(&[]).err().map(|unbuilt| unbuilt.text()));
     }
     let reasons = reasons.join(", and ");
     if !has_code(target::NVPTX) {
         let advice = "the simulator runs only NVIDIA's code, which `--arch sm_75` adds";
-        return Err(DriverError::detailed(ABSENT, format_args!("{reasons}; {advice}")));
+        return Err(DriverError::no_device(format_args!("{reasons}; {advice}")));
     }
-    if !cfg!(feature = "sim") {
-        return Err(DriverError::detailed(ABSENT, reasons));
-    }
-    // Not `eprintln!`, which panics if stderr is closed.
-    let notice = format!("warplift: {reasons}; using the simulator\n");
-    let _ = std::io::stderr().write_all(notice.as_bytes());
-    Ok(Backend::Simulator)
+    let simulator = SIMULATOR.ok_or_else(|| DriverError::no_device(&reasons))?;
+    crate::warn(format_args!("{reasons}; using the simulator"));
+    Ok(simulator)
 }

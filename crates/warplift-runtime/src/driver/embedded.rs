@@ -4,9 +4,8 @@ use std::sync::OnceLock;
 
 use warplift_abi::image::{DecodeError, Image, Module};
 
-use super::ffi;
-use crate::DriverError;
-use crate::error::Result;
+use super::code;
+use crate::error::{DriverError, Result};
 
 /// Makes the section exist in a program that plain Cargo built, so that it links.
 #[used]
@@ -34,9 +33,7 @@ pub(crate) fn modules() -> Result<&'static [Module]> {
     });
     match decoded {
         Ok(image) => Ok(&image.modules),
-        Err(error) => {
-            Err(DriverError::detailed(ffi::cudaError_enum_CUDA_ERROR_INVALID_IMAGE, error))
-        }
+        Err(error) => Err(DriverError::detailed(code::INVALID_IMAGE, error)),
     }
 }
 

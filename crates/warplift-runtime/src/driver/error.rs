@@ -5,7 +5,7 @@ use std::ffi::CStr;
 use std::fmt;
 use std::sync::Mutex;
 
-use super::ffi::{self, CUresult};
+use super::ffi::{self, CUresult, code};
 use crate::lock;
 
 // A glob import yields to the function below, which takes the tuple constructor's name.
@@ -48,24 +48,33 @@ impl DriverError {
     }
 
     pub(crate) fn invalid(details: impl fmt::Display) -> Self {
-        Self::detailed(ffi::cudaError_enum_CUDA_ERROR_INVALID_VALUE, details)
+        Self::detailed(code::INVALID_VALUE, details)
     }
 
     pub(crate) fn illegal(details: impl fmt::Display) -> Self {
-        Self::detailed(ffi::cudaError_enum_CUDA_ERROR_ILLEGAL_STATE, details)
+        Self::detailed(code::ILLEGAL_STATE, details)
     }
 
     pub(crate) fn not_found(details: impl fmt::Display) -> Self {
-        Self::detailed(ffi::cudaError_enum_CUDA_ERROR_NOT_FOUND, details)
+        Self::detailed(code::NOT_FOUND, details)
+    }
+
+    pub(crate) fn unsupported(details: impl fmt::Display) -> Self {
+        Self::detailed(code::NOT_SUPPORTED, details)
+    }
+
+    /// For a driver or a device that is missing, as opposed to broken.
+    pub(crate) fn no_device(details: impl fmt::Display) -> Self {
+        Self::detailed(code::NO_DEVICE, details)
     }
 
     /// For a call that can't be made while a graph is being captured.
     pub(crate) fn capture_conflict(details: impl fmt::Display) -> Self {
-        Self::detailed(ffi::cudaError_enum_CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, details)
+        Self::detailed(code::STREAM_CAPTURE_UNSUPPORTED, details)
     }
 
     pub(crate) fn is_capture_conflict(&self) -> bool {
-        self.0 == ffi::cudaError_enum_CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED
+        self.0 == code::STREAM_CAPTURE_UNSUPPORTED
     }
 
     /// The details, or else what the code means.
@@ -86,17 +95,14 @@ impl DriverError {
     pub(crate) fn is_fault(&self) -> bool {
         matches!(
             self.0,
-            ffi::cudaError_enum_CUDA_ERROR_ILLEGAL_ADDRESS
-                | ffi::cudaError_enum_CUDA_ERROR_LAUNCH_TIMEOUT
-                | ffi::cudaError_enum_CUDA_ERROR_ASSERT
-                | ffi::cudaError_enum_CUDA_ERROR_HARDWARE_STACK_ERROR
-                ..=ffi::cudaError_enum_CUDA_ERROR_LAUNCH_FAILED
+            code::ILLEGAL_ADDRESS | code::LAUNCH_TIMEOUT | code::ASSERT | code::HARDWARE_STACK_ERROR
+                ..=code::LAUNCH_FAILED
         )
     }
 
     /// Whether the driver is too old for the PTX that it was given.
     pub fn is_unsupported_ptx_version(&self) -> bool {
-        self.0 == ffi::cudaError_enum_CUDA_ERROR_UNSUPPORTED_PTX_VERSION
+        self.0 == code::UNSUPPORTED_PTX_VERSION
     }
 
     /// The code's name, such as `CUDA_ERROR_LAUNCH_FAILED`, if [`sys`](crate::sys) lists it.
@@ -110,7 +116,7 @@ impl DriverError {
     }
 
     fn described(&self) -> Result<(&'static CStr, &'static CStr)> {
-        ffi::describe(self.0).ok_or(DriverError(ffi::cudaError_enum_CUDA_ERROR_INVALID_VALUE))
+        ffi::describe(self.0).ok_or(DriverError(code::INVALID_VALUE))
     }
 }
 
@@ -126,7 +132,7 @@ impl fmt::Display for DriverError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.error_name() {
             // A panic reads as a panic. Its code's name would only say that a launch failed.
-            _ if self.0 == ffi::cudaError_enum_CUDA_ERROR_LAUNCH_FAILED => f.write_str(self.text()),
+            _ if self.0 == code::LAUNCH_FAILED => f.write_str(self.text()),
             Ok(name) => write!(f, "{}: {}", name.to_string_lossy(), self.text()),
             Err(_) => write!(f, "CUDA error {}: {}", self.0, self.text()),
         }
@@ -158,26 +164,12 @@ impl IntoResult<()> for CUresult {
 }
 
 /// Why a program's own kernels did not load.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum EmbeddedModuleError {
     /// The program holds no kernels that suit the device, or the driver refused them.
-    Driver(DriverError),
-}
-
-impl fmt::Display for EmbeddedModuleError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self::Driver(error) = self;
-        error.fmt(f)
-    }
-}
-
-impl std::error::Error for EmbeddedModuleError {}
-
-impl From<DriverError> for EmbeddedModuleError {
-    fn from(error: DriverError) -> Self {
-        Self::Driver(error)
-    }
+    #[error(transparent)]
+    Driver(#[from] DriverError),
 }
 
 impl From<EmbeddedModuleError> for DriverError {

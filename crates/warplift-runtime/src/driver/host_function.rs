@@ -7,8 +7,8 @@ use std::cell::{Cell, RefCell};
 use std::mem::ManuallyDrop;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use super::ffi;
 use crate::DriverError;
+use crate::driver::code;
 use crate::error::Result;
 
 thread_local! {
@@ -38,7 +38,7 @@ pub(crate) fn refuse() -> Result<()> {
         return Ok(());
     }
     Err(DriverError::detailed(
-        ffi::cudaError_enum_CUDA_ERROR_NOT_PERMITTED,
+        code::NOT_PERMITTED,
         "a host function can't use a context, or its streams, buffers or kernels: \
          send the work to another thread",
     ))

@@ -52,6 +52,12 @@ pub struct DeviceLaunchLimits {
 }
 
 impl DeviceLaunchLimits {
+    /// Whether no axis of the grid or the block is too long.
+    pub(super) fn allow(&self, config: &LaunchConfig) -> bool {
+        let fits = |(x, y, z): Dim, most: Dim| x <= most.0 && y <= most.1 && z <= most.2;
+        fits(config.grid_dim, self.grid) && fits(config.block_dim, self.block)
+    }
+
     /// The most threads in a block.
     pub const fn max_threads_per_block(&self) -> u32 {
         self.threads

@@ -1,4 +1,4 @@
-//! A buffer without its element type: a range of device memory, and a share in that memory.
+//! A buffer without its element type: a range of device memory, and a reference count on that memory.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use crate::driver::Source;
 use crate::driver::ffi::CUdeviceptr;
 use crate::error::Result;
-use crate::reports::faults::Withheld;
+use crate::reports::faults::HideErrors;
 use crate::streams::ordering::{Access, Tracked, Users, in_order};
 use crate::streams::queue::Queue;
 use crate::{CudaContext, lock};
@@ -43,8 +43,9 @@ impl Allocation {
         source: Source,
         context: Arc<CudaContext>,
     ) -> Self {
-        let (owned, users) = ((bytes != 0).into(), Mutex::default());
-        let memory = Arc::new(Memory { start: address, source, owned, context, users });
+        let owned = (bytes != 0).into();
+        let memory =
+            Arc::new(Memory { start: address, source, owned, context, users: Mutex::default() });
         Self { address, len, bytes, has_cells: false, memory }
     }
 
@@ -76,7 +77,7 @@ impl Allocation {
 
     /// Waits for the work that uses the memory, and leaves freeing it to the caller.
     pub fn disown(&self) {
-        let _withheld = Withheld::begin();
+        let _hidden = HideErrors::begin();
         self.memory.owned.store(false, Relaxed);
         let finished = lock(self.users()).finish();
         self.context().record_err(finished);
@@ -86,7 +87,7 @@ impl Allocation {
     pub fn release_on(self, queue: &Arc<Queue>) -> Result<()> {
         let session = &queue.session;
         session.require_device_of(&self.context().session, "the buffer")?;
-        // A capture takes a share here, so its graph frees the memory.
+        // A capture takes a reference here, so its graph frees the memory.
         in_order(queue, [Some((&self, Access::Write))], || Ok(()))?;
         let Some(mut memory) = Arc::into_inner(self.memory) else { return Ok(()) };
         if memory.source != Source::Managed && std::mem::take(memory.owned.get_mut()) {

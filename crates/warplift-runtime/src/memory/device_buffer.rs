@@ -139,7 +139,8 @@ impl<T: DeviceCopy> DeviceBuffer<T> {
     }
 
     pub(crate) fn allocate_from(stream: &CudaStream, len: usize, source: Source) -> Result<Self> {
-        let (context, bytes) = (stream.context(), size_of_array::<T>(len)?);
+        let context = stream.context();
+        let bytes = size_of_array::<T>(len)?;
         let address = match bytes {
             0 => 0,
             bytes => context.session.allocate(bytes, align_of::<T>(), source)?,

@@ -6,8 +6,8 @@ use std::ptr::{slice_from_raw_parts, slice_from_raw_parts_mut};
 use std::sync::Arc;
 
 use super::allocation::Allocation;
-use crate::driver::Transfer;
-use crate::driver::ffi::{self, CUdeviceptr};
+use crate::driver::ffi::CUdeviceptr;
+use crate::driver::{Transfer, code};
 use crate::error::Result;
 use crate::streams::ordering::{Access, in_order};
 use crate::{
@@ -124,9 +124,8 @@ impl<T: DeviceCopy> DeviceRange<T> {
     /// The elements, once the stream has caught up.
     pub fn to_host_vec(&self, stream: &CudaStream) -> Result<Vec<T>, DriverError> {
         let mut host = Vec::<T>::new();
-        host.try_reserve_exact(self.len()).map_err(|error| {
-            DriverError::detailed(ffi::cudaError_enum_CUDA_ERROR_OUT_OF_MEMORY, error)
-        })?;
+        host.try_reserve_exact(self.len())
+            .map_err(|error| DriverError::detailed(code::OUT_OF_MEMORY, error))?;
         // SAFETY: the vector has room, and the copy has filled it before its length is set.
         unsafe {
             self.download(stream, host.as_mut_ptr())?;
@@ -226,14 +225,15 @@ impl<T: DeviceCopy> DeviceRange<T> {
         stream: &CudaStream,
     ) -> Result<(), DriverError> {
         self.require_len(other.len() == self.len(), "the source", other.len())?;
-        let (to, from, queue) = (&self.raw, &other.raw, &stream.queue);
+        let (to, from) = (&self.raw, &other.raw);
+        let queue = &stream.queue;
         queue.session.require_device_of(&to.context().session, "the buffer")?;
         let copy = if from.context() == to.context() {
             Transfer::Copy { to: to.address, from: from.address }
         } else {
             queue.refuse_in_capture("a copy between devices")?;
-            let context = from.context().session.handles().1;
-            Transfer::Fetch { to: to.address, from: from.address, context }
+            let context = from.context().session.properties.context;
+            Transfer::PeerCopy { to: to.address, from: from.address, context }
         };
         let uses = [Some((to as _, Access::Write)), Some((from as _, Access::Read))];
         // SAFETY: both buffers have that size, and the ordering protects them.

@@ -6,7 +6,7 @@ use super::allocation::Allocation;
 use crate::driver::ffi::{CUdeviceptr, CUresult, CUstream};
 use crate::driver::{Handle, Source};
 use crate::error::Result;
-use crate::reports::faults::Withheld;
+use crate::reports::faults::HideErrors;
 use crate::streams::ordering::{Access, Tracked};
 use crate::streams::queue::Queue;
 use crate::{CudaContext, CudaStream, DeviceBuffer, DeviceCopy, DeviceRange, DriverError, lock};
@@ -43,7 +43,8 @@ impl Loan {
     /// Lets another library queue reads of the buffer on `stream`, or writes. Meanwhile, work on
     /// other streams that would conflict is refused, as it could not be put in order.
     pub fn lend<T>(buffer: &DeviceRange<T>, stream: &CudaStream, write: bool) -> Result<Self> {
-        let (memory, queue) = (buffer.raw.clone(), stream.queue.clone());
+        let memory = buffer.raw.clone();
+        let queue = stream.queue.clone();
         queue.session.require_device_of(&memory.context().session, "the buffer")?;
         queue.require_usable()?;
         let access = if write { Access::Write } else { Access::Read };
@@ -52,7 +53,7 @@ impl Loan {
             // This loan could outlast that one.
             return Err(DriverError::illegal("a borrowed buffer can't be lent on"));
         }
-        users.admit(&queue, access)?;
+        users.order_next(&queue, access)?;
         users.lent.push((queue.clone(), access));
         Ok(Self { memory, queue, lent: Some(access) })
     }
@@ -79,7 +80,7 @@ impl Loan {
         memory.disown();
         let mut users = lock(memory.users());
         users.borrowed = true;
-        users.admit(&stream.queue, Access::Write)?;
+        users.order_next(&stream.queue, Access::Write)?;
         drop(users);
         let buffer = DeviceBuffer::typed(memory.clone());
         Ok((buffer, Self { memory, queue: stream.queue.clone(), lent: None }))
@@ -88,7 +89,7 @@ impl Loan {
 
 impl Drop for Loan {
     fn drop(&mut self) {
-        let _withheld = Withheld::begin();
+        let _hidden = HideErrors::begin();
         let mut users = lock(self.memory.users());
         let is_this = |(queue, access): &(Arc<Queue>, Access)| {
             Arc::ptr_eq(queue, &self.queue) && Some(*access) == self.lent
@@ -97,14 +98,15 @@ impl Drop for Loan {
             users.lent.swap_remove(at);
         }
         // Other streams may have used the memory since, and so taken this one off the list.
-        if let Err(error) = users.admit(&self.queue, self.lent.unwrap_or(Access::Write)) {
+        if let Err(error) = users.order_next(&self.queue, self.lent.unwrap_or(Access::Write)) {
             // With no event to be had, only waiting keeps the order.
             let _ = (users.finish(), self.queue.synchronize());
             self.memory.context().record_err::<()>(Err(error));
         }
         if self.lent.is_none() {
             *users = Default::default();
-            users.away = Some("the buffer was borrowed from another library, which has it back");
+            users.unavailable =
+                Some("the buffer was borrowed from another library, which has it back");
         }
     }
 }

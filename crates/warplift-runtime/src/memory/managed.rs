@@ -23,7 +23,7 @@ impl<T: DeviceCopy> DeviceRange<T> {
         struct Loan<'a>(&'a dyn Tracked);
         impl Drop for Loan<'_> {
             fn drop(&mut self) {
-                lock(self.0.users()).away = None;
+                lock(self.0.users()).unavailable = None;
             }
         }
 
@@ -34,8 +34,8 @@ impl<T: DeviceCopy> DeviceRange<T> {
         }
         host_function::refuse()?;
         let mut users = lock(self.raw.users());
-        users.refuse_away().and_then(|()| users.finish())?;
-        users.away = Some("the buffer is lent to the host by `with_host`");
+        users.require_available().and_then(|()| users.finish())?;
+        users.unavailable = Some("the buffer is lent to the host by `with_host`");
         drop(users);
         let _loan = Loan(&self.raw);
         let start = with_exposed_provenance_mut(self.raw.address as usize);

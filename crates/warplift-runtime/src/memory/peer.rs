@@ -3,29 +3,29 @@
 //! [`copy_from_device_async`](crate::DeviceRange::copy_from_device_async) works between any two
 //! devices, and is quicker between peers.
 
-use crate::driver::ffi;
+use crate::driver::{code, ffi};
 use crate::{CudaContext, DriverError};
 
 /// Whether kernels on `from` can be given access to the memory of `to`.
 pub fn can_access_peer(from: &CudaContext, to: &CudaContext) -> Result<bool, DriverError> {
-    Ok(from != to && from.session.call(|driver| driver.can_reach(to.cu_device()))?)
+    Ok(from != to && from.session.call(|driver| driver.can_access_peer(to.cu_device()))?)
 }
 
 /// Lets kernels on `from` follow addresses in the buffers of `to`, if they could not already.
-/// Buffers from the device's pool stay out of reach.
+/// Buffers from the device's pool stay inaccessible.
 pub fn enable_peer_access(from: &CudaContext, to: &CudaContext) -> Result<(), DriverError> {
     if !can_access_peer(from, to)? {
         return Err(DriverError::detailed(
-            ffi::cudaError_enum_CUDA_ERROR_PEER_ACCESS_UNSUPPORTED,
+            code::PEER_ACCESS_UNSUPPORTED,
             format_args!("device {} is no peer of device {}", to.ordinal(), from.ordinal()),
         ));
     }
-    set(from, to, true, ffi::cudaError_enum_CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED)
+    set(from, to, true, code::PEER_ACCESS_ALREADY_ENABLED)
 }
 
 /// Undoes [`enable_peer_access`], if that was called.
 pub fn disable_peer_access(from: &CudaContext, to: &CudaContext) -> Result<(), DriverError> {
-    set(from, to, false, ffi::cudaError_enum_CUDA_ERROR_PEER_ACCESS_NOT_ENABLED)
+    set(from, to, false, code::PEER_ACCESS_NOT_ENABLED)
 }
 
 fn set(
@@ -35,7 +35,10 @@ fn set(
     already: ffi::CUresult,
 ) -> Result<(), DriverError> {
     // SAFETY: the other context is borrowed.
-    match from.session.call(|driver| unsafe { driver.reach(to.session.handles().1, allowed) }) {
+    match from
+        .session
+        .call(|driver| unsafe { driver.set_peer_access(to.session.properties.context, allowed) })
+    {
         Err(error) if error.0 == already => Ok(()),
         outcome => outcome,
     }

@@ -6,13 +6,11 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 use super::device_buffer::size_of_array;
-use crate::streams::session::padded;
+use crate::driver::Source;
 use crate::{CudaContext, DeviceCopy, DriverError};
 
 /// An array in page-locked host memory. It dereferences to a slice.
 pub struct PinnedHostBuffer<T: DeviceCopy> {
-    /// What the driver allocated, which an over-aligned `T` starts after. Null if nothing was.
-    allocation: *mut u8,
     elements: *mut [T],
     context: Arc<CudaContext>,
 }
@@ -26,16 +24,14 @@ impl<T: DeviceCopy> PinnedHostBuffer<T> {
     /// An array of `len` elements whose bytes are all zero.
     pub fn zeroed(ctx: &Arc<CudaContext>, len: usize) -> Result<Self, DriverError> {
         let bytes = size_of_array::<T>(len)?;
-        let (mut allocation, mut start) = (std::ptr::null_mut(), NonNull::<T>::dangling().as_ptr());
+        let mut start = NonNull::<T>::dangling().as_ptr();
         if bytes != 0 {
-            let align = align_of::<T>();
-            (allocation, _) = ctx.session.call(|d| d.allocate_host(padded(bytes, align)))?;
-            start = allocation.map_addr(|address| address.next_multiple_of(align)).cast();
-            // SAFETY: the padding leaves room for `len` elements from `start`.
+            start = ctx.session.allocate(bytes, align_of::<T>(), Source::Pinned)? as *mut T;
+            // SAFETY: the allocation has room for `len` elements.
             unsafe { start.write_bytes(0, len) };
         }
         let elements = std::ptr::slice_from_raw_parts_mut(start, len);
-        Ok(Self { allocation, elements, context: ctx.clone() })
+        Ok(Self { elements, context: ctx.clone() })
     }
 
     /// A copy of `data`.
@@ -90,10 +86,10 @@ impl<T: DeviceCopy> PinnedHostBuffer<T> {
 
 impl<T: DeviceCopy> Drop for PinnedHostBuffer<T> {
     fn drop(&mut self) {
-        if !self.allocation.is_null() {
-            let address = self.allocation.expose_provenance();
+        if self.num_bytes() != 0 {
+            let address = self.as_ptr() as u64;
             // SAFETY: this is the only owner.
-            self.context.clean_up(move |session| unsafe { session.free_host(address) });
+            self.context.clean_up(move |session| unsafe { session.free(address, Source::Pinned) });
         }
     }
 }

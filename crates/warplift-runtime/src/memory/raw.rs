@@ -53,7 +53,7 @@ pub unsafe fn free_async(dptr: CUdeviceptr, stream: CUstream) -> Result<(), Driv
 /// # Safety
 /// The memory must be written before it is read.
 pub unsafe fn malloc_host(num_bytes: usize) -> Result<*mut c_void, DriverError> {
-    Ok(Session::current()?.call(|driver| driver.allocate_host(num_bytes))?.0.cast())
+    Ok(Session::current()?.allocate(num_bytes, 1, Source::Pinned)? as *mut c_void)
 }
 
 /// Frees page-locked host memory.
@@ -62,7 +62,7 @@ pub unsafe fn malloc_host(num_bytes: usize) -> Result<*mut c_void, DriverError> 
 /// The pointer must come from [`malloc_host`], and nothing may use it any longer.
 pub unsafe fn free_host(ptr: *mut c_void) -> Result<(), DriverError> {
     // SAFETY: the caller's promise.
-    Session::current()?.call(|driver| unsafe { driver.free_host(ptr.cast()) })
+    unsafe { Session::current()?.free(ptr as u64, Source::Pinned) }
 }
 
 /// Copies from the host on the default stream, and waits.
@@ -74,9 +74,11 @@ pub unsafe fn memcpy_htod_sync<T>(
     src: *const T,
     num_bytes: usize,
 ) -> Result<(), DriverError> {
-    let stream = std::ptr::null_mut();
-    // SAFETY: the caller's promise.
-    unsafe { memcpy_htod_async(dst, src, num_bytes, stream).and_then(|()| synchronize(stream)) }
+    // SAFETY: the caller's promise, and the default stream is always live.
+    unsafe {
+        memcpy_htod_async(dst, src, num_bytes, std::ptr::null_mut())?;
+        Session::current()?.wait(|driver| driver.synchronize_stream(0))
+    }
 }
 
 macro_rules! transfers {
@@ -111,11 +113,4 @@ transfers! {
     memcpy_dtod_async(dst: CUdeviceptr, src: CUdeviceptr) => Transfer::Copy { to: dst, from: src };
     /// Queues setting each byte to `value`.
     memset_d8_async(dptr: CUdeviceptr, value: u8) => Transfer::Fill { to: dptr, byte: value };
-}
-
-/// # Safety
-/// The stream must be live.
-unsafe fn synchronize(stream: CUstream) -> Result<()> {
-    // SAFETY: the caller's promise.
-    Session::current()?.wait(|driver| unsafe { driver.synchronize_stream(stream as Handle) })
 }

@@ -2,8 +2,7 @@
 
 use warplift_abi::tma::TmaDescriptor;
 
-use crate::driver::ffi;
-use crate::driver::{MAX_RANK, TensorMap};
+use crate::driver::{MAX_RANK, TensorMap, ffi};
 use crate::{DeviceCopy, DeviceRange, DriverError};
 
 /// A type that a tensor's elements can have: an integer of up to 64 bits, or a float.
@@ -83,7 +82,8 @@ impl<const N: usize> TmaLayout<N> {
     pub fn new(sizes: [usize; N], tile: [usize; N]) -> Self {
         const { assert!(N >= 1 && N <= MAX_RANK, "a tensor has from 1 to 5 axes") };
         let dense = |axis| sizes[..axis].iter().copied().fold(1, usize::saturating_mul);
-        let (strides, swizzle) = (std::array::from_fn(dense), TmaSwizzle::None);
+        let strides = std::array::from_fn(dense);
+        let swizzle = TmaSwizzle::None;
         Self { sizes, tile, strides, steps: [1; N], offset: 0, swizzle, fills_with_nan: false }
     }
 
@@ -121,10 +121,10 @@ impl<const N: usize> TmaLayout<N> {
             self.check::<T>(buffer.cu_deviceptr(), buffer.len()).map_err(DriverError::invalid)?;
             let session = &buffer.context().session;
             if session.properties.capability < (9, 0) {
-                return Err(DriverError::detailed(
-                    ffi::cudaError_enum_CUDA_ERROR_NOT_SUPPORTED,
-                    format_args!("it needs sm_90, and the device is {}", session.properties.arch),
-                ));
+                return Err(DriverError::unsupported(format_args!(
+                    "it needs sm_90, and the device is {}",
+                    session.properties.arch
+                )));
             }
             let padded = |values: &[usize]| -> [usize; MAX_RANK] {
                 std::array::from_fn(|axis| values.get(axis).copied().unwrap_or(0))
@@ -182,7 +182,8 @@ impl<const N: usize> TmaLayout<N> {
             }
         }
         aligned("a tile's row", self.tile[0])?;
-        let (row, span) = (self.tile[0] * size_of::<T>(), 16 << self.swizzle as u32);
+        let row = self.tile[0] * size_of::<T>();
+        let span = 16 << self.swizzle as u32;
         let first_float = ffi::CUtensorMapDataType_enum_CU_TENSOR_MAP_DATA_TYPE_FLOAT16;
         if self.swizzle != TmaSwizzle::None && row != span {
             Err(format!("a tile's row is {row} bytes, and its swizzle spans {span}"))

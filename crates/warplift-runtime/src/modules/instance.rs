@@ -9,8 +9,7 @@ use warplift_abi::image::{Absent, Kernel, Module, Static};
 
 use super::parts::Parts;
 use super::selection;
-use crate::driver::{Handle, Needs, host_function};
-use crate::driver::{embedded, ffi};
+use crate::driver::{Handle, Needs, code, embedded, host_function};
 use crate::error::{Result, intern};
 use crate::streams::context::LoadedCode;
 use crate::streams::ordering::Users;
@@ -27,7 +26,7 @@ pub(crate) struct Function {
     pub listed: Option<&'static Kernel>,
     /// The most dynamic shared memory that a launch may ask for now.
     pub dynamic_shared: AtomicU32,
-    /// Whether its raw handle was given out, so that it may be launched unseen.
+    /// Whether its raw handle was given out, so that it may be launched without our knowing.
     pub escaped: AtomicBool,
 }
 
@@ -39,7 +38,7 @@ pub(crate) struct Instance {
     /// The program's kernels, sorted by key. In foreign code their entry names are looked up.
     by_key: Vec<(&'static Kernel, OnceLock<Arc<Function>>)>,
     by_name: Mutex<BTreeMap<String, Arc<Function>>>,
-    /// Held while a kernel's limit of dynamic shared memory is raised.
+    /// GraphResources while a kernel's limit of dynamic shared memory is raised.
     raising: Mutex<()>,
     /// The streams that read or set the `#[constant]`s, if there are any.
     pub constants: Option<Arc<Mutex<Users>>>,
@@ -72,7 +71,8 @@ impl Instance {
         let load = |listing: &'static Module| {
             let whole = |code| Parts::whole(context, Some(listing), code);
             // Machine code saves compiling, if the driver takes it.
-            let binary = modules.iter().find(|it| it.is_machine_code() && it.arch == listing.arch);
+            let binary =
+                modules.iter().find(|other| other.is_machine_code() && other.arch == listing.arch);
             let parts = match binary.map(|binary| whole(&binary.code)) {
                 Some(Ok(parts)) => parts,
                 _ if listing.parts.is_empty() => whole(&listing.code)?,
@@ -184,7 +184,7 @@ impl Instance {
         };
         let device = &self.session.properties.arch;
         Err(DriverError::detailed(
-            ffi::cudaError_enum_CUDA_ERROR_NO_BINARY_FOR_GPU,
+            code::NO_BINARY_FOR_GPU,
             format_args!(
                 "the kernel `{entry}` {why}, and was not built for this device (the device is {device})"
             ),
@@ -235,8 +235,9 @@ impl Instance {
         let _raising = lock(&self.raising);
         if !allowed() {
             // SAFETY: the function lives as long as `self`.
-            let raised =
-                self.session.call(|d| unsafe { d.allow_dynamic_shared(function.handle, bytes) });
+            let raised = self
+                .session
+                .call(|driver| unsafe { driver.allow_dynamic_shared(function.handle, bytes) });
             raised.map_err(|error| {
                 let entry = function.entry;
                 error

@@ -6,5 +6,7 @@ pub(crate) mod constants;
 pub(crate) mod instance;
 pub(crate) mod shipped;
 
+mod function;
+mod loaded;
 mod parts;
 mod selection;

@@ -2,18 +2,16 @@
 //! and links each part to the others.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::CString;
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use warplift_abi::image::{IMPORTS_SYMBOL, Module, Part, Relocation, ptx_version};
-use warplift_abi::print::{self, Ring};
-use warplift_abi::report::{LINK_SYMBOL, Link, Report};
+use warplift_abi::image::{IMPORTS_SYMBOL, Module, Part, Relocation};
+use warplift_abi::print;
+use warplift_abi::report::{LINK_SYMBOL, Link};
 
-use crate::driver::ffi;
-use crate::driver::{Handle, Needs, Transfer, host_function};
+use super::loaded::{Loaded, Writes, c_name};
+use crate::driver::{Handle, Needs, code, host_function};
 use crate::error::Result;
-use crate::reports::faults::Withheld;
-use crate::streams::mirrors::Mirror;
+use crate::reports::faults::HideErrors;
 use crate::streams::session::Session;
 use crate::{CudaContext, DriverError, lock};
 
@@ -35,29 +33,6 @@ struct State {
     exposed: BTreeSet<String>,
 }
 
-/// One of the driver's modules. No kernel of it may be running when it is dropped.
-struct Loaded {
-    session: Arc<Session>,
-    handle: Handle,
-    /// The kernels that were looked up in it.
-    functions: Vec<Handle>,
-    /// The host's address of the panic report, or 0.
-    report: usize,
-    /// The host's address of the print buffer, or 0.
-    ring: usize,
-}
-
-/// What linking writes, before any launch.
-#[derive(Default)]
-struct Writes {
-    words: Vec<(u64, Vec<u64>)>,
-    copies: Vec<Mirror>,
-}
-
-fn c_name(name: &str) -> Result<CString> {
-    CString::new(name).map_err(|_| DriverError::invalid(format_args!("{name:?} holds a NUL")))
-}
-
 impl Parts {
     fn new(
         context: &CudaContext,
@@ -65,13 +40,8 @@ impl Parts {
         parts: &'static [Part],
     ) -> Self {
         let print_slots = crate::reports::print::slots(context.print_buffer_size());
-        Self {
-            session: context.session.clone(),
-            listing,
-            parts,
-            print_slots,
-            state: Mutex::default(),
-        }
+        let session = context.session.clone();
+        Self { session, listing, parts, print_slots, state: Mutex::default() }
     }
 
     /// A module that has parts, none of which is loaded yet.
@@ -156,11 +126,10 @@ impl Parts {
         host_function::refuse().map(|()| lock(&self.state))
     }
 
+    /// The index of the part that defines a symbol.
     fn home(&self, symbol: &str) -> Result<usize> {
         match self.listing.filter(|_| !self.parts.is_empty()) {
-            Some(listing) => {
-                listing.home_of(symbol).ok_or(DriverError(ffi::cudaError_enum_CUDA_ERROR_NOT_FOUND))
-            }
+            Some(listing) => listing.home_of(symbol).ok_or(DriverError(code::NOT_FOUND)),
             None => Ok(0),
         }
     }
@@ -180,12 +149,10 @@ impl Parts {
     }
 
     fn load_part(&self, state: &mut State, part: &Part) -> Result<Loaded> {
-        let text = self.listing.and_then(|listing| listing.text_of(part)).ok_or_else(|| {
-            DriverError::detailed(
-                ffi::cudaError_enum_CUDA_ERROR_INVALID_IMAGE,
-                "the kernels are damaged",
-            )
-        })?;
+        let text = self
+            .listing
+            .and_then(|listing| listing.text_of(part))
+            .ok_or_else(|| DriverError::detailed(code::INVALID_IMAGE, "the kernels are damaged"))?;
         let mut loaded = Loaded::new(&self.session, &text)?;
         let mut writes = Writes::default();
         if !part.imports.is_empty() {
@@ -193,24 +160,19 @@ impl Parts {
             writes.words.push((loaded.global(IMPORTS_SYMBOL)?.0, imports.collect::<Result<_>>()?));
         }
         for symbol in &part.copies {
-            // Until its home is loaded, it has its first value.
+            // Until the part that defines it is loaded, it still has its initial value.
             if let Some(home) = state.loaded.get(&self.home(symbol)?) {
                 writes.copies.push(loaded.mirror(home, symbol)?);
             }
         }
         let defines = |symbol: &str| part.defines.iter().any(|defined| defined == symbol);
-        self.link(
-            &mut loaded,
-            part.reports_panics,
-            defines(print::LINK_SYMBOL),
-            defines,
-            &mut writes,
-        )?;
+        let prints = defines(print::LINK_SYMBOL);
+        self.link(&mut loaded, part.reports_panics, prints, defines, &mut writes)?;
         writes.make(&self.session)?;
         Ok(loaded)
     }
 
-    /// Gives a module its memory on the host, and the pointers that its initialisers lack.
+    /// Gives a module its panic report and its print buffer, and applies its relocations.
     fn link(
         &self,
         loaded: &mut Loaded,
@@ -240,10 +202,8 @@ impl Parts {
 
     /// Each loaded part, with each variable that it has a copy of.
     fn copies<'s>(&self, state: &'s State) -> impl Iterator<Item = (&'s Loaded, &'static str)> {
-        let parts = state
-            .loaded
-            .iter()
-            .filter_map(|(&index, loaded)| Some((loaded, self.parts.get(index)?)));
+        let parts = state.loaded.iter();
+        let parts = parts.filter_map(|(&index, loaded)| Some((loaded, self.parts.get(index)?)));
         parts.flat_map(|(loaded, part)| part.copies.iter().map(move |symbol| (loaded, &**symbol)))
     }
 
@@ -253,10 +213,9 @@ impl Parts {
             self.copies(state).filter(|(_, symbol)| state.exposed.contains(*symbol))
         {
             let mirror = loaded.mirror(&state.loaded[&self.home(symbol)?], symbol)?;
-            loaded
-                .functions
-                .iter()
-                .for_each(|&function| self.session.mirrors.add(function, mirror));
+            for &function in &loaded.functions {
+                self.session.mirrors.add(function, mirror);
+            }
         }
         Ok(())
     }
@@ -267,7 +226,7 @@ impl Drop for Parts {
         let session = self.session.clone();
         let loaded = std::mem::take(&mut lock(&self.state).loaded);
         host_function::outside(move || {
-            let _withheld = Withheld::begin();
+            let _hidden = HideErrors::begin();
             // Its kernels may still be queued. If one panics, this reads the report while it exists.
             if session.finish().is_err_and(|error| error.is_capture_conflict()) {
                 // Nothing can wait for them during a capture, so the code stays loaded.
@@ -275,106 +234,5 @@ impl Drop for Parts {
             }
             drop(loaded);
         });
-    }
-}
-
-/// The first release of CUDA whose driver reads a version of PTX.
-fn first_reader((major, minor): (u32, u32)) -> (u32, u32) {
-    // CUDA 12.6 brought no new version.
-    (major + 4, minor + u32::from(major == 8 && minor >= 6))
-}
-
-impl Loaded {
-    fn new(session: &Arc<Session>, code: &[u8]) -> Result<Self> {
-        let explain = |error: DriverError| match error
-            .is_unsupported_ptx_version()
-            .then(|| ptx_version(code))
-        {
-            Some(Some(ptx @ (major, minor))) => {
-                let cuda = first_reader(ptx);
-                let details = format_args!(
-                    "its PTX is version {major}.{minor}, which needs a driver for CUDA {}.{} or later",
-                    cuda.0, cuda.1
-                );
-                DriverError::detailed(error.0, details)
-            }
-            _ => error,
-        };
-        let handle = session.load_module(code).map_err(explain)?;
-        Ok(Self { session: session.clone(), handle, functions: Vec::new(), report: 0, ring: 0 })
-    }
-
-    fn global(&self, symbol: &str) -> Result<(u64, usize)> {
-        let name = c_name(symbol)?;
-        // SAFETY: the module lives as long as `self`.
-        self.session.call(|driver| unsafe { driver.global(self.handle, &name) })
-    }
-
-    /// The copy that brings a variable here from its home.
-    fn mirror(&self, home: &Self, symbol: &str) -> Result<Mirror> {
-        let (from, bytes) = home.global(symbol)?;
-        Ok(Mirror { to: self.global(symbol)?.0, from, bytes })
-    }
-
-    /// Allocates the panic report, and gives the device's address of it.
-    fn attach_report(&mut self, listing: Option<&'static Module>) -> Result<u64> {
-        let (host, device) = self.session.call(|d| d.allocate_host(size_of::<Report>()))?;
-        self.report = host.expose_provenance();
-        // SAFETY: the allocation has a report's size, and `drop` ends the watch before freeing it.
-        unsafe {
-            host.write_bytes(0, size_of::<Report>());
-            self.session.watch.add_report(self.report, listing);
-        }
-        Ok(device)
-    }
-
-    /// Allocates the print buffer, and gives the device's address of it.
-    fn attach_ring(&mut self, slots: usize) -> Result<u64> {
-        let allocated = self.session.call(|driver| driver.allocate_host(Ring::size(slots)));
-        let (start, device) = allocated.map_err(|it| it.during("allocating the print buffer"))?;
-        self.ring = start.expose_provenance();
-        // SAFETY: the allocation has the ring's size, and `drop` removes it before freeing it.
-        unsafe { self.session.printer.add(Ring { start, slots }) };
-        Ok(device)
-    }
-}
-
-impl Drop for Loaded {
-    fn drop(&mut self) {
-        let _withheld = Withheld::begin();
-        self.session.watch.remove_report(self.report);
-        self.session.printer.remove(self.ring);
-        self.session.mirrors.remove(&self.functions);
-        let _no_new_capture = self.session.captures.hold();
-        // SAFETY: this is the only owner of them all, and no kernel is running.
-        let _ = self.session.call(|driver| unsafe {
-            let unloaded = driver.unload_module(self.handle);
-            let attached = [self.report, self.ring].into_iter().filter(|&start| start != 0);
-            let freed =
-                attached.map(|at| driver.free_host(std::ptr::with_exposed_provenance_mut(at)));
-            freed.fold(unloaded, Result::and)
-        });
-    }
-}
-
-impl Writes {
-    /// Makes them, and waits. A stream of our own spares us waiting for unrelated work.
-    fn make(&self, session: &Arc<Session>) -> Result<()> {
-        if self.words.is_empty() && self.copies.is_empty() {
-            return Ok(());
-        }
-        let upload = |(to, words): &(u64, Vec<u64>)| {
-            (Transfer::Upload { to: *to, from: words.as_ptr().cast() }, size_of_val(&words[..]))
-        };
-        let copies = self.copies.iter().map(|mirror| mirror.transfer());
-        let mut transfers = self.words.iter().map(upload).chain(copies);
-        // SAFETY: the addresses are those of variables that no launch has used yet, and the words
-        // are borrowed until the copies are done.
-        session.call(|driver| unsafe {
-            let stream = driver.create_stream()?;
-            let queued = transfers
-                .try_for_each(|(transfer, bytes)| driver.transfer(transfer, bytes, stream));
-            queued.and(driver.synchronize_stream(stream)).and(driver.destroy_stream(stream))
-        })
     }
 }

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use warplift_abi::image::Module;
 
 use crate::DriverError;
-use crate::driver::ffi;
+use crate::driver::code;
 use crate::error::Result;
 
 /// The modules that a device runs, newest first. There is at least one.
@@ -26,7 +26,7 @@ pub(crate) fn suitable<'a>(modules: &'a [Module], device: &str) -> Result<Vec<&'
                 built.join(", ")
             ),
         };
-        DriverError::detailed(ffi::cudaError_enum_CUDA_ERROR_NO_BINARY_FOR_GPU, details)
+        DriverError::detailed(code::NO_BINARY_FOR_GPU, details)
     })
 }
 

@@ -6,7 +6,7 @@ use warplift_abi::image::{DecodeError, Image};
 use warplift_abi::shipped;
 
 use super::instance::Instance;
-use crate::driver::{embedded, ffi};
+use crate::driver::{code, embedded};
 use crate::{CudaContext, CudaModule, DriverError, EmbeddedModuleError};
 
 /// A file that `cargo warplift export` wrote.
@@ -31,7 +31,7 @@ impl Shipped {
                  again, or build this program with `cargo warplift`",
                 self.name
             );
-            DriverError::detailed(ffi::cudaError_enum_CUDA_ERROR_INVALID_IMAGE, details)
+            DriverError::detailed(code::INVALID_IMAGE, details)
         };
         if !self.changed.is_empty() {
             return Err(refuse(format!("are older than `{}`", self.changed)));

@@ -1,8 +1,8 @@
 //! Captures a stream's work, with the driver's own capture open as briefly as can be.
 //!
 //! While a driver captures, it refuses to set a limit, and before CUDA 12.3 to load code. A kernel's
-//! first launch may need both. So the work is only noted, and is replayed into the driver's capture
-//! at the end. That opens earlier only for work that can't be noted, such as another library's.
+//! first launch may need both. So we record the work, and replay it into the driver's capture
+//! at the end. That opens earlier only for work that we can't record, such as another library's.
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
@@ -11,9 +11,9 @@ use super::context::LoadedCode;
 use super::ordering::{Access, Tracked, Use};
 use super::queue::Queue;
 use crate::driver::Handle;
-use crate::driver::replay::{self, Node};
+use crate::driver::replay::Node;
 use crate::error::Result;
-use crate::reports::faults::Withheld;
+use crate::reports::faults::HideErrors;
 use crate::{DriverError, lock};
 
 /// The captures of one session.
@@ -21,7 +21,7 @@ use crate::{DriverError, lock};
 pub(crate) struct Captures {
     /// How many the program has begun and not ended.
     begun: AtomicUsize,
-    /// How many the driver has open. A call that would spoil one holds this for reading.
+    /// How many the driver has open. A call that would invalidate one holds this for reading.
     in_driver: RwLock<usize>,
 }
 
@@ -42,7 +42,7 @@ impl Captures {
 
 /// What captured work needs while it can be replayed.
 #[derive(Default)]
-pub(crate) struct Held {
+pub(crate) struct GraphResources {
     pub uses: Vec<(Box<dyn Tracked>, Access)>,
     pub kernels: Vec<(Arc<dyn LoadedCode>, &'static str)>,
     /// Whether a replay could change memory that a kernel has kept since.
@@ -51,7 +51,7 @@ pub(crate) struct Held {
 
 enum Stage {
     /// The work so far, each with the name that an error gives it.
-    Noting(Vec<(Node, &'static str)>),
+    Recording(Vec<(Node, &'static str)>),
     InDriver,
     Ended,
 }
@@ -59,22 +59,28 @@ enum Stage {
 /// The capture of one stream.
 pub(crate) struct Capture {
     stage: Stage,
-    held: Held,
+    resources: GraphResources,
     /// Why there can be no graph. A call that was refused half way may have left work in it.
-    pub spoilt: Option<DriverError>,
+    pub error: Option<DriverError>,
 }
 
 impl Capture {
-    /// One that lasts until [`end`](Self::end).
+    /// Starts one, which lasts until [`end`](Self::end).
     pub fn begin(captures: &Captures) -> Self {
         captures.begun.fetch_add(1, SeqCst);
-        Self { stage: Stage::Noting(Vec::new()), held: Held::default(), spoilt: None }
+        Self {
+            stage: Stage::Recording(Vec::new()),
+            resources: GraphResources::default(),
+            error: None,
+        }
     }
 
     pub fn note_uses(&mut self, uses: &[Use<'_>]) {
-        let noted = &mut self.held.uses;
+        let noted = &mut self.resources.uses;
         for &(memory, access) in uses.iter().flatten() {
-            lock(memory.users()).kept.add_graph(&self.held.is_outdated, access == Access::Write);
+            lock(memory.users())
+                .kept
+                .add_graph(&self.resources.is_outdated, access == Access::Write);
             match noted.iter_mut().find(|(kept, _)| std::ptr::eq(kept.users(), memory.users())) {
                 Some((_, earlier)) if *earlier != access => *earlier = Access::Write,
                 Some(_) => {}
@@ -85,41 +91,42 @@ impl Capture {
 
     pub fn note_kernel(&mut self, code: &Arc<impl LoadedCode>, entry: &'static str) {
         let code: Arc<dyn LoadedCode> = code.clone();
-        let noted = &mut self.held.kernels;
+        let noted = &mut self.resources.kernels;
         if !noted.iter().any(|(kept, name)| Arc::ptr_eq(kept, &code) && *name == entry) {
             noted.push((code, entry));
         }
     }
 
-    /// Notes some work, unless the driver must be given it. Says which.
+    /// Records some work, and says whether it did. Once the driver is capturing, that must be given it.
     pub fn note_work(&mut self, name: &'static str, work: impl FnOnce() -> Node) -> bool {
-        let Stage::Noting(noted) = &mut self.stage else { return false };
+        let Stage::Recording(noted) = &mut self.stage else { return false };
         noted.push((work(), name));
         true
     }
 
     /// Opens the driver's capture, if that is yet to be done, and gives it the work so far.
     fn open(&mut self, queue: &Queue, in_driver: &mut usize) {
-        let Stage::Noting(noted) = &mut self.stage else { return };
+        let Stage::Recording(noted) = &mut self.stage else { return };
         let noted = std::mem::take(noted);
-        // SAFETY: the stream is live. The capture holds what its safe work uses, unless it is
-        // spoilt, and the rest was promised.
+        // SAFETY: the stream is live. The capture holds what its safe work uses, unless it has
+        // failed, and the rest was promised.
         let replayed = queue.session.call(|driver| unsafe {
             driver.begin_capture(queue.handle)?;
-            (self.stage, *in_driver) = (Stage::InDriver, *in_driver + 1);
-            noted.iter().filter(|_| self.spoilt.is_none()).try_for_each(|(node, name)| {
-                replay::replay(std::slice::from_ref(node), driver, queue.handle)
+            self.stage = Stage::InDriver;
+            *in_driver += 1;
+            noted.iter().filter(|_| self.error.is_none()).try_for_each(|(node, name)| {
+                node.replay(driver, queue.handle)
                     .map_err(|error| error.during(format_args!("capturing `{name}`")))
             })
         });
-        self.spoilt = self.spoilt.or(replayed.err());
+        self.error = self.error.or(replayed.err());
     }
 
     /// Gives the driver's graph of the work on `queue`, which is this capture's, and what it needs.
-    pub fn end(&mut self, queue: &Queue) -> Result<(Handle, Held)> {
+    pub fn end(&mut self, queue: &Queue) -> Result<(Handle, GraphResources)> {
         let session = &queue.session;
         let mut in_driver = session.captures.change();
-        if self.spoilt.is_none() {
+        if self.error.is_none() {
             self.open(queue, &mut in_driver);
         }
         let mut graph = None;
@@ -127,20 +134,21 @@ impl Capture {
             *in_driver -= 1;
             // SAFETY: the stream is live, and the driver is capturing it.
             let ended = session.call(|driver| unsafe { driver.end_capture(queue.handle) });
-            (graph, self.spoilt) = (ended.ok(), self.spoilt.or(ended.err()));
+            graph = ended.ok();
+            self.error = self.error.or(ended.err());
         }
         drop(in_driver);
         session.captures.begun.fetch_sub(1, SeqCst);
-        let held = std::mem::take(&mut self.held);
-        let Some(error) = self.spoilt else {
-            return Ok((graph.expect("a capture that is not spoilt has a graph"), held));
+        let resources = std::mem::take(&mut self.resources);
+        let Some(error) = self.error else {
+            return Ok((graph.expect("a capture with no error has a graph"), resources));
         };
         if let Some(graph) = graph {
-            let _withheld = Withheld::begin();
+            let _hidden = HideErrors::begin();
             // SAFETY: nothing else has the graph.
             let _ = session.call(|driver| unsafe { driver.destroy_graph(graph) });
         }
-        Err(session.watch.hand_over(error))
+        Err(session.faults.mark_returned(error))
     }
 }
 
@@ -148,7 +156,7 @@ impl Queue {
     /// Makes the driver capture what it is given on this stream, if the stream is a capture's.
     pub fn open_driver_capture(&self) {
         if let Some(capture) = &self.capture {
-            let _withheld = Withheld::begin();
+            let _hidden = HideErrors::begin();
             lock(capture).open(self, &mut self.session.captures.change());
         }
     }

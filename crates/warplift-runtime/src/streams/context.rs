@@ -8,25 +8,11 @@ use std::sync::{Arc, Mutex};
 
 use super::queue::Queue;
 use super::session::Session;
-pub use crate::driver::Backend;
-use crate::driver::ffi;
-use crate::driver::{self, Setting, host_function};
-use crate::reports::faults::Withheld;
+use crate::driver::{self, Setting, ffi, host_function};
+pub use crate::driver::{Backend, SyncPolicy};
+use crate::reports::faults::HideErrors;
 use crate::reports::print;
 use crate::{CudaStream, DeviceLaunchLimits, DriverError, lock};
-
-/// How a host thread waits for the device.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum SyncPolicy {
-    /// As the driver sees fit.
-    Auto = 0,
-    /// It spins, which wakes it soonest.
-    Spin = 1,
-    /// It spins, and lets other threads run.
-    Yield = 2,
-    /// It sleeps.
-    BlockingSync = 4,
-}
 
 /// Chooses and starts the driver, as [`CudaContext::new`] does anyway.
 ///
@@ -36,7 +22,7 @@ pub unsafe fn init(flags: std::ffi::c_uint) -> Result<(), DriverError> {
     if flags != 0 {
         return Err(DriverError::invalid("`init` takes no flags but 0"));
     }
-    driver::backend().map(drop)
+    driver::provider().map(drop)
 }
 
 /// Loaded device code, as contexts and graphs see it. Holding it keeps its kernels loaded.
@@ -74,7 +60,7 @@ impl CudaContext {
 
     /// How many devices there are.
     pub fn device_count() -> Result<usize, DriverError> {
-        driver::device_count()
+        (driver::provider()?.device_count)()
     }
 
     /// The bytes of the device's memory that are free, and all of them.
@@ -84,7 +70,7 @@ impl CudaContext {
 
     /// What runs this context's kernels.
     pub fn backend(&self) -> Backend {
-        self.session.backend
+        self.session.provider.backend
     }
 
     /// The device's number.
@@ -94,12 +80,12 @@ impl CudaContext {
 
     /// The driver's name for the device.
     pub fn cu_device(&self) -> ffi::CUdevice {
-        self.session.handles().0
+        self.session.properties.device
     }
 
     /// The driver's name for the context.
     pub fn cu_ctx(&self) -> ffi::CUcontext {
-        self.session.handles().1 as ffi::CUcontext
+        self.session.properties.context as ffi::CUcontext
     }
 
     /// Makes this the context of the functions that take raw handles, on the calling thread.
@@ -129,7 +115,8 @@ impl CudaContext {
         Ok(self.session.properties.name.clone())
     }
 
-    /// The device's architecture, as in `(9, 0)` for sm_90. Other vendors' devices give `(0, 0)`.
+    /// The device's architecture, as in `(9, 0)` for sm_90. Other vendors' devices give `(0, 0)`,
+    /// so that a test for one of NVIDIA's features fails there. [`arch`](Self::arch) names any device.
     pub fn compute_capability(&self) -> Result<(i32, i32), DriverError> {
         let (major, minor) = self.session.properties.capability;
         Ok((major as i32, minor as i32))
@@ -213,7 +200,7 @@ impl CudaContext {
     pub fn set_print_buffer_size(&self, bytes: usize) -> Result<(), DriverError> {
         host_function::refuse()?;
         let loaded = lock(&self.loaded);
-        let most = print::MOST_BYTES;
+        let most = print::MAX_BYTES;
         if bytes > most {
             return Err(DriverError::invalid(format_args!(
                 "a print buffer of {bytes} bytes is past the limit of {most}"
@@ -235,14 +222,16 @@ impl CudaContext {
         Ok([Auto, Spin, Yield, BlockingSync].into_iter().find(|&policy| policy as usize == value))
     }
 
-    /// Sets how host threads wait for the device.
+    /// Sets how host threads wait for the device. On the simulator they never have to.
     pub fn set_sync_policy(&self, policy: SyncPolicy) -> Result<(), DriverError> {
         self.session.call(|driver| driver.set(Setting::SyncPolicy, policy as usize))
     }
 
     /// Takes the error that [`record_err`](Self::record_err) kept, if any.
     pub fn check_err(&self) -> Result<(), DriverError> {
-        lock(&self.recorded).take().map_or(Ok(()), |error| Err(self.session.watch.hand_over(error)))
+        lock(&self.recorded)
+            .take()
+            .map_or(Ok(()), |error| Err(self.session.faults.mark_returned(error)))
     }
 
     /// Keeps the error of a call that can't return it, such as one in a destructor.
@@ -259,7 +248,7 @@ impl CudaContext {
     ) {
         let context = self.clone();
         host_function::outside(move || {
-            let _withheld = Withheld::begin();
+            let _hidden = HideErrors::begin();
             context.record_err(work(&context.session));
         });
     }

@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::driver::Handle;
-use crate::driver::ffi;
+use crate::driver::{Handle, ffi};
 use crate::{CudaContext, CudaStream, DriverError};
 
 /// A mark that completes when a stream reaches it.
@@ -64,8 +63,10 @@ impl CudaEvent {
         self.synchronize()?;
         end.synchronize()?;
         // SAFETY: both handles are borrowed.
-        let elapsed =
-            self.context.session.call(|d| unsafe { d.elapsed_ms(self.handle, end.handle) });
+        let elapsed = self
+            .context
+            .session
+            .call(|driver| unsafe { driver.elapsed_ms(self.handle, end.handle) });
         elapsed.map_err(|error| {
             error.during(
                 "timing needs two recorded events of one device, made with CU_EVENT_DEFAULT",

@@ -39,7 +39,7 @@ extern "C" fn at_exit(process: usize, code: c_int) {
         return;
     }
     wait_for_kernels(if code == 0 { Duration::MAX } else { LAST_WAIT });
-    if faults::show_owed(code == 0) && code == 0 {
+    if faults::show_unreturned(code == 0) && code == 0 {
         // SAFETY: neither has a precondition. A handler may not call `exit` again.
         unsafe {
             libc::fflush(std::ptr::null_mut());
@@ -57,7 +57,7 @@ fn wait_for_kernels(patience: Duration) {
     let (done, waited) = channel::<()>();
     // Another thread waits, since this one has lost its thread-local values and may have to give up.
     let _ = std::thread::Builder::new().spawn(move || {
-        sessions.iter().for_each(|session| session.look_for_fault());
+        sessions.iter().for_each(|session| session.check_for_fault());
         drop(done);
     });
     let _ = waited.recv_timeout(patience);

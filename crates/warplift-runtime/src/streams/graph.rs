@@ -4,21 +4,20 @@ use std::fmt;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
-use super::capture::{Capture, Held};
+use super::capture::{Capture, GraphResources};
 use super::ordering::{self, Access, Use, Users};
 use super::queue::Queue;
 use crate::driver::Handle;
 use crate::error::Result;
-use crate::reports::faults::Withheld;
-use crate::{Backend, CudaContext, CudaStream, DriverError, lock};
+use crate::reports::faults::HideErrors;
+use crate::{CudaContext, CudaStream, DriverError, lock};
 
 /// Work that was captured by [`CudaContext::capture`]. It keeps its buffers and kernels alive.
 pub struct CudaGraph {
     /// The driver does not let two threads use a graph at once.
     handle: Mutex<Handle>,
-    held: Held,
-    /// The streams that have launched it, if it must outlive its launches. ROCm 6.0 and 6.1 delete a
-    /// graph at once, so this can go when we require 6.2.
+    resources: GraphResources,
+    /// The streams that have launched it, if the driver needs it to outlive its launches.
     launches: Option<Arc<Mutex<Users>>>,
     context: Arc<CudaContext>,
 }
@@ -28,9 +27,9 @@ struct Capturing<'a>(&'a Queue, &'a Mutex<Capture>);
 
 impl Drop for Capturing<'_> {
     fn drop(&mut self) {
-        let _withheld = Withheld::begin();
+        let _hidden = HideErrors::begin();
         let mut capture = lock(self.1);
-        capture.spoilt = Some(DriverError::illegal("the capture was abandoned"));
+        capture.error = Some(DriverError::illegal("the capture was abandoned"));
         let _ = capture.end(self.0);
     }
 }
@@ -43,26 +42,26 @@ impl CudaGraph {
         queue.session.require_device_of(&self.context.session, "the graph")?;
         queue.refuse_in_capture("another graph")?;
         queue.session.settle_stack()?;
-        let uses = self.held.uses.iter().map(|(memory, access)| Some((&**memory, *access)));
+        let uses = self.resources.uses.iter().map(|(memory, access)| Some((&**memory, *access)));
         let own = self.launches.as_ref().map(|launches| (launches as _, Access::Write));
         let mut uses: Vec<Use<'_>> = uses.chain([own]).collect();
         let mut guards: Vec<_> = uses.iter().map(|_| None).collect();
-        ordering::admit(queue, &mut uses, &mut guards)?;
+        ordering::order_next(queue, &mut uses, &mut guards)?;
         // Read under the buffers' locks, so that no launch can keep one between here and the replay.
-        if self.held.is_outdated.load(Relaxed) {
+        if self.resources.is_outdated.load(Relaxed) {
             return Err(DriverError::illegal(
                 "this graph could change a slice that a kernel has kept: one of its buffers is also \
                  a kernel's `&'static [T]` or `DisjointSlice<'static, T>`",
             ));
         }
         queue.session.printer.collect();
-        let entries = self.held.kernels.iter().map(|&(_, entry)| entry);
+        let entries = self.resources.kernels.iter().map(|&(_, entry)| entry);
         // SAFETY: the handles are borrowed, and the graph holds all that its safe work uses. The
         // rest was promised when it was captured.
         let launched = queue.session.call(|driver| unsafe {
             queue.launches.note(entries, || driver.launch_graph(*lock(&self.handle), queue.handle))
         });
-        self.held.kernels.iter().for_each(|(code, _)| queue.adopt_fault(code.session()));
+        self.resources.kernels.iter().for_each(|(code, _)| queue.adopt_fault(code.session()));
         launched
     }
 }
@@ -71,12 +70,12 @@ impl Drop for CudaGraph {
     fn drop(&mut self) {
         let handle = *lock(&self.handle);
         let launches = self.launches.take();
-        let held = std::mem::take(&mut self.held);
+        let resources = std::mem::take(&mut self.resources);
         self.context.clean_up(move |session| {
             let finished = launches.map_or(Ok(()), |launches| lock(&launches).finish());
             // SAFETY: this is the only owner. Its launches have finished, or the driver still runs them.
             let destroyed = session.call(|driver| unsafe { driver.destroy_graph(handle) });
-            drop(held);
+            drop(resources);
             finished.and(destroyed)
         });
     }
@@ -84,7 +83,7 @@ impl Drop for CudaGraph {
 
 impl fmt::Debug for CudaGraph {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let kernels: Vec<_> = self.held.kernels.iter().map(|(_, entry)| entry).collect();
+        let kernels: Vec<_> = self.resources.kernels.iter().map(|(_, entry)| entry).collect();
         f.debug_struct("CudaGraph").field("kernels", &kernels).finish_non_exhaustive()
     }
 }
@@ -106,8 +105,9 @@ impl CudaContext {
         let capturing = Capturing(&stream.queue, capture);
         record(&stream)?;
         std::mem::forget(capturing);
-        let (handle, held) = lock(capture).end(&stream.queue)?;
-        let launches = (self.backend() == Backend::Hip).then(Arc::default);
-        Ok(CudaGraph { handle: Mutex::new(handle), held, launches, context: self.clone() })
+        let (handle, resources) = lock(capture).end(&stream.queue)?;
+        let launches =
+            (!self.session.provider.capabilities.keeps_running_graphs).then(Arc::default);
+        Ok(CudaGraph { handle: Mutex::new(handle), resources, launches, context: self.clone() })
     }
 }

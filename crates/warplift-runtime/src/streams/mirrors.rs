@@ -1,5 +1,7 @@
-//! Each kernel has its own copy of the constant memory that it reads. Once a program has the address
-//! of such a variable, it can write there unseen, so each launch first brings the copy up to date.
+//! Keeps each kernel's own copy of a constant up to date.
+//!
+//! Once `get_global` has given out a constant's address, the program can write there without our
+//! knowing. So each launch of a kernel that reads it then begins with a copy.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
@@ -9,7 +11,7 @@ use crate::driver::{Handle, Transfer};
 use crate::error::Result;
 use crate::lock;
 
-/// A copy of a variable, from its home to a kernel's own constant memory.
+/// A copy of a variable, from the part that defines it to a kernel's own constant memory.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Mirror {
     pub to: u64,
@@ -23,7 +25,7 @@ impl Mirror {
     }
 }
 
-/// Those of each kernel, by its handle.
+/// The copies that must precede each kernel's launch, by its handle.
 #[derive(Default)]
 pub(crate) struct Mirrors {
     any: AtomicBool,
@@ -52,9 +54,7 @@ impl Mirrors {
             return Ok(());
         }
         let mirrors = lock(&self.of_kernels).get(&kernel).cloned().unwrap_or_default();
-        mirrors
-            .into_iter()
-            .map(Mirror::transfer)
-            .try_for_each(|(transfer, bytes)| queue(transfer, bytes))
+        let mut transfers = mirrors.into_iter().map(Mirror::transfer);
+        transfers.try_for_each(|(transfer, bytes)| queue(transfer, bytes))
     }
 }

@@ -28,10 +28,10 @@ pub(crate) enum Access {
 pub(crate) struct Users {
     access: Access,
     queues: Vec<Arc<Queue>>,
-    /// Whether there were earlier uses.
-    follows: bool,
-    /// Why no stream can use the memory, if none can. Then none is listed.
-    pub away: Option<&'static str>,
+    /// Whether a stream that joins them must first wait for uses of another kind.
+    has_earlier_uses: bool,
+    /// Why no stream can use the memory, if that is so. `queues` is then empty.
+    pub unavailable: Option<&'static str>,
     /// The streams on which another library may be using it, at any moment and unseen.
     pub lent: Vec<(Arc<Queue>, Access)>,
     /// Whether it is another library's.
@@ -43,25 +43,25 @@ impl Users {
     /// Orders the next work on `queue` after the uses that it conflicts with. The caller must keep
     /// `self` to itself until that work is queued, or another thread's event could miss it.
     #[inline]
-    pub fn admit(&mut self, queue: &Arc<Queue>, access: Access) -> Result<()> {
+    pub fn order_next(&mut self, queue: &Arc<Queue>, access: Access) -> Result<()> {
         if let [only] = &self.queues[..]
             && Arc::ptr_eq(only, queue)
             && self.lent.is_empty()
         {
-            self.follows |= access != self.access;
+            self.has_earlier_uses |= access != self.access;
             self.access = access;
             return Ok(());
         }
-        self.admit_among_others(queue, access)
+        self.order_after_others(queue, access)
     }
 
-    /// Fails if the memory is [`away`](Self::away).
-    pub fn refuse_away(&self) -> Result<()> {
-        self.away.map_or(Ok(()), |why| Err(DriverError::illegal(why)))
+    /// Fails if the memory is [`unavailable`](Self::unavailable).
+    pub fn require_available(&self) -> Result<()> {
+        self.unavailable.map_or(Ok(()), |why| Err(DriverError::illegal(why)))
     }
 
-    fn admit_among_others(&mut self, queue: &Arc<Queue>, access: Access) -> Result<()> {
-        self.refuse_away()?;
+    fn order_after_others(&mut self, queue: &Arc<Queue>, access: Access) -> Result<()> {
+        self.require_available()?;
         let is_other = |other: &&Arc<Queue>| !Arc::ptr_eq(other, queue);
         let writes = |theirs| [access, theirs].contains(&Access::Write);
         if self.lent.iter().any(|(other, theirs)| is_other(&other) && writes(*theirs)) {
@@ -70,7 +70,7 @@ impl Users {
         }
         if access != self.access || access == Access::Write {
             self.queues.iter().filter(is_other).try_for_each(|other| queue.follow(other))?;
-            self.follows |= !self.queues.is_empty();
+            self.has_earlier_uses |= !self.queues.is_empty();
             self.queues.clear();
             self.access = access;
         } else if !self.queues.iter().all(|other| is_other(&other)) {
@@ -79,7 +79,7 @@ impl Users {
             // Waiting for a dropped stream lets us forget it, which bounds the list.
             let (closed, open): (Vec<_>, Vec<_>) =
                 self.queues.iter().cloned().partition(|other| other.is_closed());
-            let earlier = open.first().filter(|_| self.follows && closed.is_empty());
+            let earlier = open.first().filter(|_| self.has_earlier_uses && closed.is_empty());
             closed.iter().chain(earlier).try_for_each(|other| queue.follow(other))?;
             self.queues = open;
         }
@@ -109,7 +109,7 @@ pub(crate) trait Tracked: Send + Sync {
     fn users(&self) -> &Mutex<Users>;
     /// Another handle on it, which keeps it allocated.
     fn keep(&self) -> Box<dyn Tracked>;
-    /// Whether it is locked after all those that are not.
+    /// Whether its lock comes after every buffer's.
     fn is_last(&self) -> bool {
         false
     }
@@ -141,13 +141,13 @@ pub(crate) fn in_order<const N: usize>(
     enqueue: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
     let mut guards = [const { None }; N];
-    admit(queue, &mut uses, &mut guards)?;
+    order_next(queue, &mut uses, &mut guards)?;
     enqueue()
 }
 
 /// Orders the next work on `queue`, which must be queued while the `guards`, one a use, are held.
 #[inline]
-pub(crate) fn admit<'a>(
+pub(crate) fn order_next<'a>(
     queue: &Arc<Queue>,
     uses: &mut [Use<'a>],
     guards: &mut [Option<MutexGuard<'a, Users>>],
@@ -159,13 +159,15 @@ pub(crate) fn admit<'a>(
         return Ok(());
     }
     // Locking by address keeps two threads from deadlocking, and puts repeats side by side.
-    let rank = |used: &Use<'_>| used.map(|(it, _)| (it.is_last(), std::ptr::from_ref(it.users())));
+    let rank = |used: &Use<'_>| {
+        used.map(|(memory, _)| (memory.is_last(), std::ptr::from_ref(memory.users())))
+    };
     uses.sort_unstable_by_key(rank);
     for (repeats, guard) in uses.chunk_by(|a, b| rank(a) == rank(b)).zip(guards) {
         if let Some((memory, access)) = repeats[0] {
             let alike = repeats.iter().flatten().all(|&(_, other)| other == access);
             let access = if alike { access } else { Access::Write };
-            guard.insert(lock(memory.users())).admit(queue, access)?;
+            guard.insert(lock(memory.users())).order_next(queue, access)?;
         }
     }
     Ok(())

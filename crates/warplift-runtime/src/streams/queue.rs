@@ -7,9 +7,9 @@ use super::capture::Capture;
 use super::session::Session;
 use super::waiter::Waiter;
 use crate::driver::replay::Node;
-use crate::driver::{Handle, Transfer, ffi, host_function};
+use crate::driver::{Handle, Source, Transfer, ffi, host_function};
 use crate::error::Result;
-use crate::reports::faults::{Launches, Withheld};
+use crate::reports::faults::{HideErrors, Launches};
 use crate::{DriverError, lock};
 
 /// A driver's stream. It outlives its `CudaStream` while a buffer remembers it.
@@ -25,7 +25,7 @@ pub(crate) struct Queue {
     pub capture: Option<Mutex<Capture>>,
     pub waiter: Waiter,
     /// The address of its page-locked memory for uploads, once it has any.
-    pub(super) staging: Mutex<Option<usize>>,
+    pub(super) staging: Mutex<Option<u64>>,
     /// What keeps the handle alive, if it is another library's.
     owner: Option<Box<dyn Send + Sync>>,
 }
@@ -44,7 +44,7 @@ impl Queue {
         Arc::new(Self {
             session: session.clone(),
             handle,
-            launches: session.watch.add_stream(),
+            launches: session.faults.add_stream(),
             closed: false.into(),
             is_exposed: owner.is_some().into(),
             capture,
@@ -79,18 +79,18 @@ impl Queue {
         self.require_usable()?;
         let Some(capture) = &self.capture else { return Ok(()) };
         let error = DriverError::capture_conflict(format_args!("a graph can't capture {what}"));
-        lock(capture).spoilt.get_or_insert(error);
+        lock(capture).error.get_or_insert(error);
         Err(error)
     }
 
-    /// Takes the report of a fault in code that `owner` loaded. Only on the simulator and OpenCL
-    /// can a device have two sessions, and there the kernel has finished.
+    /// Shares the fault, if any, of a kernel that the session `owner` loaded and this stream launched.
+    /// Only on the simulator and OpenCL can the sessions differ, and there the kernel has finished.
     #[inline]
     pub fn adopt_fault(&self, owner: &Arc<Session>) {
         if !Arc::ptr_eq(owner, &self.session) {
-            let _withheld = Withheld::begin();
+            let _hidden = HideErrors::begin();
             let _ = owner.wait(|driver| driver.synchronize());
-            self.session.watch.adopt(&owner.watch);
+            self.session.faults.adopt(&owner.faults);
         }
     }
 
@@ -141,7 +141,7 @@ impl Queue {
 
 impl Drop for Queue {
     fn drop(&mut self) {
-        let Self { handle, .. } = *self;
+        let handle = self.handle;
         let session = self.session.clone();
         let launches = self.launches.clone();
         let staging = lock(&self.staging).take();
@@ -149,12 +149,12 @@ impl Drop for Queue {
         // SAFETY: this is the only owner of the staging memory, and of the stream unless that is
         // another library's. The driver finishes a destroyed stream's work.
         host_function::outside(move || unsafe {
-            let _withheld = Withheld::begin();
+            let _hidden = HideErrors::begin();
             if let Some(address) = staging {
                 let _ = session.wait(|driver| driver.synchronize_stream(handle));
-                let _ = session.free_host(address);
+                let _ = session.free(address, Source::Pinned);
             }
-            session.watch.remove_stream(&launches);
+            session.faults.remove_stream(&launches);
             if handle != 0 && owner.is_none() {
                 let _ = session.call(|driver| driver.destroy_stream(handle));
             }

@@ -1,4 +1,4 @@
-//! An open driver context, and the one door through which every call to it goes.
+//! An open driver context, through which every call to the driver goes.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -7,27 +7,26 @@ use std::sync::{Arc, Mutex, Weak};
 
 use super::capture::Captures;
 use super::mirrors::Mirrors;
-use crate::driver::ffi;
-use crate::driver::{self, Driver, Properties, Setting, Source, host_function};
+use crate::driver::{self, Driver, Properties, Provider, Setting, Source, code, host_function};
 use crate::error::Result;
-use crate::reports::faults::Watch;
+use crate::reports::faults::FaultTracker;
 use crate::reports::print::Printer;
-use crate::{Backend, DriverError, lock};
+use crate::{DriverError, lock};
 
 /// What fails together when a kernel faults: on a GPU, all the `CudaContext`s of one device, and
 /// on the simulator or OpenCL, one of them.
 pub(crate) struct Session {
     driver: Box<dyn Driver>,
-    pub backend: Backend,
+    pub provider: &'static Provider,
     pub ordinal: usize,
     pub properties: Properties,
-    pub watch: Arc<Watch>,
+    pub faults: Arc<FaultTracker>,
     pub printer: Printer,
     pub mirrors: Mirrors,
     /// Whether the program has chosen the size of the stack.
     stack_chosen: Mutex<bool>,
     /// The size that a kernel needs the stack to have, if a capture kept it from growing, or 0.
-    stack_owed: AtomicUsize,
+    pending_stack: AtomicUsize,
     pub captures: Captures,
 }
 
@@ -53,27 +52,26 @@ fn waiting_in_capture() -> DriverError {
 
 impl Session {
     pub fn open(ordinal: usize) -> Result<Arc<Self>> {
-        let backend = driver::backend()?;
+        let provider = driver::provider()?;
+        driver::require_device(ordinal, (provider.device_count)()?)?;
         let mut open = lock(&OPEN);
         open.retain(|session| session.strong_count() > 0);
-        if !matches!(backend, Backend::Simulator | Backend::OpenCl)
+        if provider.capabilities.has_primary_context
             && let Some(session) = find(&open, ordinal)
         {
             return Ok(session);
         }
-        let driver = driver::open(backend, ordinal)?;
-        let properties = driver.properties()?;
-        let (watch, printer) = (Arc::new(Watch::new()), Printer::default());
+        let (driver, properties) = (provider.open)(ordinal)?;
         let session = Arc::new(Self {
             driver,
-            backend,
+            provider,
             ordinal,
             properties,
-            watch,
-            printer,
+            faults: Arc::new(FaultTracker::new()),
+            printer: Printer::default(),
             mirrors: Mirrors::default(),
             stack_chosen: Mutex::default(),
-            stack_owed: AtomicUsize::default(),
+            pending_stack: AtomicUsize::default(),
             captures: Captures::default(),
         });
         open.push(Arc::downgrade(&session));
@@ -81,22 +79,22 @@ impl Session {
         Ok(session)
     }
 
-    /// Those that are open.
+    /// Every open session.
     pub fn all() -> Vec<Arc<Self>> {
         lock(&OPEN).iter().filter_map(Weak::upgrade).collect()
     }
 
     /// Waits for the kernels that may be running, and notes their fault for a program that can no
     /// longer ask. It prints nothing.
-    pub fn look_for_fault(&self) {
-        if !self.watch.has_suspects() {
+    pub fn check_for_fault(&self) {
+        if !self.faults.may_have_kernels_running() {
             return;
         }
         let waited = self.driver.bind().and_then(|()| self.driver.synchronize());
-        let failed = DriverError(ffi::cudaError_enum_CUDA_ERROR_LAUNCH_FAILED);
+        let failed = DriverError(code::LAUNCH_FAILED);
         let fault = waited.err().filter(DriverError::is_fault);
-        if let Some(fault) = fault.or(self.watch.has_panic().then_some(failed)) {
-            self.watch.explain(fault, &*self.driver);
+        if let Some(fault) = fault.or(self.faults.has_panic().then_some(failed)) {
+            self.faults.explain(fault, &*self.driver);
         }
     }
 
@@ -109,7 +107,7 @@ impl Session {
             })
             .ok_or_else(|| {
                 DriverError::detailed(
-                    ffi::cudaError_enum_CUDA_ERROR_INVALID_CONTEXT,
+                    code::INVALID_CONTEXT,
                     "this thread has no context: call `CudaContext::bind_to_thread` first",
                 )
             })
@@ -125,19 +123,19 @@ impl Session {
             if error.is_fault() {
                 self.printer.flush();
             }
-            self.watch.hand_over(self.watch.explain(error, driver))
+            self.faults.mark_returned(self.faults.explain(error, driver))
         })
     }
 
-    /// As [`call`](Self::call), for one that shows that kernels have finished. It prints their text.
+    /// As [`call`](Self::call), for a call that waits for kernels. It then prints their output.
     #[inline]
     pub fn wait<T>(self: &Arc<Self>, call: impl FnOnce(&dyn Driver) -> Result<T>) -> Result<T> {
         let checked = |driver: &dyn Driver| {
             let value = call(driver)?;
-            if !self.backend.traps() && self.watch.has_panic() {
-                // The report may be on another stream's way to being finished.
+            if !self.provider.capabilities.traps && self.faults.has_panic() {
+                // A kernel on another stream may still be writing the report.
                 driver.synchronize()?;
-                return Err(DriverError(ffi::cudaError_enum_CUDA_ERROR_LAUNCH_FAILED));
+                return Err(DriverError(code::LAUNCH_FAILED));
             }
             Ok(value)
         };
@@ -155,11 +153,6 @@ impl Session {
         self.driver.bind()
     }
 
-    /// The driver's own names for the device and the context.
-    pub fn handles(&self) -> (i32, driver::Handle) {
-        self.driver.handles()
-    }
-
     /// Waits for every stream, unless one is being captured.
     pub fn synchronize(self: &Arc<Self>) -> Result<()> {
         if self.captures.any_begun() { Err(waiting_in_capture()) } else { self.finish() }
@@ -168,7 +161,7 @@ impl Session {
     /// The same, but fails only if the driver itself is capturing.
     pub fn finish(self: &Arc<Self>) -> Result<()> {
         host_function::refuse()?;
-        let marks = self.watch.marks();
+        let marks = self.faults.marks();
         self.wait(|driver| match *self.captures.hold() {
             0 => driver.synchronize(),
             _ => Err(waiting_in_capture()),
@@ -181,7 +174,7 @@ impl Session {
     pub fn load_module(self: &Arc<Self>, code: &[u8]) -> Result<driver::Handle> {
         let _no_new_capture = self.captures.hold();
         self.call(|driver| driver.load_module(code)).map_err(|error| match error.0 {
-            ffi::cudaError_enum_CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED => DriverError::detailed(
+            code::STREAM_CAPTURE_UNSUPPORTED => DriverError::detailed(
                 error.0,
                 "a driver before CUDA 12.3 can't load a kernel once a capture has raw work: \
                  use the kernel before that, or update the driver",
@@ -202,13 +195,13 @@ impl Session {
         self.call(|driver| driver.set(limit, bytes))
     }
 
-    /// Sets the size of each thread's stack, for good.
+    /// Sets the size of each thread's stack, which then never grows by itself.
     pub fn choose_stack(self: &Arc<Self>, bytes: usize) -> Result<()> {
         host_function::refuse()?;
         let mut chosen = lock(&self.stack_chosen);
         self.set_limit(Setting::StackSize, bytes)?;
         *chosen = true;
-        self.stack_owed.store(0, SeqCst);
+        self.pending_stack.store(0, SeqCst);
         Ok(())
     }
 
@@ -216,7 +209,7 @@ impl Session {
     pub fn grow_stack(self: &Arc<Self>, bytes: usize) -> Result<()> {
         match self.grow_stack_now(bytes) {
             Err(error) if error.is_capture_conflict() => {
-                self.stack_owed.fetch_max(bytes, SeqCst);
+                self.pending_stack.fetch_max(bytes, SeqCst);
                 Ok(())
             }
             outcome => outcome,
@@ -231,24 +224,25 @@ impl Session {
         self.set_limit(Setting::StackSize, bytes)
     }
 
-    /// Grows the stack as a capture kept it from doing. Nothing may be launched if this fails.
+    /// Grows the stack if a capture put that off. Nothing may be launched if this fails.
     #[inline]
     pub fn settle_stack(self: &Arc<Self>) -> Result<()> {
-        let owed = self.stack_owed.load(SeqCst);
-        if owed != 0 {
-            self.grow_stack_now(owed).map_err(|error| {
-                error.during(format_args!("giving each thread {owed} bytes of stack"))
+        let pending = self.pending_stack.load(SeqCst);
+        if pending != 0 {
+            self.grow_stack_now(pending).map_err(|error| {
+                error.during(format_args!("giving each thread {pending} bytes of stack"))
             })?;
-            // Another thread may have raised the debt meanwhile.
-            let _ = self.stack_owed.compare_exchange(owed, 0, SeqCst, SeqCst);
+            // Another thread may have asked for more meanwhile.
+            let _ = self.pending_stack.compare_exchange(pending, 0, SeqCst, SeqCst);
         }
         Ok(())
     }
 
     /// Allocates at least one byte. A pool's stream must be live.
     pub fn allocate(self: &Arc<Self>, bytes: usize, align: usize, source: Source) -> Result<u64> {
+        let padded = bytes.saturating_add(align.saturating_sub(driver::ALIGNMENT));
         let start = self
-            .call(|driver| driver.allocate(padded(bytes, align), source))
+            .call(|driver| driver.allocate(padded, source))
             .map_err(|error| error.during(format_args!("allocating {bytes} bytes")))?;
         let address = start.next_multiple_of(align as u64);
         if address != start {
@@ -265,15 +259,6 @@ impl Session {
         self.call(|driver| unsafe { driver.free(start, source) })
     }
 
-    /// # Safety
-    /// The address must be that of page-locked memory which nothing uses any longer.
-    pub unsafe fn free_host(self: &Arc<Self>, address: usize) -> Result<()> {
-        // SAFETY: the caller's promise.
-        self.call(|driver| unsafe {
-            driver.free_host(std::ptr::with_exposed_provenance_mut(address))
-        })
-    }
-
     /// Refuses something that belongs to another device.
     #[inline]
     pub fn require_device_of(&self, other: &Self, what: &str) -> Result<()> {
@@ -281,7 +266,7 @@ impl Session {
             return Ok(());
         }
         Err(DriverError::detailed(
-            ffi::cudaError_enum_CUDA_ERROR_INVALID_CONTEXT,
+            code::INVALID_CONTEXT,
             format_args!(
                 "{what} is on device {}, and the stream is on device {}",
                 other.ordinal, self.ordinal
@@ -292,11 +277,6 @@ impl Session {
 
 impl Drop for Session {
     fn drop(&mut self) {
-        self.look_for_fault();
+        self.check_for_fault();
     }
-}
-
-/// How much to allocate so that `bytes` fit at an address aligned to `align`.
-pub(crate) fn padded(bytes: usize, align: usize) -> usize {
-    bytes.saturating_add(align.saturating_sub(driver::ALIGNMENT))
 }

@@ -5,7 +5,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use crate::driver::Transfer;
+use crate::driver::{Source, Transfer};
 use crate::error::Result;
 use crate::{CudaStream, lock};
 
@@ -29,14 +29,12 @@ impl CudaStream {
         let mut staging = lock(&queue.staging);
         let address = match *staging {
             Some(address) => address,
-            None => {
-                let (start, _) = queue.session.call(|driver| driver.allocate_host(PIECE_BYTES))?;
-                *staging.insert(start.expose_provenance())
-            }
+            None => *staging.insert(queue.session.allocate(PIECE_BYTES, 1, Source::Pinned)?),
         };
-        let piece = move || std::ptr::with_exposed_provenance_mut::<u8>(address);
+        let piece = move || address as *mut u8;
         let send = |offset: usize| {
-            let (data, len) = (data.clone(), PIECE_BYTES.min(bytes - offset));
+            let data = data.clone();
+            let len = PIECE_BYTES.min(bytes - offset);
             // SAFETY: the range is in the vector, and the stream has finished with the last piece.
             self.launch_host_function(move || unsafe {
                 piece().copy_from_nonoverlapping(lock(&data).as_ptr().byte_add(offset).cast(), len);

@@ -81,10 +81,10 @@ impl CudaStream {
     ) -> Result<(), DriverError> {
         self.queue.refuse_in_capture("a host function")?;
         let session = &self.queue.session;
-        let watch = (!session.backend.traps()).then(|| session.watch.clone());
+        let faults = (!session.provider.capabilities.traps).then(|| session.faults.clone());
         let function = Box::new(move || {
             host_function::run(|| {
-                _ = (!watch.is_some_and(|watch| watch.has_panic())).then(host_func)
+                _ = (!faults.is_some_and(|faults| faults.has_panic())).then(host_func)
             })
         });
         // SAFETY: the stream is borrowed, and the function does not unwind.

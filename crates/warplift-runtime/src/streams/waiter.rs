@@ -1,4 +1,4 @@
-//! Tells of a stream's progress from a thread that sleeps on its events.
+//! Wakes futures from a thread that sleeps on their stream's events.
 //!
 //! A host function would need no thread, but the driver never calls one after a kernel has faulted,
 //! so a future would wait for ever.
@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use crate::driver::ffi;
 use crate::error::Result;
-use crate::reports::faults::Withheld;
+use crate::reports::faults::HideErrors;
 use crate::{CudaEvent, CudaStream, lock};
 
 /// How long a thread with nothing to wait for stays, in case more comes.
@@ -18,14 +18,14 @@ const LINGER: Duration = Duration::from_secs(1);
 
 type Job = (CudaEvent, Box<dyn FnOnce(Result<()>) + Send>);
 
-/// The way to one stream's thread, while it has one.
+/// The channel to one stream's thread, while it has one.
 #[derive(Clone, Default)]
 pub(crate) struct Waiter(Arc<Mutex<Option<Sender<Job>>>>);
 
 impl CudaStream {
     /// Calls `then` once, here or on another thread, when what is queued now has finished or failed.
     pub(crate) fn when_done(&self, then: impl FnOnce(Result<()>) + Send + 'static) {
-        let _withheld = Withheld::begin();
+        let _hidden = HideErrors::begin();
         let flags = ffi::CUevent_flags_enum_CU_EVENT_BLOCKING_SYNC
             | ffi::CUevent_flags_enum_CU_EVENT_DISABLE_TIMING;
         match self.record_event(Some(flags)).and_then(|event| Ok((event.query()?, event))) {
@@ -40,7 +40,8 @@ impl Waiter {
     fn add(&self, job: Job) {
         let mut sender = lock(&self.0);
         if sender.is_none() {
-            let ((start, jobs), own) = (channel(), self.clone());
+            let (start, jobs) = channel();
+            let own = self.clone();
             let thread = std::thread::Builder::new().name("warplift-waiter".into());
             *sender = thread.spawn(move || own.serve(&jobs)).ok().map(|_| start);
         }
@@ -66,8 +67,8 @@ impl Waiter {
 }
 
 fn finish((event, then): Job) {
-    // The future hands the outcome over, if it is still awaited.
-    let _withheld = Withheld::begin();
+    // The future returns the outcome, if it is still awaited.
+    let _hidden = HideErrors::begin();
     let outcome = event.synchronize();
     drop(event);
     then(outcome);

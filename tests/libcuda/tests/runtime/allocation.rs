@@ -1,23 +1,11 @@
 //! Temporaries and uploads make no call that a real driver could block in.
 
-use std::process::Command;
-
 use warplift_runtime::asynchronous::{DeviceOperation, upload, zip};
 use warplift_runtime::vmm::*;
 use warplift_runtime::*;
 
 use crate::fixture::Gpu;
 use crate::{Backends, assert_says};
-
-trait Small {
-    fn small(&mut self) -> &mut Command;
-}
-
-impl Small for Command {
-    fn small(&mut self) -> &mut Command {
-        self.posing("small")
-    }
-}
 
 /// Checks that the test of this name may block when it first runs `iteration`, and never after.
 fn blocks_only_at_first(name: &str, iteration: impl Fn(&Gpu)) {
@@ -29,7 +17,7 @@ fn blocks_only_at_first(name: &str, iteration: impl Fn(&Gpu)) {
         }
         return eprintln!("iteration");
     }
-    let trace = crate::passes(crate::child(module_path!(), name).posing("trace"));
+    let trace = crate::passes(crate::child(module_path!(), name).emulating("trace"));
     let blocks = Vec::from_iter(trace.split("iteration").map(|calls| calls.contains("may block")));
     assert_eq!(blocks[1..4], [true, false, false], "{trace}");
 }
@@ -63,7 +51,7 @@ tests! {
         assert_eq!((second.to_host_vec(&stream).unwrap(), third.len()), (vec![7], 3));
     }
 
-    #[on(small)]
+    #[on(emulating("small"))]
     fn the_pools_idle_memory_is_free_for_other_buffers() {
         let (context, bytes) = (CudaContext::new(0).unwrap(), 40 << 20);
         let (stream, before) = (context.default_stream(), context.memory_info().unwrap());

@@ -54,20 +54,21 @@ fn follows_the_driver_and_the_variable() {
             "CUDA_ERROR_INVALID_VALUE: WARPLIFT_DEVICE is \"gpu\", and must be `cuda`, `hip`, `opencl` or `sim`",
         ),
     ];
-    for (pose, forced, expected) in cases {
-        let said = passes(child().unwrap().posing(pose).env("WARPLIFT_DEVICE", forced));
-        assert_eq!(said.trim_end(), expected, "posing as {pose:?}, forced to {forced:?}");
+    for (emulated, forced, expected) in cases {
+        let said = passes(child().unwrap().emulating(emulated).env("WARPLIFT_DEVICE", forced));
+        assert_eq!(said.trim_end(), expected, "emulating {emulated:?}, forced to {forced:?}");
     }
 }
 
 #[test]
-fn the_simulator_poses_as_it_is_told() {
+fn the_simulator_emulates_the_gpu_that_is_named() {
     if crate::is_child() {
         let capability = CudaContext::new(0).and_then(|context| context.compute_capability());
         return eprintln!("{capability:?}");
     }
     for (name, expected) in [("sm_75", "(7, 5)"), ("100a", "(10, 0)"), ("sm_7", "one of sm_75, ")] {
-        let mut child = crate::child(module_path!(), "the_simulator_poses_as_it_is_told");
+        let mut child =
+            crate::child(module_path!(), "the_simulator_emulates_the_gpu_that_is_named");
         let said = passes(child.env("WARPLIFT_DEVICE", "sim").env("WARPLIFT_SIM_ARCH", name));
         assert!(said.contains(expected), "{name}: {said}");
     }
@@ -76,7 +77,7 @@ fn the_simulator_poses_as_it_is_told() {
 #[test]
 fn a_missing_library_is_no_error_but_a_bad_one_is() {
     let folder = tempfile::tempdir().unwrap();
-    let said = || passes(child().unwrap().posing("").env("LD_LIBRARY_PATH", folder.path()));
+    let said = || passes(child().unwrap().emulating("").env("LD_LIBRARY_PATH", folder.path()));
 
     let absent = said();
     if absent.contains("Cuda") || absent.contains("NVIDIA GPU") {
@@ -117,7 +118,10 @@ fn a_machine_with_an_amd_gpu_is_told_how_to_use_it() {
     let said = |hip: &str| {
         let mut child = child().unwrap();
         passes(
-            child.posing("no-device").env("LD_LIBRARY_PATH", &path).env("WARPLIFT_TEST_HIP", hip),
+            child
+                .emulating("no-device")
+                .env("LD_LIBRARY_PATH", &path)
+                .env("WARPLIFT_TEST_HIP", hip),
         )
     };
     assert!(

@@ -35,21 +35,24 @@ fn a_repeated_launch_allocates_nothing_and_makes_two_driver_calls() {
     if crate::is_child() {
         let (a, b) = (Gpu::new(), Gpu::new().other_stream());
         let [input, mut x, mut y] = [[1], [0], [0]].map(|data| a.upload(&data));
-        for turn in 0..4 {
-            eprintln!("turn {turn}");
+        for iteration in 0..4 {
+            eprintln!("iteration {iteration}");
             let before = ALLOCATIONS.get();
             a.add(&input, &mut x, 1);
             b.add(&input, &mut y, 1);
-            assert_eq!(ALLOCATIONS.get() == before, turn > 0);
+            assert_eq!(ALLOCATIONS.get() == before, iteration > 0);
         }
-        return eprintln!("turn 4");
+        return eprintln!("iteration 4");
     }
     let mut child = crate::child(
         module_path!(),
         "a_repeated_launch_allocates_nothing_and_makes_two_driver_calls",
     );
-    let trace = crate::passes(child.posing("trace"));
-    let turns: Vec<_> = trace.split("turn ").collect();
-    assert_eq!(turns[1].matches("cuStreamWaitEvent").count(), 2, "{trace}");
-    assert_eq!(turns[4], "3\ncuCtxGetCurrent\ncuLaunchKernel\ncuCtxGetCurrent\ncuLaunchKernel\n");
+    let trace = crate::passes(child.emulating("trace"));
+    let iterations: Vec<_> = trace.split("iteration ").collect();
+    assert_eq!(iterations[1].matches("cuStreamWaitEvent").count(), 2, "{trace}");
+    assert_eq!(
+        iterations[4],
+        "3\ncuCtxGetCurrent\ncuLaunchKernel\ncuCtxGetCurrent\ncuLaunchKernel\n"
+    );
 }

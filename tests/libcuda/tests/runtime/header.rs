@@ -4,15 +4,9 @@ use std::fmt::Write;
 use std::mem::offset_of;
 
 use warplift_runtime::DriverError;
+use warplift_test_libcuda::header::runtime::{cuda as cuda_h, shared};
 use warplift_test_support::c_type::{ALIASES, in_cpp};
 use warplift_test_support::nvidia;
-
-#[allow(dead_code)]
-#[path = "../../../../crates/warplift-runtime/src/driver/cuda_h.rs"]
-mod cuda_h;
-#[path = "../../../../crates/warplift-runtime/src/driver/header.rs"]
-#[allow(clippy::module_inception)]
-mod header;
 
 const PRELUDE: &str = "#include <cuda.h>
 #include <type_traits>
@@ -26,11 +20,16 @@ static_assert(sizeof(CUmulticastObjectProp) == 32 && offsetof(CUmulticastObjectP
 /// What must hold of `cuda.h` for the runtime's declarations to be right.
 fn runtime_claims() -> Vec<String> {
     let mut claims = Vec::new();
-    for (name, params) in cuda_h::CALLS {
+    for (names, params) in [cuda_h::CALLS, shared::CALLS].concat() {
         let params = params.iter().map(|ty| in_cpp(ty)).collect::<Vec<_>>().join(", ");
-        claims.push(format!("std::is_same_v<decltype({name}), CUresult({params})>"));
+        claims.push(format!("std::is_same_v<decltype({}), CUresult({params})>", names[0]));
     }
-    claims.extend(cuda_h::CONSTANTS.iter().map(|(name, value)| format!("{name} == {value}")));
+    let constants = [cuda_h::CONSTANTS, shared::CONSTANTS].concat();
+    claims.extend(constants.iter().map(|(names, value)| format!("{} == {value}", names[0])));
+    claims.push(format!(
+        "offsetof(CUlaunchConfig, blockDimX) == {}",
+        offset_of!(cuda_h::CUlaunchConfig, blockDim)
+    ));
     macro_rules! layouts {
         ($($ty:ident { $($field:ident)* })*) => {$(
             claims.push(format!("sizeof({}) == {}", stringify!($ty), size_of::<cuda_h::$ty>()));
@@ -44,7 +43,7 @@ fn runtime_claims() -> Vec<String> {
     layouts! {
         CUdevice {} CUdeviceptr {} CUlimit {} CUstream {} CUtensorMap {}
         CUlaunchAttribute { id value }
-        CUlaunchConfig { gridDimX blockDimX sharedMemBytes hStream attrs numAttrs }
+        CUlaunchConfig { sharedMemBytes hStream attrs numAttrs }
     }
     claims
 }

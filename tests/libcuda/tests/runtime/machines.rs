@@ -1,37 +1,10 @@
-//! Which memory a kernel and the host reach, on each kind of machine that can be posed as.
-
-use std::process::Command;
+//! Which memory a kernel and the host reach, on each kind of machine that can be emulated.
 
 use warplift_runtime::__private::Arg;
 use warplift_runtime::*;
 
 use crate::fixture::{Gpu, ONE_THREAD};
 use crate::{Backends, assert_says};
-
-trait Machines {
-    fn with_hmm(&mut self) -> &mut Command;
-    fn misspelt(&mut self) -> &mut Command;
-    fn wsl(&mut self) -> &mut Command;
-    fn blackwell(&mut self) -> &mut Command;
-}
-
-impl Machines for Command {
-    fn with_hmm(&mut self) -> &mut Command {
-        self.sim().env("WARPLIFT_SIM_HMM", "1")
-    }
-
-    fn misspelt(&mut self) -> &mut Command {
-        self.sim().env("WARPLIFT_SIM_DEVICES", "two")
-    }
-
-    fn wsl(&mut self) -> &mut Command {
-        self.posing("wsl")
-    }
-
-    fn blackwell(&mut self) -> &mut Command {
-        self.posing("sm_120")
-    }
-}
 
 /// The word that a kernel on device 0 reads at an address.
 fn read(address: usize) -> Result<u32, DriverError> {
@@ -43,7 +16,7 @@ fn read(address: usize) -> Result<u32, DriverError> {
 
 tests! {
     #[on(sim)]
-    fn only_a_peer_is_in_reach() {
+    fn only_a_peer_is_accessible() {
         let (near, far) = (Gpu::new(), Gpu::on(1));
         let theirs = far.upload(&[7_u32]);
         let address = theirs.cu_deviceptr() as usize;
@@ -54,11 +27,11 @@ tests! {
         assert_says(read((&raw const address).addr()), &["ILLEGAL_ADDRESS"]);
     }
 
-    #[on(with_hmm)]
-    fn with_hmm_the_hosts_pages_are_in_reach_as_they_are_protected() {
+    #[on(sim_with("WARPLIFT_SIM_HMM", "1"))]
+    fn with_hmm_the_hosts_pages_are_accessible_as_they_are_protected() {
         static FIXED: u32 = 3;
         let (gpu, mut boxed) = (Gpu::new(), Box::new(2_u32));
-        let addresses = [&1, &*boxed, &FIXED].map(|it| std::ptr::from_ref(it).expose_provenance());
+        let addresses = [&1, &*boxed, &FIXED].map(|word| std::ptr::from_ref(word).expose_provenance());
         assert_eq!(addresses.map(read), [Ok(1), Ok(2), Ok(3)]);
         assert_says(read(8), &["ILLEGAL_ADDRESS", "null"]);
         let (source, len) = (gpu.upload(&[10_u32]), 1_usize);
@@ -71,7 +44,7 @@ tests! {
         assert_says(bump(&FIXED), &["ILLEGAL_ADDRESS"]);
     }
 
-    #[on(blackwell)]
+    #[on(emulating("sm_120"))]
     fn the_map_of_a_small_tensor_has_bit_85_clear() {
         let buffer = Gpu::new().upload(&[0_u32; 64]);
         let map = TmaLayout::new([4, 4], [4, 2]).strides([1, 16]).describe(&buffer).unwrap();
@@ -87,12 +60,12 @@ tests! {
         layout.offset(3).describe(&view).unwrap();
     }
 
-    #[on(misspelt)]
+    #[on(sim_with("WARPLIFT_SIM_DEVICES", "two"))]
     fn a_bad_setting_is_named() {
         assert_says(CudaContext::new(0), &["WARPLIFT_SIM_DEVICES is \"two\"", "from 1 to 16"]);
     }
 
-    #[on(wsl)]
+    #[on(emulating("wsl"))]
     fn pooled_and_managed_buffers_work_where_the_driver_has_neither() {
         let gpu = Gpu::new().other_stream();
         let pooled = DeviceBuffer::zeroed_async(&gpu.stream, 2).unwrap();

@@ -1,19 +1,20 @@
 //! The runtime against hand-written PTX, on the simulator and on the test driver.
 
+use std::borrow::BorrowMut;
 use std::process::Command;
 
-use warplift_test_support::{Run, command, test_driver_folder, test_hip_folder};
+use warplift_test_support::{Run, command, test_hip_folder};
 
-/// Declares tests that run once on each backend named. The backend is chosen once in a process, and
+/// Declares tests that run once on each of the [`Backends`] named. The backend is chosen once in a process, and
 /// a fault poisons the test driver's, so each run gets a process of its own.
 macro_rules! tests {
-    ($(#[on($($backend:ident),*)] fn $name:ident() $body:block)*) => {$(
+    ($(#[on($($backend:ident $(($($setting:expr),*))?),*)] fn $name:ident() $body:block)*) => {$(
         #[test]
         fn $name() {
             if crate::is_child() {
                 return $body;
             }
-            $(crate::passes(crate::child(module_path!(), stringify!($name)).$backend());)*
+            $(crate::passes(crate::child(module_path!(), stringify!($name)).$backend($($($setting),*)?));)*
         }
     )*};
 }
@@ -59,33 +60,30 @@ fn passes(child: &mut Command) -> String {
     ran.stderr
 }
 
-trait Backends {
-    fn sim(&mut self) -> &mut Command;
-    fn cuda(&mut self) -> &mut Command;
-    fn hip(&mut self) -> &mut Command;
-    /// The test driver in a pose, with the choice of backend left to the runtime.
-    fn posing(&mut self, pose: &str) -> &mut Command;
-}
-
-impl Backends for Command {
+trait Backends: BorrowMut<Command> {
     fn sim(&mut self) -> &mut Command {
-        self.on_simulator()
+        self.borrow_mut().on_simulator()
+    }
+
+    fn sim_with(&mut self, variable: &str, value: &str) -> &mut Command {
+        self.sim().env(variable, value)
     }
 
     fn cuda(&mut self) -> &mut Command {
-        self.on_test_driver()
+        self.borrow_mut().on_test_driver()
     }
 
     fn hip(&mut self) -> &mut Command {
-        self.env("WARPLIFT_DEVICE", "hip").env("LD_LIBRARY_PATH", test_hip_folder())
+        self.borrow_mut().env("WARPLIFT_DEVICE", "hip").env("LD_LIBRARY_PATH", test_hip_folder())
     }
 
-    fn posing(&mut self, pose: &str) -> &mut Command {
-        self.env("LD_LIBRARY_PATH", test_driver_folder())
-            .env("WARPLIFT_TEST_DRIVER", pose)
-            .env_remove("WARPLIFT_DEVICE")
+    /// The test driver as another machine's, with the choice of backend left to the runtime.
+    fn emulating(&mut self, machine: &str) -> &mut Command {
+        self.cuda().env("WARPLIFT_TEST_DRIVER", machine).env_remove("WARPLIFT_DEVICE")
     }
 }
+
+impl Backends for Command {}
 
 /// Asserts that a call failed, and that its error says each of these things.
 #[track_caller]

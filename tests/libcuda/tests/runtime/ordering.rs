@@ -99,11 +99,11 @@ tests! {
             for thread in 0..4 {
                 let (gpu, one, total, zeros) = (a.other_stream(), &one, &total, &zeros);
                 scope.spawn(move || {
-                    for turn in 0..50 {
+                    for iteration in 0..50 {
                         let crossed = [&zeros[thread % 2], &zeros[1 - thread % 2]];
                         gpu.raw("bump", ONE_THREAD, crossed.map(|buffer| Arg::shared(buffer))).unwrap();
                         gpu.raw("bump", ONE_THREAD, [one, total].map(|buffer| Arg::shared(buffer))).unwrap();
-                        assert!(turn % 8 != 0 || gpu.download(total)[0] > turn);
+                        assert!(iteration % 8 != 0 || gpu.download(total)[0] > iteration);
                     }
                 });
             }

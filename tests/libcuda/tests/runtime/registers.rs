@@ -62,6 +62,18 @@ fn in_child(log: &str) {
     assert_eq!(asked(), 1, "the answer is kept, even for another context");
 }
 
+tests! {
+    #[on(sim, cuda)]
+    fn a_kernel_has_the_memory_that_it_declares() {
+        let ptx = ".version 7.0\n.target sm_75\n.address_size 64\n.const .u32 table[3];\n\
+                   .visible .entry k() { .local .u32 room[16]; .reg .u32 %r; \
+                   ld.const.u32 %r, [table]; st.local.u32 [room], %r; ret; }";
+        let module = CudaContext::new(0).unwrap().load_module_from_ptx_src(ptx).unwrap();
+        let kernel = module.load_function("k").unwrap();
+        assert_eq!((kernel.local_size_bytes(), kernel.const_size_bytes()), (Ok(64), Ok(12)));
+    }
+}
+
 #[test]
 fn registers_limit_a_block_and_are_counted_once() {
     if crate::is_child() {

@@ -15,22 +15,27 @@ use std::sync::{Arc, Mutex};
 use warplift_abi::bundle::STACK_BYTES;
 
 use self::device::Device;
-pub(super) use self::device::{count as device_count, has_gpu};
+pub(super) use self::device::has_gpu;
 use self::module::{Flag, Function, Module};
 use self::objects::{Event, Queue};
 use super::handle::{borrow, destroy, into_handle};
-use super::replay::{self, Node};
-use super::{
-    Driver, Handle, Needs, Occupancy, Properties, Resource, Setting, Shape, Source, Transfer,
-};
-use crate::driver::ffi::*;
-use crate::error::Result;
-use crate::{DeviceLaunchLimits, DriverError, lock};
+use super::*;
+use crate::lock;
 
-pub(super) struct OpenCl {
-    ordinal: usize,
+pub(super) const OPENCL: Provider = Provider {
+    backend: Backend::OpenCl,
+    device_count: device::count,
+    open,
+    capabilities: Capabilities {
+        traps: true,
+        has_primary_context: false,
+        keeps_running_graphs: true,
+        virtual_memory: None,
+    },
+};
+
+struct OpenCl {
     device: &'static Device,
-    limits: DeviceLaunchLimits,
     /// The default stream's is first. Another's handle is its address.
     queues: Mutex<Vec<Arc<Queue>>>,
     flag: Arc<Flag>,
@@ -53,26 +58,18 @@ unsafe fn latest(event: Handle) -> Option<Arc<Event>> {
 }
 
 fn unsupported(what: &str) -> DriverError {
-    DriverError::detailed(
-        cudaError_enum_CUDA_ERROR_NOT_SUPPORTED,
-        format_args!("OpenCL devices have no {what}"),
-    )
+    DriverError::unsupported(format_args!("OpenCL devices have no {what}"))
+}
+
+fn open(ordinal: usize) -> Result<Opened> {
+    let device = Device::open(ordinal)?;
+    let queues = Mutex::new(vec![Queue::new(device)?.into()]);
+    let flag = Flag::new(device)?.into();
+    let driver = OpenCl { device, queues, flag, reported: false.into(), sync_policy: 0.into() };
+    Ok((Box::new(driver), device.properties.clone()))
 }
 
 impl OpenCl {
-    pub fn open(ordinal: usize) -> Result<Self> {
-        let device = Device::open(ordinal)?;
-        Ok(Self {
-            ordinal,
-            device,
-            limits: device.properties()?.limits,
-            queues: Mutex::new(vec![Queue::new(device)?.into()]),
-            flag: Flag::new(device)?.into(),
-            reported: AtomicBool::default(),
-            sync_policy: AtomicUsize::default(),
-        })
-    }
-
     /// # Safety
     /// The stream must be live. It may be another context's.
     unsafe fn queue(&self, stream: Handle) -> &Queue {
@@ -81,9 +78,26 @@ impl OpenCl {
         unsafe { borrow(if stream == 0 { first() } else { stream }) }
     }
 
+    /// OpenCL has no policy of its own for a wait, so the thread polls if it is to spin or yield.
+    fn wait_for(&self, event: &Event) -> Result<()> {
+        let pause = match self.sync_policy.load(Relaxed) {
+            policy if policy == SyncPolicy::Spin as usize => std::hint::spin_loop,
+            policy if policy == SyncPolicy::Yield as usize => std::thread::yield_now,
+            _ => return event.wait(),
+        };
+        while !event.is_complete()? {
+            pause();
+        }
+        event.wait()
+    }
+
+    fn finish(&self, queue: &Queue) -> Result<()> {
+        self.wait_for(&queue.mark()?)
+    }
+
     fn finish_all(&self) -> Result<()> {
         let queues = lock(&self.queues).clone();
-        queues.iter().try_for_each(|queue| queue.finish())
+        queues.iter().try_for_each(|queue| self.finish(queue))
     }
 
     /// Ends a wait. After a fault it waits for everything, so that a panic's report is whole.
@@ -102,18 +116,6 @@ impl OpenCl {
 }
 
 impl Driver for OpenCl {
-    fn bind(&self) -> Result<()> {
-        Ok(())
-    }
-
-    fn handles(&self) -> (i32, Handle) {
-        (self.ordinal as i32, self.device.context.0.expose_provenance())
-    }
-
-    fn properties(&self) -> Result<Properties> {
-        self.device.properties()
-    }
-
     fn setting(&self, setting: Setting) -> Result<usize> {
         match setting {
             Setting::StackSize => Ok(STACK_BYTES as usize),
@@ -140,18 +142,16 @@ impl Driver for OpenCl {
 
     fn allocate(&self, bytes: usize, source: Source) -> Result<u64> {
         self.is_running()?;
-        if matches!(source, Source::Pool(stream) if replay::is_capturing(stream)) {
-            return Err(unsupported("allocations within a graph"));
-        }
-        self.device.allocate(bytes, 1, source == Source::Managed)
+        replay::refuse_pool(source)?;
+        self.device.allocate(bytes, 1, matches!(source, Source::Managed | Source::Pinned))
     }
 
     unsafe fn free(&self, address: u64, source: Source) -> Result<()> {
         // SAFETY: the trait's contract, and what was queued has run, as it has for CUDA's own call.
         unsafe {
             match source {
-                Source::Pool(stream) => self.queue(stream).finish()?,
-                Source::Device | Source::Managed => self.finish_all()?,
+                Source::Pool(stream) => self.finish(self.queue(stream))?,
+                _ => self.finish_all()?,
             }
             self.device.free(address)
         }
@@ -161,22 +161,12 @@ impl Driver for OpenCl {
         self.device.memory_info()
     }
 
-    fn can_reach(&self, _: i32) -> Result<bool> {
+    fn can_access_peer(&self, _: i32) -> Result<bool> {
         Ok(false)
     }
 
-    unsafe fn reach(&self, _: Handle, _: bool) -> Result<()> {
+    unsafe fn set_peer_access(&self, _: Handle, _: bool) -> Result<()> {
         Err(unsupported("access to one another's memory"))
-    }
-
-    fn allocate_host(&self, bytes: usize) -> Result<(*mut u8, u64)> {
-        let address = self.allocate(bytes, Source::Managed)?;
-        Ok((std::ptr::with_exposed_provenance_mut(address as usize), address))
-    }
-
-    unsafe fn free_host(&self, pointer: *mut u8) -> Result<()> {
-        // SAFETY: the trait's contract.
-        unsafe { self.free(pointer as u64, Source::Managed) }
     }
 
     fn is_device_memory(&self, address: u64) -> bool {
@@ -194,10 +184,10 @@ impl Driver for OpenCl {
             match transfer {
                 Transfer::Upload { to, from } => queue.copy(to, from as u64, bytes),
                 Transfer::Download { to, from } => queue.copy(to as u64, from, bytes),
-                Transfer::Fetch { context, .. } if context != self.handles().1 => {
+                Transfer::PeerCopy { context, .. } if context != self.device.properties.context => {
                     Err(unsupported("copies from one another's memory"))
                 }
-                Transfer::Copy { to, from } | Transfer::Fetch { to, from, .. } => {
+                Transfer::Copy { to, from } | Transfer::PeerCopy { to, from, .. } => {
                     queue.copy(to, from, bytes)
                 }
                 Transfer::Fill { to, byte } => queue.fill(to, byte, bytes),
@@ -215,14 +205,14 @@ impl Driver for OpenCl {
 
     unsafe fn destroy_stream(&self, stream: Handle) -> Result<()> {
         // SAFETY: the trait's contract. A wait for the whole device must still cover the stream's work.
-        let finished = unsafe { self.queue(stream) }.finish();
+        let finished = self.finish(unsafe { self.queue(stream) });
         lock(&self.queues).retain(|queue| Arc::as_ptr(queue).addr() != stream);
         finished
     }
 
     unsafe fn synchronize_stream(&self, stream: Handle) -> Result<()> {
         // SAFETY: the trait's contract.
-        self.conclude(unsafe { self.queue(stream) }.finish())
+        self.conclude(self.finish(unsafe { self.queue(stream) }))
     }
 
     unsafe fn wait(&self, stream: Handle, event: Handle) -> Result<()> {
@@ -235,7 +225,9 @@ impl Driver for OpenCl {
         self.is_running()?;
         // SAFETY: the trait's contract.
         let queue = unsafe { self.queue(stream) };
-        let (ready, done, flag) = (queue.mark()?, Event::gate(self.device)?, self.flag.clone());
+        let ready = queue.mark()?;
+        let done = Event::gate(self.device)?;
+        let flag = self.flag.clone();
         queue.wait_for(&done)?;
         // OpenCL's own callbacks may not take long, and hold no queue back.
         std::thread::spawn(move || {
@@ -247,27 +239,8 @@ impl Driver for OpenCl {
         Ok(())
     }
 
-    unsafe fn begin_capture(&self, stream: Handle) -> Result<()> {
-        self.is_running().map(|()| replay::begin(stream))
-    }
-
-    unsafe fn end_capture(&self, stream: Handle) -> Result<Handle> {
-        let nodes = replay::end(stream);
-        self.is_running().map(|()| into_handle(nodes))
-    }
-
-    unsafe fn launch_graph(&self, graph: Handle, stream: Handle) -> Result<()> {
-        // SAFETY: the trait's contract.
-        unsafe { replay::replay(borrow::<Vec<Node>>(graph), self, stream) }
-    }
-
-    unsafe fn destroy_graph(&self, graph: Handle) -> Result<()> {
-        // SAFETY: the trait's contract.
-        unsafe { destroy::<Vec<Node>>(graph) }
-    }
-
     fn create_event(&self, flags: u32) -> Result<Handle> {
-        let timed = flags & CUevent_flags_enum_CU_EVENT_DISABLE_TIMING == 0;
+        let timed = flags & ffi::CUevent_flags_enum_CU_EVENT_DISABLE_TIMING == 0;
         self.is_running().map(|()| into_handle(Recording { timed, latest: Mutex::default() }))
     }
 
@@ -287,7 +260,7 @@ impl Driver for OpenCl {
 
     unsafe fn synchronize_event(&self, event: Handle) -> Result<()> {
         // SAFETY: the trait's contract.
-        self.conclude(unsafe { latest(event) }.map_or(Ok(()), |event| event.wait()))
+        self.conclude(unsafe { latest(event) }.map_or(Ok(()), |event| self.wait_for(&event)))
     }
 
     unsafe fn is_complete(&self, event: Handle) -> Result<bool> {
@@ -300,12 +273,12 @@ impl Driver for OpenCl {
         let time = |event| {
             // SAFETY: the trait's contract.
             let event = unsafe { latest(event).filter(|_| borrow::<Recording>(event).timed) };
-            event.ok_or(DriverError(cudaError_enum_CUDA_ERROR_INVALID_HANDLE))?.nanoseconds()
+            event.ok_or(DriverError(code::INVALID_HANDLE))?.nanoseconds()
         };
         Ok(time(end)?.wrapping_sub(time(start)?) as i64 as f32 / 1e6)
     }
 
-    fn encode_tensor_map(&self, _: &super::TensorMap) -> Result<[u64; 16]> {
+    fn encode_tensor_map(&self, _: &TensorMap) -> Result<[u64; 16]> {
         Err(unsupported("tensor maps"))
     }
 
@@ -330,8 +303,12 @@ impl Driver for OpenCl {
         Ok((Arc::as_ptr(&function).expose_provenance(), function.needs))
     }
 
-    unsafe fn resource(&self, _: Handle, _: Resource) -> Result<u32> {
-        Err(unsupported("count of a kernel's registers or memory"))
+    unsafe fn resource(&self, function: Handle, resource: Resource) -> Result<u32> {
+        match resource {
+            // SAFETY: the trait's contract.
+            Resource::MaxThreads => Ok(unsafe { borrow::<Function>(function) }.needs.max_threads),
+            _ => Err(unsupported("count of a kernel's registers or memory")),
+        }
     }
 
     unsafe fn allow_dynamic_shared(&self, function: Handle, bytes: u32) -> Result<()> {
@@ -366,12 +343,11 @@ impl Driver for OpenCl {
         self.is_running()?;
         // SAFETY: the trait's contract.
         let (function, queue) = unsafe { (borrow::<Function>(handle), self.queue(stream)) };
-        function.check(shape, &self.limits)?;
+        function.check(shape, &self.device.properties.limits)?;
+        let sizes = function.entry.params.iter().map(|&(_, size)| size as usize);
         // SAFETY: the trait's contract.
-        let arguments = unsafe { function.arguments(params) }?;
-        if replay::captures(stream, || {
-            Node::Launch(handle, *shape, arguments.iter().map(|it| it.to_vec()).collect())
-        }) {
+        let arguments = unsafe { replay::arguments(params, sizes) }?;
+        if replay::captures(stream, || Node::launch(handle, shape, &arguments)) {
             return Ok(());
         }
         // Work after a fault would run on what the fault left unfinished.
@@ -381,7 +357,7 @@ impl Driver for OpenCl {
         }
         // A fault belongs to the module's context, and to the stream's if that is another.
         if !Arc::ptr_eq(&function.flag, &self.flag) {
-            queue.finish()?;
+            self.finish(queue)?;
             self.flag.word().fetch_max(function.flag.word().load(Relaxed), Relaxed);
         }
         Ok(())

@@ -1,18 +1,19 @@
 //! A loaded [`Bundle`]: its statics, its kernels, and how a launch reaches one.
 
-use std::ffi::{CString, c_void};
+use std::ffi::CString;
 use std::mem::offset_of;
 use std::ptr::{null, null_mut};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
-use cl3::{kernel, program};
+use cl3::command_queue::enqueue_nd_range_kernel;
+use cl3::kernel::*;
+use cl3::program::*;
 use warplift_abi::bundle::{Bundle, Entry, Fault, Header};
 
 use super::device::Device;
 use super::objects::{Owned, Queue, convert, number, text};
-use crate::driver::ffi::*;
-use crate::driver::{Needs, Shape};
+use crate::driver::{Needs, Shape, code, volume};
 use crate::error::Result;
 use crate::{DriverError, LaunchConfig, lock};
 
@@ -39,14 +40,14 @@ impl Flag {
         Some(match Fault::from_number(self.word().load(Relaxed)) {
             Some(Fault::None) => return None,
             Some(Fault::StackOverflow) => DriverError::detailed(
-                cudaError_enum_CUDA_ERROR_HARDWARE_STACK_ERROR,
+                code::HARDWARE_STACK_ERROR,
                 "a kernel's recursion overran its stack, whose size is fixed in SPIR-V",
             ),
             Some(Fault::UnknownFunction) => DriverError::detailed(
-                cudaError_enum_CUDA_ERROR_INVALID_PC,
+                code::INVALID_PC,
                 "a kernel called a pointer to no function of the device",
             ),
-            Some(Fault::Trap) | None => DriverError(cudaError_enum_CUDA_ERROR_LAUNCH_FAILED),
+            Some(Fault::Trap) | None => DriverError(code::LAUNCH_FAILED),
         })
     }
 }
@@ -66,7 +67,7 @@ pub struct Module {
 }
 
 pub struct Function {
-    entry: Entry,
+    pub entry: Entry,
     segment: u64,
     pub flag: Arc<Flag>,
     pub needs: Needs,
@@ -78,9 +79,10 @@ impl Module {
     pub fn load(code: &[u8], flag: &Arc<Flag>) -> Result<Self> {
         let mut bundle = Bundle::decode(code).ok_or_else(|| {
             let why = "an OpenCL device loads only the kernels that `cargo warplift` built with `--arch spirv`";
-            DriverError::detailed(cudaError_enum_CUDA_ERROR_INVALID_IMAGE, why)
+            DriverError::detailed(code::INVALID_IMAGE, why)
         })?;
-        let (device, size) = (flag.device, bundle.segment.size as usize);
+        let device = flag.device;
+        let size = bundle.segment.size as usize;
         let segment = device.allocate(size, bundle.segment.align as usize, false)?;
         let mut bytes = vec![0; size];
         bytes[..8].copy_from_slice(&flag.address.to_ne_bytes());
@@ -101,25 +103,23 @@ impl Module {
 
     /// The address and the size of a static.
     pub fn global(&self, symbol: &str) -> Result<(u64, usize)> {
-        let global = self.bundle.segment.globals.iter().find(|it| it.symbol == symbol);
-        let global = global.ok_or(DriverError(cudaError_enum_CUDA_ERROR_NOT_FOUND))?;
+        let global = self.bundle.segment.globals.iter().find(|global| global.symbol == symbol);
+        let global = global.ok_or(DriverError(code::NOT_FOUND))?;
         Ok((self.segment + global.offset, global.size as usize))
     }
 
     /// Has the driver compile a kernel, which lives as long as the module.
     pub fn function(&self, name: &str) -> Result<Arc<Function>> {
         let entry = self.bundle.entries.iter().find(|entry| entry.name == name);
-        let entry = entry.ok_or(DriverError(cudaError_enum_CUDA_ERROR_NOT_FOUND))?;
+        let entry = entry.ok_or(DriverError(code::NOT_FOUND))?;
         let device = self.flag.device;
         let kernel = build(device, entry)?;
-        let fits = number(kernel::get_kernel_work_group_data(
-            kernel.0,
-            device.id(),
-            kernel::CL_KERNEL_WORK_GROUP_SIZE,
-        ))?;
-        let limits = device.properties()?.limits;
-        let promised =
-            [entry.block.iter().product(), entry.max_threads].into_iter().filter(|&it| it != 0);
+        let fits =
+            number(get_kernel_work_group_data(kernel.0, device.id(), CL_KERNEL_WORK_GROUP_SIZE))?;
+        let limits = device.properties.limits;
+        let promised = [entry.block.iter().product(), entry.max_threads]
+            .into_iter()
+            .filter(|&threads| threads != 0);
         let needs = Needs {
             max_threads: promised.take(1).fold(fits.min(limits.threads.into()) as u32, u32::min),
             static_shared: entry.shared,
@@ -148,62 +148,29 @@ impl Drop for Module {
 fn build(device: &Device, entry: &Entry) -> Result<Owned> {
     // SAFETY: the call makes a program.
     let program = unsafe {
-        Owned::new(
-            program::create_program_with_il(device.context.0, &entry.spirv),
-            program::release_program,
-        )
+        Owned::new(create_program_with_il(device.context.0, &entry.spirv), release_program)
     }?;
     // Rust's quotients and roots are exact, and OpenCL's are only when it is asked.
     let options = c"-cl-fp32-correctly-rounded-divide-sqrt";
-    if let Err(error) = program::build_program(program.0, &[device.id()], options, None, null_mut())
-    {
-        let log = text(program::get_program_build_data(
-            program.0,
-            device.id(),
-            program::CL_PROGRAM_BUILD_LOG,
-        ))?;
+    if let Err(error) = build_program(program.0, &[device.id()], options, None, null_mut()) {
+        let log = text(get_program_build_data(program.0, device.id(), CL_PROGRAM_BUILD_LOG))?;
         let details = format_args!("{}\n{log}", convert(error).text());
-        return Err(DriverError::detailed(cudaError_enum_CUDA_ERROR_INVALID_IMAGE, details));
+        return Err(DriverError::detailed(code::INVALID_IMAGE, details));
     }
-    let symbol = CString::new(&*entry.symbol)
-        .map_err(|_| DriverError(cudaError_enum_CUDA_ERROR_INVALID_IMAGE))?;
+    let symbol = CString::new(&*entry.symbol).map_err(|_| DriverError(code::INVALID_IMAGE))?;
     // SAFETY: the call makes a kernel, which holds a count on its program.
-    unsafe { Owned::new(kernel::create_kernel(program.0, &symbol), kernel::release_kernel) }
+    unsafe { Owned::new(create_kernel(program.0, &symbol), release_kernel) }
 }
 
 impl Function {
-    /// The bytes of each parameter.
-    ///
-    /// # Safety
-    /// Each pointer must be to its parameter's bytes, which must stay valid for `'a`.
-    pub unsafe fn arguments<'a>(&self, params: &[*mut c_void]) -> Result<Vec<&'a [u8]>> {
-        let (wanted, given) = (self.entry.params.len(), params.len());
-        if given < wanted {
-            return Err(DriverError::invalid(format_args!(
-                "it takes {wanted} parameters, and was given {given}"
-            )));
-        }
-        // SAFETY: the caller's promise.
-        let bytes = |(&start, &(_, size)): (&*mut c_void, &(u32, u32))| unsafe {
-            std::slice::from_raw_parts(start.cast(), size as usize)
-        };
-        Ok(params.iter().zip(&self.entry.params).map(bytes).collect())
-    }
-
     /// Refuses a launch that the code was not compiled for, or that the device can't hold.
     pub fn check(&self, shape: &Shape, limits: &crate::DeviceLaunchLimits) -> Result<()> {
         let LaunchConfig { grid_dim, block_dim, shared_mem_bytes } = shape.config;
-        let within = |sizes: (u32, u32, u32), most: (u32, u32, u32)| {
-            <[u32; 3]>::from(sizes)
-                .into_iter()
-                .zip(<[u32; 3]>::from(most))
-                .all(|(size, most)| (1..=most).contains(&size))
-        };
-        let (threads, shared) =
-            (self.needs.max_threads, u64::from(self.entry.shared) + u64::from(shared_mem_bytes));
+        let threads = self.needs.max_threads;
+        let shared = u64::from(self.entry.shared) + u64::from(shared_mem_bytes);
         let why = if shape.cluster.is_some() || shape.cooperative {
             return Err(super::unsupported("clusters or cooperative launches"));
-        } else if !within(grid_dim, limits.grid) || !within(block_dim, limits.block) {
+        } else if volume(grid_dim) == 0 || volume(block_dim) == 0 || !limits.allow(&shape.config) {
             format!(
                 "a grid must be from 1 to {:?} blocks, each of 1 to {:?} threads",
                 limits.grid, limits.block
@@ -248,38 +215,23 @@ impl Function {
         let grid = <[u32; 3]>::from(config.grid_dim);
         let global: [usize; 3] = std::array::from_fn(|axis| local[axis] * grid[axis] as usize);
 
-        let (Owned { 0: kernel, .. }, told) = &mut *lock(&self.kernel);
+        let (Owned { 0: kernel, .. }, announced) = &mut *lock(&self.kernel);
         let allocations = lock(&self.flag.device.allocations);
         // SAFETY: the kernel is locked, its two arguments are these, and each is copied at once.
         unsafe {
             // Any parameter may hold an address, and a driver must know of all that may be followed.
-            if *told != Some(allocations.changes) {
+            if *announced != Some(allocations.changes) {
                 let all = allocations.starts();
-                let what = kernel::CL_KERNEL_EXEC_INFO_SVM_PTRS;
-                kernel::set_kernel_exec_info(
-                    *kernel,
-                    what,
-                    size_of_val(&all[..]),
-                    all.as_ptr().cast(),
-                )
-                .map_err(convert)?;
-                *told = Some(allocations.changes);
+                let what = CL_KERNEL_EXEC_INFO_SVM_PTRS;
+                set_kernel_exec_info(*kernel, what, size_of_val(&all[..]), all.as_ptr().cast())
+                    .map_err(convert)?;
+                *announced = Some(allocations.changes);
             }
-            kernel::set_kernel_arg(*kernel, 0, block.len(), block.as_ptr().cast())
-                .map_err(convert)?;
-            kernel::set_kernel_arg(*kernel, 1, shared, null()).map_err(convert)?;
+            set_kernel_arg(*kernel, 0, block.len(), block.as_ptr().cast()).map_err(convert)?;
+            set_kernel_arg(*kernel, 1, shared, null()).map_err(convert)?;
             let (global, local) = (global.as_ptr(), local.as_ptr());
-            queue.add(|it| {
-                cl3::command_queue::enqueue_nd_range_kernel(
-                    it,
-                    *kernel,
-                    3,
-                    null(),
-                    global,
-                    local,
-                    0,
-                    null(),
-                )
+            queue.add(|queue| {
+                enqueue_nd_range_kernel(queue, *kernel, 3, null(), global, local, 0, null())
             })?;
         }
         Ok(())

@@ -3,24 +3,24 @@
 use std::ffi::c_void;
 use std::ptr::null;
 
+use cl3::command_queue::*;
 use cl3::error_codes::*;
-use cl3::{command_queue as queue, event};
+use cl3::event::*;
 
+use super::device::Device;
 use crate::DriverError;
-use crate::driver::ffi::*;
+use crate::driver::code;
 use crate::error::Result;
 
 /// OpenCL's name for an error, under the nearest of CUDA's codes.
 pub fn convert(error: i32) -> DriverError {
-    let code = match error {
-        CL_MEM_OBJECT_ALLOCATION_FAILURE | CL_OUT_OF_HOST_MEMORY => {
-            cudaError_enum_CUDA_ERROR_OUT_OF_MEMORY
-        }
-        CL_OUT_OF_RESOURCES => cudaError_enum_CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES,
-        CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST => cudaError_enum_CUDA_ERROR_LAUNCH_FAILED,
-        _ => cudaError_enum_CUDA_ERROR_INVALID_VALUE,
+    let status = match error {
+        CL_MEM_OBJECT_ALLOCATION_FAILURE | CL_OUT_OF_HOST_MEMORY => code::OUT_OF_MEMORY,
+        CL_OUT_OF_RESOURCES => code::LAUNCH_OUT_OF_RESOURCES,
+        CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST => code::LAUNCH_FAILED,
+        _ => code::INVALID_VALUE,
     };
-    DriverError::detailed(code, format_args!("OpenCL gave {} ({error})", error_text(error)))
+    DriverError::detailed(status, format_args!("OpenCL gave {} ({error})", error_text(error)))
 }
 
 /// The number that a query gave, whatever its width.
@@ -65,16 +65,13 @@ impl Drop for Owned {
 pub struct Queue(Owned);
 
 impl Queue {
-    pub fn new(device: &super::device::Device) -> Result<Self> {
-        let timed = [queue::CL_QUEUE_PROPERTIES.into(), queue::CL_QUEUE_PROFILING_ENABLE, 0];
+    pub fn new(device: &Device) -> Result<Self> {
+        let timed = [CL_QUEUE_PROPERTIES.into(), CL_QUEUE_PROFILING_ENABLE, 0];
         // SAFETY: the device is its context's, and the list ends in 0.
         unsafe {
-            let made = queue::create_command_queue_with_properties(
-                device.context.0,
-                device.id(),
-                timed.as_ptr(),
-            );
-            Owned::new(made, queue::release_command_queue).map(Self)
+            let made =
+                create_command_queue_with_properties(device.context.0, device.id(), timed.as_ptr());
+            Owned::new(made, release_command_queue).map(Self)
         }
     }
 
@@ -87,30 +84,28 @@ impl Queue {
         command: impl FnOnce(*mut c_void) -> Result<*mut c_void, i32>,
     ) -> Result<Event> {
         // SAFETY: the caller's promise.
-        let event = unsafe { Owned::new(command(self.0.0), event::release_event) }?;
-        queue::flush(self.0.0).map_err(convert)?;
+        let event = unsafe { Owned::new(command(self.0.0), release_event) }?;
+        flush(self.0.0).map_err(convert)?;
         Ok(Event(event))
     }
 
     /// An event that is complete once all that is queued has run.
     pub fn mark(&self) -> Result<Event> {
         // SAFETY: the list of events is empty.
-        unsafe { self.add(|it| queue::enqueue_marker_with_wait_list(it, 0, null())) }
+        unsafe { self.add(|own| enqueue_marker_with_wait_list(own, 0, null())) }
     }
 
     /// Makes later commands wait for an event.
     pub fn wait_for(&self, event: &Event) -> Result<()> {
         // SAFETY: the list is of one live event.
-        unsafe { self.add(|it| queue::enqueue_barrier_with_wait_list(it, 1, &event.0.0)) }.map(drop)
+        unsafe { self.add(|own| enqueue_barrier_with_wait_list(own, 1, &event.0.0)) }.map(drop)
     }
 
     /// # Safety
     /// Each side must be the host's or the device's memory, and stay valid until the copy has run.
     pub unsafe fn copy(&self, to: u64, from: u64, bytes: usize) -> Result<Event> {
         // SAFETY: the caller's promise.
-        unsafe {
-            self.add(|it| queue::enqueue_svm_mem_cpy(it, 0, to as _, from as _, bytes, 0, null()))
-        }
+        unsafe { self.add(|own| enqueue_svm_mem_cpy(own, 0, to as _, from as _, bytes, 0, null())) }
     }
 
     /// # Safety
@@ -118,13 +113,7 @@ impl Queue {
     pub unsafe fn fill(&self, to: u64, byte: u8, bytes: usize) -> Result<Event> {
         let pattern = (&raw const byte).cast();
         // SAFETY: the caller's promise. The pattern is copied at once.
-        unsafe {
-            self.add(|it| queue::enqueue_svm_mem_fill(it, to as _, pattern, 1, bytes, 0, null()))
-        }
-    }
-
-    pub fn finish(&self) -> Result<()> {
-        queue::finish(self.0.0).map_err(convert)
+        unsafe { self.add(|own| enqueue_svm_mem_fill(own, to as _, pattern, 1, bytes, 0, null())) }
     }
 }
 
@@ -133,34 +122,31 @@ pub struct Event(Owned);
 
 impl Event {
     /// One that is incomplete until it is [opened](Self::open).
-    pub fn gate(device: &super::device::Device) -> Result<Self> {
+    pub fn gate(device: &Device) -> Result<Self> {
         // SAFETY: the call makes an event.
-        unsafe { Owned::new(event::create_user_event(device.context.0), event::release_event) }
-            .map(Self)
+        unsafe { Owned::new(create_user_event(device.context.0), release_event) }.map(Self)
     }
 
     pub fn open(&self) -> Result<()> {
-        event::set_user_event_status(self.0.0, event::CL_COMPLETE).map_err(convert)
+        set_user_event_status(self.0.0, CL_COMPLETE).map_err(convert)
     }
 
     pub fn wait(&self) -> Result<()> {
-        event::wait_for_events(&[self.0.0]).map_err(convert)
+        wait_for_events(&[self.0.0]).map_err(convert)
     }
 
     pub fn is_complete(&self) -> Result<bool> {
-        match number(event::get_event_data(self.0.0, event::CL_EVENT_COMMAND_EXECUTION_STATUS))?
-            as i32
-        {
+        match number(get_event_data(self.0.0, CL_EVENT_COMMAND_EXECUTION_STATUS))? as i32 {
             failed @ ..0 => Err(convert(failed)),
-            status => Ok(status == event::CL_COMPLETE),
+            status => Ok(status == CL_COMPLETE),
         }
     }
 
     /// The device's time when it became complete.
     pub fn nanoseconds(&self) -> Result<u64> {
         if !self.is_complete()? {
-            return Err(DriverError(cudaError_enum_CUDA_ERROR_NOT_READY));
+            return Err(DriverError(code::NOT_READY));
         }
-        number(event::get_event_profiling_data(self.0.0, event::CL_PROFILING_COMMAND_END))
+        number(get_event_profiling_data(self.0.0, CL_PROFILING_COMMAND_END))
     }
 }

@@ -103,29 +103,17 @@ fn number(prefix: &str, signed: &str, options: Options) -> String {
 
 #[cfg(test)]
 mod tests {
+    use fastrand::Rng;
+
     use super::*;
 
-    /// A seeded source of values that favours small and round ones.
-    struct Values(u64);
-
-    impl Values {
-        fn next(&mut self) -> u64 {
-            self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-            self.0.rotate_left(32)
-        }
-
-        fn integer(&mut self) -> i128 {
-            (i128::from(self.next()) << 64 | i128::from(self.next())) >> (self.next() % 128)
-        }
-
-        fn float(&mut self) -> f64 {
-            let special =
-                [0.0, -0.0, f64::NAN, -f64::NAN, f64::INFINITY, -f64::INFINITY, 1e16, 0.5];
-            match self.next() % 3 {
-                0 => special[self.next() as usize % special.len()],
-                1 => (self.next() % 2000) as f64 / 8.0 - 100.0,
-                _ => f64::from_bits(self.next()),
-            }
+    /// Favours round and special values.
+    fn any_float(random: &mut Rng) -> f64 {
+        let special = [0.0, -0.0, f64::NAN, -f64::NAN, f64::INFINITY, -f64::INFINITY, 1e16, 0.5];
+        match random.u8(..3) {
+            0 => special[random.usize(..special.len())],
+            1 => f64::from(random.u16(..2000)) / 8.0 - 100.0,
+            _ => f64::from_bits(random.u64(..)),
         }
     }
 
@@ -164,19 +152,20 @@ mod tests {
 
     #[test]
     fn agrees_with_core_on_every_style_and_option() {
-        let mut values = Values(1);
+        let mut random = Rng::with_seed(1);
         for _ in 0..500 {
-            let sizes = ((values.next() % 50) as u16, (values.next() % 12) as u16);
-            let (n, x) = (values.integer(), values.float());
+            let sizes = (random.u16(..50), random.u16(..12));
+            let n = random.i128(..) >> random.u32(..128);
+            let x = any_float(&mut random);
             compare!(integer, n, sizes, "" Display "?" Debug "x?" Debug "X?" Debug "x" LowerHex
                 "X" UpperHex "o" Octal "b" Binary "e" LowerExp "E" UpperExp);
             compare!(|n, s, o| integer(u128::from(n), s, o), n as u32, sizes,
                 "" Display "x" LowerHex "e" LowerExp);
             compare!(float, x, sizes, "" Display "?" Debug "e" LowerExp "E" UpperExp);
             compare!(float, x as f32, sizes, "" Display "?" Debug "e" LowerExp);
-            let c = ['a', 'é', '\n', '\'', '🦀'][values.next() as usize % 5];
+            let c = ['a', 'é', '\n', '\'', '🦀'][random.usize(..5)];
             compare!(character, c, sizes, "" Display "?" Debug);
-            let s = ["", "naïve 🦀 text", "a\"b"][values.next() as usize % 3];
+            let s = ["", "naïve 🦀 text", "a\"b"][random.usize(..3)];
             compare!(|s, _, o| text(s, o), s, sizes, "" Display);
             compare!(|s: &str, _, _| format!("{s:?}"), s, sizes, "?" Debug);
         }

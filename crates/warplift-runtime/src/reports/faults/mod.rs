@@ -1,4 +1,4 @@
-//! Turns a driver's bare "a kernel failed" into the kernel's panic: what, where and who.
+//! Turns a driver's bare "a kernel failed" into the kernel's panic: its message, line and thread.
 
 mod format;
 mod message;
@@ -10,13 +10,12 @@ use std::sync::{Arc, Mutex, OnceLock};
 use warplift_abi::image::Module;
 use warplift_abi::report::Report;
 
-use crate::driver::Driver;
-use crate::driver::ffi;
+use crate::driver::{Dim, Driver, code};
 use crate::error::Result;
 use crate::{DriverError, lock};
 use message::Message;
 use unreturned::Fault;
-pub(crate) use unreturned::{Withheld, show_owed};
+pub(crate) use unreturned::{HideErrors, show_unreturned};
 
 /// The kernels that were launched on one stream and are not known to have finished.
 #[derive(Default)]
@@ -49,7 +48,7 @@ impl Launches {
         Ok(())
     }
 
-    /// Stands for the launches so far.
+    /// A position after the launches so far.
     pub fn mark(&self) -> u64 {
         lock(&self.0).count
     }
@@ -65,24 +64,24 @@ impl Launches {
 }
 
 /// What a session knows that can explain a fault.
-pub(crate) struct Watch {
+pub(crate) struct FaultTracker {
     /// The first holds the launches of streams that are gone.
     streams: Mutex<Vec<Arc<Launches>>>,
-    /// Kernels whose raw handles were given out.
-    unseen: Mutex<Vec<&'static str>>,
+    /// Kernels whose raw handles were given out, and so may be running at any time.
+    untracked: Mutex<Vec<&'static str>>,
     /// The host's address of each module's report, and what the compiler said of that module.
     reports: Mutex<Vec<(usize, Option<&'static Module>)>>,
     /// A fault is final, so it is explained once.
-    verdict: OnceLock<Arc<Fault>>,
+    fault: OnceLock<Arc<Fault>>,
 }
 
-impl Watch {
+impl FaultTracker {
     pub fn new() -> Self {
         Self {
             streams: Mutex::new(vec![Arc::default()]),
-            unseen: Mutex::default(),
+            untracked: Mutex::default(),
             reports: Mutex::default(),
-            verdict: OnceLock::new(),
+            fault: OnceLock::new(),
         }
     }
 
@@ -104,10 +103,10 @@ impl Watch {
         streams.into_iter().map(|launches| (launches.clone(), launches.mark())).collect()
     }
 
-    pub fn always_suspect(&self, entry: &'static str) {
-        let mut unseen = lock(&self.unseen);
-        if !unseen.contains(&entry) {
-            unseen.push(entry);
+    pub fn add_untracked(&self, entry: &'static str) {
+        let mut untracked = lock(&self.untracked);
+        if !untracked.contains(&entry) {
+            untracked.push(entry);
         }
     }
 
@@ -128,7 +127,7 @@ impl Watch {
             // SAFETY: it is live while it is listed, and a device writes this word whole.
             unsafe { (&raw const (*report).complete).read_volatile() != 0 }
         };
-        self.verdict.get().is_some() || lock(&self.reports).iter().any(is_begun)
+        self.fault.get().is_some() || lock(&self.reports).iter().any(is_begun)
     }
 
     /// Adds what we know to a kernel's fault, and leaves other errors alone.
@@ -137,39 +136,40 @@ impl Watch {
         if !error.is_fault() {
             return error;
         }
-        let judge = || {
+        let diagnose = || {
             let faulted = driver.faulted_kernel();
             // With none of our kernels running, it is another library's or another device's.
-            let is_ours = faulted.is_some() || self.has_suspects() || self.has_panic();
-            Fault::new(self.investigate(error, faulted), is_ours)
+            let is_ours = faulted.is_some() || self.may_have_kernels_running() || self.has_panic();
+            Fault::new(self.diagnose(error, faulted), is_ours)
         };
-        self.verdict.get_or_init(judge).error
+        self.fault.get_or_init(diagnose).error
     }
 
     /// Notes that a call gives the program this error, which may be the fault.
     #[cold]
-    pub fn hand_over(&self, error: DriverError) -> DriverError {
-        if let Some(fault) = self.verdict.get().filter(|_| error.is_fault()) {
-            fault.hand_over();
+    pub fn mark_returned(&self, error: DriverError) -> DriverError {
+        if let Some(fault) = self.fault.get().filter(|_| error.is_fault()) {
+            fault.mark_returned();
         }
         error
     }
 
     /// Shares the fault of the session that holds the report.
     pub fn adopt(&self, owner: &Self) {
-        if let Some(fault) = owner.verdict.get() {
-            let _ = self.verdict.set(fault.clone());
+        if let Some(fault) = owner.fault.get() {
+            let _ = self.fault.set(fault.clone());
         }
     }
 
     /// Whether any kernel may have been running.
-    pub fn has_suspects(&self) -> bool {
-        !self.suspects().is_empty()
+    pub fn may_have_kernels_running(&self) -> bool {
+        !self.running().is_empty()
     }
 
-    fn investigate(&self, error: DriverError, faulted: Option<&str>) -> DriverError {
-        let suspects = faulted.map_or_else(|| self.suspects(), |entry| vec![entry]);
-        let (mut panics, mut assertion) = (Vec::new(), false);
+    fn diagnose(&self, error: DriverError, faulted: Option<&str>) -> DriverError {
+        let running = faulted.map_or_else(|| self.running(), |entry| vec![entry]);
+        let mut panics = Vec::new();
+        let mut assertion = false;
         for &(address, listing) in lock(&self.reports).iter() {
             // SAFETY: it is live while it is listed, and the fault has stopped every kernel.
             let report =
@@ -177,19 +177,20 @@ impl Watch {
             if report.complete == 1 {
                 let message = Message::decode(&report);
                 assertion |= message.assertion;
-                panics.push(describe(&report, message, listing, &suspects));
+                panics.push(describe(&report, message, listing, &running));
             }
         }
-        let (panics, text) = (panics.join("\n"), error.text());
+        let panics = panics.join("\n");
+        let text = error.text();
         // GPUs differ in which of these codes a trap gives.
-        let trap = ffi::cudaError_enum_CUDA_ERROR_LAUNCH_FAILED;
-        let trapped = [trap, ffi::cudaError_enum_CUDA_ERROR_ILLEGAL_INSTRUCTION].contains(&error.0);
-        if panics.is_empty() && (faulted.is_some() || suspects.is_empty()) {
+        let trap = code::LAUNCH_FAILED;
+        let trapped = [trap, code::ILLEGAL_INSTRUCTION].contains(&error.0);
+        if panics.is_empty() && (faulted.is_some() || running.is_empty()) {
             error
         } else if panics.is_empty() {
-            DriverError::detailed(error.0, format_args!("{text}, in kernel {}", either(&suspects)))
+            DriverError::detailed(error.0, format_args!("{text}, in kernel {}", either(&running)))
         } else if trapped && assertion {
-            DriverError::detailed(ffi::cudaError_enum_CUDA_ERROR_ASSERT, panics)
+            DriverError::detailed(code::ASSERT, panics)
         } else if trapped {
             DriverError::detailed(trap, panics)
         } else {
@@ -198,8 +199,8 @@ impl Watch {
     }
 
     /// The entries that may have been running.
-    fn suspects(&self) -> Vec<&'static str> {
-        let mut entries = lock(&self.unseen).clone();
+    fn running(&self) -> Vec<&'static str> {
+        let mut entries = lock(&self.untracked).clone();
         entries.extend(lock(&self.streams).iter().flat_map(|launches| launches.entries()));
         entries.sort_unstable();
         entries.dedup();
@@ -216,18 +217,18 @@ fn describe(
     report: &Report,
     message: Message,
     listing: Option<&Module>,
-    suspects: &[&str],
+    running: &[&str],
 ) -> String {
     let Message { text: message, place, .. } = message;
     let sites = listing.map_or(&[][..], |listing| &listing.sites);
     let site = sites.iter().find(|site| report.site != 0 && site.number == report.site);
 
     let kernels = listing.map_or(&[][..], |listing| &listing.kernels);
-    let launched = (0..).zip(kernels).filter(|(_, kernel)| suspects.contains(&&*kernel.entry));
+    let launched = (0..).zip(kernels).filter(|(_, kernel)| running.contains(&&*kernel.entry));
     let reaches = |index: &u32| site.is_none_or(|site| site.kernels.contains(index));
     let mut names: Vec<_> = launched.filter(|(i, _)| reaches(i)).map(|(_, k)| &*k.path).collect();
     if names.is_empty() {
-        names = suspects.to_vec();
+        names = running.to_vec();
     }
 
     let mut text = match names[..] {
@@ -238,7 +239,7 @@ fn describe(
     if let Some(place) = listed.or(place) {
         let _ = write!(text, " at {place}");
     }
-    let (block, thread) = (<(u32, u32, u32)>::from(report.block), <(_, _, _)>::from(report.thread));
+    let [block, thread] = [report.block, report.thread].map(Dim::from);
     let _ = write!(text, ", in block {block:?}, thread {thread:?}");
     if !message.is_empty() {
         let _ = write!(text, ":\n{message}");

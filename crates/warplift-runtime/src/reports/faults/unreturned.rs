@@ -1,56 +1,55 @@
 //! Makes sure that a kernel's fault is never lost.
 //!
-//! A fault is owed to the program until some call returns it. If it is still owed when its context
-//! ends, that thread panics, which fails a test. A panic can be caught or go unjoined, and a context
-//! can outlive `main`, so the process also fails when it exits.
+//! If no call has returned a fault when its context ends, that thread panics, which fails a test. A panic
+//! can be caught or go unjoined, and a context can outlive `main`, so the process also fails
+//! when it exits.
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
-use std::io::Write;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
-use crate::{DriverError, lock};
+use crate::{DriverError, lock, warn};
 
 /// The faults that no call has returned, and whether each has been shown, by their numbers.
-static OWED: Mutex<BTreeMap<u64, (DriverError, bool)>> = Mutex::new(BTreeMap::new());
+static UNRETURNED: Mutex<BTreeMap<u64, (DriverError, bool)>> = Mutex::new(BTreeMap::new());
 
-thread_local!(static WITHHELD: Cell<bool> = const { Cell::new(false) });
+thread_local!(static ARE_ERRORS_HIDDEN: Cell<bool> = const { Cell::new(false) });
 
 /// While one lives, the errors of this thread's calls do not reach the program, as in a destructor.
-pub(crate) struct Withheld(bool);
+pub(crate) struct HideErrors(bool);
 
-impl Withheld {
+impl HideErrors {
     #[must_use]
     pub fn begin() -> Self {
-        Self(WITHHELD.replace(true))
+        Self(ARE_ERRORS_HIDDEN.replace(true))
     }
 }
 
-impl Drop for Withheld {
+impl Drop for HideErrors {
     fn drop(&mut self) {
-        WITHHELD.set(self.0);
+        ARE_ERRORS_HIDDEN.set(self.0);
     }
 }
 
-/// A fault, which ends with the last session that it struck.
+/// A fault, which is dropped with the last session that has it.
 pub(super) struct Fault {
     pub error: DriverError,
     number: u64,
 }
 
 impl Fault {
-    pub fn new(error: DriverError, is_owed: bool) -> Arc<Self> {
+    pub fn new(error: DriverError, is_ours: bool) -> Arc<Self> {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         let number = NEXT.fetch_add(1, Relaxed);
-        lock(&OWED).extend(is_owed.then_some((number, (error, false))));
+        lock(&UNRETURNED).extend(is_ours.then_some((number, (error, false))));
         Arc::new(Self { error, number })
     }
 
-    /// Notes that a call returns it, unless that call's error is [`Withheld`].
-    pub fn hand_over(&self) {
-        if !WITHHELD.get() {
-            lock(&OWED).remove(&self.number);
+    /// Notes that a call returns it, unless that call's error is [`HideErrors`].
+    pub fn mark_returned(&self) {
+        if !ARE_ERRORS_HIDDEN.get() {
+            lock(&UNRETURNED).remove(&self.number);
         }
     }
 }
@@ -61,23 +60,22 @@ fn notice(error: DriverError) -> String {
 
 impl Drop for Fault {
     fn drop(&mut self) {
-        let Some(()) = lock(&OWED).get_mut(&self.number).map(|(_, shown)| *shown = true) else {
+        let Some(()) = lock(&UNRETURNED).get_mut(&self.number).map(|(_, shown)| *shown = true)
+        else {
             return;
         };
         assert!(std::thread::panicking(), "{}", notice(self.error));
-        show(self.error);
+        warn(notice(self.error));
     }
 }
 
-fn show(error: DriverError) {
-    // Not `eprintln!`, which panics if stderr is closed.
-    let _ = writeln!(std::io::stderr(), "warplift: {}", notice(error));
-}
-
-/// Prints the faults that are still owed as the process exits, and says whether there are any.
-pub(crate) fn show_owed(succeeding: bool) -> bool {
-    let owed = std::mem::take(&mut *lock(&OWED));
+/// Prints the faults that are still unreturned as the process exits, and says whether there are any.
+pub(crate) fn show_unreturned(succeeding: bool) -> bool {
+    let pending = std::mem::take(&mut *lock(&UNRETURNED));
     // A test harness hides the panic of a test that passes.
-    owed.values().filter(|(_, shown)| !shown || succeeding).for_each(|&(error, _)| show(error));
-    !owed.is_empty()
+    pending
+        .values()
+        .filter(|(_, shown)| !shown || succeeding)
+        .for_each(|&(error, _)| warn(notice(error)));
+    !pending.is_empty()
 }

@@ -1,4 +1,4 @@
-//! Passes on what kernels print, whenever the host has waited for them.
+//! Prints kernels' output, whenever the host has waited for them.
 
 pub(crate) mod printf;
 mod reader;
@@ -15,7 +15,7 @@ use reader::{Reader, Stream};
 pub(crate) const DEFAULT_BYTES: usize = 16 << 20;
 
 /// The size of the largest.
-pub(crate) const MOST_BYTES: usize = size_of::<Slot>() << 31;
+pub(crate) const MAX_BYTES: usize = size_of::<Slot>() << 31;
 
 /// How many slots a buffer of at least this size has.
 pub(crate) fn slots(bytes: usize) -> usize {

@@ -1,12 +1,8 @@
 //! Formats a call of `gpu_printf!` as C's `printf` would.
 
-use std::ffi::{CString, c_char, c_int};
+use std::ffi::{CString, c_int};
 
 use warplift_abi::printf::{Value, decode};
-
-unsafe extern "C" {
-    fn snprintf(buffer: *mut c_char, size: usize, format: *const c_char, ...) -> c_int;
-}
 
 /// A width or a precision from an argument is cut to this.
 const WIDEST: usize = 65_535;
@@ -65,7 +61,9 @@ impl<'a> Field<'a> {
         let mut parts = counts.split('.');
         let (negative, width) = count(parts.next()?)?;
         let precision = match parts.next() {
-            Some(text) => Some(count(text)?).filter(|(negative, _)| !negative).map(|it| it.1),
+            Some(text) => {
+                Some(count(text)?).filter(|(negative, _)| !negative).map(|(_, places)| places)
+            }
             None => None,
         };
         Some(Self { flags, left: negative || flags.contains('-'), width, precision, conversion })
@@ -136,17 +134,24 @@ impl<'a> Field<'a> {
     }
 
     fn in_c(&self, value: f64) -> Option<String> {
-        let conversion = Some(self.conversion).filter(|&it| "feEgGaA".contains(it))?;
+        let conversion = Some(self.conversion).filter(|&letter| "feEgGaA".contains(letter))?;
         let flags = "+ #0".chars().filter(|&flag| self.flags.contains(flag));
         let flags: String = flags.chain(self.left.then_some('-')).collect();
         let format = CString::new(format!("%{flags}*.*{conversion}")).ok()?;
-        let (width, precision) = (self.width as c_int, self.precision.map_or(-1, |it| it as c_int));
+        let precision = self.precision.map_or(-1, |places| places as c_int);
         // An `f64` has at most 309 digits before its point.
         let mut buffer = vec![0_u8; self.width + self.precision.unwrap_or(0) + 400];
         // SAFETY: the format takes two `int`s and a `double`, and the size is the buffer's.
         let len = unsafe {
             let start = buffer.as_mut_ptr().cast();
-            snprintf(start, buffer.len(), format.as_ptr(), width, precision, value)
+            libc::snprintf(
+                start,
+                buffer.len(),
+                format.as_ptr(),
+                self.width as c_int,
+                precision,
+                value,
+            )
         };
         Some(String::from_utf8_lossy(buffer.get(..usize::try_from(len).ok()?)?).into_owned())
     }
@@ -174,7 +179,12 @@ mod tests {
                         let mut text = [0_u8; 64];
                         // SAFETY: the format takes one `long long`, and the size is the buffer's.
                         let len = unsafe {
-                            snprintf(text.as_mut_ptr().cast(), 64, format.unwrap().as_ptr(), number)
+                            libc::snprintf(
+                                text.as_mut_ptr().cast(),
+                                64,
+                                format.unwrap().as_ptr(),
+                                number,
+                            )
                         };
                         let value = match conversion {
                             'd' if number < 0 => Value::Negative(number.unsigned_abs().into()),

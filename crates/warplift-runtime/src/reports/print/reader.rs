@@ -91,7 +91,9 @@ impl Reader {
     /// The last slot of each finished call, newest first. In that order, a thread's call is never
     /// found without those that it made before.
     fn published(&self) -> Vec<(usize, State)> {
-        let (states, len, oldest) = (self.states(), self.ring.group_len(), self.oldest_group());
+        let states = self.states();
+        let len = self.ring.group_len();
+        let oldest = self.oldest_group();
         let mut found = Vec::new();
         for group in (oldest..oldest + GROUPS).rev().map(|group| group % GROUPS) {
             let news = &self.control().news[group];

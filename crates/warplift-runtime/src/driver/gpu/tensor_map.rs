@@ -4,9 +4,9 @@
 //! sporadic illegal accesses. NVIDIA's release notes for driver 595.71.05 say to clear it. Drivers
 //! for CUDA 13.3 are reported to do it still, so this can go once we require one that is mended.
 
-use super::TensorMap;
-use super::cuda_api::Api;
-use super::cuda_h::CUtensorMap;
+use super::headers::cuda::{CUtensorMap, Calls};
+use super::library::Table;
+use crate::driver::TensorMap;
 use crate::error::Result;
 
 /// The major versions of Blackwell. The bit may mean something else on later GPUs.
@@ -23,11 +23,11 @@ fn is_small(map: &TensorMap) -> bool {
     spans.fold(1, u64::saturating_add) < 128 << 10
 }
 
-pub(super) fn encode(api: &Api, major: u32, map: &TensorMap) -> Result<[u64; 16]> {
+pub(super) fn encode(api: &Table<Calls>, major: u32, map: &TensorMap) -> Result<[u64; 16]> {
     let mut words = CUtensorMap([0; 16]);
     // SAFETY: the C function takes any numbers, and each array has `rank` elements or more.
     api.check(unsafe {
-        (api.cuTensorMapEncodeTiled)(
+        (api.calls.cuTensorMapEncodeTiled)(
             &raw mut words,
             map.data_type,
             map.rank as u32,

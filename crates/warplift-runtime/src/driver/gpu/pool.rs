@@ -5,26 +5,26 @@
 
 use std::sync::OnceLock;
 
-use super::Handle;
-use super::cuda_api::{Api, call};
-use super::cuda_h::*;
+use super::headers::cuda::*;
+use super::library::{Table, call};
+use crate::driver::Handle;
 use crate::error::Result;
 
 pub(super) struct Pool {
-    api: &'static Api,
+    api: &'static Table<Calls>,
     device: CUdevice,
     /// Asked for at the first allocation, since the driver then reserves addresses for it.
     handle: OnceLock<Handle>,
 }
 
 impl Pool {
-    pub fn new(api: &'static Api, device: CUdevice) -> Self {
+    pub fn new(api: &'static Table<Calls>, device: CUdevice) -> Self {
         Self { api, device, handle: OnceLock::new() }
     }
 
     fn attribute(&self, pool: Handle, attribute: CUmemPool_attribute) -> Result<u64> {
         let mut value = 0_u64;
-        call!(self.api, cuMemPoolGetAttribute(pool as _, attribute, (&raw mut value).cast()))?;
+        call!(self.api, cuMemPoolGetAttribute(pool, attribute, (&raw mut value).cast()))?;
         Ok(value)
     }
 
@@ -33,26 +33,35 @@ impl Pool {
             let pool = call!(self.api => cuDeviceGetMemPool(self.device))?;
             let (threshold, mut all) = (CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, u64::MAX);
             // Any other value is another library's choice.
-            if self.attribute(pool as Handle, threshold)? == 0 {
+            if self.attribute(pool, threshold)? == 0 {
                 call!(self.api, cuMemPoolSetAttribute(pool, threshold, (&raw mut all).cast()))?;
             }
-            let _ = self.handle.set(pool as Handle);
+            let _ = self.handle.set(pool);
         }
-        call!(self.api => cuMemAllocAsync(bytes, stream as _))
+        call!(self.api => cuMemAllocAsync(bytes, stream))
+    }
+
+    pub fn free(&self, address: u64, stream: Handle) -> Result<()> {
+        call!(self.api, cuMemFreeAsync(address, stream))
     }
 
     /// The bytes that it holds and no buffer uses.
     pub fn idle_bytes(&self) -> Result<usize> {
         let Some(&pool) = self.handle.get() else { return Ok(0) };
         let reserved = self.attribute(pool, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT)?;
-        Ok(reserved.saturating_sub(self.attribute(pool, CU_MEMPOOL_ATTR_USED_MEM_CURRENT)?)
-            as usize)
+        let used = self.attribute(pool, CU_MEMPOOL_ATTR_USED_MEM_CURRENT)?;
+        Ok(reserved.saturating_sub(used) as usize)
     }
 
     /// Returns those to the system, and says whether there may have been any.
     pub fn trim(&self) -> bool {
-        self.handle
-            .get()
-            .is_some_and(|&pool| call!(self.api, cuMemPoolTrimTo(pool as _, 0)).is_ok())
+        self.handle.get().is_some_and(|&pool| call!(self.api, cuMemPoolTrimTo(pool, 0)).is_ok())
+    }
+}
+
+impl Drop for Pool {
+    fn drop(&mut self) {
+        // The pool is the device's, and would keep its memory after the context.
+        self.trim();
     }
 }
