@@ -38,7 +38,7 @@ pub(crate) struct Instance {
     /// The program's kernels, sorted by key. In foreign code their entry names are looked up.
     by_key: Vec<(&'static Kernel, OnceLock<Arc<Function>>)>,
     by_name: Mutex<BTreeMap<String, Arc<Function>>>,
-    /// GraphResources while a kernel's limit of dynamic shared memory is raised.
+    /// Held while a kernel's limit of dynamic shared memory is raised.
     raising: Mutex<()>,
     /// The streams that read or set the `#[constant]`s, if there are any.
     pub constants: Option<Arc<Mutex<Users>>>,

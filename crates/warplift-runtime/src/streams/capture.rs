@@ -68,19 +68,13 @@ impl Capture {
     /// Starts one, which lasts until [`end`](Self::end).
     pub fn begin(captures: &Captures) -> Self {
         captures.begun.fetch_add(1, SeqCst);
-        Self {
-            stage: Stage::Recording(Vec::new()),
-            resources: GraphResources::default(),
-            error: None,
-        }
+        Self { stage: Stage::Recording(Vec::new()), resources: Default::default(), error: None }
     }
 
     pub fn note_uses(&mut self, uses: &[Use<'_>]) {
-        let noted = &mut self.resources.uses;
+        let GraphResources { uses: noted, is_outdated, .. } = &mut self.resources;
         for &(memory, access) in uses.iter().flatten() {
-            lock(memory.users())
-                .kept
-                .add_graph(&self.resources.is_outdated, access == Access::Write);
+            lock(memory.users()).kept.add_graph(is_outdated, access == Access::Write);
             match noted.iter_mut().find(|(kept, _)| std::ptr::eq(kept.users(), memory.users())) {
                 Some((_, earlier)) if *earlier != access => *earlier = Access::Write,
                 Some(_) => {}

@@ -110,11 +110,6 @@ impl CudaContext {
         Ok(CudaStream::new(self, Queue::new(&self.session, handle)))
     }
 
-    /// The device's name.
-    pub fn device_name(&self) -> Result<String, DriverError> {
-        Ok(self.session.properties.name.clone())
-    }
-
     /// The device's architecture, as in `(9, 0)` for sm_90. Other vendors' devices give `(0, 0)`,
     /// so that a test for one of NVIDIA's features fails there. [`arch`](Self::arch) names any device.
     pub fn compute_capability(&self) -> Result<(i32, i32), DriverError> {
@@ -130,36 +125,6 @@ impl CudaContext {
     /// What `subgroup::size()` gives in this device's kernels.
     pub fn subgroup_size(&self) -> u32 {
         self.session.properties.subgroup_size
-    }
-
-    /// The largest launch that the device takes.
-    pub fn launch_limits(&self) -> Result<DeviceLaunchLimits, DriverError> {
-        Ok(self.session.properties.limits)
-    }
-
-    /// The most shared memory that a block can have once its kernel's limit is raised.
-    pub fn max_opt_in_shared_memory_per_block(&self) -> Result<u32, DriverError> {
-        Ok(self.session.properties.opt_in_shared_memory)
-    }
-
-    /// Whether a grid's blocks can wait for each other.
-    pub fn supports_cooperative_launch(&self) -> Result<bool, DriverError> {
-        Ok(self.session.properties.cooperative)
-    }
-
-    /// Whether blocks can form clusters.
-    pub fn supports_cluster_launch(&self) -> Result<bool, DriverError> {
-        Ok(self.session.properties.clusters)
-    }
-
-    /// How many multiprocessors the device has.
-    pub fn multiprocessor_count(&self) -> Result<u32, DriverError> {
-        Ok(self.session.properties.multiprocessors)
-    }
-
-    /// How many threads one multiprocessor holds at once.
-    pub fn max_threads_per_multiprocessor(&self) -> Result<u32, DriverError> {
-        Ok(self.session.properties.threads_per_multiprocessor)
     }
 
     /// The size of each device thread's stack, in bytes.
@@ -252,6 +217,35 @@ impl CudaContext {
             context.record_err(work(&context.session));
         });
     }
+}
+
+/// Each row is a method that gives one of the device's properties.
+macro_rules! properties {
+    ($($(#[$doc:meta])* $name:ident: $ty:ty = $field:ident;)*) => {
+        impl CudaContext {$(
+            $(#[$doc])*
+            pub fn $name(&self) -> Result<$ty, DriverError> {
+                Ok(Clone::clone(&self.session.properties.$field))
+            }
+        )*}
+    };
+}
+
+properties! {
+    /// The device's name.
+    device_name: String = name;
+    /// The largest launch that the device takes.
+    launch_limits: DeviceLaunchLimits = limits;
+    /// The most shared memory that a block can have once its kernel's limit is raised.
+    max_opt_in_shared_memory_per_block: u32 = opt_in_shared_memory;
+    /// Whether a grid's blocks can wait for each other.
+    supports_cooperative_launch: bool = cooperative;
+    /// Whether blocks can form clusters.
+    supports_cluster_launch: bool = clusters;
+    /// How many multiprocessors the device has.
+    multiprocessor_count: u32 = multiprocessors;
+    /// How many threads one multiprocessor holds at once.
+    max_threads_per_multiprocessor: u32 = threads_per_multiprocessor;
 }
 
 impl PartialEq for CudaContext {

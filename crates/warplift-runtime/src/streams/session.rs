@@ -67,7 +67,7 @@ impl Session {
             provider,
             ordinal,
             properties,
-            faults: Arc::new(FaultTracker::new()),
+            faults: Arc::default(),
             printer: Printer::default(),
             mirrors: Mirrors::default(),
             stack_chosen: Mutex::default(),
@@ -101,16 +101,10 @@ impl Session {
     /// The session that the calling thread is bound to.
     pub fn current() -> Result<Arc<Self>> {
         let current = CURRENT.try_with(|current| current.borrow().clone()).ok().flatten();
-        current
-            .and_then(|(session, ordinal)| {
-                session.upgrade().or_else(|| find(&lock(&OPEN), ordinal))
-            })
-            .ok_or_else(|| {
-                DriverError::detailed(
-                    code::INVALID_CONTEXT,
-                    "this thread has no context: call `CudaContext::bind_to_thread` first",
-                )
-            })
+        let upgrade =
+            |(session, ordinal)| Weak::upgrade(&session).or_else(|| find(&lock(&OPEN), ordinal));
+        let why = "this thread has no context: call `CudaContext::bind_to_thread` first";
+        current.and_then(upgrade).ok_or_else(|| DriverError::detailed(code::INVALID_CONTEXT, why))
     }
 
     /// Binds the thread, calls the driver, and explains a kernel's fault if that is the outcome.
@@ -265,13 +259,9 @@ impl Session {
         if self.ordinal == other.ordinal {
             return Ok(());
         }
-        Err(DriverError::detailed(
-            code::INVALID_CONTEXT,
-            format_args!(
-                "{what} is on device {}, and the stream is on device {}",
-                other.ordinal, self.ordinal
-            ),
-        ))
+        let (theirs, ours) = (other.ordinal, self.ordinal);
+        let why = format_args!("{what} is on device {theirs}, and the stream is on device {ours}");
+        Err(DriverError::detailed(code::INVALID_CONTEXT, why))
     }
 }
 

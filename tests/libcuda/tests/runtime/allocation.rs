@@ -7,8 +7,8 @@ use warplift_runtime::*;
 use crate::fixture::Gpu;
 use crate::{Backends, assert_says};
 
-/// Checks that the test of this name may block when it first runs `iteration`, and never after.
-fn blocks_only_at_first(name: &str, iteration: impl Fn(&Gpu)) {
+/// Checks that the present test may block when it first runs `iteration`, and never after.
+fn blocks_only_at_first(iteration: impl Fn(&Gpu)) {
     if crate::is_child() {
         let gpu = Gpu::new().other_stream();
         for _ in 0..3 {
@@ -17,14 +17,14 @@ fn blocks_only_at_first(name: &str, iteration: impl Fn(&Gpu)) {
         }
         return eprintln!("iteration");
     }
-    let trace = crate::passes(crate::child(module_path!(), name).emulating("trace"));
+    let trace = crate::passes(crate::child().emulating("trace"));
     let blocks = Vec::from_iter(trace.split("iteration").map(|calls| calls.contains("may block")));
     assert_eq!(blocks[1..4], [true, false, false], "{trace}");
 }
 
 #[test]
 fn the_pool_keeps_its_memory_through_a_wait() {
-    blocks_only_at_first("the_pool_keeps_its_memory_through_a_wait", |gpu| {
+    blocks_only_at_first(|gpu| {
         let buffer = DeviceBuffer::<u32>::zeroed_async(&gpu.stream, 1000).unwrap();
         // SAFETY: nothing uses it by its address.
         unsafe { buffer.drop_async(&gpu.stream) }.unwrap();
@@ -34,7 +34,7 @@ fn the_pool_keeps_its_memory_through_a_wait() {
 
 #[test]
 fn an_upload_copies_no_pageable_memory() {
-    blocks_only_at_first("an_upload_copies_no_pageable_memory", |gpu| {
+    blocks_only_at_first(|gpu| {
         upload(vec![1_u32; 1000]).sync_on(&gpu.stream).unwrap();
     });
 }

@@ -1,34 +1,36 @@
 //! Which backend a process gets, and what it is told.
 
+use std::ffi::OsStr;
 use std::os::unix::fs::symlink;
-use std::process::Command;
 
 use warplift_runtime::CudaContext;
-use warplift_test_support::{test_driver_folder, test_hip_folder};
+use warplift_test_support::{command, test_driver_folder, test_hip_folder};
 
 use crate::{Backends, fixture, passes};
 
-/// In a child, says on stderr what opening two contexts and loading kernels gives.
-fn child() -> Option<Command> {
-    if !crate::is_child() {
-        return Some(crate::child(module_path!(), "follows_the_driver_and_the_variable"));
-    }
-    let opened = CudaContext::new(0).and_then(|_| CudaContext::new(0));
-    match opened.and_then(|context| fixture::load(&context)) {
-        Ok(module) => eprintln!("{:?}", module.context().backend()),
-        Err(error) => eprintln!("{error}"),
-    }
-    None
+const NO_GPU: &str = "warplift: no NVIDIA GPU was found; using the simulator\nSimulator\n";
+
+/// What opening two contexts and loading kernels says on stderr, on a machine with these variables.
+fn said(machine: &str, variables: &[(&str, &OsStr)]) -> String {
+    let mut child = command(std::env::current_exe().unwrap());
+    child.args(["--exact", "choice::follows_the_driver_and_the_variable", "--nocapture"]);
+    passes(child.env(crate::CHILD, "1").emulating(machine).envs(variables.iter().copied()))
 }
 
 #[test]
 fn follows_the_driver_and_the_variable() {
-    let Some(_) = child() else { return };
+    if crate::is_child() {
+        let opened = CudaContext::new(0).and_then(|_| CudaContext::new(0));
+        return match opened.and_then(|context| fixture::load(&context)) {
+            Ok(module) => eprintln!("{:?}", module.context().backend()),
+            Err(error) => eprintln!("{error}"),
+        };
+    }
     let cases = [
         ("", "", "Cuda"),
         ("", "sim", "Simulator"),
         ("broken", "sim", "Simulator"),
-        ("no-device", "", "warplift: no NVIDIA GPU was found; using the simulator\nSimulator"),
+        ("no-device", "", NO_GPU.trim_end()),
         ("no-device", "cuda", "CUDA_ERROR_NO_DEVICE: no NVIDIA GPU was found"),
         (
             "stub",
@@ -54,9 +56,9 @@ fn follows_the_driver_and_the_variable() {
             "CUDA_ERROR_INVALID_VALUE: WARPLIFT_DEVICE is \"gpu\", and must be `cuda`, `hip`, `opencl` or `sim`",
         ),
     ];
-    for (emulated, forced, expected) in cases {
-        let said = passes(child().unwrap().emulating(emulated).env("WARPLIFT_DEVICE", forced));
-        assert_eq!(said.trim_end(), expected, "emulating {emulated:?}, forced to {forced:?}");
+    for (machine, forced, expected) in cases {
+        let said = said(machine, &[("WARPLIFT_DEVICE", forced.as_ref())]);
+        assert_eq!(said.trim_end(), expected, "emulating {machine:?}, forced to {forced:?}");
     }
 }
 
@@ -67,9 +69,8 @@ fn the_simulator_emulates_the_gpu_that_is_named() {
         return eprintln!("{capability:?}");
     }
     for (name, expected) in [("sm_75", "(7, 5)"), ("100a", "(10, 0)"), ("sm_7", "one of sm_75, ")] {
-        let mut child =
-            crate::child(module_path!(), "the_simulator_emulates_the_gpu_that_is_named");
-        let said = passes(child.env("WARPLIFT_DEVICE", "sim").env("WARPLIFT_SIM_ARCH", name));
+        let said =
+            passes(crate::child().env("WARPLIFT_DEVICE", "sim").env("WARPLIFT_SIM_ARCH", name));
         assert!(said.contains(expected), "{name}: {said}");
     }
 }
@@ -77,7 +78,7 @@ fn the_simulator_emulates_the_gpu_that_is_named() {
 #[test]
 fn a_missing_library_is_no_error_but_a_bad_one_is() {
     let folder = tempfile::tempdir().unwrap();
-    let said = || passes(child().unwrap().emulating("").env("LD_LIBRARY_PATH", folder.path()));
+    let said = || said("", &[("LD_LIBRARY_PATH", folder.path().as_ref())]);
 
     let absent = said();
     if absent.contains("Cuda") || absent.contains("NVIDIA GPU") {
@@ -106,8 +107,7 @@ fn the_installed_driver_comes_before_a_library_for_linking() {
         // It loads, and is no driver.
         symlink(libc_path(), linking.path().join(name)).unwrap();
         symlink(folder.join(name), installed.path().join(format!("{name}.{version}"))).unwrap();
-        let mut child = child().unwrap();
-        let said = passes(child.env("LD_LIBRARY_PATH", &path).env("WARPLIFT_DEVICE", backend));
+        let said = said("", &[("LD_LIBRARY_PATH", &path), ("WARPLIFT_DEVICE", backend.as_ref())]);
         assert!(said == "Cuda\n" || said.contains("this device is gfx942"), "{said}");
     }
 }
@@ -116,25 +116,11 @@ fn the_installed_driver_comes_before_a_library_for_linking() {
 fn a_machine_with_an_amd_gpu_is_told_how_to_use_it() {
     let path = std::env::join_paths([test_driver_folder(), test_hip_folder()]).unwrap();
     let said = |hip: &str| {
-        let mut child = child().unwrap();
-        passes(
-            child
-                .emulating("no-device")
-                .env("LD_LIBRARY_PATH", &path)
-                .env("WARPLIFT_TEST_HIP", hip),
-        )
+        said("no-device", &[("LD_LIBRARY_PATH", &path), ("WARPLIFT_TEST_HIP", hip.as_ref())])
     };
-    assert!(
-        said("gfx1151").contains("`--arch gfx1151`; using the simulator"),
-        "{}",
-        said("gfx1151")
-    );
-    for useless in ["none", "old"] {
-        assert_eq!(
-            said(useless),
-            "warplift: no NVIDIA GPU was found; using the simulator\nSimulator\n"
-        );
-    }
+    let advice = said("gfx1151");
+    assert!(advice.contains("`--arch gfx1151`; using the simulator"), "{advice}");
+    assert_eq!(["none", "old"].map(said), [NO_GPU; 2]);
 }
 
 fn libc_path() -> String {

@@ -44,11 +44,7 @@ fn a_repeated_launch_allocates_nothing_and_makes_two_driver_calls() {
         }
         return eprintln!("iteration 4");
     }
-    let mut child = crate::child(
-        module_path!(),
-        "a_repeated_launch_allocates_nothing_and_makes_two_driver_calls",
-    );
-    let trace = crate::passes(child.emulating("trace"));
+    let trace = crate::passes(crate::child().emulating("trace"));
     let iterations: Vec<_> = trace.split("iteration ").collect();
     assert_eq!(iterations[1].matches("cuStreamWaitEvent").count(), 2, "{trace}");
     assert_eq!(

@@ -12,6 +12,7 @@ const PRELUDE: &str = "#include <cuda.h>
 #include <type_traits>
 template <size_t...> struct Sizes {};
 template <class... Params> Sizes<sizeof(Params)...> sizes(CUresult (*)(Params...));
+static_assert(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y == 3 && CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y == 6);
 static_assert(sizeof(CUmemAllocationProp) == 32 && offsetof(CUmemAllocationProp, location.id) == 12);
 static_assert(sizeof(CUmemAccessDesc) == 12 && offsetof(CUmemAccessDesc, flags) == 8);
 static_assert(sizeof(CUmulticastObjectProp) == 32 && offsetof(CUmulticastObjectProp, size) == 8);

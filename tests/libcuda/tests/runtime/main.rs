@@ -14,7 +14,7 @@ macro_rules! tests {
             if crate::is_child() {
                 return $body;
             }
-            $(crate::passes(crate::child(module_path!(), stringify!($name)).$backend($($($setting),*)?));)*
+            $(crate::passes(crate::child().$backend($($($setting),*)?));)*
         }
     )*};
 }
@@ -44,11 +44,12 @@ fn is_child() -> bool {
     std::env::var_os(CHILD).is_some()
 }
 
-/// A command that runs one test of this program.
-fn child(module: &str, name: &str) -> Command {
-    let (_, module) = module.split_once("::").unwrap();
+/// A command that runs the present test, whose name its thread has.
+fn child() -> Command {
     let mut command = command(std::env::current_exe().unwrap());
-    command.args(["--exact", &format!("{module}::{name}"), "--nocapture"]).env(CHILD, "1");
+    command
+        .args(["--exact", std::thread::current().name().unwrap(), "--nocapture"])
+        .env(CHILD, "1");
     command
 }
 

@@ -85,8 +85,7 @@ fn registers_limit_a_block_and_are_counted_once() {
     fs::set_permissions(&wrapper, PermissionsExt::from_mode(0o755)).unwrap();
     for backend in [Backends::sim, Backends::cuda] {
         fs::write(&log, "").unwrap();
-        let mut child =
-            crate::child(module_path!(), "registers_limit_a_block_and_are_counted_once");
+        let mut child = crate::child();
         child.env("PTXAS", nvidia::toolkit().join("bin/ptxas")).env("PTXAS_LOG", &log);
         crate::passes(backend(child.env("PATH", folder.path())));
     }

@@ -23,13 +23,13 @@ fn with_fault() -> (Gpu, DeviceBuffer<u64>) {
 }
 
 /// Runs each way to end in a child, on each backend, and checks how the child ended.
-fn each(test: &str, ways: &[fn()], check: impl Fn(&Ran) -> bool) {
+fn each(ways: &[fn()], check: impl Fn(&Ran) -> bool) {
     if crate::is_child() {
         return ways[std::env::var("WAY").unwrap().parse::<usize>().unwrap()]();
     }
     for way in 0..ways.len() {
         for backend in [Backends::sim, Backends::cuda] {
-            let ran = backend(crate::child(module_path!(), test).env("WAY", way.to_string())).ran();
+            let ran = backend(crate::child().env("WAY", way.to_string())).ran();
             assert!(check(&ran), "way {way}: {ran:#?}");
         }
     }
@@ -53,9 +53,7 @@ fn the_test_fails_when_the_context_ends() {
             launch(&Gpu { module: _owner.module.clone(), ..other }, "first", &words);
         },
     ];
-    each("the_test_fails_when_the_context_ends", &ways, |ran| {
-        ran.stdout.contains("1 failed") && ran.stderr.matches(PANIC).count() == 1
-    });
+    each(&ways, |ran| ran.stdout.contains("1 failed") && ran.stderr.matches(PANIC).count() == 1);
 }
 
 #[test]
@@ -86,9 +84,7 @@ fn the_process_fails_however_it_ends() {
             }
         },
     ];
-    each("the_process_fails_however_it_ends", &ways, |ran| {
-        ran.status.code() == Some(101) && ran.stderr.contains(PANIC)
-    });
+    each(&ways, |ran| ran.status.code() == Some(101) && ran.stderr.contains(PANIC));
 }
 
 #[test]
@@ -97,9 +93,7 @@ fn a_process_that_fails_anyway_keeps_its_code() {
         let _alive = with_fault();
         std::process::exit(3)
     };
-    each("a_process_that_fails_anyway_keeps_its_code", &[exit], |ran| {
-        ran.status.code() == Some(3) && ran.stderr.contains(PANIC)
-    });
+    each(&[exit], |ran| ran.status.code() == Some(3) && ran.stderr.contains(PANIC));
 }
 
 #[test]
@@ -125,7 +119,7 @@ fn nothing_is_said_of_a_fault_that_was_returned() {
         },
         || Box::leak(Box::new(Gpu::new())).tick(),
     ];
-    each("nothing_is_said_of_a_fault_that_was_returned", &ways, |ran| {
+    each(&ways, |ran| {
         ran.status.success() && ran.stdout.contains("1 passed") && ran.stderr.is_empty()
     });
 }

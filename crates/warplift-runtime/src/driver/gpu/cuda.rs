@@ -30,12 +30,7 @@ const NAMES: [&str; 2] = ["libcuda.so.1", "libcuda.so"];
 /// The most of the PTX compiler's log that an error shows.
 const LOG_BYTES: usize = 16 * 1024;
 
-/// The initialised driver, which has at least one device.
-pub(super) struct Api {
-    pub own: Table<Calls>,
-    shared: Table<shared::Calls>,
-    devices: usize,
-}
+type Api = super::library::Api<Calls>;
 
 pub(super) fn api() -> Result<&'static Api> {
     static API: OnceLock<Result<Api>> = OnceLock::new();
@@ -109,7 +104,7 @@ fn axes(get: impl Fn(c_uint) -> Result<u32>, x: c_uint) -> Result<Dim> {
     Ok((get(x)?, get(x + 1)?, get(x + 2)?))
 }
 
-fn open(ordinal: usize) -> Result<(Box<dyn Driver>, Properties)> {
+fn open(ordinal: usize) -> Result<Opened> {
     let api = api()?;
     let device = call!(api.own => cuDeviceGet(ordinal as c_int))?;
     let get = |what| call!(api.own => cuDeviceGetAttribute(what, device)).map(|value| value as u32);

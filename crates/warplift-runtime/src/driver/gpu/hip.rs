@@ -36,12 +36,7 @@ const NAMES: [&str; 4] =
 /// Some versions of ROCm accept a larger stack, and still give a launch only this much.
 const MAX_STACK: usize = 16 << 10;
 
-/// The runtime, which has at least one device.
-struct Api {
-    own: Table<Calls>,
-    shared: Table<shared::Calls>,
-    devices: usize,
-}
+type Api = super::library::Api<Calls>;
 
 fn api() -> Result<&'static Api> {
     static API: OnceLock<Result<Api>> = OnceLock::new();
@@ -119,7 +114,7 @@ struct Hip {
     code: Mutex<HashMap<Handle, Vec<u64>>>,
 }
 
-fn open(ordinal: usize) -> Result<(Box<dyn Driver>, Properties)> {
+fn open(ordinal: usize) -> Result<Opened> {
     let api = api()?;
     let device = ordinal as c_int;
     // SAFETY: it holds only numbers.

@@ -2,9 +2,9 @@
 
 use std::ffi::c_uint;
 
-use crate::DriverError;
+use super::headers::shared;
 use crate::driver::code;
-use crate::error::Result;
+use crate::error::{DriverError, Result};
 
 /// Calls a function of a [`Table`]. With `=>`, the first argument is where it writes its result.
 macro_rules! call {
@@ -49,6 +49,13 @@ impl Library {
         // SAFETY: the caller's promise.
         unsafe { self.0.get(name) }.ok().map(|function| *function)
     }
+}
+
+/// A started driver, which has at least one device.
+pub(super) struct Api<Own> {
+    pub own: Table<Own>,
+    pub shared: Table<shared::Calls>,
+    pub devices: usize,
 }
 
 /// Some of a library's functions.

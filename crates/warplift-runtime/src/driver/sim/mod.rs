@@ -281,12 +281,12 @@ impl Driver for Simulator {
     }
 
     unsafe fn resource(&self, function: Handle, resource: Resource) -> Result<u32> {
+        static WARNED: Once = Once::new();
         // SAFETY: the trait's contract.
         let kernel = &unsafe { borrow::<Function>(function) }.kernel;
         Ok(match resource {
             Resource::Registers => kernel.registers().unwrap_or_else(|| {
-                static WARNED: Once = Once::new();
-                WARNED.call_once(|| warn("`num_registers` is 0, since the simulator has no `ptxas` that accepts the kernel"));
+                WARNED.call_once(|| warn("`num_registers` is 0: no `ptxas` accepts the kernel"));
                 0
             }),
             Resource::MaxThreads => kernel.max_threads(),

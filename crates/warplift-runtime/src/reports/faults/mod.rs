@@ -64,9 +64,11 @@ impl Launches {
 }
 
 /// What a session knows that can explain a fault.
+#[derive(Default)]
 pub(crate) struct FaultTracker {
-    /// The first holds the launches of streams that are gone.
     streams: Mutex<Vec<Arc<Launches>>>,
+    /// The launches of streams that are gone.
+    orphans: Arc<Launches>,
     /// Kernels whose raw handles were given out, and so may be running at any time.
     untracked: Mutex<Vec<&'static str>>,
     /// The host's address of each module's report, and what the compiler said of that module.
@@ -76,15 +78,6 @@ pub(crate) struct FaultTracker {
 }
 
 impl FaultTracker {
-    pub fn new() -> Self {
-        Self {
-            streams: Mutex::new(vec![Arc::default()]),
-            untracked: Mutex::default(),
-            reports: Mutex::default(),
-            fault: OnceLock::new(),
-        }
-    }
-
     pub fn add_stream(&self) -> Arc<Launches> {
         let launches = Arc::<Launches>::default();
         lock(&self.streams).push(launches.clone());
@@ -94,13 +87,16 @@ impl FaultTracker {
     pub fn remove_stream(&self, launches: &Arc<Launches>) {
         let mut streams = lock(&self.streams);
         streams.retain(|other| !Arc::ptr_eq(other, launches));
-        let _ = streams[0].note(launches.entries(), || Ok(()));
+        let _ = self.orphans.note(launches.entries(), || Ok(()));
+    }
+
+    fn all(&self) -> impl Iterator<Item = Arc<Launches>> {
+        lock(&self.streams).clone().into_iter().chain([self.orphans.clone()])
     }
 
     /// A mark in every stream.
     pub fn marks(&self) -> Vec<(Arc<Launches>, u64)> {
-        let streams = lock(&self.streams).clone();
-        streams.into_iter().map(|launches| (launches.clone(), launches.mark())).collect()
+        self.all().map(|launches| (launches.clone(), launches.mark())).collect()
     }
 
     pub fn add_untracked(&self, entry: &'static str) {
@@ -201,7 +197,7 @@ impl FaultTracker {
     /// The entries that may have been running.
     fn running(&self) -> Vec<&'static str> {
         let mut entries = lock(&self.untracked).clone();
-        entries.extend(lock(&self.streams).iter().flat_map(|launches| launches.entries()));
+        entries.extend(self.all().flat_map(|launches| launches.entries()));
         entries.sort_unstable();
         entries.dedup();
         entries

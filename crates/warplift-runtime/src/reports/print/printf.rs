@@ -2,6 +2,7 @@
 
 use std::ffi::{CString, c_int};
 
+use libc::snprintf;
 use warplift_abi::printf::{Value, decode};
 
 /// A width or a precision from an argument is cut to this.
@@ -144,14 +145,7 @@ impl<'a> Field<'a> {
         // SAFETY: the format takes two `int`s and a `double`, and the size is the buffer's.
         let len = unsafe {
             let start = buffer.as_mut_ptr().cast();
-            libc::snprintf(
-                start,
-                buffer.len(),
-                format.as_ptr(),
-                self.width as c_int,
-                precision,
-                value,
-            )
+            snprintf(start, buffer.len(), format.as_ptr(), self.width as c_int, precision, value)
         };
         Some(String::from_utf8_lossy(buffer.get(..usize::try_from(len).ok()?)?).into_owned())
     }
@@ -175,17 +169,11 @@ mod tests {
             for counts in ["", "7", ".", ".0", ".4", "9.4"] {
                 for conversion in ['d', 'x', 'X', 'o'] {
                     for number in [0, 8, 255, -42, i64::MIN] {
-                        let format = CString::new(format!("%{flags}{counts}ll{conversion}"));
+                        let format = format!("%{flags}{counts}ll{conversion}\0");
                         let mut text = [0_u8; 64];
+                        let out = text.as_mut_ptr().cast();
                         // SAFETY: the format takes one `long long`, and the size is the buffer's.
-                        let len = unsafe {
-                            libc::snprintf(
-                                text.as_mut_ptr().cast(),
-                                64,
-                                format.unwrap().as_ptr(),
-                                number,
-                            )
-                        };
+                        let len = unsafe { snprintf(out, 64, format.as_ptr().cast(), number) };
                         let value = match conversion {
                             'd' if number < 0 => Value::Negative(number.unsigned_abs().into()),
                             _ => Value::Natural((number as u64).into()),
