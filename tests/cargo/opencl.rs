@@ -65,6 +65,7 @@ fn main() -> Result<(), DriverError> {
     let (stream, kernels) = open()?;
     println!("{:?} {}", stream.context().backend(), stream.context().arch());
     let (other, _) = open()?;
+    other.context().set_sync_policy(warplift::SyncPolicy::Yield)?;
     unsafe {
         let tall = LaunchConfig { block_dim: (1, 1, 65), ..one };
         println!("{}", kernels.descend(&stream, tall, 1).unwrap_err());

@@ -36,7 +36,8 @@ mod kernels {
 
 pub(crate) fn main() -> Result<(), Box<dyn Error>> {
     let ctx = CudaContext::new(0)?;
-    let (stream, kernels) = (ctx.new_stream()?, kernels::LoadedModule::new(&ctx)?);
+    let stream = ctx.new_stream()?;
+    let kernels = kernels::LoadedModule::new(&ctx)?;
     let bridge = Bridge::from_warplift(&stream)?;
     let blas = CudaBlas::new(bridge.cudarc().clone())?;
 

@@ -142,13 +142,15 @@ calls! { state;
     }
 
     fn cuCtxGetLimit(value: *mut usize, limit: u32) {
-        let (device, heap) = (state.current()?, limit == CU_LIMIT_MALLOC_HEAP_SIZE);
+        let device = state.current()?;
+        let heap = limit == CU_LIMIT_MALLOC_HEAP_SIZE;
         valid(heap || limit == CU_LIMIT_STACK_SIZE)?;
         put(value, if heap { state.simulator.heap_limit() as usize } else { state.stacks[device] })
     }
 
     fn cuCtxSetLimit(limit: u32, value: usize) {
-        let (device, heap) = (state.current()?, limit == CU_LIMIT_MALLOC_HEAP_SIZE);
+        let device = state.current()?;
+        let heap = limit == CU_LIMIT_MALLOC_HEAP_SIZE;
         valid(heap || limit == CU_LIMIT_STACK_SIZE)?;
         state.synchronize()?;
         if heap {

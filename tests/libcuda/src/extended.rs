@@ -57,7 +57,8 @@ calls! { state;
     }
 
     fn cuOccupancyMaxActiveClusters(out: *mut u32, function: Handle, config: *const Config) {
-        let (kernel, shape) = (state.kernel(function)?, shape(config)?);
+        let kernel = state.kernel(function)?;
+        let shape = shape(config)?;
         shape.cluster.or(kernel.required_cluster()).ok_or(CUDA_ERROR_INVALID_CLUSTER_SIZE)?;
         put(out, kernel.resident_clusters(&shape).map_err(code)?)
     }

@@ -6,7 +6,8 @@ use crate::state::{Handle, Outcome, State, put, valid};
 impl State {
     /// For a call that conflicts with any capture in its context. It fails, and so do they.
     pub fn refuse_in_capture(&mut self) -> Outcome {
-        let (device, mut outcome) = (self.current()?, Ok(()));
+        let device = self.current()?;
+        let mut outcome = Ok(());
         for (stream, jobs) in &mut self.captures {
             if self.streams[stream].device == device {
                 (*jobs, outcome) = (None, Err(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED));
@@ -32,17 +33,15 @@ calls! { state;
     fn cuStreamEndCapture(stream: Handle, graph: *mut Handle) {
         let jobs = state.captures.remove(&stream).expect("the stream is not being captured");
         let jobs = jobs.ok_or(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED)?;
-        let (device, handle) = (state.current()?, state.new_handle());
-        state.graphs.0.insert(handle, (device, jobs));
-        put(graph, handle)
+        let device = state.current()?;
+        put(graph, state.graphs.add(device, jobs))
     }
 
     fn cuGraphInstantiateWithFlags(ready: *mut Handle, graph: Handle, flags: u64) {
-        let (device, handle) = (state.current()?, state.new_handle());
+        let device = state.current()?;
         valid(flags == 0)?;
         let jobs = state.graphs.get(graph, device).clone();
-        state.ready_graphs.0.insert(handle, (device, jobs));
-        put(ready, handle)
+        put(ready, state.ready_graphs.add(device, jobs))
     }
 
     fn cuGraphDestroy(graph: Handle) {

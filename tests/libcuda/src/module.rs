@@ -80,9 +80,7 @@ calls! { state;
             let _ = put_text(log as *mut u8, capacity, &error.to_string());
             CUDA_ERROR_INVALID_PTX
         })?;
-        let handle = state.new_handle();
-        state.modules.0.insert(handle, (device, module));
-        put(out, handle)
+        put(out, state.modules.add(device, module))
     }
 
     fn cuModuleUnload(module: Handle) {
@@ -102,9 +100,8 @@ calls! { state;
     fn cuModuleGetFunction(out: *mut Handle, module: Handle, name: *const c_char) {
         let name = CStr::from_ptr(name).to_string_lossy();
         let kernel = state.module(module)?.kernel(&name).map_err(code)?;
-        let (device, handle) = (state.current()?, state.new_handle());
-        state.functions.0.insert(handle, (device, (module, kernel)));
-        put(out, handle)
+        let device = state.current()?;
+        put(out, state.functions.add(device, (module, kernel)))
     }
 
     fn cuFuncGetAttribute(out: *mut u32, attribute: u32, function: Handle) {

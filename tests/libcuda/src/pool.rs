@@ -48,7 +48,9 @@ calls! { state;
         assert_ne!(state.emulated, "wsl", "the device has no pool");
         // A capture would make it the graph's allocation, which is not modelled.
         state.end(stream)?;
-        let (device, address, size) = (state.current()?, state.allocate(size)?, size as u64);
+        let device = state.current()?;
+        let address = state.allocate(size)?;
+        let size = size as u64;
         if state.pools[device].idle < size {
             state.may_block("the pool grows");
         }

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{LazyLock, Mutex};
 
 use warplift_sim::{Device, Error, ErrorKind, Kernel, Module, Properties};
@@ -49,13 +50,23 @@ pub struct State {
     pub graphs: Table<Vec<Job>>,
     pub ready_graphs: Table<Vec<Job>>,
     pub mappings: warplift_sim::Mappings,
-    last_handle: Handle,
 }
 
 /// Live objects of one kind, each with its device.
 pub struct Table<T>(pub BTreeMap<Handle, (usize, T)>);
 
+pub fn new_handle() -> Handle {
+    static NEXT: AtomicUsize = AtomicUsize::new(0x1000);
+    NEXT.fetch_add(8, Relaxed)
+}
+
 impl<T> Table<T> {
+    pub fn add(&mut self, device: usize, object: T) -> Handle {
+        let handle = new_handle();
+        self.0.insert(handle, (device, object));
+        handle
+    }
+
     /// An object that must belong to `device`.
     pub fn get(&mut self, handle: Handle, device: usize) -> &mut T {
         let (owner, object) = self.0.get_mut(&handle).expect("the handle is not a live one");
@@ -98,7 +109,6 @@ static STATE: LazyLock<Mutex<State>> = LazyLock::new(|| {
         graphs: Table(BTreeMap::new()),
         ready_graphs: Table(BTreeMap::new()),
         mappings: Default::default(),
-        last_handle: 0x1000,
     })
 });
 
@@ -114,11 +124,6 @@ pub fn enter(name: &str, body: impl FnOnce(&mut State) -> Outcome) -> u32 {
 }
 
 impl State {
-    pub fn new_handle(&mut self) -> Handle {
-        self.last_handle += 8;
-        self.last_handle
-    }
-
     /// The release of CUDA, as in 12,040 for 12.4.
     pub fn version(&self) -> i32 {
         match &*self.emulated {

@@ -7,7 +7,7 @@ use std::time::Instant;
 use warplift_sim::{Device, Error};
 
 use crate::header::*;
-use crate::state::{DEVICES, Handle, Outcome, State, code, put, valid};
+use crate::state::{DEVICES, Handle, Outcome, State, code, new_handle, put, valid};
 
 pub type Job = Arc<dyn Fn(&Device) -> Result<(), Error> + Send + Sync>;
 
@@ -117,8 +117,9 @@ calls! { state;
     }
 
     fn cuStreamCreate(stream: *mut Handle, flags: u32) {
-        let (device, handle) = (state.current()?, state.new_handle());
+        let device = state.current()?;
         assert_eq!(flags, CU_STREAM_NON_BLOCKING, "only non-blocking streams are modelled");
+        let handle = new_handle();
         state.streams.insert(handle, Stream::new(device));
         put(stream, handle)
     }
@@ -150,11 +151,10 @@ calls! { state;
     }
 
     fn cuEventCreate(event: *mut Handle, flags: u32) {
-        let (device, handle) = (state.current()?, state.new_handle());
+        let device = state.current()?;
         valid(flags & !(CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING) == 0)?;
         let timed = flags & CU_EVENT_DISABLE_TIMING == 0;
-        state.events.0.insert(handle, (device, Event { timed, recording: None }));
-        put(event, handle)
+        put(event, state.events.add(device, Event { timed, recording: None }))
     }
 
     fn cuEventDestroy_v2(event: Handle) {
@@ -170,7 +170,8 @@ calls! { state;
             stamp.get_or_init(Instant::now);
             Ok(())
         })?;
-        let (device, position) = (state.current()?, state.end(stream)?);
+        let device = state.current()?;
+        let position = state.end(stream)?;
         state.events.get(event, device).recording = Some((position, time));
         Ok(())
     }

@@ -30,7 +30,8 @@ struct Function {
 /// # Safety
 /// `params` must point to a pointer to each argument that is not hidden.
 unsafe fn pack(kernel: &Kernel, shape: [u32; 6], params: *const *const u8) -> (Vec<u8>, usize) {
-    let (mut packed, mut end) = (vec![0; kernel.argument_bytes], 0);
+    let mut packed = vec![0; kernel.argument_bytes];
+    let mut end = 0;
     for (index, argument) in kernel.arguments.iter().enumerate() {
         let along = |sizes: &[u32], axis: &str| u64::from(sizes["xyz".find(axis).unwrap()]);
         let hidden = match argument.kind.rsplit_once('_') {
@@ -99,7 +100,8 @@ exports! {
         require((x * y * z) as usize <= kernel.threads, hipErrorLaunchFailure)?;
         require(shared <= device::SHARED_BYTES && !shape.contains(&0) && extra == 0, hipErrorInvalidValue)?;
         let stack = if kernel.has_dynamic_stack { device::STACK.load(Relaxed) } else { 0 };
-        let (scratch, name) = (kernel.scratch_bytes.max(stack), kernel.name.clone());
+        let scratch = kernel.scratch_bytes.max(stack);
+        let name = kernel.name.clone();
         let (packed, end) = pack(kernel, shape, params);
         enqueue(stream, Work::new(move || {
             let bytes: String = packed[..end].iter().map(|byte| format!("{byte:02x}")).collect();

@@ -91,7 +91,9 @@ fn lent_buffers_keep_their_order_across_streams() {
 #[test]
 fn another_stream_of_theirs_waits_for_our_writer() {
     let Some(rig) = Rig::new() else { return };
-    let (input, mut out, reader) = (rig.upload(&[1]), rig.upload(&[0]), rig.their_new_stream());
+    let input = rig.upload(&[1]);
+    let mut out = rig.upload(&[0]);
+    let reader = rig.their_new_stream();
     rig.add(&rig.new_stream(), &input, 10, &mut out).unwrap();
     assert_eq!(rig.bridge.scope(|scope| their_download(&reader, &scope.lend(&out).unwrap())), [11]);
 }
@@ -104,7 +106,8 @@ fn a_stream_of_ours_does_as_well_and_outlives_its_handles() {
     lends_across_streams(&rig, &rig.bridge.cudarc().context().default_stream());
     borrows_across_streams(&rig, || rig.their_new_stream());
 
-    let (kept, ours) = (rig.bridge.cudarc().clone(), std::sync::Arc::downgrade(rig.stream()));
+    let kept = rig.bridge.cudarc().clone();
+    let ours = std::sync::Arc::downgrade(rig.stream());
     drop(rig);
     Bridge::from_warplift(&first.new_stream()).unwrap();
     assert_eq!(their_download(&kept, &their_upload(&kept, &[5])), [5]);
@@ -145,7 +148,8 @@ fn either_side_can_be_dropped_while_work_is_queued() {
 #[test]
 fn a_panic_in_the_scope_still_hands_everything_back_in_order() {
     let Some(rig) = Rig::new() else { return };
-    let (input, other) = (rig.upload(&[1]), rig.new_stream());
+    let input = rig.upload(&[1]);
+    let other = rig.new_stream();
     let mut out = their_upload(rig.bridge.cudarc(), &[0]);
     let work = std::panic::AssertUnwindSafe(|| {
         rig.bridge.scope(|scope| -> Result<(), DriverError> {

@@ -69,7 +69,9 @@ fn a_borrowed_buffer_that_outlives_its_scope() {
 #[test]
 fn a_graph_that_writes_a_lent_buffer_on_another_stream() {
     let Some(rig) = Rig::new() else { return };
-    let (input, mut lent, other) = (rig.upload(&[1]), rig.upload(&[0]), rig.new_stream());
+    let input = rig.upload(&[1]);
+    let mut lent = rig.upload(&[0]);
+    let other = rig.new_stream();
     let graph = other.context().capture(|stream| rig.add(stream, &input, 1, &mut lent)).unwrap();
     rig.bridge.scope(|scope| {
         scope.lend(&lent).unwrap();

@@ -34,11 +34,9 @@ fn set(
     allowed: bool,
     already: ffi::CUresult,
 ) -> Result<(), DriverError> {
+    let peer = to.session.properties.context;
     // SAFETY: the other context is borrowed.
-    match from
-        .session
-        .call(|driver| unsafe { driver.set_peer_access(to.session.properties.context, allowed) })
-    {
+    match from.session.call(|driver| unsafe { driver.set_peer_access(peer, allowed) }) {
         Err(error) if error.0 == already => Ok(()),
         outcome => outcome,
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::driver::{Handle, ffi};
+use crate::driver::{Driver, Handle, ffi};
 use crate::{CudaContext, CudaStream, DriverError};
 
 /// A mark that completes when a stream reaches it.
@@ -79,8 +79,7 @@ impl Drop for CudaEvent {
     fn drop(&mut self) {
         let handle = self.handle;
         // SAFETY: this is the only owner.
-        self.context.clean_up(move |session| {
-            session.call(|driver| unsafe { driver.destroy_event(handle) })
-        });
+        let destroy = move |driver: &dyn Driver| unsafe { driver.destroy_event(handle) };
+        self.context.clean_up(move |session| session.call(destroy));
     }
 }

@@ -60,12 +60,11 @@ impl Queue {
     pub fn require_usable(&self) -> Result<()> {
         host_function::refuse()?;
         // No driver captures the default stream.
-        let may_be_captured =
-            self.is_exposed.load(Relaxed) && self.handle != 0 && self.capture.is_none();
+        if !self.is_exposed.load(Relaxed) || self.handle == 0 || self.capture.is_some() {
+            return Ok(());
+        }
         // SAFETY: the handle lives as long as `self`.
-        if may_be_captured
-            && self.session.call(|driver| unsafe { driver.is_capturing(self.handle) })?
-        {
+        if self.session.call(|driver| unsafe { driver.is_capturing(self.handle) })? {
             return Err(DriverError::capture_conflict(
                 "another library is capturing this stream, or one that last used the buffer, and its \
                  graph could outlive Warplift's buffers and kernels: capture with `CudaContext::capture`",

@@ -53,8 +53,10 @@ tests! {
 
     #[on(emulating("small"))]
     fn the_pools_idle_memory_is_free_for_other_buffers() {
-        let (context, bytes) = (CudaContext::new(0).unwrap(), 40 << 20);
-        let (stream, before) = (context.default_stream(), context.memory_info().unwrap());
+        let context = CudaContext::new(0).unwrap();
+        let bytes = 40 << 20;
+        let stream = context.default_stream();
+        let before = context.memory_info().unwrap();
         drop(DeviceBuffer::<u8>::zeroed_async(&stream, bytes).unwrap());
         assert_eq!(context.memory_info().unwrap(), before);
         let _held = DeviceBuffer::<u8>::zeroed(&stream, bytes).unwrap();

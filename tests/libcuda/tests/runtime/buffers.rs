@@ -115,7 +115,8 @@ tests! {
     fn raw_calls_use_the_threads_context() {
         let gpu = Gpu::new();
         drop(CudaContext::new(0));
-        let (stream, mut back) = (gpu.stream.cu_stream(), [0_u8; 4]);
+        let stream = gpu.stream.cu_stream();
+        let mut back = [0_u8; 4];
         // SAFETY: every range is in bounds, and the wait comes before `back` is read.
         unsafe {
             let address = memory::malloc_async(stream, 4).unwrap();

@@ -118,7 +118,8 @@ tests! {
 
     #[on(cuda)]
     fn a_launch_that_the_driver_refuses_fails_its_capture() {
-        let (gpu, config) = (Gpu::new(), LaunchConfig { block_dim: (65, 1, 1), ..ONE_THREAD });
+        let gpu = Gpu::new();
+        let config = LaunchConfig { block_dim: (65, 1, 1), ..ONE_THREAD };
         // SAFETY: it has no parameters.
         let launch = |stream: &CudaStream| unsafe {
             __private::launch(&gpu.module, kernel("tick"), stream, config, [])

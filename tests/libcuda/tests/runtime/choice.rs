@@ -78,7 +78,11 @@ fn the_simulator_emulates_the_gpu_that_is_named() {
 #[test]
 fn a_missing_library_is_no_error_but_a_bad_one_is() {
     let folder = tempfile::tempdir().unwrap();
-    let said = || said("", &[("LD_LIBRARY_PATH", folder.path().as_ref())]);
+    let path = ("LD_LIBRARY_PATH", folder.path().as_ref());
+    std::fs::write(folder.path().join("libamdhip64.so.7"), [7; 4096]).unwrap();
+    let on_hip = said("", &[path, ("WARPLIFT_DEVICE", "hip".as_ref())]);
+    assert!(on_hip.contains("the HIP runtime did not load: "), "{on_hip}");
+    let said = || said("", &[path]);
 
     let absent = said();
     if absent.contains("Cuda") || absent.contains("NVIDIA GPU") {

@@ -30,11 +30,13 @@ tests! {
     #[on(sim_with("WARPLIFT_SIM_HMM", "1"))]
     fn with_hmm_the_hosts_pages_are_accessible_as_they_are_protected() {
         static FIXED: u32 = 3;
-        let (gpu, mut boxed) = (Gpu::new(), Box::new(2_u32));
+        let gpu = Gpu::new();
+        let mut boxed = Box::new(2_u32);
         let addresses = [&1, &*boxed, &FIXED].map(|word| std::ptr::from_ref(word).expose_provenance());
         assert_eq!(addresses.map(read), [Ok(1), Ok(2), Ok(3)]);
         assert_says(read(8), &["ILLEGAL_ADDRESS", "null"]);
-        let (source, len) = (gpu.upload(&[10_u32]), 1_usize);
+        let source = gpu.upload(&[10_u32]);
+        let len = 1_usize;
         let bump = |target: *const u32| {
             let args = [Arg::shared(&source), Arg::value(&target), Arg::value(&len)];
             gpu.raw("bump", ONE_THREAD, args).and(gpu.stream.synchronize())
@@ -55,7 +57,8 @@ tests! {
     #[on(sim, cuda)]
     fn a_tensor_in_a_view_must_start_at_a_multiple_of_16_bytes() {
         let buffer = Gpu::new().upload(&[0_u32; 64]);
-        let (view, layout) = (buffer.slice(1..).unwrap(), TmaLayout::new([16], [4]));
+        let view = buffer.slice(1..).unwrap();
+        let layout = TmaLayout::new([16], [4]);
         assert_says(layout.describe(&view), &["the view's misalignment plus the offset is 4 bytes"]);
         layout.offset(3).describe(&view).unwrap();
     }

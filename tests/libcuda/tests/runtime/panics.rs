@@ -31,7 +31,9 @@ pub fn launch(gpu: &Gpu, name: &'static str, words: &DeviceBuffer<u64>) {
 /// The error when `second` panics after a harmless launch of `first`, and then `between`.
 fn panic_after_first(site: u64, between: impl FnOnce(&Gpu)) -> String {
     let gpu = Gpu::new();
-    let (nothing, words, other) = (gpu.upload(&[]), report(&gpu, site, 9), gpu.other_stream());
+    let nothing = gpu.upload(&[]);
+    let words = report(&gpu, site, 9);
+    let other = gpu.other_stream();
     launch(&other, "first", &nothing);
     gpu.tick();
     between(&other);

@@ -55,7 +55,8 @@ impl Work {
             false => [(); 2].map(|()| random.usize(..=LEN - len)),
         };
         let [from_range, to_range] = starts.map(|start| start..start + len);
-        let (verb, is_analysed) = (random.choice(verbs).unwrap(), random.bool());
+        let verb = random.choice(verbs).unwrap();
+        let is_analysed = random.bool();
         Self { verb, is_analysed, from: (from, from_range), to: (to, to_range) }
     }
 
@@ -120,7 +121,8 @@ fn run(seed: u64, context: &Arc<CudaContext>, modules: &[Arc<CudaModule>; 2]) {
     let mut buffers = model.map(|values| DeviceBuffer::from_host(&streams[0], &values).unwrap());
     let mut graphs: Vec<(CudaGraph, Vec<Work>)> = Vec::new();
     for step in 0..40 {
-        let (stream, buffer) = (streams[random.usize(..STREAMS)].clone(), random.usize(..BUFFERS));
+        let stream = streams[random.usize(..STREAMS)].clone();
+        let buffer = random.usize(..BUFFERS);
         match random.u8(..20) {
             0 => {
                 let all = Vec::from_iter((0..random.usize(1..4)).map(|_| Work::random(random)));

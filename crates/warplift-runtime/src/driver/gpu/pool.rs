@@ -31,7 +31,8 @@ impl Pool {
     pub fn allocate(&self, bytes: usize, stream: Handle) -> Result<u64> {
         if self.handle.get().is_none() {
             let pool = call!(self.api => cuDeviceGetMemPool(self.device))?;
-            let (threshold, mut all) = (CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, u64::MAX);
+            let threshold = CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
+            let mut all = u64::MAX;
             // Any other value is another library's choice.
             if self.attribute(pool, threshold)? == 0 {
                 call!(self.api, cuMemPoolSetAttribute(pool, threshold, (&raw mut all).cast()))?;
