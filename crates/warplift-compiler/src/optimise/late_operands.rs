@@ -12,16 +12,15 @@ use crate::lower::operations::{size_of, type_of};
 use crate::program::{Operation, Program};
 
 pub fn run(program: &Program) -> Result {
-    let (mut errors, mut changed) = (Vec::new(), Vec::new());
+    let mut errors = Vec::new();
+    let mut changed = Vec::new();
     for call in program.module.instructions().collect::<Vec<_>>() {
         let Some(operation) = program.operation(call) else { continue };
         let args = call.args();
         if operation.known.iter().any(|&index| args[index].as_int().is_none()) {
-            let name = &operation.name;
-            errors.push(
-                Diagnostic::error(format!("`{name}` needs a constant"))
-                    .at(program.sources.blame(call), "an argument is not known when compiling"),
-            );
+            let error = Diagnostic::error(format!("`{}` needs a constant", operation.name));
+            let place = program.sources.blame(call);
+            errors.push(error.at(place, "an argument is not known when compiling"));
         } else if let Some((scalar, count)) = operation.in_place {
             changed.push(call.function());
             let updated = into_registers(program, call, scalar, count);
@@ -44,8 +43,8 @@ fn into_registers(program: &Program, call: Value, scalar: Scalar, count: usize) 
     let mut inputs = call.args().split_off(1);
     let old = call.callee().expect("an operation is a call");
     let mut constraints = vec![format!("={}", (program.target.constraint)(scalar)); count];
-    constraints
-        .extend(old.assembly_constraints().split(',').skip(1).take(inputs.len()).map(String::from));
+    let old_constraints = old.assembly_constraints();
+    constraints.extend(old_constraints.split(',').skip(1).take(inputs.len()).map(String::from));
     // Each output is tied to an input.
     constraints.extend((0..count).map(|output| output.to_string()));
     inputs.extend((0..count).map(|index| builder.load(ty, address(index))));

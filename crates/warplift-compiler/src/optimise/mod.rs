@@ -81,7 +81,7 @@ pub fn run(
     // These shape the code for the back end, and LLVM's own pipeline would undo them.
     wide_copies::run(&program.module, program.target);
     strides::run(program)?;
-    widths::run(program);
+    widths::run(&program.module, program.target);
     // The last two read the marks.
     bounds::unmark(&program.module);
     panic_paths::run(&program.module, program.target, &program.entries());

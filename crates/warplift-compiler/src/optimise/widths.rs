@@ -8,17 +8,16 @@ use super::bounds::{MARK, POSITIVE_MARK, SMALL};
 use crate::analysis::conditions::{Comparison, parts};
 use crate::analysis::flow::Flow;
 use crate::analysis::symbolic::unextended;
-use crate::llvm::{Block, Builder, Kind, Opcode, Predicate, Relation, Type, Value};
-use crate::program::{Operation, Program, Uniformity};
+use crate::llvm::{Block, Builder, Kind, Module, Opcode, Predicate, Relation, Type, Value};
+use crate::program::{Operation, Uniformity};
 use crate::target::Target;
 
 const NARROW: u64 = u32::MAX as u64;
 /// Only this many of the latest branches on one value are looked at.
 const MOST_BRANCHES: usize = 8;
 
-pub fn run(program: &Program) {
-    let target = program.target;
-    for function in program.module.definitions() {
+pub fn run(module: &Module, target: &Target) {
+    for function in module.definitions() {
         let flow = &Flow::new(function);
         let mut limits = Limits { target, flow, own: HashMap::new(), tested: HashMap::new() };
         let mut narrow = Vec::new();

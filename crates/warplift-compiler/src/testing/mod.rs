@@ -44,7 +44,7 @@ passes! { program;
     "unroll-choose" => unroll::choose(program),
     "unroll-requests" => drop(unroll::run(&program.module, program.sources)),
     "wide-copies" => optimise::wide_copies::run(&program.module, program.target),
-    "widths" => optimise::widths::run(program),
+    "widths" => optimise::widths::run(&program.module, program.target),
 
     "advice" => check::advice::run(program),
     "shared-limit" => check::shared_limit::run(program, &[&program.target.processors[0]]),
