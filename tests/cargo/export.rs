@@ -237,10 +237,12 @@ fn a_shipped_file_lists_the_packages_own_cuda_and_headers() {
 fn a_file_of_the_first_format_still_runs() {
     let project = Project::new("stored", "");
     project.write("src/lib.rs", include_str!("projects/stored/lib.rs"));
-    project.write("src/main.rs", "fn main() { stored::demonstrate().unwrap() }");
+    project.write("src/main.rs", include_str!("projects/stored/main.rs"));
     project.write("stored.kernels", include_bytes!("projects/stored/stored.kernels"));
     let shown = project.cargo("run").on_test_driver().succeeds().stdout;
     let expected = "\
+can't launch `speak`: its size requirement `x.len() >= 2` fails, as the sides are 1 and 2
+can't launch `speak`: the block is (256, 1, 1), and must be (1, 1, 1)
 [101, 243, 112] [1099511627776, 1099511627778, 1099511627780]
 8 calls,  0.50, é
 kernel `stored::kernels::speak` panicked at src/lib.rs:57:9, in block (0, 0, 0), thread (0, 0, 0):

@@ -35,15 +35,6 @@ impl Type {
     }
 }
 
-impl PartialEq for Type {
-    /// A function's address is not unique, so only the layouts are compared.
-    fn eq(&self, other: &Self) -> bool {
-        (self.size, self.align) == (other.size, other.align)
-    }
-}
-
-impl Eq for Type {}
-
 /// A function of a `#[device] extern "C"` block.
 #[repr(C)]
 pub struct Import {
@@ -74,20 +65,3 @@ pub struct Export {
 
 /// The result of an [`Export`] that turned out to be in an `impl` block, and so is none.
 pub struct Associated;
-
-/// What a `#[launch_contract]` asks beyond its [`Bounds`](crate::descriptor::Bounds). The runtime
-/// checks that, and exported kernels, which other loaders launch, check it themselves.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct Contract {
-    /// How many axes a launch may use, or 0 if there is no contract.
-    pub domain: u32,
-    /// Whether positions fit in 32 bits.
-    pub u32_coordinates: bool,
-    /// Whether the kernel has `#[cooperative_launch]`.
-    pub cooperative: bool,
-    /// The fewest and the most bytes of dynamic shared memory.
-    pub shared: [u32; 2],
-    /// Each relation of `requires`, as it is shown and then in postfix form: `a.len() n 2 * >=`.
-    pub requires: List<[Text; 2]>,
-}

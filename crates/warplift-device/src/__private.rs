@@ -4,8 +4,8 @@ use core::any::TypeId;
 use core::fmt::Arguments;
 use core::marker::PhantomData;
 
-pub use warplift_abi::descriptor;
 use warplift_abi::descriptor::{Magic, Registration};
+pub use warplift_abi::{descriptor, predicate};
 
 /// What `ptx_asm!` expands to.
 pub mod assembly {
@@ -54,8 +54,6 @@ use crate::thread::position::Position;
 pub unsafe trait Kernel {
     /// What the compiler needs to know.
     const DESCRIPTOR: &'static descriptor::Kernel;
-    /// Whether all its blocks must be resident at once.
-    const COOPERATIVE: bool = false;
 }
 
 /// Keeps a kernel that runs in clusters out of the modules for GPUs that have none.

@@ -2,7 +2,7 @@
 
 use core::marker::PhantomData;
 
-pub use warplift_abi::linking::{Associated, Contract, Export, Import, Type};
+pub use warplift_abi::linking::{Associated, Export, Import, Type};
 
 /// Stands for a call of `import`. On the host it panics.
 ///

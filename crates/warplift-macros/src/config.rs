@@ -40,28 +40,28 @@ pub fn relay(name: &str, arguments: TokenStream, item: TokenStream) -> TokenStre
 
 /// What a kernel's attributes promise of its launches.
 pub struct Config {
-    pub bounds: Option<Bounds>,
-    pub contract: Option<Contract>,
+    pub bounds: Option<BoundsArguments>,
+    pub contract: Option<ContractArguments>,
     pub cluster: Option<[u32; 3]>,
     pub cooperative: bool,
 }
 
 /// The arguments of `#[launch_bounds]`.
-pub struct Bounds {
+pub struct BoundsArguments {
     pub max_threads: Expr,
     pub min_blocks: Option<Expr>,
 }
 
 /// The arguments of `#[launch_contract]`.
 #[derive(Default)]
-pub struct Contract {
+pub struct ContractArguments {
     pub domain: u8,
     pub block: Option<[u32; 3]>,
     pub u32_coordinates: bool,
     pub shared_bytes: u32,
     pub shared_range: Option<[u32; 2]>,
     shared_alignment: Option<u32>,
-    pub capability: Option<[u32; 2]>,
+    pub capability: [u32; 2],
     pub requires: Vec<Expr>,
 }
 
@@ -70,9 +70,10 @@ impl Config {
     pub fn read(attrs: &mut [Attribute], errors: &mut Errors) -> Self {
         let bounds = take(attrs, "launch_bounds", errors);
         let has_bounds = bounds.is_some();
-        let bounds = bounds.and_then(|(at, arguments)| errors.take(Bounds::parse(&at, arguments)));
+        let bounds =
+            bounds.and_then(|(at, arguments)| errors.take(BoundsArguments::parse(&at, arguments)));
         let contract = take(attrs, "launch_contract", errors).map(|(at, arguments)| {
-            let mut contract = Contract::default();
+            let mut contract = ContractArguments::default();
             let parsed = (|input: ParseStream| contract.parse(input)).parse2(arguments);
             let most = bounds.as_ref().and_then(|bounds| literal(&bounds.max_threads));
             let checked = || {
@@ -131,14 +132,13 @@ fn take(
 }
 
 fn literal(expr: &Expr) -> Option<u64> {
-    match expr {
-        Expr::Group(group) => literal(&group.expr),
+    match syntax::peel(expr) {
         Expr::Lit(ExprLit { lit: Lit::Int(number), .. }) => number.base10_parse().ok(),
         _ => None,
     }
 }
 
-impl Bounds {
+impl BoundsArguments {
     fn parse(at: &syn::Meta, arguments: TokenStream) -> syn::Result<Self> {
         let values = Punctuated::<Expr, Token![,]>::parse_terminated.parse2(arguments);
         let mut values = values.unwrap_or_default().into_iter();
@@ -156,7 +156,7 @@ impl Bounds {
     }
 }
 
-impl Contract {
+impl ContractArguments {
     /// The alignment of dynamic shared memory.
     pub fn shared_alignment(&self) -> u32 {
         let most = self.shared_range.map_or(self.shared_bytes, |[_, most]| most);
@@ -195,9 +195,7 @@ impl Contract {
                     bytes if bytes.is_power_of_two() => self.shared_alignment = Some(bytes),
                     _ => return refuse("an alignment is a power of two"),
                 },
-                "min_compute_capability" => {
-                    self.capability = Some(numbers(input, "(major, minor)")?)
-                }
+                "min_compute_capability" => self.capability = numbers(input, "(major, minor)")?,
                 "requires" => {
                     let list;
                     parenthesized!(list in input);

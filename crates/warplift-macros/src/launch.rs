@@ -6,7 +6,7 @@ use syn::parse::{ParseStream, Parser};
 use syn::punctuated::Punctuated;
 use syn::{Expr, Path, Token};
 
-use crate::syntax::{self, local};
+use crate::syntax::{self, local, peel};
 
 /// The fields that are expressions. A lazy launch has all but the first.
 const FIELDS: [&str; 5] = ["stream", "module", "config", "cluster_dim", "cooperative"];
@@ -106,15 +106,6 @@ impl Launch {
                 ),
             }
         }
-    }
-}
-
-/// Looks through what `macro_rules!` wraps an `$arg:expr` in.
-fn peel(expr: &Expr) -> &Expr {
-    match expr {
-        Expr::Group(group) => peel(&group.expr),
-        Expr::Paren(paren) => peel(&paren.expr),
-        _ => expr,
     }
 }
 

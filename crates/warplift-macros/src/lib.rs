@@ -24,8 +24,9 @@ use proc_macro::TokenStream;
 ///   those instances are compiled, as `name_f32` and `name_i32`;
 /// - `launch_context = NAME`, which binds the proof of the kernel's contract to `NAME`;
 /// - `unchecked_indexing`, which removes bounds checks, so that only an `unsafe` launch is left;
-/// - `no_fmad`, which keeps multiplications and additions from being fused, in all that it calls.
-/// - `fmad_in_dependencies`, which fuses them even in crates that do not use Warplift.
+/// - `no_fmad`, which keeps multiplications and additions from being fused, in all that it calls;
+/// - `fmad_in_dependencies`, which fuses them even in crates that do not use Warplift;
+/// - `target = "nvptx"`, or a list of `"nvptx"`, `"amdgpu"` and `"spirv"`, which compiles it only for those.
 ///
 /// Loops in the body may have `#[unroll]` or `#[unroll(N)]`.
 #[proc_macro_attribute]
@@ -137,8 +138,8 @@ pub fn ptx_asm(input: TokenStream) -> TokenStream {
     assembly::expand(input.into()).into()
 }
 
-/// Launches a kernel by its path, from any loaded module. It needs `unsafe`, as the arguments are
-/// checked for their sizes alone, and gives a `Result<(), DriverError>`.
+/// Launches a kernel by its path, from any loaded module. It needs `unsafe`, as it checks neither
+/// the arguments' types nor the kernel's contract, and gives a `Result<(), DriverError>`.
 ///
 /// ```text
 /// cuda_launch! {

@@ -5,7 +5,7 @@ use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
-use syn::{Attribute, GenericParam, Generics, Signature, Token, Visibility};
+use syn::{Attribute, Expr, GenericParam, Generics, Signature, Token, Visibility};
 
 /// The path of `warplift::__private`, through whichever package the user's manifest names.
 pub fn private() -> TokenStream {
@@ -75,6 +75,15 @@ pub fn braces(tree: TokenTree) -> Option<Group> {
         Delimiter::Brace => Some(group),
         Delimiter::None => braces(group.stream().into_iter().next()?),
         _ => None,
+    }
+}
+
+/// Looks through parentheses, and through what `macro_rules!` wraps an `$arg:expr` in.
+pub fn peel(expr: &Expr) -> &Expr {
+    match expr {
+        Expr::Group(group) => peel(&group.expr),
+        Expr::Paren(paren) => peel(&paren.expr),
+        _ => expr,
     }
 }
 

@@ -9,9 +9,7 @@ use crate::driver::embedded;
 pub use crate::driver::toolkit::find_tool;
 pub use crate::launch::arguments::Arg;
 pub use crate::launch::destination::{Deferred, Destination, Later};
-pub use crate::launch::typed::{
-    Kernel, function, launch, launch_checked, launch_prepared, prepare, prepare_any,
-};
+pub use crate::launch::typed::{Kernel, launch, launch_checked, launch_prepared, prepare};
 pub use crate::memory::loan::{Loan, error, foreign_stream};
 pub use crate::modules::constants::{host_constant, set_constant};
 use crate::modules::instance::Instance;

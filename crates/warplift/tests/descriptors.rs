@@ -162,10 +162,26 @@ fn attributes_on_either_side_reach_the_descriptor() {
         dynamic_shared_alignment: 16,
         ..Bounds::NONE
     };
-    assert_eq!(Instance::DESCRIPTOR.bounds, expected);
+    assert_eq!(Instance::DESCRIPTOR.contract.bounds, expected);
     assert!(Instance::DESCRIPTOR.generic);
     // Nothing says that `T` has no interior mutability.
     assert_eq!(params::<Instance>()[0].1, Slice);
+}
+
+#[kernel]
+#[launch_contract(domain = 1, block = (1, 1, 1), requires = (_in.len() - 1 >= 2 * (r#type)))]
+fn required(_: Nothing, #[cfg(false)] absent: u8, r#type: Uniform<u16>, _in: Alias) {
+    let _ = r#type;
+}
+
+#[test]
+fn a_requirement_reads_the_parameters_that_a_launch_passes() {
+    use warplift::__private::predicate::{Operator::*, Term::*};
+    let [requirement] = __required_CudaKernel::DESCRIPTOR.requires.get() else { panic!() };
+    assert_eq!(requirement.text.get(), "_in.len() - 1 >= 2 * (r#type)");
+    let left = [Param { index: 2, size: 8 }, Number(1), Apply(Sub)];
+    let right = [Number(2), Param { index: 0, size: 2 }, Apply(Mul)];
+    assert_eq!(requirement.terms.get(), [&left[..], &right, &[Apply(AtLeast)]].concat());
 }
 
 #[kernel(f32, core::primitive::i64, unchecked_indexing)]

@@ -111,3 +111,7 @@ fn main() {
         module.prepare_no_block(LaunchConfig2D::new((1, 1), (1, 1), 0))
     };
 }
+
+#[kernel]
+#[launch_contract(domain = 1, block = (1, 1, 1), requires = (_n + (_n + (_n + (_n + (_n + (_n + (_n + (_n + (_n + (_n + (_n + (_n + (_n + (_n + (_n + (_n + _n))))))))))))))) > 0))]
+fn too_deep(_n: u32) {}

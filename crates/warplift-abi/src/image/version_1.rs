@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 
 use serde::Deserialize;
 
-use super::{Absent, Kernel, Relocation, Site, Stack, Static};
+use super::{Absent, Address, Relocation, Site, Stack, Static};
 
 #[derive(Deserialize)]
 pub struct Image {
@@ -28,6 +28,30 @@ struct Module {
     prints: bool,
 }
 
+#[derive(Deserialize)]
+struct Kernel {
+    key: u128,
+    entry: String,
+    path: String,
+    params: Vec<Param>,
+}
+
+#[derive(Deserialize)]
+struct Param {
+    name: String,
+    size: u32,
+    align: u32,
+    usage: Usage,
+}
+
+#[derive(Deserialize)]
+enum Usage {
+    Plain,
+    Cached,
+    Written,
+    Addresses(Vec<u32>),
+}
+
 impl From<Image> for super::Image {
     fn from(old: Image) -> Self {
         Self { modules: old.modules.into_iter().map(Into::into).collect() }
@@ -40,7 +64,7 @@ impl From<Module> for super::Module {
             arch: old.arch,
             code: old.code,
             assembly: old.assembly,
-            kernels: old.kernels,
+            kernels: old.kernels.into_iter().map(Into::into).collect(),
             absent: old.absent,
             statics: old.statics,
             relocations: old.relocations,
@@ -50,5 +74,27 @@ impl From<Module> for super::Module {
             prints: old.prints,
             parts: Vec::new(),
         }
+    }
+}
+
+impl From<Kernel> for super::Kernel {
+    fn from(Kernel { key, entry, path, params }: Kernel) -> Self {
+        let params = params.into_iter().map(Into::into).collect();
+        Self { key, entry, path, params, variants: Vec::new() }
+    }
+}
+
+impl From<Param> for super::Param {
+    fn from(Param { name, size, align, usage }: Param) -> Self {
+        let address = |offset| Address { offset, unless: Vec::new() };
+        let usage = match usage {
+            Usage::Plain => super::Usage::Plain,
+            Usage::Cached => super::Usage::Cached,
+            Usage::Written => super::Usage::Written,
+            Usage::Addresses(offsets) => {
+                super::Usage::Addresses(offsets.into_iter().map(address).collect())
+            }
+        };
+        Self { name, size, align, usage }
     }
 }

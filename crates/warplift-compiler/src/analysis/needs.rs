@@ -21,7 +21,7 @@ pub fn processors(
     needs(program).iter().map(able).collect()
 }
 
-/// What each kernel needs, in order.
+/// What each kernel needs, in any of its entries, in order.
 pub fn needs(program: &Program) -> Vec<Need> {
     let listed = |instruction| {
         let operation = program.operation(instruction)?;
@@ -31,10 +31,11 @@ pub fn needs(program: &Program) -> Vec<Need> {
         .map(|function| (function, function.instructions().filter_map(listed).collect()))
         .collect();
     let graph = Graph::new(&program.module);
-    let need = |entry| {
-        graph.reach(entry).iter().filter_map(|it| own.get(it)).flat_map(Need::clone).collect()
+    let need = |kernel| {
+        let reached = program.entries_of(kernel).into_iter().flat_map(|entry| graph.reach(entry));
+        reached.filter_map(|function| own.get(&function)).flat_map(Need::clone).collect()
     };
-    program.entries().into_iter().map(need).collect()
+    program.kernels.iter().map(need).collect()
 }
 
 /// The most particular feature that a kernel needs and a processor lacks, and an operation that needs it.

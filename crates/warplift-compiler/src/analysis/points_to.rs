@@ -77,8 +77,7 @@ fn can_hold_pointer(ty: Type) -> bool {
 /// What each of an entry's parameters may point to.
 fn arguments(program: &Program, entry: Value) -> Vec<Option<Pointee>> {
     let anything = Some(Pointee::Earlier(None));
-    let name = entry.name();
-    let Some(kernel) = program.kernels.iter().find(|kernel| kernel.function == name) else {
+    let Some(kernel) = program.kernel_of(entry) else {
         return vec![anything; entry.params().len()];
     };
     let mut slice = None;

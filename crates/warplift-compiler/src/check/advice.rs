@@ -13,7 +13,8 @@ const MOST_LINES: usize = 3;
 
 pub fn run(program: &Program) -> Vec<Diagnostic> {
     let mut warnings = Vec::new();
-    for (kernel, entry) in program.kernels_and_entries() {
+    for kernel in &program.kernels {
+        let entry = program.named(&kernel.function);
         let code = code(program, entry, |_| true);
         let name = kernel.path();
         let own_precision = self::code(program, entry, |found| !is_in_f32_routine(found));

@@ -12,8 +12,11 @@ pub fn run(program: &Program, candidates: &[&'static Processor]) -> Result {
     let graph = Graph::new(&program.module);
     let layout = program.module.layout();
     let mut errors = Vec::new();
-    let kernels = program.kernels_and_entries();
-    for ((kernel, entry), processors) in kernels.zip(needs::processors(program, candidates)) {
+    let kernels = program.kernels.iter().zip(needs::processors(program, candidates));
+    let entries = kernels.flat_map(|(kernel, processors)| {
+        program.entries_of(kernel).into_iter().map(move |entry| (kernel, entry, processors.clone()))
+    });
+    for (kernel, entry, processors) in entries {
         let Some(limit) = processors.into_iter().map(program.target.shared_limit).min() else {
             continue;
         };

@@ -136,7 +136,7 @@ fn report(
         chain.extend(edge.instruction.into_iter().flat_map(Value::frames));
         function = edge.from;
     }
-    let kernel = program.kernels.iter().find(|kernel| kernel.function == function.name());
+    let kernel = program.kernel_of(function);
     chain.retain(|frame| kernel.is_none_or(|kernel| frame.scope.symbol() != kernel.symbol));
     // The optimiser drops the place of an instruction that it merges or moves.
     let known = chain.iter().find(|frame| frame.line != 0).copied().or(function.definition_frame());

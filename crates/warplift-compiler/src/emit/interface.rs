@@ -8,7 +8,6 @@ use warplift_abi::print;
 use crate::analysis::graph::Graph;
 pub use crate::linking::signature::{Class, ValueType};
 use crate::llvm::Value;
-pub use crate::program::Contract;
 use crate::program::{self, Export, Program};
 
 /// What a build for other languages gives, beside its image.
@@ -22,7 +21,7 @@ pub struct Interface {
     pub nvvm_ir: Option<String>,
 }
 
-/// One entry.
+/// A kernel's general entry. Only our own loader chooses among variants.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Kernel {
     /// Its name in the code.
@@ -45,6 +44,19 @@ pub struct Kernel {
     pub stack_bytes: Option<u64>,
     /// Whether it prints.
     pub prints: bool,
+}
+
+/// A `#[launch_contract]`, in the form that version 1 of the JSON has.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Contract {
+    /// How many axes a launch may use.
+    pub domain: u32,
+    /// Whether positions must fit in 32 bits.
+    pub u32_coordinates: bool,
+    /// The fewest and the most bytes of dynamic shared memory.
+    pub dynamic_shared: [u32; 2],
+    /// The comparisons that its arguments must meet.
+    pub requires: Vec<String>,
 }
 
 /// One parameter in the code.
@@ -94,25 +106,33 @@ pub struct Function {
 
 /// Adds what one target's program has.
 pub fn describe(program: &Program, out: &mut Interface) {
-    let (graph, link) = (Graph::new(&program.module), program.module.global(print::LINK_SYMBOL));
+    let graph = Graph::new(&program.module);
+    let link = program.module.global(print::LINK_SYMBOL);
     let prints = |root: Value| link.is_some_and(|link| graph.reach(root).contains(&link));
     let stacks = crate::analysis::stack::needs(program);
-    for (kernel, entry) in program.kernels_and_entries() {
-        if out.kernels.iter().any(|it| it.name == kernel.function) {
+    for kernel in &program.kernels {
+        let name = &kernel.function;
+        if out.kernels.iter().any(|listed| listed.name == *name) {
             continue;
         }
-        let shape = |shape| Some(shape).filter(|&it| it != [0; 3]);
+        let own = &kernel.contract;
+        let contract = Contract {
+            domain: own.domain,
+            u32_coordinates: own.u32_coordinates,
+            dynamic_shared: own.dynamic_shared,
+            requires: kernel.requires.iter().map(|(text, _)| text.clone()).collect(),
+        };
         out.kernels.push(Kernel {
-            name: kernel.function.clone(),
+            name: name.clone(),
             path: kernel.path(),
             params: params(kernel),
-            block: shape(kernel.bounds.block),
-            max_threads: Some(kernel.bounds.max_threads).filter(|&it| it != 0),
-            cluster: shape(kernel.bounds.cluster),
-            cooperative: kernel.launches.cooperative,
-            contract: kernel.launches.contract.clone(),
-            stack_bytes: stacks.iter().find(|it| it.entry == kernel.function).map(|it| it.bytes),
-            prints: prints(entry),
+            block: own.block(),
+            max_threads: Some(own.bounds.max_threads).filter(|&most| most != 0),
+            cluster: own.cluster(),
+            cooperative: own.cooperative,
+            contract: (own.domain != 0).then_some(contract),
+            stack_bytes: stacks.iter().find(|stack| stack.entry == *name).map(|stack| stack.bytes),
+            prints: prints(program.named(name)),
         });
     }
     let function = |export: &Export| {
@@ -135,7 +155,7 @@ pub fn describe(program: &Program, out: &mut Interface) {
 fn params(kernel: &program::Kernel) -> Vec<Param> {
     let mut all: Vec<Param> = Vec::new();
     for param in kernel.passed() {
-        let before = all.last().filter(|it| it.name == param.name).map(|it| it.role);
+        let before = all.last().filter(|last| last.name == param.name).map(|last| last.role);
         let role = match (param.kind, before) {
             (ParamKind::Input, _) if param.usage != Usage::Written => Role::Input,
             (ParamKind::Slice, _) if param.exclusive => Role::Output,

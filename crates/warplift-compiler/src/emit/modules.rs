@@ -90,9 +90,9 @@ fn emit(
             }
             None => {
                 let version = need.keys().map(|&needs| nvptx::version(processor, needs)).max();
-                versions.extend(version.map(|version| (kernel.function.clone(), version)));
+                versions.extend(kernel.functions().flat_map(|name| Some((name.clone(), version?))));
                 indices.push(Some(out.kernels.len() as u32));
-                out.kernels.push(describe(kernel));
+                out.kernels.push(describe(kernel)?);
             }
         }
     }
@@ -110,7 +110,7 @@ fn emit(
     }
     let relocated = tables.relocations.iter().flat_map(|it| [&it.symbol, &it.target]);
     let constants = tables.statics.iter().filter(|it| it.key.is_some()).map(|it| &it.symbol);
-    let entries = out.kernels.iter().map(|kernel| &kernel.entry);
+    let entries = out.kernels.iter().flat_map(image::Kernel::entries);
     let exports = Vec::from_iter(program.exports.iter().filter(|export| export.suits(processor)));
     for export in &exports {
         let version = export.needs.iter().map(|&needs| nvptx::version(processor, needs)).max();
@@ -149,13 +149,21 @@ fn emit(
     Ok(out)
 }
 
-fn describe(kernel: &Kernel) -> image::Kernel {
+fn describe(kernel: &Kernel) -> Result<image::Kernel> {
     let params = kernel.passed().map(|param| image::Param {
         name: param.name.clone(),
         size: param.size,
         align: param.align,
         usage: param.usage.clone(),
     });
-    let entry = kernel.function.clone();
-    image::Kernel { key: kernel.key, entry, path: kernel.path(), params: params.collect() }
+    let listed = image::Kernel {
+        key: kernel.key,
+        entry: kernel.function.clone(),
+        path: kernel.path(),
+        params: params.collect(),
+        variants: kernel.variants.clone(),
+    };
+    let invalid = |fault| format!("the condition of a variant of `{}` {fault}", kernel.name);
+    listed.validate().map_err(|fault| Diagnostic::bug(invalid(fault)))?;
+    Ok(listed)
 }

@@ -23,6 +23,7 @@ const LONGEST: usize = 120;
 pub fn run(program: &mut Program, found: &Found) -> Result<Vec<Static>> {
     let mut statics = Vec::new();
     let entries = program.entries();
+    let by_old_name = entries.iter().map(|&entry| (entry.name(), entry)).collect();
     let defined =
         program.module.globals().filter(|global| !global.is_declaration() && !is_link(*global));
     let defined = defined.filter(|global| !crate::program::crosses(*global));
@@ -37,7 +38,7 @@ pub fn run(program: &mut Program, found: &Found) -> Result<Vec<Static>> {
     let reserved = program.target.reserved_names.iter().map(|&name| name.to_owned());
     let mut names = Names(reserved.chain(program.module.globals().map(Value::name)).collect());
 
-    name_kernels(program, found, &entries, &mut names)?;
+    name_kernels(program, found, &by_old_name, &mut names)?;
     // LLVM's own tables, which it made for a `switch`, are local.
     let is_anonymous = |(global, name): &(Value, String)| {
         global.kind() == Kind::Variable
@@ -83,7 +84,7 @@ pub fn run(program: &mut Program, found: &Found) -> Result<Vec<Static>> {
 fn name_kernels(
     program: &mut Program,
     found: &Found,
-    entries: &[Value],
+    entries: &HashMap<String, Value>,
     names: &mut Names,
 ) -> Result {
     let kernels = &program.kernels;
@@ -102,9 +103,13 @@ fn name_kernels(
     // Unique kernels go first, so that nothing else can take their names.
     let mut order: Vec<_> = kernels.iter().map(is_unique).enumerate().collect();
     order.sort_by_cached_key(|&(at, unique)| {
-        (!unique, rank(&found.versions, entries[at], &kernels[at].symbol))
+        (!unique, rank(&found.versions, entries[&kernels[at].function], &kernels[at].symbol))
     });
 
+    let rename = |name: &mut String, new: String| {
+        entries[name].set_name(&new);
+        *name = new;
+    };
     let mut repeats = HashMap::<String, usize>::new();
     let mut hashes = Hashes::default();
     for (index, unique) in order {
@@ -122,8 +127,12 @@ fn name_kernels(
         } else {
             readable(&path)
         };
-        kernel.function = names.claim(unreserved(program.target, name));
-        entries[index].set_name(&kernel.function);
+        rename(&mut kernel.function, names.claim(unreserved(program.target, name)));
+    }
+    for kernel in &mut program.kernels {
+        for (number, variant) in (1..).zip(&mut kernel.variants) {
+            rename(&mut variant.entry, names.claim(format!("{}_v{number}", kernel.function)));
+        }
     }
     Ok(())
 }

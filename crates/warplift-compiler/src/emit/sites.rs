@@ -23,11 +23,11 @@ pub fn run(program: &Program) -> Result<Vec<Site>> {
     let carriers = carriers(marker);
     let graph = Graph::new(&program.module);
     let mut kernels = HashMap::<Value, Vec<u32>>::new();
-    for (index, entry) in (0..).zip(program.entries()) {
-        graph
-            .reach(entry)
-            .into_iter()
-            .for_each(|global| kernels.entry(global).or_default().push(index));
+    for (index, kernel) in (0..).zip(&program.kernels) {
+        let reached = program.entries_of(kernel).into_iter().flat_map(|entry| graph.reach(entry));
+        for global in reached.collect::<HashSet<_>>() {
+            kernels.entry(global).or_default().push(index);
+        }
     }
 
     let mut hashes = Hashes::default();

@@ -3,8 +3,11 @@
 use std::collections::HashMap;
 use std::mem::offset_of;
 
-use warplift_abi::descriptor::{self, Bounds, Magic, ParamKind, Registration, Substitution};
+use warplift_abi::descriptor::{
+    self, Bounds, Contract, Magic, ParamKind, Registration, Requirement, Substitution,
+};
 use warplift_abi::image::Usage;
+use warplift_abi::predicate::Term;
 
 use super::Item;
 use super::library::Library;
@@ -13,7 +16,7 @@ use crate::data::{self, Data};
 use crate::diagnostic::Result;
 use crate::linking::signature::ValueType;
 use crate::llvm::{Layout, Value};
-use crate::program::{Export, Kernel, Launches, Param};
+use crate::program::{Export, Kernel, Param};
 
 /// All that a program's descriptors say.
 #[derive(Default)]
@@ -32,7 +35,8 @@ impl Descriptors {
     /// Passes over the substitutions for other families than this one.
     pub fn find(library: &mut Library, family: u32) -> Result<Self> {
         let mut all = Self::default();
-        for (index, unit) in library.units.iter_mut().enumerate().filter(|(_, it)| it.describes) {
+        for (index, unit) in library.units.iter_mut().enumerate().filter(|(_, unit)| unit.describes)
+        {
             let module = unit.open()?;
             for global in module.variables() {
                 let Some(magic) = data::magic(global, module.layout()) else { continue };
@@ -94,11 +98,15 @@ impl Descriptors {
 
 fn read_kernel(data: &Data, key: u128, symbol: String) -> Option<Kernel> {
     use descriptor::Kernel as Raw;
-    let bounds = data.plus(offset_of!(Raw, bounds));
-    let shape = |at| Some([bounds.u32(at)?, bounds.u32(at + 4)?, bounds.u32(at + 8)?]);
+    let requirement = |data: Data| {
+        let term = |data: Data| Term::read(|offset| data.u32(offset));
+        let terms = data.list::<Term, _>(offset_of!(Requirement, terms), term)?;
+        Some((data.text(offset_of!(Requirement, text))?, terms))
+    };
     Some(Kernel {
         key,
         function: String::new(),
+        variants: Vec::new(),
         name: data.text(offset_of!(Raw, name))?,
         module: data.text(offset_of!(Raw, module))?,
         symbol,
@@ -106,14 +114,29 @@ fn read_kernel(data: &Data, key: u128, symbol: String) -> Option<Kernel> {
         unchecked_indexing: data.u8(offset_of!(Raw, unchecked_indexing))? != 0,
         targets: data.u32(offset_of!(Raw, targets))?,
         params: data.list::<descriptor::Param, _>(offset_of!(Raw, params), read_param)?,
-        launches: Launches::read(&data.plus(offset_of!(Raw, contract)))?,
+        contract: read_contract(&data.plus(offset_of!(Raw, contract)))?,
+        requires: data.list::<Requirement, _>(offset_of!(Raw, requires), requirement)?,
+    })
+}
+
+fn read_contract(data: &Data) -> Option<Contract> {
+    let pair = |at| Some([data.u32(at)?, data.u32(at + 4)?]);
+    let shape = |at| Some([data.u32(at)?, data.u32(at + 4)?, data.u32(at + 8)?]);
+    let alignment = offset_of!(Contract, bounds.dynamic_shared_alignment);
+    Some(Contract {
+        domain: data.u32(offset_of!(Contract, domain))?,
         bounds: Bounds {
-            max_threads: bounds.u32(offset_of!(Bounds, max_threads))?,
-            min_blocks: bounds.u32(offset_of!(Bounds, min_blocks))?,
-            block: shape(offset_of!(Bounds, block))?,
-            cluster: shape(offset_of!(Bounds, cluster))?,
-            dynamic_shared_alignment: bounds.u32(offset_of!(Bounds, dynamic_shared_alignment))?,
+            max_threads: data.u32(offset_of!(Contract, bounds.max_threads))?,
+            min_blocks: data.u32(offset_of!(Contract, bounds.min_blocks))?,
+            block: shape(offset_of!(Contract, bounds.block))?,
+            cluster: shape(offset_of!(Contract, bounds.cluster))?,
+            dynamic_shared_alignment: data.u32(alignment)?,
         },
+        dynamic_shared: pair(offset_of!(Contract, dynamic_shared))?,
+        is_shared_range: data.u8(offset_of!(Contract, is_shared_range))? != 0,
+        capability: pair(offset_of!(Contract, capability))?,
+        u32_coordinates: data.u8(offset_of!(Contract, u32_coordinates))? != 0,
+        cooperative: data.u8(offset_of!(Contract, cooperative))? != 0,
     })
 }
 
@@ -134,6 +157,7 @@ fn read_param(data: Data) -> Option<Param> {
             rows: size(offset_of!(Partition, rows))?,
             columns: size(offset_of!(Partition, columns))?,
             width: size(offset_of!(Partition, width))?,
+            passes_width: partition.u8(offset_of!(Partition, passes_width))? != 0,
         },
         usage: Usage::Plain,
     })

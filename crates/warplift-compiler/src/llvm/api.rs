@@ -74,6 +74,8 @@ api! {
     fn LLVMGetSourceFileName(module: Raw, len: *mut usize) -> Chars;
     fn LLVMSetTarget(module: Raw, triple: Chars);
     fn LLVMSetModuleDataLayout(module: Raw, layout: Raw);
+    fn LLVMSetDataLayout(module: Raw, layout: Chars);
+    fn LLVMAddNamedMetadataOperand(module: Raw, name: Chars, node: Raw);
     fn LLVMGetModuleDataLayout(module: Raw) -> Raw;
     fn LLVMSetModuleInlineAsm2(module: Raw, text: Chars, len: usize);
     fn LLVMStripModuleDebugInfo(module: Raw) -> Bool;

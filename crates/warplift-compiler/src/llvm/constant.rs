@@ -66,6 +66,12 @@ impl Value {
         Value(LLVMConstIntToPtr(Type::int(64).constant(address as i64).0, Type::pointer().0))
     }
 
+    /// A string, as a part of some metadata.
+    pub fn metadata_text(text: &str) -> Value {
+        let string = LLVMMDStringInContext2(super::context(), text.as_ptr().cast(), text.len());
+        Value(LLVMMetadataAsValue(super::context(), string))
+    }
+
     /// An array of one or more constants of one type.
     pub fn constant_array(elements: &[Value]) -> Value {
         Value(LLVMConstArray2(elements[0].ty().0, elements.as_ptr().cast(), elements.len() as _))

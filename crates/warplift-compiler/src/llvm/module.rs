@@ -80,6 +80,31 @@ impl Module {
         LLVMAddModuleFlag(self.0, MUST_AGREE, key.as_ptr().cast(), key.len(), value);
     }
 
+    /// Adds a node of constants and [texts](Value::metadata_text) to the metadata of this name.
+    pub fn add_metadata(&self, name: &str, parts: &[Value]) {
+        let parts = Vec::from_iter(parts.iter().map(|part| LLVMValueAsMetadata(part.0)));
+        let node = LLVMMDNodeInContext2(context(), parts.as_ptr(), parts.len());
+        let node = LLVMMetadataAsValue(context(), node);
+        LLVMAddNamedMetadataOperand(self.0, c_text(name).as_ptr(), node);
+    }
+
+    /// Lists globals in `llvm.used`, so that no optimiser or linker deletes them.
+    pub fn keep_used(&self, globals: &[Value]) {
+        const APPENDING: i32 = 7;
+        let pointers = Vec::from_iter(globals.iter().map(|global| global.to_generic().0));
+        let list =
+            Value(LLVMConstArray2(Type::pointer().0, pointers.as_ptr(), pointers.len() as _));
+        let used = self.add_variable("llvm.used", list.ty(), 0);
+        used.set_initialiser(list);
+        LLVMSetLinkage(used.0, APPENDING);
+        LLVMSetSection(used.0, c"llvm.metadata".as_ptr());
+    }
+
+    /// Replaces the data layout.
+    pub fn set_layout(&self, layout: &str) {
+        LLVMSetDataLayout(self.0, c_text(layout).as_ptr());
+    }
+
     /// Drops all debug information.
     pub fn strip_debug_info(&self) {
         LLVMStripModuleDebugInfo(self.0);

@@ -14,14 +14,14 @@ pub fn build(program: &Program) -> Result {
     for (kernel, entry) in program.kernels_and_entries() {
         errors.extend(check_size(program, kernel, entry));
         if program.module.global(DYNAMIC_SHARED).is_some() {
-            dynamic_shared(program, kernel.bounds.dynamic_shared_alignment);
+            dynamic_shared(program, kernel.contract.bounds.dynamic_shared_alignment);
         }
         let types: Vec<_> = kernel.passed().map(param_type).collect();
         let function = program.module.add_function("", Type::void().function(&types));
         function.set_convention(program.target.entry_convention);
         function.add_attribute(Slot::Function, "convergent");
         function.add_attribute(Slot::Function, "nounwind");
-        (program.target.state_bounds)(function, &kernel.bounds);
+        (program.target.state_bounds)(function, &kernel.contract.bounds);
         function.take_body(entry);
         entry.params()[0].replace_uses(gather(kernel, function));
         entry.supplant_with(function, function);

@@ -11,13 +11,11 @@ use crate::program::Program;
 pub fn run(program: &mut Program) {
     let mut kernels = std::mem::take(&mut program.kernels);
     for kernel in &mut kernels {
-        let entry = program.named(&kernel.function);
-        let passed = kernel.params.iter_mut().filter(|param| param.size != 0).zip(entry.params());
-        for (position, (param, value)) in passed.enumerate() {
-            if param.kind == ParamKind::Input {
-                param.usage = usage(program, value);
-            }
-            if param.usage == Usage::Cached {
+        let entries = program.entries_of(kernel);
+        let passed = kernel.params.iter_mut().filter(|param| param.size != 0).enumerate();
+        for (position, param) in passed.filter(|(_, param)| param.kind == ParamKind::Input) {
+            param.usage = usage(program, entries.iter().map(|entry| entry.params()[position]));
+            for entry in entries.iter().filter(|_| param.usage == Usage::Cached) {
                 // LLVM has marked an input that nothing reads, and refuses the two marks together.
                 entry.remove_attributes(Slot::Param(position), &["readnone"]);
                 entry.add_attribute(Slot::Param(position), "noalias");
@@ -28,10 +26,12 @@ pub fn run(program: &mut Program) {
     program.kernels = kernels;
 }
 
-/// Follows everything that is derived from a pointer, through integers and calls too.
-fn usage(program: &Program, input: Value) -> Usage {
+/// Follows all that is derived from an input, in each entry, through integers and calls too.
+fn usage(program: &Program, mut inputs: impl Iterator<Item = Value>) -> Usage {
     let mut usage = Usage::Cached;
-    let mut walk = Walk::new(input, program.module.layout());
+    let mut walk =
+        Walk::new(inputs.next().expect("a kernel has an entry"), program.module.layout());
+    inputs.for_each(|input| walk.follow(input, None));
     while let Some(used) = walk.next() {
         if used.role == Role::Written {
             return Usage::Written;

@@ -20,7 +20,7 @@ pub fn expose(program: &Program) -> Result {
     let may_hold_map =
         |param: &Param| param.kind == ParamKind::Bytes && param.align >= MAP_ALIGNMENT;
     let kernels = program.kernels.iter().filter(|kernel| kernel.passed().any(may_hold_map));
-    let names: Vec<_> = kernels.map(|kernel| &kernel.function).collect();
+    let names: Vec<_> = kernels.flat_map(|kernel| kernel.functions()).collect();
     for _ in 0..if names.is_empty() { 0 } else { DEEPEST } {
         let graph = Graph::new(&program.module);
         let copies =

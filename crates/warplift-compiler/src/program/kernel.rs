@@ -1,20 +1,18 @@
 //! A kernel, as its descriptor describes it.
 
-use std::mem::offset_of;
+use warplift_abi::descriptor::{Contract, ParamKind, Partition};
+use warplift_abi::image::{Usage, Variant};
+use warplift_abi::predicate::Term;
 
-use serde::{Deserialize, Serialize};
-use warplift_abi::descriptor::{Bounds, ParamKind, Partition, Text};
-use warplift_abi::image::Usage;
-use warplift_abi::linking as descriptor;
-
-use crate::data::Data;
 use crate::linking::signature::ValueType;
 
 /// One kernel instance.
 pub struct Kernel {
     pub key: u128,
-    /// The present name of its function in the module.
+    /// The present name in the module of its general entry, which suits every launch.
     pub function: String,
+    /// Its other entries, by their present names. A launch runs the first whose predicate holds.
+    pub variants: Vec<Variant>,
     /// Its name in the source.
     pub name: String,
     /// The path of its module.
@@ -26,8 +24,9 @@ pub struct Kernel {
     /// The families of GPUs that it is for.
     pub targets: u32,
     pub params: Vec<Param>,
-    pub bounds: Bounds,
-    pub launches: Launches,
+    pub contract: Contract,
+    /// The text and the predicate of each comparison in its contract's `requires`.
+    pub requires: Vec<(String, Vec<Term>)>,
 }
 
 /// One parameter of a kernel, as its descriptor lists it.
@@ -51,51 +50,13 @@ impl Kernel {
         format!("{}::{}{arguments}", self.module, self.name)
     }
 
+    /// The names of all its entries, the general one last.
+    pub fn functions(&self) -> impl Iterator<Item = &String> {
+        self.variants.iter().map(|variant| &variant.entry).chain([&self.function])
+    }
+
     /// The parameters that a launch passes.
     pub fn passed(&self) -> impl Iterator<Item = &Param> {
         self.params.iter().filter(|param| param.size != 0)
-    }
-}
-
-/// A `#[launch_contract]`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Contract {
-    /// How many axes a launch may use.
-    pub domain: u32,
-    /// Whether positions must fit in 32 bits.
-    pub u32_coordinates: bool,
-    /// The fewest and the most bytes of dynamic shared memory.
-    pub dynamic_shared: [u32; 2],
-    /// The relations among its arguments.
-    pub requires: Vec<String>,
-}
-
-/// What a kernel's descriptor says of its launches.
-#[derive(Default)]
-pub struct Launches {
-    pub cooperative: bool,
-    pub contract: Option<Contract>,
-    /// Each of the contract's relations, in postfix form.
-    pub postfix: Vec<String>,
-}
-
-impl Launches {
-    pub fn read(data: &Data) -> Option<Self> {
-        use descriptor::Contract as Raw;
-        let pair = |it: Data| it.text(0).zip(it.text(size_of::<Text>()));
-        let relations = data.list::<[Text; 2], _>(offset_of!(Raw, requires), pair)?;
-        let (requires, postfix) = relations.into_iter().unzip();
-        let shared = offset_of!(Raw, shared);
-        let contract = Contract {
-            domain: data.u32(offset_of!(Raw, domain))?,
-            u32_coordinates: data.u8(offset_of!(Raw, u32_coordinates))? != 0,
-            dynamic_shared: [data.u32(shared)?, data.u32(shared + 4)?],
-            requires,
-        };
-        Some(Self {
-            cooperative: data.u8(offset_of!(Raw, cooperative))? != 0,
-            contract: Some(contract).filter(|it| it.domain != 0),
-            postfix,
-        })
     }
 }

@@ -7,7 +7,7 @@ mod operation;
 use std::collections::HashMap;
 
 pub use export::Export;
-pub use kernel::{Contract, Kernel, Launches, Param};
+pub use kernel::{Kernel, Param};
 pub use operation::{Operation, Uniformity};
 
 use crate::Diagnostic;
@@ -86,17 +86,30 @@ impl<'a> Program<'a> {
         self.helpers.get(name).map(|name| self.named(name))
     }
 
-    /// The kernels' functions, in order.
+    /// The entries of one kernel: its variants, and then the general one.
+    pub fn entries_of(&self, kernel: &Kernel) -> Vec<Value> {
+        kernel.functions().map(|name| self.named(name)).collect()
+    }
+
+    /// Every entry.
     pub fn entries(&self) -> Vec<Value> {
-        self.kernels.iter().map(|kernel| self.named(&kernel.function)).collect()
+        self.kernels_and_entries().map(|(_, entry)| entry).collect()
     }
 
-    /// Each kernel, with its function.
+    /// Every entry, with its kernel. A kernel with variants comes more than once.
     pub fn kernels_and_entries(&self) -> impl Iterator<Item = (&Kernel, Value)> {
-        self.kernels.iter().map(|kernel| (kernel, self.named(&kernel.function)))
+        let kernels = self.kernels.iter();
+        kernels
+            .flat_map(move |kernel| kernel.functions().map(move |name| (kernel, self.named(name))))
     }
 
-    /// The kernels' functions, and then the exports'.
+    /// The kernel that a function is an entry of.
+    pub fn kernel_of(&self, function: Value) -> Option<&Kernel> {
+        let name = function.name();
+        self.kernels.iter().find(|kernel| kernel.functions().any(|entry| *entry == name))
+    }
+
+    /// The entries, and then the exports' functions.
     pub fn roots(&self) -> Vec<Value> {
         let exports = self.exports.iter().map(|export| self.named(&export.function));
         self.entries().into_iter().chain(exports).collect()
@@ -163,7 +176,7 @@ impl<'a> Program<'a> {
     /// LLVM then assumes nothing of a global's other users. It changes no signature, keeps stores
     /// that only the host reads, and compiles a kernel alike whichever others are there.
     pub fn prune(&self) -> Result {
-        let kernels = self.kernels.iter().map(|kernel| &kernel.function);
+        let kernels = self.kernels.iter().flat_map(Kernel::functions);
         let kernels = kernels.chain(self.exports.iter().map(|export| &export.function));
         let writers = self.message_writers.values().chain(self.helpers.values());
         prune(&self.module, &self.machine, kernels.chain(self.constants.keys()).chain(writers))?;

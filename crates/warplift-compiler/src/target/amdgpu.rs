@@ -40,6 +40,7 @@ pub const TARGET: Target = Target {
         thread: "llvm.amdgcn.workitem.id.", threads: "warplift.late.threads.",
         block: "llvm.amdgcn.workgroup.id.", blocks: "warplift.late.blocks."
     },
+    launch_sizes: &[],
     intrinsic_prefix: "llvm.amdgcn.",
     barrier: "llvm.amdgcn.s.barrier",
     driver_functions: &[],

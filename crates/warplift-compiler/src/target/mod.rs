@@ -61,6 +61,8 @@ pub struct Target {
     pub declares_names: fn(&str) -> bool,
     pub spaces: Spaces,
     pub launch_registers: &'static [Register],
+    /// The intrinsic that reads each of a predicate's `Size`s, if other loaders can run its code.
+    pub launch_sizes: &'static [&'static str],
     /// How the names of its own intrinsics begin.
     pub intrinsic_prefix: &'static str,
     /// The intrinsic at which all the threads of a block wait.

@@ -29,6 +29,7 @@ pub const TARGET: Target = Target {
         thread: "warplift.late.thread.", threads: "warplift.late.threads.",
         block: "warplift.late.block.", blocks: "warplift.late.blocks."
     },
+    launch_sizes: &[],
     intrinsic_prefix: LATE,
     barrier: "warplift.late.barrier",
     driver_functions: &[],

@@ -1,7 +1,8 @@
 //! Makes the description of a test's kernel, which a real one gets from its descriptor.
 
-use warplift_abi::descriptor::{Bounds, ParamKind, Partition};
-use warplift_abi::image::Usage;
+use warplift_abi::descriptor::{Contract, ParamKind, Partition};
+use warplift_abi::image::{Usage, Variant};
+use warplift_abi::predicate::{Predicate, Term};
 
 use crate::linking::signature::{Class, ValueType};
 use crate::llvm::{Slot, TypeKind, Value};
@@ -16,6 +17,7 @@ pub fn describe(program: &Program, words: &str) -> Kernel {
     let mut kernel = Kernel {
         key: 0,
         function: name.to_owned(),
+        variants: Vec::new(),
         name: name.to_owned(),
         module: "test".to_owned(),
         symbol: format!("{name}::entry"),
@@ -23,17 +25,21 @@ pub fn describe(program: &Program, words: &str) -> Kernel {
         unchecked_indexing: false,
         targets: program.target.bit,
         params: params.collect(),
-        bounds: Bounds::NONE,
-        launches: Default::default(),
+        contract: Contract::NONE,
+        requires: Vec::new(),
     };
     let number = |text: &str| text.parse::<u32>().expect("a number");
     for word in words {
         match word.split_once('=').unwrap_or((word, "")) {
             ("unchecked_indexing", "") => kernel.unchecked_indexing = true,
-            ("max_threads", threads) => kernel.bounds.max_threads = number(threads),
+            ("max_threads", threads) => kernel.contract.bounds.max_threads = number(threads),
+            ("variant", entry) => {
+                let predicate = Predicate(vec![Term::Number(1)]);
+                kernel.variants.push(Variant { entry: entry.to_owned(), predicate });
+            }
             ("block", sizes) => {
                 let sizes: Vec<_> = sizes.split(',').map(number).collect();
-                kernel.bounds.block = sizes.try_into().expect("three sizes");
+                kernel.contract.bounds.block = sizes.try_into().expect("three sizes");
             }
             (name, kind @ ("input" | "slice")) => {
                 let param = kernel.params.iter_mut().find(|param| name[1..] == param.name);

@@ -1,8 +1,12 @@
 //! Runs single passes on textual IR, as LLVM's `opt` does, for the tests in `tests/ir`.
 
+mod image;
 mod kernel;
 
-use warplift_abi::image::Usage;
+use std::process::Command;
+use std::sync::LazyLock;
+
+use warplift_abi::image::{Address, Usage};
 
 use crate::diagnostic::{Errors, Result};
 use crate::llvm::{self, Module};
@@ -79,14 +83,29 @@ pub struct Output {
     pub diagnostics: Vec<Diagnostic>,
 }
 
-/// Runs passes in order, until one gives an error. It panics if the input is malformed.
-pub fn run(toolchain: &Toolchain, input: &Input, passes: &[&str]) -> Output {
+/// The toolchain of the `rustc` on the path, with its LLVM loaded.
+pub(crate) fn toolchain() -> &'static Toolchain {
     // LLVM's registries are not thread-safe, and tests run in parallel.
-    static LOAD: std::sync::Once = std::sync::Once::new();
-    LOAD.call_once(|| {
+    static LOADED: LazyLock<Toolchain> = LazyLock::new(|| {
+        let ask = |question| {
+            let answer = Command::new("rustc").arg(question).output().expect("a rustc");
+            String::from_utf8_lossy(&answer.stdout).trim().to_owned()
+        };
+        let toolchain = Toolchain {
+            sysroot: ask("--print=sysroot").into(),
+            host: ask("--print=host-tuple"),
+            llvm_version: ask("-vV").split_once("LLVM version: ").unwrap_or_default().1.to_owned(),
+        };
         toolchain.check().expect("a usable toolchain");
         llvm::set_options(optimise::LLVM_OPTIONS);
+        toolchain
     });
+    &LOADED
+}
+
+/// Runs passes in order, until one gives an error. It panics if the input is malformed.
+pub fn run(input: &Input, passes: &[&str]) -> Output {
+    toolchain();
     let choice = Choice::all(&[input.arch]).remove(0);
     let machine = (choice.target.optimiser)(choice.processors[0]).expect("a known processor");
     let mut program = Program::new(choice.target, machine, Sources(input.crates));
@@ -98,7 +117,10 @@ pub fn run(toolchain: &Toolchain, input: &Input, passes: &[&str]) -> Output {
 
     let mut out = Output::default();
     let ran = passes.iter().try_for_each(|name| {
-        run_pass(&mut program, name, &mut out)?;
+        match *name {
+            "image" => image::emit(&mut program, &choice).record(&mut out)?,
+            _ => run_pass(&mut program, name, &mut out)?,
+        }
         program.verify()
     });
     if let Err(Errors(errors)) = ran {
@@ -145,7 +167,17 @@ fn usages(program: &Program) -> String {
     let mut lines = String::new();
     for kernel in &program.kernels {
         for param in kernel.params.iter().filter(|param| param.usage != Usage::Plain) {
-            lines += &format!("usage of @{} %{}: {:?}\n", kernel.name, param.name, param.usage);
+            let show = |used: &Address| match &used.unless[..] {
+                [] => used.offset.to_string(),
+                tags => format!("{} unless {tags:?}", used.offset),
+            };
+            let usage = match &param.usage {
+                Usage::Addresses(uses) => {
+                    format!("Addresses([{}])", Vec::from_iter(uses.iter().map(show)).join(", "))
+                }
+                other => format!("{other:?}"),
+            };
+            lines += &format!("usage of @{} %{}: {usage}\n", kernel.name, param.name);
         }
     }
     lines

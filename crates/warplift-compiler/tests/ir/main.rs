@@ -3,27 +3,13 @@
 mod lines;
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::sync::LazyLock;
 
 use libtest_mimic::{Arguments, Failed, Trial};
 use warplift_compiler::testing::{self, Input, Output};
-use warplift_compiler::{Diagnostic, Severity, Toolchain};
+use warplift_compiler::{Diagnostic, Severity};
 
 const PATTERNS: [&str; 6] = ["check", "sameln", "nextln", "unordered", "not", "regex"];
 const SETTINGS: [&str; 5] = ["run", "arch", "kernel", "helper", "unchanged"];
-
-static TOOLCHAIN: LazyLock<Toolchain> = LazyLock::new(|| {
-    let ask = |question| {
-        let answer = Command::new("rustc").arg(question).output().unwrap();
-        String::from_utf8(answer.stdout).unwrap().trim().to_owned()
-    };
-    Toolchain {
-        sysroot: ask("--print=sysroot").into(),
-        host: ask("--print=host-tuple"),
-        llvm_version: ask("-vV").split_once("LLVM version: ").unwrap().1.to_owned(),
-    }
-});
 
 fn main() {
     let arguments = Arguments::from_args();
@@ -78,8 +64,8 @@ fn test(source: &str, prints: bool) -> Result<(), Failed> {
     };
     let passes: Vec<_> = setting("run").flat_map(str::split_whitespace).collect();
     let (llvms, ours): (Vec<_>, Vec<_>) = passes.iter().partition(|pass| pass.starts_with("llvm:"));
-    let output = testing::run(&TOOLCHAIN, &input, &passes);
-    let baseline = testing::run(&TOOLCHAIN, &input, &llvms);
+    let output = testing::run(&input, &passes);
+    let baseline = testing::run(&input, &llvms);
     let text = show(&output);
     if prints {
         println!("{text}");

@@ -7,6 +7,7 @@ use syn::spanned::Spanned;
 
 use super::Kernel;
 use super::param::Spelling;
+use crate::config::{Config, ContractArguments};
 use crate::syntax;
 
 impl Kernel {
@@ -23,18 +24,11 @@ impl Kernel {
             );)
         };
 
-        let cooperative = self.config.cooperative.then(|| {
-            quote!(
-                const COOPERATIVE: ::core::primitive::bool = true;
-            )
-        });
-
         let instances = if self.options.instances.is_empty() {
             let registration = (!self.is_generic()).then(|| register(&marker));
             quote! {
                 unsafe impl #params #private::Kernel for #marker #bounds {
                     const DESCRIPTOR: &'static #private::descriptor::Kernel = &#descriptor;
-                    #cooperative
                 }
                 #registration
             }
@@ -47,7 +41,6 @@ impl Kernel {
                     unsafe impl #private::Kernel for #marker {
                         const DESCRIPTOR: &'static #private::descriptor::Kernel =
                             &#private::listed(#name, Self::UNLISTED);
-                        #cooperative
                     }
                     #registration
                 }
@@ -164,13 +157,12 @@ impl Kernel {
         }
     }
 
-    fn descriptor(&self) -> TokenStream {
+    /// The kernel's `Params`. `Fallback` must be in scope.
+    pub(super) fn launch_params(&self) -> TokenStream {
         let private = &self.private;
-        let entry = syntax::derived("__", &self.name, "_entry");
-        let name = syntax::plain(&self.name);
-        let (generic, unchecked) = (self.is_generic(), self.options.unchecked_indexing);
         let parts = self.params.iter().filter(|_| !self.broken).map(|param| {
-            let (cfgs, probe) = (&param.cfgs, param.probe(private));
+            let cfgs = &param.cfgs;
+            let probe = param.probe(private);
             let name = syntax::plain(&param.name);
             let parts = quote!(#probe::PASSING.describe(#name, #probe::KIND));
             match self.is_unsafe || param.is_used_raw {
@@ -178,9 +170,21 @@ impl Kernel {
                 false => quote!(#(#cfgs)* #parts),
             }
         });
-        let (count, contract) = (self.params.len(), self.contract());
+        let count = self.params.len();
+        quote!(#private::Params::<#count>::new(&[#(#parts),*]))
+    }
+
+    fn descriptor(&self) -> TokenStream {
+        let private = &self.private;
+        let entry = syntax::derived("__", &self.name, "_entry");
+        let turbofish = self.turbofish();
+        let name = syntax::plain(&self.name);
+        let generic = self.is_generic();
+        let unchecked = self.options.unchecked_indexing;
         let targets = self.options.targets.unwrap_or(warplift_abi::target::ALL);
-        let (turbofish, bounds) = (self.turbofish(), self.bounds());
+        let params = self.launch_params();
+        let contract = self.contract();
+        let requires = self.requires.iter().filter(|_| !self.broken);
         quote! {{
             use #private::Fallback as _;
             #private::descriptor::Kernel {
@@ -190,48 +194,47 @@ impl Kernel {
                 generic: #generic,
                 unchecked_indexing: #unchecked,
                 targets: #targets,
-                params: const { &#private::Params::<#count>::new(&[#(#parts),*]) }.list(),
-                bounds: #bounds,
+                params: #private::descriptor::List::new(const { &#params }.get()),
                 contract: #contract,
+                requires: #private::descriptor::List::new(const { &[#(#requires),*] }),
             }
         }}
     }
 
-    /// The kernel's `linking::Contract`.
-    fn contract(&self) -> TokenStream {
-        let (private, cooperative) = (&self.private, self.config.cooperative);
-        let contract = self.config.contract.as_ref();
-        let domain = contract.map_or(0, |it| u32::from(it.domain));
-        let narrow = contract.is_some_and(|it| it.u32_coordinates);
-        let shared = contract.map_or([0; 2], |it| it.shared_range.unwrap_or([it.shared_bytes; 2]));
-        let text = |text| quote!(#private::descriptor::Text::new(#text));
-        let relations = super::requires::texts(self).into_iter().map(|it| it.map(text));
-        let relations = relations.map(|[shown, postfix]| quote!([#shown, #postfix]));
-        quote!(#private::linking::Contract {
-            domain: #domain,
-            u32_coordinates: #narrow,
-            cooperative: #cooperative,
-            shared: [#(#shared),*],
-            requires: #private::descriptor::List::new(const { &[#(#relations),*] }),
-        })
-    }
-
-    /// The kernel's `descriptor::Bounds`.
-    pub(super) fn bounds(&self) -> TokenStream {
+    /// The kernel's `descriptor::Contract`.
+    pub(super) fn contract(&self) -> TokenStream {
         let private = &self.private;
-        let contract = self.config.contract.as_ref();
-        let block = contract.and_then(|contract| contract.block).unwrap_or_default();
-        let alignment = contract.map_or(0, |contract| contract.shared_alignment());
-        let cluster = self.config.cluster.unwrap_or_default();
-        let promised =
-            quote!(#private::contract_bounds([#(#block),*], [#(#cluster),*], #alignment));
-        let Some(bounds) = self.config.bounds.as_ref().filter(|_| !self.broken) else {
-            return promised;
-        };
-        let most = &bounds.max_threads;
-        let least = bounds.min_blocks.as_ref().map_or(quote!(0), |blocks| quote!(#blocks));
-        let span = syntax::generated(most.span());
-        let private = syntax::placed(private, span);
-        quote_spanned!(span=> #private::with_launch_bounds(#promised, #most, #least))
+        let Config { contract, cluster, cooperative, .. } = &self.config;
+        let alignment = contract.as_ref().map_or(0, ContractArguments::shared_alignment);
+        let none = ContractArguments::default();
+        let contract = contract.as_ref().unwrap_or(&none);
+        let ContractArguments { domain, u32_coordinates, capability, .. } = contract;
+        let block = contract.block.unwrap_or_default();
+        let cluster = cluster.unwrap_or_default();
+        let mut bounds = quote!(#private::descriptor::Bounds {
+            block: [#(#block),*],
+            cluster: [#(#cluster),*],
+            dynamic_shared_alignment: #alignment,
+            ..#private::descriptor::Bounds::NONE
+        });
+        if let Some(own) = self.config.bounds.as_ref().filter(|_| !self.broken) {
+            let most = &own.max_threads;
+            let least = own.min_blocks.as_ref().map_or(quote!(0), ToTokens::to_token_stream);
+            let span = syntax::generated(most.span());
+            let private = syntax::placed(private, span);
+            bounds = quote_spanned!(span=> #private::with_launch_bounds(#bounds, #most, #least));
+        }
+        let domain = u32::from(*domain);
+        let shared = contract.shared_range.unwrap_or([contract.shared_bytes; 2]);
+        let is_shared_range = contract.shared_range.is_some();
+        quote!(#private::descriptor::Contract {
+            domain: #domain,
+            bounds: #bounds,
+            dynamic_shared: [#(#shared),*],
+            is_shared_range: #is_shared_range,
+            capability: [#(#capability),*],
+            u32_coordinates: #u32_coordinates,
+            cooperative: #cooperative,
+        })
     }
 }

@@ -6,10 +6,12 @@ use syn::spanned::Spanned;
 
 use super::Kernel;
 use super::param::{Crossing, Param, Spelling};
-use crate::config::Contract;
 use crate::syntax::{self, derived, local};
 
-const RAW: &str = "Launches the kernel, and checks nothing.
+const RAW: &str = "Launches the kernel, and checks neither its shape, its contract nor its values.
+
+It still orders the launch after other uses of its buffers. It refuses a module or a buffer of \
+another device, a kernel for a newer architecture, and a written slice that overlaps a cached one.
 
 # Safety
 The launch must suit the kernel: its shape, its shared memory and any contract. No other work may \
@@ -28,14 +30,12 @@ pub(super) struct Method {
     /// The parameter that gives the launch its shape.
     pub shape: TokenStream,
     pub error: TokenStream,
-    /// What runs before the arguments are gathered.
-    pub checks: TokenStream,
     /// The method of `Kernels` that launches, with its generic arguments.
     pub launch: TokenStream,
 }
 
 impl Kernel {
-    pub(super) fn launch_items(&self, requires: &TokenStream) -> TokenStream {
+    pub(super) fn launch_items(&self) -> TokenStream {
         let (name, private, marker) = (&self.name, &self.private, self.marker());
         let config = local("config");
         let mut own_name = name.clone();
@@ -55,7 +55,6 @@ impl Kernel {
             is_unsafe: true,
             shape: quote!(#config: #private::LaunchConfig),
             error: quote!(DriverError),
-            checks: quote!(),
             launch: quote!(launch::<#marker, _, _>),
         };
         let mut methods = self.method(raw, &unbound);
@@ -70,11 +69,7 @@ impl Kernel {
                 is_unsafe: false,
                 shape: quote!(#config: #private::LaunchConfig),
                 error: quote!(LaunchContractError),
-                checks: requires.clone(),
-                launch: match contract {
-                    Some(_) => quote!(launch_contracted::<#marker, _, _>),
-                    None => quote!(launch_checked::<#marker, _, _>),
-                },
+                launch: quote!(launch_checked::<#marker, _, _>),
             };
             methods.extend(self.method(checked, &self.params));
         }
@@ -88,14 +83,13 @@ impl Kernel {
                 is_unsafe: self.is_unsafe,
                 shape: quote!(#config: &#private::PreparedLaunch<#marker>),
                 error: quote!(LaunchContractError),
-                checks: requires.clone(),
                 launch: quote!(launch_prepared::<#marker, _, _, #is_safe>),
             };
             methods.extend(self.method(launch, &self.params));
             methods.extend(self.prepare_methods());
         }
 
-        let contract = contract.map(|contract| self.contract_impl(contract));
+        let contract = contract.map(|contract| self.contract_impl(contract.domain));
         quote! {
             #[allow(clippy::too_many_arguments, clippy::multiple_bound_locations)]
             impl LoadedModule { #methods }
@@ -137,8 +131,9 @@ impl Kernel {
 
     /// The statements that check a launch and give it to a destination.
     pub(super) fn send(&self, method: &Method, params: &[Param], to: TokenStream) -> TokenStream {
-        let (Method { checks, launch, .. }, private, config) =
-            (method, &self.private, local("config"));
+        let private = &self.private;
+        let launch = &method.launch;
+        let config = local("config");
         let arguments = params.iter().map(|param| {
             let span = syntax::generated(param.ty.span());
             let private = syntax::placed(private, span);
@@ -152,7 +147,6 @@ impl Kernel {
         });
         quote! {
             use #private::Fallback as _;
-            #checks
             unsafe { self.__kernels.#launch(#to, #config, [#(#arguments),*]) }
         }
     }
@@ -228,34 +222,16 @@ impl Kernel {
         methods
     }
 
-    fn contract_impl(&self, contract: &Contract) -> TokenStream {
+    fn contract_impl(&self, domain: u8) -> TokenStream {
         let (private, marker, generics) = (&self.private, self.marker(), self.marker_generics());
         let (params, _, where_clause) = generics.split_for_impl();
         let name = syntax::plain(&self.name);
-        let config = format_ident!("LaunchConfig{}D", contract.domain);
-        let (bounds, alignment) = (self.bounds(), contract.shared_alignment());
-        let shared = match contract.shared_range {
-            Some([least, most]) => {
-                quote!(Range { min_bytes: #least, max_bytes: #most, min_alignment: #alignment })
-            }
-            None => {
-                let bytes = contract.shared_bytes;
-                quote!(Exact { bytes: #bytes, min_alignment: #alignment })
-            }
-        };
-        let capability = (contract.capability)
-            .map(|[major, minor]| quote!(.with_min_compute_capability(#major, #minor)));
-        let cluster = self.config.cluster.map(|[x, y, z]| quote!(.with_cluster((#x, #y, #z))));
-        let cooperative = self.config.cooperative.then(|| quote!(.with_cooperative()));
-        let coordinates = contract.u32_coordinates.then(|| quote!(.with_u32_coordinates()));
+        let config = format_ident!("LaunchConfig{domain}D");
+        let contract = self.contract();
         quote! {
             impl #params #private::KernelLaunchContract for #marker #where_clause {
                 type Config = #private::#config;
-                const SPEC: #private::LaunchContractSpec = #private::LaunchContractSpec::new(
-                    #name,
-                    #private::block_requirement(#bounds),
-                    #private::DynamicSharedMemoryRequirement::#shared,
-                ) #capability #coordinates #cluster #cooperative;
+                const SPEC: #private::LaunchContractSpec = #private::LaunchContractSpec::__of(#name, #contract);
             }
         }
     }

@@ -105,7 +105,7 @@ impl Kernel {
         form: Form,
     ) -> TokenStream {
         let Form { generics, inputs, mut bounds, loans, owned: (owners, types) } = form;
-        let Method { doc, is_unsafe, shape, error, checks, suffix, .. } = method;
+        let Method { doc, is_unsafe, shape, error, suffix, .. } = method;
         let Self { private, vis, .. } = self;
         let name = derived("", &self.name, &format!("{infix}{suffix}"));
         let heading = format!("A lazy form of `{}`.", syntax::plain(&method.name));
@@ -113,7 +113,7 @@ impl Kernel {
         let operation = quote!(#private::AsyncKernelLaunch<#borrow, (#(#types),*)>);
         // Only `requires` makes a prepared launch fail at once.
         let is_prepared = self.config.contract.is_some() && suffix.is_empty();
-        let (output, make) = if is_prepared && checks.is_empty() {
+        let (output, make) = if is_prepared && self.requires.is_empty() {
             (operation, quote!(__new))
         } else {
             (quote!(::core::result::Result<#operation, #private::#error>), quote!(__checked))

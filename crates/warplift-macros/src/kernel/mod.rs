@@ -36,6 +36,8 @@ struct Kernel {
     params: Vec<Param>,
     options: Options,
     config: Config,
+    /// The `descriptor::Requirement` of each comparison in its contract.
+    requires: Vec<TokenStream>,
     /// Whether an error was reported. Then items are declared with no contents, so that neither
     /// they nor their users cause more errors.
     broken: bool,
@@ -77,15 +79,18 @@ pub fn expand(arguments: TokenStream, item: TokenStream) -> TokenStream {
         params,
         options,
         config,
+        requires: Vec::new(),
         broken: false,
         private: syntax::private(),
     };
     kernel.check_params(&function.sig, &mut errors);
-    let requires = requires::checks(&kernel, &mut errors);
+    let comparisons = kernel.config.contract.iter().flat_map(|contract| &contract.requires);
+    let requirement = |comparison| errors.take(requires::requirement(&kernel, comparison));
+    kernel.requires = comparisons.filter_map(requirement).collect();
     kernel.broken = errors.any();
     kernel.adapt(&mut function);
     let entry = kernel.entry_items();
-    let launch = kernel.options.module.is_some().then(|| kernel.launch_items(&requires));
+    let launch = kernel.options.module.is_some().then(|| kernel.launch_items());
     quote!(#errors #function #entry #launch)
 }
 
@@ -106,8 +111,8 @@ fn check_attributes(attrs: &mut Vec<Attribute>, errors: &mut Errors) {
     attrs.retain(|attr| {
         let message = match attr.path() {
             path if path.is_ident("inline") => {
-                "a kernel takes no inline attribute: it is an entry point, which is launched and \
-                 never called, so there is no call to inline it into"
+                "a kernel takes no inline attribute: it is always inlined, into its entry point \
+                 and into any other kernel that calls it"
             }
             path if syntax::ends_with(path, "kernel") => "this function already has `#[kernel]`",
             path if syntax::ends_with(path, "device") => crate::device::BOTH,

@@ -22,7 +22,7 @@ pub struct Param {
     pub name: Ident,
     pub ty: Type,
     /// `ty` without the kernel's lifetimes, for the places that do not have them.
-    anonymous: TokenStream,
+    pub anonymous: TokenStream,
     pub cfgs: Vec<Attribute>,
     pub spelling: Spelling,
     /// Whether the kernel's body goes round the index space, if it is an output.

@@ -1,114 +1,120 @@
-//! Compiles a contract's `requires = (..)` into the checks that each safe launch makes.
+//! Turns each comparison of a contract's `requires = (..)` into a predicate, for the descriptor.
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote, quote_spanned};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{BinOp, Expr, ExprLit, Lit};
+use warplift_abi::predicate::{Operator, Predicate, Term};
 
 use super::Kernel;
-use crate::syntax::{self, Errors};
+use crate::syntax;
 
-/// An operand or a relation: as code, as the text that an error shows, and for the compiler.
-struct Operand {
-    code: TokenStream,
-    text: String,
-    postfix: String,
+/// A predicate that is being written.
+struct Writer<'a> {
+    kernel: &'a Kernel,
+    /// The code of each term, in which `__params` is the kernel's launch parameters.
+    code: Vec<TokenStream>,
+    /// The terms with a number for each operand, which is enough to check their limits.
+    outline: Vec<Term>,
 }
 
-/// One statement for each relation, which returns the error if it does not hold.
-pub fn checks(kernel: &Kernel, errors: &mut Errors) -> TokenStream {
-    let relations = kernel.config.contract.iter().flat_map(|contract| &contract.requires);
-    relations
-        .filter_map(|relation| errors.take(check(kernel, relation)))
-        .map(|it| it.code)
-        .collect()
+/// The `descriptor::Requirement` of one comparison.
+pub fn requirement(kernel: &Kernel, comparison: &Expr) -> syn::Result<TokenStream> {
+    let mut writer = Writer { kernel, code: Vec::new(), outline: Vec::new() };
+    let text = writer.comparison(comparison)?;
+    Predicate(writer.outline)
+        .validate(|_| None)
+        .map_err(|fault| syn::Error::new_spanned(comparison, format!("this comparison {fault}")))?;
+    let private = &kernel.private;
+    let name = syntax::local("__params");
+    let params = kernel.launch_params();
+    let terms = writer.code;
+    Ok(quote!(#private::descriptor::Requirement {
+        text: #private::descriptor::Text::new(#text),
+        terms: #private::descriptor::List::new(const {
+            #[allow(unused_variables)]
+            let #name = #params;
+            &[#(#terms),*]
+        }),
+    }))
 }
 
-/// Each relation as it is shown, and in postfix form.
-pub fn texts(kernel: &Kernel) -> Vec<[String; 2]> {
-    let relations = kernel.config.contract.iter().flat_map(|contract| &contract.requires);
-    relations.filter_map(|it| check(kernel, it).ok()).map(|it| [it.text, it.postfix]).collect()
-}
-
-fn check(kernel: &Kernel, relation: &Expr) -> syn::Result<Operand> {
-    use BinOp::{Eq, Ge, Gt, Le, Lt, Ne};
-    match relation {
-        Expr::Group(group) => check(kernel, &group.expr),
-        Expr::Paren(paren) => check(kernel, &paren.expr),
-        Expr::Binary(binary)
-            if matches!(binary.op, Eq(_) | Ne(_) | Lt(_) | Le(_) | Gt(_) | Ge(_)) =>
-        {
-            let (left, right) = (operand(kernel, &binary.left)?, operand(kernel, &binary.right)?);
-            let op = syntax::as_generated(binary.op);
-            let text = format!("{} {op} {}", left.text, right.text);
-            let postfix = format!("{} {} {op}", left.postfix, right.postfix);
-            let (left, right) = (left.code, right.code);
-            let (private, name) = (&kernel.private, syntax::plain(&kernel.name));
-            let (a, b) = (syntax::local("__left"), syntax::local("__right"));
-            let code = quote!(#private::require(#name, #text, #left, #right, |#a, #b| #a #op #b)?;);
-            Ok(Operand { code, text, postfix })
-        }
-        _ => Err(syn::Error::new_spanned(
-            relation,
-            "each item of `requires` is one comparison, such as `a.len() >= rows * columns`",
-        )),
+/// Each method writes the terms of an expression, and gives its text as errors show it.
+impl Writer<'_> {
+    fn comparison(&mut self, expr: &Expr) -> syn::Result<String> {
+        let usage =
+            "each item of `requires` is one comparison, such as `a.len() >= rows * columns`";
+        let Expr::Binary(binary) = syntax::peel(expr) else {
+            return Err(syn::Error::new_spanned(expr, usage));
+        };
+        let operator = match binary.op {
+            BinOp::Eq(_) => Operator::Equal,
+            BinOp::Ne(_) => Operator::Unequal,
+            BinOp::Lt(_) => Operator::Less,
+            BinOp::Le(_) => Operator::AtMost,
+            BinOp::Gt(_) => Operator::Greater,
+            BinOp::Ge(_) => Operator::AtLeast,
+            _ => return Err(syn::Error::new_spanned(expr, usage)),
+        };
+        self.binary(binary, operator)
     }
-}
 
-fn operand(kernel: &Kernel, expr: &Expr) -> syn::Result<Operand> {
-    let size = syntax::placed(&kernel.private, expr.span());
-    let span = syntax::generated(expr.span());
-    Ok(match expr {
-        Expr::Group(group) => operand(kernel, &group.expr)?,
-        Expr::Paren(paren) => {
-            let inner = operand(kernel, &paren.expr)?;
-            Operand { text: format!("({})", inner.text), ..inner }
-        }
-        Expr::Binary(binary)
-            if matches!(binary.op, BinOp::Add(_) | BinOp::Sub(_) | BinOp::Mul(_)) =>
-        {
-            let (left, right) = (operand(kernel, &binary.left)?, operand(kernel, &binary.right)?);
-            let op = binary.op.to_token_stream();
-            let text = format!("{} {op} {}", left.text, right.text);
-            let postfix = format!("{} {} {op}", left.postfix, right.postfix);
-            let (left, right) = (left.code, right.code);
-            Operand { code: quote!((#left #op #right)), text, postfix }
-        }
-        Expr::Lit(ExprLit { lit: Lit::Int(number), .. }) => {
-            let value: u64 = number.base10_parse()?;
-            let code = quote!(#size::Size::of(#value));
-            Operand { code, text: number.to_string(), postfix: value.to_string() }
-        }
-        Expr::Path(_) => {
-            let name = parameter(kernel, expr)?;
-            let code = quote_spanned!(span=> #size::Size::of(#name));
-            Operand { code, text: name.to_string(), postfix: syntax::plain(&name) }
-        }
-        Expr::MethodCall(call) if call.method == "len" && call.args.is_empty() => {
-            let name = parameter(kernel, &call.receiver)?;
-            let code = quote_spanned!(span=> #size::Size::len(&#name));
-            Operand {
-                code,
-                text: format!("{name}.len()"),
-                postfix: syntax::plain(&name) + ".len()",
+    fn binary(&mut self, binary: &syn::ExprBinary, operator: Operator) -> syn::Result<String> {
+        let left = self.operand(&binary.left)?;
+        let right = self.operand(&binary.right)?;
+        let private = &self.kernel.private;
+        let name = format_ident!("{}", format!("{operator:?}"));
+        self.code
+            .push(quote!(#private::predicate::Term::Apply(#private::predicate::Operator::#name)));
+        self.outline.push(Term::Apply(operator));
+        Ok(format!("{left} {} {right}", binary.op.to_token_stream()))
+    }
+
+    fn operand(&mut self, expr: &Expr) -> syn::Result<String> {
+        let private = &self.kernel.private;
+        let usage = "`requires` computes with `+`, `-` and `*`, on integer literals, \
+                     unsigned parameters and `slice.len()`";
+        let (code, text) = match expr {
+            Expr::Group(group) => return self.operand(&group.expr),
+            Expr::Paren(paren) => return Ok(format!("({})", self.operand(&paren.expr)?)),
+            Expr::Binary(binary) => {
+                let operator = match binary.op {
+                    BinOp::Add(_) => Operator::Add,
+                    BinOp::Sub(_) => Operator::Sub,
+                    BinOp::Mul(_) => Operator::Mul,
+                    _ => return Err(syn::Error::new_spanned(expr, usage)),
+                };
+                return self.binary(binary, operator);
             }
-        }
-        _ => {
-            let message = "`requires` computes with `+`, `-` and `*`, on integer literals, \
-                           unsigned parameters and `slice.len()`";
-            return Err(syn::Error::new_spanned(expr, message));
-        }
-    })
-}
+            Expr::Lit(ExprLit { lit: Lit::Int(number), .. }) => {
+                let value: u64 = number.base10_parse()?;
+                (quote!(#private::predicate::Term::Number(#value)), number.to_string())
+            }
+            Expr::Path(_) => self.parameter(expr, quote!(value))?,
+            Expr::MethodCall(call) if call.method == "len" && call.args.is_empty() => {
+                let (code, name) = self.parameter(&call.receiver, quote!(length))?;
+                (code, name + ".len()")
+            }
+            _ => return Err(syn::Error::new_spanned(expr, usage)),
+        };
+        self.code.push(code);
+        self.outline.push(Term::Number(0));
+        Ok(text)
+    }
 
-/// The launch method's variable for the parameter that `expr` names.
-fn parameter(kernel: &Kernel, expr: &Expr) -> syn::Result<syn::Ident> {
-    let text = expr.to_token_stream().to_string();
-    let Some(param) = kernel.params.iter().find(|param| param.name == text) else {
-        let message = format!("`{text}` is not a parameter of `{}`", kernel.name);
-        return Err(syn::Error::new_spanned(expr, message));
-    };
-    let mut name = param.name.clone();
-    name.set_span(name.span().located_at(expr.span()));
-    Ok(name)
+    /// The call that finds a parameter's term and checks its type, and the parameter's name.
+    fn parameter(&self, expr: &Expr, find: TokenStream) -> syn::Result<(TokenStream, String)> {
+        let text = expr.to_token_stream().to_string();
+        let Some(param) = self.kernel.params.iter().find(|param| param.name == text) else {
+            let message = format!("`{text}` is not a parameter of `{}`", self.kernel.name);
+            return Err(syn::Error::new_spanned(expr, message));
+        };
+        let span = syntax::generated(expr.span());
+        let private = syntax::placed(&self.kernel.private, span);
+        let ty = &param.anonymous;
+        let witness = quote_spanned!(span=> ::core::marker::PhantomData::<#ty>);
+        let name = syntax::plain(&param.name);
+        let params = syntax::local("__params");
+        Ok((quote_spanned!(span=> #private::#find(#witness, #name, #params.get())), text))
+    }
 }

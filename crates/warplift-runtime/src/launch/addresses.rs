@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use warplift_abi::image::{Tag, Usage};
+use warplift_abi::image::{Address, Tag};
 
 use crate::DriverError;
 use crate::streams::session::Session;
@@ -14,7 +14,7 @@ use crate::streams::session::Session;
 pub(super) unsafe fn holds_host_address(
     bytes: *const u8,
     size: usize,
-    usage: &Usage,
+    uses: &[Address],
     session: &Arc<Session>,
 ) -> Result<bool, DriverError> {
     // A number may be padding, or an enum's unused payload. The optimiser must not know that, so
@@ -32,14 +32,8 @@ pub(super) unsafe fn holds_host_address(
     let holds = |tag: &Tag| {
         u8::try_from(number(tag.offset, tag.size)).is_ok_and(|value| tag.values.contains(&value))
     };
-    let (always, sometimes) = match usage {
-        Usage::Addresses(offsets) => (&offsets[..], &[][..]),
-        Usage::Variants(addresses) => (&[][..], &addresses[..]),
-        _ => return Ok(false),
-    };
-    let used = sometimes.iter().filter(|address| !address.unless.iter().any(holds));
-    for &offset in always.iter().chain(used.map(|address| &address.offset)) {
-        let address = number(offset, 8);
+    for used in uses.iter().filter(|used| !used.unless.iter().any(holds)) {
+        let address = number(used.offset, 8);
         if is_mapped(address) && !session.call(|driver| Ok(driver.is_device_memory(address)))? {
             return Ok(true);
         }

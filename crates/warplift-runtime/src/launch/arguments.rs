@@ -88,13 +88,6 @@ impl<'a> Arg<'a> {
         self
     }
 
-    /// A slice's length, and the width of its rows if that is passed too.
-    #[inline]
-    pub(super) fn extent(&self) -> Option<(usize, Option<u32>)> {
-        let Kind::Slice { buffer, width, .. } = self.0 else { return None };
-        Some((buffer.len, width))
-    }
-
     /// The argument in a form that borrows nothing.
     pub(super) fn keep(self) -> KeptArg {
         KeptArg(match self.0 {
@@ -190,15 +183,16 @@ pub(super) fn marshal<'a, const N: usize>(
         match arg.0 {
             Kind::Value { bytes, size, .. } => {
                 if safe
-                    && let Some(usage) = param.map(|param| &param.usage).filter(|&usage| *usage != Usage::Plain)
+                    && let Some(Param { usage: Usage::Addresses(uses), .. }) = param
                     // SAFETY: the argument borrows that many bytes.
-                    && unsafe { holds_host_address(bytes, size, usage, session) }?
+                    && unsafe { holds_host_address(bytes, size, uses, session) }?
                 {
                     return Err(HostAddress { kernel, parameter });
                 }
             }
             Kind::Slice { buffer, exclusive, .. } => {
-                let (buffer_device, stream_device) = (buffer.context().ordinal(), session.ordinal);
+                let buffer_device = buffer.context().ordinal();
+                let stream_device = session.ordinal;
                 if buffer_device != stream_device {
                     return Err(BufferOnOtherDevice {
                         kernel,

@@ -2,21 +2,15 @@
 
 use crate::driver::{Dim, LaunchConfig};
 
-pub(super) mod sealed {
-    pub trait Ranked {
-        /// How many axes may be larger than 1.
-        const RANK: usize;
-    }
+mod sealed {
+    pub trait Ranked {}
 }
 
 /// A configuration whose type says how many axes it uses.
-pub trait KernelLaunchConfig: sealed::Ranked + Copy {
-    #[doc(hidden)]
-    fn __raw(self) -> LaunchConfig;
-}
+pub trait KernelLaunchConfig: sealed::Ranked + Copy + Into<LaunchConfig> {}
 
 macro_rules! ranked {
-    ($($(#[$doc:meta])* $name:ident, $rank:literal, $sizes:ty, |$size:ident| $widened:expr;)*) => {$(
+    ($($(#[$doc:meta])* $name:ident, $sizes:ty, |$size:ident| $widened:expr;)*) => {$(
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub struct $name(LaunchConfig);
@@ -37,23 +31,17 @@ macro_rules! ranked {
             }
         }
 
-        impl sealed::Ranked for $name {
-            const RANK: usize = $rank;
-        }
+        impl sealed::Ranked for $name {}
 
-        impl KernelLaunchConfig for $name {
-            fn __raw(self) -> LaunchConfig {
-                self.0
-            }
-        }
+        impl KernelLaunchConfig for $name {}
     )*};
 }
 
 ranked! {
     /// A launch along x alone.
-    LaunchConfig1D, 1, u32, |x| (x, 1, 1);
+    LaunchConfig1D, u32, |x| (x, 1, 1);
     /// A launch along x and y.
-    LaunchConfig2D, 2, (u32, u32), |xy| (xy.0, xy.1, 1);
+    LaunchConfig2D, (u32, u32), |xy| (xy.0, xy.1, 1);
     /// A launch along x, y and z.
-    LaunchConfig3D, 3, (u32, u32, u32), |xyz| xyz;
+    LaunchConfig3D, (u32, u32, u32), |xyz| xyz;
 }

@@ -1,10 +1,11 @@
-//! What a kernel requires of its launches, and the proof that one launch meets it.
+//! The public view of a kernel's contract, and the proof that one launch meets it.
 
 use std::fmt;
 use std::marker::PhantomData;
 
-use warplift_abi::descriptor::Param;
+use warplift_abi::descriptor::Contract;
 
+use super::typed::Kernel;
 use super::{KernelLaunchConfig, LaunchConfig, LaunchContractError, check};
 use crate::{CudaFunction, CudaStream};
 
@@ -49,58 +50,75 @@ pub enum CoordinateRequirement {
 }
 
 /// A `#[launch_contract]` as data.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Eq)]
 pub struct LaunchContractSpec {
-    pub(super) kernel: &'static str,
-    pub(super) block: BlockRequirement,
-    pub(super) shared: DynamicSharedMemoryRequirement,
-    pub(super) cluster: Option<(u32, u32, u32)>,
-    pub(super) cooperative: bool,
-    pub(super) capability: Option<(u32, u32)>,
-    pub(super) coordinates: CoordinateRequirement,
+    kernel: &'static str,
+    contract: Contract,
+}
+
+impl PartialEq for LaunchContractSpec {
+    /// Compares what the methods show. A kernel's own also has its domain and `min_blocks`.
+    fn eq(&self, other: &Self) -> bool {
+        let shown = |spec: &Self| {
+            let Contract { capability, u32_coordinates, cooperative, .. } = spec.contract;
+            let sizes = (spec.block(), spec.dynamic_shared_memory(), spec.cluster());
+            (spec.kernel, sizes, capability, u32_coordinates, cooperative)
+        };
+        shown(self) == shown(other)
+    }
 }
 
 impl LaunchContractSpec {
+    #[doc(hidden)]
+    pub const fn __of(kernel: &'static str, contract: Contract) -> Self {
+        Self { kernel, contract }
+    }
+
     /// A contract on the block and the shared memory alone.
     pub const fn new(
         kernel: &'static str,
         block: BlockRequirement,
         shared: DynamicSharedMemoryRequirement,
     ) -> Self {
-        let coordinates = CoordinateRequirement::Native;
-        Self {
-            kernel,
-            block,
-            shared,
-            cluster: None,
-            cooperative: false,
-            capability: None,
-            coordinates,
+        use DynamicSharedMemoryRequirement::{Exact, Range};
+        let mut contract = Contract::NONE;
+        match block {
+            BlockRequirement::Exact((x, y, z)) => contract.bounds.block = [x, y, z],
+            BlockRequirement::MaxThreads(most) => contract.bounds.max_threads = most,
         }
+        contract.is_shared_range = matches!(shared, Range { .. });
+        (contract.dynamic_shared, contract.bounds.dynamic_shared_alignment) = match shared {
+            Exact { bytes, min_alignment } => ([bytes; 2], min_alignment),
+            Range { min_bytes, max_bytes, min_alignment } => {
+                ([min_bytes, max_bytes], min_alignment)
+            }
+        };
+        Self { kernel, contract }
     }
 
     /// Also requires clusters of this shape.
     #[must_use]
-    pub const fn with_cluster(self, cluster: (u32, u32, u32)) -> Self {
-        Self { cluster: Some(cluster), ..self }
+    pub const fn with_cluster(mut self, cluster: (u32, u32, u32)) -> Self {
+        self.contract.bounds.cluster = [cluster.0, cluster.1, cluster.2];
+        self
     }
 
     /// Also requires all blocks to be resident at once.
     #[must_use]
     pub const fn with_cooperative(self) -> Self {
-        Self { cooperative: true, ..self }
+        Self { contract: Contract { cooperative: true, ..self.contract }, ..self }
     }
 
     /// Also requires this architecture or a newer one.
     #[must_use]
     pub const fn with_min_compute_capability(self, major: u32, minor: u32) -> Self {
-        Self { capability: Some((major, minor)), ..self }
+        Self { contract: Contract { capability: [major, minor], ..self.contract }, ..self }
     }
 
     /// Also requires global coordinates to fit in 32 bits.
     #[must_use]
     pub const fn with_u32_coordinates(self) -> Self {
-        Self { coordinates: CoordinateRequirement::U32, ..self }
+        Self { contract: Contract { u32_coordinates: true, ..self.contract }, ..self }
     }
 
     /// The kernel's name, for messages.
@@ -110,32 +128,46 @@ impl LaunchContractSpec {
 
     /// What it requires of a block.
     pub const fn block(&self) -> BlockRequirement {
-        self.block
+        match self.contract.block() {
+            Some([x, y, z]) => BlockRequirement::Exact((x, y, z)),
+            None => BlockRequirement::MaxThreads(self.contract.bounds.max_threads),
+        }
     }
 
     /// How much dynamic shared memory it requires.
     pub const fn dynamic_shared_memory(&self) -> DynamicSharedMemoryRequirement {
-        self.shared
+        let [min_bytes, max_bytes] = self.contract.dynamic_shared;
+        let min_alignment = self.contract.bounds.dynamic_shared_alignment;
+        match self.contract.is_shared_range {
+            true => DynamicSharedMemoryRequirement::Range { min_bytes, max_bytes, min_alignment },
+            false => DynamicSharedMemoryRequirement::Exact { bytes: max_bytes, min_alignment },
+        }
     }
 
     /// The shape of cluster that it requires, if any.
     pub const fn cluster(&self) -> Option<(u32, u32, u32)> {
-        self.cluster
+        if let Some([x, y, z]) = self.contract.cluster() { Some((x, y, z)) } else { None }
     }
 
     /// Whether all blocks must be resident at once.
     pub const fn cooperative(&self) -> bool {
-        self.cooperative
+        self.contract.cooperative
     }
 
     /// The oldest architecture that it allows, if it names one.
     pub const fn min_compute_capability(&self) -> Option<(u32, u32)> {
-        self.capability
+        match self.contract.capability {
+            [0, 0] => None,
+            [major, minor] => Some((major, minor)),
+        }
     }
 
     /// How large coordinates may be.
     pub const fn coordinates(&self) -> CoordinateRequirement {
-        self.coordinates
+        match self.contract.u32_coordinates {
+            true => CoordinateRequirement::U32,
+            false => CoordinateRequirement::Native,
+        }
     }
 }
 
@@ -150,24 +182,12 @@ pub trait KernelLaunchContract {
 /// A configuration that was checked, once, against one kernel's contract and one device.
 pub struct PreparedLaunch<C: KernelLaunchContract> {
     pub(super) function: CudaFunction,
-    pub(super) params: &'static [Param],
+    pub(super) kernel: Kernel,
     pub(super) config: LaunchConfig,
-    contract: PhantomData<fn(C) -> C>,
+    pub(super) marker: PhantomData<fn(C) -> C>,
 }
 
 impl<C: KernelLaunchContract> PreparedLaunch<C> {
-    /// # Safety
-    /// `function` must be the kernel that `C` stands for.
-    pub(super) unsafe fn new(
-        function: CudaFunction,
-        params: &'static [Param],
-        config: LaunchConfig,
-    ) -> Result<Self, LaunchContractError> {
-        check::rank(C::SPEC.kernel, <C::Config as super::config::sealed::Ranked>::RANK, &config)?;
-        check::launch(&C::SPEC, &config, &function)?;
-        Ok(Self { function, params, config, contract: PhantomData })
-    }
-
     /// The kernel.
     pub fn function(&self) -> &CudaFunction {
         &self.function
@@ -175,7 +195,7 @@ impl<C: KernelLaunchContract> PreparedLaunch<C> {
 
     /// Refuses a stream of another device, as a launch does.
     pub fn validate_stream(&self, stream: &CudaStream) -> Result<(), LaunchContractError> {
-        check::stream(C::SPEC.kernel, &self.function.module, stream)
+        check::stream(self.kernel.name, &self.function.module, stream)
     }
 }
 

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::LaunchContractError;
 use super::arguments::{Arg, KeptArg, Marshalled, marshal};
-use super::{check, raw};
-use crate::driver::Shape;
+use super::rules::{self, Values};
+use super::typed::Kernel;
+use super::{LaunchConfig, LaunchContractError, check, raw, variants};
 use crate::modules::instance::Function;
 use crate::streams::ordering::{Access, in_order};
 use crate::streams::session::Session;
@@ -15,26 +15,38 @@ type Checked<T> = Result<T, LaunchContractError>;
 
 /// Everything about a launch but its arguments.
 pub struct Launch<'a> {
-    pub(super) kernel: &'static str,
+    pub(super) kernel: &'a Kernel,
     pub(super) module: &'a Arc<CudaModule>,
     pub(super) function: &'a Arc<Function>,
-    pub(super) shape: Shape,
-    /// Whether to make the checks that a safe launch needs.
+    pub(super) config: LaunchConfig,
+    /// Whether to check the kernel's `requires` and its outputs.
+    pub(super) checks_rules: bool,
+    /// Whether to refuse foreign code and the host's addresses.
     pub(super) safe: bool,
 }
 
 impl Launch<'_> {
+    /// Lays out the arguments, and checks them.
+    ///
+    /// # Safety
+    /// If the rules are checked, the arguments must be of the kernel's types.
     #[inline]
-    fn marshal<'a, const N: usize>(
+    unsafe fn marshal<'a, const N: usize>(
         &self,
         args: &'a [Arg<'_>; N],
         session: &Arc<Session>,
     ) -> Checked<Marshalled<'a, N>> {
+        let kernel = self.kernel.name;
         let params = self.function.listed.map(|listed| &listed.params[..]);
         if self.safe && params.is_none() {
-            return Err(LaunchContractError::ForeignModule { kernel: self.kernel });
+            return Err(LaunchContractError::ForeignModule { kernel });
         }
-        marshal(self.kernel, params, args, session, self.safe)
+        let mut args = marshal(kernel, params, args, session, self.safe)?;
+        if self.checks_rules {
+            // SAFETY: the caller's promise.
+            rules::arguments(self.kernel, &unsafe { Values::new(&self.config, args.pointers()) })?;
+        }
+        Ok(args)
     }
 }
 
@@ -46,7 +58,7 @@ pub trait Destination {
     /// Takes one.
     ///
     /// # Safety
-    /// The kernel must be sound with these sizes and arguments, given the checks that `safe` adds.
+    /// The kernel must be sound with these sizes and arguments, given the checks that are asked for.
     unsafe fn send<const N: usize>(
         self,
         launch: Launch<'_>,
@@ -58,10 +70,16 @@ impl Destination for &CudaStream {
     type Sent = ();
 
     unsafe fn send<const N: usize>(self, launch: Launch<'_>, args: &[Arg<'_>; N]) -> Checked<()> {
-        let (Launch { kernel, module, function, shape, .. }, queue) = (&launch, &self.queue);
-        check::stream(kernel, module, self)?;
-        let mut args = launch.marshal(args, &queue.session)?;
-        let constants = [module.instance.constants.as_ref().map(|it| (it as _, Access::Read))];
+        let Launch { kernel, module, function, config, .. } = launch;
+        let queue = &self.queue;
+        let shape = &kernel.shape(config);
+        check::stream(kernel.name, module, self)?;
+        // SAFETY: the caller's promise.
+        let mut args = unsafe { launch.marshal(args, &queue.session) }?;
+        // SAFETY: the arguments have the sizes that the image lists.
+        let function = unsafe { variants::choose(module, function, shape, args.pointers()) }?;
+        let constants = module.instance.constants.as_ref();
+        let constants = [constants.map(|users| (users as _, Access::Read))];
         // The constants' lock is always taken last, so the two calls can't deadlock.
         Ok(in_order(queue, args.uses, || {
             // SAFETY: the caller's promise, with the buffers now in order.
@@ -95,13 +113,15 @@ impl Destination for Later {
         args: &[Arg<'_>; N],
     ) -> Checked<Deferred> {
         // A host address must be seen for one now, while it is still borrowed.
-        launch.marshal(args, &launch.module.instance.session)?;
-        let Launch { kernel, module, function, shape, safe } = launch;
+        // SAFETY: the caller's promise.
+        unsafe { launch.marshal(args, &launch.module.instance.session) }?;
+        let Launch { kernel: &kernel, module, function, config, safe, .. } = launch;
         let held = CudaFunction { function: function.clone(), module: module.clone() };
         let args = args.map(Arg::keep);
         Ok(Deferred(Box::new(move |stream| {
             let CudaFunction { function, module } = &held;
-            let launch = Launch { kernel, module, function, shape, safe };
+            let kernel = &kernel;
+            let launch = Launch { kernel, module, function, config, checks_rules: false, safe };
             // SAFETY: the promise that was made for it, with the same arguments.
             unsafe { stream.send(launch, &args.each_ref().map(KeptArg::get)) }
         })))

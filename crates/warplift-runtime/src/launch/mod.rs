@@ -7,9 +7,10 @@ mod config;
 mod contract;
 pub(crate) mod destination;
 mod error;
-mod outputs;
 pub(crate) mod raw;
+mod rules;
 pub(crate) mod typed;
+mod variants;
 
 pub use arguments::RowWidth;
 pub use config::{KernelLaunchConfig, LaunchConfig1D, LaunchConfig2D, LaunchConfig3D};

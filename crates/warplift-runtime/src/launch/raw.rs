@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 
-use super::LaunchConfig;
+use super::{LaunchConfig, variants};
 use crate::driver::replay::Node;
 use crate::driver::{Handle, Resource, Shape};
 use crate::error::Result;
@@ -113,13 +113,18 @@ unsafe fn on_stream(
     let CudaFunction { function, module } = function;
     stream.queue.session.require_device_of(&module.instance.session, "the kernel")?;
     if let Some(listed) = function.listed.filter(|listed| listed.params.len() > params.len()) {
-        let (entry, wanted, given) = (function.entry, listed.params.len(), params.len());
         return Err(DriverError::invalid(format_args!(
-            "`{entry}` takes {wanted} parameters, and was given {given}"
+            "`{}` takes {} parameters, and was given {}",
+            function.entry,
+            listed.params.len(),
+            params.len()
         )));
     }
     // SAFETY: the caller's promise.
-    unsafe { enqueue(module, function, shape, &stream.queue, params) }
+    unsafe {
+        let function = variants::choose(module, function, shape, params)?;
+        enqueue(module, function, shape, &stream.queue, params)
+    }
 }
 
 macro_rules! launches {

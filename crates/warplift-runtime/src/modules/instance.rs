@@ -5,7 +5,7 @@ use std::collections::btree_map::{BTreeMap, Entry};
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use warplift_abi::image::{Absent, Kernel, Module, Static};
+use warplift_abi::image::{Absent, Kernel, Module, Static, Variant};
 
 use super::parts::Parts;
 use super::selection;
@@ -24,6 +24,8 @@ pub(crate) struct Function {
     pub needs: Needs,
     /// What the image says of it, unless the code is foreign.
     pub listed: Option<&'static Kernel>,
+    /// The variants that a launch may run in its place. Each is loaded when it is first chosen.
+    pub variants: Vec<(&'static Variant, OnceLock<Arc<Function>>)>,
     /// The most dynamic shared memory that a launch may ask for now.
     pub dynamic_shared: AtomicU32,
     /// Whether its raw handle was given out, so that it may be launched without our knowing.
@@ -212,11 +214,16 @@ impl Instance {
                 ))
             })?;
         }
+        let kernels = self.listing.map_or(&[][..], |listing| &listing.kernels);
+        let listed = kernels.iter().find(|kernel| kernel.entries().any(|name| name == entry));
+        let general = listed.filter(|kernel| kernel.entry == entry);
+        let variants = general.into_iter().flat_map(|kernel| &kernel.variants);
         let function = Arc::new(Function {
             handle,
             entry: intern(entry),
             needs,
-            listed: self.listing.and_then(|own| own.kernels.iter().find(|k| k.entry == entry)),
+            listed,
+            variants: variants.map(|variant| (variant, OnceLock::new())).collect(),
             dynamic_shared: needs.dynamic_shared.into(),
             escaped: false.into(),
         });

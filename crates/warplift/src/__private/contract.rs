@@ -2,20 +2,10 @@
 
 use warplift_device::__private::descriptor::{self, Bounds, Text};
 use warplift_device::thread;
-use warplift_runtime::BlockRequirement;
 
 /// The descriptor of a listed instance, whose entry is called `name`.
 pub const fn listed(name: &'static str, kernel: descriptor::Kernel) -> descriptor::Kernel {
     descriptor::Kernel { name: Text::new(name), generic: false, ..kernel }
-}
-
-/// The bounds that a contract and `#[cluster_launch]` set.
-pub const fn contract_bounds(
-    block: [u32; 3],
-    cluster: [u32; 3],
-    dynamic_shared_alignment: u32,
-) -> Bounds {
-    Bounds { block, cluster, dynamic_shared_alignment, ..Bounds::NONE }
 }
 
 /// `bounds` with those of `#[launch_bounds]`, whose values the macro may not have seen.
@@ -64,13 +54,5 @@ unsafe fn assume_axis(thread: u32, size: u32, exact: u32) {
     unsafe {
         core::hint::assert_unchecked(size == exact);
         core::hint::assert_unchecked(thread < exact);
-    }
-}
-
-/// What a contract with these `bounds` asks of a launch's block.
-pub const fn block_requirement(bounds: Bounds) -> BlockRequirement {
-    match bounds.block {
-        [0, ..] => BlockRequirement::MaxThreads(bounds.max_threads),
-        [x, y, z] => BlockRequirement::Exact((x, y, z)),
     }
 }

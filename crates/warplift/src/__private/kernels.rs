@@ -24,16 +24,19 @@ pub fn ptx_name<K: Kernel>() -> &'static str {
 fn identify<K: Kernel>(module: &CudaModule) -> runtime::Kernel {
     // Only constants are read here, so that the host's optimiser can drop the entry.
     let name = const { K::DESCRIPTOR.name.get() };
-    let cluster = const { K::DESCRIPTOR.bounds.cluster };
-    let cluster = (cluster != [0; 3]).then_some(cluster.into());
     let key = if runtime::is_shipped(module) {
         let (path, generic) = const { (K::DESCRIPTOR.module.get(), K::DESCRIPTOR.generic) };
         runtime::shipped_kernel(path, name, if generic { type_name::<K>() } else { "" })
     } else {
         key::<K>()
     };
-    let params = const { K::DESCRIPTOR.params.get() };
-    runtime::Kernel { key, name, cluster, cooperative: K::COOPERATIVE, params }
+    runtime::Kernel {
+        key,
+        name,
+        contract: const { K::DESCRIPTOR.contract },
+        requires: const { K::DESCRIPTOR.requires.get() },
+        params: const { K::DESCRIPTOR.params.get() },
+    }
 }
 
 /// The launch of a `cuda_launch!`, whose cluster and cooperation add to the kernel's own.
@@ -78,9 +81,11 @@ fn amended<K: Kernel>(
     cluster: Option<(u32, u32, u32)>,
     cooperative: bool,
 ) -> runtime::Kernel {
-    let own = identify::<K>(module);
-    let (cluster, cooperative) = (cluster.or(own.cluster), cooperative || own.cooperative);
-    runtime::Kernel { cluster, cooperative, ..own }
+    let mut kernel = identify::<K>(module);
+    let contract = &mut kernel.contract;
+    contract.bounds.cluster = cluster.map_or(contract.bounds.cluster, Into::into);
+    contract.cooperative |= cooperative;
+    kernel
 }
 
 /// Loaded code.
@@ -120,10 +125,10 @@ impl Kernels {
         unsafe { runtime::launch(&self.module, identify::<K>(&self.module), to, config, args) }
     }
 
-    /// A safe launch of a kernel with no contract.
+    /// A safe launch.
     ///
     /// # Safety
-    /// `args` must be those of `K`, which must be sound in a launch of any shape.
+    /// `args` must be those of `K`, which must be sound in any launch that meets its contract.
     #[inline]
     pub unsafe fn launch_checked<K: Kernel, const N: usize, D: Destination>(
         &self,
@@ -143,37 +148,14 @@ impl Kernels {
         config: K::Config,
     ) -> Result<PreparedLaunch<K>, LaunchContractError> {
         // SAFETY: the contract and the key are of one type.
-        unsafe { runtime::prepare::<K>(&self.module, identify::<K>(&self.module), config) }
-    }
-
-    /// Prepares and launches in one step.
-    ///
-    /// # Safety
-    /// As for a safe [`Self::launch_prepared`].
-    #[inline]
-    pub unsafe fn launch_contracted<
-        K: Kernel + KernelLaunchContract,
-        const N: usize,
-        D: Destination,
-    >(
-        &self,
-        to: D,
-        config: LaunchConfig,
-        args: [Arg<'_>; N],
-    ) -> Result<D::Sent, LaunchContractError> {
-        // SAFETY: the contract and the key are of one type, and the rest is the caller's promise.
-        unsafe {
-            let prepared =
-                runtime::prepare_any::<K>(&self.module, identify::<K>(&self.module), config)?;
-            self.launch_prepared::<K, N, D, true>(to, &prepared, args)
-        }
+        unsafe { runtime::prepare::<K>(&self.module, identify::<K>(&self.module), config.into()) }
     }
 
     /// A launch of a kernel with a contract. `SAFE` is false for an `unsafe fn`.
     ///
     /// # Safety
-    /// `args` must be those of `K` and meet its `requires`. `K` must be sound in any launch that
-    /// meets its contract if `SAFE`, and otherwise with these arguments.
+    /// `args` must be those of `K`. `K` must be sound in any launch that meets its contract if
+    /// `SAFE`, and otherwise with these arguments.
     #[inline]
     pub unsafe fn launch_prepared<
         K: KernelLaunchContract,

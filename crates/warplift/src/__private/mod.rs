@@ -14,7 +14,7 @@ pub use std::sync::Arc;
 
 pub use warplift_device::__private::{
     Factor, Kernel, assembly, contract_dependencies, descriptor, key, linking, no_contraction,
-    printf, registration, require_clusters, unroll, unroll_by,
+    predicate, printf, registration, require_clusters, unroll, unroll_by,
 };
 pub use warplift_device::thread::__internal::{
     Domain1, Domain2, Domain3, NativeCoordinates, U32Coordinates, UnknownDomain, make_kernel_scope,
@@ -28,10 +28,9 @@ pub use warplift_runtime::asynchronous::{
     AsyncKernelLaunch, DeviceError, KernelSliceArg, KernelSliceArgMut, OwnedAsyncKernelLaunch,
 };
 pub use warplift_runtime::{
-    CudaContext, CudaModule, CudaStream, DeviceCopy, DeviceRange, DriverError,
-    DynamicSharedMemoryRequirement, EmbeddedModuleError, KernelLaunchContract, LaunchConfig,
-    LaunchConfig1D, LaunchConfig2D, LaunchConfig3D, LaunchContractError, LaunchContractSpec,
-    PreparedLaunch,
+    CudaContext, CudaModule, CudaStream, DeviceCopy, DeviceRange, DriverError, EmbeddedModuleError,
+    KernelLaunchContract, LaunchConfig, LaunchConfig1D, LaunchConfig2D, LaunchConfig3D,
+    LaunchContractError, LaunchContractSpec, PreparedLaunch,
 };
 
 pub use self::arguments::*;

@@ -7,7 +7,7 @@
 use core::marker::PhantomData;
 
 use warplift_device::__private::InDomain;
-use warplift_device::__private::descriptor::{List, Param, ParamKind, Partition, Text};
+use warplift_device::__private::descriptor::{Param, ParamKind, Partition, Text};
 use warplift_device::__private::linking::Type;
 use warplift_device::{DisjointSlice, SpaceLayout, Uniform};
 
@@ -101,35 +101,33 @@ impl<const N: usize> Params<N> {
     /// Strings the parts together.
     pub const fn new(parts: &[Parts]) -> Self {
         let mut params = Self { room: [[part::<()>("", ParamKind::Bytes); 3]; N], len: 0 };
-        let (parts, mut index) = (parts.as_flattened(), 0);
-        while index < parts.len() {
-            if let Some(part) = parts[index] {
+        let mut parts = parts.as_flattened();
+        while let [first, rest @ ..] = parts {
+            if let Some(part) = *first {
                 params.room.as_flattened_mut()[params.len] = part;
                 params.len += 1;
             }
-            index += 1;
+            parts = rest;
         }
         params
     }
 
-    /// The list, for a descriptor.
-    pub const fn list(&'static self) -> List<Param> {
-        List::new(self.room.as_flattened().split_at(self.len).0)
+    /// The launch parameters, in order.
+    pub const fn get(&self) -> &[Param] {
+        self.room.as_flattened().split_at(self.len).0
     }
 }
 
 const fn part<T>(name: &'static str, kind: ParamKind) -> Param {
     assert!(size_of::<T>() <= u32::MAX as usize, "a kernel's parameter is too large");
-    let (size, align) = (size_of::<T>() as u32, align_of::<T>() as u32);
-    let (name, ty) = (Text::new(name), Type::of::<T>());
     Param {
         kind,
-        size,
-        align,
+        size: size_of::<T>() as u32,
+        align: align_of::<T>() as u32,
         element_align: 1,
         exclusive: false,
-        ty,
-        name,
+        ty: Type::of::<T>(),
+        name: Text::new(name),
         partition: Partition::NONE,
     }
 }
@@ -142,10 +140,15 @@ const fn slice<T, Width>(
     partition: Partition,
 ) -> Parts {
     let kind = if matches!(kind, ParamKind::Input) { kind } else { ParamKind::Slice };
-    let (element_align, ty) = (align_of::<T>() as u32, Type::of::<T>());
-    let pointer = Param { element_align, exclusive, ty, partition, ..part::<usize>(name, kind) };
-    let width = part::<Width>(name, ParamKind::Integer);
-    let width = if width.size == 0 { None } else { Some(width) };
+    let passes_width = size_of::<Width>() != 0;
+    let pointer = Param {
+        element_align: align_of::<T>() as u32,
+        exclusive,
+        ty: Type::of::<T>(),
+        partition: Partition { passes_width, ..partition },
+        ..part::<usize>(name, kind)
+    };
+    let width = if passes_width { Some(part::<Width>(name, ParamKind::Integer)) } else { None };
     [Some(pointer), Some(part::<usize>(name, ParamKind::Integer)), width]
 }
 

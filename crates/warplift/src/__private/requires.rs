@@ -1,89 +1,65 @@
-//! The arithmetic of a contract's `requires`, in which overflow is an error.
+//! Finds the parameters that a contract's `requires` names, while compiling.
 
-use core::ops::{Add, Mul, Sub};
+use core::marker::PhantomData;
 
-use warplift_runtime::{DeviceRange, LaunchContractError, RowWidth};
-
-/// A number, or nothing once a step has left the range of `u64`.
-pub struct Size(Option<u64>);
-
-impl Size {
-    /// The value of a parameter or a literal.
-    pub fn of(value: impl Unsigned) -> Self {
-        Self(value.try_into().ok())
-    }
-
-    /// The length of a slice parameter.
-    pub fn len(buffer: &impl Length) -> Self {
-        Self::of(buffer.length())
-    }
-}
-
-macro_rules! operators {
-    ($($operator:ident $method:ident $checked:ident;)*) => {$(
-        impl $operator for Size {
-            type Output = Self;
-            fn $method(self, other: Self) -> Self {
-                Self(self.0.zip(other.0).and_then(|(left, right)| left.$checked(right)))
-            }
-        }
-    )*};
-}
-
-operators! {
-    Add add checked_add;
-    Sub sub checked_sub;
-    Mul mul checked_mul;
-}
+use warplift_device::__private::descriptor::{Param, ParamKind};
+use warplift_device::__private::predicate::Term;
+use warplift_device::{DisjointSlice, SpaceLayout, Uniform};
 
 /// A parameter that `requires` can compute with.
 #[diagnostic::on_unimplemented(
     message = "`requires` computes with unsigned integers, and this is a `{Self}`",
     note = "for the length of a slice, write `name.len()`"
 )]
-pub trait Unsigned: TryInto<u64> {}
+pub trait Unsigned {}
 
-macro_rules! unsigned {
-    ($($ty:ty),*) => { $(#[diagnostic::do_not_recommend] impl Unsigned for $ty {})* };
-}
-
-unsigned!(u8, u16, u32, u64, usize);
-
-/// What the host passes for a slice parameter.
+/// A slice parameter.
 #[diagnostic::on_unimplemented(
     message = "`requires` can take the `len()` of a slice parameter only, and this is a `{Self}`"
 )]
-pub trait Length {
-    /// The number of elements.
-    fn length(&self) -> usize;
+pub trait Length {}
+
+macro_rules! implement {
+    ($name:ident: $([$($generics:tt)*] $ty:ty),*) => {
+        $(#[diagnostic::do_not_recommend] impl<$($generics)*> $name for $ty {})*
+    };
 }
 
-macro_rules! lengths {
-    ($($ty:ty),*) => {$(
-        #[diagnostic::do_not_recommend]
-        impl<T> Length for $ty {
-            fn length(&self) -> usize {
-                self.len()
-            }
-        }
-    )*};
+implement!(Unsigned: [] u8, [] u16, [] u32, [] u64, [] usize);
+implement!(Unsigned: [] Uniform<u8>, [] Uniform<u16>, [] Uniform<u32>, [] Uniform<u64>, [] Uniform<usize>);
+implement!(Length: [T] &[T], [T] &mut [T], [T, S: SpaceLayout] DisjointSlice<'_, T, S>);
+
+/// The term for the value of the parameter `name`, whose type is `P`.
+pub const fn value<P: Unsigned>(_: PhantomData<P>, name: &str, params: &[Param]) -> Term {
+    first_integer(name, params)
 }
 
-lengths!(&DeviceRange<T>, &mut DeviceRange<T>, RowWidth<'_, T>);
+/// The term for its length.
+pub const fn length<P: Length>(_: PhantomData<P>, name: &str, params: &[Param]) -> Term {
+    first_integer(name, params)
+}
 
-/// Checks one comparison, whose text is `relation`.
-pub fn require(
-    kernel: &'static str,
-    relation: &'static str,
-    left: Size,
-    right: Size,
-    holds: impl FnOnce(u64, u64) -> bool,
-) -> Result<(), LaunchContractError> {
-    match left.0.zip(right.0) {
-        Some((lhs, rhs)) if holds(lhs, rhs) => Ok(()),
-        Some((lhs, rhs)) => {
-            Err(LaunchContractError::SizeRequirementViolated { kernel, relation, lhs, rhs })
+/// The first integer that a launch passes for a Rust parameter.
+const fn first_integer(name: &str, mut params: &[Param]) -> Term {
+    let mut index = 0;
+    while let [param, rest @ ..] = params {
+        let is_named = same(param.name.get().as_bytes(), name.as_bytes());
+        if is_named && matches!(param.kind, ParamKind::Integer) {
+            return Term::Param { index, size: param.size };
         }
-        None => Err(LaunchContractError::SizeRequirementOverflow { kernel, relation }),
+        index += (param.size != 0) as u32;
+        params = rest;
     }
+    panic!("`requires` names a parameter that a `cfg` has removed")
+}
+
+/// `==` is not `const`.
+const fn same(mut left: &[u8], mut right: &[u8]) -> bool {
+    while let ([a, left_rest @ ..], [b, right_rest @ ..]) = (left, right)
+        && *a == *b
+    {
+        left = left_rest;
+        right = right_rest;
+    }
+    left.is_empty() && right.is_empty()
 }

@@ -8,7 +8,7 @@ use crate::fixture::Gpu;
 
 thread_local! {
     /// The test driver has an allocator of its own, so its allocations are not counted.
-    static ALLOCATIONS: Cell<usize> = const { Cell::new(0) };
+    pub static ALLOCATIONS: Cell<usize> = const { Cell::new(0) };
 }
 
 struct Counting;

@@ -2,7 +2,8 @@
 
 use std::sync::{Arc, LazyLock};
 
-use warplift_abi::image::{self, Absent, Module, Param, Relocation, Site, Static, Usage};
+use warplift_abi::descriptor::Contract;
+use warplift_abi::image::{self, Absent, Address, Module, Param, Relocation, Site, Static, Usage};
 use warplift_runtime::__private::{self, Arg, Kernel};
 use warplift_runtime::*;
 
@@ -20,7 +21,7 @@ pub const ONE_THREAD: LaunchConfig =
 
 pub fn kernel(name: &'static str) -> Kernel {
     let key = name.bytes().fold(0, |key, byte| key << 8 | u128::from(byte));
-    Kernel { key, name, cluster: None, cooperative: false, params: &[] }
+    Kernel { key, name, contract: Contract::NONE, requires: &[], params: &[] }
 }
 
 pub static MODULES: LazyLock<[Module; 1]> = LazyLock::new(|| {
@@ -31,7 +32,9 @@ pub static MODULES: LazyLock<[Module; 1]> = LazyLock::new(|| {
         entry: name.into(),
         path: format!("app::{name}"),
         params: params.concat(),
+        variants: Vec::new(),
     };
+    let followed = Usage::Addresses(vec![Address { offset: 8, unless: Vec::new() }]);
     let output = || slice("output", Usage::Plain);
     let global = |path: &str, symbol: &str, size, writable| {
         let key = (symbol == "scale").then_some(SCALE);
@@ -59,7 +62,7 @@ pub static MODULES: LazyLock<[Module; 1]> = LazyLock::new(|| {
                 &[slice("input", Usage::Cached), output(), value("amount", 4, Usage::Plain)],
             ),
             listed("bump", &[slice("source", Usage::Cached), slice("target", Usage::Written)]),
-            listed("follow", &[value("closure", 16, Usage::Addresses(vec![8])), output()]),
+            listed("follow", &[value("closure", 16, followed), output()]),
             listed("tick", &[]),
         ],
         absent: vec![Absent {

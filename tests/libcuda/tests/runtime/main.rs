@@ -37,6 +37,7 @@ mod programs;
 mod refusals;
 mod registers;
 mod unreturned;
+mod variants;
 
 const CHILD: &str = "RUNTIME_TEST_CHILD";
 

@@ -14,9 +14,10 @@ mod tags;
 use std::cell::LazyCell;
 
 use warplift_abi::descriptor::ParamKind;
-use warplift_abi::image::{Address, Usage};
+use warplift_abi::image::Usage;
 
 use crate::analysis::graph::Graph;
+use crate::llvm::Value;
 use crate::program::Program;
 
 pub fn run(program: &mut Program) {
@@ -24,20 +25,22 @@ pub fn run(program: &mut Program) {
     let entries = program.entries();
     let graph = LazyCell::new(|| Graph::new(&program.module));
     let spaces = &program.target.spaces;
-    for (kernel, &entry) in program.kernels.iter_mut().zip(&entries) {
-        let passed = kernel.params.iter_mut().filter(|param| param.size != 0);
-        for (param, value) in passed.zip(entry.params()) {
+    let mut kernels = std::mem::take(&mut program.kernels);
+    for kernel in &mut kernels {
+        let own = program.entries_of(kernel);
+        for (index, param) in kernel.params.iter_mut().filter(|param| param.size != 0).enumerate() {
             if param.kind != ParamKind::Bytes || param.size < 8 {
                 continue;
             }
-            let setting = search::Setting { layout, graph: &graph, entries: &entries, spaces };
-            let addresses: Vec<Address> = search::run(setting, value, param.size, param.align);
-            if addresses.iter().any(|address| !address.unless.is_empty()) {
-                param.usage = Usage::Variants(addresses);
-            } else if !addresses.is_empty() {
-                param.usage =
-                    Usage::Addresses(addresses.iter().map(|address| address.offset).collect());
+            let search = |entry: &Value| {
+                let setting = search::Setting { layout, graph: &graph, entries: &entries, spaces };
+                search::run(setting, entry.params()[index], param.size, param.align)
+            };
+            let addresses: Vec<_> = own.iter().flat_map(search).collect();
+            if !addresses.is_empty() {
+                param.usage = Usage::Addresses(addresses);
             }
         }
     }
+    program.kernels = kernels;
 }

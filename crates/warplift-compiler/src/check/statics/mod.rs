@@ -149,7 +149,7 @@ impl Shared<'_> {
     }
 
     fn refusal(&self, program: &Program, name: &str, root: Value) -> Diagnostic {
-        let kernel = program.kernels.iter().find(|kernel| kernel.function == root.name());
+        let kernel = program.kernel_of(root);
         let who = kernel
             .map_or("an exported function".into(), |kernel| format!("kernel `{}`", kernel.name));
         let path = symbol::path(name);

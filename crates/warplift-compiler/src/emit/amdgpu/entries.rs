@@ -9,7 +9,7 @@ use crate::llvm::{Builder, Module, Opcode, Slot, Type, Value};
 const AMDGPU_KERNEL: u32 = 91;
 
 pub fn convert(module: &Module, kernels: &[Kernel]) {
-    for old in kernels.iter().filter_map(|kernel| module.global(&kernel.entry)) {
+    for old in kernels.iter().flat_map(Kernel::entries).filter_map(|name| module.global(name)) {
         let by_value = |index| old.type_attribute(Slot::Param(index), "byval");
         let param_type = |(index, param): (usize, Value)| match by_value(index) {
             Some(_) => Type::pointer_in(TARGET.spaces.constant),

@@ -1,11 +1,14 @@
 //! libNVVM reads the IR of LLVM 20, refuses atomic loads and stores, drops the scope of a
 //! compare-and-swap, and fuses what we left apart. This writes the program in a form that it keeps.
+//!
+//! The result is text, as an older LLVM can't read our bitcode. The module is changed through the C
+//! API, and then printed. Only our module flags are removed from the text, since the API can't do that.
 
 use warplift_abi::image::Static;
 
 use crate::analysis::needs;
 use crate::diagnostic::Result;
-use crate::llvm::{Builder, Kind, Linkage, Opcode, Ordering, Slot, Type, TypeKind, Value};
+use crate::llvm::{Builder, Kind, Linkage, Module, Opcode, Ordering, Slot, Type, TypeKind, Value};
 use crate::program::{Export, Kernel, Program, is_link, prune};
 use crate::target::Choice;
 
@@ -13,6 +16,9 @@ use crate::target::Choice;
 const LAYOUT: &str = "e-p:64:64:64-p3:32:32:32-i1:8:8-i8:8:8-i16:16:16-i32:32:32-i64:64:64-\
     i128:128:128-f32:32:32-f64:64:64-f128:128:128-v16:16:16-v32:32:32-v64:64:64-v128:128:128-\
     n16:32:64-a:8:8";
+
+/// That of NVVM's IR, and then that of its debug information.
+const VERSION: [u32; 4] = [2, 0, 3, 2];
 
 /// The attributes that stay. The rest only help an optimiser, and many are newer than its reader.
 const ATTRIBUTES: [&str; 11] = [
@@ -47,15 +53,16 @@ pub fn write(program: &Program, choice: &Choice, statics: &[Static]) -> Result<S
     let module = program.module.clone();
     module.strip_debug_info();
     let kernels = program.kernels.iter().zip(needs::processors(program, &choice.processors));
-    let kernels: Vec<_> = kernels.filter(|(_, able)| !able.is_empty()).map(|(it, _)| it).collect();
-    let suits = |it: &&Export| choice.processors.iter().any(|one| it.suits(one));
-    let exports = program.exports.iter().filter(suits).flat_map(|it| &it.symbols);
-    let statics = statics.iter().filter(|it| it.writable).map(|it| &it.symbol);
-    let roots: Vec<_> =
-        kernels.iter().map(|it| &it.function).chain(exports).chain(statics).collect();
+    let kernels: Vec<_> =
+        kernels.filter_map(|(kernel, able)| able.first().and(Some(kernel))).collect();
+    let suits = |export: &&Export| choice.processors.iter().any(|one| export.suits(one));
+    let exports = program.exports.iter().filter(suits).flat_map(|export| &export.symbols);
+    let statics = statics.iter().filter(|listed| listed.writable).map(|listed| &listed.symbol);
+    let entries = kernels.iter().map(|kernel| &kernel.function);
+    let roots: Vec<_> = entries.chain(exports).chain(statics).collect();
     prune(&module, &program.machine, roots.iter().copied())?;
     let mut used: Vec<_> = roots.into_iter().filter_map(|name| module.global(name)).collect();
-    for link in module.variables().filter(|&it| is_link(it)) {
+    for link in module.variables().filter(|&variable| is_link(variable)) {
         // Each crate's LTOIR has one.
         link.set_linkage(Linkage::Replaceable);
         used.push(link);
@@ -68,7 +75,7 @@ pub fn write(program: &Program, choice: &Choice, statics: &[Static]) -> Result<S
             call.replace_with(new);
         }
     }
-    let is_lifetime = |it: Value| it.name().starts_with("llvm.lifetime.");
+    let is_lifetime = |callee: Value| callee.name().starts_with("llvm.lifetime.");
     for instruction in module.instructions().collect::<Vec<_>>() {
         match instruction.callee() {
             Some(callee) if is_lifetime(callee) => instruction.erase(),
@@ -95,27 +102,13 @@ pub fn write(program: &Program, choice: &Choice, statics: &[Static]) -> Result<S
         }
     }
 
-    // The C API can't remove a module's flags, which clash with those of nvcc's modules.
+    module.keep_used(&used);
+    kernels.into_iter().for_each(|kernel| annotate(&module, kernel));
+    module.add_metadata("nvvmir.version", &VERSION.map(number));
+    module.set_layout(LAYOUT);
+    // Our flags would clash with those of nvcc's modules.
     let text = module.to_string();
-    let lines =
-        text.lines().filter(|it| !it.starts_with("!llvm.") && !it.starts_with("target data"));
-    let body: String = lines.flat_map(|line| [line, "\n"]).collect();
-    let pointer = |global: &Value| match (global.address_space(), global.name()) {
-        (0, name) => format!("ptr @\"{name}\""),
-        (space, name) => format!("ptr addrspacecast (ptr addrspace({space}) @\"{name}\" to ptr)"),
-    };
-    let (count, used) = (used.len(), Vec::from_iter(used.iter().map(pointer)).join(", "));
-    let first = body.lines().filter(|line| line.starts_with('!')).count();
-    let nodes = (first + 1..).zip(&kernels).map(|(at, it)| format!("!{at} = {}\n", annotation(it)));
-    let listed = Vec::from_iter((first + 1..).take(kernels.len()).map(|at| format!("!{at}")));
-    Ok(format!(
-        "target datalayout = \"{LAYOUT}\"\n{body}\n\
-         @llvm.used = appending global [{count} x ptr] [{used}], section \"llvm.metadata\"\n\
-         !nvvm.annotations = !{{{}}}\n!nvvmir.version = !{{!{first}}}\n\
-         !{first} = !{{i32 2, i32 0, i32 3, i32 2}}\n{}",
-        listed.join(", "),
-        nodes.collect::<String>()
-    ))
+    Ok(text.split_inclusive('\n').filter(|line| !line.starts_with("!llvm.")).collect())
 }
 
 fn keep_attributes(function: Value, params: usize) {
@@ -129,32 +122,38 @@ fn keep_attributes(function: Value, params: usize) {
 }
 
 /// Says that it is a kernel, and what it promises of its launches.
-fn annotation(kernel: &Kernel) -> String {
-    let bounds = &kernel.bounds;
+fn annotate(module: &Module, kernel: &Kernel) {
+    let bounds = &kernel.contract.bounds;
     let most = if bounds.block == [0; 3] { bounds.max_threads } else { 0 };
-    let mut terms = format!("ptr @\"{}\", !\"kernel\", i32 1", kernel.function);
-    let mut add = |name: &str, number: u32| {
-        if number != 0 {
-            terms += &format!(", !\"{name}\", i32 {number}");
+    let mut terms = Vec::from_iter(module.global(&kernel.function));
+    let mut add = |name: &str, value: u32| {
+        if value != 0 {
+            terms.extend([Value::metadata_text(name), number(value)]);
         }
     };
+    add("kernel", 1);
     add("maxntidx", most);
     add("minctasm", bounds.min_blocks);
     for (index, axis) in ["x", "y", "z"].into_iter().enumerate() {
         add(&format!("reqntid{axis}"), bounds.block[index]);
         add(&format!("cluster_dim_{axis}"), bounds.cluster[index]);
     }
-    format!("!{{{terms}}}")
+    module.add_metadata("nvvm.annotations", &terms);
+}
+
+fn number(value: u32) -> Value {
+    Type::int(32).constant(value.into())
 }
 
 /// A shared address has 32 bits there, and our assembly takes it in 64.
 fn widen_addresses(program: &Program, call: Value) {
-    let is_shared = |it: &Value| it.address_space() == program.target.spaces.shared;
-    let (callee, args) = (call.callee().expect("it is a call"), call.args());
+    let is_shared = |arg: &Value| arg.address_space() == program.target.spaces.shared;
+    let callee = call.callee().expect("it is a call");
+    let args = call.args();
     if args.iter().any(is_shared) {
         let builder = Builder::before(call);
-        let wide = |it| {
-            if is_shared(&it) { builder.cast(Opcode::PtrToInt, it, Type::int(64)) } else { it }
+        let wide = |arg| {
+            if is_shared(&arg) { builder.cast(Opcode::PtrToInt, arg, Type::int(64)) } else { arg }
         };
         let args: Vec<_> = args.into_iter().map(wide).collect();
         let new = assemble(
@@ -178,17 +177,18 @@ fn assemble(
     result: Type,
     args: &[Value],
 ) -> Value {
-    let signature = result.function(&Vec::from_iter(args.iter().map(|it| it.ty())));
+    let signature = result.function(&Vec::from_iter(args.iter().map(|arg| arg.ty())));
     builder.call_as(signature, signature.assembly(text, constraints, true), args)
 }
 
 /// Replaces an instruction that libNVVM would refuse or change.
 fn spell_out(program: &Program, instruction: Value) -> Option<()> {
-    let (opcode, builder) = (instruction.opcode(), || Builder::before(instruction));
+    let opcode = instruction.opcode();
+    let builder = || Builder::before(instruction);
     if let (Opcode::FMul, TypeKind::Float(bits @ (32 | 64))) = (opcode, instruction.ty().kind()) {
         let register = if bits == 32 { 'f' } else { 'd' };
-        let (text, registers) =
-            (format!("mul.rn.f{bits} $0, $1, $2;"), format!("={register},{register},{register}"));
+        let text = format!("mul.rn.f{bits} $0, $1, $2;");
+        let registers = format!("={register},{register},{register}");
         let signature = instruction.ty().function(&[instruction.ty(); 2]);
         let operands: Vec<_> = instruction.operands().collect();
         let product =

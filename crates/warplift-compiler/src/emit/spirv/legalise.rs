@@ -59,8 +59,8 @@ fn legalise_all(program: &Program, module: &Module) -> Result<(Bundle, Vec<Strin
     let (segment, addresses) = segment::lay_out(module, shared_space)?;
     let graph = Graph::new(module);
     let (mut entries, mut texts, mut errors) = (Vec::new(), Vec::new(), Vec::new());
-    for kernel in &program.kernels {
-        let Some(entry) = module.global(&kernel.function) else { continue };
+    for (kernel, original) in program.kernels_and_entries() {
+        let Some(entry) = module.global(&original.name()) else { continue };
         let plan = &Plan::new(module, &graph, entry, shared_space);
         let (params, params_size) = lay_out_params(kernel);
         let source =
@@ -69,14 +69,14 @@ fn legalise_all(program: &Program, module: &Module) -> Result<(Bundle, Vec<Strin
             Ok((symbol, text)) => {
                 texts.push(text);
                 entries.push(Entry {
-                    name: kernel.function.clone(),
+                    name: entry.name(),
                     symbol,
                     spirv: Vec::new(),
                     params,
                     params_size,
                     shared: (plan.shared_size + translate::slack(plan.shared_align)) as u32,
-                    max_threads: kernel.bounds.max_threads,
-                    block: kernel.bounds.block,
+                    max_threads: kernel.contract.bounds.max_threads,
+                    block: kernel.contract.bounds.block,
                 });
             }
             Err(refusals) => errors.extend(refusals.0),

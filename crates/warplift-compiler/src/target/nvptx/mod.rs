@@ -62,6 +62,15 @@ pub const TARGET: Target = Target {
         thread: "llvm.nvvm.read.ptx.sreg.tid.", threads: "llvm.nvvm.read.ptx.sreg.ntid.",
         block: "llvm.nvvm.read.ptx.sreg.ctaid.", blocks: "llvm.nvvm.read.ptx.sreg.nctaid."
     },
+    launch_sizes: &[
+        "llvm.nvvm.read.ptx.sreg.nctaid.x",
+        "llvm.nvvm.read.ptx.sreg.nctaid.y",
+        "llvm.nvvm.read.ptx.sreg.nctaid.z",
+        "llvm.nvvm.read.ptx.sreg.ntid.x",
+        "llvm.nvvm.read.ptx.sreg.ntid.y",
+        "llvm.nvvm.read.ptx.sreg.ntid.z",
+        "llvm.nvvm.read.ptx.sreg.dynamic_smem_size",
+    ],
     intrinsic_prefix: "llvm.nvvm.",
     barrier: "llvm.nvvm.barrier.cta.sync.aligned.all",
     driver_functions: &["malloc", "free"],

@@ -220,7 +220,8 @@ fn describe(
     let site = sites.iter().find(|site| report.site != 0 && site.number == report.site);
 
     let kernels = listing.map_or(&[][..], |listing| &listing.kernels);
-    let launched = (0..).zip(kernels).filter(|(_, kernel)| running.contains(&&*kernel.entry));
+    let is_running = |entry: &String| running.contains(&&**entry);
+    let launched = (0..).zip(kernels).filter(|(_, kernel)| kernel.entries().any(is_running));
     let reaches = |index: &u32| site.is_none_or(|site| site.kernels.contains(index));
     let mut names: Vec<_> = launched.filter(|(i, _)| reaches(i)).map(|(_, k)| &*k.path).collect();
     if names.is_empty() {

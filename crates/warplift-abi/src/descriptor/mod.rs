@@ -3,9 +3,13 @@
 //! All are `repr(C)`, so the compiler reads a constant's bytes at the offsets of these same types.
 //! Those that it must find unprompted begin with a [`Magic`].
 
+mod contract;
+mod kernel;
+
 use core::any::TypeId;
 
-use crate::linking::{Contract, Type};
+pub use self::contract::{Bounds, Contract, Partition, Requirement};
+pub use self::kernel::{Kernel, Param, ParamKind, Registration};
 
 /// The version of the descriptors and the markers, on which the library and the compiler must agree.
 pub const VERSION: u32 = 2;
@@ -95,131 +99,6 @@ pub struct Address(pub *const ());
 // SAFETY: nothing reads or writes through it.
 unsafe impl Sync for Address {}
 
-/// Asks for one kernel instance to be compiled.
-#[repr(C)]
-pub struct Registration {
-    /// [`Magic::KERNEL`].
-    pub magic: Magic,
-    /// What the host looks the instance up by. It never reaches the PTX.
-    pub key: TypeId,
-    /// The instance.
-    pub kernel: &'static Kernel,
-}
-
-/// One kernel instance.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct Kernel {
-    /// Takes one pointer for each of `params`, to that parameter's bytes, and runs the kernel.
-    /// A generic instance's name is a hash of this function's path and generic arguments.
-    pub entry: unsafe fn(params: *const *const u8),
-    /// The name that the entry has if no other kernel has it too.
-    pub name: Text,
-    /// The `module_path!()` where the kernel is defined.
-    pub module: Text,
-    /// Whether the entry's name carries a hash of its generic arguments.
-    pub generic: bool,
-    /// Whether slice bounds checks are removed.
-    pub unchecked_indexing: bool,
-    /// The [families](crate::target) of GPUs that it is for.
-    pub targets: u32,
-    /// The launch's parameters in order. Zero-sized ones are listed, but are not passed.
-    pub params: List<Param>,
-    /// What the kernel promises of its launches.
-    pub bounds: Bounds,
-    /// What else it asks of them.
-    pub contract: Contract,
-}
-
-/// What a kernel promises of its launches. Zero means that nothing is promised.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(C)]
-pub struct Bounds {
-    /// The most threads in a block.
-    pub max_threads: u32,
-    /// The fewest blocks that should fit on one multiprocessor.
-    pub min_blocks: u32,
-    /// The exact shape of a block, which supersedes `max_threads`.
-    pub block: [u32; 3],
-    /// The exact shape of a cluster.
-    pub cluster: [u32; 3],
-    /// The least alignment of dynamic shared memory.
-    pub dynamic_shared_alignment: u32,
-}
-
-impl Bounds {
-    /// No promises.
-    pub const NONE: Self = Self {
-        max_threads: 0,
-        min_blocks: 0,
-        block: [0; 3],
-        cluster: [0; 3],
-        dynamic_shared_alignment: 0,
-    };
-}
-
-/// One parameter of a launch. A slice makes two: its pointer, then its length.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(C)]
-pub struct Param {
-    /// How it is passed.
-    pub kind: ParamKind,
-    /// Its size in bytes.
-    pub size: u32,
-    /// Its alignment in bytes.
-    pub align: u32,
-    /// The alignment of a slice's elements, and otherwise 1.
-    pub element_align: u32,
-    /// Whether it is the pointer of a slice that nothing else may refer to.
-    pub exclusive: bool,
-    /// The type of a slice's elements, and otherwise its own.
-    pub ty: Type,
-    /// The name of the Rust parameter that it comes from.
-    pub name: Text,
-    /// For an output's pointer, what it asks of a launch's shape.
-    pub partition: Partition,
-}
-
-/// How an index space gives each thread of a line or a plane a tile of an output.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(C)]
-pub struct Partition {
-    /// How many axes a launch may use, or 0 if any launch will do.
-    pub rank: u32,
-    /// The rows of a thread's tile.
-    pub rows: usize,
-    /// The fewest elements that a row of the output must have for a tile to fit.
-    pub columns: usize,
-    /// The length of the output's rows, unless a launch passes it.
-    pub width: usize,
-}
-
-impl Partition {
-    /// Asks nothing.
-    pub const NONE: Self = Self { rank: 0, ..Self::LINE };
-    /// That of a one-dimensional launch.
-    pub const LINE: Self = Self { rank: 1, rows: 1, columns: 1, width: 1 };
-
-    /// That of a two-dimensional launch.
-    pub const fn plane(rows: usize, columns: usize, width: usize) -> Self {
-        Self { rank: 2, rows, columns, width }
-    }
-
-    /// The row and the column of the last element of the first tile below the top row of tiles. An
-    /// output that has this element needs a second row of threads.
-    pub const fn second_row(&self) -> [usize; 2] {
-        [self.rows.saturating_mul(2).saturating_sub(1), self.columns.saturating_sub(1)]
-    }
-}
-
-impl PartialEq for Text {
-    fn eq(&self, other: &Self) -> bool {
-        self.get() == other.get()
-    }
-}
-
-impl Eq for Text {}
-
 /// Declares a field-less enum that the compiler can read back from its number.
 macro_rules! numbered {
     ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident,)* }) => {
@@ -237,24 +116,6 @@ macro_rules! numbered {
     };
 }
 pub(crate) use numbered;
-
-numbered! {
-    /// How a parameter is passed.
-    ParamKind {
-        /// Any value, as one block of bytes in the host's layout.
-        Bytes,
-        /// An integer of 1, 2, 4 or 8 bytes.
-        Integer,
-        /// An `f32` or an `f64`.
-        Float,
-        /// A raw pointer.
-        Pointer,
-        /// The pointer of a `&[T]` whose `T` has no interior mutability.
-        Input,
-        /// The pointer of any other slice.
-        Slice,
-    }
-}
 
 /// Supplies the device's version of a function.
 #[repr(C)]

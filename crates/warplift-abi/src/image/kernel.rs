@@ -1,0 +1,113 @@
+//! What the image says of each kernel: its entries, and what it does with its parameters.
+
+use alloc::string::String;
+use alloc::vec::Vec;
+
+use serde::{Deserialize, Serialize};
+
+use crate::predicate::{Invalid, Predicate, Term};
+
+/// One kernel instance.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Kernel {
+    /// The [`key_bits`](crate::descriptor::key_bits) that the host knows it by.
+    pub key: u128,
+    /// The entry that suits every launch, by its name in the code. Other loaders launch this one.
+    pub entry: String,
+    /// Its Rust path, with generic arguments.
+    pub path: String,
+    /// What a launch passes, in order. Zero-sized values are left out.
+    pub params: Vec<Param>,
+    /// A launch runs the first of these whose predicate holds, or else `entry`.
+    pub variants: Vec<Variant>,
+}
+
+/// A version of a kernel for only some of its launches, which takes the same parameters.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Variant {
+    /// Its name in the code.
+    pub entry: String,
+    /// The launches in which it does what the kernel's own entry does.
+    pub predicate: Predicate<Vec<Term>>,
+}
+
+impl Kernel {
+    /// The names of its variants and of its own entry, in the order that a launch tries them.
+    pub fn entries(&self) -> impl Iterator<Item = &String> {
+        self.variants.iter().map(|variant| &variant.entry).chain([&self.entry])
+    }
+
+    /// Checks the predicates of its variants.
+    pub fn validate(&self) -> Result<(), Invalid> {
+        let param_size = |index| self.params.get(index).map(|param: &Param| param.size);
+        self.variants.iter().try_for_each(|variant| variant.predicate.validate(param_size))
+    }
+}
+
+/// A kernel that a module leaves out.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Absent {
+    /// The key that the host knows it by.
+    pub key: u128,
+    /// Its name in the modules that have it.
+    pub entry: String,
+    /// The operation that this module's architecture lacks, unless the kernel is marked for others.
+    pub operation: Option<String>,
+    /// The oldest architecture that has that operation, or else the families that it is marked for.
+    pub arch: String,
+}
+
+/// The stack that suits an entry which recurses or calls through a pointer.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Stack {
+    /// Its name in the code.
+    pub entry: String,
+    /// The size for each thread.
+    pub bytes: u64,
+}
+
+/// One parameter of a kernel.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Param {
+    /// The name of the Rust parameter that it comes from.
+    pub name: String,
+    /// Its size in bytes.
+    pub size: u32,
+    /// Its alignment in bytes.
+    pub align: u32,
+    /// What the compiler found that the kernel does with it.
+    pub usage: Usage,
+}
+
+/// What a kernel does with a parameter, as far as a launch must know.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Usage {
+    /// Nothing that a launch must know.
+    Plain,
+    /// It is a slice that is read through the read-only cache, so nothing may write to it.
+    Cached,
+    /// It is a `&[T]` that the kernel writes to all the same, by a cast.
+    Written,
+    /// It is a block of bytes, and the kernel may use some of its words as addresses.
+    Addresses(Vec<Address>),
+}
+
+/// One use of a parameter's word as an address.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Address {
+    /// The word's offset in the parameter.
+    pub offset: u32,
+    /// If any of these holds, no thread gets to the use. The word may then be an enum's stale payload.
+    pub unless: Vec<Tag>,
+}
+
+/// That an integer in a parameter has one of some small values.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Tag {
+    /// The integer's offset.
+    pub offset: u32,
+    /// Its size in bytes, at most 8.
+    pub size: u8,
+    /// The values.
+    pub values: Vec<u8>,
+}

@@ -1,0 +1,36 @@
+//! Runs the whole of emission, and says what the image lists.
+
+use std::fmt::Write;
+
+use crate::diagnostic::Result;
+use crate::options::Build;
+use crate::program::Program;
+use crate::target::Choice;
+use crate::{DebugInfo, Options, emit};
+
+pub fn emit(program: &mut Program, choice: &Choice) -> Result<String> {
+    let options = Options {
+        arch: Vec::new(),
+        keep_assembly: false,
+        contract: false,
+        debug_info: DebugInfo::None,
+        unchecked_indexing: false,
+        advise: false,
+        stages: None,
+        linked: Vec::new(),
+        separate_statics: Vec::new(),
+        standalone: false,
+        nvvm_ir: false,
+    };
+    let build = Build::new(super::toolchain(), &options, choice)?;
+    let found = Default::default();
+    let mut facts = String::new();
+    for module in emit::run(program, &build, &found, &mut Default::default(), &mut Vec::new())? {
+        for kernel in &module.kernels {
+            let _ = writeln!(facts, "{}: {:?}", kernel.path, Vec::from_iter(kernel.entries()));
+        }
+        let homes = Vec::from_iter(module.parts.iter().map(|part| &part.defines));
+        let _ = writeln!(facts, "parts: {homes:?}\n{:?}\n{:?}", module.stacks, module.sites);
+    }
+    Ok(facts)
+}
