@@ -19,6 +19,19 @@ jobs:
       - uses: actions/checkout@v4
       - uses: mamba-org/setup-micromamba@v2
       - run: rustup toolchain install 1.95 --profile minimal --component clippy,rustfmt
+      # NVIDIA's compilers, LLVM's tools, PoCL, the linters and HIP's headers.
+      - uses: actions/cache@v4
+        with:
+          path: |
+            target/tools
+            target/hip
+          key: tools-${{ runner.arch }}-${{ hashFiles('tests/support/requirements/*', 'tests/support/src/conda.rs', 'tests/cargo/tools.rs', '.ci/run') }}
+          restore-keys: tools-${{ runner.arch }}-
+      - uses: actions/cache@v4
+        with:
+          path: ~/.cargo/registry
+          key: crates-${{ hashFiles('Cargo.lock') }}
+          restore-keys: crates-
       - run: .ci/run
         env:
           RUSTUP_TOOLCHAIN: "1.95"
@@ -38,5 +51,4 @@ jobs:
       - uses: actions/checkout@v4
       - uses: mamba-org/setup-micromamba@v2
       - run: rustup toolchain install stable --profile minimal --component clippy,rust-analyzer,rust-src
-      - run: cargo xtask fetch
       - run: cargo xtask ${{ matrix.task }}

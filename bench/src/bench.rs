@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::{env, iter};
 
+use clap::Parser;
 use warplift::prelude::*;
 use warplift::{Backend, sys};
 
@@ -13,7 +14,25 @@ use crate::Result;
 use crate::ceilings::Ceilings;
 use crate::twins::Twins;
 
-const USAGE: &str = "the arguments are [--tiny] [--nvidia FOLDER] [FILTER | --row NAME], or --list";
+/// Checks and times Warplift's kernels beside NVIDIA's
+#[derive(Parser)]
+struct Options {
+    /// Run only the rows whose names contain this
+    #[arg(default_value = "", hide_default_value = true)]
+    filter: String,
+    /// Run only the row of this name, and print for the GPU pack's runner
+    #[arg(long, value_name = "NAME", conflicts_with = "filter")]
+    row: Option<String>,
+    /// Use sizes that only check the results
+    #[arg(long)]
+    tiny: bool,
+    /// The folder with what nvcc made [default: `nvidia`, beside this program]
+    #[arg(long, value_name = "FOLDER")]
+    nvidia: Option<PathBuf>,
+    /// Print the rows' names, and run none
+    #[arg(long)]
+    list: bool,
+}
 
 /// What a kernel must do at the least, which decides the ceiling that it is compared with.
 #[derive(Clone, Copy, Debug)]
@@ -46,11 +65,12 @@ pub struct Bench {
 
 /// Reads the arguments, then has `run` print a table of `rows` that sets Warplift beside `rival`.
 pub fn main(rival: &str, rows: &[String], run: fn(&Bench) -> Result) -> ExitCode {
-    if env::args_os().skip(1).eq(["--list"]) {
+    let options = Options::parse();
+    if options.list {
         println!("{}", rows.join("\n"));
         return ExitCode::SUCCESS;
     }
-    match Bench::new().and_then(|bench| bench.table(rival, run)) {
+    match Bench::new(options).and_then(|bench| bench.table(rival, run)) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {error}");
@@ -60,19 +80,10 @@ pub fn main(rival: &str, rows: &[String], run: fn(&Bench) -> Result) -> ExitCode
 }
 
 impl Bench {
-    fn new() -> Result<Self> {
-        let (mut tiny, mut filter, mut is_one_row) = (false, String::new(), false);
-        let mut nvidia = env::current_exe()?.with_file_name("nvidia");
-        let mut args = env::args_os().skip(1);
-        while let Some(arg) = args.next() {
-            match arg.to_str() {
-                Some("--tiny") => tiny = true,
-                Some("--row") => is_one_row = true,
-                Some("--nvidia") => nvidia = args.next().ok_or("`--nvidia` needs a folder")?.into(),
-                Some(name) if !name.starts_with('-') && filter.is_empty() => filter = name.into(),
-                _ => return Err(format!("unexpected {arg:?}: {USAGE}").into()),
-            }
-        }
+    fn new(Options { filter, row, tiny, nvidia, .. }: Options) -> Result<Self> {
+        let is_one_row = row.is_some();
+        let filter = row.unwrap_or(filter);
+        let nvidia = nvidia.unwrap_or(env::current_exe()?.with_file_name("nvidia"));
         let context = CudaContext::new(0)?;
         let (stream, twins) = (context.default_stream(), Twins::load(&context, &nvidia)?);
         let tiny = tiny || context.backend() != Backend::Cuda;
@@ -114,8 +125,8 @@ impl Bench {
 
     /// Says that a row is not run, as the device lacks what it needs.
     pub fn skip(&self, name: &str, need: &str) {
-        let start = if self.is_one_row { String::new() } else { format!("{name} is ") };
-        println!("{start}skipped: this needs {need}");
+        let row = if self.is_one_row { String::new() } else { format!(", for {name}") };
+        println!("skipped: this needs {need}{row}");
     }
 
     /// Says something about the rows that follow.

@@ -2,7 +2,7 @@
 
 use std::os::unix::process::ExitStatusExt;
 
-use warplift_test_support::{Project, Run, warplift};
+use warplift_test_support::{Project, Run, layers, root, warplift};
 
 use crate::{answering, assert_has, assert_lacks, entries, plain_manifest, program};
 
@@ -33,7 +33,7 @@ fn bad_arguments_are_named() {
     let project = Project::empty("misused");
     project.write("Cargo.toml", plain_manifest("misused") + "[workspace]").write("src/lib.rs", "");
     let error = |args: &[&str]| project.warplift("").args(args).fails().stderr;
-    assert_has(&error(&["launch"]), "there is no command `launch`");
+    assert_has(&error(&["launch"]), "unrecognized subcommand 'launch'");
     assert_has(&error(&["build", "--arch", "pentium"]), "pentium");
     assert_has(&error(&["build", "--wrong"]), "unexpected argument '--wrong'");
     assert_has(&error(&["new", "src"]), "`src` already exists");
@@ -89,4 +89,15 @@ fn doctor_says_what_will_run_kernels() {
     assert_lacks(&driven, "will run on the simulator");
     let wrong = warplift().arg("doctor").env("WARPLIFT_DEVICE", "tpu").fails().stdout;
     assert_has(&wrong, "must be `cuda`, `hip`, `opencl` or `sim`");
+}
+
+#[test]
+fn the_tools_parts_do_not_import_each_other() {
+    let source = root().join("crates/cargo-warplift/src");
+    let shared =
+        "role system toolkit toolchain record release temps embed ptx_files settings device link";
+    // If imports run one way in an order and in its reverse, there are none.
+    for parts in ["command wrapper isolate", "isolate wrapper command"] {
+        layers::assert_layered(&source, &Vec::from_iter(shared.split(' ').chain(parts.split(' '))));
+    }
 }

@@ -28,7 +28,7 @@ fn an_error_is_clean_repeats_and_goes_when_mended() {
 
     let json = project.warplift("build --message-format json").fails().stdout;
     let messages = json.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
-    let errors: Vec<Value> = messages.filter(|it| it["message"]["level"] == "error").collect();
+    let errors: Vec<Value> = messages.filter(|line| line["message"]["level"] == "error").collect();
     assert_eq!(errors.len(), 1, "{json}");
     assert_eq!(errors[0]["message"]["spans"][0]["line_start"], 10);
     assert_has(errors[0]["message"]["rendered"].as_str().unwrap(), "src/main.rs:10:");

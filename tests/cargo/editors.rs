@@ -102,7 +102,8 @@ impl Server {
 
     fn send(&mut self, mut message: Value) {
         message["jsonrpc"] = "2.0".into();
-        let (body, input) = (message.to_string(), self.child.stdin.as_mut().unwrap());
+        let body = message.to_string();
+        let input = self.child.stdin.as_mut().unwrap();
         write!(input, "Content-Length: {}\r\n\r\n{body}", body.len()).unwrap();
     }
 

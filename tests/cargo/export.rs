@@ -48,14 +48,15 @@ fn the_files_and_their_description() {
     let ends = "ptx sm_90.ptx sm_75.cubin sm_90.cubin fatbin h py kernels".split(' ');
     assert_eq!(all["files"], ends.map(|end| format!("lines.{end}")).collect::<Value>());
     assert_eq!((&all["version"], &all["modules"][1]["arch"]), (&json!(1), &json!("sm_90")));
-    let kernel =
-        |name| all["kernels"].as_array().unwrap().iter().find(|it| it["name"] == name).unwrap();
+    let kernel = |name| {
+        all["kernels"].as_array().unwrap().iter().find(|kernel| kernel["name"] == name).unwrap()
+    };
     let float = json!({ "rust": "f32", "class": "float", "size": 4, "align": 4 });
     assert_eq!(
         kernel("scale")["params"][0],
         json!({ "name": "input", "role": "input", "type": float })
     );
-    let roles = kernel("rows")["params"].as_array().unwrap().iter().map(|it| &it["role"]);
+    let roles = kernel("rows")["params"].as_array().unwrap().iter().map(|param| &param["role"]);
     assert_eq!(Vec::from_iter(roles), ["output", "length", "width"]);
     assert_eq!(kernel("number")["contract"]["requires"], json!(["out.len() >= (rows - 1) * 2"]));
     assert_eq!(kernel("clustered")["cluster"], json!([2, 1, 1]));
@@ -106,8 +107,11 @@ for rust in sys.argv[1:]: print(*lines._dtypes({'class': 'bytes', 'rust': rust})
         ("lines::Line", ""),
     ];
     let mut python = Command::new("python3");
-    python.args(["-B", "-c", script]).args(elements.map(|it| it.0)).current_dir(exported(""));
-    assert_eq!(Vec::from_iter(python.succeeds().stdout.lines()), elements.map(|it| it.1));
+    python
+        .args(["-B", "-c", script])
+        .args(elements.map(|element| element.0))
+        .current_dir(exported(""));
+    assert_eq!(Vec::from_iter(python.succeeds().stdout.lines()), elements.map(|element| element.1));
 }
 
 #[test]
@@ -133,7 +137,9 @@ fn the_header_clashes_with_nothing_in_gcc() {
     let header = fs::read_to_string(exported("lines.h")).unwrap();
     let mut defined = header.lines().filter_map(|line| line.strip_prefix("#define "));
     assert!(defined.all(|name| name.starts_with("WARPLIFT_")));
-    ["__device__", "__global__", "__noinline__"].iter().for_each(|it| assert_lacks(&header, it));
+    ["__device__", "__global__", "__noinline__"]
+        .iter()
+        .for_each(|word| assert_lacks(&header, word));
     let flags = format!("{STRICT} -Wpedantic -Wshadow -Wconversion");
     two_units(
         "cpp",
@@ -195,7 +201,8 @@ fn a_crate_ships_them_to_plain_cargo_until_its_source_changes() {
     assert_eq!(fresh, shown.replace("111, 112", "121, 122") + "[-3]\n");
 
     // Another export removes the files that it no longer makes, and replaces only its own.
-    let (folder, mine) = (project.folder.join(FOLDER), "lines.sm_80.cubin");
+    let folder = project.folder.join(FOLDER);
+    let mine = "lines.sm_80.cubin";
     fs::write(folder.join(mine), "mine").unwrap();
     let other = || {
         let mut command = export(&project);

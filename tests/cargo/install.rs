@@ -4,10 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use warplift_test_support::{Project, Run, cargo, command, root};
+use warplift_test_support::{Project, Run, cargo, command, path_with, root};
 
 use crate::packages::{VERSION, packaged};
-use crate::tools::{on_other_rust, path_with};
+use crate::tools::on_other_rust;
 use crate::{assert_has, script};
 
 /// Every build shares a target directory, and only the user's own crate is optimised.

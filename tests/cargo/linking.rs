@@ -21,10 +21,13 @@ fn warplift(project: &Project, args: &str) -> Command {
 /// Runs nvJitLink in a project, for sm_100. `args` are `cubin` or `ptx`, the output, and the inputs.
 pub fn nvjitlink(project: &Project, args: &str) {
     static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| {
-        let (project, toolkit) = (Project::empty("nvjitlink"), nvidia::toolkit());
+        let project = Project::empty("nvjitlink");
+        let toolkit = nvidia::toolkit();
         project.write("jit.cpp", include_str!("projects/linking/jit.cpp"));
         let mut compiler = project.command("g++".as_ref(), "-std=c++17 jit.cpp -o jit -I");
-        compiler.args(["include", "lib/libnvJitLink.so.13"].map(|it| toolkit.join(it))).succeeds();
+        compiler
+            .args(["include", "lib/libnvJitLink.so.13"].map(|path| toolkit.join(path)))
+            .succeeds();
         project.folder.join("jit")
     });
     let mut linker = project.command(&PROGRAM, &format!("sm_100 {args}"));

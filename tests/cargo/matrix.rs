@@ -60,7 +60,7 @@ fn the_published_crates_have_whole_documentation() {
     let mut doc = cargo();
     doc.args(["doc", "--no-deps"]).env("RUSTDOCFLAGS", "-D warnings");
     for package in published() {
-        doc.args(["--package", package["name"].as_str().unwrap()]);
+        doc.args(["--package", &package.name]);
     }
     doc.succeeds();
 }

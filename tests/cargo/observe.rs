@@ -1,11 +1,11 @@
 //! `sanitize` and `profile`, mostly on the one program in `tests/planted`.
 
 use std::collections::BTreeSet;
+use std::fs;
 use std::process::Command;
-use std::{env, fs};
 
 use serde_json::Value;
-use warplift_test_support::{Project, Run, nvidia, root, warplift};
+use warplift_test_support::{Project, Run, nvidia, path_with, root, warplift};
 
 use crate::{answering, assert_has, package, script};
 
@@ -37,8 +37,9 @@ fn findings(report: &Value) -> BTreeSet<Finding> {
         let place = &site["trace"][0];
         format!("{}:{}", place["file"].as_str().unwrap(), place["line"])
     };
-    let finding =
-        |it: &Value| (it["kind"].as_str().unwrap().into(), items(&it["sites"]).map(line).collect());
+    let finding = |finding: &Value| {
+        (finding["kind"].as_str().unwrap().into(), items(&finding["sites"]).map(line).collect())
+    };
     items(&report["findings"]).map(finding).collect()
 }
 
@@ -62,13 +63,15 @@ fn planted() -> BTreeSet<Finding> {
 
 #[test]
 fn each_planted_bug_is_found_at_its_lines_and_nothing_else_is() {
-    let (report, expected) = (report("sanitize", "bugs", 86), planted());
+    let report = report("sanitize", "bugs", 86);
+    let expected = planted();
     let found = findings(&report);
     let [missed, extra] = [&expected - &found, &found - &expected];
     assert!(missed.is_empty() && extra.is_empty(), "missed {missed:#?}\nand found {extra:#?}");
     assert!(expected.len() >= 60, "only {} cases", expected.len());
-    let names: BTreeSet<_> =
-        items(&report["findings"]).filter_map(|it| it["memory"]["name"].as_str()).collect();
+    let names: BTreeSet<_> = items(&report["findings"])
+        .filter_map(|finding| finding["memory"]["name"].as_str())
+        .collect();
     assert_eq!(names, ["CELLS", "NEXT", "TABLE", "TILE", "data", "gone"].into());
 }
 
@@ -126,7 +129,7 @@ fn on_a_gpu_the_program_runs_under_nvidias_sanitizer() {
     let project = package("on-gpu", "x[0]");
     let body = "echo \"$1 $2 $3 $4 $6\"; shift 4; \"$@\"; exit 86";
     let stand_in = script(&project, "bin/compute-sanitizer", body);
-    let path = format!("{}:{}", stand_in.parent().unwrap().display(), env::var("PATH").unwrap());
+    let path = path_with(stand_in.parent().unwrap());
     let mut sanitize = project.warplift("sanitize --gpu --tool racecheck --profile dev -- word");
     let ran = sanitize.env("PATH", path).on_test_driver().env_remove("WARPLIFT_DEVICE").ran();
     assert_eq!(ran.stdout, "--tool racecheck --error-exitcode 86 word\n7", "{}", ran.stderr);
@@ -136,11 +139,11 @@ fn on_a_gpu_the_program_runs_under_nvidias_sanitizer() {
 #[test]
 fn names_a_bad_option() {
     for (options, complaint) in [
-        ("sanitize --tool leakcheck", "there is no tool `leakcheck`"),
-        ("sanitize --seeds 0", "`--seeds` takes a whole number from 1"),
-        ("sanitize --gpu --json", "are for the simulator"),
+        ("sanitize --tool leakcheck", "invalid value 'leakcheck' for '--tool"),
+        ("sanitize --seeds 0", "invalid value '0' for '--seeds"),
+        ("sanitize --gpu --json", "'--gpu' cannot be used with '--json'"),
         ("sanitize --gpu --tool memcheck,racecheck", "one tool at a time"),
-        ("profile --sample half", "`--sample` takes a whole number from 1"),
+        ("profile --sample half", "invalid value 'half' for '--sample"),
     ] {
         assert!(on_planted(options, "bugs").fails().stderr.contains(complaint), "{options}");
     }
@@ -153,8 +156,8 @@ fn transposes_have_the_counts_that_paper_gives() {
     for options in ["profile", "profile --sample 4"] {
         let report = report(options, "counted 128", 0);
         let counts = |kernel: &str, names: [&str; 3]| {
-            let is_it = |it: &&Value| it["kernel"].as_str().unwrap().contains(kernel);
-            let counts = &items(&report["kernels"]).find(is_it).unwrap()["counts"];
+            let is_named = |row: &&Value| row["kernel"].as_str().unwrap().contains(kernel);
+            let counts = &items(&report["kernels"]).find(is_named).unwrap()["counts"];
             names.map(|name| counts[name].as_u64().unwrap())
         };
         let memory = ["sectors", "needed_sectors", "bank_conflicts"];
@@ -169,7 +172,7 @@ fn transposes_have_the_counts_that_paper_gives() {
             [20 * lanes, lanes, 2 * lanes]
         );
         let kinds: Vec<_> =
-            items(&report["findings"]).map(|it| it["kind"].as_str().unwrap()).collect();
+            items(&report["findings"]).map(|finding| finding["kind"].as_str().unwrap()).collect();
         assert_eq!((kinds.len(), &kinds[..2]), (3, &["bank-conflicts", "uncoalesced"][..]));
     }
 }
@@ -179,9 +182,7 @@ fn the_page_keeps_source_as_text_and_has_registers_from_ptxas() {
     let folder = tempfile::tempdir().unwrap();
     let page = folder.path().join("café.html");
     let mut command = on_planted(&format!("profile --html {}", page.display()), "counted 64");
-    let path = env::var_os("PATH").unwrap_or_default();
-    let path = env::join_paths(env::split_paths(&path).chain([nvidia::toolkit().join("bin")]));
-    let shown = command.env("PATH", path.unwrap()).succeeds().stderr;
+    let shown = command.env("PATH", path_with(&nvidia::toolkit().join("bin"))).succeeds().stderr;
     for part in ["registers, 100% occupancy", "warning[uncoalesced]", "not times on a GPU"] {
         assert!(shown.contains(part), "no {part:?} in {shown}");
     }

@@ -4,7 +4,9 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::sync::LazyLock;
 
-use warplift_test_support::{Project, Run, artifacts, command, conda, test_hip_folder, warplift};
+use warplift_test_support::{
+    Project, Run, artifacts, command, conda, path_with, test_hip_folder, warplift,
+};
 
 use crate::{assert_has, assert_lacks, script};
 
@@ -181,7 +183,7 @@ fn main() {}
     project.write("src/main.rs", source);
     script(&project, "old/llc-22", "echo LLVM version 22.1.0");
     script(&project, "old/llc", "echo LLVM version 19.1.7");
-    let path = crate::tools::path_with(&project.folder.join("old"));
+    let path = path_with(&project.folder.join("old"));
     let errors = inspect().env("PATH", path).fails().stderr;
     assert_has(
         &errors,

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use warplift_test_support::{Project, Run, nvidia};
+use warplift_test_support::{Project, Run, nvidia, path_with};
 
 use crate::{assert_has, assert_lacks, output, program, script};
 
@@ -97,8 +97,7 @@ fn each_option_changes_only_what_it_says() {
     assert_lacks(&unchecked, "out_of_bounds");
 
     let debugger = script(&project, "bin/cuda-gdb", "echo \"$1 $2\"; shift 2; exec \"$@\"");
-    let path =
-        format!("{}:{}", debugger.parent().unwrap().display(), std::env::var("PATH").unwrap());
+    let path = path_with(debugger.parent().unwrap());
     let ran = project.warplift("debug --tui").env("PATH", path).on_test_driver().succeeds();
     assert_eq!(ran.stdout, "--tui --args\n10");
     let debugged = output(&project, "inspect --profile dev --device-debug");

@@ -3,25 +3,21 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
-use warplift_test_support::{Project, Run, cargo, command, root, warplift};
+use cargo_metadata::Package;
+use warplift_test_support::{Project, Run, cargo, command, metadata, root, warplift};
 
 use crate::{assert_has, assert_lacks, package, plain_manifest, program, script};
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// Cargo's description of each package that is published.
-pub fn published() -> Vec<Value> {
-    let metadata = cargo().args(["metadata", "--no-deps", "--format-version=1"]).succeeds().stdout;
-    let metadata: Value = serde_json::from_str(&metadata).unwrap();
-    let all = metadata["packages"].as_array().unwrap();
-    all.iter().filter(|package| package["publish"].is_null()).cloned().collect()
+pub fn published() -> Vec<Package> {
+    metadata().packages.into_iter().filter(|package| package.publish.is_none()).collect()
 }
 
 /// Packages them all under `folder`, without building them, and gives the files.
 pub fn packaged(folder: &Path) -> Vec<PathBuf> {
-    let names = published().into_iter().map(|it| it["name"].as_str().unwrap().to_owned());
-    let names: Vec<String> = names.collect();
+    let names = Vec::from_iter(published().iter().map(|package| package.name.to_string()));
     let mut package = cargo();
     package.args(["package", "--locked", "--no-verify", "--allow-dirty", "--target-dir"]);
     package.arg(folder).args(names.iter().flat_map(|name| ["--package", name]));
@@ -31,17 +27,15 @@ pub fn packaged(folder: &Path) -> Vec<PathBuf> {
 
 #[test]
 fn every_crate_is_packaged_with_its_metadata_and_licences() {
-    let (folder, packages) = (tempfile::tempdir().unwrap(), published());
+    let folder = tempfile::tempdir().unwrap();
+    let packages = published();
     assert_eq!(packages.len(), fs::read_dir(root().join("crates")).unwrap().count());
     let readme = fs::read_to_string(root().join("README.md")).unwrap();
     for (package, file) in packages.iter().zip(packaged(folder.path())) {
-        for key in ["description", "license", "documentation", "rust_version"] {
-            assert!(package[key].is_string(), "{} has no {key}", package["name"]);
-        }
-        assert_has(
-            &readme,
-            &format!("Rust {} or later", package["rust_version"].as_str().unwrap()),
-        );
+        let Package { name, description, license, documentation, .. } = package;
+        assert!([description, license, documentation].iter().all(|key| key.is_some()), "{name}");
+        let rust = package.rust_version.as_ref().expect(name);
+        assert_has(&readme, &format!("Rust {}.{} or later", rust.major, rust.minor));
         let listing = command("tar").arg("-tzf").arg(file).succeeds().stdout;
         for name in ["/README.md\n", "/LICENSE-MIT\n", "/LICENSE-APACHE\n", "/Cargo.lock\n"] {
             assert_has(&listing, name);

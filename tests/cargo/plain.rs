@@ -3,9 +3,8 @@
 use std::fs;
 use std::process::Command;
 
-use warplift_test_support::{Project, Run, artifacts, root, tool};
+use warplift_test_support::{Project, Run, artifacts, path_with, root, tool};
 
-use crate::tools::path_with;
 use crate::{answering, assert_has, assert_lacks, compiled, plain_manifest, script};
 
 /// Gives a project the settings that the manual does.

@@ -2,10 +2,10 @@
 
 use std::fs;
 
-use warplift_test_support::{Project, Run, root, tool};
+use warplift_test_support::{Project, Run, path_with, root, tool};
 
 use crate::assert_has;
-use crate::tools::{path_with, python};
+use crate::tools::python;
 
 const FILES: [&str; 7] = [
     ".cargo/config.toml",
@@ -19,7 +19,8 @@ const FILES: [&str; 7] = [
 
 /// A copy of the example with its wheel unpacked in it, as built with these options.
 fn built(name: &str, options: &str) -> Project {
-    let (project, bin) = (Project::empty(name), python());
+    let project = Project::empty(name);
+    let bin = python();
     for file in FILES {
         let text = fs::read_to_string(root().join("examples/python").join(file)).unwrap();
         project.write(file, text.replace("../..", root().to_str().unwrap()));
@@ -40,8 +41,8 @@ fn tests(project: &Project) -> std::process::Command {
 fn host_and_gpu_arrays_on_the_test_driver() {
     let project = built("python", "--no-default-features");
     let report = tests(&project).on_test_driver().succeeds().stderr;
-    // CuPy, PyTorch and the simulator are missing.
     assert_has(&report, "OK (skipped=3)");
+    println!("skipped: this needs CuPy, PyTorch or the simulator");
 }
 
 #[test]

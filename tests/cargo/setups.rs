@@ -3,7 +3,7 @@
 use std::os::unix::fs::symlink;
 use std::{fs, thread};
 
-use warplift_test_support::{Project, Run, artifacts, command};
+use warplift_test_support::{Project, Run, artifacts, built_targets, command};
 
 use crate::{answering, assert_has, assert_lacks, output, package, program, script};
 
@@ -62,8 +62,8 @@ pub fn static_library(name: &str, expression: &str, manifest_end: &str) -> Proje
 
 /// Builds that library, links it into a C program with these flags, and gives the exit code.
 pub fn called_from_c(project: &Project, build: &str, flags: &[&str]) -> Option<i32> {
-    let messages = project.warplift(build).arg("--message-format=json").succeeds().stdout;
-    let archive = messages.split('"').rfind(|word| word.ends_with(".a")).unwrap();
+    let built = built_targets(&mut project.warplift(build)).pop().unwrap();
+    let archive = built.filenames[0].as_str();
     let mut cc = command("cc");
     cc.current_dir(&project.folder).args(["main.c", archive, "-lm"]).args(flags).succeeds();
     command(project.folder.join("a.out")).on_test_driver().ran().status.code()
@@ -100,7 +100,7 @@ fn two_builds_at_once_of_a_workspace_in_its_own_target_directory() {
     symlink(Project::target_dir(), project.folder.join("my builds")).unwrap();
     project.write(".cargo/config.toml", "build.target-dir = \"my builds\"");
 
-    // Cargo makes builds of one profile take turns, and lets the others run side by side.
+    // Cargo makes builds of one profile wait for each other, and lets the others run side by side.
     let runs = [
         ("", "-p double", "1408"),
         ("crates/triple", "--arch sm_90", "2108"),

@@ -97,6 +97,7 @@ fn a_build_leaves_no_litter_and_clean_removes_only_our_folder() {
     assert_lacks(&listing, "deps/rmeta");
 
     project.warplift("clean").env_remove("CARGO_TARGET_DIR").succeeds();
-    let left = fs::read_dir(project.folder.join("out")).unwrap().map(|it| it.unwrap().file_name());
+    let left =
+        fs::read_dir(project.folder.join("out")).unwrap().map(|entry| entry.unwrap().file_name());
     assert_eq!(left.collect::<Vec<_>>(), ["theirs"]);
 }

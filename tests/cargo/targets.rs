@@ -62,7 +62,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     stream.launch_host_function(|| println!("called"))?;
     stream.synchronize()?;
     println!("copied {:?}", x.to_host_vec(&ctx.default_stream())?);
-    println!("timed {:?}", kernels.timed_checked(&stream, config, &mut out).map_err(|it| it.to_string()));
+    println!("timed {:?}", kernels.timed_checked(&stream, config, &mut out).map_err(|error| error.to_string()));
     config.grid_dim.0 = 1 << 26;
     if ctx.backend() == warplift::Backend::Hip {
         println!("{}", kernels.mix_checked(&stream, config, 1, Wide(2), (), 4, &x, &mut out).unwrap_err());
@@ -146,8 +146,12 @@ fn inspect_prints_each_targets_assembly_with_its_own_convention() {
     let project = Project::new("three-vendors-inspected", "");
     project.write("src/main.rs", PROGRAM);
     let ran = project.warplift(&format!("inspect {ARCHS} --lineinfo")).succeeds();
-    let parts: Vec<_> =
-        ran.stdout.split("==> ").skip(1).map(|it| it.split_once(" <==").unwrap()).collect();
+    let parts: Vec<_> = ran
+        .stdout
+        .split("==> ")
+        .skip(1)
+        .map(|section| section.split_once(" <==").unwrap())
+        .collect();
     let [("sm_80", ptx), ("gfx942", amd), ("gfx1100", _)] = parts[..] else {
         panic!("{}", ran.stdout)
     };

@@ -1,9 +1,8 @@
 //! Other people's programs, installed under `target/tools` on first use.
 
-use std::ffi::OsString;
+use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, iter};
 
 use warplift_test_support::{Run, command, conda, installed};
 
@@ -21,12 +20,6 @@ pub fn python() -> PathBuf {
         command(folder.join("bin/pip")).args(["install", "--no-compile"]).args(packages).succeeds();
     };
     installed("python", &packages, install).join("bin")
-}
-
-/// The search path, with this folder first.
-pub fn path_with(folder: &Path) -> OsString {
-    let path = env::var_os("PATH").unwrap_or_default();
-    env::join_paths(iter::once(folder.into()).chain(env::split_paths(&path))).unwrap()
 }
 
 /// Makes a command, and all that it starts, use the release of Rust after our oldest.

@@ -1,5 +1,5 @@
 //! Builds each program in `errors/`, and compares what is reported with the `.stderr` beside it.
-//! `BLESS=1` rewrites those files.
+//! `UPDATE_EXPECT=1` rewrites those files.
 //!
 //! A build stops at the first pass that finds errors, so there is one program for each such pass.
 
@@ -25,7 +25,7 @@ fn reports_are_exact() {
             !report.lines().any(|line| line.starts_with("error")),
             "{report}"
         );
-        if std::env::var_os("BLESS").is_some() {
+        if std::env::var_os("UPDATE_EXPECT").is_some() {
             fs::write(&expected, report).unwrap();
         } else if fs::read_to_string(&expected).ok().as_deref() != Some(report) {
             failures.push(format!("{} should not be:\n{report}", expected.display()));

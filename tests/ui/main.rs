@@ -6,23 +6,19 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use expect_test::expect_file;
-use serde_json::Value;
-use warplift_test_support::{Project, Run, command, root, target_dir};
+use libtest_mimic::{Arguments, Trial};
+use warplift_test_support::{Project, Run, built_targets, command, root, target_dir};
 
 /// The compiled `warplift` library, as other tests' projects have it.
-fn library() -> PathBuf {
+static LIBRARY: LazyLock<PathBuf> = LazyLock::new(|| {
     let project = Project::new("ui-library", "");
-    project.write("src/lib.rs", "");
-    let messages = project.cargo("build --message-format=json").succeeds().stdout;
-    let file = |line| {
-        let message: Value = serde_json::from_str(line).ok()?;
-        let file = message["filenames"][0].as_str()?;
-        (message["target"]["name"] == "warplift").then(|| file.into())
-    };
-    messages.lines().find_map(file).expect("Cargo names the library")
-}
+    let built = built_targets(&mut project.write("src/lib.rs", "").cargo("build"));
+    let library = built.iter().find(|built| built.target.name == "warplift");
+    library.expect("Cargo names the library").filenames[0].clone().into()
+});
 
 fn errors(case: &Path, library: &Path) -> String {
     let mut rustc = command("rustc");
@@ -45,14 +41,17 @@ fn errors(case: &Path, library: &Path) -> String {
     placed.iter().flat_map(|&(_, _, line)| [line, "\n"]).collect()
 }
 
-#[test]
-fn refusals_explain_themselves() {
-    let library = library();
-    let files = fs::read_dir(root().join("tests/ui/cases")).unwrap();
-    let mut cases = Vec::from_iter(files.map(|file| file.unwrap().path()));
-    cases.retain(|file| file.extension().is_some_and(|extension| extension == "rs"));
-    assert!(!cases.is_empty());
-    for case in cases {
-        expect_file![case.with_extension("stderr")].assert_eq(&errors(&case, &library));
-    }
+fn main() {
+    let files =
+        fs::read_dir(root().join("tests/ui/cases")).unwrap().map(|file| file.unwrap().path());
+    let trial = |case: PathBuf| {
+        Trial::test(case.file_stem().unwrap().display().to_string(), move || {
+            expect_file![case.with_extension("stderr")].assert_eq(&errors(&case, &LIBRARY));
+            Ok(())
+        })
+    };
+    let trials =
+        Vec::from_iter(files.filter(|file| file.extension() == Some("rs".as_ref())).map(trial));
+    assert!(!trials.is_empty());
+    libtest_mimic::run(&Arguments::from_args(), trials).exit()
 }

@@ -1,25 +1,38 @@
 //! Checks an AMD code object as far as that can be done without running it.
 
+use std::path::Path;
+
 use anyhow::{Context, Result, ensure};
-use warplift_abi::image::Module;
+use warplift_abi::image::{self, Module};
 use warplift_abi::report::LINK_SYMBOL;
+use warplift_abi::target;
 use warplift_test_libhip::code_object::{CodeObject, Kernel};
 use warplift_test_support::{Run, conda};
+
+use crate::suite;
 
 /// Begins the names of the portable suite's kernels that must need no scratch memory.
 const SIMPLE: &str = "simple_";
 
-/// `is_optimised` is false in the `dev` profile, where every sum can panic with a message.
-pub fn check(module: &Module, is_optimised: bool) -> Result<()> {
+/// `is_optimised` is false in the `dev` profile, where every addition can panic with a message.
+pub fn check_program(executable: &Path, is_optimised: bool) -> Result<()> {
+    let mut modules = suite::image(executable)?.modules;
+    modules.retain(|module| module.is_for(target::AMDGPU));
+    ensure!(modules.len() == 3, "there are {} code objects", modules.len());
+    modules.iter().try_for_each(|module| check(module, is_optimised))
+}
+
+fn check(module: &Module, is_optimised: bool) -> Result<()> {
     let object = CodeObject::new(&module.code);
     ensure!(object.arch() == module.arch, "the code for {} is for {}", module.arch, object.arch());
-    let (kernels, mut simple) = (object.kernels(), 0);
+    let kernels = object.kernels();
+    let mut simple = 0;
     ensure!(
         kernels.len() == module.kernels.len(),
         "the image lists other kernels than the code has"
     );
     for listed in &module.kernels {
-        let kernel = kernels.iter().find(|it| it.name == listed.entry);
+        let kernel = kernels.iter().find(|kernel| kernel.name == listed.entry);
         let kernel = kernel.with_context(|| format!("the code lacks `{}`", listed.entry))?;
         check_arguments(kernel, listed).with_context(|| format!("`{}`", listed.path))?;
         if is_optimised && kernel.name.starts_with(SIMPLE) {
@@ -31,8 +44,9 @@ pub fn check(module: &Module, is_optimised: bool) -> Result<()> {
     ensure!(simple > 0 || !is_optimised, "no kernel's name begins `{SIMPLE}`");
 
     let symbols = object.symbols();
-    let relocated = module.relocations.iter().flat_map(|it| [&*it.symbol, &it.target]);
-    let sought = module.statics.iter().map(|it| &*it.symbol).chain(relocated);
+    let relocated =
+        module.relocations.iter().flat_map(|relocation| [&*relocation.symbol, &relocation.target]);
+    let sought = module.statics.iter().map(|variable| &*variable.symbol).chain(relocated);
     for name in sought.chain(module.reports_panics.then_some(LINK_SYMBOL)) {
         ensure!(symbols.contains_key(name), "the loader can't find `{name}`");
     }
@@ -41,16 +55,16 @@ pub fn check(module: &Module, is_optimised: bool) -> Result<()> {
 }
 
 /// The runtime passes a pointer to each parameter's bytes, and HIP copies them by the metadata.
-fn check_arguments(kernel: &Kernel, listed: &warplift_abi::image::Kernel) -> Result<()> {
+fn check_arguments(kernel: &Kernel, listed: &image::Kernel) -> Result<()> {
     let mut end = 0_usize;
-    let place = |param: &warplift_abi::image::Param| {
+    let place = |param: &image::Param| {
         let offset = end.next_multiple_of(param.align as usize);
         end = offset + param.size as usize;
         (offset, param.size as usize)
     };
     let passed: Vec<_> = listed.params.iter().map(place).collect();
-    let explicit = kernel.arguments.iter().filter(|it| !it.kind.starts_with("hidden_"));
-    let wanted: Vec<_> = explicit.map(|it| (it.offset, it.size)).collect();
+    let explicit = kernel.arguments.iter().filter(|argument| !argument.kind.starts_with("hidden_"));
+    let wanted: Vec<_> = explicit.map(|argument| (argument.offset, argument.size)).collect();
     ensure!(wanted == passed, "the metadata has {wanted:?}, and a launch passes {passed:?}");
     Ok(())
 }
@@ -62,8 +76,7 @@ fn disassemble(module: &Module) -> Result<()> {
     // What it can't decode is shown as data.
     let unknown = text.lines().find(|line| line.contains(".long") || line.contains("<unknown>"));
     ensure!(unknown.is_none(), "this does not disassemble: {}", unknown.unwrap_or_default());
-    let is_there =
-        |kernel: &&warplift_abi::image::Kernel| text.contains(&format!("<{}>:", kernel.entry));
+    let is_there = |kernel: &&image::Kernel| text.contains(&format!("<{}>:", kernel.entry));
     ensure!(
         module.kernels.iter().filter(is_there).count() == module.kernels.len(),
         "a kernel has no code"

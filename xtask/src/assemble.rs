@@ -23,7 +23,8 @@ const OLDEST_DRIVER: (u32, u32) = (8, 0);
 /// shows it to the oldest driver too. Gives the number of matrix multiplies, whose machine code it
 /// also checks.
 pub fn run(executable: &Path) -> Result<usize> {
-    let (mut multiplies, mut slowest) = (0, (Duration::ZERO, String::new()));
+    let mut multiplies = 0;
+    let mut slowest = (Duration::ZERO, String::new());
     // Most kernels are alike in the modules for several architectures.
     let mut seen = HashSet::new();
     for module in image(executable)?.modules.into_iter().filter(Module::is_ptx) {
@@ -62,9 +63,4 @@ fn optimise(ptx: &str, arch: &str) -> Result<Duration> {
     let ended = ptxas.spawn()?.wait4()?;
     ensure!(ended.status.success(), "{}", fs::read_to_string(log)?);
     Ok(ended.rusage.utime + ended.rusage.stime)
-}
-
-/// Checks the programs that the command line names.
-pub fn named() -> Result<()> {
-    std::env::args_os().skip(2).try_for_each(|file| run(file.as_ref()).map(drop))
 }

@@ -1,15 +1,15 @@
 //! Builds both sides of `bench/`, and runs them against each other.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::ffi::OsString;
+use std::fmt::Debug;
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use anyhow::{Context, Result};
 use warplift_test_support::{
-    Artifact, Run, artifacts, command, lock, nvidia, root, target_dir, warplift,
+    Artifact, Run, artifacts, command, lock, nvidia, root, target_dir, unless_done, warplift,
 };
 
-use crate::checks::show_whole;
 use crate::show;
 
 /// Builds the benchmark's programs that `targets` selects.
@@ -25,27 +25,23 @@ pub fn nvidia_folder() -> PathBuf {
 /// Gives the file `name` of [`nvidia_folder`], which `make` writes if its `sources` have changed.
 pub fn cached(
     name: &str,
-    sources: impl Hash,
+    sources: impl Debug,
     make: impl FnOnce(&Path) -> Result<()>,
 ) -> Result<PathBuf> {
     let _alone = lock("bench-nvidia");
     fs::create_dir_all(nvidia_folder())?;
-    let (file, stamp) = (nvidia_folder().join(name), nvidia_folder().join(format!("{name}.stamp")));
-    let mut hasher = DefaultHasher::new();
-    // This file holds the flags.
-    (sources, nvidia::home(), include_str!("benchmark.rs")).hash(&mut hasher);
-    let hash = hasher.finish().to_le_bytes();
-    if !(file.exists() && fs::read(&stamp).is_ok_and(|old| old == hash)) {
-        let _ = fs::remove_file(&stamp);
-        make(&file)?;
-        fs::write(stamp, hash)?;
-    }
+    let file = nvidia_folder().join(name);
+    // These files hold the version of nvcc, and its flags.
+    let nvcc =
+        [include_str!("../../tests/support/requirements/nvidia.txt"), include_str!("benchmark.rs")];
+    unless_done(&file.with_added_extension("stamp"), (sources, nvcc), || make(&file))?;
     Ok(file)
 }
 
 /// The PTX of all the twins, as one module that any card runs. For sm_90, nvcc changes only `.target`.
 pub fn twins() -> Result<PathBuf> {
-    let (folder, mut sources) = (root().join("bench/twins"), Vec::new());
+    let folder = root().join("bench/twins");
+    let mut sources = Vec::new();
     for entry in fs::read_dir(&folder)? {
         let entry = entry?;
         sources.push((entry.file_name().display().to_string(), fs::read(entry.path())?));
@@ -84,22 +80,20 @@ pub fn check() -> Result<()> {
     twins()?;
     for program in programs(&["--bins"]) {
         let mut run = command(&program.file);
-        show_whole(run.args(["--tiny", "--nvidia"]).arg(nvidia_folder()).on_simulator())?;
+        show(run.args(["--tiny", "--nvidia"]).arg(nvidia_folder()).on_simulator())?;
     }
     Ok(())
 }
 
 /// `cargo xtask race`: checks and times both sides, on a GPU if there is one.
-pub fn race() -> Result<()> {
+pub fn race(args: &[OsString]) -> Result<()> {
     twins()?;
     // CUB is slow to compile, and runs only on NVIDIA's driver, under Linux or WSL2.
     if ["/dev/nvidiactl", "/dev/dxg"].iter().any(|device| Path::new(device).exists()) {
         cub()?;
     }
     for program in programs(&["--bins"]) {
-        show(
-            command(program.file).arg("--nvidia").arg(nvidia_folder()).args(env::args_os().skip(2)),
-        )?;
+        show(command(program.file).arg("--nvidia").arg(nvidia_folder()).args(args))?;
     }
     Ok(())
 }

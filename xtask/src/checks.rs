@@ -1,90 +1,202 @@
-//! Runs checks side by side, so that no core idles, and says at the end what failed and why.
+//! Runs checks side by side, so that no core idles, and says at the end what failed or was skipped.
+//!
+//! Each check is a process: this program again, with the same arguments and the check's title in
+//! [`CHECK`]. So its output is shown in one piece, and a panic ends only that check.
 
-use std::io::{self, Read, Seek, Write};
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
 use std::process::Command;
-use std::sync::Mutex;
-use std::thread;
-use std::time::Instant;
+use std::{env, io, thread};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use warplift_runner::{Ended, Limits, Plan, Verdict};
+use warplift_test_support::prebuild;
 
-/// The checks that have failed so far, each with its reason.
-pub struct Checks(Mutex<Vec<String>>);
+use crate::skips;
 
-/// A series of checks, each after the last.
-pub type Lane = fn(&Checks);
+const CHECK: &str = "XTASK_CHECK";
 
-impl Checks {
-    /// Runs all the lanes at once.
-    pub fn run(lanes: &[Lane]) -> Result<()> {
-        let checks = Self(Mutex::default());
-        thread::scope(|scope| {
-            for lane in lanes {
-                scope.spawn(|| lane(&checks));
-            }
-        });
-        let failed = checks.0.into_inner()?;
-        ensure!(failed.is_empty(), "these failed:\n  {}", failed.join("\n  "));
-        Ok(())
+#[derive(Args)]
+pub struct Filter {
+    /// Run only the checks whose titles contain one of these, and those that they need
+    text: Vec<String>,
+    /// Print the titles, and run nothing
+    #[arg(long)]
+    list: bool,
+}
+
+/// One of Cargo's build directories. Its lock would make a second build wait, with a core idle.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Folder {
+    /// `target/debug`, for plain Cargo.
+    Plain,
+    /// Those of `cargo warplift`, by profile.
+    Kernels(&'static str),
+}
+
+pub struct Check {
+    pub title: String,
+    /// Checks that build in one folder run in order.
+    folder: Option<Folder>,
+    /// The title of a check that must pass first.
+    needs: Option<String>,
+    work: Box<dyn Fn() -> Result<()>>,
+}
+
+impl Check {
+    pub fn new(title: impl Into<String>, work: impl Fn() -> Result<()> + 'static) -> Self {
+        Self { title: title.into(), folder: None, needs: None, work: Box::new(work) }
     }
 
-    /// Runs one check, says how it went, and gives its result if it passed.
-    pub fn check<T>(&self, title: &str, work: impl FnOnce() -> Result<T>) -> Option<T> {
-        eprintln!("==> {title}");
-        let start = Instant::now();
-        // The tests' helpers fail by panicking.
-        let result = catch_unwind(AssertUnwindSafe(work));
-        let result = result.unwrap_or_else(|_| Err(anyhow!("see the panic above")));
-        match &result {
-            Ok(_) => eprintln!("==> {title}: passed in {:.0?}", start.elapsed()),
-            Err(error) => {
-                eprintln!("==> {title}: FAILED");
-                let failure = format!("{title}: {error:#}");
-                self.0.lock().expect("no check runs under the lock").push(failure);
-            }
-        }
-        result.ok()
+    pub fn building_in(self, folder: Folder) -> Self {
+        Self { folder: Some(folder), ..self }
+    }
+
+    pub fn after(self, title: &str) -> Self {
+        Self { needs: Some(title.into()), ..self }
     }
 }
 
-/// Runs a command, and then shows its output in one piece, apart from the other lanes'.
-pub fn show_whole(command: &mut Command) -> Result<()> {
-    let program = command.get_program().display().to_string();
-    let mut log = tempfile::tempfile()?;
-    let status = command.stdout(log.try_clone()?).stderr(log.try_clone()?).status();
-    let status = status.with_context(|| format!("could not run `{program}`"))?;
-    let mut output = Vec::new();
-    log.rewind()?;
-    log.read_to_end(&mut output)?;
-    io::stderr().write_all(&output)?;
-    ensure!(status.success(), "`{program}` ended with {status}\n{}", reasons(&output));
+/// Runs the checks, as near to their order as their needs allow. If `is_ci`, the machine must have
+/// all that any of them needs.
+pub fn run(mut checks: Vec<Check>, filter: &Filter, is_ci: bool) -> Result<()> {
+    if let Ok(title) = env::var(CHECK) {
+        let check = checks.iter().find(|check| check.title == title);
+        return (check.context("there is no such check")?.work)();
+    }
+    let is_chosen = |check: &Check| {
+        filter.text.is_empty() || filter.text.iter().any(|text| check.title.contains(text))
+    };
+    let chosen = checks.iter().filter(|check| is_chosen(check));
+    let needed = Vec::from_iter(chosen.filter_map(|check| check.needs.clone()));
+    checks.retain(|check| is_chosen(check) || needed.contains(&check.title));
+    ensure!(!checks.is_empty(), "no check has such a title: `--list` shows them all");
+    if filter.list {
+        checks.iter().for_each(|check| println!("{}", check.title));
+        return Ok(());
+    }
+
+    let has_kernels = checks.iter().any(|check| matches!(check.folder, Some(Folder::Kernels(_))));
+    let prebuilt = if has_kernels { prebuild() } else { Vec::new() };
+    let mut run = Run { is_ci, prebuilt, skips: Vec::new(), failures: Vec::new() };
+    // A check is seldom busy on every core, and some wait for a download or a lock.
+    let jobs = thread::available_parallelism()?.get() + 1;
+    warplift_runner::run(&mut run, checks, &Limits::jobs(jobs))?;
+    run.skips.iter().for_each(|skip| eprintln!("{skip}"));
+    let failures =
+        String::from_iter(run.failures.iter().map(|(title, why)| format!("\n  {title}: {why}")));
+    ensure!(failures.is_empty(), "these failed:{failures}");
     Ok(())
 }
 
+struct Run {
+    is_ci: bool,
+    /// The variables that spare each check from asking Cargo for the command.
+    prebuilt: Vec<(String, PathBuf)>,
+    skips: Vec<String>,
+    /// Each failed check's title, and the reason.
+    failures: Vec<(String, String)>,
+}
+
+impl Plan for Run {
+    type Test = Check;
+
+    fn next(&self, waiting: &[Check], running: &[&Check]) -> Option<usize> {
+        let unfinished = || waiting.iter().chain(running.iter().copied());
+        waiting.iter().position(|check| {
+            running.iter().all(|other| other.folder.is_none() || other.folder != check.folder)
+                && unfinished().all(|other| check.needs.as_ref() != Some(&other.title))
+        })
+    }
+
+    fn command(&mut self, check: &Check) -> Result<Option<Command>> {
+        if self.failures.iter().any(|(title, _)| check.needs.as_ref() == Some(title)) {
+            self.failures
+                .push((check.title.clone(), "it did not run, as a check before it failed".into()));
+            return Ok(None);
+        }
+        eprintln!("==> {}", check.title);
+        // Cargo may have replaced the file that `current_exe` names.
+        let mut command = Command::new("/proc/self/exe");
+        command.args(env::args_os().skip(1)).env(CHECK, &check.title).envs(self.prebuilt.clone());
+        Ok(Some(command))
+    }
+
+    fn finish(&mut self, check: Check, ended: io::Result<Ended>) -> Result<()> {
+        let ended = ended?;
+        eprint!("{}", ended.output);
+        let word = match self.record(&check.title, &ended) {
+            Verdict::Passed => "passed",
+            Verdict::Skipped => "ended with SKIPS",
+            _ => "FAILED",
+        };
+        eprintln!("==> {}: {word} in {:.0?}", check.title, ended.time);
+        Ok(())
+    }
+}
+
+impl Run {
+    fn record(&mut self, title: &str, ended: &Ended) -> Verdict {
+        let excuse = |reason: &str| skips::excuse(title, reason, self.is_ci);
+        let verdict = ended.verdict(|reason| excuse(reason).is_some());
+        for reason in ended.skips() {
+            match excuse(reason) {
+                Some(why) => self.skips.push(format!("SKIPPED in {title}: {reason} ({why})")),
+                None => self.failures.push((title.into(), format!("an unexpected skip: {reason}"))),
+            }
+        }
+        if verdict == Verdict::Failed {
+            self.failures.push((title.into(), format!("\n{}", reasons(&ended.output))));
+        }
+        verdict
+    }
+}
+
 /// What the failed tests printed, or else the last lines. A long log is often kept only at its ends.
-fn reasons(output: &[u8]) -> String {
-    let output = String::from_utf8_lossy(output);
+fn reasons(output: &str) -> String {
     // libtest gives this heading twice: over what the tests printed, and over their names.
     let reports: String = output.split("\nfailures:\n").skip(1).step_by(2).collect();
     if !reports.is_empty() {
         return reports;
     }
     let lines: Vec<&str> = output.lines().collect();
-    lines[lines.len().saturating_sub(20)..].join("\n")
+    lines[lines.len().saturating_sub(40)..].join("\n")
 }
 
 #[cfg(test)]
 mod tests {
-    use super::reasons;
+    use std::process::ExitStatus;
+    use std::time::Duration;
+
+    use warplift_test_support::conda;
+
+    use super::*;
 
     #[test]
     fn the_reasons_are_the_failed_tests_reports_or_the_end() {
         let failed =
             |report: &str| format!("running\nfailures:\n{report}\n\nfailures:\n    name\n");
         let log = failed("left: 1") + &failed("left: 2") + "a later suite passed";
-        assert_eq!(reasons(log.as_bytes()), "left: 1\nleft: 2\n");
-        let end = "late\n".repeat(20);
-        assert_eq!(reasons(format!("early\n{end}").as_bytes()), end.trim_end());
+        assert_eq!(reasons(&log), "left: 1\nleft: 2\n");
+        let end = "late\n".repeat(40);
+        assert_eq!(reasons(&format!("early\n{end}")), end.trim_end());
+    }
+
+    #[test]
+    fn a_skip_fails_unless_it_is_listed_for_that_check() {
+        // How many skips and how many failures come of a check that succeeds after a skip.
+        let counts = |title: &str, reason: &str, is_ci| {
+            let mut run = Run { is_ci, prebuilt: vec![], skips: vec![], failures: vec![] };
+            let output = format!("skipped: {reason}\n");
+            let ended = Ended { status: Some(ExitStatus::default()), output, time: Duration::ZERO };
+            run.record(title, &ended);
+            [run.skips.len(), run.failures.len()]
+        };
+        let interop = "`interop` tests, release, on the simulator";
+        assert_eq!(counts(interop, "this needs the CUDA driver", true), [1, 0]);
+        assert_eq!(counts(interop, "this needs two GPUs", false), [0, 1]);
+        assert_eq!(counts("the plain tests", "this needs the CUDA driver", false), [0, 1]);
+        assert_eq!(counts("the plain tests", conda::MISSING, false), [1, 0]);
+        assert_eq!(counts("the plain tests", conda::MISSING, true), [0, 1]);
     }
 }

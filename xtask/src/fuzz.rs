@@ -6,13 +6,12 @@ use std::process::Command;
 use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
+use clap::{Args, value_parser};
 use warplift_test_support::{Project, Run, artifacts, command, conda, lock, nvidia, root};
-use warplift_test_support::{build, target_dir};
+use warplift_test_support::{build, target_dir, tool};
 
 use crate::spirv;
 use crate::suite::PROFILES;
-
-const USAGE: &str = "cargo xtask fuzz [--seed N] [--programs N] [--profile dev|release] [--opencl]";
 
 /// Programs in one crate. Fewer pay more for starting the tools, and more for reloading the module.
 pub const BATCH: usize = 100;
@@ -36,29 +35,30 @@ struct Fuzzer {
     _alone: fs::File,
 }
 
-pub fn run() -> Result<()> {
-    let (mut first, mut count, mut profiles) = (0u64, 10_000u64, PROFILES.to_vec());
-    let mut opencl = false;
-    let mut args = env::args().skip(2);
-    while let Some(flag) = args.next() {
-        let mut value = || args.next().with_context(|| format!("`{flag}` needs a value"));
-        match flag.as_str() {
-            "--seed" => first = value()?.parse().context("`--seed` takes a number")?,
-            "--programs" => count = value()?.parse().context("`--programs` takes a number")?,
-            "--profile" => {
-                let name = value()?;
-                profiles.retain(|profile| *profile == name);
-                ensure!(!profiles.is_empty(), "`--profile` takes `dev` or `release`, not `{name}`");
-            }
-            "--opencl" => opencl = true,
-            _ => bail!("`{flag}` is no option of `{USAGE}`"),
-        }
-    }
-    let end = first.checked_add(count).filter(|_| count > 0).context("there are no such seeds")?;
+#[derive(Args)]
+pub struct Options {
+    /// The first program's seed
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// How many programs
+    #[arg(long, value_name = "N", default_value_t = 10_000, value_parser = value_parser!(u64).range(1..))]
+    programs: u64,
+    /// Build them all so [default: batches alternate]
+    #[arg(long, value_parser = PROFILES)]
+    profile: Option<String>,
+    /// Build them as SPIR-V, and run them on PoCL
+    #[arg(long)]
+    opencl: bool,
+}
+
+pub fn run(Options { seed: first, programs, profile, opencl }: Options) -> Result<()> {
+    let profiles =
+        PROFILES.into_iter().filter(|name| profile.as_ref().is_none_or(|only| only == name));
+    let end = first.checked_add(programs).context("there are no such seeds")?;
     ensure!(!opencl || conda::home().is_some(), conda::MISSING);
-    let tool = build("cargo-warplift", if count < LONG_RUN { "dev" } else { "release" });
+    let tool = if programs < LONG_RUN { tool().into() } else { build("cargo-warplift", "release") };
     let mut fuzzer = Fuzzer::new(tool, opencl);
-    for (start, profile) in (first..end).step_by(BATCH).zip(profiles.into_iter().cycle()) {
+    for (start, profile) in (first..end).step_by(BATCH).zip(profiles.cycle()) {
         fuzzer.batch(&Vec::from_iter((start..end).take(BATCH)), profile)?;
     }
     fuzzer.conclude()
@@ -123,7 +123,7 @@ impl Fuzzer {
             let built = conda::add_to_path(&mut build).args(["--arch", "spirv"]).ran();
             built.status.success().then_some(()).ok_or(built.stderr)?;
             let program = artifacts(&mut build).remove(0).file;
-            return spirv::validate(&program).map(|()| program).map_err(|it| it.to_string());
+            return spirv::validate(&program).map(|()| program).map_err(|error| error.to_string());
         }
         let built = warplift(if seeds.is_empty() { "build" } else { "inspect" }).ran();
         if !built.status.success() {
@@ -175,7 +175,9 @@ pub fn manifest_end(package: &str) -> String {
 
 /// The paths and texts of a batch's files.
 pub fn sources(seeds: &[u64], opencl: bool) -> Vec<(String, String)> {
-    let (mut files, mut modules, mut cases) = (Vec::new(), String::new(), String::new());
+    let mut files = Vec::new();
+    let mut modules = String::new();
+    let mut cases = String::new();
     for seed in seeds {
         files.push((format!("src/p{seed}.rs"), warplift_fuzz::program(*seed, !opencl)));
         modules += &format!("mod p{seed};\n");

@@ -15,7 +15,8 @@ pub fn check(module: &Module) -> Result<usize> {
     let Some((_, name, needed)) = KERNELS.iter().find(|row| row.0 == module.arch) else {
         return Ok(0);
     };
-    let entries = module.kernels.iter().map(|it| &*it.entry).filter(|it| it.contains(name));
+    let entries =
+        module.kernels.iter().map(|kernel| &*kernel.entry).filter(|entry| entry.contains(name));
     let entries = Vec::from_iter(entries);
     if entries.is_empty() {
         return Ok(0);
@@ -27,7 +28,7 @@ pub fn check(module: &Module) -> Result<usize> {
         let complaint = cubin.log.lines().filter(complains).find(|line| line.contains(entry));
         ensure!(complaint.is_none(), "ptxas says: {}", complaint.unwrap_or_default());
         let opcodes = cubin.opcodes(entry);
-        let count = |start: &str| opcodes.iter().filter(|it| it.starts_with(start)).count();
+        let count = |start: &str| opcodes.iter().filter(|opcode| opcode.starts_with(start)).count();
         for opcode in *needed {
             ensure!(count(opcode) > 0, "`{entry}` has no {opcode}");
         }

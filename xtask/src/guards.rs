@@ -22,7 +22,8 @@ pub fn check() -> Result<()> {
     let mut guarded = Vec::new();
     for kernel in report["kernels"].as_array().context("no kernels are listed")? {
         // The twins have no Rust path.
-        let Some((_, name)) = kernel["kernel"].as_str().and_then(|it| it.rsplit_once("::")) else {
+        let Some((_, name)) = kernel["kernel"].as_str().and_then(|path| path.rsplit_once("::"))
+        else {
             continue;
         };
         let count = |what: &str| kernel["counts"][what].as_u64().context("a count is missing");

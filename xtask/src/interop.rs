@@ -1,15 +1,13 @@
-//! What other languages need: their part of the GPU pack, Python's lints, and the header under clang.
+//! What other languages need: their part of the GPU pack, and Python's lints.
 
 use std::fs;
 use std::path::Path;
 
 use anyhow::Result;
-use warplift_test_support::{Project, Run, artifacts, cargo, command, nvidia, root};
+use warplift_test_support::{Project, Run, artifacts, command, nvidia, pip_install, root};
 use warplift_test_support::{target_dir, test_driver_folder};
 
 use crate::show;
-
-const PYTHON_TOOLS: [&str; 2] = ["ruff==0.17.8", "mypy==2.5.0"];
 
 /// Fills `folder` with the programs of the suite `foreign`, and what they load.
 pub fn pack(folder: &Path) -> Result<()> {
@@ -29,24 +27,15 @@ pub fn pack(folder: &Path) -> Result<()> {
 
 /// Runs ruff and mypy, which it fetches on first use, on every Python file.
 pub fn lint() -> Result<()> {
-    let tools = target_dir().join("python").join(PYTHON_TOOLS.join("-"));
-    if !tools.exists() {
-        let install =
-            ["-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--target"];
-        show(command("python3").args(install).arg(&tools).args(PYTHON_TOOLS))?;
-    }
+    let tools = pip_install("lint", &[]);
     let files = command("git").args(["ls-files", "*.py", "*.pyi"]).succeeds().stdout;
     let run = |program: &Path, args: &str| {
         let mut tool = command(program);
-        tool.env("PYTHONPATH", &tools).env("MYPY_CACHE_DIR", target_dir().join("python/cache"));
+        tool.env("PYTHONPATH", &tools).env("MYPY_CACHE_DIR", target_dir().join("mypy"));
         show(tool.args(args.split(' ')).args(files.lines()))
     };
     let ruff = tools.join("bin/ruff");
     run(&ruff, "format --check --no-cache --line-length=100")?;
     run(&ruff, "check --no-cache --line-length=100")?;
     run("python3".as_ref(), "-m mypy --strict --ignore-missing-imports --no-site-packages")
-}
-
-pub fn clang() -> Result<()> {
-    show(cargo().args(["test", "--package", "warplift-cargo-tests", "in_clang", "--", "--ignored"]))
 }

@@ -4,7 +4,6 @@ mod amd;
 mod assemble;
 mod benchmark;
 mod checks;
-mod fetch;
 mod fuzz;
 mod gemm;
 mod guards;
@@ -14,52 +13,74 @@ mod proxy;
 mod rebuild;
 mod sanitize;
 mod scaling;
+mod skips;
 mod spirv;
 mod suite;
 mod test;
 
+use std::ffi::OsString;
+use std::path::PathBuf;
 use std::process::{Command, ExitCode};
-use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
+use clap::Parser;
+use warplift_test_support::{cargo, nvidia};
 
-type Task = fn() -> Result<()>;
+use checks::Filter;
 
-const TASKS: &[(&str, Task, &str)] = &[
-    ("test", test::all, "Run every test that needs no GPU"),
-    ("test-kernels", test::kernels, "Only the suites, examples and benchmark that have kernels"),
-    ("test-pack", test::pack, "Only the GPU pack, on the test driver"),
-    ("test-opencl", spirv::run, "Run the `portable` and `language` suites on PoCL (docs/spirv.md)"),
-    ("test-install", test::install, "Install from packages and from git, and run new projects"),
-    ("test-builds", test::builds, "Try linkers, maturin, rust-analyzer and another Rust release"),
-    ("test-clang", interop::clang, "Compile an exported header as CUDA with $CLANG or clang++"),
-    ("sanitize", sanitize::run, "Sanitize the suites, the examples and the benchmark"),
-    ("lint", test::lint, "Check formatting, and run clippy, ruff and mypy"),
-    ("pack", pack::run, "Make target/gpu-pack, which runs tests and benchmark on a GPU"),
-    ("bench", bench, "Measure the ratios that the docs quote"),
-    ("proxy", proxy::run, "Count machine instructions beside nvcc's (docs/benchmark.md)"),
-    ("race", benchmark::race, "Check and time the benchmark beside nvcc, CUB and cuBLAS"),
-    ("fuzz", fuzz::run, "Compare generated programs on the CPU and as kernels (docs/fuzzing.md)"),
-    ("bench-scaling", scaling::run, "Measure how compiling kernels grows with the program"),
-    ("assemble", assemble::named, "Pass each part of these programs through `ptxas`: FILE.."),
-    ("fetch", fetch::run, "Fetch NVIDIA's tools into target/"),
-];
+/// The repository's own commands
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Run every test that needs no GPU
+    Test(Filter),
+    /// Only the suites, examples and benchmark that have kernels
+    TestKernels(Filter),
+    /// Only the GPU pack, on the test driver
+    TestPack(Filter),
+    /// Run the `portable` and `language` suites on PoCL (docs/spirv.md)
+    TestOpencl(Filter),
+    /// Install from packages and from git, and run new projects
+    TestInstall,
+    /// Try linkers, maturin, rust-analyzer and another Rust release
+    TestBuilds,
+    /// Compile an exported header as CUDA with $CLANG or clang++
+    TestClang,
+    /// Sanitize the suites, the examples and the benchmark
+    Sanitize(Filter),
+    /// Check formatting, and run clippy, ruff and mypy
+    Lint(Filter),
+    /// What .ci/run runs, once it has set the machine up
+    Ci(Filter),
+    /// Make target/gpu-pack, which runs tests and benchmark on a GPU
+    Pack(pack::Options),
+    /// Measure the ratios that the docs quote
+    Bench,
+    /// Measure only a rebuild's time
+    BenchRebuild,
+    /// Measure only how compiling kernels grows with the program
+    BenchScaling,
+    /// Count machine instructions beside nvcc's (docs/benchmark.md)
+    Proxy(proxy::Options),
+    /// Check and time the benchmark beside nvcc, CUB and cuBLAS
+    Race {
+        /// The benchmark's own arguments, such as a filter or --tiny
+        #[arg(allow_hyphen_values = true)]
+        args: Vec<OsString>,
+    },
+    /// Compare generated programs on the CPU and as kernels (docs/fuzzing.md)
+    Fuzz(fuzz::Options),
+    /// Pass each kernel's module in these programs through `ptxas`
+    Assemble {
+        #[arg(required = true)]
+        files: Vec<PathBuf>,
+    },
+    /// Install NVIDIA's tools into target/, and print their folder
+    Fetch,
+}
 
 fn main() -> ExitCode {
-    let args: Vec<String> = std::env::args().skip(1).collect();
-    let is_named = |name: &str| match name {
-        // The tasks with options read them themselves.
-        "assemble" | "fuzz" | "pack" | "proxy" | "race" => {
-            args.first().is_some_and(|first| first == name)
-        }
-        _ => args == [name],
-    };
-    let Some((_, task, _)) = TASKS.iter().find(|(name, ..)| is_named(name)) else {
-        eprintln!("Usage: cargo xtask <TASK>\n");
-        TASKS.iter().for_each(|(name, _, job)| eprintln!("  {name:<15}{job}"));
-        return ExitCode::FAILURE;
-    };
-    task().map_or_else(
+    run(Task::parse()).map_or_else(
         |error| {
             eprintln!("error: {error:#}");
             ExitCode::FAILURE
@@ -68,20 +89,42 @@ fn main() -> ExitCode {
     )
 }
 
-fn bench() -> Result<()> {
-    let matmul = ["bench", "--package", "warplift-sim", "--bench", "matmul"];
-    show(warplift_test_support::cargo().args(matmul))?;
-    rebuild::run()?;
-    scaling::run()
+fn run(task: Task) -> Result<()> {
+    match task {
+        Task::Test(filter) => checks::run(test::all(Vec::new()), &filter, false),
+        Task::TestKernels(filter) => {
+            let (mut building, assembling) = test::kernels();
+            building.extend(assembling);
+            checks::run(building, &filter, false)
+        }
+        Task::TestPack(filter) => checks::run(vec![pack::check()], &filter, false),
+        Task::TestOpencl(filter) => checks::run(spirv::all(), &filter, true),
+        Task::TestInstall => test::slow_projects(&["install::"]),
+        Task::TestBuilds => test::slow_projects(&["editors::", "matrix::", "python::"]),
+        Task::TestClang => test::slow_projects(&["in_clang"]),
+        Task::Sanitize(filter) => checks::run(sanitize::all(), &filter, false),
+        Task::Lint(filter) => checks::run(test::lint(), &filter, false),
+        Task::Ci(filter) => checks::run(test::all(test::only_in_ci()), &filter, true),
+        Task::Pack(options) => pack::run(&options),
+        Task::Bench => bench(),
+        Task::BenchRebuild => rebuild::run(),
+        Task::BenchScaling => scaling::run(),
+        Task::Proxy(options) => proxy::run(&options),
+        Task::Race { args } => benchmark::race(&args),
+        Task::Fuzz(options) => fuzz::run(options),
+        Task::Assemble { files } => files.iter().try_for_each(|file| assemble::run(file).map(drop)),
+        Task::Fetch => {
+            println!("{}", nvidia::toolkit().display());
+            Ok(())
+        }
+    }
 }
 
-/// Runs one part of a task under a heading, and says how long it took.
-fn step(title: &str, work: impl FnOnce() -> Result<()>) -> Result<()> {
-    eprintln!("\n==> {title}");
-    let start = Instant::now();
-    work().with_context(|| title.to_owned())?;
-    eprintln!("==> {title}: passed in {:.0?}", start.elapsed());
-    Ok(())
+fn bench() -> Result<()> {
+    let matmul = ["bench", "--package", "warplift-sim", "--bench", "matmul"];
+    show(cargo().args(matmul))?;
+    rebuild::run()?;
+    scaling::run()
 }
 
 /// Runs a command with its output on ours.

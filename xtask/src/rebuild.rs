@@ -1,11 +1,11 @@
 //! Measures a rebuild after a kernel edit, against plain Cargo's rebuild of the same program.
 
+use std::fs;
 use std::path::Path;
 use std::time::{Duration, Instant};
-use std::{env, fs, iter};
 
 use anyhow::{Context, Result, ensure};
-use warplift_test_support::{Run, build, command, root};
+use warplift_test_support::{Run, build, command, path_with, root};
 
 const ROUNDS: usize = 15;
 
@@ -35,7 +35,7 @@ pub fn run() -> Result<()> {
         examples.push(entry?.path());
     }
     examples.sort();
-    for example in examples.iter().filter(|path| path.extension().is_some_and(|it| it == "rs")) {
+    for example in examples.iter().filter(|path| path.extension().is_some_and(|end| end == "rs")) {
         // Neither build keeps anything of an edited crate, so any edit costs the same.
         let source = fs::read_to_string(example)?;
         let name = example.file_name().context("no name")?.to_string_lossy();
@@ -45,9 +45,7 @@ pub fn run() -> Result<()> {
 }
 
 fn measure(name: &str, tool: &Path, project: &Path, edit: impl Fn(usize) -> String) -> Result<()> {
-    let tool_folder = tool.parent().context("no folder")?.to_owned();
-    let path = env::var_os("PATH").unwrap_or_default();
-    let path = env::join_paths(iter::once(tool_folder).chain(env::split_paths(&path)))?;
+    let path = path_with(tool.parent().context("no folder")?);
     let mut times = [Vec::new(), Vec::new()];
     // The first round compiles the dependencies.
     for round in 0..=ROUNDS {

@@ -1,10 +1,9 @@
 //! Measures how the device compiler's time and memory grow with the program.
 
-use std::process::{Command, Stdio};
-use std::time::Duration;
-use std::{io, mem};
+use std::process::Stdio;
 
 use anyhow::{Result, ensure};
+use wait4::Wait4;
 use warplift_test_support::{Project, Run, build};
 
 use crate::fuzz::with_quick_host;
@@ -58,25 +57,15 @@ pub fn run() -> Result<()> {
             };
             warplift("build").succeeds();
             // Once a library is built, this does little but compile its kernels.
-            let (time, kilobytes) = cost(warplift("inspect").stdout(Stdio::null()))?;
-            let (seconds, megabytes) = (time.as_secs_f64(), kilobytes / 1000);
+            let ended = warplift("inspect").stdout(Stdio::null()).spawn()?.wait4()?;
+            ensure!(ended.status.success(), "`inspect` failed");
+            // The time includes its children's, and the memory is that of the largest of them.
+            let seconds = (ended.rusage.utime + ended.rusage.stime).as_secs_f64();
+            let megabytes = ended.rusage.maxrss / 1024 / 1000;
             println!("{profile:<9}{kernels:>8}{lines:>12}{seconds:>14.2}{megabytes:>12}");
         }
     }
     Ok(())
-}
-
-/// The CPU time of a command and its children, and the peak kilobytes of the largest.
-fn cost(command: &mut Command) -> Result<(Duration, i64)> {
-    let (child, mut status) = (command.spawn()?.id() as libc::pid_t, 0);
-    // SAFETY: the struct is all numbers.
-    let mut usage: libc::rusage = unsafe { mem::zeroed() };
-    // SAFETY: both pointers are to our variables, and nothing else waits for the child.
-    let waited = unsafe { libc::wait4(child, &mut status, 0, &mut usage) };
-    ensure!(waited == child, io::Error::last_os_error());
-    ensure!(status == 0, "{command:?} failed");
-    let time = |it: libc::timeval| Duration::new(it.tv_sec as u64, it.tv_usec as u32 * 1000);
-    Ok((time(usage.ru_utime) + time(usage.ru_stime), usage.ru_maxrss))
 }
 
 fn source(kernels: usize, lines: usize) -> String {
@@ -91,7 +80,8 @@ let [mut a0, mut a1, mut a2, mut a3] = [words[i], words[0], words[1], words[2]];
 let [mut x0, mut x1, mut x2, mut x3] = [reals[i], reals[0], reals[1], reals[2]];\n"
         );
         for _ in 0..lines {
-            let (mut line, first) = (LINES[rng.usize(..LINES.len())].to_owned(), rng.usize(..4));
+            let mut line = LINES[rng.usize(..LINES.len())].to_owned();
+            let first = rng.usize(..4);
             for (step, (integer, float)) in
                 [('A', 'X'), ('B', 'Y'), ('C', 'Z')].into_iter().enumerate()
             {

@@ -8,41 +8,56 @@ use warplift_abi::bundle::Bundle;
 use warplift_abi::target;
 use warplift_test_support::{Run, conda};
 
-use crate::checks::{Checks, show_whole};
+use crate::checks::Check;
 use crate::suite::{PORTABLE, PROFILES, Suite, image};
+use crate::test::run_tests;
 
 /// The suites that need nothing of NVIDIA's.
 const SUITES: [&str; 2] = [PORTABLE.0, "language"];
 
-pub fn run() -> Result<()> {
-    conda::home().context(conda::MISSING)?;
-    Checks::run(&[|checks| {
-        let all = checks.check("the list of suites", Suite::all).unwrap_or_default();
-        for mut suite in all.into_iter().filter(|suite| SUITES.contains(&&*suite.name)) {
-            suite.archs = vec!["spirv".into()];
-            PROFILES.into_iter().for_each(|profile| check(checks, &suite, profile));
+/// The checks of `cargo xtask test-opencl`.
+pub fn all() -> Vec<Check> {
+    let mut all = Vec::new();
+    for suite in Suite::all().into_iter().filter(|suite| SUITES.contains(&&*suite.name)) {
+        let suite = Box::leak(Box::new(suite.clone()));
+        suite.archs = vec!["spirv".into()];
+        for profile in PROFILES {
+            all.push(suite.build(profile));
+            all.extend(checks(suite, profile));
         }
-    }])
+    }
+    all
 }
 
-pub fn check(checks: &Checks, suite: &Suite, profile: &str) {
-    let title = |how: &str| format!("`{}` tests, {profile}, {how}", suite.name);
-    checks.check(&title("through spirv-val"), || validate(&suite.executable(profile)?));
-    checks.check(&title("on PoCL"), || show_whole(conda::on_pocl(&mut suite.test(profile))));
+/// Does what needs LLVM's tools or PoCL, or else says that it is skipped.
+pub fn with_tools(work: impl FnOnce() -> Result<()>) -> Result<()> {
+    if conda::client().is_some() {
+        return work();
+    }
+    println!("skipped: {}", conda::MISSING);
+    Ok(())
+}
+
+pub fn checks(suite: &'static Suite, profile: &'static str) -> Vec<Check> {
+    let usual = move || run_tests(conda::on_pocl(&mut suite.test(profile)), &[]);
+    let mut checks = vec![
+        suite.inspect(profile, "through spirv-val", |file| with_tools(|| validate(file))),
+        suite.run(profile, "on PoCL", move || with_tools(usual)),
+    ];
     if suite.name == PORTABLE.0 {
         // PoCL has two ways to run a block's threads, and picks this one for only some kernels.
-        checks.check(&title("on PoCL, by its other method"), || {
+        let other = move || {
             let mut test = suite.test(profile);
-            show_whole(
-                conda::on_pocl(&mut test).arg("barrier").env("POCL_WORK_GROUP_METHOD", "cbs"),
-            )
-        });
+            run_tests(conda::on_pocl(&mut test).env("POCL_WORK_GROUP_METHOD", "cbs"), &["barrier"])
+        };
+        checks.push(suite.run(profile, "on PoCL, by its other method", move || with_tools(other)));
     }
+    checks
 }
 
 /// Checks every kernel of an executable.
 pub fn validate(executable: &Path) -> Result<()> {
-    let module = image(executable)?.modules.into_iter().find(|it| it.is_for(target::SPIRV));
+    let module = image(executable)?.modules.into_iter().find(|module| module.is_for(target::SPIRV));
     let module = module.context("the program has no SPIR-V")?;
     let bundle = Bundle::decode(&module.code).context("the bundle is damaged")?;
     ensure!(bundle.entries.len() == module.kernels.len(), "a kernel has no SPIR-V");

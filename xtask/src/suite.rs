@@ -1,15 +1,17 @@
 //! The test targets that need compiled kernels, and the kernels in a built program.
 
 use std::fs;
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
 use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectSection};
-use serde_json::Value;
 use warplift_abi::image::{Image, SECTION};
-use warplift_test_support::{Run, artifacts, cargo, conda, root, warplift};
+use warplift_test_support::{Artifact, artifacts, conda, metadata, root, target_dir, warplift};
+
+use crate::checks::{Check, Folder};
 
 /// Rust's two profiles give the device compiler very different code.
 pub const PROFILES: [&str; 2] = ["dev", "release"];
@@ -20,6 +22,11 @@ const OPTIMISED_ON_THE_HOST: &str = "run";
 /// The suite that is built for every target, and the architectures that stand for those. SPIR-V
 /// is added where its tools can be installed.
 pub const PORTABLE: (&str, &[&str]) = ("portable", &["sm_75", "gfx90a", "gfx942", "gfx1100"]);
+
+pub const EDGES: &str = "warplift-edges";
+
+/// Their other dependencies turn on features of the runtime's, so Cargo compiles it again for each.
+const WITH_OWN_RUNTIME: [&str; 2] = ["warplift-crate-tests", EDGES];
 
 /// A test target that needs compiled kernels, which it says by `test = false`.
 #[derive(Clone)]
@@ -35,34 +42,27 @@ pub struct Suite {
 }
 
 impl Suite {
-    /// All of them in the workspace.
-    pub fn all() -> Result<Vec<Self>> {
-        let metadata = cargo().args(["metadata", "--no-deps", "--format-version=1"]).succeeds();
-        let metadata: Value = serde_json::from_str(&metadata.stdout)?;
-        let name = |of: &Value| of["name"].as_str().unwrap_or_default().to_owned();
+    /// All of them in the workspace. They last as long as the process, so that checks can refer to them.
+    pub fn all() -> Vec<&'static Self> {
         let mut suites = Vec::new();
-        for package in metadata["packages"].as_array().context("no packages")? {
-            let release_only = package["metadata"]["xtask"]["release-only"] == true;
-            let profiles: &[_] = if release_only { &["release"] } else { &PROFILES };
-            for target in package["targets"].as_array().context("no targets")? {
-                if target["kind"][0] == "test" && target["test"] == false {
-                    let mut archs = Vec::new();
-                    if name(target) == PORTABLE.0 {
-                        let all = PORTABLE.1.iter().chain(conda::home().map(|_| &"spirv"));
-                        archs.extend(all.map(|arch| arch.to_string()));
-                    }
-                    let is_sim_optional = package["features"]["sim"].is_array();
-                    suites.push(Self {
-                        package: name(package),
-                        name: name(target),
-                        profiles,
-                        archs,
-                        is_sim_optional,
-                    });
+        for package in metadata().packages {
+            let release_only = package.metadata["xtask"]["release-only"] == true;
+            for target in package.targets.iter().filter(|target| target.is_test() && !target.test) {
+                let mut archs = Vec::new();
+                if target.name == PORTABLE.0 {
+                    let all = PORTABLE.1.iter().chain(conda::client().map(|_| &"spirv"));
+                    archs.extend(all.map(|arch| arch.to_string()));
                 }
+                suites.push(Self {
+                    package: package.name.to_string(),
+                    name: target.name.clone(),
+                    profiles: if release_only { &["release"] } else { &PROFILES },
+                    archs,
+                    is_sim_optional: package.features.contains_key("sim"),
+                });
             }
         }
-        Ok(suites)
+        suites.leak().iter().collect()
     }
 
     /// Whether it has the simulator built in. That is slow to compile, and the test driver is the same
@@ -78,7 +78,8 @@ impl Suite {
 
     /// The same, where `command` may already name a tool such as `sanitize`.
     pub fn test_with(&self, mut command: Command, profile: &str) -> Command {
-        command.args(["test", "-p", &self.package, "--test", &self.name, "--profile", profile]);
+        command.args(["test", "--test", &self.name, "--profile", profile]);
+        command.args(package_flags(&self.package));
         command.args(self.archs.iter().flat_map(|arch| ["--arch", arch]));
         if self.archs.iter().any(|arch| arch == "spirv") {
             conda::add_to_path(&mut command);
@@ -93,8 +94,69 @@ impl Suite {
     /// Builds it.
     pub fn executable(&self, profile: &str) -> Result<PathBuf> {
         let mut built = artifacts(self.test(profile).arg("--no-run")).into_iter();
-        Ok(built.rfind(|it| it.name == self.name).context("Cargo built no test")?.file)
+        Ok(built.rfind(|built| built.name == self.name).context("Cargo built no test")?.file)
     }
+
+    fn title(&self, profile: &str, how: &str) -> String {
+        format!("`{}` tests, {profile}, {how}", self.name)
+    }
+
+    /// A link to what [`Self::build`] made, which other checks can follow without waiting for Cargo.
+    fn link(&self, profile: &str) -> PathBuf {
+        target_dir().join(format!("suite-{}-{profile}", self.name))
+    }
+
+    /// The check that builds it.
+    pub fn build(&'static self, profile: &'static str) -> Check {
+        let build = move || {
+            let _ = fs::remove_file(self.link(profile));
+            Ok(symlink(self.executable(profile)?, self.link(profile))?)
+        };
+        Check::new(self.title(profile, "built"), build).building_in(Folder::Kernels(profile))
+    }
+
+    /// A check that runs it through Cargo, once it is built.
+    pub fn run(
+        &self,
+        profile: &'static str,
+        how: &str,
+        work: impl Fn() -> Result<()> + 'static,
+    ) -> Check {
+        let check = Check::new(self.title(profile, how), work);
+        check.after(&self.title(profile, "built")).building_in(Folder::Kernels(profile))
+    }
+
+    /// A check that reads its executable, once that is built.
+    pub fn inspect(
+        &self,
+        profile: &str,
+        how: &str,
+        work: impl Fn(&Path) -> Result<()> + 'static,
+    ) -> Check {
+        let link = self.link(profile);
+        Check::new(self.title(profile, how), move || work(&link))
+            .after(&self.title(profile, "built"))
+    }
+}
+
+/// The arguments that choose a package. A further copy of the runtime is not optimised, as that takes
+/// long and nothing there times it.
+pub fn package_flags(package: &str) -> Vec<&str> {
+    let quick = "--config=profile.release.package.warplift-runtime.opt-level=0";
+    ["-p", package]
+        .into_iter()
+        .chain(WITH_OWN_RUNTIME.contains(&package).then_some(quick))
+        .collect()
+}
+
+/// Builds the examples with these further arguments, and gives each with its package.
+pub fn examples(args: &[&str]) -> Vec<(&'static str, Artifact)> {
+    let build = |package| {
+        let mut build = warplift();
+        build.args(["build", "--examples"]).args(package_flags(package)).args(args);
+        artifacts(&mut build).into_iter().map(move |example| (package, example))
+    };
+    ["warplift-examples", EDGES].into_iter().flat_map(build).collect()
 }
 
 /// The kernels that are embedded in an executable.

@@ -1,166 +1,143 @@
-//! The one test command, and the lints.
+//! The checks of `cargo xtask test`, `lint` and `ci`.
+//!
+//! Each list starts with what takes longest, and ends with the checks that build nothing, which keep
+//! the cores busy until the end.
 
-use std::env;
 use std::process::Command;
 
 use anyhow::{Result, ensure};
-use warplift_abi::target;
-use warplift_test_support::{Run, artifacts, cargo, command, conda, warplift};
-use warplift_test_support::{test_driver_folder, tool};
+use warplift_test_support::{Run, cargo, command};
 
-use crate::checks::{Checks, show_whole};
-use crate::suite::{PORTABLE, Suite, image};
-use crate::{amd, assemble, benchmark, fetch, guards, pack, proxy, show, spirv, step};
+use crate::checks::{Check, Folder};
+use crate::suite::{self, EDGES, PORTABLE, Suite};
+use crate::{amd, assemble, benchmark, guards, interop, pack, proxy, sanitize, show, spirv};
 
-pub const EDGES: &str = "warplift-edges";
+/// These ask the same features of their dependencies, and so share one build of them. Tested with the
+/// rest of the workspace, they would all be compiled again.
+const TOOLS: [&str; 5] =
+    ["xtask", "cargo-warplift", "warplift-compiler", "warplift-runner", pack::RUNNER];
 
-/// The packages of examples.
-pub const EXAMPLES: [&str; 2] = ["warplift-examples", EDGES];
+/// The package of tests that build whole projects.
+const PROJECTS: &str = "warplift-cargo-tests";
 
-/// Apart from the workspace, their dependencies keep the features that they are already built with.
-const TESTED_APART: [&[&str]; 3] =
-    [&["xtask"], &["cargo-warplift", "warplift-compiler"], &[pack::RUNNER]];
+const PLAIN_BUILD: &str = "the plain tests, built";
+const FUZZ: &str = "generated programs, on the CPU and the simulator";
 
-pub fn all() -> Result<()> {
-    step("the plain tests' build", || show(plain_tests().arg("--no-run")))?;
-    prepare()?;
-    // These take about as long as each other, and seldom wait for the same target directory.
-    Checks::run(&[plain, release_kernels, |checks| {
-        suites(checks, "dev");
-        checks.check("generated programs, on the CPU and the simulator", || {
-            show_whole(command(env::current_exe()?).args(["fuzz", "--programs", "200"]))
-        });
-        let title = "generated programs, on the CPU and PoCL";
-        if has_tools(title) {
-            let args = ["fuzz", "--opencl", "--profile", "release", "--programs", "20"];
-            checks.check(title, || show_whole(command(env::current_exe()?).args(args)));
+/// Every test that needs no GPU, with `more` before those that build nothing.
+pub fn all(more: Vec<Check>) -> Vec<Check> {
+    let build = Check::new(PLAIN_BUILD, || show(plain_tests().arg("--no-run")));
+    let projects =
+        Check::new("whole projects", || run_tests(plain_tests().args(["--test", "cargo"]), &[]));
+    let mut checks = vec![build.building_in(Folder::Plain), projects.after(PLAIN_BUILD)];
+
+    let (building, assembling) = kernels();
+    checks.extend(building);
+    let plain = Check::new("the plain tests", || {
+        run_tests(plain_tests().args(["--exclude", PROJECTS]), &[])
+    });
+    let tools = Check::new("the tools' own tests", || {
+        let packages = TOOLS.iter().flat_map(|package| ["--package", package]);
+        run_tests(cargo().arg("test").args(packages), &[])
+    });
+    checks.extend([plain.after(PLAIN_BUILD), tools.building_in(Folder::Plain)]);
+    checks.extend(more);
+    let on_pocl = || spirv::with_tools(|| fuzz("--opencl --profile release --programs 20"));
+    checks.push(Check::new(FUZZ, || fuzz("--programs 200")));
+    checks.push(Check::new("generated programs, on the CPU and PoCL", on_pocl).after(FUZZ));
+    checks.extend(assembling);
+    checks
+}
+
+/// What CI runs beyond [`all`].
+pub fn only_in_ci() -> Vec<Check> {
+    let ignored = |title, name| {
+        let test = move || run_tests(plain_tests().args(["--test", "cargo"]), &["--ignored", name]);
+        Check::new(title, test).after(PLAIN_BUILD)
+    };
+    let mut checks = lint();
+    checks.push(sanitize::examples());
+    checks.push(ignored("the Python example", "python::host_and_gpu_arrays"));
+    checks.push(ignored("the workflows", "actionlint"));
+    checks
+}
+
+pub fn lint() -> Vec<Check> {
+    let clippy = |targets: &[&str]| {
+        show(cargo().args(["clippy", "--workspace"]).args(targets).args(["--", "-D", "warnings"]))
+    };
+    // `--all-targets` passes over the suites, which have `test = false`, and overrides a pattern.
+    let clippy = move || clippy(&["--all-targets"]).and_then(|()| clippy(&["--test", "*"]));
+    vec![
+        Check::new("rustfmt", || show(cargo().args(["fmt", "--all", "--check"]))),
+        Check::new("ruff and mypy", interop::lint),
+        Check::new("clippy", clippy).building_in(Folder::Plain),
+    ]
+}
+
+/// The checks of all that has kernels: those that build, and those that only run `ptxas`.
+pub fn kernels() -> (Vec<Check>, Vec<Check>) {
+    let (mut building, mut assembling) = (Vec::new(), Vec::new());
+    let suites = Suite::all();
+    for profile in ["release", "dev"] {
+        for &suite in suites.iter().filter(|suite| suite.profiles.contains(&profile)) {
+            building.push(suite.build(profile));
+            if suite.has_simulator(profile) {
+                let run = move || run_tests(suite.test(profile).on_simulator(), &[]);
+                building.push(suite.run(profile, "on the simulator", run));
+            }
+            if suite.name == PORTABLE.0 {
+                building.extend(spirv::checks(suite, profile));
+                building.push(suite.inspect(profile, "as AMD's code objects", move |executable| {
+                    spirv::with_tools(|| amd::check_program(executable, profile == "release"))
+                }));
+            }
+            assembling.push(suite.inspect(profile, "through ptxas", move |executable| {
+                let gemms = assemble::run(executable)?;
+                ensure!(suite.name != "primitives" || gemms == 4, "{gemms} GEMMs were checked");
+                Ok(())
+            }));
         }
-    }])
-}
-
-pub fn kernels() -> Result<()> {
-    prepare()?;
-    Checks::run(&[release_kernels, |checks| suites(checks, "dev")])
-}
-
-pub fn pack() -> Result<()> {
-    prepare()?;
-    pack::check()
-}
-
-/// Whether a check can have LLVM's tools and PoCL. If not, this says that it is skipped.
-fn has_tools(title: &str) -> bool {
-    if conda::home().is_none() {
-        eprintln!("==> {title}: SKIPPED: {}", conda::MISSING);
     }
-    conda::home().is_some()
+    let programs = [
+        Check::new("the examples", examples),
+        Check::new("the benchmark's guards", guards::check),
+        Check::new("the benchmark's results, on the simulator", benchmark::check),
+        Check::new("the benchmark's machine code", proxy::check),
+    ];
+    building.extend(programs.map(|check| check.building_in(Folder::Kernels("release"))));
+    building.push(pack::check());
+    (building, assembling)
 }
 
-/// Gets what all the lanes need.
-fn prepare() -> Result<()> {
-    step("NVIDIA's tools", fetch::run)?;
-    step("the command and the test driver", || {
-        tool();
-        test_driver_folder();
-        Ok(())
-    })
+fn examples() -> Result<()> {
+    for (_, example) in suite::examples(&[]) {
+        // An example may write its results where it runs.
+        let folder = tempfile::tempdir()?;
+        show(command(&example.file).current_dir(&folder).on_simulator())?;
+        assemble::run(&example.file)?;
+    }
+    Ok(())
+}
+
+fn fuzz(args: &str) -> Result<()> {
+    show(command("/proc/self/exe").arg("fuzz").args(args.split(' ')))
 }
 
 fn plain_tests() -> Command {
     let mut cargo = cargo();
     // That example has no plain tests, and would have `image` compiled once more.
     cargo.args(["test", "--workspace", "--exclude", EDGES]);
-    cargo.args(TESTED_APART.concat().iter().flat_map(|package| ["--exclude", package]));
+    cargo.args(TOOLS.iter().flat_map(|package| ["--exclude", package]));
     cargo
 }
 
-fn plain(checks: &Checks) {
-    for packages in TESTED_APART {
-        let flags = packages.iter().flat_map(|package| ["--package", package]);
-        checks.check(&format!("the tests of {}", packages.join(" and ")), || {
-            show_whole(cargo().args(["test", "--no-fail-fast"]).args(flags))
-        });
-    }
-    checks.check("plain tests", || show_whole(plain_tests().arg("--no-fail-fast")));
-}
-
-fn release_kernels(checks: &Checks) {
-    suites(checks, "release");
-    checks.check("the examples", || {
-        let build = |package| artifacts(warplift().args(["build", "-p", package, "--examples"]));
-        for example in EXAMPLES.into_iter().flat_map(build) {
-            // An example may write its results where it runs.
-            let folder = tempfile::tempdir()?;
-            show_whole(command(&example.file).current_dir(&folder).on_simulator())?;
-            assemble::run(&example.file)?;
-        }
-        Ok(())
-    });
-    checks.check("the benchmark's guards", guards::check);
-    checks.check("the benchmark's results, on the simulator", benchmark::check);
-    checks.check("the benchmark's machine code", proxy::check);
-    checks.check("every suite and the benchmark, packed, on the test driver", pack::check);
-}
-
-fn suites(checks: &Checks, profile: &str) {
-    let all = checks.check("the list of suites", Suite::all).unwrap_or_default();
-    for suite in all.iter().filter(|suite| suite.profiles.contains(&profile)) {
-        let title = |how: &str| format!("`{}` tests, {profile}, {how}", suite.name);
-        let Some(executable) = checks.check(&title("built"), || suite.executable(profile)) else {
-            continue;
-        };
-        if suite.has_simulator(profile) {
-            checks.check(&title("on the simulator"), || {
-                show_whole(suite.test(profile).on_simulator())
-            });
-        }
-        checks.check(&title("through ptxas"), || {
-            let multiplies = assemble::run(&executable)?;
-            ensure!(
-                suite.name != "primitives" || multiplies == 4,
-                "{multiplies} GEMMs were checked"
-            );
-            Ok(())
-        });
-        if suite.name == PORTABLE.0 && has_tools(&title("for AMD and OpenCL")) {
-            spirv::check(checks, suite, profile);
-            checks.check(&title("as AMD's code objects"), || {
-                let modules = image(&executable)?.modules;
-                let modules = Vec::from_iter(modules.iter().filter(|it| it.is_for(target::AMDGPU)));
-                ensure!(modules.len() == 3, "there are {} code objects", modules.len());
-                modules.into_iter().try_for_each(|it| amd::check(it, profile == "release"))
-            });
-        }
-    }
-}
-
-pub fn install() -> Result<()> {
-    slow_cargo_tests(&["install::"])
-}
-
-pub fn builds() -> Result<()> {
-    slow_cargo_tests(&["editors::", "matrix::", "python::"])
+/// Runs a `cargo test`, with `args` for libtest. A skip is printed by a test that passes, so their
+/// output is shown too.
+pub fn run_tests(cargo: &mut Command, args: &[&str]) -> Result<()> {
+    show(cargo.args(["--no-fail-fast", "--", "--show-output"]).args(args))
 }
 
 /// Runs those of the `#[ignore]`d tests in `tests/cargo` that pass the filter.
-fn slow_cargo_tests(filter: &[&str]) -> Result<()> {
-    show(
-        cargo().args(["test", "--package", "warplift-cargo-tests", "--", "--ignored"]).args(filter),
-    )
-}
-
-pub fn lint() -> Result<()> {
-    step("rustfmt", || show(cargo().args(["fmt", "--all", "--check"])))?;
-    step("ruff and mypy", crate::interop::lint)?;
-    step("clippy", || {
-        // `--all-targets` passes over the suites, which have `test = false`, and overrides a pattern.
-        [&["--all-targets"][..], &["--test", "*"]].into_iter().try_for_each(|targets| {
-            show(
-                cargo()
-                    .args(["clippy", "--workspace"])
-                    .args(targets)
-                    .args(["--", "-D", "warnings"]),
-            )
-        })
-    })
+pub fn slow_projects(filter: &[&str]) -> Result<()> {
+    show(cargo().args(["test", "--package", PROJECTS, "--", "--ignored"]).args(filter))
 }

@@ -8,11 +8,10 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::{Context, Result};
+use cargo_metadata::{Message, Metadata};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
-use crate::link::embed;
-use crate::system;
+use crate::{embed, system};
 
 /// A package gets the files if it names one of these.
 const COMPAT: [&str; 5] = ["cuda-async", "cuda-core", "cuda-device", "cuda-host", "cuda-macros"];
@@ -26,28 +25,24 @@ pub struct Package {
 }
 
 /// Those of a workspace, from what `cargo metadata` says of it.
-pub fn packages(metadata: &Value) -> Vec<Package> {
-    fn items(list: &Value) -> impl Iterator<Item = &Value> {
-        list.as_array().into_iter().flatten()
-    }
-    let is_compat = |dependency: &Value| COMPAT.iter().any(|name| dependency["name"] == *name);
-    let is_library = |target: &&Value| items(&target["kind"]).any(|it| it == "lib" || it == "rlib");
-    let ported =
-        items(&metadata["packages"]).filter(|it| items(&it["dependencies"]).any(is_compat));
-    let package = |package: &Value| {
-        let library = items(&package["targets"]).find(is_library);
-        Some(Package {
-            manifest: package["manifest_path"].as_str()?.into(),
-            library: library.and_then(|target| target["name"].as_str()).map(crate_name),
-        })
+pub fn packages(metadata: &Metadata) -> Vec<Package> {
+    let ported = metadata.packages.iter().filter(|package| {
+        package.dependencies.iter().any(|dependency| COMPAT.contains(&&*dependency.name))
+    });
+    let describe = |package: &cargo_metadata::Package| {
+        let library = package.targets.iter().find(|target| target.is_lib() || target.is_rlib());
+        let library = library.map(|target| crate_name(&target.name));
+        Package { manifest: package.manifest_path.clone().into(), library }
     };
-    ported.filter_map(package).collect()
+    ported.map(describe).collect()
 }
 
 /// Writes the files of the executable that Cargo is about to run.
 pub fn before_running(packages: &[Package], executable: &Path) -> Result<()> {
     let manifest = env::var_os("CARGO_MANIFEST_PATH").unwrap_or_default();
-    let Some(package) = packages.iter().find(|it| it.manifest == manifest) else { return Ok(()) };
+    let Some(package) = packages.iter().find(|package| package.manifest == manifest) else {
+        return Ok(());
+    };
     // A doctest has no crate name of its own.
     let own = Some(crate_of(executable)).filter(|name| name != "rust_out");
     package.library.iter().chain(&own).try_for_each(|name| package.write(name, executable))
@@ -55,14 +50,13 @@ pub fn before_running(packages: &[Package], executable: &Path) -> Result<()> {
 
 /// Writes the files of the executables that Cargo's JSON messages name.
 pub fn after_building(packages: &[Package], messages: &str) -> Result<()> {
-    let built = |line: &str| {
-        let message: Value = serde_json::from_str(line).ok()?;
-        let manifest = Path::new(message["manifest_path"].as_str()?);
-        let package = packages.iter().find(|it| it.manifest == manifest)?;
-        let is_program = message["profile"]["test"] == false;
-        Some((is_program, PathBuf::from(message["executable"].as_str()?), package))
+    let built = |message| {
+        let Ok(Message::CompilerArtifact(artifact)) = message else { return None };
+        let package = packages.iter().find(|package| package.manifest == artifact.manifest_path)?;
+        let is_program = !artifact.profile.test;
+        Some((is_program, PathBuf::from(artifact.executable?), package))
     };
-    let mut built: Vec<_> = messages.lines().filter_map(built).collect();
+    let mut built: Vec<_> = Message::parse_stream(messages.as_bytes()).filter_map(built).collect();
     // The last to write a name keeps it: a program rather than a test, and the crate of that name.
     built.sort_by(|a, b| (a.0, &a.1).cmp(&(b.0, &b.1)));
     for (_, executable, package) in &built {
@@ -100,7 +94,8 @@ fn crate_name(target: &str) -> String {
 /// The crate that an executable was built from. Cargo adds a hash to the name of a test.
 fn crate_of(executable: &Path) -> String {
     let file = executable.file_name().unwrap_or_default().to_string_lossy();
-    let is_hash = |text: &str| text.len() == 16 && text.bytes().all(|it| it.is_ascii_hexdigit());
+    let is_hash =
+        |text: &str| text.len() == 16 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
     let hashed = file.rsplit_once('-').filter(|(_, end)| is_hash(end));
     crate_name(hashed.map_or(&file, |(name, _)| name))
 }

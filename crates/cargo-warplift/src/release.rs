@@ -11,7 +11,9 @@ const TOOL: &str = env!("CARGO_PKG_VERSION");
 /// Refuses a library of another series than the tool's, and says which of the two to update.
 /// Within a series, the descriptors and the image each carry a format, which their readers check.
 pub fn check(dependencies: &[Record]) -> Result<()> {
-    for Record { version, .. } in dependencies.iter().filter(|it| it.name == "warplift_device") {
+    for Record { version, .. } in
+        dependencies.iter().filter(|record| record.name == "warplift_device")
+    {
         let advice = match series(version).cmp(&series(TOOL)) {
             Ordering::Equal => continue,
             Ordering::Greater => {

@@ -4,12 +4,15 @@ use std::env;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::Command;
+use std::time::SystemTime;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use clap::Parser;
 use serde::{Deserialize, Serialize};
 use warplift_abi::target;
+use warplift_compiler::Arch;
 
-use crate::{ptx_files, system};
+use crate::{ptx_files, system, toolkit};
 
 /// Holds the [`Settings`], as JSON.
 pub const VARIABLE: &str = "__WARPLIFT_SETTINGS";
@@ -24,32 +27,68 @@ pub const RECIPE: &str = "1";
 /// the tool. So those give new kernels without rebuilding any dependency.
 pub const KERNELS_VARIABLE: &str = "__WARPLIFT_KERNELS";
 
-/// The options that shape kernels.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+/// The options that shape kernels, as they are typed after a command or in `WARPLIFT_FLAGS`.
+#[derive(Clone, Debug, Default, Parser, Serialize, Deserialize)]
+#[command(about = None, long_about = None, next_help_heading = "Options for kernels", args_override_self = true)]
 #[serde(default)]
 pub struct KernelOptions {
-    /// What each `--arch` gave, sorted.
+    /// Compile for sm_XX, gfxXXX or spirv; repeatable [default: sm_75 and up]
+    #[arg(long, value_parser = |name: &str| name.parse::<Arch>().map(|_| name.to_owned()))]
     pub arch: Vec<String>,
-    /// Whether binary code comes with its assembly, for `inspect`.
-    pub keep_assembly: bool,
-    /// Whether `--no-fmad` was given.
+    /// Never fuse a multiplication and an addition
+    #[arg(long)]
     pub no_fmad: bool,
-    pub lineinfo: bool,
-    pub device_debug: bool,
-    pub unchecked_indexing: bool,
-    pub materialize_cubin: bool,
+    /// Report registers, spills and shared memory, and point at slow code
+    #[arg(long)]
     pub resources: bool,
-    /// The `ptxas` for those two, if there is one, and what changes when it is replaced.
+    /// Say which source line each instruction comes from, for profilers
+    #[arg(long)]
+    pub lineinfo: bool,
+    /// Add a debugger's tables, at a large cost in speed
+    #[arg(long)]
+    pub device_debug: bool,
+    /// Embed machine code from ptxas too (needs --arch)
+    #[arg(long)]
+    pub materialize_cubin: bool,
+    /// Write CRATE.ll for libNVVM, and leave missing symbols to nvJitLink
+    #[arg(long)]
+    pub emit_nvvm_ir: bool,
+    /// Remove bounds checks, so that a bad index is undefined behaviour
+    #[arg(long)]
+    pub unchecked_indexing: bool,
+    /// Whether binary code comes with its assembly, for `inspect`.
+    #[arg(skip)]
+    pub keep_assembly: bool,
+    /// The `ptxas` for machine code and resources, if there is one, and its [`system::file_identity`].
+    #[arg(skip)]
     pub ptxas: Option<(PathBuf, String)>,
-    /// The folder for `pipeline`'s files, and what makes each run of it link again.
-    pub stages: Option<(PathBuf, String)>,
-    /// The same for what `export` and `emit-ltoir` need of each crate.
-    pub export: Option<(PathBuf, String)>,
-    /// What makes each build link again, if it is to write the IR for libNVVM.
-    pub nvvm_ir: Option<String>,
+    /// The folder for `pipeline`'s files.
+    #[arg(skip)]
+    pub stages: Option<PathBuf>,
+    /// The folder for what `export` and `emit-ltoir` need of each crate.
+    #[arg(skip)]
+    pub export: Option<PathBuf>,
 }
 
 impl KernelOptions {
+    /// Checks the options against each other, and finds the tools that they need.
+    pub fn resolve(mut self) -> Result<Self> {
+        self.arch.sort();
+        self.arch.dedup();
+        ensure!(
+            !self.materialize_cubin || self.nvidia_archs().next().is_some(),
+            "`--materialize-cubin` needs `--arch` with an NVIDIA GPU, since machine code is for one architecture"
+        );
+        if self.materialize_cubin || self.resources {
+            self.ptxas = match toolkit::find("ptxas") {
+                Ok(path) => Some((path.clone(), system::file_identity(&path)?)),
+                Err(error) if self.materialize_cubin => return Err(error),
+                Err(_) => None,
+            };
+        }
+        Ok(self)
+    }
+
     /// The families of GPUs that get code.
     pub fn families(&self) -> u32 {
         let families = self.arch.iter().filter_map(|arch| target::of_arch(arch));
@@ -62,7 +101,7 @@ impl KernelOptions {
     }
 }
 
-/// The options, and the user's own programs that ours stand in front of.
+/// The options, and the user's own programs, which ours wrap.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Settings {
     pub kernels: KernelOptions,
@@ -86,10 +125,13 @@ impl Settings {
     /// Hands the settings to `cargo` and all that it starts.
     pub fn pass_to(&self, cargo: &mut Command) -> Result<()> {
         let tool = system::file_identity(&env::current_exe()?)?;
-        cargo
-            .env(VARIABLE, serde_json::to_string(self)?)
-            .env(RECIPE_VARIABLE, RECIPE)
-            .env(KERNELS_VARIABLE, system::digest((tool, serde_json::to_string(&self.kernels)?)));
+        let KernelOptions { emit_nvvm_ir, stages, export, .. } = &self.kernels;
+        // These files are written while linking, so each run must link again.
+        let nonce = (*emit_nvvm_ir || stages.is_some() || export.is_some()).then(SystemTime::now);
+        cargo.env(VARIABLE, serde_json::to_string(self)?).env(RECIPE_VARIABLE, RECIPE).env(
+            KERNELS_VARIABLE,
+            system::digest((tool, nonce, serde_json::to_string(&self.kernels)?)),
+        );
         Ok(())
     }
 }

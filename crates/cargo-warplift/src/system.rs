@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{self, ErrorKind};
+use std::io::ErrorKind;
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
@@ -25,14 +25,7 @@ pub fn exec(command: &mut Command) -> Result<ExitCode> {
 /// Starts a child that dies with the calling thread, so that an interrupted build leaves nothing
 /// behind that still writes files.
 pub fn spawn(command: &mut Command) -> Result<Child> {
-    // SAFETY: `prctl` is async-signal-safe, and the closure touches no memory.
-    unsafe {
-        command.pre_exec(|| match libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL) {
-            0 => Ok(()),
-            _ => Err(io::Error::last_os_error()),
-        })
-    };
-    command.spawn().with_context(|| could_not_run(command))
+    warplift_runner::die_with_parent(command).spawn().with_context(|| could_not_run(command))
 }
 
 /// What `command` prints, if it succeeds.
@@ -40,7 +33,8 @@ pub fn stdout_of(command: &mut Command) -> Result<String> {
     let output = command.stdin(Stdio::null()).output().with_context(|| could_not_run(command))?;
     let complaint = String::from_utf8_lossy(&output.stderr);
     let complaint = complaint.trim().trim_start_matches("error: ");
-    let (program, status) = (command.get_program().display(), output.status);
+    let program = command.get_program().display();
+    let status = output.status;
     ensure!(status.success() || !complaint.is_empty(), "`{program}` ended with {status}");
     ensure!(status.success(), "{complaint}");
     Ok(String::from_utf8(output.stdout)?)

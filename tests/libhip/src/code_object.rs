@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use object::elf::{EM_AMDGPU, ET_DYN, PT_LOAD};
+use object::elf::{EM_AMDGPU, ET_DYN, NoteType, PT_LOAD, RelocationType};
 use object::read::elf::{ElfFile64, FileHeader, ProgramHeader};
 use object::{LittleEndian as LE, Object, ObjectSymbol, RelocationFlags, RelocationTarget};
 use rmpv::Value;
@@ -54,7 +54,7 @@ impl<'a> CodeObject<'a> {
     }
 
     fn metadata(&self) -> Value {
-        const METADATA: u32 = 32;
+        const METADATA: NoteType = NoteType(32);
         let segments = self.0.elf_program_headers().iter();
         let notes = segments.filter_map(|segment| segment.notes(LE, self.0.data()).unwrap());
         let note = notes.flatten().map(Result::unwrap).find(|note| note.n_type(LE) == METADATA);
@@ -105,8 +105,8 @@ impl<'a> CodeObject<'a> {
 
     /// Loads it into zeroed memory of that size.
     pub fn load(&self, memory: &mut [u8]) {
-        const ABSOLUTE: u32 = 3;
-        const RELATIVE: u32 = 13;
+        const ABSOLUTE: RelocationType = RelocationType(3);
+        const RELATIVE: RelocationType = RelocationType(13);
         let segments = self.0.elf_program_headers().iter();
         for segment in segments.filter(|segment| segment.p_type(LE) == PT_LOAD) {
             let bytes = segment.data(LE, self.0.data()).unwrap();

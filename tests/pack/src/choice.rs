@@ -49,7 +49,8 @@ pub fn choose<'a>(all: &'a [Test], options: &Options) -> Result<Vec<&'a Test>> {
     // some of the most telling tests.
     let (Shard { number, count }, mut places) = (options.shard, BTreeMap::new());
     tests.retain(|test| {
-        let (unit, next) = ((&test.suite, test.group.as_ref().ok_or(&test.name)), places.len());
+        let unit = (&test.suite, test.group.as_ref().ok_or(&test.name));
+        let next = places.len();
         *places.entry(unit).or_insert(next) % count + 1 == number
     });
     ensure!(!tests.is_empty(), "shard {number} is empty, as the tests make {} parts", places.len());

@@ -8,10 +8,11 @@ use std::time::Instant;
 use std::{env, fs, thread};
 
 use anyhow::{Context, Result, anyhow, bail};
+use tempfile::NamedTempFile;
+use warplift_runner::die_with_parent;
 
 use crate::device::Device;
 use crate::manifest::Test;
-use crate::process;
 
 /// What a machine may be without, whatever its GPU. Only a test that tries one can tell.
 const OPTIONAL: [&str; 7] =
@@ -44,8 +45,13 @@ impl Machine {
             match probe(programs, backend, deadline) {
                 Ok((device, _probe)) => {
                     fs::create_dir_all(cache)?;
-                    let (programs, cache) = (programs.into(), cache.into());
-                    return Ok(Self { device, backend, programs, cache, _probe });
+                    return Ok(Self {
+                        device,
+                        backend,
+                        programs: programs.into(),
+                        cache: cache.into(),
+                        _probe,
+                    });
                 }
                 Err(error) => complaints += &format!("\n  {backend}: {error:#}"),
             }
@@ -74,7 +80,7 @@ impl Machine {
 
     pub fn command(&self, test: &Test) -> Command {
         let (program, args) = test.command.split_first().expect("a test has a program");
-        let mut command = process::command(match program.strip_prefix("./") {
+        let mut command = Command::new(match program.strip_prefix("./") {
             Some(unpacked) => self.programs.join(unpacked),
             None => program.into(),
         });
@@ -106,17 +112,19 @@ fn lacks(device: &Device, need: &str) -> Option<bool> {
 }
 
 fn probe(programs: &Path, backend: &str, deadline: Instant) -> Result<(Device, Child)> {
-    let (mut command, log) = (process::command(programs.join("probe")), tempfile::tempfile()?);
+    let log = NamedTempFile::new()?;
+    let mut command = Command::new(programs.join("probe"));
     command.env("WARPLIFT_DEVICE", backend).env("RUST_BACKTRACE", "0");
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log.try_clone()?);
-    let mut child = command.spawn().context("the probe did not start")?;
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log.reopen()?);
+    let mut child = die_with_parent(&mut command).spawn().context("the probe did not start")?;
     let mut lines = BufReader::new(child.stdout.take().expect("it is a pipe")).lines();
     let (sender, first) = mpsc::channel();
     thread::spawn(move || sender.send(lines.next()));
     match first.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
         Ok(Some(line)) => Ok((serde_json::from_str(&line?)?, child)),
         Ok(None) => {
-            let (status, said) = (child.wait()?, process::text_of(&log)?);
+            let status = child.wait()?;
+            let said = fs::read_to_string(&log)?;
             match said.trim().strip_prefix("Error: ") {
                 Some(reason) => Err(anyhow!("{reason}")),
                 None => bail!("the probe ended with {status}: {said}"),

@@ -4,11 +4,10 @@ mod choice;
 mod device;
 mod machine;
 mod manifest;
-mod process;
 mod report;
+mod row;
 mod schedule;
 mod unpack;
-mod verdict;
 
 use std::fs;
 use std::io::{self, Write};

@@ -8,10 +8,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
+use warplift_runner::Verdict;
 
 use crate::device::Device;
 use crate::manifest::{Manifest, Test};
-use crate::verdict::{Row, Verdict};
+use crate::row::Row;
 
 const JSON: &str = "results.json";
 const TABLE: &str = "results.txt";
@@ -71,7 +72,8 @@ impl Report {
         });
 
         let (pack, revision) = (manifest.id.clone(), manifest.revision.clone());
-        let (device, remaining) = (device.clone(), tests.len());
+        let device = device.clone();
+        let remaining = tests.len();
         let results = Results { version: 1, pack, revision, device, remaining, tests: rows };
         let (table, failures) =
             (File::create(folder.join(TABLE))?, File::create(folder.join(FAILURES))?);
@@ -152,7 +154,8 @@ impl Report {
             speeds.entry(&row.suite).or_default().extend(row.figures.get("speed"));
         }
         for (suite, speeds) in speeds.iter().filter(|(_, speeds)| !speeds.is_empty()) {
-            let (product, count) = (speeds.iter().product::<f64>(), speeds.len());
+            let product = speeds.iter().product::<f64>();
+            let count = speeds.len();
             let mean = product.powf(1.0 / count as f64);
             self.say(&format!("{suite}: the geometric mean of {count} speeds is {mean:.3}"))?;
         }
@@ -195,7 +198,7 @@ fn earlier(folder: &Path, manifest: &Manifest, device: &Device) -> Result<Vec<Ro
     Ok(old.tests)
 }
 
-/// Keeps an earlier run's results under a numbered name, as time on a GPU is dear.
+/// Keeps an earlier run's results under a numbered name, as time on a GPU is expensive.
 fn set_aside(folder: &Path) -> Result<Vec<Row>> {
     let mut names = (1..).map(|number| folder.join(format!("results-{number}.json")));
     if folder.join(JSON).exists() {

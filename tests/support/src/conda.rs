@@ -1,11 +1,10 @@
 //! LLVM's tools, `spirv-val` and PoCL, an OpenCL for CPUs, all from conda-forge.
 
-use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
-use crate::{Run, command, installed};
+use crate::{Run, command, installed, path_with};
 
 const PACKAGES: [&str; 3] = ["llvm-tools=22.1.2", "pocl-cpu=7.1", "spirv-tools=2024.3"];
 
@@ -22,10 +21,15 @@ pub fn home() -> Option<&'static Path> {
     HOME.as_deref()
 }
 
+/// The program that installs them, if there is one.
+pub fn client() -> Option<&'static str> {
+    CLIENTS.into_iter().find(|client| command(client).arg("--version").output().is_ok())
+}
+
 /// The folder of that name that has these packages, unless there is no client to install them.
 /// The client's own options can come among them.
 pub fn install(name: &str, packages: &[&str]) -> Option<PathBuf> {
-    let client = CLIENTS.into_iter().find(|it| command(it).arg("--version").output().is_ok())?;
+    let client = client()?;
     Some(installed(name, packages, |folder| {
         let options =
             ["create", "--yes", "--quiet", "--override-channels", "--channel=conda-forge"];
@@ -40,9 +44,7 @@ pub fn tool(name: &str) -> Command {
 
 /// Lets a build find `llc`.
 pub fn add_to_path(command: &mut Command) -> &mut Command {
-    let usual = env::var_os("PATH").unwrap_or_default();
-    let all = [home().expect(MISSING).join("bin")].into_iter().chain(env::split_paths(&usual));
-    command.env("PATH", env::join_paths(all).expect("the target directory's path has no colon"))
+    command.env("PATH", path_with(&home().expect(MISSING).join("bin")))
 }
 
 /// Makes a program's kernels run on PoCL.

@@ -4,20 +4,26 @@
 
 pub mod c_type;
 pub mod conda;
-mod interop;
+mod fixtures;
 pub mod layers;
 pub mod nvidia;
 mod project;
 
+use std::convert::Infallible;
+use std::ffi::OsString;
+use std::fmt::Debug;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::LazyLock;
 use std::{env, os};
 
-use serde_json::Value;
+use cargo_metadata::{Message, Metadata, MetadataCommand};
 
 pub use project::Project;
+
+const TOOL_PACKAGE: &str = "cargo-warplift";
+const DRIVER_PACKAGES: [&str; 2] = ["warplift-test-libcuda", "warplift-test-libhip"];
 
 /// The root of the checkout.
 pub fn root() -> &'static Path {
@@ -56,14 +62,14 @@ pub fn warplift() -> Command {
 
 /// The `cargo-warplift` executable, built on first use.
 pub fn tool() -> &'static Path {
-    static TOOL: LazyLock<PathBuf> = LazyLock::new(|| build("cargo-warplift", "dev"));
+    static TOOL: LazyLock<PathBuf> = LazyLock::new(|| prebuilt(TOOL_PACKAGE));
     &TOOL
 }
 
 /// A folder that holds the test driver under both of the driver's names, built on first use.
 pub fn test_driver_folder() -> &'static Path {
     static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
-        install("warplift-test-libcuda", "test-driver", ["libcuda.so.1", "libcuda.so"])
+        install(DRIVER_PACKAGES[0], "test-driver", ["libcuda.so.1", "libcuda.so"])
     });
     &FOLDER
 }
@@ -71,14 +77,14 @@ pub fn test_driver_folder() -> &'static Path {
 /// A folder that holds the stand-in for HIP, built on first use.
 pub fn test_hip_folder() -> &'static Path {
     static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
-        install("warplift-test-libhip", "test-hip", ["libamdhip64.so.7", "libamdhip64.so"])
+        install(DRIVER_PACKAGES[1], "test-hip", ["libamdhip64.so.7", "libamdhip64.so"])
     });
     &FOLDER
 }
 
 /// Builds a shared library, and gives a folder of the target directory that has it under two names.
 fn install(package: &str, folder: &str, names: [&str; 2]) -> PathBuf {
-    let library = build(package, "dev");
+    let library = prebuilt(package);
     let _alone = lock(folder);
     let folder = target_dir().join(folder);
     fs::create_dir_all(&folder).expect("the target directory is writable");
@@ -89,6 +95,27 @@ fn install(package: &str, folder: &str, names: [&str; 2]) -> PathBuf {
         }
     }
     folder
+}
+
+/// Builds the command and the test drivers, and gives the variables that tell other processes where
+/// those are. With them, no test waits for Cargo's lock while something else is being built.
+pub fn prebuild() -> Vec<(String, PathBuf)> {
+    let packages = [TOOL_PACKAGE].into_iter().chain(DRIVER_PACKAGES);
+    packages.map(|package| (prebuilt_variable(package), build(package, "dev"))).collect()
+}
+
+fn prebuilt_variable(package: &str) -> String {
+    format!("PREBUILT_{}", package.to_uppercase().replace('-', "_"))
+}
+
+fn prebuilt(package: &str) -> PathBuf {
+    env::var_os(prebuilt_variable(package)).map_or_else(|| build(package, "dev"), PathBuf::from)
+}
+
+/// Cargo's description of the workspace's packages.
+pub fn metadata() -> Metadata {
+    let printed = cargo().args(["metadata", "--no-deps", "--format-version=1"]).succeeds().stdout;
+    MetadataCommand::parse(printed).expect("Cargo's metadata")
 }
 
 /// Builds a package of the workspace, and gives its executable or shared library.
@@ -108,31 +135,68 @@ pub struct Artifact {
 
 /// Runs a Cargo build command, and gives the executables and `cdylib`s that it made.
 pub fn artifacts(build: &mut Command) -> Vec<Artifact> {
-    let messages = build.arg("--message-format=json-render-diagnostics").succeeds().stdout;
-    let artifact = |line: &str| {
-        let message: Value = serde_json::from_str(line).ok()?;
-        let library = || {
-            let mut files = message["filenames"].as_array()?.iter().filter_map(Value::as_str);
-            let is_cdylib = message["target"]["crate_types"].as_array()?.contains(&"cdylib".into());
-            files.find(|file| is_cdylib && file.ends_with(".so"))
+    let linked = |built: cargo_metadata::Artifact| {
+        let is_library = |file: &_| {
+            built.target.is_cdylib() && Path::new(file).extension() == Some("so".as_ref())
         };
-        let file = message["executable"].as_str().or_else(library)?.into();
-        Some(Artifact { name: message["target"]["name"].as_str()?.into(), file })
+        let file = built.executable.or(built.filenames.into_iter().find(is_library))?;
+        Some(Artifact { name: built.target.name, file: file.into() })
     };
-    messages.lines().filter_map(artifact).collect()
+    built_targets(build).into_iter().filter_map(linked).collect()
+}
+
+/// Runs a Cargo build command, and gives its message about each target, dependencies included.
+pub fn built_targets(build: &mut Command) -> Vec<cargo_metadata::Artifact> {
+    let printed = build.arg("--message-format=json-render-diagnostics").succeeds().stdout;
+    let artifact = |message| match message {
+        Ok(Message::CompilerArtifact(artifact)) => Some(artifact),
+        _ => None,
+    };
+    Message::parse_stream(printed.as_bytes()).filter_map(artifact).collect()
+}
+
+/// The folder into which pip installs `requirements/NAME.txt`, on first use. `options` are pip's.
+pub fn pip_install(name: &str, options: &[&str]) -> PathBuf {
+    let file = root().join(format!("tests/support/requirements/{name}.txt"));
+    installed(name, &[&fs::read_to_string(&file).expect("the requirements")], |folder| {
+        let mut pip = command("python3");
+        pip.args(["-m", "pip", "install", "--quiet", "--no-compile"]).args(options);
+        pip.arg("--requirement").arg(&file).arg("--target").arg(folder).succeeds();
+    })
 }
 
 /// The folder under `target/tools` that `install` fills, unless it did so before for the same packages.
 pub fn installed(name: &str, packages: &[&str], install: impl FnOnce(&Path)) -> PathBuf {
     let folder = target_dir().join("tools").join(name);
     let _alone = lock(&format!("tool-{name}"));
-    let (stamp, wanted) = (folder.join("installed"), format!("{folder:?} {packages:?}"));
-    if !fs::read_to_string(&stamp).is_ok_and(|found| found == wanted) {
-        let _ = fs::remove_dir_all(&folder);
-        install(&folder);
-        fs::write(stamp, wanted).expect("the target directory is writable");
-    }
+    let Ok(()) =
+        unless_done(&folder.join("installed"), format_args!("{folder:?} {packages:?}"), || {
+            let _ = fs::remove_dir_all(&folder);
+            install(&folder);
+            Ok::<_, Infallible>(())
+        });
     folder
+}
+
+/// Does the `work`, unless the file `stamp` says that it last succeeded with the same `inputs`.
+pub fn unless_done<E>(
+    stamp: &Path,
+    inputs: impl Debug,
+    work: impl FnOnce() -> Result<(), E>,
+) -> Result<(), E> {
+    let inputs = format!("{inputs:?}");
+    if !fs::read_to_string(stamp).is_ok_and(|old| old == inputs) {
+        let _ = fs::remove_file(stamp);
+        work()?;
+        fs::write(stamp, inputs).expect("the target directory is writable");
+    }
+    Ok(())
+}
+
+/// The search path, with this folder first.
+pub fn path_with(folder: &Path) -> OsString {
+    let path = env::var_os("PATH").unwrap_or_default();
+    env::join_paths([folder.into()].into_iter().chain(env::split_paths(&path))).expect("no colon")
 }
 
 /// Waits until no other process or thread holds the lock of this name. Dropping the file frees it.
@@ -202,10 +266,11 @@ impl Run for Command {
 #[track_caller]
 fn expect(command: &mut Command, success: bool) -> Ran {
     let ran = command.ran();
-    let (program, args) = (command.get_program(), command.get_args().collect::<Vec<_>>());
     assert!(
         ran.status.success() == success,
-        "{program:?} {args:?} ended with {}\n--- stdout\n{}\n--- stderr\n{}",
+        "{:?} {:?} ended with {}\n--- stdout\n{}\n--- stderr\n{}",
+        command.get_program(),
+        Vec::from_iter(command.get_args()),
         ran.status,
         ran.stdout,
         ran.stderr

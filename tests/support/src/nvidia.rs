@@ -5,21 +5,15 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
-use crate::{Run, cargo, command, installed, target_dir};
+use crate::{Run, command, pip_install};
 
-/// Where `cargo xtask fetch` puts the tools, once they are complete. New pins take a new name.
-pub fn home() -> PathBuf {
-    target_dir().join("nvidia-13.0-2")
-}
+/// pip takes only the wheels that are listed, and only with their listed hashes.
+const PINNED: [&str; 2] = ["--require-hashes", "--no-deps"];
 
-/// The folder that holds `bin`, `include` and `nvvm`. It is fetched on first use.
+/// The folder that holds `bin`, `include` and `nvvm`. pip installs it on first use.
 pub fn toolkit() -> &'static Path {
-    static TOOLKIT: LazyLock<PathBuf> = LazyLock::new(|| {
-        if !home().exists() {
-            cargo().args(["xtask", "fetch"]).succeeds();
-        }
-        home().join("nvidia/cu13")
-    });
+    static TOOLKIT: LazyLock<PathBuf> =
+        LazyLock::new(|| pip_install("nvidia", &PINNED).join("nvidia/cu13"));
     &TOOLKIT
 }
 
@@ -30,17 +24,7 @@ pub fn tool(name: &str) -> Command {
 
 /// The `ptxas` of CUDA 12.0, which stands for the oldest driver. pip installs it on first use.
 fn oldest_ptxas() -> Command {
-    const REQUIREMENT: &str = "nvidia-cuda-nvcc-cu12==12.0.140 \
-        --hash=sha256:958d54df87d0c0b7207e7fed403d6eeda0890a01cc44cfeaccf87c7f90e9b165";
-    static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
-        installed("ptxas-12.0", &[REQUIREMENT], |folder| {
-            let list = tempfile::NamedTempFile::new().expect("a temporary file");
-            fs::write(&list, REQUIREMENT).expect("a temporary file");
-            let install = "-m pip install --quiet --no-deps --require-hashes --requirement";
-            let mut python = command("python3");
-            python.args(install.split(' ')).arg(list.path()).arg("--target").arg(folder).succeeds();
-        })
-    });
+    static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| pip_install("ptxas-12.0", &PINNED));
     command(FOLDER.join("nvidia/cuda_nvcc/bin/ptxas"))
 }
 
@@ -110,12 +94,17 @@ impl Cubin {
         self.folder.path().join("module.cubin")
     }
 
+    /// What `cuobjdump -sass` prints, with these further arguments.
+    pub fn listing(&self, args: &[&str]) -> String {
+        let mut cuobjdump = tool("cuobjdump");
+        cuobjdump.env("NVDISASM_PATH", toolkit().join("bin"));
+        cuobjdump.arg("-sass").args(args).arg(self.path()).succeeds().stdout
+    }
+
     /// The instructions of one entry, each like `@P0 LDG.E.128.CONSTANT R4, desc[UR4][R2.64]`.
     #[track_caller]
     pub fn sass(&self, entry: &str) -> Vec<String> {
-        let mut cuobjdump = tool("cuobjdump");
-        cuobjdump.env("NVDISASM_PATH", toolkit().join("bin"));
-        let listing = cuobjdump.args(["-sass", "-fun", entry]).arg(self.path()).succeeds().stdout;
+        let listing = self.listing(&["-fun", entry]);
         let instruction = |line: &str| {
             let (_address, rest) = line.trim().strip_prefix("/*")?.split_once("*/")?;
             Some(rest.split_once(';')?.0.trim().to_owned())
@@ -128,7 +117,8 @@ impl Cubin {
     /// The same, cut down to each instruction's name and modifiers, like `LDG.E.128.CONSTANT`.
     #[track_caller]
     pub fn opcodes(&self, entry: &str) -> Vec<String> {
-        let opcode = |text: &String| Some(text.split(' ').find(|it| !it.starts_with('@'))?.into());
+        let opcode =
+            |text: &String| Some(text.split(' ').find(|word| !word.starts_with('@'))?.into());
         self.sass(entry).iter().filter_map(opcode).collect()
     }
 }

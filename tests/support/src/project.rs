@@ -89,7 +89,7 @@ impl Project {
         self.command(tool(), args)
     }
 
-    /// The same, in a project that has the simulator: it runs the kernels, and is built in haste.
+    /// The same, in a project that has the simulator: it runs the kernels, and is not optimised.
     pub fn simulated(&self, args: &str) -> Command {
         let mut command = self.warplift(args);
         command.on_simulator().env("RUSTC_WRAPPER", root().join("xtask/quick-simulator.sh"));

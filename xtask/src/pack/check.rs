@@ -10,7 +10,7 @@ use serde_json::Value;
 use warplift_test_support::{Run, test_hip_folder};
 
 use super::{Options, make};
-use crate::checks::show_whole;
+use crate::checks::{Check, Folder};
 
 /// The runner's status when the deadline came first.
 const UNFINISHED: i32 = 3;
@@ -18,11 +18,15 @@ const UNFINISHED: i32 = 3;
 /// A simulator needs longer than a GPU, and loads no machine code.
 const ON_THE_TEST_DRIVER: &str = "--tiny --timeout 600 --skip fatbin --skip CuPy --skip PyTorch";
 
-pub fn check() -> Result<()> {
+pub fn check() -> Check {
+    Check::new("the pack, on the test driver", pack_and_run).building_in(Folder::Kernels("release"))
+}
+
+fn pack_and_run() -> Result<()> {
     let folder = tempfile::TempDir::with_prefix("GPU pack é ")?;
     let (built, pack) = (folder.path().join("built"), folder.path().join("moved"));
     // CUB can't run on the test driver, and `cargo xtask fuzz` runs the fuzzer's programs by the hundred.
-    make(&Options { suites: Vec::new(), archs: Vec::new(), fuzz: 4, cub: false }, &built)?;
+    make(&Options { suites: Vec::new(), archs: Vec::new(), fuzz: 4, no_cub: true }, &built)?;
     fs::rename(built, &pack)?;
     stops_and_resumes(&pack)?;
     times_older_cards(&pack)?;
@@ -42,10 +46,13 @@ fn rows(pack: &Path) -> Result<Vec<Value>> {
     results["tests"].as_array().cloned().context("no tests are listed")
 }
 
-/// Runs the script, which must succeed.
+/// Runs the script, which must succeed. The runner has then checked each skip against the device.
 fn run(pack: &Path, script: &mut Command) -> Result<Vec<Value>> {
-    let failures = || fs::read_to_string(pack.join("results/failures.log")).unwrap_or_default();
-    show_whole(script).with_context(failures)?;
+    let ran = script.ran();
+    let failures = fs::read_to_string(pack.join("results/failures.log")).unwrap_or_default();
+    let summary = ran.stdout.lines().rfind(|line| line.ends_with(" not run")).unwrap_or_default();
+    ensure!(ran.status.success(), "{failures}{}{summary}", ran.stderr);
+    println!("{summary}");
     rows(pack)
 }
 
@@ -57,6 +64,15 @@ fn stops_and_resumes(pack: &Path) -> Result<()> {
     let before = rows(pack)?;
     let after = run(pack, &mut script(pack, "--resume --deadline 3600"))?;
     ensure!(after.starts_with(&before), "the earlier results were not kept");
+    // The runner accepts whatever some GPU may lack. On the newest test driver far less is expected.
+    for row in after.iter().filter(|row| row["verdict"] == "skipped") {
+        println!(
+            "{} {}:\nskipped: {}",
+            row["suite"],
+            row["name"],
+            row["notes"][0].as_str().unwrap_or_default()
+        );
+    }
 
     let names = after.iter().map(|row| format!("{} {}", row["suite"], row["name"]));
     let (ran, distinct) = (after.len(), BTreeSet::from_iter(names).len());
@@ -84,7 +100,7 @@ fn times_older_cards(pack: &Path) -> Result<()> {
 fn runs_on_amd(pack: &Path) -> Result<()> {
     let ran = script(pack, "--suite examples").env("LD_LIBRARY_PATH", test_hip_folder()).ran();
     if ran.stdout.contains("with CUDA") {
-        eprintln!("==> the pack on the stand-in for HIP: SKIPPED: this machine has an NVIDIA GPU");
+        println!("skipped: this machine has a CUDA driver of its own");
         return Ok(());
     }
     let rows = rows(pack)?;

@@ -5,12 +5,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use warplift_test_support::{Project, Run, artifacts, command, root, target_dir, tool, warplift};
+use warplift_test_support::{
+    Project, Run, artifacts, command, root, target_dir, tool, unless_done, warplift,
+};
 
 use super::Options;
 use super::manifest::{Test, is_named};
-use crate::suite::{PORTABLE, PROFILES, Suite};
-use crate::test::EDGES;
+use crate::suite::{EDGES, PORTABLE, PROFILES, Suite, package_flags};
 use crate::{benchmark, fuzz, interop};
 
 /// Its kernels take the longest to compile, and use no operation that the other suites lack.
@@ -50,7 +51,7 @@ impl<'a> Contents<'a> {
     /// Gives the files and the tests.
     pub fn build(options: &'a Options) -> Result<(BTreeMap<String, PathBuf>, Vec<Test>)> {
         type Add<'a> = Box<dyn Fn(&mut Contents, &str) -> Result<()> + 'a>;
-        let suites = Suite::all()?;
+        let suites = Suite::all();
         let mut parts: Vec<(String, Add)> = vec![
             ("examples".into(), Box::new(|all, name| all.examples(name))),
             ("bench-kernels".into(), Box::new(|all, name| all.bench(name, "kernels"))),
@@ -111,14 +112,16 @@ impl<'a> Contents<'a> {
             let test = test(suite, name, &[&self.program(name, &built.file)], expected);
             self.tests.push((Stage::Examples, Test { amd: self.amd(), ..test }));
         }
-        let edges = artifacts(warplift().args(["build", "-p", EDGES, "--examples"])).remove(0);
+        let edges = artifacts(warplift().args(["build", "--examples"]).args(package_flags(EDGES)))
+            .remove(0);
         let test = test(suite, "edges", &[&self.program("edges", &edges.file)], "as on the CPU");
         self.tests.push((Stage::Examples, test));
         Ok(())
     }
 
     fn suite(&mut self, name: &str, suite: &Suite, profile: &str) -> Result<()> {
-        let (mut suite, mut amd) = (suite.clone(), Vec::new());
+        let mut suite = suite.clone();
+        let mut amd = Vec::new();
         if suite.name == PORTABLE.0 {
             amd = self.amd();
             let new =
@@ -132,7 +135,8 @@ impl<'a> Contents<'a> {
             let names = listing.stdout.lines().filter_map(|line| line.strip_suffix(": test"));
             Vec::from_iter(names.map(String::from))
         };
-        let (ignored, mut modules) = (list(&["--ignored"]), BTreeSet::new());
+        let ignored = list(&["--ignored"]);
+        let mut modules = BTreeSet::new();
         for path in list(&[]).iter().filter(|path| !ignored.contains(path)) {
             let module = path.rsplit_once("::").unwrap_or_default().0;
             let stage = match profile {
@@ -155,7 +159,7 @@ impl<'a> Contents<'a> {
         let file = built.context("it was not built")?.file;
         let program = self.program(suite, &file);
         self.files.insert("twins.ptx".into(), benchmark::twins()?);
-        if binary == "primitives" && self.options.cub {
+        if binary == "primitives" && !self.options.no_cub {
             self.files.insert("libcub.so".into(), benchmark::cub()?);
         }
         let warm_up = test(suite, "warm-up", &[&program, "--nvidia", ".", "--tiny"], "");
@@ -172,7 +176,8 @@ impl<'a> Contents<'a> {
         let (half, all) = (self.options.fuzz / 2, self.options.fuzz);
         let seeds = Vec::from_iter(if profile == "dev" { 0..half } else { half..all });
         for (number, batch) in seeds.chunks(fuzz::BATCH).enumerate() {
-            let (name, sources) = (format!("{suite}-{number}"), fuzz::sources(batch, false));
+            let name = format!("{suite}-{number}");
+            let sources = fuzz::sources(batch, false);
             let package = format!("pack-{name}");
             let project = kept_project(&package, &fuzz::manifest_end(&package), &sources)?;
             let built =
@@ -225,14 +230,10 @@ impl<'a> Contents<'a> {
 fn kept_project(name: &str, manifest_end: &str, sources: &[(String, String)]) -> Result<Project> {
     let kept = Project { folder: Project::target_dir().with_file_name(name) };
     let lock_file = fs::read_to_string(root().join("Cargo.lock"))?;
-    let stamp = format!("{:?}", (root(), manifest_end, sources, lock_file));
-    if fs::read_to_string(kept.folder.join("stamp")).is_ok_and(|old| old == stamp) {
-        return Ok(kept);
-    }
-    let project = Project::new(name, manifest_end);
-    for (path, text) in sources {
-        project.write(path, text);
-    }
-    project.write("stamp", stamp);
-    Ok(project)
+    unless_done(&kept.folder.join("stamp"), (root(), manifest_end, sources, lock_file), || {
+        let project = Project::new(name, manifest_end);
+        sources.iter().for_each(|(path, text)| _ = project.write(path, text));
+        anyhow::Ok(())
+    })?;
+    Ok(kept)
 }

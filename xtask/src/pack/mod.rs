@@ -5,13 +5,13 @@ mod contents;
 #[path = "../../../tests/pack/src/manifest.rs"]
 mod manifest;
 
-use std::env;
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
-use warplift_test_support::{Run, artifacts, cargo, command, lock, root, target_dir};
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use warplift_test_support::{Run, artifacts, cargo, command, lock, root, target_dir, unless_done};
 
 use crate::show;
 pub use check::check;
@@ -21,38 +21,30 @@ use manifest::{Manifest, PACKED};
 /// The runner and the probe.
 pub const RUNNER: &str = "warplift-pack";
 
-const USAGE: &str = "cargo xtask pack [--suite NAME].. [--arch gfxN].. [--fuzz N] [--no-cub]";
-
 const MOST_BYTES: u64 = 50_000_000;
 
-struct Options {
-    /// Those to build, or else nothing, for all.
+#[derive(Args)]
+pub struct Options {
+    /// Build and pack only this suite; repeatable
+    #[arg(long = "suite", value_name = "NAME")]
     suites: Vec<String>,
-    /// Further architectures of AMD's.
+    /// Add one of AMD's architectures to gfx90a, gfx942 and gfx1100; repeatable
+    #[arg(long = "arch", value_name = "gfxN")]
     archs: Vec<String>,
-    /// How many of the fuzzer's programs.
+    /// How many generated programs to pack
+    #[arg(long, value_name = "N", default_value_t = 200)]
     fuzz: u64,
-    cub: bool,
+    /// Leave out CUB, which takes minutes to compile the first time
+    #[arg(long)]
+    no_cub: bool,
 }
 
-pub fn run() -> Result<()> {
-    let mut options = Options { suites: Vec::new(), archs: Vec::new(), fuzz: 200, cub: true };
-    let mut args = env::args().skip(2);
-    while let Some(flag) = args.next() {
-        let mut value = || args.next().with_context(|| format!("`{flag}` needs a value"));
-        match flag.as_str() {
-            "--suite" => options.suites.push(value()?),
-            "--arch" => options.archs.push(value()?),
-            "--fuzz" => options.fuzz = value()?.parse().context("`--fuzz` takes a number")?,
-            "--no-cub" => options.cub = false,
-            _ => bail!("`{flag}` is no option of `{USAGE}`"),
-        }
-    }
+pub fn run(options: &Options) -> Result<()> {
     ensure!(
         options.archs.iter().all(|arch| arch.starts_with("gfx")),
         "`--arch` names one of AMD's architectures, as the pack runs on all of NVIDIA's from sm_75"
     );
-    make(&options, &target_dir().join("gpu-pack"))
+    make(options, &target_dir().join("gpu-pack"))
 }
 
 fn make(options: &Options, pack: &Path) -> Result<()> {
@@ -64,7 +56,8 @@ fn make(options: &Options, pack: &Path) -> Result<()> {
 
     clear(pack)?;
     fs::create_dir(pack.join(PACKED))?;
-    let (mut bytes, mut id) = (0, DefaultHasher::new());
+    let mut bytes = 0;
+    let mut id = DefaultHasher::new();
     for (name, file) in &files {
         let packed = fs::read(compressed(name, file)?)?;
         fs::write(pack.join(PACKED).join(format!("{name}.gz")), &packed)?;
@@ -73,8 +66,9 @@ fn make(options: &Options, pack: &Path) -> Result<()> {
     }
     serde_json::to_string(&tests)?.hash(&mut id);
     let revision = command("git").args(["describe", "--always", "--dirty"]).ran().stdout;
-    let (id, revision, count) =
-        (format!("{:016x}", id.finish()), revision.trim().into(), tests.len());
+    let id = format!("{:016x}", id.finish());
+    let revision = revision.trim().into();
+    let count = tests.len();
     fs::write(pack.join(manifest::FILE), serde_json::to_vec(&Manifest { id, revision, tests })?)?;
     fs::copy(root().join("xtask/pack/run.sh"), pack.join("run.sh"))?;
     show(command("strip").arg(&tool("runner")?.file).arg("-o").arg(pack.join("runner")))?;
@@ -109,19 +103,16 @@ fn clear(pack: &Path) -> Result<()> {
 fn compressed(name: &str, file: &Path) -> Result<PathBuf> {
     let folder = target_dir().join("pack-parts");
     fs::create_dir_all(&folder)?;
-    let (packed, stamp) = (folder.join(format!("{name}.gz")), folder.join(format!("{name}.stamp")));
+    let packed = folder.join(format!("{name}.gz"));
     let about = fs::metadata(file)?;
-    let version = format!("{file:?} {} {:?}", about.len(), about.modified()?);
-    if packed.exists() && fs::read_to_string(&stamp).is_ok_and(|old| old == version) {
-        return Ok(packed);
-    }
-    let _ = fs::remove_file(&stamp);
-    let (mut source, stripped) = (file, tempfile::NamedTempFile::new()?);
-    if file.extension().is_none_or(|extension| extension == "so") {
-        show(command("strip").arg(file).arg("-o").arg(stripped.path()))?;
-        source = stripped.path();
-    }
-    show(command("gzip").arg("-nc").arg(source).stdout(File::create(&packed)?))?;
-    fs::write(stamp, version)?;
+    unless_done(&packed.with_extension("stamp"), (file, about.len(), about.modified()?), || {
+        let stripped = tempfile::NamedTempFile::new()?;
+        let mut source = file;
+        if file.extension().is_none_or(|extension| extension == "so") {
+            show(command("strip").arg(file).arg("-o").arg(stripped.path()))?;
+            source = stripped.path();
+        }
+        show(command("gzip").arg("-nc").arg(source).stdout(File::create(&packed)?))
+    })?;
     Ok(packed)
 }

@@ -10,7 +10,7 @@ use super::sass::Instruction;
 /// Where a kernel's work repeats.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Scope {
-    /// Nowhere: a turn goes from the entry to an exit.
+    /// Nowhere: an iteration goes from the entry to an exit.
     Whole,
     /// In a loop that holds no other.
     Inner,
@@ -27,12 +27,12 @@ pub struct Marker {
     pub without: Vec<String>,
 }
 
-/// One turn of the hot loop.
-pub struct Turn {
+/// One iteration of the hot loop.
+pub struct Iteration {
     /// The indices of its instructions.
     pub path: Vec<usize>,
     pub units: f64,
-    /// Whether it goes once through another loop, whose further turns are not counted.
+    /// Whether it goes once through another loop, whose further iterations are not counted.
     pub undercounts: bool,
 }
 
@@ -66,7 +66,7 @@ struct Loop {
 }
 
 /// Everything that `edges` leads to from `starts`, with those.
-fn reach(
+fn reachable(
     starts: impl IntoIterator<Item = usize>,
     edges: impl Fn(usize) -> Vec<usize>,
 ) -> BTreeSet<usize> {
@@ -85,8 +85,9 @@ impl<'a> Flow<'a> {
     }
 
     fn from(code: &'a [Instruction], start: usize) -> Result<Self> {
-        let target =
-            |at: usize| code.binary_search_by_key(&code[at].target()?, |it| it.address).ok();
+        let target = |at: usize| {
+            code.binary_search_by_key(&code[at].target()?, |instruction| instruction.address).ok()
+        };
         let successors = |at: usize| {
             let instruction = &code[at];
             let (jump, ends) = match instruction.name() {
@@ -104,7 +105,7 @@ impl<'a> Flow<'a> {
         // A function lies after its callers, so it is settled before them.
         for at in (0..code.len()).rev().filter(|&at| code[at].is("CALL")) {
             let callee = target(at).with_context(|| format!("can't follow `{}`", code[at].text))?;
-            if reach([callee], |at| next[at].clone()).iter().any(|&at| code[at].is("RET")) {
+            if reachable([callee], |at| next[at].clone()).iter().any(|&at| code[at].is("RET")) {
                 callees.insert(at, callee);
             } else {
                 // A panic, or a far jump, which `ptxas` also writes as a call.
@@ -113,19 +114,19 @@ impl<'a> Flow<'a> {
             }
         }
         let mut before = vec![Vec::new(); code.len()];
-        for at in reach([start], |at| next[at].clone()) {
+        for at in reachable([start], |at| next[at].clone()) {
             ensure!(!code[at].is("BRX"), "can't follow `{}`", code[at].text);
             next[at].iter().for_each(|&to| before[to].push(at));
         }
         let finishes =
-            reach((0..code.len()).filter(|&at| is_end(&code[at])), |at| before[at].clone());
+            reachable((0..code.len()).filter(|&at| is_end(&code[at])), |at| before[at].clone());
         next.iter_mut().for_each(|next| next.retain(|to| finishes.contains(to)));
 
         let forward = vec![Vec::new(); code.len()];
         let mut flow = Self { code, forward, callees, order: Vec::new(), loops: Vec::new(), start };
         for (head, latches) in flow.sort(&next) {
             let inward = |at: usize| if at == head { Vec::new() } else { before[at].clone() };
-            flow.loops.push(Loop { head, body: reach(latches.clone(), inward), latches });
+            flow.loops.push(Loop { head, body: reachable(latches.clone(), inward), latches });
         }
         Ok(flow)
     }
@@ -157,37 +158,49 @@ impl<'a> Flow<'a> {
         back
     }
 
-    /// The turn with the most work.
-    pub fn hottest(&self, scope: Scope, marker: &Marker) -> Result<Turn> {
+    /// The iteration with the most work.
+    pub fn hottest(&self, scope: Scope, marker: &Marker) -> Result<Iteration> {
         let holds = |outer: &Loop, inner: &Loop| {
             outer.head != inner.head && outer.body.contains(&inner.head)
         };
         let has = |of: &Loop, opcode: &str| of.body.iter().any(|&at| self.code[at].is(opcode));
-        let suits = |it: &&Loop| {
-            let nested =
-                |other| if scope == Scope::Inner { holds(it, other) } else { holds(other, it) };
-            !self.loops.iter().any(nested) && !marker.without.iter().any(|opcode| has(it, opcode))
+        let suits = |candidate: &&Loop| {
+            let nested = |other| {
+                if scope == Scope::Inner {
+                    holds(candidate, other)
+                } else {
+                    holds(other, candidate)
+                }
+            };
+            !self.loops.iter().any(nested)
+                && !marker.without.iter().any(|opcode| has(candidate, opcode))
         };
         let best = match scope {
             Scope::Whole => self.whole(marker),
             _ => {
-                let turn = |it: &Loop| self.best(it.head, |at| it.latches.contains(&at), marker);
-                let turns = self.loops.iter().filter(suits).filter_map(turn);
-                turns.max_by_key(|(rank, _)| (rank.markers, rank.instructions))
+                let iteration = |candidate: &Loop| {
+                    self.best(candidate.head, |at| candidate.latches.contains(&at), marker)
+                };
+                let iterations = self.loops.iter().filter(suits).filter_map(iteration);
+                iterations.max_by_key(|(rank, _)| (rank.markers, rank.instructions))
             }
         };
         let best = best.filter(|(rank, _)| rank.markers > 0);
         let (rank, mut path) =
             best.with_context(|| format!("no hot path has `{}`", marker.opcode))?;
-        let mut undercounts = self.loops.iter().any(|it| path[1..].contains(&it.head));
+        let mut undercounts = self.loops.iter().any(|other| path[1..].contains(&other.head));
         for &callee in path.clone().iter().filter_map(|at| self.callees.get(at)) {
             let callee = Self::from(self.code, callee)?;
             let (rank, inside) = callee.whole(marker).context("a function never returns")?;
             undercounts |=
-                rank.calls.0 > 0 || callee.loops.iter().any(|it| inside.contains(&it.head));
+                rank.calls.0 > 0 || callee.loops.iter().any(|other| inside.contains(&other.head));
             path.extend(inside);
         }
-        Ok(Turn { path, units: f64::from(rank.markers) / f64::from(marker.per_unit), undercounts })
+        Ok(Iteration {
+            path,
+            units: f64::from(rank.markers) / f64::from(marker.per_unit),
+            undercounts,
+        })
     }
 
     fn whole(&self, marker: &Marker) -> Option<(Rank, Vec<usize>)> {
@@ -206,7 +219,8 @@ impl<'a> Flow<'a> {
             let onward = self.forward[at].iter().filter_map(|&to| Some((best[to]?.0, Some(to))));
             best[at] = onward.chain(ends(at).then(Default::default)).max();
             let Some((rank, _)) = &mut best[at] else { continue };
-            let (instruction, bits) = (&self.code[at], self.code[at].bits().unwrap_or(0));
+            let instruction = &self.code[at];
+            let bits = self.code[at].bits().unwrap_or(0);
             rank.markers += u32::from(instruction.is(&marker.opcode)) * (bits / 32).max(1);
             rank.bits += bits;
             rank.calls.0 += u32::from(self.callees.contains_key(&at));
@@ -225,13 +239,13 @@ fn is_end(instruction: &Instruction) -> bool {
 mod tests {
     use super::*;
 
-    /// The length, units and honesty of the hot turn, in code whose addresses count instructions.
-    fn turn(scope: Scope, opcode: &str, code: &str) -> (usize, f64, bool) {
+    /// The length and units of the hot iteration, and whether it undercounts, in code whose addresses count instructions.
+    fn iteration(scope: Scope, opcode: &str, code: &str) -> (usize, f64, bool) {
         let instruction = |(address, text): (u32, &str)| Instruction { address, text: text.into() };
         let code: Vec<_> = (0..).zip(code.split("; ")).map(instruction).collect();
         let marker = Marker { opcode: opcode.into(), per_unit: 1, without: vec!["MUFU".into()] };
-        let turn = Flow::new(&code).unwrap().hottest(scope, &marker).unwrap();
-        (turn.path.len(), turn.units, turn.undercounts)
+        let iteration = Flow::new(&code).unwrap().hottest(scope, &marker).unwrap();
+        (iteration.path.len(), iteration.units, iteration.undercounts)
     }
 
     #[test]
@@ -249,11 +263,11 @@ mod tests {
             (Whole, "STG", "CALL.REL.NOINC 0x3; STG.E; EXIT; FADD; RET.REL.NODEC R2 0x0", (5, 1.0, false)),
             // A panic's stores are no work, and its check is counted.
             (Whole, "STG", "@P0 BRA 0x3; STG.E; EXIT; CALL.REL.NOINC 0x4; STG.E.128; BPT.TRAP 0x1", (3, 1.0, false)),
-            // A loop whose turns are unknown is owned up to.
+            // A loop whose iterations are unknown is reported.
             (Outer, "STG", "MOV; IADD3; @P0 BRA 0x1; STG.E; @P1 BRA 0x0; EXIT", (5, 1.0, true)),
         ];
         for (scope, opcode, code, expected) in cases {
-            assert_eq!(turn(scope, opcode, code), expected, "{code}");
+            assert_eq!(iteration(scope, opcode, code), expected, "{code}");
         }
     }
 }

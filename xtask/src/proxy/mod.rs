@@ -5,19 +5,17 @@ mod sass;
 mod table;
 
 use std::collections::BTreeMap;
+use std::fs;
 use std::path::Path;
-use std::{env, fs};
 
-use anyhow::{Context, Result, bail, ensure};
-use warplift_test_support::{Run, nvidia};
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use warplift_test_support::nvidia;
 
-use self::hot::{Flow, Turn};
+use self::hot::{Flow, Iteration};
 use self::sass::Instruction;
 use self::table::Row;
 use crate::{benchmark, suite};
-
-const USAGE: &str =
-    "cargo xtask proxy [FILTER] [--sass rust|cuda] [--ptx rust|cuda] [--check] [--bless]";
 
 /// The goals, each as Warplift's figure over nvcc's.
 const MOST_MEAN: f64 = 1.10;
@@ -34,42 +32,46 @@ struct Side {
 
 /// One kernel's figures.
 struct Measure {
-    /// The hot turn of each pass.
-    turns: Vec<Turn>,
+    /// The hot iteration of each pass.
+    iterations: Vec<Iteration>,
     /// Instructions a unit of work, over all passes.
     cost: f64,
     registers: u32,
     local_bytes: u32,
-    /// The memory operations in the turns, such as `16 LDG.32`.
+    /// The memory operations in the iterations, such as `16 LDG.32`.
     accesses: String,
 }
 
-pub fn run() -> Result<()> {
-    let (mut filter, mut dump, mut is_check, mut bless) = (String::new(), None, false, false);
-    let mut args = env::args().skip(2);
-    while let Some(arg) = args.next() {
-        match arg.as_str() {
-            "--sass" | "--ptx" => match args.next().as_deref() {
-                Some(side @ ("rust" | "cuda")) => dump = Some((arg == "--sass", side == "rust")),
-                _ => bail!("`{arg}` takes `rust` or `cuda`"),
-            },
-            "--check" => is_check = true,
-            "--bless" => bless = true,
-            _ if !arg.starts_with('-') && filter.is_empty() => filter = arg,
-            _ => bail!("`{arg}` is no option of `{USAGE}`"),
-        }
-    }
+#[derive(Args)]
+pub struct Options {
+    /// Only the kernels whose names contain this
+    #[arg(default_value = "", hide_default_value = true)]
+    filter: String,
+    /// Print that side's machine code, with `*` beside the hot path
+    #[arg(long, value_name = "SIDE", value_parser = ["rust", "cuda"], conflicts_with = "ptx")]
+    sass: Option<String>,
+    /// Print that side's PTX
+    #[arg(long, value_name = "SIDE", value_parser = ["rust", "cuda"])]
+    ptx: Option<String>,
+    /// Fail on a regression
+    #[arg(long)]
+    check: bool,
+    /// Set each kernel's ceilings a little above what it takes now
+    #[arg(long)]
+    bless: bool,
+}
+
+pub fn run(Options { filter, sass, ptx, check, bless }: &Options) -> Result<()> {
     let mut rows = table::read()?;
-    rows.retain(|row| row.name.contains(&filter));
+    rows.retain(|row| row.name.contains(filter));
     ensure!(!rows.is_empty(), "no kernel's name contains `{filter}`");
-    if let Some((as_sass, is_rust)) = dump {
-        let side = if is_rust { Side::rust(&rows) } else { Side::cuda() }?;
-        return rows
-            .iter()
-            .try_for_each(|row| if as_sass { side.print_sass(row) } else { side.print_ptx(row) });
+    if let Some(side) = sass.as_ref().or(ptx.as_ref()) {
+        let side = if side == "rust" { Side::rust(&rows) } else { Side::cuda() }?;
+        let print = if sass.is_some() { Side::print_sass } else { Side::print_ptx };
+        return rows.iter().try_for_each(|row| print(&side, row));
     }
-    let faults = compare(&rows, bless)?;
-    if is_check { refuse(&faults) } else { Ok(()) }
+    let faults = compare(&rows, *bless)?;
+    if *check { refuse(&faults) } else { Ok(()) }
 }
 
 /// Fails if the kernels have got worse.
@@ -87,10 +89,19 @@ fn compare(rows: &[Row], bless: bool) -> Result<Vec<String>> {
     let (rust, cuda) = (Side::rust(rows)?, Side::cuda()?);
     println!("A proxy, not a time: sm_90 machine code, as Warplift's / nvcc's.\n");
     println!(
-        "{:<17}{:<13}{:^19}{:>6}  {:^9} {:^9} {:^17}  memory operations a turn",
-        "kernel", "unit", "instructions a unit", "ratio", "registers", "local", "units a turn"
+        "{:<17}{:<13}{:^19}{:>6}  {:^9} {:^9} {:^19}  memory operations per iteration",
+        "kernel",
+        "unit",
+        "instructions a unit",
+        "ratio",
+        "registers",
+        "local",
+        "units per iteration"
     );
-    let (mut faults, mut unmet, mut logs, mut registers) = (Vec::new(), Vec::new(), 0.0, 0.0);
+    let mut faults = Vec::new();
+    let mut unmet = Vec::new();
+    let mut logs = 0.0;
+    let mut registers = 0.0;
     for row in rows {
         let name = &row.name;
         let ours = rust.measure(row).with_context(|| format!("`{name}` in Rust"))?;
@@ -99,7 +110,7 @@ fn compare(rows: &[Row], bless: bool) -> Result<Vec<String>> {
         logs += ratio.ln();
         registers += f64::from(ours.registers) / f64::from(twin.registers);
         println!(
-            "{name:<17}{:<13}{:>8} / {:<8}{ratio:>6.2}  {:>3} / {:<3} {:>3} / {:<3} {:>7} / {:<7}  {} / {}",
+            "{name:<17}{:<13}{:>8} / {:<8}{ratio:>6.2}  {:>3} / {:<3} {:>3} / {:<3} {:>8} / {:<8}  {} / {}",
             row.unit,
             ours.shown_cost(),
             twin.shown_cost(),
@@ -118,7 +129,10 @@ fn compare(rows: &[Row], bless: bool) -> Result<Vec<String>> {
             ));
         }
         let misses = [
-            (ours.undercounts(), "has a loop on its hot path whose turns are not counted".into()),
+            (
+                ours.undercounts(),
+                "has a loop on its hot path whose iterations are not counted".into(),
+            ),
             (ours.local_bytes > 0 && twin.local_bytes == 0, "uses local memory".into()),
             (ours.cost > row.most, format!("is past its ceiling of {} instructions", row.most)),
             (
@@ -126,12 +140,14 @@ fn compare(rows: &[Row], bless: bool) -> Result<Vec<String>> {
                 format!("is past its ceiling of {} registers", row.most_registers),
             ),
         ];
-        faults.extend(misses.iter().filter(|it| it.0).map(|(_, how)| format!("`{name}` {how}")));
+        faults
+            .extend(misses.iter().filter(|miss| miss.0).map(|(_, how)| format!("`{name}` {how}")));
         if bless {
             table::bless(name, ours.cost, ours.registers)?;
         }
     }
-    let (mean, registers) = ((logs / rows.len() as f64).exp(), registers / rows.len() as f64);
+    let mean = (logs / rows.len() as f64).exp();
+    let registers = registers / rows.len() as f64;
     println!("\nInstructions, geometric mean: {mean:.3} times nvcc's");
     println!("Registers, average: {registers:.3} times nvcc's");
     faults.extend((mean > MOST_MEAN).then(|| format!("the geometric mean is past {MOST_MEAN:.2}")));
@@ -173,10 +189,12 @@ impl Side {
     fn measure(&self, row: &Row) -> Result<Measure> {
         let code = self.code(row)?;
         let flow = Flow::new(code)?;
-        let turns = row.markers.iter().map(|marker| flow.hottest(row.scope, marker));
-        let turns: Vec<Turn> = turns.collect::<Result<_>>()?;
+        let iterations = row.markers.iter().map(|marker| flow.hottest(row.scope, marker));
+        let iterations: Vec<Iteration> = iterations.collect::<Result<_>>()?;
         let mut counts = BTreeMap::<_, u32>::new();
-        for instruction in turns.iter().flat_map(|turn| &turn.path).map(|&at| &code[at]) {
+        for instruction in
+            iterations.iter().flat_map(|iteration| &iteration.path).map(|&at| &code[at])
+        {
             if let Some(bits) = instruction.bits() {
                 *counts.entry((instruction.name(), bits)).or_default() += 1;
             }
@@ -192,16 +210,21 @@ impl Side {
             number.with_context(|| format!("ptxas did not report the{what}"))
         };
         let (registers, local_bytes) = (figure(" registers")?, figure(" bytes stack frame")?);
-        let cost = turns.iter().map(|turn| turn.path.len() as f64 / turn.units).sum();
-        Ok(Measure { turns, cost, registers, local_bytes, accesses })
+        let cost =
+            iterations.iter().map(|iteration| iteration.path.len() as f64 / iteration.units).sum();
+        Ok(Measure { iterations, cost, registers, local_bytes, accesses })
     }
 
     /// Prints a kernel's machine code, with `*` beside the hot path if one is found.
     fn print_sass(&self, row: &Row) -> Result<()> {
-        let turns = self.measure(row).map(|measure| measure.turns).unwrap_or_default();
+        let iterations = self.measure(row).map(|measure| measure.iterations).unwrap_or_default();
         println!("{}:", row.name);
         for (at, Instruction { address, text }) in self.code(row)?.iter().enumerate() {
-            let mark = if turns.iter().any(|turn| turn.path.contains(&at)) { '*' } else { ' ' };
+            let mark = if iterations.iter().any(|iteration| iteration.path.contains(&at)) {
+                '*'
+            } else {
+                ' '
+            };
             if text != "NOP" {
                 println!("{mark} {address:#06x}  {text}");
             }
@@ -219,14 +242,12 @@ impl Side {
 
 /// What `ptxas` said, and then the machine code.
 fn listing(cubin: nvidia::Cubin) -> String {
-    let mut cuobjdump = nvidia::tool("cuobjdump");
-    cuobjdump.env("NVDISASM_PATH", nvidia::toolkit().join("bin")).arg("-sass").arg(cubin.path());
-    cubin.log.clone() + &cuobjdump.succeeds().stdout
+    cubin.log.clone() + &cubin.listing(&[])
 }
 
 impl Measure {
     fn undercounts(&self) -> bool {
-        self.turns.iter().any(|turn| turn.undercounts)
+        self.iterations.iter().any(|iteration| iteration.undercounts)
     }
 
     fn shown_cost(&self) -> String {
@@ -234,6 +255,7 @@ impl Measure {
     }
 
     fn units(&self) -> String {
-        Vec::from_iter(self.turns.iter().map(|turn| turn.units.to_string())).join("+")
+        Vec::from_iter(self.iterations.iter().map(|iteration| iteration.units.to_string()))
+            .join("+")
     }
 }

@@ -58,7 +58,9 @@ fn row(line: &str) -> Result<Row> {
 pub fn bless(name: &str, cost: f64, registers: u32) -> Result<()> {
     let line = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
         [first, _, _, unit, scope, ref markers @ ..] if first == name => {
-            let (most, registers, markers) = (cost * 1.03, registers + 2, markers.join(" "));
+            let most = cost * 1.03;
+            let registers = registers + 2;
+            let markers = markers.join(" ");
             format!("{name:<17}{most:<8.2}{registers:<5}{unit:<14}{scope:<7}{markers}\n")
         }
         _ => format!("{line}\n"),

@@ -7,7 +7,7 @@ use std::{env, iter};
 
 use anyhow::{Context, Result};
 use cargo_config2::Config;
-use serde_json::Value;
+use cargo_metadata::Metadata;
 
 use super::arguments::Arguments;
 use crate::settings::Settings;
@@ -38,9 +38,7 @@ impl Project {
     pub fn find(args: &Arguments) -> Result<Self> {
         let config = Config::load().context("could not read Cargo's configuration")?;
         let metadata = metadata(args)?;
-        let named = metadata["target_directory"].as_str().map(PathBuf::from);
-        let target_dir =
-            args.target_dir.clone().or(named).context("Cargo named no target directory")?;
+        let target_dir = args.target_dir.as_deref().unwrap_or(metadata.target_directory.as_ref());
         let folder = path::absolute(target_dir)?.join(FOLDER);
         Ok(Self { config, folder, ported: ptx_files::packages(&metadata) })
     }
@@ -98,7 +96,8 @@ impl Project {
 
     fn settings(&self, args: &Arguments, has_runner: bool) -> Result<Settings> {
         let runner = if has_runner { self.config.runner(HOST)? } else { None };
-        let runner = runner.map(|it| iter::once(it.path.into()).chain(it.args).collect());
+        let runner =
+            runner.map(|runner| iter::once(runner.path.into()).chain(runner.args).collect());
         let mut settings = Settings {
             kernels: args.kernels.clone(),
             rustc_wrapper: self.config.build.rustc_wrapper.clone(),
@@ -111,14 +110,19 @@ impl Project {
         // a program that we ran runs us again.
         let outer = Settings::inherited()?.unwrap_or_default();
         let named = |path: &Path, name: &str| path.ends_with(name);
-        if settings.rustc_wrapper.as_deref().is_some_and(|it| named(it, env!("CARGO_BIN_NAME"))) {
+        if settings
+            .rustc_wrapper
+            .as_deref()
+            .is_some_and(|wrapper| named(wrapper, env!("CARGO_BIN_NAME")))
+        {
             settings.rustc_wrapper = outer.rustc_wrapper;
         }
-        let is_ours = |it: &Path| named(it, role::RUSTDOC) || named(it, env!("CARGO_BIN_NAME"));
+        let is_ours =
+            |path: &Path| named(path, role::RUSTDOC) || named(path, env!("CARGO_BIN_NAME"));
         if settings.rustdoc.as_deref().is_some_and(is_ours) {
             settings.rustdoc = outer.rustdoc;
         }
-        if settings.runner.first().is_some_and(|it| named(it.as_ref(), role::RUNNER)) {
+        if settings.runner.first().is_some_and(|runner| named(runner.as_ref(), role::RUNNER)) {
             settings.runner = outer.runner;
         }
         if !args.runner.is_empty() {
@@ -142,7 +146,7 @@ impl Project {
 }
 
 /// Only Cargo knows which workspace a package belongs to. With `--no-deps` it resolves nothing.
-fn metadata(args: &Arguments) -> Result<Value> {
+fn metadata(args: &Arguments) -> Result<Metadata> {
     let mut cargo = cargo();
     cargo.args(["metadata", "--no-deps", "--format-version=1"]);
     for option in ["--manifest-path", "--config"] {

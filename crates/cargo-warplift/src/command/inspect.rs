@@ -2,65 +2,46 @@
 
 use std::collections::BTreeSet;
 use std::io::{self, BufRead, BufReader, ErrorKind, IsTerminal, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{ExitCode, Stdio};
-use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail, ensure};
-use serde::Deserialize;
+use cargo_metadata::{Artifact, TargetKind};
 use warplift_abi::image::{Image, Module};
 
 use super::arguments::Arguments;
 use super::cargo::Project;
 use crate::link::compile::{OBJECT, Request};
-use crate::link::embed;
 use crate::record::{self, Record};
-use crate::system;
 use crate::toolchain::Toolchain;
+use crate::{embed, system};
 
-/// Cargo's message about one built target.
-#[derive(Deserialize)]
-pub struct Artifact {
-    pub target: Target,
-    pub manifest_path: PathBuf,
-    pub filenames: Vec<PathBuf>,
-    executable: Option<PathBuf>,
+/// An artifact's file of this extension, if the user asked for it. Cargo copies those out of `deps`,
+/// and leaves mere dependencies there.
+pub fn requested<'a>(artifact: &'a Artifact, extension: &str) -> Option<&'a Path> {
+    let files = artifact.filenames.iter().filter(|file| file.extension() == Some(extension));
+    let mut files = files.map(|file| file.as_std_path());
+    files.find(|file| !file.parent().is_some_and(|folder| folder.ends_with("deps")))
 }
 
-#[derive(Deserialize)]
-pub struct Target {
-    pub name: String,
-    kind: Vec<String>,
+fn linked_file(artifact: &Artifact) -> Option<&Path> {
+    let executable = artifact.executable.as_ref().map(|file| file.as_std_path());
+    executable.or_else(|| requested(artifact, "so")).or_else(|| requested(artifact, "a"))
 }
 
-impl Artifact {
-    /// Cargo copies what was asked for out of `deps`, and leaves mere dependencies there.
-    pub fn requested(&self, extension: &str) -> Option<&PathBuf> {
-        let in_deps = |file: &Path| file.parent().is_some_and(|folder| folder.ends_with("deps"));
-        let mut files = self.filenames.iter().filter(|file| !in_deps(file));
-        files.find(|file| file.extension().is_some_and(|it| it == extension))
-    }
-
-    fn linked_file(&self) -> Option<&PathBuf> {
-        self.executable.as_ref().or_else(|| self.requested("so")).or_else(|| self.requested("a"))
-    }
-
-    /// The arguments that choose it.
-    pub fn selector(&self) -> String {
-        match self.target.kind.first().map(String::as_str) {
-            Some(kind @ ("bin" | "example" | "test" | "bench")) => {
-                format!("--{kind} {}", self.target.name)
-            }
-            _ => format!("--lib, with the `-p` of `{}`", self.target.name),
-        }
+/// The arguments that choose an artifact's target.
+pub fn selector(Artifact { target, .. }: &Artifact) -> String {
+    use TargetKind::{Bench, Bin, Example, Test};
+    match target.kind.first() {
+        Some(kind @ (Bin | Example | Test | Bench)) => format!("--{kind} {}", target.name),
+        _ => format!("--lib, with the `-p` of `{}`", target.name),
     }
 }
 
-pub fn run(mut args: Arguments) -> Result<ExitCode> {
+pub fn run(mut args: Arguments, kernel: Option<String>) -> Result<ExitCode> {
     let asked = args.kernels.arch.len();
     // PTX is its own assembly, so the program need not be linked again for that.
     args.kernels.keep_assembly = args.kernels.nvidia_archs().count() < asked;
-    let kernel = args.take("--kernel")?.map(|name| name.to_string_lossy().into_owned());
     with_built(&Project::find(&args)?, args, |found| match &kernel {
         Some(name) => print(&narrow(found, name)?, asked > 1),
         None => print(found, asked > 1),
@@ -71,9 +52,9 @@ pub fn pipeline(mut args: Arguments) -> Result<ExitCode> {
     let project = Project::find(&args)?;
     let folder = project.folder.join("pipeline");
     system::remove_folder(&folder)?;
-    args.kernels.stages = Some((folder.clone(), system::digest(SystemTime::now())));
+    args.kernels.stages = Some(folder.clone());
     let built = with_built(&project, args, |_| Ok(ExitCode::SUCCESS));
-    // The stages before an error show most of all.
+    // The stages before an error are the most useful, so they are listed too.
     for target in system::entries(&folder, |_| true).unwrap_or_default() {
         for file in system::entries(&target, |_| true)? {
             super::say(&file.display().to_string())?;
@@ -89,7 +70,7 @@ pub fn with_built(
     then: impl FnOnce(&[(&Artifact, Image)]) -> Result<ExitCode>,
 ) -> Result<ExitCode> {
     // Stdout is for the assembly alone, so Cargo's messages go to stderr, in whichever format.
-    let asked = args.take("--message-format")?.unwrap_or_default().to_string_lossy().into_owned();
+    let asked = args.take_message_format().unwrap_or_default().to_string_lossy().into_owned();
     let (format, forward) = match asked.as_str() {
         "" | "human" => ("json-render-diagnostics", false),
         "short" => ("json-render-diagnostics,json-diagnostic-short", false),
@@ -111,10 +92,10 @@ pub fn with_built(
     }
 
     let mut found = with_kernels(&artifacts, |artifact| {
-        artifact.linked_file().map_or(Ok(None), |file| embed::image_in(file))
+        linked_file(artifact).map_or(Ok(None), embed::image_in)
     })?;
     if found.is_empty() {
-        found = with_kernels(&artifacts, |it| compile_library(it, project, &args))?;
+        found = with_kernels(&artifacts, |artifact| compile_library(artifact, project, &args))?;
     }
     if found.is_empty() {
         bail!(
@@ -153,7 +134,8 @@ fn narrow<'a>(found: &[(&'a Artifact, Image)], name: &str) -> Result<Vec<(&'a Ar
 fn print(found: &[(&Artifact, Image)], several: bool) -> Result<ExitCode> {
     let text = assembly(&found[0].1, several);
     if found[1..].iter().any(|(_, other)| assembly(other, several) != text) {
-        let mut choices: Vec<String> = found.iter().map(|(it, _)| it.selector()).collect();
+        let mut choices: Vec<String> =
+            found.iter().map(|(artifact, _)| selector(artifact)).collect();
         choices.sort();
         bail!("several targets have kernels; choose one:\n    {}", choices.join("\n    "));
     }
@@ -163,7 +145,7 @@ fn print(found: &[(&Artifact, Image)], several: bool) -> Result<ExitCode> {
     }
 }
 
-/// That of each architecture under a heading, if several were asked for, and otherwise of the one
+/// The assembly of each architecture under a heading, if several were asked for, and otherwise of the one
 /// that has the most kernels.
 fn assembly(image: &Image, several: bool) -> Vec<u8> {
     let text = |module: &Module| match module.is_ptx() {
@@ -174,7 +156,13 @@ fn assembly(image: &Image, several: bool) -> Vec<u8> {
         return embed::fullest(image).or(image.modules.first()).map(text).unwrap_or_default();
     }
     let headed = |module: &Module| [format!("==> {} <==\n", module.arch).into(), text(module)];
-    image.modules.iter().filter(|it| !it.is_machine_code()).flat_map(headed).flatten().collect()
+    image
+        .modules
+        .iter()
+        .filter(|module| !module.is_machine_code())
+        .flat_map(headed)
+        .flatten()
+        .collect()
 }
 
 fn with_kernels(
@@ -195,9 +183,9 @@ fn compile_library(
     project: &Project,
     args: &Arguments,
 ) -> Result<Option<Image>> {
-    let folders = artifact.filenames.iter().filter_map(|file| record::folder_of(file));
+    let folders = artifact.filenames.iter().filter_map(|file| record::folder_of(file.as_ref()));
     let folder = folders.into_iter().find(|folder| folder.exists());
-    let Some(folder) = folder.filter(|_| artifact.requested("rlib").is_some()) else {
+    let Some(folder) = folder.filter(|_| requested(artifact, "rlib").is_some()) else {
         return Ok(None);
     };
     let library = Record::load(&folder)?;

@@ -1,13 +1,13 @@
 //! `new`: writes a project that depends on the Warplift that this tool came from.
 
-use std::path::{self, Path};
+use std::path::{self, Path, PathBuf};
 use std::process::ExitCode;
 use std::{env, fs};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
+use clap::Args;
 use serde_json::Value;
 
-use super::arguments::Arguments;
 use super::cargo::cargo;
 use crate::system;
 
@@ -15,17 +15,25 @@ const MAIN: &str = include_str!("../../template/main.rs");
 const ASYNC_MAIN: &str = include_str!("../../template/async.rs");
 const TOKIO: &str = "tokio = { version = \"1\", features = [\"macros\", \"rt-multi-thread\"] }\n";
 
-pub fn run(mut args: Arguments) -> Result<ExitCode> {
-    let (name, is_async) = (args.take("--name")?, args.take_flag("--async"));
-    let folder = match &args.cargo[..] {
-        [path] if !path.as_encoded_bytes().starts_with(b"-") => Path::new(path),
-        _ => bail!("usage: cargo warplift new PATH [--name NAME] [--async]"),
-    };
+#[derive(Args)]
+pub struct Flags {
+    /// The project's folder
+    path: PathBuf,
+    /// The package's name [default: the folder's]
+    #[arg(long)]
+    name: Option<String>,
+    /// Launch kernels as futures, on tokio
+    #[arg(long = "async")]
+    is_async: bool,
+}
+
+pub fn run(Flags { path, name, is_async }: Flags) -> Result<ExitCode> {
+    let folder = &*path;
     let is_empty = fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_none());
     let existed = folder.exists();
     ensure!(is_empty || !existed, "`{}` already exists", folder.display());
     let name = match name {
-        Some(name) => name.to_string_lossy().into_owned(),
+        Some(name) => name,
         None => name_from(&path::absolute(folder)?),
     };
     check_name(&name)?;

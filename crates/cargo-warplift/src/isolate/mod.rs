@@ -3,19 +3,20 @@
 //! There a kernel's panic is a trap, after which the driver refuses the whole process.
 
 mod options;
+mod transcript;
 
 use std::ffi::OsString;
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, Write};
 use std::path::Path;
-use std::process::{Command, ExitCode, Stdio};
-use std::sync::Mutex;
-use std::thread;
+use std::process::{Command, ExitCode};
 use std::time::Instant;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
+use warplift_runner::{Ended, Limits, Plan, Verdict};
 use warplift_runtime::Backend;
 
 use self::options::Options;
+use self::transcript::Transcript;
 use crate::device::{self, Device};
 use crate::record::{self, Record};
 use crate::settings::Settings;
@@ -31,13 +32,15 @@ pub fn run(args: &[OsString]) -> Result<ExitCode> {
         Settings::inherited()?.unwrap_or_default();
     ptx_files::before_running(&ported, executable.as_ref())?;
     program.push(executable.clone());
-    let record = record::folder_of(Path::new(executable)).and_then(|it| Record::load(&it).ok());
+    let record =
+        record::folder_of(Path::new(executable)).and_then(|folder| Record::load(&folder).ok());
     // On OpenCL a panic ends only its own context.
-    let traps = |it| matches!(it, Device::Gpu { backend, .. } if backend != Backend::OpenCl);
+    let traps =
+        |device| matches!(device, Device::Gpu { backend, .. } if backend != Backend::OpenCl);
     let on_gpu = || device::find(kernels.families()).is_ok_and(traps);
-    match Options::parse(rest) {
-        Some(options) if record.is_some_and(|it| it.libtest) && on_gpu() => {
-            Suite { program, options }.run()
+    match Options::read(rest) {
+        Some(options) if record.is_some_and(|record| record.libtest) && on_gpu() => {
+            Suite { program, options, reports: Vec::new() }.run()
         }
         _ => system::exec(Command::new(&program[0]).args(&program[1..]).args(rest)),
     }
@@ -47,61 +50,46 @@ pub fn run(args: &[OsString]) -> Result<ExitCode> {
 struct Suite {
     program: Vec<OsString>,
     options: Options,
+    reports: Vec<Report>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Verdict {
-    Passed,
-    Failed,
-    Ignored,
-}
-
-/// How one test went.
-struct Report<'a> {
-    name: &'a str,
+/// How one test went. An ignored one counts as skipped.
+struct Report {
+    name: String,
     verdict: Verdict,
-    /// libtest's line for it, such as `test add ... ok`.
-    line: String,
     output: String,
 }
 
 impl Suite {
-    fn command(&self) -> Command {
+    fn executable(&self) -> Command {
         let mut command = Command::new(&self.program[0]);
         command.args(&self.program[1..]);
         command
     }
 
-    fn list(&self, selection: &[String]) -> Result<Vec<String>> {
-        let list = system::stdout_of(self.command().args(["--list", "-q"]).args(selection))?;
+    fn list(&self, selection: &[&str]) -> Result<Vec<String>> {
+        let list = system::stdout_of(self.executable().args(["--list", "-q"]).args(selection))?;
         let name = |line: &str| {
             Some(line.strip_suffix(": test").or(line.strip_suffix(": benchmark"))?.to_owned())
         };
         Ok(list.lines().filter_map(name).collect())
     }
 
-    fn run(&self) -> Result<ExitCode> {
+    fn run(mut self) -> Result<ExitCode> {
         let start = Instant::now();
-        let names = self.list(&self.options.selection)?;
+        let names = self.list(&self.options.selection())?;
         let filtered_out = self.list(&[])?.len() - names.len();
         println!("\nrunning {} test{}", names.len(), if names.len() == 1 { "" } else { "s" });
 
-        let queue = Mutex::new(names.iter());
-        let next = || queue.lock().ok()?.next();
-        let work = || std::iter::from_fn(next).map(|name| self.run_one(name)).collect();
-        let mut reports = thread::scope(|scope| {
-            let count = self.options.processes.min(names.len());
-            let workers: Vec<_> = (0..count).map(|_| scope.spawn(work)).collect();
-            let joined = workers.into_iter().map(|it| it.join().map_err(|_| anyhow!("a panic"))?);
-            joined.collect::<Result<Vec<Vec<Report>>>>()
-        })?
-        .into_iter()
-        .flatten()
-        .collect::<Vec<_>>();
-        reports.sort_by_key(|report| report.name);
+        let captures_stderr = !self.options.no_capture;
+        let limits = Limits { captures_stderr, ..Limits::jobs(self.options.processes()) };
+        warplift_runner::run(&mut self, names.into_iter().map(Transcript::new).collect(), &limits)?;
+        self.reports.sort_by(|a, b| a.name.cmp(&b.name));
 
-        let with = |verdict| reports.iter().filter(|it| it.verdict == verdict).collect::<Vec<_>>();
-        let (passed, failed) = (with(Verdict::Passed), with(Verdict::Failed));
+        let with = |verdict| {
+            Vec::from_iter(self.reports.iter().filter(|report| report.verdict == verdict))
+        };
+        let [passed, failed] = [Verdict::Passed, Verdict::Failed].map(with);
         if self.options.show_output {
             print_section("successes", &passed);
         }
@@ -114,39 +102,41 @@ impl Suite {
             if failed.is_empty() { "ok" } else { "FAILED" },
             passed.len(),
             failed.len(),
-            with(Verdict::Ignored).len(),
+            with(Verdict::Skipped).len(),
             start.elapsed().as_secs_f64(),
         );
         Ok(ExitCode::from(if failed.is_empty() { 0 } else { TESTS_FAILED }))
     }
+}
 
-    fn run_one<'a>(&self, name: &'a str) -> Result<Report<'a>> {
-        let (reader, writer) = io::pipe()?;
-        let mut command = self.command();
+impl Plan for Suite {
+    type Test = Transcript;
+
+    fn command(&mut self, test: &Transcript) -> Result<Option<Command>> {
+        let mut command = self.executable();
         // With two threads, libtest names the test after its output and not before.
-        command.args(["--exact", name, "--nocapture", "--test-threads=2", "--color=never"]);
-        command.args(&self.options.forwarded).stdin(Stdio::null());
-        if self.options.capture {
-            command.stderr(writer.try_clone()?);
-        }
-        let mut child = system::spawn(command.stdout(writer))?;
-        // The pipe ends only once our copies of its other end are closed.
-        drop(command);
+        command.args(["--exact", &test.name, "--nocapture", "--test-threads=2", "--color=never"]);
+        command.args(self.options.forwarded());
+        Ok(Some(command))
+    }
 
-        let mut transcript = Transcript::new(name);
-        for line in BufReader::new(reader).split(b'\n') {
-            transcript.read(&String::from_utf8_lossy(&line?));
-            if !self.options.capture {
-                print!("{}", std::mem::take(&mut transcript.output));
-            }
+    fn progress(&mut self, test: &mut Transcript, output: &[u8]) -> Result<()> {
+        test.catch_up(output);
+        if self.options.no_capture {
+            print!("{}", std::mem::take(&mut test.output));
         }
-        let status = child.wait()?;
-        let Transcript { line, mut output, notes, .. } = transcript;
+        Ok(())
+    }
+
+    fn finish(&mut self, test: Transcript, ended: io::Result<Ended>) -> Result<()> {
+        let ended = ended.with_context(|| system::could_not("run", self.program[0].as_ref()))?;
+        let status = ended.status.context("a test has no time limit")?;
+        let Transcript { name, line, mut output, notes, .. } = test.end();
         output += &notes;
         let (verdict, line) = match line {
             Some(line) if line.ends_with(" ... FAILED") => (Verdict::Failed, line),
             Some(line) if status.success() && line.contains(" ... ignored") => {
-                (Verdict::Ignored, line)
+                (Verdict::Skipped, line)
             }
             Some(line) if status.success() => (Verdict::Passed, line),
             _ => {
@@ -154,20 +144,14 @@ impl Suite {
                 (Verdict::Failed, format!("test {name} ... FAILED"))
             }
         };
-        let report = Report { name, verdict, line, output };
-        self.print_progress(&report)?;
-        Ok(report)
-    }
-
-    fn print_progress(&self, report: &Report) -> io::Result<()> {
-        let mut stdout = io::stdout().lock();
-        match (self.options.quiet, report.verdict) {
-            (true, Verdict::Passed) => write!(stdout, ".")?,
-            (true, Verdict::Ignored) => write!(stdout, "i")?,
-            (true, Verdict::Failed) => writeln!(stdout, "\n{} --- FAILED", report.name)?,
-            (false, _) => writeln!(stdout, "{}", report.line)?,
+        match verdict {
+            _ if !self.options.quiet => println!("{line}"),
+            Verdict::Passed => print!("."),
+            Verdict::Skipped => print!("i"),
+            _ => println!("\n{name} --- FAILED"),
         }
-        stdout.flush()
+        self.reports.push(Report { name, verdict, output });
+        Ok(io::stdout().flush()?)
     }
 }
 
@@ -178,41 +162,4 @@ fn print_section(title: &str, reports: &[&Report]) {
     }
     println!("\n{title}:");
     reports.iter().for_each(|report| println!("    {}", report.name));
-}
-
-/// Parts what one test printed from what libtest printed around it.
-struct Transcript<'a> {
-    name: &'a str,
-    started: bool,
-    line: Option<String>,
-    output: String,
-    /// Why libtest failed it, such as that it didn't panic.
-    notes: String,
-}
-
-impl<'a> Transcript<'a> {
-    fn new(name: &'a str) -> Self {
-        Self { name, started: false, line: None, output: String::new(), notes: String::new() }
-    }
-
-    fn read(&mut self, line: &str) {
-        let name = self.name;
-        if self.line.is_some() {
-            let framing = ["", "failures:", name, &format!("---- {name} stdout ----")];
-            if !framing.contains(&line.trim()) && !line.starts_with("test result: ") {
-                self.notes.extend([line, "\n"]);
-            }
-        } else if !self.started && ["", "running 1 test"].contains(&line) {
-            self.started = !line.is_empty();
-        } else if let Some(at) = [" ... ", " - should panic ... "]
-            .iter()
-            .find_map(|rest| line.rfind(&format!("test {name}{rest}")))
-        {
-            // The test's last output may lack a newline.
-            self.output.extend((at > 0).then_some([&line[..at], "\n"]).into_iter().flatten());
-            self.line = Some(line[at..].to_owned());
-        } else {
-            self.output.extend([line, "\n"]);
-        }
-    }
 }

@@ -6,24 +6,25 @@
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use object::archive::{Header, MAGIC};
+use object::read::archive::{ArchiveFile, ArchiveKind};
 use object::write::{Symbol, SymbolSection};
 use object::{SymbolFlags, SymbolKind, SymbolScope};
 use warplift_abi::image::SECTION;
 
 use super::compile::OBJECT;
-use super::{Job, embed};
-use crate::system;
-use crate::wrapper::temps::Temps;
-
-pub const MAGIC: &[u8] = b"!<arch>\n";
-const MEMBER: &str = "warplift.o/";
-const HEADER_BYTES: usize = 60;
+use super::{Job, OUTCOME};
+use crate::temps::Temps;
+use crate::{embed, system};
 
 impl Job {
     /// Compiles the kernels into `folder`, and adds them to the archive if that succeeds.
     pub fn add_to_archive(&self, temps: &Temps, folder: &Path, archive: &Path) -> Result<()> {
-        if !self.compile_once(temps, folder)?.succeeded {
+        // A crate that is also a `cdylib` has been through our linker already.
+        let outcome =
+            system::load(&folder.join(OUTCOME)).or_else(|_| self.compile(temps, folder))?;
+        if !outcome.succeeded {
             return Ok(());
         }
         let image = embed::image_in(&folder.join(OBJECT))?.context("the object has no image")?;
@@ -42,56 +43,42 @@ impl Job {
             });
         }
         let old = fs::read(archive).with_context(|| system::could_not("read", archive))?;
-        let new = append(&old, &object.write()?, &names).with_context(|| {
-            system::could_not("add kernels to", archive) + ": it has no index, or is over 4 GiB"
-        })?;
+        let new = append(&old, &object.write()?, &names)
+            .with_context(|| system::could_not("add kernels to", archive))?;
         system::write(archive, new)
     }
 }
 
-/// A GNU archive with one more member, which defines `symbols`. The system's `ar` would rebuild the
-/// whole index, and an old LLVM plugin of its own then leaves Rust's members out.
-fn append(archive: &[u8], object: &[u8], symbols: &[String]) -> Option<Vec<u8>> {
-    // The index is the first member: a count, each symbol's member's offset, and the names.
-    let (header, index, members) = first_member(archive.strip_prefix(MAGIC)?)?;
-    let (count, index) = index.split_first_chunk().filter(|_| header.starts_with(b"/ "))?;
-    let count = u32::from_be_bytes(*count) as usize;
-    let (offsets, names) = index.split_at_checked(4 * count)?;
-
-    let mut names = Vec::from_iter(names.split_inclusive(|&byte| byte == 0).take(count)).concat();
+/// A GNU archive with one more member, which defines `symbols`.
+///
+/// It extends rustc's index. The system's `ar` and the crates that write archives make a new one from
+/// the members, and leave out the symbols of bitcode that they can't read.
+fn append(archive: &[u8], object: &[u8], symbols: &[String]) -> Result<Vec<u8>> {
+    let file = ArchiveFile::parse(archive)?;
+    ensure!(file.kind() == ArchiveKind::Gnu, "it is not a GNU archive of under 4 GiB");
+    let (mut offsets, mut names) = (Vec::new(), Vec::new());
+    for symbol in file.symbols()?.context("it has no index")? {
+        let symbol = symbol?;
+        offsets.push(symbol.offset().0 as usize);
+        names.extend(symbol.name().iter().chain(&[0]));
+    }
+    offsets.extend(symbols.iter().map(|_| archive.len()));
     names.extend(symbols.iter().flat_map(|symbol| symbol.bytes().chain([0])));
-    names.resize(names.len().next_multiple_of(2), 0);
-    let count = count + symbols.len();
-    let start = MAGIC.len() + HEADER_BYTES + 4 * (1 + count) + names.len();
-    let growth = start - (archive.len() - members.len());
-    let moved = offsets.as_chunks().0.iter().map(|old| u32::from_be_bytes(*old) as usize + growth);
-    let mut index = Vec::new();
-    for word in
-        [count].into_iter().chain(moved).chain(symbols.iter().map(|_| start + members.len()))
-    {
-        index.extend(u32::try_from(word).ok()?.to_be_bytes());
+
+    // The index is the first member: a count, the offset of each symbol's member, and the names.
+    let (header, rest) =
+        object::from_bytes::<Header>(&archive[MAGIC.len()..]).ok().context("it is cut short")?;
+    let old_size = str::from_utf8(&header.size)?.trim_end().parse::<usize>()?.next_multiple_of(2);
+    let new_size = (4 * (1 + offsets.len()) + names.len()).next_multiple_of(2);
+    let mut index = Vec::from(u32::try_from(offsets.len())?.to_be_bytes());
+    for offset in offsets {
+        let moved = u32::try_from(offset + new_size - old_size).context("it is over 4 GiB")?;
+        index.extend(moved.to_be_bytes());
     }
     index.extend(names);
-    Some([MAGIC, &member("/", &index), members, &member(MEMBER, object)].concat())
-}
-
-/// Our object in a file, if that is an archive which has one.
-pub fn object_in(file: &[u8]) -> Option<&[u8]> {
-    let mut members = file.strip_prefix(MAGIC)?;
-    loop {
-        let (header, data, rest) = first_member(members)?;
-        if header.starts_with(MEMBER.as_bytes()) {
-            return Some(data);
-        }
-        members = rest;
-    }
-}
-
-/// The first member's header and data, and the other members.
-fn first_member(members: &[u8]) -> Option<(&[u8], &[u8], &[u8])> {
-    let (header, rest) = members.split_at_checked(HEADER_BYTES)?;
-    let size: usize = str::from_utf8(&header[48..58]).ok()?.trim_end().parse().ok()?;
-    Some((header, rest.get(..size)?, rest.get(size.next_multiple_of(2)..)?))
+    index.resize(new_size, 0);
+    let name = format!("{}/", embed::MEMBER);
+    Ok([&MAGIC[..], &member("/", &index), &rest[old_size..], &member(&name, object)].concat())
 }
 
 fn member(name: &str, data: &[u8]) -> Vec<u8> {

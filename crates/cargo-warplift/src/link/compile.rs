@@ -7,15 +7,15 @@ use std::{env, thread};
 
 use anyhow::{Result, anyhow};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
-use warplift_compiler::{Crate, DebugInfo, Diagnostic, Options, Severity};
+use warplift_compiler::interface::Interface;
+use warplift_compiler::{Crate, DebugInfo, Options, Severity};
 
-use super::{assemble, cuda, embed, metadata};
-use crate::command::export;
+use super::message::Message;
+use super::{assemble, cuda, metadata};
 use crate::record::Record;
 use crate::settings::KernelOptions;
 use crate::toolchain::Toolchain;
-use crate::{role, system};
+use crate::{embed, role, system};
 
 /// The object that holds the image.
 pub const OBJECT: &str = "kernels.o";
@@ -45,77 +45,6 @@ pub struct Outcome {
     pub messages: Vec<Message>,
     /// The files besides Rust's that it was made from.
     pub inputs: Vec<PathBuf>,
-}
-
-/// One diagnostic, rendered.
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Message {
-    /// As rustc's JSON names it.
-    level: String,
-    title: String,
-    /// The file, line and column that it is about.
-    place: Option<(String, u32, u32)>,
-    pub plain: String,
-    pub coloured: String,
-}
-
-impl Message {
-    fn uncoloured(level: &str, text: &str) -> Self {
-        let plain = format!("{level}: {text}");
-        Self {
-            level: level.into(),
-            title: text.into(),
-            place: None,
-            coloured: plain.clone(),
-            plain,
-        }
-    }
-
-    /// As rustc would print it under `--error-format=short`.
-    pub fn short(&self) -> String {
-        let place =
-            self.place.as_ref().map(|(file, line, column)| format!("{file}:{line}:{column}: "));
-        format!("{}{}: {}", place.unwrap_or_default(), self.level, self.title)
-    }
-
-    /// As rustc would print it under `--error-format=json`.
-    pub fn to_json(&self, rendered: &str) -> Value {
-        // Editors go by lines and columns, so the byte offsets are left at zero.
-        let span = self.place.iter().map(|(file, line, column)| {
-            json!({
-                "file_name": file, "byte_start": 0, "byte_end": 0,
-                "line_start": line, "line_end": line,
-                "column_start": column, "column_end": column + 1,
-                "is_primary": true, "text": [], "label": null, "expansion": null,
-                "suggested_replacement": null, "suggestion_applicability": null,
-            })
-        });
-        json!({
-            "$message_type": "diagnostic",
-            "message": self.title,
-            "code": null,
-            "level": self.level,
-            "spans": span.collect::<Value>(),
-            "children": [],
-            "rendered": rendered,
-        })
-    }
-}
-
-impl From<&Diagnostic> for Message {
-    fn from(diagnostic: &Diagnostic) -> Self {
-        let level = if diagnostic.severity == Severity::Warning { "warning" } else { "error" };
-        Self {
-            level: level.into(),
-            title: diagnostic.message.clone(),
-            place: diagnostic
-                .place
-                .as_ref()
-                .map(|at| (at.shown.clone(), at.line, at.column.max(1))),
-            plain: diagnostic.render(false),
-            coloured: diagnostic.render(true),
-        }
-    }
 }
 
 impl Request {
@@ -171,11 +100,12 @@ impl Request {
         };
         let Record { name, libtest, .. } = &self.crates[0];
         let own = format!("{name}{}", if *libtest { "-tests" } else { "" });
-        let stages = asked.stages.as_ref().map(|(all, _)| all.join(own));
+        let stages = asked.stages.as_ref().map(|all| all.join(own));
         stages.iter().try_for_each(|folder| system::create_folder(folder))?;
         let mut inputs = Vec::new();
-        let from_manifests = cuda::gather(&self.crates, asked, &mut inputs).and_then(|linked| {
-            Ok((linked, metadata::separate_statics(&self.crates, &mut inputs)?))
+        let from_manifests = metadata::read_all(&self.crates, &mut inputs).and_then(|tables| {
+            let linked = cuda::gather(&tables, &self.crates[0], asked, &mut inputs)?;
+            Ok((linked, tables.into_iter().flat_map(|(_, table)| table.separate_statics).collect()))
         });
         let (linked, separate_statics) = match from_manifests {
             Ok(read) => read,
@@ -188,8 +118,8 @@ impl Request {
         let options = Options {
             linked,
             separate_statics,
-            standalone: asked.export.is_some() || asked.nvvm_ir.is_some(),
-            nvvm_ir: asked.nvvm_ir.is_some(),
+            standalone: asked.export.is_some() || asked.emit_nvvm_ir,
+            nvvm_ir: asked.emit_nvvm_ir,
             arch,
             keep_assembly: asked.keep_assembly || stages.is_some(),
             contract: !asked.no_fmad,
@@ -212,7 +142,7 @@ impl Request {
         let mut messages: Vec<_> = output.diagnostics.iter().map(Message::from).collect();
         let mut succeeded = false;
         if let Some(mut image) = output.image {
-            match assemble::run(&mut image, asked, folder) {
+            match assemble::run(&mut image, asked) {
                 Ok(report) => {
                     messages.extend(report.map(|text| Message::uncoloured("note", &text)));
                     succeeded = true;
@@ -232,15 +162,35 @@ impl Request {
                 };
                 system::write(&folder.join(kind.replace("{}", &module.arch)), code)?;
             }
-            export::keep(&output.interface, &inputs, &root, asked)?;
+            keep_interface(&output.interface, &inputs, &root, asked)?;
             system::write(&folder.join(OBJECT), embed::object_holding(&image)?)?;
         }
         Ok(Outcome {
             succeeded,
-            is_our_bug: output.diagnostics.iter().any(|it| it.severity == Severity::Bug),
+            is_our_bug: output
+                .diagnostics
+                .iter()
+                .any(|diagnostic| diagnostic.severity == Severity::Bug),
             messages,
             inputs,
         })
+    }
+}
+
+/// Leaves what `export`, `emit-ltoir` or `--emit-nvvm-ir` asked for.
+fn keep_interface(
+    interface: &Interface,
+    inputs: &[PathBuf],
+    program: &Record,
+    options: &KernelOptions,
+) -> Result<()> {
+    let name = &program.name;
+    match (&options.export, &interface.nvvm_ir, program.manifest(program)) {
+        (Some(folder), ..) => system::store(&folder.join(name), &(interface, inputs)),
+        (_, Some(ir), Some(manifest)) if !program.libtest && name != "rust_out" => {
+            system::write(&manifest.with_file_name(format!("{name}.ll")), ir)
+        }
+        _ => Ok(()),
     }
 }
 

@@ -32,34 +32,34 @@ struct Compiled {
 
 /// The files as PTX, if any is wanted. Adds to `inputs` all that they were made from.
 pub fn gather(
-    crates: &[Record],
+    tables: &[(PathBuf, Table)],
+    program: &Record,
     options: &KernelOptions,
     inputs: &mut Vec<PathBuf>,
 ) -> Result<Vec<LinkedFile>> {
-    let (mut files, mut seen) = (Vec::new(), BTreeSet::new());
+    let mut files = Vec::new();
+    let mut seen = BTreeSet::new();
     let archs: Vec<_> = options.nvidia_archs().map(String::as_str).collect();
     // One text goes into every module, so it is for the oldest of them.
-    let plain = archs.iter().map(|it| it.trim_end_matches(char::is_alphabetic));
-    let arch = match (&archs[..], plain.min_by_key(|it| (it.len(), *it))) {
+    let plain = archs.iter().map(|arch| arch.trim_end_matches(char::is_alphabetic));
+    let arch = match (&archs[..], plain.min_by_key(|arch| (arch.len(), *arch))) {
         (&[only], _) | (_, Some(only)) => only,
         _ if options.arch.is_empty() => OLDEST,
         _ => return Ok(files),
     };
-    for (index, record) in crates.iter().enumerate() {
-        let Some(manifest) = record.manifest(&crates[0]) else { continue };
-        let (table, root) = (Table::read(&manifest)?, manifest.parent().context("no package")?);
-        inputs.extend((index == 0 || !table.link.is_empty()).then(|| manifest.clone()));
+    for (manifest, table) in tables {
+        let root = manifest.parent().context("no package")?;
         for name in &table.link {
             let path = root.join(name);
             let named = || format!("could not link `{name}`, which `{}` names", manifest.display());
             if !seen.insert(fs::canonicalize(&path).with_context(named)?) {
                 continue;
             }
-            let (ptx, types) = match path.extension().and_then(|it| it.to_str()) {
+            let (ptx, types) = match path.extension().and_then(|extension| extension.to_str()) {
                 Some("ptx") => (fs::read_to_string(&path).with_context(named)?, HashMap::new()),
                 Some("cu") => {
                     let nvcc = Nvcc { root, name, arch, flags: &table.nvcc };
-                    let compiled = nvcc.cached(&crates[0]).with_context(named)?;
+                    let compiled = nvcc.cached(program).with_context(named)?;
                     inputs.extend(compiled.inputs.into_iter().map(|(path, _)| path));
                     (compiled.ptx, compiled.types)
                 }
@@ -85,11 +85,11 @@ impl Nvcc<'_> {
     /// Compiles the file, unless all that it read last time is as it was.
     fn cached(&self, program: &Record) -> Result<Compiled> {
         let nvcc = toolkit::find("nvcc")?;
-        let library = program.externs.first().and_then(|it| it.parent());
+        let library = program.externs.first().and_then(|library| library.parent());
         let folder = library.context("the program has no library")?.join(STORE).join("cuda");
         let file = folder.join(system::digest((self, &nvcc, PROBE))).with_extension("json");
         let is_same = |(path, old): &(PathBuf, String)| {
-            system::file_identity(path).is_ok_and(|it| it == *old)
+            system::file_identity(path).is_ok_and(|new| new == *old)
         };
         if let Ok(compiled) = system::load::<Compiled>(&file)
             && compiled.inputs.iter().all(is_same)
@@ -112,7 +112,8 @@ impl Nvcc<'_> {
     fn compile(&self, nvcc: &Path) -> Result<Compiled> {
         ensure!(!self.name.contains(['"', '\n']), "C++ can't include a file of that name");
         let scratch = tempfile::tempdir()?;
-        let [source, output, rule] = ["linked.cu", "ptx", "d"].map(|it| scratch.path().join(it));
+        let [source, output, rule] =
+            ["linked.cu", "ptx", "d"].map(|name| scratch.path().join(name));
         let run = |after: &str| -> Result<String> {
             // nvcc hands its arguments to a shell, so the file's name is not among them.
             system::write(&source, format!("#include \"{}\"\n{after}", self.name))?;
@@ -121,7 +122,10 @@ impl Nvcc<'_> {
                 .current_dir(self.root)
                 .args(["-ptx", "-rdc=true", "-I.", "-MD", "-MF"])
                 .arg(&rule);
-            if !self.flags.iter().any(|it| it.starts_with("-arch") || it.starts_with("--gpu-arch"))
+            if !self
+                .flags
+                .iter()
+                .any(|flag| flag.starts_with("-arch") || flag.starts_with("--gpu-arch"))
             {
                 command.args(["-arch", self.arch]);
             }
@@ -137,14 +141,15 @@ impl Nvcc<'_> {
         };
         let ptx = run("")?;
         let read = prerequisites(&fs::read_to_string(&rule)?).into_iter().skip(1);
-        let toolkit = nvcc.ancestors().nth(2).filter(|it| !self.root.starts_with(it));
-        let is_own = |it: &PathBuf| {
-            !["/usr/include", "/usr/lib"].iter().any(|system| it.starts_with(system))
-                && toolkit.is_none_or(|root| !it.starts_with(root))
+        let toolkit = nvcc.ancestors().nth(2).filter(|toolkit| !self.root.starts_with(toolkit));
+        let is_own = |file: &PathBuf| {
+            !["/usr/include", "/usr/lib"].iter().any(|system| file.starts_with(system))
+                && toolkit.is_none_or(|root| !file.starts_with(root))
         };
-        let paths = read.filter(is_own).map(|it| self.root.join(it)).chain([nvcc.into()]);
-        let inputs =
-            paths.map(|it| Ok((it.clone(), system::file_identity(&it)?))).collect::<Result<_>>()?;
+        let paths = read.filter(is_own).map(|file| self.root.join(file)).chain([nvcc.into()]);
+        let inputs = paths
+            .map(|file| Ok((file.clone(), system::file_identity(&file)?)))
+            .collect::<Result<_>>()?;
 
         // PTX does not tell a `float` from an `int`, so nvcc is asked.
         let names = warplift_compiler::c_functions(&ptx);
@@ -157,7 +162,8 @@ impl Nvcc<'_> {
     /// Names that are local to the file hold a hash of the scratch folder, before its own name.
     fn without_folder(&self, ptx: &str) -> String {
         const NAME: &str = "_9_linked_cu_";
-        let (mut out, hash) = (ptx.to_owned(), &system::digest(self.name)[..8]);
+        let mut out = ptx.to_owned();
+        let hash = &system::digest(self.name)[..8];
         for (at, _) in ptx.match_indices(NAME) {
             out.replace_range(at - hash.len()..at, hash);
         }
@@ -176,7 +182,7 @@ fn types(probed: &str, names: &[String]) -> HashMap<String, Vec<ValueType>> {
     use Class::*;
     let mut all: Vec<(String, Vec<ValueType>)> = Vec::new();
     for said in probed.lines().filter_map(|line| line.trim().strip_prefix("// warplift ")) {
-        let numbers: Vec<u64> = said.split(' ').filter_map(|it| it.parse().ok()).collect();
+        let numbers: Vec<u64> = said.split(' ').filter_map(|word| word.parse().ok()).collect();
         match (&numbers[..], all.last_mut()) {
             (&[class @ 0..7, size, align], Some((_, types))) => {
                 let class = [Void, Bool, Int, Uint, Float, Pointer, Bytes][class as usize];

@@ -18,11 +18,11 @@ pub struct Table {
     /// More arguments for nvcc.
     pub nvcc: Vec<String>,
     /// The statics, modules or crates whose copies on the host and the device may differ.
-    separate_statics: Vec<String>,
+    pub separate_statics: Vec<String>,
 }
 
 impl Table {
-    pub fn read(manifest: &Path) -> Result<Self> {
+    fn read(manifest: &Path) -> Result<Self> {
         let text =
             fs::read_to_string(manifest).with_context(|| system::could_not("read", manifest))?;
         if !text.contains("warplift") {
@@ -37,16 +37,16 @@ impl Table {
     }
 }
 
-/// The `separate-statics` of all a program's packages. Adds their manifests to `inputs`.
-pub fn separate_statics(crates: &[Record], inputs: &mut Vec<PathBuf>) -> Result<Vec<String>> {
+/// The manifest and table of each of a program's crates. Adds the manifests that matter to `inputs`.
+pub fn read_all(crates: &[Record], inputs: &mut Vec<PathBuf>) -> Result<Vec<(PathBuf, Table)>> {
     let mut all = Vec::new();
     for (index, record) in crates.iter().enumerate() {
         let Some(manifest) = record.manifest(&crates[0]) else { continue };
-        let listed = Table::read(&manifest)?.separate_statics;
-        if (index == 0 || !listed.is_empty()) && !inputs.contains(&manifest) {
-            inputs.push(manifest);
+        let table = Table::read(&manifest)?;
+        if index == 0 || !table.link.is_empty() || !table.separate_statics.is_empty() {
+            inputs.push(manifest.clone());
         }
-        all.extend(listed);
+        all.push((manifest, table));
     }
     Ok(all)
 }

@@ -3,9 +3,8 @@
 mod archive;
 mod assemble;
 pub mod compile;
-pub mod cuda;
-pub mod embed;
-pub mod head_start;
+mod cuda;
+pub mod message;
 mod metadata;
 
 use std::ffi::OsString;
@@ -19,13 +18,10 @@ use serde::{Deserialize, Serialize};
 use self::compile::{Outcome, Request};
 use crate::role::LINKER_FOLDER;
 use crate::system;
-use crate::wrapper::temps::Temps;
+use crate::temps::Temps;
 
 const JOB: &str = "job.json";
 const OUTCOME: &str = "outcome.json";
-
-/// The identity of each file of the program's own bitcode, as it was before compiling.
-type Inputs = Vec<String>;
 
 /// What our linker needs to know, beyond the arguments that rustc gives it.
 #[derive(Debug, Serialize, Deserialize)]
@@ -48,26 +44,12 @@ impl Job {
         Ok(linker.to_str().context("the target directory's path is not UTF-8")?.to_owned())
     }
 
-    /// Compiles the kernels into `folder`.
+    /// Compiles the kernels into `folder`, and leaves the outcome there for the wrapper.
     fn compile(&self, temps: &Temps, folder: &Path) -> Result<Outcome> {
         let mut request = self.request.clone();
         request.crates[0].bitcode = temps.keep_in(&folder.join("bitcode"))?;
-        request.run(folder)
-    }
-
-    /// The same, unless that very bitcode has been compiled there, or is being compiled.
-    fn compile_once(&self, temps: &Temps, folder: &Path) -> Result<Outcome> {
-        let alone = system::lock_file(&folder.join("lock"))?;
-        alone.lock()?;
-        let identify = |file: PathBuf| system::file_identity(&file);
-        let inputs: Inputs = temps.bitcode()?.into_iter().map(identify).collect::<Result<_>>()?;
-        if let Ok((compiled, outcome)) = system::load::<(Inputs, Outcome)>(&folder.join(OUTCOME))
-            && compiled == inputs
-        {
-            return Ok(outcome);
-        }
-        let outcome = self.compile(temps, folder)?;
-        system::store(&folder.join(OUTCOME), &(inputs, &outcome))?;
+        let outcome = request.run(folder)?;
+        system::store(&folder.join(OUTCOME), &outcome)?;
         Ok(outcome)
     }
 }
@@ -79,7 +61,7 @@ pub fn as_linker(shim_folder: &Path, args: &[OsString]) -> Result<ExitCode> {
     let mut linker = Command::new(&job.linker);
     linker.args(args);
     if let Some(temps) = &job.temps {
-        let outcome = job.compile_once(temps, folder)?;
+        let outcome = job.compile(temps, folder)?;
         // rustc would bury a failure here in a dump of the link line. So the link goes ahead
         // without kernels, and the wrapper then fails with the real messages.
         linker.args(outcome.succeeded.then(|| folder.join(compile::OBJECT)));
@@ -98,8 +80,7 @@ pub fn as_linker(shim_folder: &Path, args: &[OsString]) -> Result<ExitCode> {
 
 /// What came of the job in `folder`, once rustc has finished. Only a bug's evidence is kept.
 pub fn finish(folder: &Path) -> Result<Outcome> {
-    let (_, outcome): (Inputs, Outcome) =
-        system::load(&folder.join(OUTCOME)).context("rustc ran no linker")?;
+    let outcome: Outcome = system::load(&folder.join(OUTCOME)).context("rustc ran no linker")?;
     if !outcome.is_our_bug {
         system::remove_folder(folder)?;
     }

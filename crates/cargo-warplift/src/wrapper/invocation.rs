@@ -122,7 +122,7 @@ impl Invocation {
             && env::var_os("CARGO_PRIMARY_PACKAGE").is_none();
         // Cargo names a member's source from the root, where it runs rustc.
         let is_member =
-            self.args.iter().any(|it| it.ends_with(".rs") && !it.starts_with(['/', '-']));
+            self.args.iter().any(|arg| arg.ends_with(".rs") && !arg.starts_with(['/', '-']));
         let manifest = env::var_os("CARGO_MANIFEST_PATH").map(PathBuf::from).map(|whole| {
             whole.strip_prefix(&directory).ok().filter(|_| is_member).unwrap_or(&whole).into()
         });

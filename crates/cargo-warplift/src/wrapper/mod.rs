@@ -3,7 +3,7 @@
 mod invocation;
 mod plain;
 pub mod rustdoc;
-pub mod temps;
+mod sweeper;
 mod unstable;
 
 use std::ffi::OsString;
@@ -15,12 +15,14 @@ use std::{env, fs};
 use anyhow::{Context, Result, ensure};
 
 use self::invocation::Invocation;
-use self::temps::{Temps, Tenancy};
-use crate::link::compile::{Message, Outcome, Request};
-use crate::link::{self, Job, head_start};
+use self::sweeper::Sweeper;
+use crate::link::compile::{Outcome, Request};
+use crate::link::message::Message;
+use crate::link::{self, Job};
 use crate::record::{self, Record, STORE};
 use crate::settings::{KERNELS_VARIABLE, RECIPE_VARIABLE, Settings};
 use crate::system;
+use crate::temps::Temps;
 use crate::toolchain::Toolchain;
 
 /// Runs as `RUSTC_WRAPPER`: `args` are rustc and its arguments.
@@ -29,7 +31,8 @@ pub fn run(args: &[OsString]) -> Result<ExitCode> {
     let is_plain = inherited.is_none();
     let settings = inherited.map_or_else(plain::settings, Ok)?;
     // Under `RUSTC_WORKSPACE_WRAPPER` the compiler is two words.
-    let is_program = |word: &OsString| Path::new(word).file_stem().is_some_and(|it| it == "rustc");
+    let is_program =
+        |word: &OsString| Path::new(word).file_stem().is_some_and(|stem| stem == "rustc");
     let (compiler, rest) = args.split_at(1 + usize::from(args.get(1).is_some_and(is_program)));
     let wrapper = settings.rustc_wrapper.iter().map(OsString::from);
     let wrapped: Vec<OsString> = wrapper.chain(compiler.iter().cloned()).collect();
@@ -39,7 +42,7 @@ pub fn run(args: &[OsString]) -> Result<ExitCode> {
     }
 
     let rustc = Invocation::read(rest)?;
-    // Build scripts and macros lack the first, and the probes of build scripts the second.
+    // Build scripts and macros have no `--target`, and a build script's own probes no crate name.
     // Plain Cargo names no target, and may use one build of a library for both.
     let for_target = (is_plain || rustc.values("--target").next().is_some())
         && env::var_os("CARGO_CRATE_NAME").is_some();
@@ -51,11 +54,11 @@ pub fn run(args: &[OsString]) -> Result<ExitCode> {
     let out_dir = env::current_dir()?.join(out_dir);
     let store = out_dir.join(STORE);
     system::create_folder(&store)?;
-    let tenancy = Tenancy::enter(&out_dir)?;
+    let sweeper = Sweeper::lock(&out_dir)?;
     if !rustc.lists("--emit", "link") {
         // A check has no bitcode to keep, but its scratch folder lies among those that we remove.
         let status = system::spawn(&mut unchanged)?.wait()?;
-        tenancy.leave()?;
+        sweeper.finish()?;
         return Ok(system::pass_on(status));
     }
 
@@ -82,7 +85,7 @@ pub fn run(args: &[OsString]) -> Result<ExitCode> {
     let temps = unit.temps.clone();
     let result = unit.compile(&wrapped, compiler);
     temps.clear()?;
-    tenancy.leave()?;
+    sweeper.finish()?;
     result
 }
 
@@ -128,14 +131,7 @@ impl Unit {
             bootstrap = unstable::stop_jump_threading(&mut self.rustc, &self.toolchain, name);
         }
 
-        let run = || self.run_rustc(wrapped, bootstrap, &mut io::stderr());
-        let one_unit = self.rustc.codegen("codegen-units") == Some("1");
-        let mut status = match &job {
-            Some(job) if self.rustc.optimises() => {
-                head_start::during(job, &self.link_folder(), one_unit, run)?
-            }
-            _ => run()?,
-        };
+        let mut status = self.run_rustc(wrapped, bootstrap, &mut io::stderr())?;
         if status.success() && needs_bitcode && self.temps.bitcode()?.is_empty() {
             // A caching wrapper answered, and caches keep no bitcode. Cargo has had the messages.
             status = self.run_rustc(compiler, bootstrap, &mut io::sink())?;

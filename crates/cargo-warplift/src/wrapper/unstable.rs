@@ -58,7 +58,8 @@ pub fn without_nightly_advice(line: &[u8]) -> Option<Vec<u8>> {
         !advice
     });
     let lines = diagnostic["rendered"].as_str()?.split_inclusive('\n');
-    let kept: String = lines.filter(|line| !dropped.iter().any(|it| line.contains(it))).collect();
+    let kept: String =
+        lines.filter(|line| !dropped.iter().any(|advice| line.contains(advice))).collect();
     diagnostic["rendered"] = kept.into();
     serde_json::to_vec(&diagnostic).ok()
 }

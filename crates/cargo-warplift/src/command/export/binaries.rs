@@ -16,17 +16,17 @@ pub fn make(built: &Built) -> Result<Files> {
             return Ok(Files::new());
         }
     };
-    let (scratch, mut files) = (tempfile::tempdir()?, Files::new());
+    let scratch = tempfile::tempdir()?;
+    let mut files = Files::new();
     let mut bundle = Command::new(fatbinary);
     bundle.current_dir(&scratch).args(["--64", "--create=all.fatbin"]);
-    for module in built.image.modules.iter().filter(|it| it.is_ptx()) {
+    for module in built.image.modules.iter().filter(|module| module.is_ptx()) {
         let arch = &module.arch;
         let (ptx, cubin) = (format!("{arch}.ptx"), format!("{arch}.cubin"));
         system::write(&scratch.path().join(&ptx), &module.code)?;
-        let mut assemble = Command::new(&ptxas);
-        system::stdout_of(assemble.current_dir(&scratch).args(["-arch", arch, &ptx, "-o", &cubin]))
-            .with_context(|| format!("`{}` failed for {arch}", ptxas.display()))?;
-        files.push((format!("{}.{cubin}", built.name), fs::read(scratch.path().join(&cubin))?));
+        let code = toolkit::assemble(&ptxas, &module.code, arch, &[])?.cubin;
+        system::write(&scratch.path().join(&cubin), &code)?;
+        files.push((format!("{}.{cubin}", built.name), code));
         let number = arch.trim_start_matches("sm_");
         bundle.arg(format!("--image3=kind=elf,sm={number},file={cubin}"));
         bundle.arg(format!("--image3=kind=ptx,sm={number},file={ptx}"));

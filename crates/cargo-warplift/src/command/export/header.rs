@@ -31,8 +31,10 @@ const PRIMITIVES: [(&str, &str); 15] = [
 pub fn write(name: &str, interface: &Interface) -> String {
     let mut header =
         Header { prefix: identifier(name), types: Vec::new(), taken: Names::default() };
-    let launchers: String = interface.kernels.iter().map(|it| header.launcher(it)).collect();
-    let functions: String = interface.functions.iter().map(|it| header.function(it)).collect();
+    let launchers: String =
+        interface.kernels.iter().map(|kernel| header.launcher(kernel)).collect();
+    let functions: String =
+        interface.functions.iter().map(|function| header.function(function)).collect();
     let types: String = header.types.iter().map(|(ty, name)| definition(ty, name)).collect();
     let guard = format!("WARPLIFT_EXPORT_{}", header.prefix);
     let mut text = format!(
@@ -69,7 +71,8 @@ fn parameter_name(param: &Param, taken: &mut Names) -> String {
 impl Header {
     fn launcher(&mut self, kernel: &Kernel) -> String {
         let mut names = Names::default();
-        let names: Vec<_> = kernel.params.iter().map(|it| parameter_name(it, &mut names)).collect();
+        let names: Vec<_> =
+            kernel.params.iter().map(|param| parameter_name(param, &mut names)).collect();
         let (mut inputs, mut slices, mut arguments) = (String::new(), Vec::new(), String::new());
         for (index, (Param { role, ty, .. }, name)) in kernel.params.iter().zip(&names).enumerate()
         {
@@ -108,8 +111,9 @@ impl Header {
             _ => kernel.name.clone(),
         };
         let function = self.taken.claim(format!("{}_launch_{}", self.prefix, identifier(&own)));
-        let (entry, stack, together) =
-            (&kernel.name, kernel.stack_bytes.unwrap_or(0), kernel.cooperative);
+        let entry = &kernel.name;
+        let stack = kernel.stack_bytes.unwrap_or(0);
+        let together = kernel.cooperative;
         format!(
             "\n{}static inline CUresult {function}(\n    CUmodule code, const CUlaunchConfig *config{inputs}) {{\n\
              {list}    void *arguments[] = {{{arguments}NULL}};\n    \
@@ -120,10 +124,13 @@ impl Header {
 
     fn function(&mut self, function: &Function) -> String {
         let mut names = Names::default();
-        let params =
-            function.params.iter().map(|it| self.spell(&it.ty) + &parameter_name(it, &mut names));
+        let params = function
+            .params
+            .iter()
+            .map(|param| self.spell(&param.ty) + &parameter_name(param, &mut names));
         let params = params.collect::<Vec<_>>().join(", ");
-        let (result, symbol) = (self.spell(&function.result), &function.symbols[0]);
+        let result = self.spell(&function.result);
+        let symbol = &function.symbols[0];
         let path = comment(&function.path);
         format!("\n{path}extern \"C\" __attribute__((device)) {result}{symbol}({params});\n")
     }
@@ -161,7 +168,7 @@ fn primitive(rust: &str) -> Option<String> {
         .iter()
         .find_map(|(start, only_read)| Some((rust.strip_prefix(start)?, *only_read)));
     let Some((pointee, only_read)) = pointer else {
-        return PRIMITIVES.iter().find(|(it, _)| *it == rust).map(|(_, c)| format!("{c} "));
+        return PRIMITIVES.iter().find(|(name, _)| *name == rust).map(|(_, c)| format!("{c} "));
     };
     Some(match (primitive(pointee).unwrap_or("void ".into()), only_read) {
         (pointee, false) => pointee + "*",

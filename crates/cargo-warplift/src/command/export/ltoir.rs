@@ -1,7 +1,7 @@
 //! `emit-ltoir`: builds, and has libNVVM turn the program into what nvJitLink optimises across files.
 
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::ptr;
 
@@ -16,15 +16,15 @@ use crate::{system, toolkit};
 /// For older architectures, libNVVM reads only the IR of LLVM 7.
 const FIRST_MODERN: u32 = 100;
 
-pub fn run(mut args: Arguments) -> Result<ExitCode> {
-    let (project, output) = (Project::find(&args)?, super::output(&mut args)?);
+pub fn run(mut args: Arguments, output: Option<PathBuf>) -> Result<ExitCode> {
+    let project = Project::find(&args)?;
     let arch = match (&args.kernels.arch[..], args.kernels.nvidia_archs().next()) {
         ([_], Some(arch)) => arch.clone(),
         _ => bail!("`emit-ltoir` needs one `--arch`, which names an NVIDIA GPU"),
     };
     let level: u32 = arch.trim_matches(|c: char| !c.is_ascii_digit()).parse()?;
     let library = (level >= FIRST_MODERN).then(toolkit::find_libnvvm).transpose()?;
-    args.kernels.nvvm_ir = Some(String::new());
+    args.kernels.emit_nvvm_ir = true;
     super::with_built(&project, args, |all| {
         ensure!(
             output.is_none() || all.len() == 1,
@@ -41,7 +41,7 @@ pub fn run(mut args: Arguments) -> Result<ExitCode> {
                         "note: libNVVM reads Warplift's IR only for sm_{FIRST_MODERN} and up, so \
                          this is PTX, which nvJitLink links but does not optimise across"
                     );
-                    let module = built.image.modules.iter().find(|it| it.is_ptx());
+                    let module = built.image.modules.iter().find(|module| module.is_ptx());
                     ("ptx", module.context("no PTX was written")?.code.clone())
                 }
             };

@@ -5,13 +5,12 @@ mod header;
 pub mod ltoir;
 mod shipped;
 
-use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail, ensure};
+use cargo_metadata::Artifact;
 use serde_json::{Value, json};
 use warplift_abi::image::{Image, Module};
 use warplift_abi::target;
@@ -19,9 +18,7 @@ use warplift_compiler::interface::Interface;
 
 use super::arguments::Arguments;
 use super::cargo::Project;
-use super::inspect::{self, Artifact};
-use crate::record::Record;
-use crate::settings::KernelOptions;
+use super::inspect::{self, selector};
 use crate::system;
 
 /// The version of the JSON. A reader must ignore the fields that it does not know.
@@ -43,29 +40,6 @@ struct Built<'a> {
 /// Each file's name and contents.
 type Files = Vec<(String, Vec<u8>)>;
 
-/// Runs in the link step, and leaves what the command or `--emit-nvvm-ir` asked for.
-pub fn keep(
-    interface: &Interface,
-    inputs: &[PathBuf],
-    program: &Record,
-    options: &KernelOptions,
-) -> Result<()> {
-    let name = &program.name;
-    match (&options.export, &interface.nvvm_ir, program.manifest(program)) {
-        (Some((folder, _)), ..) => system::store(&folder.join(name), &(interface, inputs)),
-        (_, Some(ir), Some(manifest)) if !program.libtest && name != "rust_out" => {
-            system::write(&manifest.with_file_name(format!("{name}.ll")), ir)
-        }
-        _ => Ok(()),
-    }
-}
-
-/// Takes `-o`, in any of its spellings.
-fn output(args: &mut Arguments) -> Result<Option<PathBuf>> {
-    args.cargo.iter_mut().filter(|it| *it == "-o").for_each(|it| *it = OsString::from("--output"));
-    Ok(args.take("--output")?.map(PathBuf::from))
-}
-
 /// Builds for other languages, and gives `then` the targets that have kernels.
 fn with_built(
     project: &Project,
@@ -74,13 +48,13 @@ fn with_built(
 ) -> Result<ExitCode> {
     system::create_folder(&project.folder)?;
     let scratch = tempfile::Builder::new().prefix("interface").tempdir_in(&project.folder)?;
-    args.kernels.export = Some((scratch.path().into(), system::digest(SystemTime::now())));
+    args.kernels.export = Some(scratch.path().into());
     inspect::with_built(project, args, |found| {
         let mut all: Vec<Built> = Vec::new();
         for (artifact, image) in found {
             let name = artifact.target.name.replace('-', "_");
-            if let Some(twin) = all.iter().find(|it| it.name == name) {
-                let (a, b) = (twin.artifact.selector(), artifact.selector());
+            if let Some(twin) = all.iter().find(|built| built.name == name) {
+                let [a, b] = [twin.artifact, artifact].map(selector);
                 bail!("two targets are called `{name}`; choose one:\n    {a}\n    {b}");
             }
             let (interface, inputs) = system::load(&scratch.path().join(&name))?;
@@ -90,9 +64,9 @@ fn with_built(
     })
 }
 
-pub fn run(mut args: Arguments) -> Result<ExitCode> {
+pub fn run(args: Arguments, output: Option<PathBuf>) -> Result<ExitCode> {
     let project = Project::find(&args)?;
-    let folder = output(&mut args)?.unwrap_or(project.folder.join("export"));
+    let folder = output.unwrap_or(project.folder.join("export"));
     ensure!(!folder.is_file(), "`{}` is a file, and `export` writes a folder", folder.display());
     with_built(&project, args, |all| {
         system::create_folder(&folder)?;
@@ -101,9 +75,11 @@ pub fn run(mut args: Arguments) -> Result<ExitCode> {
 }
 
 fn write(built: &Built, folder: &Path) -> Result<()> {
-    let (name, interface) = (&built.name, &built.interface);
-    let modules = built.image.modules.iter().filter(|it| !it.is_machine_code());
-    let mut files: Files = modules.map(|it| (file_of(built, it), it.code.clone())).collect();
+    let name = &built.name;
+    let interface = &built.interface;
+    let modules = built.image.modules.iter().filter(|module| !module.is_machine_code());
+    let mut files: Files =
+        modules.map(|module| (file_of(built, module), module.code.clone())).collect();
     if built.image.modules.iter().any(Module::is_ptx) {
         files.extend(binaries::make(built)?);
         files.push((format!("{name}.h"), header::write(name, interface).into()));
@@ -114,11 +90,11 @@ fn write(built: &Built, folder: &Path) -> Result<()> {
     let json = format!("{:#}\n", describe(built, &files)?);
 
     // An earlier export's files would hold older kernels. No other file is replaced or removed.
-    let is_ours = |it: &Value| it["format"] == "warplift-export";
+    let is_ours = |json: &Value| json["format"] == "warplift-export";
     let old = system::load::<Value>(&folder.join(&description)).ok().filter(is_ours);
-    let listed = old.as_ref().and_then(|it| it["files"].as_array()).into_iter().flatten();
+    let listed = old.as_ref().and_then(|json| json["files"].as_array()).into_iter().flatten();
     let mut ours: Vec<_> =
-        listed.filter_map(Value::as_str).filter(|it| !it.contains('/')).collect();
+        listed.filter_map(Value::as_str).filter(|file| !file.contains('/')).collect();
     ours.extend(old.is_some().then_some(&*description));
     files.insert(0, (description.clone(), json.into()));
     for (file, _) in files.iter().filter(|(file, _)| !ours.contains(&&**file)) {
@@ -144,9 +120,15 @@ fn write(built: &Built, folder: &Path) -> Result<()> {
 }
 
 fn warn_of_printing(interface: &Interface) {
-    let kernels = interface.kernels.iter().filter(|it| it.prints).map(|it| &it.path);
-    for path in kernels.chain(interface.functions.iter().filter(|it| it.prints).map(|it| &it.path))
-    {
+    let kernels =
+        interface.kernels.iter().filter(|kernel| kernel.prints).map(|kernel| &kernel.path);
+    for path in kernels.chain(
+        interface
+            .functions
+            .iter()
+            .filter(|function| function.prints)
+            .map(|function| &function.path),
+    ) {
         eprintln!("warning: `{path}` prints, and only Warplift's own loader shows what it prints");
     }
 }
@@ -154,7 +136,7 @@ fn warn_of_printing(interface: &Interface) {
 /// The oldest PTX has the plain name.
 fn file_of(built: &Built, module: &Module) -> String {
     let (name, arch) = (&built.name, &module.arch);
-    match built.image.modules.iter().find(|it| it.is_ptx()) {
+    match built.image.modules.iter().find(|module| module.is_ptx()) {
         Some(first) if first.arch == *arch => format!("{name}.ptx"),
         _ if module.is_ptx() => format!("{name}.{arch}.ptx"),
         _ if module.is_for(target::AMDGPU) => format!("{name}.{arch}.hsaco"),
@@ -164,20 +146,20 @@ fn file_of(built: &Built, module: &Module) -> String {
 
 fn describe(built: &Built, files: &Files) -> Result<Value> {
     let module = |module: &Module| {
-        let statics = module.statics.iter().map(|it| {
-            json!({ "symbol": it.symbol, "path": it.path, "size": it.size, "writable": it.writable })
+        let statics = module.statics.iter().map(|variable| {
+            json!({ "symbol": variable.symbol, "path": variable.path, "size": variable.size, "writable": variable.writable })
         });
         // PTX writes its own.
         let relocations = if module.is_ptx() { &[][..] } else { &module.relocations };
         json!({
             "arch": module.arch,
             "file": file_of(built, module),
-            "kernels": module.kernels.iter().map(|it| &*it.entry).collect::<Value>(),
+            "kernels": module.kernels.iter().map(|kernel| &*kernel.entry).collect::<Value>(),
             "statics": statics.collect::<Value>(),
             "relocations": relocations,
         })
     };
-    let modules = built.image.modules.iter().filter(|it| !it.is_machine_code());
+    let modules = built.image.modules.iter().filter(|module| !module.is_machine_code());
     Ok(json!({
         "format": "warplift-export",
         "version": FORMAT,

@@ -9,20 +9,22 @@ use warplift_abi::image::Image;
 use warplift_abi::shipped::{HEADING, fingerprint, key};
 
 use super::Built;
+use crate::command::inspect::requested;
 use crate::record::{self, Record};
 use crate::system;
 
 /// The file, if the target is a library.
 pub fn make(built: &Built) -> Result<Option<Vec<u8>>> {
-    let Some(library) = built.artifact.requested("rlib") else { return Ok(None) };
-    let root = built.artifact.manifest_path.parent().context("the library has no package")?;
+    let Some(library) = requested(built.artifact, "rlib") else { return Ok(None) };
+    let root =
+        built.artifact.manifest_path.parent().context("the library has no package")?.as_std_path();
     // Beside a `cdylib`, a library has no hash in its name, and Cargo lists only its copy.
     let unhashed = library.with_file_name("deps").join(library.file_name().unwrap_or_default());
-    let artifacts = built.artifact.filenames.iter().chain([&unhashed]);
-    let folder = artifacts.filter_map(|it| record::folder_of(it)).find(|it| it.exists());
+    let artifacts = built.artifact.filenames.iter().map(AsRef::as_ref).chain([&*unhashed]);
+    let folder = artifacts.filter_map(record::folder_of).find(|folder| folder.exists());
     let folder = folder.context("the library has no record")?;
-    let (directory, stem) =
-        (Record::load(&folder)?.directory, folder.file_name().unwrap_or_default());
+    let directory = Record::load(&folder)?.directory;
+    let stem = folder.file_name().unwrap_or_default();
     let rules = unhashed.with_file_name(stem).with_added_extension("d");
     let rules = fs::read_to_string(&rules).with_context(|| system::could_not("read", &rules))?;
 
@@ -32,7 +34,8 @@ pub fn make(built: &Built) -> Result<Option<Vec<u8>>> {
     let read =
         named.map(|name| directory.join(name.replace("\\ ", " "))).chain(built.inputs.clone());
     let target = library.ancestors().nth(3).unwrap_or(library);
-    let own = read.filter(|it| !it.starts_with(target)).filter_map(|it| as_published(&it, root));
+    let own =
+        read.filter(|file| !file.starts_with(target)).filter_map(|file| as_published(&file, root));
     let mut text = HEADING.to_owned();
     for name in BTreeSet::from_iter(own) {
         let source =
@@ -55,25 +58,30 @@ fn as_published(file: &Path, root: &Path) -> Option<PathBuf> {
             _ => inside.push(part),
         }
     }
-    let mut folders = inside.ancestors().filter(|it| !it.as_os_str().is_empty());
-    let is_anothers = folders.any(|it| root.join(it).join("Cargo.toml").exists());
+    let mut folders = inside.ancestors().filter(|folder| !folder.as_os_str().is_empty());
+    let is_anothers = folders.any(|folder| root.join(folder).join("Cargo.toml").exists());
     (is_source && !is_anothers).then_some(inside)
 }
 
 /// The image, with the keys of paths. Kernels that share a path could be taken for each other, so
 /// they get the keys of their entries, which no launch asks for.
 fn by_path(built: &Built) -> Image {
-    let (mut image, kernels) = (built.image.clone(), &built.interface.kernels);
+    let mut image = built.image.clone();
+    let kernels = &built.interface.kernels;
     let key_of = |entry: &str| {
-        let path = kernels.iter().find(|it| it.name == entry).map(|it| &*it.path);
-        let is_alone = |path: &&str| kernels.iter().filter(|it| it.path == *path).count() == 1;
+        let path = kernels.iter().find(|kernel| kernel.name == entry).map(|kernel| &*kernel.path);
+        let is_alone =
+            |path: &&str| kernels.iter().filter(|kernel| kernel.path == *path).count() == 1;
         key(&[path.filter(is_alone).unwrap_or(entry)])
     };
     image.modules.retain(|module| !module.is_machine_code());
     for module in &mut image.modules {
-        module.kernels.iter_mut().for_each(|it| it.key = key_of(&it.entry));
-        module.absent.iter_mut().for_each(|it| it.key = key_of(&it.entry));
-        module.statics.iter_mut().for_each(|it| it.key = it.key.map(|_| key(&[&it.path])));
+        module.kernels.iter_mut().for_each(|kernel| kernel.key = key_of(&kernel.entry));
+        module.absent.iter_mut().for_each(|kernel| kernel.key = key_of(&kernel.entry));
+        module
+            .statics
+            .iter_mut()
+            .for_each(|variable| variable.key = variable.key.map(|_| key(&[&variable.path])));
     }
     image
 }

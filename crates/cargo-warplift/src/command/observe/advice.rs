@@ -33,61 +33,66 @@ struct Rule {
 const RULES: [Rule; 6] = [
     Rule {
         kind: "uncoalesced",
-        waste: |it| match it.sectors as f64 / it.needed_sectors.max(1) as f64 {
+        waste: |counts| match counts.sectors as f64 / counts.needed_sectors.max(1) as f64 {
             ..1.5 => 0.0,
-            _ => (it.sectors - it.needed_sectors) as f64,
+            _ => (counts.sectors - counts.needed_sectors) as f64,
         },
-        message: |it| {
+        message: |counts| {
             format!(
                 "global accesses move {} sectors, where {} would do",
-                grouped(it.sectors),
-                grouped(it.needed_sectors)
+                grouped(counts.sectors),
+                grouped(counts.needed_sectors)
             )
         },
         help: "let neighbouring lanes reach neighbouring elements, or go through shared memory",
     },
     Rule {
         kind: "bank-conflicts",
-        waste: |it| it.bank_conflicts as f64,
-        message: |it| {
+        waste: |counts| counts.bank_conflicts as f64,
+        message: |counts| {
             format!(
                 "{} shared accesses take {} extra passes for bank conflicts",
-                grouped(it.shared_accesses),
-                grouped(it.bank_conflicts)
+                grouped(counts.shared_accesses),
+                grouped(counts.bank_conflicts)
             )
         },
         help: "pad each row by one element, or swizzle the columns",
     },
     Rule {
         kind: "local-memory",
-        waste: |it| it.local_bytes as f64 / 32.0,
-        message: |it| format!("{} bytes go through local memory", grouped(it.local_bytes)),
+        waste: |counts| counts.local_bytes as f64 / 32.0,
+        message: |counts| format!("{} bytes go through local memory", grouped(counts.local_bytes)),
         help: "an array stays in registers only if every index is a constant, so unroll its loops",
     },
     Rule {
         kind: "atomics",
-        waste: |it| it.atomics.saturating_sub(it.instructions) as f64 / 4.0,
-        message: |it| format!("lanes make {} atomic operations", grouped(it.atomics)),
+        waste: |counts| counts.atomics.saturating_sub(counts.instructions) as f64 / 4.0,
+        message: |counts| format!("lanes make {} atomic operations", grouped(counts.atomics)),
         help: "where lanes update the same place, combine their values in the warp or block first",
     },
     Rule {
         kind: "checks",
-        waste: |it| 2.0 * it.checks as f64,
-        message: |it| {
-            format!("warps execute {} bounds checks or other tests for a panic", grouped(it.checks))
+        waste: |counts| 2.0 * counts.checks as f64,
+        message: |counts| {
+            format!(
+                "warps execute {} bounds checks or other tests for a panic",
+                grouped(counts.checks)
+            )
         },
         help: "take a slice of the right length before the loop, or use an iterator or a view",
     },
     Rule {
         kind: "divergence",
-        waste: |it| {
-            if it.mean_lanes() < 24.0 {
-                it.instructions as f64 - it.lanes as f64 / 32.0
+        waste: |counts| {
+            if counts.mean_lanes() < 24.0 {
+                counts.instructions as f64 - counts.lanes as f64 / 32.0
             } else {
                 0.0
             }
         },
-        message: |it| format!("only {:.1} of a warp's 32 lanes are active here", it.mean_lanes()),
+        message: |counts| {
+            format!("only {:.1} of a warp's 32 lanes are active here", counts.mean_lanes())
+        },
         help: "let the lanes of a warp take the same branches, and make blocks a multiple of 32",
     },
 ];
@@ -112,7 +117,7 @@ pub fn choose(kernels: &[Kernel]) -> Vec<Advice> {
     all.sort_by(|a, b| b.waste.total_cmp(&a.waste));
     // Instances of a generic kernel share their lines.
     let mut seen = std::collections::HashSet::new();
-    all.retain(|it| seen.insert((it.kind, it.location.clone())));
+    all.retain(|advice| seen.insert((advice.kind, advice.location.clone())));
     all.truncate(SHOWN);
     all
 }

@@ -21,10 +21,9 @@ use warplift_abi::image::Kernel;
 use warplift_abi::observe::{FOLDER, TOOL};
 
 use self::source::Ptx;
-use super::arguments::Arguments;
+use super::arguments::{Arguments, BuildFlags};
 use super::cargo::Project;
-use crate::link::embed;
-use crate::system;
+use crate::{embed, system};
 
 /// The form of the journal's records.
 const FORMAT: u32 = 1;
@@ -54,7 +53,7 @@ struct Code {
 
 impl Code {
     fn kernel(&self, entry: &str) -> Option<&Kernel> {
-        self.kernels.iter().find(|it| it.entry == entry)
+        self.kernels.iter().find(|kernel| kernel.entry == entry)
     }
 
     /// A kernel's Rust path, where the image has it.
@@ -74,13 +73,15 @@ struct Subject {
 }
 
 impl Subject {
-    /// Takes what is left of the arguments once the tool has its own.
-    fn new(mut args: Arguments) -> Result<Self> {
-        let is_json = args.take_flag("--json");
-        let word =
-            args.cargo.first().and_then(|first| ["run", "test"].into_iter().find(|it| first == it));
+    /// The first of Cargo's arguments may be `run` or `test`.
+    fn new(build: BuildFlags, is_json: bool) -> Result<Self> {
+        let mut args = build.resolve()?;
+        let word = args
+            .cargo
+            .first()
+            .and_then(|first| ["run", "test"].into_iter().find(|word| first == word));
         args.cargo.drain(..usize::from(word.is_some()));
-        let has_tests = ["--test", "--tests", "--lib", "--doc"].iter().any(|it| args.has(it));
+        let has_tests = ["--test", "--tests", "--lib", "--doc"].iter().any(|flag| args.has(flag));
         let subcommand = word.unwrap_or(if has_tests { "test" } else { "run" });
         args.kernels.lineinfo = true;
         let (modules, codes) = Default::default();
@@ -108,7 +109,8 @@ impl Subject {
         if self.is_json {
             cargo.stdout(io::stderr());
         }
-        let (status, mut launches) = (system::spawn(&mut cargo)?.wait()?, 0);
+        let status = system::spawn(&mut cargo)?.wait()?;
+        let mut launches = 0;
         for path in system::entries(folder.path(), |name| name.ends_with(".jsonl"))? {
             let file = fs::File::open(&path).with_context(|| system::could_not("read", &path))?;
             for line in BufReader::new(file).lines() {
@@ -149,18 +151,9 @@ impl Subject {
                 let mut texts = module.parts.iter().filter_map(|part| module.text_of(part));
                 module.code == ptx.text.as_bytes() || texts.any(|text| text == ptx.text.as_bytes())
             });
-            Code { ptx, kernels: own.map(|it| it.kernels).unwrap_or_default() }
+            Code { ptx, kernels: own.map(|module| module.kernels).unwrap_or_default() }
         }))
     }
-}
-
-/// Removes an option whose value is a number of at least `least`.
-fn take_number(args: &mut Arguments, option: &str, least: u64) -> Result<Option<u64>> {
-    let Some(text) = args.take(option)? else { return Ok(None) };
-    let number = text.to_str().and_then(|text| text.parse().ok()).filter(|&it| it >= least);
-    number
-        .map(Some)
-        .with_context(|| format!("`{option}` takes a whole number from {least}, not {text:?}"))
 }
 
 /// `count` and `noun`, in the plural unless there is one.

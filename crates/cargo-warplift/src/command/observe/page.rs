@@ -24,9 +24,10 @@ fn cells<S: AsRef<str>>(tag: &str, cells: [S; 8]) -> String {
 }
 
 pub fn write(kernels: &[Kernel], advice: &[Advice], caveats: &[String]) -> String {
-    let finding = |it: &Advice| {
+    let finding = |advice: &Advice| {
         let [message, at, kernel, help] =
-            [&*it.message, &it.location.to_string(), &it.kernel, it.help].map(escaped);
+            [&*advice.message, &advice.location.to_string(), &advice.kernel, advice.help]
+                .map(escaped);
         format!(
             "<li><b>{message}</b><br><code>{at}</code> in <code>{kernel}</code><br><span>{help}</span></li>"
         )
@@ -36,7 +37,8 @@ pub fn write(kernels: &[Kernel], advice: &[Advice], caveats: &[String]) -> Strin
         _ => format!("<ol>{}</ol>", advice.iter().map(finding).collect::<String>()),
     };
     let row = |(index, kernel): (usize, &Kernel)| {
-        let (counts, path) = (cells("td", kernel.total.cells("0")), escaped(&kernel.path));
+        let counts = cells("td", kernel.total.cells("0"));
+        let path = escaped(&kernel.path);
         format!(
             "<tr>{counts}<td class=n>{}</td><td class=s><a href=\"#k{index}\">{path}</a></td></tr>",
             index + 1
@@ -57,7 +59,7 @@ pub fn write(kernels: &[Kernel], advice: &[Advice], caveats: &[String]) -> Strin
         kernels
             .iter()
             .enumerate()
-            .map(|(index, it)| annotated(index, it, advice))
+            .map(|(index, kernel)| annotated(index, kernel, advice))
             .collect::<String>(),
     )
 }
@@ -68,7 +70,7 @@ fn annotated(index: usize, kernel: &Kernel, advice: &[Advice]) -> String {
     for (at, counts) in &kernel.lines {
         files.entry((!at.is_own(), &at.file)).or_default().insert(at.line, counts);
     }
-    let most = kernel.lines.values().map(|it| it.instructions).max().unwrap_or(0).max(1);
+    let most = kernel.lines.values().map(|counts| counts.instructions).max().unwrap_or(0).max(1);
     let mut html = format!(
         "<h2 id=k{index}>{}. {} <span>{}</span></h2><table>",
         index + 1,
@@ -88,18 +90,20 @@ fn annotated(index: usize, kernel: &Kernel, advice: &[Advice]) -> String {
             escaped(file)
         );
         for &line in &shown {
-            let names = |it: &Advice| {
-                (&it.kernel, &it.location.file, it.location.line) == (&kernel.path, file, line)
+            let names = |advice: &Advice| {
+                (&advice.kernel, &advice.location.file, advice.location.line)
+                    == (&kernel.path, file, line)
             };
             let classes =
                 [("flagged", advice.iter().any(names)), ("gap", !shown.contains(&(line - 1)))];
-            let classes: Vec<_> = classes.iter().filter(|it| it.1).map(|it| it.0).collect();
+            let classes: Vec<_> =
+                classes.iter().filter(|class| class.1).map(|class| class.0).collect();
             let counts = counted.get(&line);
             html += &format!(
                 "<tr class=\"{}\" style=\"--heat:{:.0}%\">{}<td class=n>{line}</td><td class=s>{}</td></tr>\n",
                 classes.join(" "),
-                counts.map_or(0.0, |it| 100.0 * it.instructions as f64 / most as f64),
-                cells("td", counts.map(|it| it.cells("")).unwrap_or_default()),
+                counts.map_or(0.0, |counts| 100.0 * counts.instructions as f64 / most as f64),
+                cells("td", counts.map(|counts| counts.cells("")).unwrap_or_default()),
                 escaped(source.get(line as usize - 1).map_or("", String::as_str)),
             );
         }
@@ -113,13 +117,14 @@ fn roofline(kernels: &[Kernel]) -> String {
     let x = |intensity: f64| 50.0 + 80.0 * (intensity.log10().clamp(-2.0, 3.0) + 2.0);
     let y = |intensity: f64| 24.0 - 40.0 * (intensity.max(0.01) / RIDGE).min(1.0).log10();
     let roof = |class: &str, from: f64, to: f64| {
-        let points =
-            [from, RIDGE.max(from).min(to), to].map(|it| format!("{:.1},{:.1}", x(it), y(it)));
+        let points = [from, RIDGE.max(from).min(to), to]
+            .map(|intensity| format!("{:.1},{:.1}", x(intensity), y(intensity)));
         format!("<polyline class={class} points=\"{}\"/>", points.join(" "))
     };
     let mut svg = String::new();
     for power in POWERS {
-        let (value, at) = (10_f64.powi(power), x(10_f64.powi(power)));
+        let value = 10_f64.powi(power);
+        let at = x(10_f64.powi(power));
         svg += &format!("<path d=\"M{at} 10V165\"/><text x={at} y=179>{value}</text>");
     }
     for (label, share) in [("100%", 1.0), ("10%", 0.1), ("1%", 0.01), ("0.1%", 0.001)] {

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
 
 use annotate_snippets::{AnnotationKind, Group, Level};
 use anyhow::Result;
+use clap::{Args, value_parser};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use warplift_abi::observe::PROFILE;
@@ -13,7 +14,7 @@ use warplift_abi::observe::PROFILE;
 use super::advice::{self, Advice};
 use super::counts::{Counts, HEADINGS, Kernel, grouped};
 use super::source::{Location, renderer};
-use super::{Arguments, Code, JSON_VERSION, Launch, Subject, counted, page, take_number};
+use super::{BuildFlags, Code, JSON_VERSION, Launch, Subject, counted, page};
 use crate::command::say;
 use crate::{system, toolkit};
 
@@ -29,9 +30,24 @@ struct Seen {
     lines: Vec<(u32, Counts)>,
 }
 
-pub fn run(mut args: Arguments) -> Result<ExitCode> {
-    let (sample, page) = (take_number(&mut args, "--sample", 1)?, take_page(&mut args)?);
-    let (mut subject, mut kernels) = (Subject::new(args)?, BTreeMap::new());
+#[derive(Args)]
+pub struct Flags {
+    /// Print the report as JSON
+    #[arg(long)]
+    json: bool,
+    /// Write a page too [default: target/warplift/profile.html]
+    #[arg(long, value_name = "FILE")]
+    html: Option<Option<PathBuf>>,
+    /// Run only N blocks of each grid, and scale the counts
+    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
+    sample: Option<u64>,
+    #[command(flatten)]
+    build: BuildFlags,
+}
+
+pub fn run(Flags { json, html, sample, build }: Flags) -> Result<ExitCode> {
+    let mut subject = Subject::new(build, json)?;
+    let mut kernels = BTreeMap::new();
     let (status, launches) = subject.run((PROFILE, sample.unwrap_or(0)), |launch, code| {
         let key = (launch.kernel.clone(), launch.module.clone());
         add(kernels.entry(key).or_insert_with(|| begin(&launch, code)), &launch);
@@ -48,7 +64,7 @@ pub fn run(mut args: Arguments) -> Result<ExitCode> {
         }
     }
     if let Ok(ptxas) = toolkit::find("ptxas") {
-        count_registers(&ptxas, &mut kernels)?;
+        count_registers(&ptxas, &mut kernels);
     }
     let advice = advice::choose(&kernels);
     if subject.is_json {
@@ -62,22 +78,12 @@ pub fn run(mut args: Arguments) -> Result<ExitCode> {
         advice.iter().for_each(|advice| eprintln!("{}\n", render(advice)));
         eprintln!("{}", caveats(&kernels).join("\n"));
     }
-    if let Some(path) = page {
+    if let Some(path) = html {
         let path = path.unwrap_or_else(|| subject.project.folder.join("profile.html"));
         system::write(&path, page::write(&kernels, &advice, &caveats(&kernels)))?;
         eprintln!("Wrote {}", path.display());
     }
     Ok(system::pass_on(status))
-}
-
-/// Removes `--html`, whose file is optional.
-fn take_page(args: &mut Arguments) -> Result<Option<Option<PathBuf>>> {
-    let next = args.cargo.iter().skip_while(|&arg| arg != "--html").nth(1);
-    let has_file = next.is_some_and(|next| !next.as_encoded_bytes().starts_with(b"-"));
-    if !has_file && args.take_flag("--html") {
-        return Ok(Some(None));
-    }
-    Ok(args.take("--html")?.map(|path| Some(path.into())))
 }
 
 fn begin(launch: &Launch<Seen>, code: &Code) -> Kernel {
@@ -120,32 +126,23 @@ fn add(kernel: &mut Kernel, launch: &Launch<Seen>) {
     kernel.distinct_sectors = kernel.distinct_sectors.saturating_add(scale(seen.distinct_sectors));
 }
 
-/// Asks `ptxas`, once for each module. A kernel that it refuses is left with no count.
-fn count_registers(ptxas: &Path, kernels: &mut [Kernel]) -> Result<()> {
-    let (folder, mut modules) = (tempfile::tempdir()?, BTreeMap::<_, Vec<_>>::new());
+/// Asks `ptxas`, once for each module. The kernels of one that it refuses are left with no count.
+fn count_registers(ptxas: &Path, kernels: &mut [Kernel]) {
+    let mut modules = BTreeMap::<_, Vec<_>>::new();
     for kernel in kernels {
         modules.entry(std::rc::Rc::as_ptr(&kernel.ptx)).or_default().push(kernel);
     }
     for kernels in modules.into_values() {
-        let (first, source) = (&*kernels[0], folder.path().join("module.ptx"));
-        system::write(&source, &first.ptx.text)?;
-        let exact = first.ptx.target().filter(|target| target.ends_with(['a', 'f']));
-        let arch = exact.map_or(format!("sm_{}", first.architecture), String::from);
+        let Kernel { ptx, architecture, .. } = &*kernels[0];
+        let exact = ptx.target().filter(|target| target.ends_with(['a', 'f']));
+        let arch = exact.map_or(format!("sm_{architecture}"), String::from);
         let entries = kernels.iter().map(|kernel| &*kernel.entry).collect::<Vec<_>>().join(",");
-        let mut command = Command::new(ptxas);
-        command.args(["-v", "-arch", &arch, "-e", &entries]).arg(source);
-        let Ok(ran) = command.arg("-o").arg(folder.path().join("module.cubin")).output() else {
-            continue;
-        };
-        let log = String::from_utf8_lossy(&ran.stderr) + String::from_utf8_lossy(&ran.stdout);
+        let assembled = toolkit::assemble(ptxas, ptx.text.as_bytes(), &arch, &["-e", &entries]);
+        let Ok(assembled) = assembled else { continue };
         for kernel in kernels {
-            let said = log.split_once(&format!("Compiling entry function '{}'", kernel.entry));
-            let number =
-                said.and_then(|(_, rest)| rest.split_once(" registers")?.0.rsplit(' ').next());
-            kernel.registers = number.and_then(|number| number.parse().ok());
+            kernel.registers = assembled.figure(&kernel.entry, " registers");
         }
     }
-    Ok(())
 }
 
 fn describe(kernel: &Kernel) -> Value {
@@ -172,9 +169,12 @@ fn table(kernels: &[Kernel]) -> String {
     for kernel in kernels.iter().take(KERNELS) {
         rows.push((kernel.total.cells("0"), format!("{} ({})", kernel.path, summary(kernel))));
         let mut lines: Vec<_> = kernel.lines.iter().collect();
-        lines.sort_by_key(|(_, it)| {
+        lines.sort_by_key(|(_, counts)| {
             std::cmp::Reverse(
-                it.instructions.saturating_add(it.sectors).saturating_add(it.bank_conflicts),
+                counts
+                    .instructions
+                    .saturating_add(counts.sectors)
+                    .saturating_add(counts.bank_conflicts),
             )
         });
         rows.extend(
@@ -206,7 +206,7 @@ fn render(advice: &Advice) -> String {
 fn caveats(kernels: &[Kernel]) -> Vec<String> {
     let mut all = vec!["These are counts from the simulator, not times on a GPU.".to_owned()];
     let sum = |of: fn(&Kernel) -> u64| kernels.iter().map(of).fold(0, u64::saturating_add);
-    let (run, blocks) = (sum(|it| it.blocks_run), sum(|it| it.blocks));
+    let (run, blocks) = (sum(|kernel| kernel.blocks_run), sum(|kernel| kernel.blocks));
     if run < blocks {
         all.push(format!(
             "They are scaled up from {} of {} blocks. The others did not run, so the program's results are incomplete.",

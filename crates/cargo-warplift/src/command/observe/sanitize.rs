@@ -4,13 +4,14 @@ use std::collections::HashMap;
 use std::process::ExitCode;
 
 use annotate_snippets::{AnnotationKind, Group, Level};
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail};
+use clap::{Args, value_parser};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use warplift_abi::observe::{SANITIZE, SANITIZE_WITHOUT_RACES};
 
 use super::source::{Location, renderer};
-use super::{Arguments, Code, JSON_VERSION, Launch, Subject, counted, take_number};
+use super::{BuildFlags, Code, JSON_VERSION, Launch, Subject, counted};
 use crate::command::say;
 use crate::{system, toolkit};
 
@@ -72,31 +73,50 @@ struct Memory {
 
 type Placed = Finding<Vec<Location>>;
 
-pub fn run(mut args: Arguments) -> Result<ExitCode> {
-    let tools = take_tools(&mut args)?;
-    let (first, count) =
-        (take_number(&mut args, "--seed", 0)?, take_number(&mut args, "--seeds", 1)?);
-    if args.take_flag("--gpu") {
-        let is_plain = first.or(count).is_none() && !args.has("--json");
-        ensure!(
-            is_plain,
-            "`--seed`, `--seeds` and `--json` are for the simulator, not for `--gpu`"
-        );
-        return on_gpu(args, tools);
+#[derive(Args)]
+pub struct Flags {
+    /// Print the report as JSON
+    #[arg(long)]
+    json: bool,
+    /// Make only these checks, with commas between them
+    #[arg(long = "tool", value_name = "NAMES", value_delimiter = ',', value_parser = TOOLS.map(|(name, _)| name))]
+    tools: Vec<String>,
+    /// Replay this schedule
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// Try this many schedules, from --seed up
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u64).range(1..))]
+    seeds: u64,
+    /// Run NVIDIA's compute-sanitizer on the GPU instead
+    #[arg(long, conflicts_with_all = ["json", "seed", "seeds"])]
+    gpu: bool,
+    #[command(flatten)]
+    build: BuildFlags,
+}
+
+pub fn run(
+    Flags { json, tools, seed: first, seeds: count, gpu, build }: Flags,
+) -> Result<ExitCode> {
+    if gpu {
+        return on_gpu(build, &tools);
     }
-    let is_chosen = |tool: &str| tools.is_empty() || tools.contains(&tool);
+    let is_chosen = |tool: &str| tools.is_empty() || tools.iter().any(|chosen| chosen == tool);
     let is_wanted =
         |kind: &str| TOOLS.iter().all(|(tool, kinds)| is_chosen(tool) || !kinds.contains(&kind));
     let tool = if is_chosen("racecheck") { SANITIZE } else { SANITIZE_WITHOUT_RACES };
-    let (mut subject, mut findings, mut places) =
-        (Subject::new(args)?, Vec::<Placed>::new(), HashMap::new());
-    let (mut failure, mut launches, mut seeds) = (None, 0, Vec::new());
-    for seed in (first.unwrap_or(0)..=u64::MAX).take(count.unwrap_or(1) as usize) {
+    let mut subject = Subject::new(build, json)?;
+    // A finding's index, by its kind and its lines.
+    let mut places = HashMap::new();
+    let mut findings = Vec::<Placed>::new();
+    let mut failure = None;
+    let mut launches = 0;
+    let mut seeds = Vec::new();
+    for seed in (first..=u64::MAX).take(count as usize) {
         let (status, made) = subject.run((tool, seed), |mut launch: Launch<Seen>, code| {
             for finding in std::mem::take(&mut launch.seen.findings) {
                 let finding = place(finding, &launch.kernel, code, seed);
                 let mut lines: Vec<_> =
-                    finding.sites.iter().map(|it| it.trace[0].to_string()).collect();
+                    finding.sites.iter().map(|site| site.trace[0].to_string()).collect();
                 lines.sort();
                 if is_wanted(&finding.kind) {
                     let index =
@@ -143,29 +163,17 @@ pub fn run(mut args: Arguments) -> Result<ExitCode> {
     })
 }
 
-/// The names that `--tool` gave, with commas between them. None means all.
-fn take_tools(args: &mut Arguments) -> Result<Vec<&'static str>> {
-    let Some(given) = args.take("--tool")? else { return Ok(Vec::new()) };
-    let names = TOOLS.map(|(name, _)| name);
-    let known = |word: &str| {
-        let found = names.into_iter().find(|&name| name == word);
-        found.with_context(|| {
-            format!("there is no tool `{word}`; the tools are {}", names.join(", "))
-        })
-    };
-    given.to_string_lossy().split(',').map(known).collect()
-}
-
 /// Runs the program under NVIDIA's sanitizer, which takes one tool at a time.
-fn on_gpu(mut args: Arguments, tools: Vec<&str>) -> Result<ExitCode> {
-    let tool = match tools[..] {
+fn on_gpu(build: BuildFlags, tools: &[String]) -> Result<ExitCode> {
+    let tool = match tools {
         [] => "memcheck",
         [only] => only,
         _ => bail!("`--gpu` takes one tool at a time"),
     };
-    args.runner = vec![toolkit::find("compute-sanitizer")?.into()];
+    let sanitizer = toolkit::find("compute-sanitizer")?;
+    let Subject { project, mut args, subcommand, .. } = Subject::new(build, false)?;
+    args.runner = vec![sanitizer.into()];
     args.runner.extend(["--tool", tool, "--error-exitcode", &FOUND.to_string()].map(Into::into));
-    let Subject { project, args, subcommand, .. } = Subject::new(args)?;
     system::exec(project.command(subcommand, &[], &args)?.env("WARPLIFT_DEVICE", "cuda"))
 }
 
@@ -175,8 +183,11 @@ fn place(finding: Finding<Vec<u32>>, entry: &str, code: &Code, seed: u64) -> Pla
     if let Some(memory) = &mut memory {
         let parameter = || Some(code.kernel(entry)?.params.get(memory.parameter?)?.name.clone());
         // A symbol is its Rust path, with two underscores between the parts.
-        let symbol =
-            memory.symbol.as_deref().and_then(|it| it.rsplit("__").next()).map(String::from);
+        let symbol = memory
+            .symbol
+            .as_deref()
+            .and_then(|symbol| symbol.rsplit("__").next())
+            .map(String::from);
         memory.name = symbol.or_else(parameter);
     }
     let site = |Site { label, trace, block, thread }: Site<Vec<u32>>| Site {

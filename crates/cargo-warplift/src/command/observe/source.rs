@@ -28,7 +28,8 @@ pub struct Ptx {
 }
 
 fn fusible(text: &str) -> Vec<u32> {
-    let (mut found, mut is_fusible) = (Vec::new(), false);
+    let mut found = Vec::new();
+    let mut is_fusible = false;
     for (number, line) in (1..).zip(text.lines().map(str::trim_start)) {
         if line.starts_with(".loc\t") {
             is_fusible = line.ends_with(FUSIBLE);
@@ -87,7 +88,7 @@ impl Location {
     /// The source line with `label` under it, or just the place if the file can't be read.
     pub fn annotated(&self, kind: AnnotationKind, label: String) -> Vec<Element<'_>> {
         let text = lines_of(&self.file)
-            .and_then(|it| it.into_iter().nth((self.line as usize).checked_sub(1)?));
+            .and_then(|lines| lines.into_iter().nth((self.line as usize).checked_sub(1)?));
         let Some(text) = text else {
             let origin = Origin::path(&self.file).line(self.line as usize);
             return vec![origin.into(), annotate_snippets::Level::NOTE.message(label).into()];

@@ -4,15 +4,18 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use object::elf::{SHF_ALLOC, SHF_GNU_RETAIN};
+use object::elf::{SHF_ALLOC, SHF_GNU_RETAIN, SHT_PROGBITS};
+use object::read::archive::ArchiveFile;
 use object::read::elf::ElfFile64;
 use object::write::SectionId;
 use object::{Architecture, BinaryFormat, Endianness, SectionFlags, SectionKind};
 use object::{Object, ObjectSection};
 use warplift_abi::image::{DecodeError, Image, Module, SECTION};
 
-use super::archive;
 use crate::system;
+
+/// The member of a `staticlib` that holds the image.
+pub const MEMBER: &str = "warplift.o";
 
 /// An object for the host, whose one section the linker adds to the runtime's.
 pub fn object_holding(image: &Image) -> Result<Vec<u8>> {
@@ -26,12 +29,13 @@ pub fn unwritten_object(image: &Image) -> (object::write::Object<'static>, Secti
     let mut object = object::write::Object::new(BinaryFormat::Elf, machine, Endianness::Little);
     // GNU ld honours the flag below only in objects that say they use GNU extensions.
     let os_abi = object::elf::ELFOSABI_GNU;
-    object.flags = object::FileFlags::Elf { os_abi, abi_version: 0, e_flags: 0 };
+    object.flags = object::FileFlags::Elf { os_abi, abi_version: 0, e_flags: Default::default() };
     let id = object.add_section(Vec::new(), SECTION.into(), SectionKind::ReadOnlyData);
     let section = object.section_mut(id);
     section.set_data(image.encode(), 1);
     // No symbol refers to the section, so `--gc-sections` must be told to keep it.
-    section.flags = SectionFlags::Elf { sh_flags: (SHF_ALLOC | SHF_GNU_RETAIN).into() };
+    section.flags =
+        SectionFlags::Elf { sh_type: SHT_PROGBITS, sh_flags: SHF_ALLOC | SHF_GNU_RETAIN };
     // Without this, GNU ld makes the program's stack executable.
     object.add_section(Vec::new(), ".note.GNU-stack".into(), SectionKind::Other);
     (object, id)
@@ -41,10 +45,12 @@ pub fn unwritten_object(image: &Image) -> (object::write::Object<'static>, Secti
 pub fn image_in(path: &Path) -> Result<Option<Image>> {
     let read = || -> Result<_> {
         let mut bytes = fs::read(path)?;
-        if bytes.starts_with(archive::MAGIC) {
-            let Some(object) = archive::object_in(&bytes) else { return Ok(None) };
-            // A member is not aligned where it lies.
-            bytes = object.to_vec();
+        if let Ok(archive) = ArchiveFile::parse(&*bytes) {
+            let members = archive.members().collect::<Result<Vec<_>, _>>()?;
+            let ours = members.iter().find(|member| member.name() == MEMBER.as_bytes());
+            let Some(ours) = ours else { return Ok(None) };
+            // It is copied, as a member is not aligned within its archive.
+            bytes = ours.data(&*bytes)?.to_vec();
         }
         let file = ElfFile64::<Endianness>::parse(&*bytes)?;
         let Some(section) = file.section_by_name(SECTION) else { return Ok(None) };
@@ -56,8 +62,8 @@ pub fn image_in(path: &Path) -> Result<Option<Image>> {
     read().with_context(|| system::could_not("read the kernels in", path))
 }
 
-/// The PTX with the most kernels. Only where some need `sm_90a` and others `sm_100a`, say, does no
-/// module have them all.
+/// The PTX with the most kernels. That is all of them, unless some need one exact architecture, such as
+/// `sm_90a`, and others another.
 pub fn fullest(image: &Image) -> Option<&Module> {
     image.modules.iter().filter(|module| module.is_ptx()).max_by_key(|module| module.kernels.len())
 }
