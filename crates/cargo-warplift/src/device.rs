@@ -1,6 +1,7 @@
 //! Finds out what would run the kernels of a program started now, by asking the same runtime.
 
 use std::env;
+use std::sync::Arc;
 
 use warplift_runtime::__private::choose_backend;
 use warplift_runtime::sys::cudaError_enum_CUDA_ERROR_NO_DEVICE as NO_DEVICE;
@@ -9,7 +10,7 @@ use warplift_runtime::{Backend, CudaContext, DriverError};
 /// What would run kernels.
 pub enum Device {
     /// The first GPU.
-    Gpu { name: String, arch: String, backend: Backend },
+    Gpu(Arc<CudaContext>),
     /// The simulator, and why.
     Simulator(String),
 }
@@ -22,10 +23,7 @@ pub fn find(families: u32) -> Result<Device, DriverError> {
         return Ok(Device::Simulator("WARPLIFT_DEVICE is `sim`".into()));
     }
     match choose_backend(families).and_then(|_| CudaContext::new(0)) {
-        Ok(ctx) if ctx.backend() != Backend::Simulator => {
-            let (name, arch) = (ctx.device_name()?, ctx.arch().into());
-            Ok(Device::Gpu { name, arch, backend: ctx.backend() })
-        }
+        Ok(context) if context.backend() != Backend::Simulator => Ok(Device::Gpu(context)),
         Ok(_) => Ok(Device::Simulator("no GPU was found".into())),
         Err(absent) if absent.0 == NO_DEVICE && forced.is_empty() => {
             Ok(Device::Simulator(absent.to_string()))

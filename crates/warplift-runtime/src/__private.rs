@@ -40,6 +40,11 @@ pub fn choose_backend(families: u32) -> Result<crate::Backend, DriverError> {
     Ok(crate::driver::provider_for(|| families)?.backend)
 }
 
+/// Whether a kernel's fault ends every context that this process has, or opens later, on the device.
+pub fn fault_ends_all_contexts(context: &CudaContext) -> bool {
+    context.session.provider.capabilities.has_primary_context
+}
+
 /// The name in the PTX of the kernel with this key, if the program has an image that lists it.
 pub fn entry_name(key: u128) -> Option<&'static str> {
     let modules = embedded::modules().ok()?.iter();

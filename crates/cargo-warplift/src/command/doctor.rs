@@ -8,7 +8,6 @@ use anyhow::{Context, Result, anyhow, ensure};
 use cargo_config2::Config;
 use warplift_abi::target;
 use warplift_compiler::{Arch, Llc};
-use warplift_runtime::Backend;
 
 use crate::device::{self, Device};
 use crate::toolchain::{self, Toolchain};
@@ -74,16 +73,19 @@ fn linker(config: &Config) -> Result<String> {
 }
 
 fn kernels() -> Result<String> {
-    match device::find(target::ALL).context("can't run")? {
-        Device::Simulator(reason) => Ok(format!("will run on the simulator ({reason})")),
-        Device::Gpu { name, arch, backend: Backend::Cuda } => {
-            let level = arch.trim_start_matches("sm_").parse::<u32>()?;
-            ensure!(level >= OLDEST_GPU, "{name} ({arch}) is too old: set WARPLIFT_DEVICE=sim");
-            Ok(format!("will run on {name} ({arch}), through the CUDA driver"))
-        }
-        Device::Gpu { name, arch, .. } => {
-            arch.parse::<Arch>().map_err(anyhow::Error::msg)?;
-            Ok(format!("will run on {name}, if built with `--arch {arch}`"))
-        }
+    let context = match device::find(target::ALL).context("can't run")? {
+        Device::Simulator(reason) => return Ok(format!("will run on the simulator ({reason})")),
+        Device::Gpu(context) => context,
+    };
+    let name = context.device_name()?;
+    let arch = context.arch();
+    if let Some(level) = arch.strip_prefix("sm_") {
+        ensure!(
+            level.parse::<u32>()? >= OLDEST_GPU,
+            "{name} ({arch}) is too old: set WARPLIFT_DEVICE=sim"
+        );
+        return Ok(format!("will run on {name} ({arch}), through the CUDA driver"));
     }
+    arch.parse::<Arch>().map_err(anyhow::Error::msg)?;
+    Ok(format!("will run on {name}, if built with `--arch {arch}`"))
 }

@@ -13,7 +13,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 use warplift_runner::{Ended, Limits, Plan, Verdict};
-use warplift_runtime::Backend;
+use warplift_runtime::__private::fault_ends_all_contexts;
 
 use self::options::Options;
 use self::transcript::Transcript;
@@ -34,12 +34,12 @@ pub fn run(args: &[OsString]) -> Result<ExitCode> {
     program.push(executable.clone());
     let record =
         record::folder_of(Path::new(executable)).and_then(|folder| Record::load(&folder).ok());
-    // On OpenCL a panic ends only its own context.
-    let traps =
-        |device| matches!(device, Device::Gpu { backend, .. } if backend != Backend::OpenCl);
-    let on_gpu = || device::find(kernels.families()).is_ok_and(traps);
+    let needs_isolation = || match device::find(kernels.families()) {
+        Ok(Device::Gpu(context)) => fault_ends_all_contexts(&context),
+        _ => false,
+    };
     match Options::read(rest) {
-        Some(options) if record.is_some_and(|record| record.libtest) && on_gpu() => {
+        Some(options) if record.is_some_and(|record| record.libtest) && needs_isolation() => {
             Suite { program, options, reports: Vec::new() }.run()
         }
         _ => system::exec(Command::new(&program[0]).args(&program[1..]).args(rest)),
