@@ -270,7 +270,8 @@ impl<Id: Eq, Entry, Meta, const N: usize> KernelFamily<Id, Entry, Meta, N> {
         C: KernelSelectionCache<P, Id>,
     {
         use KernelSelectionError::*;
-        let judge = |id: &Id| self.get(id).map(|it| problem.validate(it).map(|()| it));
+        let judge =
+            |id: &Id| self.get(id).map(|variant| problem.validate(variant).map(|()| variant));
         let chosen = |variant, source| Ok(SelectedVariant { variant, source });
         if let SelectionMode::Force(id) = mode {
             return match judge(&id) {
@@ -283,7 +284,8 @@ impl<Id: Eq, Entry, Meta, const N: usize> KernelFamily<Id, Entry, Meta, N> {
         if let Some(Ok(variant)) = cached.as_ref().and_then(judge) {
             return chosen(variant, SelectionSource::Cache);
         }
-        let fit: Vec<_> = self.variants.iter().filter(|it| problem.validate(it).is_ok()).collect();
+        let fit: Vec<_> =
+            self.variants.iter().filter(|variant| problem.validate(variant).is_ok()).collect();
         if fit.is_empty() {
             return Err(NoEligibleVariants { family: self.id, variant_count: N });
         }

@@ -1,6 +1,6 @@
 //! Reorders a row-major matrix into the 8 × 8 tiles that tensor cores read from shared memory.
 //!
-//! The tiles go down each column of tiles in turn.
+//! The tiles themselves are in column-major order.
 
 /// The side of a tile.
 pub const TILE_SIZE: usize = 8;

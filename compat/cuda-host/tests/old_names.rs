@@ -68,7 +68,7 @@ fn a_family_picks_only_what_can_solve_the_problem() {
         |_: KernelFamilyId, _: &Size, fit: &[&Variant]| Ok::<_, Error>(*fit[fit.len() - 1].id());
     let mut pick = |size, mode| {
         let picked = family.select(&Size(size), mode, &mut last, &mut NoKernelSelectionCache);
-        picked.ok().map(|it| *it.variant().id())
+        picked.ok().map(|choice| *choice.variant().id())
     };
     assert_eq!(
         [16, 12, 3].map(|size| pick(size, SelectionMode::Auto)),

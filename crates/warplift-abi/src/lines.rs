@@ -26,14 +26,14 @@ pub struct Place<'a> {
 }
 
 /// A `.loc`: its file's number, line and column.
-type Spot = [u32; 3];
+type Position = [u32; 3];
 
 /// A module's line information.
 pub struct Lines {
     files: BTreeMap<u32, String>,
     /// In the order of the text: each `.loc`'s own line, its place, and the one it is inlined at.
     /// The end of a function is one with no place.
-    locs: Vec<(u32, Option<Spot>, Option<usize>)>,
+    locs: Vec<(u32, Option<Position>, Option<usize>)>,
 }
 
 /// Whether a kernel's author wrote the file.
@@ -41,8 +41,8 @@ pub fn is_own(file: &str) -> bool {
     !LIBRARIES.iter().any(|part| file.contains(part) || file.starts_with(&part[1..]))
 }
 
-fn spot(text: &str) -> Option<Spot> {
-    let mut numbers = text.split([' ', '\t', ',']).filter(|it| !it.is_empty()).map(str::parse);
+fn position(text: &str) -> Option<Position> {
+    let mut numbers = text.split([' ', '\t', ',']).filter(|word| !word.is_empty()).map(str::parse);
     Some([numbers.next()?.ok()?, numbers.next()?.ok()?, numbers.next()?.ok()?])
 }
 
@@ -61,13 +61,15 @@ fn file(text: &str) -> Option<(u32, String)> {
 impl Lines {
     /// Reads it from PTX.
     pub fn new(text: &str) -> Self {
-        let (mut files, mut locs, mut stated) = (BTreeMap::new(), Vec::new(), BTreeMap::new());
+        let mut files = BTreeMap::new();
+        let mut locs = Vec::new();
+        let mut stated = BTreeMap::new();
         for (number, line) in (1..).zip(text.lines()) {
             if let Some(rest) = line.trim_start().strip_prefix(".loc")
-                && let Some(own) = spot(rest)
+                && let Some(own) = position(rest)
             {
                 let caller =
-                    rest.split_once("inlined_at").and_then(|(_, at)| stated.get(&spot(at)?));
+                    rest.split_once("inlined_at").and_then(|(_, at)| stated.get(&position(at)?));
                 locs.push((number, Some(own), caller.copied()));
                 stated.insert(own, locs.len() - 1);
             } else if let Some(rest) = line.trim_start().strip_prefix(".file") {
@@ -83,7 +85,7 @@ impl Lines {
     fn frames(&self, line: u32) -> impl Iterator<Item = Place<'_>> {
         let first = self.locs.partition_point(|loc| loc.0 <= line).checked_sub(1);
         core::iter::successors(first, |&index| self.locs[index].2).filter_map(|index| {
-            let [file, line, column] = self.locs[index].1.filter(|spot| spot[1] != 0)?;
+            let [file, line, column] = self.locs[index].1.filter(|position| position[1] != 0)?;
             Some(Place { file: self.files.get(&file)?, line, column })
         })
     }

@@ -1,4 +1,4 @@
-//! The imaginary x86 processor on which the device library runs the host's instructions.
+//! The emulated x86 processor on which the device library runs the host's instructions.
 //!
 //! The compiler puts operands in a [`Registers`] on the stack, and calls the [`Instruction`] whose
 //! substitution is named [`PREFIX`] and then a mnemonic, or an intrinsic's name after `llvm.x86.`.

@@ -32,7 +32,8 @@ pub fn relay(name: &str, arguments: TokenStream, item: TokenStream) -> TokenStre
                 Ok((input.call(Attribute::parse_outer)?, input.parse::<TokenStream>()?))
             };
             let (attrs, rest) = split.parse2(item.clone()).unwrap_or((Vec::new(), item));
-            let (private, name) = (syntax::private(), Ident::new(name, Span::call_site()));
+            let private = syntax::private();
+            let name = Ident::new(name, Span::call_site());
             quote!(#(#attrs)* #[#private::#name(__moved #arguments)] #rest)
         }
     }

@@ -77,50 +77,19 @@ pub fn hint(name: &str, arguments: TokenStream, item: TokenStream) -> TokenStrea
 mod tests {
     use super::*;
 
-    fn inline_attributes(item: TokenStream) -> Vec<String> {
-        let function: Function = syn::parse2(expand(TokenStream::new(), item)).unwrap();
-        let inline = function.attrs.iter().filter(|attr| attr.path().is_ident("inline"));
-        inline.map(|attr| quote!(#attr).to_string().replace(' ', "")).collect()
-    }
-
     #[test]
-    fn only_a_generic_function_with_no_wish_of_its_own_is_inlined() {
-        let always = &["#[inline(always)]"][..];
+    fn only_a_generic_function_with_no_inline_attribute_is_inlined() {
         for (item, expected) in [
-            (
-                quote!(
-                    fn f<const N: usize>() {}
-                ),
-                always,
-            ),
-            (
-                quote!(
-                    fn f(_: impl Copy) {}
-                ),
-                always,
-            ),
-            (
-                quote!(
-                    fn f<'a>(_: &'a u8) {}
-                ),
-                &[],
-            ),
-            (
-                quote!(
-                    #[inline(never)]
-                    fn f<T>() {}
-                ),
-                &["#[inline(never)]"],
-            ),
-            (
-                quote!(
-                    #[inline]
-                    fn f<T>() {}
-                ),
-                &["#[inline]"],
-            ),
+            ("fn f<const N: usize>() {}", "#[inline(always)]"),
+            ("fn f(_: impl Copy) {}", "#[inline(always)]"),
+            ("fn f<'a>(_: &'a u8) {}", ""),
+            ("#[inline(never)] fn f<T>() {}", "#[inline(never)]"),
+            ("#[inline] fn f<T>() {}", "#[inline]"),
         ] {
-            assert_eq!(inline_attributes(item), expected);
+            let expanded = expand(TokenStream::new(), item.parse().unwrap());
+            let function: Function = syn::parse2(expanded).unwrap();
+            let inline = function.attrs.iter().filter(|attr| attr.path().is_ident("inline"));
+            assert_eq!(quote!(#(#inline)*).to_string().replace(' ', ""), expected);
         }
     }
 }

@@ -26,7 +26,9 @@ pub fn expand(input: TokenStream, is_lazy: bool) -> TokenStream {
 
 impl Launch {
     fn parse(input: ParseStream, is_lazy: bool) -> syn::Result<Self> {
-        let (mut kernel, mut args, mut values) = (None, None, [const { None }; 5]);
+        let mut kernel = None;
+        let mut args = None;
+        let mut values = [const { None }; 5];
         let first = usize::from(is_lazy);
         while !input.is_empty() {
             let (field, _): (Ident, Token![:]) = (input.parse()?, input.parse()?);
@@ -59,8 +61,11 @@ impl Launch {
     }
 
     fn expand(self) -> TokenStream {
-        let Self { kernel: mut marker, args, values: [stream, module, config, cluster, together] } =
-            self;
+        let Self {
+            kernel: mut marker,
+            args,
+            values: [stream, module, config, cluster, cooperative],
+        } = self;
         let private = syntax::private();
         let last = marker.segments.last_mut().expect("a path has a segment");
         last.ident =
@@ -70,7 +75,10 @@ impl Launch {
         }
         let has_blank = syntax::any_ident(last.arguments.to_token_stream(), &|name| name == "_");
 
-        let (mut given, mut names, mut witnesses, mut passed) = (vec![], vec![], vec![], vec![]);
+        let mut given = vec![];
+        let mut names = vec![];
+        let mut witnesses = vec![];
+        let mut passed = vec![];
         for (index, arg) in args.iter().enumerate() {
             let name = local(&format!("arg{index}"));
             let (value, make) = match slice(arg) {
@@ -84,7 +92,8 @@ impl Launch {
             names.push(name);
         }
         // Without a blank to fill, a slice may be spelt as a pointer and a length.
-        let instance = if has_blank || args.iter().any(|it| matches!(peel(it), Expr::Closure(_))) {
+        let instance = if has_blank || args.iter().any(|arg| matches!(peel(arg), Expr::Closure(_)))
+        {
             quote!(#marker::instance(#(#witnesses),*))
         } else {
             quote!(::core::marker::PhantomData::<#marker>)
@@ -93,18 +102,22 @@ impl Launch {
             Some(sizes) => quote!(::core::option::Option::Some(#sizes)),
             None => quote!(::core::option::Option::None),
         };
-        let together = together.map_or(quote!(false), ToTokens::into_token_stream);
-        let (launch, stream) = match stream {
-            Some(stream) => (quote!(launch_by_path), quote!(&#stream,)),
-            None => (quote!(defer_by_path), quote!()),
+        let cooperative = cooperative.map_or(quote!(false), ToTokens::into_token_stream);
+        let to = match &stream {
+            Some(stream) => quote!(::core::convert::identity::<&#private::CudaStream>(&#stream)),
+            None => quote!(#private::Later),
         };
         // A `match` keeps the arguments' temporaries alive. The caller supplies the `unsafe`.
-        quote! {
+        let launch = quote! {
             match (#(#given,)*) {
-                (#(#names,)*) => #private::#launch(
-                    #instance, &#module, #stream #config, #cluster, #together, [#(#passed),*],
+                (#(#names,)*) => #private::launch_by_path(
+                    #instance, &#module, #to, #config, #cluster, #cooperative, [#(#passed),*],
                 ),
             }
+        };
+        match stream {
+            Some(_) => launch,
+            None => quote!(#private::AsyncKernelLaunch::<'static>::__new(#launch, ())),
         }
     }
 }

@@ -35,8 +35,11 @@ fn import(function: ForeignItemFn, errors: &mut Errors) -> TokenStream {
         errors.add(param, "a function of another language can't be generic");
     }
 
-    let (private, result) = (syntax::private(), local("__result"));
-    let (mut inputs, mut types, mut values) = (Vec::new(), Vec::new(), Vec::new());
+    let private = syntax::private();
+    let result = local("__result");
+    let mut inputs = Vec::new();
+    let mut types = Vec::new();
+    let mut values = Vec::new();
     for (index, input) in sig.inputs.iter().enumerate() {
         let FnArg::Typed(input) = input else {
             errors.add(input, "a function of another language can't take `self`");
@@ -46,7 +49,8 @@ fn import(function: ForeignItemFn, errors: &mut Errors) -> TokenStream {
             Pat::Ident(pat) => pat.ident.clone(),
             _ => local(&format!("__argument{index}")),
         };
-        let (own, ty) = (&input.attrs, &input.ty);
+        let own = &input.attrs;
+        let ty = &input.ty;
         let cfgs: Vec<_> = own.iter().filter(|attr| attr.path().is_ident("cfg")).collect();
         inputs.push(quote!(#(#own)* #name: #ty));
         types.push(quote!(#(#cfgs)* #private::linking::Type::of::<#ty>()));
@@ -103,7 +107,7 @@ fn take_link_name(
     errors: &mut Errors,
 ) -> bool {
     if meta.path().is_ident("link_name") {
-        match meta.require_name_value().map(|it| &it.value) {
+        match meta.require_name_value().map(|pair| &pair.value) {
             Ok(name @ (Expr::Lit(ExprLit { lit: Lit::Str(_), .. }) | Expr::Macro(_))) => {
                 *symbol = quote!(if ::core::cfg!(all(#conditions)) { #name } else { #symbol });
             }
@@ -149,8 +153,10 @@ pub fn export(function: &Function) -> Option<TokenStream> {
         };
     }
 
-    let (private, values) = (syntax::private(), local("__values"));
-    let (linking, text) = (quote!(#private::linking), syntax::plain(&sig.ident));
+    let private = syntax::private();
+    let values = local("__values");
+    let linking = quote!(#private::linking);
+    let text = syntax::plain(&sig.ident);
     let mut name = sig.ident.clone();
     name.set_span(syntax::generated(name.span()));
     let indices: Vec<_> = (1..=sig.inputs.len()).collect();

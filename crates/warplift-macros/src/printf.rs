@@ -63,7 +63,8 @@ fn call(input: ParseStream) -> syn::Result<TokenStream> {
 
 /// The template, and the conversion of each argument: `*` for a width or a precision.
 fn translate(mut format: &str) -> Result<(String, Vec<char>), String> {
-    let (mut template, mut conversions) = (String::new(), Vec::new());
+    let mut template = String::new();
+    let mut conversions = Vec::new();
     while let Some(at) = format.find(['{', '}', '%']) {
         let (text, special) = format.split_at(at);
         let (first, rest) = special.split_at(1);

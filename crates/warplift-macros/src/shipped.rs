@@ -16,7 +16,9 @@ const UNDER_THE_COMMAND: &str = "__WARPLIFT_RECIPE";
 
 pub fn expand(input: TokenStream) -> syn::Result<TokenStream> {
     let arguments = |input: ParseStream| {
-        let (context, _, path) = (input.parse()?, input.parse::<Token![,]>()?, input.parse()?);
+        let context = input.parse()?;
+        input.parse::<Token![,]>()?;
+        let path = input.parse()?;
         syntax::separator(input)?;
         Ok::<(Expr, LitStr), _>((context, path))
     };
@@ -42,7 +44,8 @@ pub fn expand(input: TokenStream) -> syn::Result<TokenStream> {
         })?;
         // An error here would stop `cargo check` after every edit, so loading is what fails.
         let changed = sources.lines().filter_map(|line| changed(Path::new(&root), line));
-        let (changed, whole) = (Vec::from_iter(changed).join("`, `"), whole.display().to_string());
+        let changed = Vec::from_iter(changed).join("`, `");
+        let whole = whole.display().to_string();
         // Cargo must see a change of a linked file too, which rustc does not otherwise read.
         let listed =
             sources.lines().filter_map(|line| Some(Path::new(&root).join(line.split_once(' ')?.1)));

@@ -55,7 +55,8 @@ pub struct Function {
 impl Parse for Function {
     fn parse(input: ParseStream) -> syn::Result<Self> {
         let attrs = input.call(Attribute::parse_outer)?;
-        let (vis, sig) = (input.parse()?, input.parse()?);
+        let vis = input.parse()?;
+        let sig = input.parse()?;
         let body = input.parse().ok().and_then(braces);
         Ok(Self { attrs, vis, sig, body: body.ok_or_else(|| input.error("expected a body"))? })
     }
@@ -149,11 +150,14 @@ pub fn as_generated(tokens: impl ToTokens) -> TokenStream {
 
 /// A path of ours, moved to `place` so that errors about it point there.
 pub fn placed(path: &TokenStream, place: Span) -> TokenStream {
-    let place = |mut tree: TokenTree| {
-        tree.set_span(generated(place));
-        tree
-    };
-    path.clone().into_iter().map(place).collect()
+    respan(path, generated(place))
+}
+
+/// A path with this span for each of its tokens.
+pub fn respan(path: &TokenStream, span: Span) -> TokenStream {
+    let mut trees = Vec::from_iter(path.clone());
+    trees.iter_mut().for_each(|tree| tree.set_span(span));
+    trees.into_iter().collect()
 }
 
 /// The name `{prefix}{base}{suffix}`, which points at `base`.

@@ -75,11 +75,8 @@ fn find_body(input: ParseStream) -> syn::Result<(usize, Group)> {
 fn marker(meta: &Meta, sig: &Signature) -> syn::Result<TokenStream> {
     // The call lies at the attribute, which is where a warning about the loop then points.
     let span = meta.span();
-    let private = syntax::private().into_iter().map(|mut token| {
-        token.set_span(span);
-        token
-    });
-    let (private, generics) = (private.collect::<TokenStream>(), &sig.generics);
+    let private = syntax::respan(&syntax::private(), span);
+    let generics = &sig.generics;
     if let Meta::Path(_) = meta {
         return Ok(quote_spanned!(span=> #private::unroll::<0>();));
     }

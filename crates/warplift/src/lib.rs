@@ -19,7 +19,8 @@
 //!
 //! fn main() -> Result<(), Box<dyn std::error::Error>> {
 //!     let ctx = CudaContext::new(0)?;
-//!     let (stream, kernels) = (ctx.default_stream(), kernels::LoadedModule::new(&ctx)?);
+//!     let stream = ctx.default_stream();
+//!     let kernels = kernels::LoadedModule::new(&ctx)?;
 //!     let input = DeviceBuffer::from_host(&stream, &[1.0, 2.0, 3.0])?;
 //!     let mut output = DeviceBuffer::zeroed(&stream, 3)?;
 //!     kernels.scale_checked(&stream, LaunchConfig::for_num_elems(3), &input, 2.0, &mut output)?;

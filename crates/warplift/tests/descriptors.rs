@@ -64,7 +64,10 @@ fn parameters_are_listed_by_type() {
 
 #[test]
 fn the_entry_rebuilds_the_arguments() {
-    let (input, sum, mut rows, mut flat) = ([0u16, 1], AtomicU32::new(0), [0u64], [0u8; 32]);
+    let input = [0u16, 1];
+    let sum = AtomicU32::new(0);
+    let mut rows = [0u64];
+    let mut flat = [0u8; 32];
     let pointers = (input.as_ptr(), &raw const sum, rows.as_mut_ptr(), flat.as_mut_ptr());
     let params = [
         address(&pointers.0),
@@ -182,6 +185,27 @@ fn a_requirement_reads_the_parameters_that_a_launch_passes() {
     let left = [Param { index: 2, size: 8 }, Number(1), Apply(Sub)];
     let right = [Number(2), Param { index: 0, size: 2 }, Apply(Mul)];
     assert_eq!(requirement.terms.get(), [&left[..], &right, &[Apply(AtLeast)]].concat());
+}
+
+#[cuda_module]
+mod grouped {
+    #[warplift::kernel]
+    #[warplift::cluster_launch(2)]
+    #[warplift::cooperative_launch]
+    #[warplift::launch_bounds(64, 2)]
+    #[warplift::launch_contract(domain = 1, dynamic_shared_range = (8, 8), min_compute_capability = (9, 0))]
+    pub fn all() {}
+}
+
+#[test]
+fn the_spec_shows_the_contract() {
+    let shared =
+        DynamicSharedMemoryRequirement::Range { min_bytes: 8, max_bytes: 8, min_alignment: 16 };
+    let spec = LaunchContractSpec::new("all", BlockRequirement::MaxThreads(64), shared);
+    let spec = spec.with_cluster((2, 1, 1)).with_cooperative().with_min_compute_capability(9, 0);
+    assert_eq!(grouped::__all_CudaKernel::SPEC, spec);
+    assert_ne!(spec, spec.with_u32_coordinates());
+    assert_eq!((spec.dynamic_shared_memory(), spec.cluster()), (shared, Some((2, 1, 1))));
 }
 
 #[kernel(f32, core::primitive::i64, unchecked_indexing)]

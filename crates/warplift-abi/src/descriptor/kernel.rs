@@ -31,7 +31,7 @@ pub struct Kernel {
     pub generic: bool,
     /// Whether slice bounds checks are removed.
     pub unchecked_indexing: bool,
-    /// The [families](crate::target) of GPUs that it is for.
+    /// The [targets](crate::target) that it is for.
     pub targets: u32,
     /// The launch's parameters in order. Zero-sized ones are listed, but are not passed.
     pub params: List<Param>,

@@ -132,7 +132,7 @@ pub struct Substitution {
     pub replacement: Address,
     /// Whether only the calls that write a panic's message are replaced.
     pub in_panic_message: bool,
-    /// The [families](crate::target) of GPUs that it is for. It prevails over one that is for all.
+    /// The [targets](crate::target) that it is for. It prevails over one that is for all.
     pub targets: u32,
 }
 

@@ -53,7 +53,7 @@ pub struct Absent {
     pub entry: String,
     /// The operation that this module's architecture lacks, unless the kernel is marked for others.
     pub operation: Option<String>,
-    /// The oldest architecture that has that operation, or else the families that it is marked for.
+    /// The oldest architecture that has that operation, or else the targets that it is marked for.
     pub arch: String,
 }
 

@@ -34,7 +34,7 @@ pub const VERSION: u32 = 2;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Image {
     /// The kernels, once for each architecture that was asked for or that some of them need: by
-    /// [family](crate::target), and oldest first. Empty if there are none. Cubins come before them all.
+    /// [target](crate::target), and oldest first. Empty if there are none. Cubins come before them all.
     pub modules: Vec<Module>,
 }
 
@@ -49,7 +49,7 @@ pub struct Module {
     pub assembly: String,
     /// Its kernels, by name.
     pub kernels: Vec<Kernel>,
-    /// The kernels that need a newer architecture, or are for another family.
+    /// The kernels that need a newer architecture, or are for another target.
     pub absent: Vec<Absent>,
     /// Its statics in global and constant memory, by name.
     pub statics: Vec<Static>,
@@ -78,9 +78,9 @@ impl Module {
         self.is_for(target::NVPTX) && !self.is_machine_code()
     }
 
-    /// Whether it is for this [family](crate::target).
-    pub fn is_for(&self, family: u32) -> bool {
-        target::of_arch(&self.arch) == Some(family)
+    /// Whether it is for this [target](crate::target).
+    pub fn is_for(&self, bit: u32) -> bool {
+        target::of_arch(&self.arch) == Some(bit)
     }
 }
 

@@ -18,8 +18,9 @@ pub fn finish(program: &mut Program) {
     let graph = Graph::new(&program.module);
     let needs = |export: &Export| {
         let reached = graph.reach(program.named(&export.function)).into_iter();
-        let code = reached.filter(|it| it.kind() == Kind::Function).flat_map(Value::instructions);
-        code.filter_map(|it| Some(program.operation(it)?.needs)).collect()
+        let code =
+            reached.filter(|global| global.kind() == Kind::Function).flat_map(Value::instructions);
+        code.filter_map(|instruction| Some(program.operation(instruction)?.needs)).collect()
     };
     let all: Vec<_> = program.exports.iter().map(needs).collect();
     program.exports.iter_mut().zip(all).for_each(|(export, needs)| export.needs = needs);
@@ -31,7 +32,7 @@ fn add_aliases(program: &mut Program) {
     for export in &mut exports {
         // A kernel may have the name that was only offered.
         let is_free = |name: &String| program.module.global(name).is_none();
-        export.symbols.retain(|it| *it == export.function || is_free(it));
+        export.symbols.retain(|symbol| *symbol == export.function || is_free(symbol));
         for name in &export.symbols[1..] {
             let alias = declare(program, name, &export.types);
             let builder = Builder::at_end(alias.add_block());
@@ -51,7 +52,7 @@ pub fn processors(
 ) -> Result<Vec<&'static Processor>> {
     let mut left = choice.processors.clone();
     let mut keep = |what: String, suits: &dyn Fn(&Processor) -> bool| {
-        let lost = left.extract_if(.., |it| !suits(it)).last();
+        let lost = left.extract_if(.., |processor| !suits(processor)).last();
         let lost = lost.filter(|_| choice.are_named || left.is_empty());
         lost.map_or(Ok(()), |Processor { name, .. }| {
             let message = format!("{what}, and so can't be linked for {name}");
@@ -59,13 +60,14 @@ pub fn processors(
         })
     };
     for index in files.reach(program.imports().iter().map(String::as_str)) {
-        let (file, target, name) =
-            (files.file(index), files.target(index), &files.item(index).name);
+        let file = files.file(index);
+        let target = files.target(index);
+        let name = &files.item(index).name;
         keep(format!("`{file}` is PTX for {target}"), &|processor| nvptx::runs(processor, target))?;
         let exports = program.exports.iter().filter(|_| files.is_missing(index));
-        for export in exports.filter(|it| it.symbols.contains(name)) {
+        for export in exports.filter(|export| export.symbols.contains(name)) {
             let what = format!("`{file}` calls `{name}`, which needs a newer architecture");
-            keep(what, &|it| export.suits(it))?;
+            keep(what, &|processor| export.suits(processor))?;
         }
     }
     Ok(left)

@@ -32,8 +32,8 @@ pub struct Descriptors {
 }
 
 impl Descriptors {
-    /// Passes over the substitutions for other families than this one.
-    pub fn find(library: &mut Library, family: u32) -> Result<Self> {
+    /// Passes over the substitutions for other targets than this one.
+    pub fn find(library: &mut Library, target: u32) -> Result<Self> {
         let mut all = Self::default();
         for (index, unit) in library.units.iter_mut().enumerate().filter(|(_, unit)| unit.describes)
         {
@@ -44,7 +44,7 @@ impl Descriptors {
                     return Err(mismatch(magic.version).into());
                 }
                 Data::at(global, module.layout())
-                    .and_then(|data| all.read(magic, &data, index, family))
+                    .and_then(|data| all.read(magic, &data, index, target))
                     .ok_or_else(|| {
                         Diagnostic::bug(format!("can't read the descriptor {global}"))
                     })?;
@@ -56,7 +56,7 @@ impl Descriptors {
         Ok(all)
     }
 
-    fn read(&mut self, magic: Magic, data: &Data, unit: usize, family: u32) -> Option<()> {
+    fn read(&mut self, magic: Magic, data: &Data, unit: usize, target: u32) -> Option<()> {
         let item = |data: &Data, at| data.pointer(at).map(|(global, _)| Item { unit, global });
         match magic {
             Magic::KERNEL => {
@@ -75,7 +75,7 @@ impl Descriptors {
             }
             Magic::SUBSTITUTION => {
                 let targets = data.u32(offset_of!(Substitution, targets))?;
-                if targets & family == 0 {
+                if targets & target == 0 {
                     return Some(());
                 }
                 let name = match item(data, offset_of!(Substitution, original)) {

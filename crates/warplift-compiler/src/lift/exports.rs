@@ -19,17 +19,18 @@ pub struct Demand<'a> {
 impl Demand<'_> {
     /// The exports that are wanted, with their symbols.
     pub fn choose<T>(&mut self, mut offered: Vec<(Export, T)>) -> Result<Vec<(Export, T)>> {
-        offered.retain(|(it, _)| !it.types[0].rust.ends_with("::linking::Associated"));
-        offered.sort_by_cached_key(|(it, _)| it.path());
-        offered.dedup_by_key(|(it, _)| it.path());
+        offered.retain(|(export, _)| !export.types[0].rust.ends_with("::linking::Associated"));
+        offered.sort_by_cached_key(|(export, _)| export.path());
+        offered.dedup_by_key(|(export, _)| export.path());
         let mut errors = Vec::new();
         let all: Vec<_> = offered.iter().map(|(export, _)| export).collect();
-        let symbols: Vec<_> = all.iter().map(|it| self.symbols(it, &all, &mut errors)).collect();
+        let symbols: Vec<_> =
+            all.iter().map(|export| self.symbols(export, &all, &mut errors)).collect();
         let mut owners = HashMap::new();
         for (export, symbol) in all
             .iter()
             .zip(&symbols)
-            .flat_map(|(it, own)| own.iter().map(move |symbol| (it, symbol)))
+            .flat_map(|(export, own)| own.iter().map(move |symbol| (export, symbol)))
         {
             if let Some(other) = owners.insert(symbol, export) {
                 let (first, second) = (other.path(), export.path());
@@ -38,8 +39,8 @@ impl Demand<'_> {
             }
         }
         Errors::check(errors)?;
-        offered.iter_mut().zip(symbols).for_each(|((it, _), symbols)| it.symbols = symbols);
-        offered.retain(|(it, _)| !it.symbols.is_empty());
+        offered.iter_mut().zip(symbols).for_each(|((export, _), symbols)| export.symbols = symbols);
+        offered.retain(|(export, _)| !export.symbols.is_empty());
         Ok(offered)
     }
 
@@ -49,10 +50,12 @@ impl Demand<'_> {
         all: &[&Export],
         errors: &mut Vec<Diagnostic>,
     ) -> Vec<String> {
-        let (name, krate, path) = (&own.name, own.crate_name(), own.path());
-        let namesakes: Vec<_> = all.iter().filter(|it| it.name == *name).collect();
+        let name = &own.name;
+        let krate = own.crate_name();
+        let path = own.path();
+        let namesakes: Vec<_> = all.iter().filter(|other| other.name == *name).collect();
         // CUDA's own headers have taken most short names, so ours declares this one.
-        let qualified = match namesakes.iter().filter(|it| it.crate_name() == krate).count() {
+        let qualified = match namesakes.iter().filter(|other| other.crate_name() == krate).count() {
             1 => format!("{krate}_device_{name}"),
             _ => format!(
                 "{krate}_device{}",
@@ -61,14 +64,17 @@ impl Demand<'_> {
         };
         let requests = self.files.requests(name);
         if let (Some(&request), [_, _, ..]) = (requests.first(), &namesakes[..]) {
-            let paths: Vec<_> = namesakes.iter().map(|it| format!("`{}`", it.path())).collect();
-            let (file, paths) = (self.files.file(request), paths.join(" or "));
+            let paths: Vec<_> =
+                namesakes.iter().map(|other| format!("`{}`", other.path())).collect();
+            let file = self.files.file(request);
+            let paths = paths.join(" or ");
             let message = format!("`{file}` declares `{name}`, which could be {paths}");
             errors.push(Diagnostic::error(message).help("rename one of them"));
         }
         let is_asked = |symbol: &String| !self.files.requests(symbol).is_empty();
         let mut symbols = vec![qualified, name.clone()];
-        let is_offered = self.all && self.crates.iter().any(|it| it.local && it.name == krate);
+        let is_offered =
+            self.all && self.crates.iter().any(|user| user.local && user.name == krate);
         let obstacle = match symbols[0].is_ascii() {
             true => signature::agree(&own.types, None).err(),
             false => Some("its name is not ASCII".into()),
@@ -81,7 +87,9 @@ impl Demand<'_> {
                 && (symbol != name || namesakes.len() == 1)
                 && !DRIVER_FUNCTIONS.contains(&&**symbol)
         };
-        symbols.retain(|it| is_asked(it) || is_offered && obstacle.is_none() && is_free(it));
+        symbols.retain(|symbol| {
+            is_asked(symbol) || is_offered && obstacle.is_none() && is_free(symbol)
+        });
         symbols
     }
 }

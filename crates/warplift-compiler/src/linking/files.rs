@@ -33,7 +33,8 @@ impl<'a> Files<'a> {
             })?;
             all.files.push((file, unit));
         }
-        let (mut visible, mut errors) = (HashMap::new(), Vec::new());
+        let mut visible = HashMap::new();
+        let mut errors = Vec::new();
         for linkage in [Linkage::Visible, Linkage::Weak] {
             for (index, item) in all.items() {
                 if item.linkage != linkage || item.kind == Kind::Prototype {
@@ -41,7 +42,8 @@ impl<'a> Files<'a> {
                 }
                 let first = *visible.entry(item.name.clone()).or_insert(index);
                 if first != index && linkage == Linkage::Visible {
-                    let (a, b, name) = (all.file(first), all.file(index), &item.name);
+                    let [a, b] = [first, index].map(|index| all.file(index));
+                    let name = &item.name;
                     errors.push(Diagnostic::error(format!("`{a}` and `{b}` both define `{name}`")));
                 }
             }
@@ -55,7 +57,8 @@ impl<'a> Files<'a> {
             };
             scopes[index.0].insert(item.name.clone(), meant);
             if item.kind != Kind::Variable && all.carriers(index) != all.carriers(meant) {
-                let (a, b, name) = (all.file(index), all.file(meant), &item.name);
+                let [a, b] = [index, meant].map(|index| all.file(index));
+                let name = &item.name;
                 let message = format!("`{a}` and `{b}` give `{name}` different signatures");
                 errors.push(Diagnostic::error(message));
             }
@@ -112,7 +115,9 @@ impl<'a> Files<'a> {
     /// The declarations of a function that the files leave to Rust.
     pub fn requests(&self, name: &str) -> Vec<Index> {
         let declared = self.scopes.iter().filter_map(|scope| scope.get(name).copied());
-        declared.filter(|&it| self.is_missing(it) && self.item(it).kind != Kind::Variable).collect()
+        declared
+            .filter(|&index| self.is_missing(index) && self.item(index).kind != Kind::Variable)
+            .collect()
     }
 
     /// A function's signature, or else why it has none that C could call.
@@ -131,13 +136,14 @@ impl<'a> Files<'a> {
 
     /// The files' kernels and all that they or `called` reach, each after what it refers to.
     pub fn reach<'n>(&self, called: impl Iterator<Item = &'n str>) -> Vec<Index> {
-        let entries = self.items().filter(|(_, it)| it.kind == Kind::Entry);
-        let entries = entries.filter_map(|(_, it)| self.definition(&it.name));
+        let entries = self.items().filter(|(_, item)| item.kind == Kind::Entry);
+        let entries = entries.filter_map(|(_, item)| self.definition(&item.name));
         let mut roots: Vec<_> =
-            called.filter_map(|it| self.definition(it)).chain(entries).collect();
+            called.filter_map(|name| self.definition(name)).chain(entries).collect();
         roots.sort();
         let mut pending: Vec<_> = roots.into_iter().rev().map(|root| (root, false)).collect();
-        let (mut seen, mut order) = (HashSet::new(), Vec::new());
+        let mut seen = HashSet::new();
+        let mut order = Vec::new();
         while let Some((index, finished)) = pending.pop() {
             if finished {
                 order.push(index);
@@ -145,7 +151,8 @@ impl<'a> Files<'a> {
                 pending.push((index, true));
                 let text = &self.files[index.0].1.text[self.item(index).span.clone()];
                 let used = ptx::names(text).filter_map(|(_, name)| self.scopes[index.0].get(name));
-                pending.extend(used.filter(|it| !seen.contains(*it)).map(|&it| (it, false)));
+                pending
+                    .extend(used.filter(|next| !seen.contains(*next)).map(|&next| (next, false)));
             }
         }
         order
@@ -154,10 +161,14 @@ impl<'a> Files<'a> {
     /// Adds to a module what it needs of the files, and makes its `exported` functions visible.
     pub fn join(&self, code: &str, exported: &[&str]) -> Result<String> {
         let own = Unit::read(code).map_err(|why| Diagnostic::bug(format!("our PTX, {why}")))?;
-        let is_extern = |it: &&Item| it.linkage == Linkage::Extern;
-        let kept = self.reach(own.items.iter().filter(is_extern).map(|it| &*it.name));
-        let defined: HashMap<_, _> =
-            own.items.iter().filter(|it| !is_extern(it)).map(|it| (&*it.name, it)).collect();
+        let is_extern = |item: &&Item| item.linkage == Linkage::Extern;
+        let kept = self.reach(own.items.iter().filter(is_extern).map(|item| &*item.name));
+        let defined: HashMap<_, _> = own
+            .items
+            .iter()
+            .filter(|item| !is_extern(item))
+            .map(|item| (&*item.name, item))
+            .collect();
         let renamed = self.rename(&own, &kept);
         let visibility = |item: &Item| match item.linkage {
             Linkage::Local if exported.contains(&&*item.name) => ".visible ",
@@ -165,10 +176,13 @@ impl<'a> Files<'a> {
         };
 
         // PTX wants each name declared before it is used.
-        let (mut prototypes, mut bodies) = (String::new(), String::new());
-        let (mut declared, mut version) = (HashSet::new(), own.version);
+        let mut prototypes = String::new();
+        let mut bodies = String::new();
+        let mut declared = HashSet::new();
+        let mut version = own.version;
         for &index in &kept {
-            let (item, unit) = (self.item(index), &self.files[index.0].1);
+            let item = self.item(index);
+            let unit = &self.files[index.0].1;
             let text = |end| spell(&unit.text[item.span.start..end], &renamed[index.0]);
             version = version.max(unit.version);
             if item.linkage != Linkage::Local && !declared.insert(&*item.name) {
@@ -180,7 +194,8 @@ impl<'a> Files<'a> {
                     prototypes += &format!("{}{head};\n", visibility(ours));
                 }
                 Some(_) => {
-                    let (name, file) = (&item.name, self.file(index));
+                    let name = &item.name;
+                    let file = self.file(index);
                     let message = format!("`{file}` and the Rust program both define `{name}`");
                     return Err(Diagnostic::error(message).help("rename one of them").into());
                 }
@@ -197,7 +212,8 @@ impl<'a> Files<'a> {
 
         let head =
             code[..own.start].replacen(&ptx::directive(own.version), &ptx::directive(version), 1);
-        let (mut out, mut done) = (format!("{head}\n\n{prototypes}{bodies}"), own.start);
+        let mut out = format!("{head}\n\n{prototypes}{bodies}");
+        let mut done = own.start;
         for item in &own.items {
             out += &code[done..item.span.start];
             out += visibility(item);
@@ -210,8 +226,8 @@ impl<'a> Files<'a> {
     /// For each file, new names for those of its own that others have too.
     fn rename(&self, own: &Unit, kept: &[Index]) -> Vec<HashMap<&str, String>> {
         let (local, shared): (Vec<Index>, Vec<Index>) =
-            kept.iter().partition(|&&it| self.item(it).linkage == Linkage::Local);
-        let others = shared.iter().map(|&it| self.item(it)).chain(&own.items);
+            kept.iter().partition(|&&index| self.item(index).linkage == Linkage::Local);
+        let others = shared.iter().map(|&index| self.item(index)).chain(&own.items);
         let mut taken: HashSet<_> = others.map(|item| item.name.clone()).collect();
         let mut renamed = vec![HashMap::new(); self.files.len()];
         for index in local {
@@ -219,7 +235,7 @@ impl<'a> Files<'a> {
             if !taken.insert(name.into()) {
                 let mut names = (1..).map(|number| format!("{name}$file{number}"));
                 renamed[index.0]
-                    .extend(names.find(|it| taken.insert(it.clone())).map(|it| (name, it)));
+                    .extend(names.find(|new| taken.insert(new.clone())).map(|new| (name, new)));
             }
         }
         renamed
@@ -228,7 +244,8 @@ impl<'a> Files<'a> {
 
 /// An item's text with its new names. Its `.loc` lines go, as they count another module's files.
 fn spell(text: &str, renamed: &HashMap<&str, String>) -> String {
-    let (mut out, mut done) = (String::new(), 0);
+    let mut out = String::new();
+    let mut done = 0;
     for (at, name) in ptx::names(text) {
         if let Some(new) = renamed.get(name) {
             out.extend([&text[done..at], new]);

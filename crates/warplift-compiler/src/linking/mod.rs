@@ -25,11 +25,11 @@ pub struct LinkedFile {
 /// The functions that some PTX shares with other files, and whose names are not mangled.
 pub fn c_functions(ptx: &str) -> Vec<String> {
     let items = ptx::Unit::read(ptx).map_or(Vec::new(), |unit| unit.items);
-    let is_shared = |it: &ptx::Item| {
-        matches!(it.kind, ptx::Kind::Function | ptx::Kind::Prototype)
-            && it.linkage != ptx::Linkage::Local
-            && !it.name.starts_with("_Z")
-            && !files::DRIVER_FUNCTIONS.contains(&&*it.name)
+    let is_shared = |item: &ptx::Item| {
+        matches!(item.kind, ptx::Kind::Function | ptx::Kind::Prototype)
+            && item.linkage != ptx::Linkage::Local
+            && !item.name.starts_with("_Z")
+            && !files::DRIVER_FUNCTIONS.contains(&&*item.name)
     };
-    Vec::from_iter(BTreeSet::from_iter(items.into_iter().filter(is_shared).map(|it| it.name)))
+    Vec::from_iter(BTreeSet::from_iter(items.into_iter().filter(is_shared).map(|item| item.name)))
 }

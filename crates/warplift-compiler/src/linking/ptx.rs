@@ -70,7 +70,8 @@ impl Unit {
         let rest = &self.text[at..];
         let line = rest.lines().next().unwrap_or_default();
         let mut words = line.split([' ', '\t', ',']).filter(|word| !word.is_empty());
-        let (first, value) = (words.next().unwrap_or_default(), words.next().unwrap_or_default());
+        let first = words.next().unwrap_or_default();
+        let value = words.next().unwrap_or_default();
         match first {
             ".version" => {
                 let (major, minor) = value.split_once('.').unwrap_or_default();
@@ -100,7 +101,8 @@ impl Unit {
         let (at, name) = names(head).find(|(at, _)| depth(&head[..*at]) == 0)?;
         let list = |text: &str| {
             let within = text.split_once('(').and_then(|(_, rest)| rest.rsplit_once(')'));
-            let all = within.map_or("", |it| it.0).split(',').filter(|it| !it.trim().is_empty());
+            let all =
+                within.map_or("", |(list, _)| list).split(',').filter(|one| !one.trim().is_empty());
             all.map(carrier).collect::<Option<Vec<_>>>()
         };
         let result = match list(&head[..at])?[..] {
@@ -141,13 +143,13 @@ fn item(text: &str, start: usize) -> Result<Item, String> {
     let rest = &text[start..];
     let mut body = rest.find(['{', ';', '=']).ok_or("a declaration never ends")?;
     // A kernel may have these between its parameters and its body.
-    while rest[..body].rsplit(';').next().is_some_and(|it| it.contains(".pragma")) {
+    while rest[..body].rsplit(';').next().is_some_and(|last| last.contains(".pragma")) {
         body += 1 + rest[body + 1..].find(['{', ';']).ok_or("a declaration never ends")?;
     }
     let head = &rest[..body];
     let name = names(head).find(|(at, _)| depth(&head[..*at]) == 0);
     let before = &head[..name.map_or(0, |(at, _)| at)];
-    let has = |wanted: &str| before.split([' ', '\t', '\n', '\r', '(']).any(|it| it == wanted);
+    let has = |wanted: &str| before.split([' ', '\t', '\n', '\r', '(']).any(|word| word == wanted);
     let has_body = rest[body..].starts_with('{');
     let kind = match () {
         _ if !rest.starts_with('.') => None,
@@ -209,7 +211,9 @@ fn without_comments(text: &str) -> String {
             _ => ('\u{feff}'.len_utf8(), true),
         };
         match blank {
-            true => out.extend(rest[..len].bytes().map(|it| if it == b'\n' { '\n' } else { ' ' })),
+            true => {
+                out.extend(rest[..len].bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' }))
+            }
             false => out += &rest[..len],
         }
         rest = &rest[len..];
@@ -235,7 +239,8 @@ mod tests {
         use {Kind::*, Linkage::*};
         let unit = Unit::read(FILE).unwrap();
         assert_eq!((unit.version, &*unit.target), (85, "sm_80"));
-        let items: Vec<_> = unit.items.iter().map(|it| (&*it.name, it.linkage, it.kind)).collect();
+        let items: Vec<_> =
+            unit.items.iter().map(|item| (&*item.name, item.linkage, item.kind)).collect();
         let expected = [
             ("g", Extern, Prototype),
             ("$str", Weak, Variable),

@@ -142,7 +142,7 @@ impl ValueType {
     }
 
     /// The class that it crosses as to the other side's value, if the two agree.
-    fn meet(&self, carrier: Carrier, theirs: Option<&Self>) -> Option<Class> {
+    fn reconcile(&self, carrier: Carrier, theirs: Option<&Self>) -> Option<Class> {
         let is_integer = |class| matches!(class, Class::Int | Class::Uint);
         match (self.class, carrier, theirs) {
             (_, _, Some(theirs)) if theirs.size != self.size => None,
@@ -182,15 +182,15 @@ pub fn agree(own: &[ValueType], theirs: Option<&Prototype>) -> Result<Vec<ValueT
         let (here, there) = (own.len() - 1, carriers.len() - 1);
         return Err(format!("its parameters number {here} in Rust, and {there} there"));
     }
-    let meet = |(index, (ty, &carrier)): (usize, (&ValueType, &Carrier))| {
+    let reconcile = |(index, (ty, &carrier)): (usize, (&ValueType, &Carrier))| {
         let theirs = types.and_then(|types| types.get(index));
-        let class = ty.meet(carrier, theirs).ok_or_else(|| {
+        let class = ty.reconcile(carrier, theirs).ok_or_else(|| {
             let there = theirs.map_or(carrier.to_string(), ValueType::to_string);
             format!("{} is {ty} in Rust (`{}`), and {there} there", place(index), ty.rust)
         })?;
         Ok(ValueType { class, ..ty.clone() })
     };
-    own.iter().zip(carriers).enumerate().map(meet).collect()
+    own.iter().zip(carriers).enumerate().map(reconcile).collect()
 }
 
 impl fmt::Display for ValueType {

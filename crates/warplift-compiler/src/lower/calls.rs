@@ -36,9 +36,11 @@ fn define(
     let entry = program.named(&export.function);
     for symbol in &export.symbols {
         for request in files.requests(symbol) {
-            let agreed = files.prototype(request).and_then(|it| agree(&export.types, Some(&it)));
+            let agreed =
+                files.prototype(request).and_then(|theirs| agree(&export.types, Some(&theirs)));
             export.types = agreed.map_err(|why| {
-                let (file, path) = (files.file(request), export.path());
+                let file = files.file(request);
+                let path = export.path();
                 let place = entry.definition_frame().map(|frame| program.sources.place(frame));
                 Diagnostic::error(format!("`{path}` does not match `{symbol}` in `{file}`"))
                     .at(place, why)
@@ -59,7 +61,7 @@ fn define(
         store(&first, &export.types[index + 1], value, slots[index + 1]);
     }
     entry.params()[0].replace_uses(array);
-    let is_return = |it: &Value| it.opcode() == Opcode::Return;
+    let is_return = |instruction: &Value| instruction.opcode() == Opcode::Return;
     for old in function.instructions().filter(is_return).filter(|_| export.types[0].size != 0) {
         let builder = Builder::before(old);
         builder.finish(load(&builder, &export.types[0], slots[0]));
@@ -120,7 +122,7 @@ fn expand(program: &Program, files: &Files, call: Value) -> std::result::Result<
     let definition = files.definition(&name);
     let is_part = |c: char| c.is_ascii_alphanumeric() || "_$".contains(c);
     let types = match definition {
-        Some(index) => files.prototype(index).and_then(|it| agree(&own, Some(&it))),
+        Some(index) => files.prototype(index).and_then(|theirs| agree(&own, Some(&theirs))),
         None if name.is_empty() || !name.chars().all(is_part) => {
             Err("a symbol has only ASCII letters, digits, `_` and `$`".into())
         }
@@ -136,7 +138,7 @@ fn expand(program: &Program, files: &Files, call: Value) -> std::result::Result<
         .at(place(), why)
     })?;
 
-    let is_shared = |it: &Value| crosses(*it) || DRIVER_FUNCTIONS.contains(&&*name);
+    let is_shared = |global: &Value| crosses(*global) || DRIVER_FUNCTIONS.contains(&&*name);
     let known = program.helper(&name).filter(|_| definition.is_none());
     let known = known.or(program.module.global(&name).filter(is_shared));
     let function = known.unwrap_or_else(|| declare(program, &name, &types));

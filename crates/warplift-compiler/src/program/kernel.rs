@@ -21,7 +21,7 @@ pub struct Kernel {
     pub symbol: String,
     pub generic: bool,
     pub unchecked_indexing: bool,
-    /// The families of GPUs that it is for.
+    /// The targets that it is for.
     pub targets: u32,
     pub params: Vec<Param>,
     pub contract: Contract,

@@ -13,11 +13,13 @@ use crate::syntax;
 impl Kernel {
     pub(super) fn entry_items(&self) -> TokenStream {
         let Self { name, private, vis, generics, .. } = self;
-        let (marker_name, marker) = (self.marker_name(), self.marker());
+        let marker_name = self.marker_name();
+        let marker = self.marker();
         let marker_generics = self.marker_generics();
         let carrier = syntax::carrier(&marker_generics);
         let (params, _, bounds) = marker_generics.split_for_impl();
-        let (entry, descriptor) = (self.entry(), self.descriptor());
+        let entry = self.entry();
+        let descriptor = self.descriptor();
         let register = |marker: &TokenStream| {
             quote!(#private::describe!(
                 #private::descriptor::Registration = #private::registration::<#marker>()
@@ -111,10 +113,11 @@ impl Kernel {
     fn entry(&self) -> TokenStream {
         let Self { function, private, generics, .. } = self;
         let name = syntax::derived("__", &self.name, "_entry");
-        let (params, cursor) = (syntax::local("__params"), syntax::local("__cursor"));
+        let params = syntax::local("__params");
+        let cursor = syntax::local("__cursor");
         let contract = self.config.contract.as_ref();
         let promises = contract.map(|contract| {
-            let (domain, narrow) = (contract.domain, contract.u32_coordinates);
+            let ContractArguments { domain, u32_coordinates, .. } = contract;
             let block = contract.block.unwrap_or_default();
             let spaces = self
                 .params
@@ -122,13 +125,15 @@ impl Kernel {
                 .filter(|param| param.open_space(generics).is_none())
                 .map(|param| {
                     let span = syntax::generated(param.ty.span());
-                    let (cfgs, probe) = (&param.cfgs, param.probe(&syntax::placed(private, span)));
+                    let cfgs = &param.cfgs;
+                    let probe = param.probe(&syntax::placed(private, span));
                     quote_spanned!(span=> #(#cfgs)* #probe::suits::<#domain>();)
                 });
-            quote!(#(#spaces)* #private::assume_contract::<#domain, #narrow>([#(#block),*]);)
+            quote!(#(#spaces)* #private::assume_contract::<#domain, #u32_coordinates>([#(#block),*]);)
         });
         let arguments = self.params.iter().map(|param| {
-            let (cfgs, probe) = (&param.cfgs, param.probe(private));
+            let cfgs = &param.cfgs;
+            let probe = param.probe(private);
             quote!(#(#cfgs)* #probe::PASSING.read(&mut #cursor))
         });
         let context = self.options.launch_context.is_some().then(|| {

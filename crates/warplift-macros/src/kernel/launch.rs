@@ -36,7 +36,8 @@ pub(super) struct Method {
 
 impl Kernel {
     pub(super) fn launch_items(&self) -> TokenStream {
-        let (name, private, marker) = (&self.name, &self.private, self.marker());
+        let Self { name, private, .. } = self;
+        let marker = self.marker();
         let config = local("config");
         let mut own_name = name.clone();
         own_name.set_span(syntax::generated(name.span()));
@@ -102,10 +103,7 @@ impl Kernel {
         let Method { name, doc, is_unsafe, shape, error, .. } = &method;
         let Self { private, vis, summary, generics, .. } = self;
         let stream = local("stream");
-        let inputs = params.iter().map(|param| {
-            let (cfgs, name, ty) = (&param.cfgs, &param.name, param.host_type(private));
-            quote!(#(#cfgs)* #name: #ty)
-        });
+        let inputs = params.iter().map(|param| param.input(private));
         let body = match self.broken {
             true => quote!(::core::unreachable!()),
             false => self.send(&method, params, quote!(#stream)),
@@ -137,7 +135,8 @@ impl Kernel {
         let arguments = params.iter().map(|param| {
             let span = syntax::generated(param.ty.span());
             let private = syntax::placed(private, span);
-            let (cfgs, probe) = (&param.cfgs, param.probe(&private));
+            let cfgs = &param.cfgs;
+            let probe = param.probe(&private);
             let mut name = param.name.clone();
             name.set_span(name.span().located_at(span));
             let room = quote_spanned!(span=> &mut ::core::mem::MaybeUninit::uninit());
@@ -153,7 +152,7 @@ impl Kernel {
 
     /// What a launch asks of its callers, beyond the kernel's own bounds.
     pub(super) fn launch_bounds(&self, method: &Method, params: &[Param]) -> Vec<TokenStream> {
-        let own = params.iter().filter_map(|it| it.host_bound(&self.generics, &self.private));
+        let own = params.iter().filter_map(|param| param.host_bound(&self.generics, &self.private));
         own.chain(self.refusals().filter(|_| !method.is_unsafe)).filter(|_| !self.broken).collect()
     }
 
@@ -161,9 +160,11 @@ impl Kernel {
     /// Each has a `for`, which defers the failure from the method to its callers.
     fn refusals(&self) -> impl Iterator<Item = TokenStream> {
         let private = &self.private;
-        let (mut bounds, mut tests) = (Vec::new(), Vec::new());
+        let mut bounds = Vec::new();
+        let mut tests = Vec::new();
         for param in &self.params {
-            let (cfgs, class) = (&param.cfgs, local("class"));
+            let cfgs = &param.cfgs;
+            let class = local("class");
             let own = match param.spelling {
                 Spelling::Slice { mutable: true, .. } => Some(quote!(#private::SLICE_MUT)),
                 Spelling::Named => Some(param.class(private)),
@@ -197,7 +198,9 @@ impl Kernel {
 
     fn prepare_methods(&self) -> TokenStream {
         let Self { name, private, vis, generics, .. } = self;
-        let (marker, config, bounds) = (self.marker(), local("config"), self.instance_bounds([]));
+        let marker = self.marker();
+        let config = local("config");
+        let bounds = self.instance_bounds([]);
         let domain = self.config.contract.as_ref().map_or(1, |contract| contract.domain);
         let config_type = format_ident!("LaunchConfig{domain}D");
         let prepared = quote!(#private::PreparedLaunch<#marker>);
@@ -223,7 +226,9 @@ impl Kernel {
     }
 
     fn contract_impl(&self, domain: u8) -> TokenStream {
-        let (private, marker, generics) = (&self.private, self.marker(), self.marker_generics());
+        let private = &self.private;
+        let marker = self.marker();
+        let generics = self.marker_generics();
         let (params, _, where_clause) = generics.split_for_impl();
         let name = syntax::plain(&self.name);
         let config = format_ident!("LaunchConfig{domain}D");

@@ -43,7 +43,7 @@ impl Kernel {
             {
                 *lifetime = Some(borrow.clone());
             }
-            form.inputs.push(self.input(&param));
+            form.inputs.push(param.input(&self.private));
         }
         form
     }
@@ -52,7 +52,8 @@ impl Kernel {
         let private = &self.private;
         let mut form = Form { generics: self.generics.clone(), ..Form::default() };
         for (index, param) in params.iter().enumerate() {
-            let (name, owner) = (&param.name, format_ident!("__Owner{index}"));
+            let name = &param.name;
+            let owner = format_ident!("__Owner{index}");
             // A kernel may keep a slice whose lifetime it names, and a tuple's type takes no `cfg`.
             let can_own = |lifetime| is_elided(lifetime) && param.cfgs.is_empty();
             let (element, mutable, space) = match &param.spelling {
@@ -63,7 +64,7 @@ impl Kernel {
                     (element, true, space.as_ref())
                 }
                 _ => {
-                    form.inputs.push(self.input(param));
+                    form.inputs.push(param.input(private));
                     continue;
                 }
             };
@@ -91,11 +92,6 @@ impl Kernel {
         form
     }
 
-    fn input(&self, param: &Param) -> TokenStream {
-        let (cfgs, name, ty) = (&param.cfgs, &param.name, param.host_type(&self.private));
-        quote!(#(#cfgs)* #name: #ty)
-    }
-
     fn lazy(
         &self,
         method: &Method,
@@ -121,15 +117,16 @@ impl Kernel {
         let body = if self.broken {
             quote!(::core::unreachable!())
         } else {
-            let (send, launch) =
-                (self.send(method, params, quote!(#private::Later)), local("launch"));
+            let send = self.send(method, params, quote!(#private::Later));
+            let launch = local("launch");
             quote! {
                 let #launch = { #loans #send };
                 #private::AsyncKernelLaunch::#make(#launch, (#(#owners),*))
             }
         };
         bounds.extend(self.launch_bounds(method, params));
-        let (bounds, unsafety) = (self.instance_bounds(bounds), is_unsafe.then(|| quote!(unsafe)));
+        let bounds = self.instance_bounds(bounds);
+        let unsafety = is_unsafe.then(|| quote!(unsafe));
         quote! {
             #[doc = #heading]
             #[doc = ""]

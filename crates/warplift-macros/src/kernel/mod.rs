@@ -232,7 +232,8 @@ impl Kernel {
 
     /// The launch context's type arguments.
     fn context_arguments(&self) -> (TokenStream, TokenStream) {
-        let (private, contract) = (&self.private, self.config.contract.as_ref());
+        let private = &self.private;
+        let contract = self.config.contract.as_ref();
         let domain = match contract {
             Some(contract) => quote::format_ident!("Domain{}", contract.domain),
             None => quote::format_ident!("UnknownDomain"),
@@ -260,7 +261,8 @@ impl Kernel {
 
     /// The marker type, in terms of the kernel's own generics.
     fn marker(&self) -> TokenStream {
-        let (name, generics) = (self.marker_name(), self.marker_generics());
+        let name = self.marker_name();
+        let generics = self.marker_generics();
         let (_, arguments, _) = generics.split_for_impl();
         quote!(#name #arguments)
     }
@@ -272,7 +274,8 @@ impl Kernel {
 
     /// The kernel's `where` clause with `more` predicates, for an item that needs an instance.
     fn instance_bounds(&self, more: impl IntoIterator<Item = TokenStream>) -> TokenStream {
-        let (marker, private) = (self.marker(), &self.private);
+        let marker = self.marker();
+        let private = &self.private;
         let own = self.generics.where_clause.iter().flat_map(|clause| &clause.predicates);
         let listed =
             (!self.options.instances.is_empty()).then(|| quote!(#marker: #private::Kernel,));

@@ -21,7 +21,7 @@ pub struct Options {
     pub unchecked_indexing: bool,
     pub no_fmad: bool,
     pub fmad_in_dependencies: bool,
-    /// The families of GPUs that it is marked for, if it is.
+    /// The targets that it is marked for, if it is.
     pub targets: Option<u32>,
     /// Set for a kernel in a `#[cuda_module]`.
     pub module: Option<Member>,

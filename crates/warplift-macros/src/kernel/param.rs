@@ -25,7 +25,7 @@ pub struct Param {
     pub anonymous: TokenStream,
     pub cfgs: Vec<Attribute>,
     pub spelling: Spelling,
-    /// Whether the kernel's body goes round the index space, if it is an output.
+    /// Whether it is an output whose index space the kernel's body bypasses with `unsafe`.
     pub is_used_raw: bool,
 }
 
@@ -110,8 +110,15 @@ impl Param {
         quote!({ use #private::Fallback as _; #probe::PASSING.class() })
     }
 
+    /// The parameter, as a launch method declares it.
+    pub fn input(&self, private: &TokenStream) -> TokenStream {
+        let Self { cfgs, name, .. } = self;
+        let ty = self.host_type(private);
+        quote!(#(#cfgs)* #name: #ty)
+    }
+
     /// What a launch takes for the parameter.
-    pub fn host_type(&self, private: &TokenStream) -> TokenStream {
+    fn host_type(&self, private: &TokenStream) -> TokenStream {
         let span = syntax::generated(self.ty.span());
         match &self.spelling {
             Spelling::Slice { lifetime, element, mutable } => {
@@ -127,7 +134,8 @@ impl Param {
             }
             Spelling::Uniform(value) => value.to_token_stream(),
             Spelling::Named => {
-                let (ty, class) = (&self.ty, self.class(private));
+                let ty = &self.ty;
+                let class = self.class(private);
                 quote_spanned!(span=> #private::Argument<#ty, #class>)
             }
             Spelling::Reference | Spelling::Value => self.ty.to_token_stream(),
@@ -150,7 +158,7 @@ impl Param {
         }
     }
 
-    /// What lets every thread have this parameter, unless it plainly can.
+    /// The `Send` or `Sync` that a safe launch needs of this parameter, unless its type plainly has it.
     pub fn crossing(&self, generics: &Generics, private: &TokenStream) -> Option<Crossing> {
         let (ty, is_shared) = match &self.spelling {
             Spelling::Slice { element, mutable, .. } => (element, !mutable),
@@ -158,8 +166,9 @@ impl Param {
             // Only `unsafe` code can follow a raw pointer.
             Spelling::Value if matches!(self.ty, Type::Ptr(_)) => return None,
             Spelling::Named => {
-                let (ty, class, probe) =
-                    (&self.anonymous, self.class(private), self.probe(private));
+                let ty = &self.anonymous;
+                let class = self.class(private);
+                let probe = self.probe(private);
                 return Some(Crossing::Test(quote! {
                     #private::Probe::<#private::Argument<#ty, #class>>::IS_SEND
                         || ::core::matches!(#probe::KIND, #private::descriptor::ParamKind::Pointer)
@@ -224,7 +233,8 @@ impl Spelling {
             },
             Type::Path(path) => {
                 let last = path.path.segments.last().expect("a path has a segment");
-                let (mut lifetime, mut types) = (None, Vec::new());
+                let mut lifetime = None;
+                let mut types = Vec::new();
                 if let PathArguments::AngleBracketed(list) = &last.arguments {
                     for argument in &list.args {
                         match argument {

@@ -8,13 +8,12 @@ use crate::syntax;
 
 pub fn items(is_root: bool, has_contract: bool, names: &Names) -> TokenStream {
     let private = syntax::private();
-    let (context, module) = (
-        quote!(&#private::Arc<#private::CudaContext>),
-        quote!(#private::Arc<#private::CudaModule>),
-    );
+    let context = quote!(&#private::Arc<#private::CudaContext>);
+    let module = quote!(#private::Arc<#private::CudaModule>);
     let loaded = quote!(::core::result::Result<LoadedModule, #private::EmbeddedModuleError>);
     let wrapped = quote!(::core::result::Result<LoadedModule, #private::DriverError>);
-    let (ctx, given) = (syntax::local("ctx"), syntax::local("module"));
+    let ctx = syntax::local("ctx");
+    let given = syntax::local("module");
     let new = names.free("new".into());
 
     let from_parent = (!is_root).then(|| {
@@ -32,7 +31,8 @@ pub fn items(is_root: bool, has_contract: bool, names: &Names) -> TokenStream {
         let (unsafety, safety) =
             if has_contract { (quote!(unsafe), safety) } else { (quote!(), "") };
         let lazy = cfg!(feature = "async").then(|| {
-            let (device, number) = (syntax::local("device_id"), quote!(::core::primitive::usize));
+            let device = syntax::local("device_id");
+            let number = quote!(::core::primitive::usize);
             let loaded = quote!(::core::result::Result<LoadedModule, #private::DeviceError>);
             let load = quote! {
                 ::core::result::Result::Ok(#private::with_cuda_context(#device, LoadedModule::#new)??)

@@ -35,10 +35,13 @@ enum Member {
 impl Parse for Module {
     fn parse(input: ParseStream) -> syn::Result<Self> {
         let attrs = input.call(Attribute::parse_outer)?;
-        let (vis, _, name) = (input.parse()?, input.parse::<Token![mod]>()?, input.parse()?);
+        let vis = input.parse()?;
+        input.parse::<Token![mod]>()?;
+        let name = input.parse()?;
         let braces = syntax::braces(input.parse()?).ok_or_else(|| input.error("expected `{`"))?;
         let contents = |input: ParseStream| {
-            let (inner_attrs, mut members) = (input.call(Attribute::parse_inner)?, Vec::new());
+            let inner_attrs = input.call(Attribute::parse_inner)?;
+            let mut members = Vec::new();
             while !input.is_empty() {
                 members.push(input.parse()?);
             }
@@ -106,7 +109,8 @@ impl Module {
                 Member::Module(module) => module.expand(false, &mut found, errors),
                 Member::Function(function) => {
                     let Function { attrs, vis, sig, body } = *function;
-                    let (attrs, name) = (quote!(#(#attrs)*), &sig.ident);
+                    let attrs = quote!(#(#attrs)*);
+                    let name = &sig.ident;
                     let chosen = has_attribute(attrs.clone(), "kernel")
                         .then(|| names.choose(name, is_root, errors));
                     let attrs =

@@ -13,7 +13,7 @@ use crate::syntax::{self, Errors};
 /// The functions that the outermost module gains.
 const LOADERS: [&str; 5] = ["load", "load_named", "from_module", "load_async", "load_async_named"];
 
-/// The names that a module's own items take. What Warplift adds to cuda-oxide's gives way to them.
+/// The names that a module's own items take. A generated name that would clash with one gains a `_`.
 #[derive(Default)]
 pub struct Names {
     methods: HashSet<String>,
@@ -27,7 +27,8 @@ impl Names {
         for member in members {
             match member {
                 Member::Function(function) => {
-                    let (attrs, name) = (&function.attrs, syntax::plain(&function.sig.ident));
+                    let attrs = &function.attrs;
+                    let name = syntax::plain(&function.sig.ident);
                     if has_attribute(quote!(#(#attrs)*), "kernel") {
                         let prepare = format!("prepare_{name}");
                         names.methods.extend([format!("{name}_unchecked"), prepare, name]);

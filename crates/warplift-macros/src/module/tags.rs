@@ -31,7 +31,8 @@ impl Found {
             } else {
                 return None;
             }
-            let (names, arguments) = (names?, syntax::arguments(meta).ok()?);
+            let names = names?;
+            let arguments = syntax::arguments(meta).ok()?;
             if syntax::starts_with(&arguments, "__module") {
                 return None;
             }
@@ -58,7 +59,8 @@ fn map_attributes(
     tokens: TokenStream,
     map: &mut impl FnMut(&Meta) -> Option<TokenStream>,
 ) -> Result<TokenStream, TokenStream> {
-    let (mut after_hash, mut changed) = (false, false);
+    let mut after_hash = false;
+    let mut changed = false;
     let trees = tokens.clone().into_iter().map(|tree| {
         let is_attribute = std::mem::replace(&mut after_hash, syntax::is_punct(&tree, '#'));
         let TokenTree::Group(group) = &tree else { return tree };

@@ -116,7 +116,7 @@ pub(super) fn function(
     shape: &Shape,
     dynamic_bytes: u32,
 ) -> Checked {
-    // Most launches ask the driver nothing, and are spared these two counts.
+    // Most launches ask the driver nothing, so they need not clone these.
     let held = || CudaFunction { function: function.clone(), module: module.clone() };
     let needs = &function.needs;
     let actual = shape.config.threads();

@@ -7,8 +7,7 @@ use std::sync::Arc;
 use warplift_device::__private::descriptor::key_bits;
 use warplift_device::__private::{Kernel, key};
 use warplift_device::{ConstantMemory, ConstantMemoryValue};
-use warplift_runtime::__private::{self as runtime, Arg, Destination, Later};
-use warplift_runtime::asynchronous::AsyncKernelLaunch;
+use warplift_runtime::__private::{self as runtime, Arg, Destination};
 use warplift_runtime::{
     CudaContext, CudaModule, CudaStream, DriverError, EmbeddedModuleError, KernelLaunchContract,
     LaunchConfig, LaunchContractError, PreparedLaunch,
@@ -39,53 +38,27 @@ fn identify<K: Kernel>(module: &CudaModule) -> runtime::Kernel {
     }
 }
 
-/// The launch of a `cuda_launch!`, whose cluster and cooperation add to the kernel's own.
+/// The launch of a `cuda_launch!` or a `cuda_launch_async!`, whose cluster and cooperation add to
+/// the kernel's own.
 ///
 /// # Safety
-/// The kernel must be sound with these sizes and arguments.
+/// The kernel must be sound with these sizes and arguments, whenever it runs.
 #[inline]
-pub unsafe fn launch_by_path<K: Kernel, const N: usize>(
+pub unsafe fn launch_by_path<K: Kernel, const N: usize, D: Destination>(
     _: PhantomData<K>,
     module: &Arc<CudaModule>,
-    stream: &CudaStream,
+    to: D,
     config: LaunchConfig,
     cluster: Option<(u32, u32, u32)>,
     cooperative: bool,
     args: [Arg<'_>; N],
-) -> Result<(), DriverError> {
-    // SAFETY: the caller's promise.
-    unsafe {
-        runtime::launch(module, amended::<K>(module, cluster, cooperative), stream, config, args)
-    }
-}
-
-/// The launch of a `cuda_launch_async!`. An error waits until it is run.
-///
-/// # Safety
-/// As for [`launch_by_path`], whenever it is run.
-pub unsafe fn defer_by_path<K: Kernel, const N: usize>(
-    _: PhantomData<K>,
-    module: &Arc<CudaModule>,
-    config: LaunchConfig,
-    cluster: Option<(u32, u32, u32)>,
-    cooperative: bool,
-    args: [Arg<'_>; N],
-) -> AsyncKernelLaunch<'static> {
-    let kernel = amended::<K>(module, cluster, cooperative);
-    // SAFETY: the caller's promise.
-    AsyncKernelLaunch::__new(unsafe { runtime::launch(module, kernel, Later, config, args) }, ())
-}
-
-fn amended<K: Kernel>(
-    module: &CudaModule,
-    cluster: Option<(u32, u32, u32)>,
-    cooperative: bool,
-) -> runtime::Kernel {
+) -> Result<D::Sent, DriverError> {
     let mut kernel = identify::<K>(module);
     let contract = &mut kernel.contract;
     contract.bounds.cluster = cluster.map_or(contract.bounds.cluster, Into::into);
     contract.cooperative |= cooperative;
-    kernel
+    // SAFETY: the caller's promise.
+    unsafe { runtime::launch(module, kernel, to, config, args) }
 }
 
 /// Loaded code.

@@ -152,7 +152,7 @@ const fn slice<T, Width>(
     [Some(pointer), Some(part::<usize>(name, ParamKind::Integer)), width]
 }
 
-/// The parts of a parameter whose elements `unsafe` code shares out, in a launch of any shape.
+/// The parts of a parameter whose elements `unsafe` code divides among the threads, in a launch of any shape.
 pub const fn unpartitioned(mut parts: Parts) -> Parts {
     if let Some(first) = &mut parts[0] {
         first.partition = Partition::NONE;

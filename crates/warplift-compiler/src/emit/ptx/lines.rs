@@ -30,24 +30,27 @@ impl<T: Copy + Eq + Hash> Numbered<T> {
 
 /// Replaces each `.loc` of a numbered line with one for each call in its chain.
 pub fn spell(code: Vec<u8>, chains: &[Vec<Line>]) -> Vec<u8> {
-    let (mut out, mut files, mut functions) = (String::new(), Numbered::new(), Numbered::new());
+    let mut out = String::new();
+    let mut files = Numbered::new();
+    let mut functions = Numbered::new();
     let mut stated: &[Line] = &[];
     for text in String::from_utf8_lossy(&code).lines() {
         let mut words = text.split_whitespace();
         match words.next().unwrap_or_default() {
             ".loc" => {
-                let number = words.nth(1).and_then(|it| it.parse::<usize>().ok()?.checked_sub(1));
-                let Some(chain) = number.and_then(|it| chains.get(it)) else { continue };
+                let number =
+                    words.nth(1).and_then(|word| word.parse::<usize>().ok()?.checked_sub(1));
+                let Some(chain) = number.and_then(|index| chains.get(index)) else { continue };
                 // A call must have been stated before what is inlined at it.
                 let known = chain.iter().zip(stated).take_while(|(a, b)| a == b).count();
                 for depth in known.min(chain.len() - 1)..chain.len() {
-                    let mut place = |it: &'_ Line, file| {
-                        format!("{} {} {}", files.of(file), it.line, it.column)
+                    let mut place = |line: &'_ Line, file| {
+                        format!("{} {} {}", files.of(file), line.line, line.column)
                     };
                     let _ = write!(out, "\t.loc\t{}", place(&chain[depth], &chain[depth].file));
                     if let Some(caller) = chain[..depth].last() {
-                        let (name, at) =
-                            (functions.of(&chain[depth].function), place(caller, &caller.file));
+                        let name = functions.of(&chain[depth].function);
+                        let at = place(caller, &caller.file);
                         let _ =
                             write!(out, ", function_name $L__info_string{name}, inlined_at {at}");
                     }
@@ -57,7 +60,7 @@ pub fn spell(code: Vec<u8>, chains: &[Vec<Line>]) -> Vec<u8> {
             }
             // What the back end adds for tables that it has not been asked to write.
             ".file" | ".section" => {}
-            label if ["$L__func_", "$L__tmp"].iter().any(|it| label.starts_with(it)) => {}
+            label if ["$L__func_", "$L__tmp"].iter().any(|prefix| label.starts_with(prefix)) => {}
             _ => {
                 stated = if text == "}" { &[] } else { stated };
                 out.extend([text, "\n"]);

@@ -19,7 +19,8 @@ pub fn avoid_in_llvm(module: &Module) {
 ///
 /// llvm/llvm-project#201165. It can go with LLVM 23.
 fn mask_wide_amount(shift: Value) {
-    let (amount, bits) = (shift.operand(1), shift.ty().lane_bits());
+    let amount = shift.operand(1);
+    let bits = shift.ty().lane_bits();
     let mut source = amount;
     while matches!(source.opcode(), Opcode::ZExt | Opcode::SExt | Opcode::Trunc | Opcode::Freeze) {
         source = source.operand(0);

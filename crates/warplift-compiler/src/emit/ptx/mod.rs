@@ -17,7 +17,8 @@ use crate::target::nvptx::{TARGET, machine};
 use crate::{DebugInfo, Diagnostic};
 
 pub fn emit(job: Job, out: &mut image::Module) -> Result {
-    let (module, debug_info) = (&job.module, job.build.options.debug_info);
+    let module = &job.module;
+    let debug_info = job.build.options.debug_info;
     let for_lines = if debug_info == DebugInfo::None { 0 } else { lines::VERSION };
     // Whatever needs a later version is inline assembly, so no kernel's code depends on another's.
     let machine = machine(job.processor, for_lines)?;
@@ -25,7 +26,8 @@ pub fn emit(job: Job, out: &mut image::Module) -> Result {
     module.definitions().for_each(|function| function.set_linkage(Linkage::External));
     // It would move a local shared variable into its only user, whose code would then change when
     // another kernel came to use it.
-    let shared = module.variables().filter(|it| it.address_space() == TARGET.spaces.shared);
+    let shared =
+        module.variables().filter(|variable| variable.address_space() == TARGET.spaces.shared);
     shared.for_each(|variable| variable.set_linkage(Linkage::External));
     miscompiles::avoid_in_llvm(module);
     let chains = (debug_info == DebugInfo::Lines).then(|| super::lines::number(module));
@@ -58,7 +60,7 @@ pub fn link(
         code = code.replacen(&ptx::directive(least), &ptx::directive(newest), 1);
     }
     if !exports.is_empty() || !build.files.names().is_empty() {
-        let symbols = exports.iter().flat_map(|it| &it.symbols).map(String::as_str);
+        let symbols = exports.iter().flat_map(|export| &export.symbols).map(String::as_str);
         code = build.files.join(&code, &Vec::from_iter(symbols))?;
     }
     // The debugger's tables speak of every function.
@@ -84,7 +86,7 @@ fn tidy(code: Vec<u8>) -> Vec<u8> {
     let mut out = String::with_capacity(code.len());
     for line in String::from_utf8_lossy(&code).lines() {
         let line =
-            line.strip_prefix(".visible ").filter(|it| it.starts_with(".func")).unwrap_or(line);
+            line.strip_prefix(".visible ").filter(|rest| rest.starts_with(".func")).unwrap_or(line);
         let mut rest = line.split_once(" // callseq ").map_or(line, |(before, _)| before);
         for (name, _) in NUMBERED.iter().filter(|(_, sign)| line.contains(sign)) {
             while let Some((before, after)) = rest.split_once(name) {

@@ -66,17 +66,19 @@ impl<'a> Known<'a> {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Class {
     Entry,
     Function,
     Global,
     Constant,
     /// Shared memory, and what the driver supplies.
+    #[default]
     Other,
 }
 
 /// One name in the module.
+#[derive(Default)]
 struct Symbol<'a> {
     name: &'a str,
     class: Class,
@@ -112,15 +114,7 @@ fn read_symbols<'a>(unit: &'a Unit, relocations: &[Relocation]) -> Vec<Symbol<'a
     for (at, item) in unit.items.iter().enumerate() {
         let index = *indices.entry(&*item.name).or_insert(symbols.len());
         if index == symbols.len() {
-            let (items, uses) = Default::default();
-            let class = Class::Other;
-            symbols.push(Symbol {
-                name: &item.name,
-                class,
-                items,
-                uses,
-                has_function_pointer: false,
-            });
+            symbols.push(Symbol { name: &item.name, ..Symbol::default() });
         }
         let head = &unit.text[item.span.start..item.body];
         let is_in = |space| head.split_whitespace().any(|word| word == space);
