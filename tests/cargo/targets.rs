@@ -42,6 +42,21 @@ mod kernels {
             *out = warplift::debug::clock() as u16;
         }
     }
+
+    #[kernel(target = "amdgpu")]
+    pub unsafe fn needs_mfma(c: *mut [f32; 4]) {
+        unsafe { *c = warplift::amd::mfma_f32_16x16x4_f32(1.0, 2.0, *c) };
+    }
+
+    #[kernel]
+    pub unsafe fn either(c: *mut [f32; 8], a: *const [u16; 16]) {
+        use warplift::{Feature, amd, has_feature};
+        if has_feature(Feature::Wmma) {
+            unsafe { *c = amd::wmma_f32_16x16x16_bf16(*a, *a.add(1), *c) };
+        } else if has_feature(Feature::Mfma) {
+            unsafe { *c.cast() = amd::mfma_f32_16x16x4_f32(1.0, 2.0, *c.cast()) };
+        }
+    }
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -53,6 +68,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     kernels.set_bias(&stream, &9)?;
     println!("bias {}", kernels.as_cuda_module().read_global::<u16>("BIAS")?);
     let mut config = LaunchConfig { grid_dim: (2, 1, 1), block_dim: (64, 1, 1), shared_mem_bytes: 0 };
+    if std::env::var_os("MULTIPLY").is_some() {
+        return Ok(unsafe { kernels.needs_mfma(&stream, config, out.cu_deviceptr() as _) }?);
+    }
     let event = ctx.new_event(None)?;
     kernels.mix_checked(&stream, config, 1, Wide(2), (), 4, &x, &mut out)?;
     if std::env::var_os("END_EARLY").is_some() {
@@ -109,6 +127,16 @@ fn hip_is_given_each_argument_where_the_metadata_wants_it() {
 }
 
 #[test]
+fn a_kernel_is_left_out_for_the_processors_that_lack_what_it_uses() {
+    let on = |arch| program().env("MULTIPLY", "1").env("WARPLIFT_TEST_HIP", arch).ran().stderr;
+    assert_has(&on("gfx942"), "launch needs_mfma");
+    assert_has(
+        &on("gfx1100"),
+        "uses `mfma_f32_16x16x4_f32`, which needs MFMA (gfx90a, gfx942 or gfx950)",
+    );
+}
+
+#[test]
 fn a_panic_on_hip_fails_the_next_wait_though_nothing_traps() {
     let ran = program().env("WARPLIFT_TEST_HIP_PANICS", "1").fails();
     assert_has(
@@ -152,7 +180,7 @@ fn inspect_prints_each_targets_assembly_with_its_own_convention() {
         .skip(1)
         .map(|section| section.split_once(" <==").unwrap())
         .collect();
-    let [("sm_80", ptx), ("gfx942", amd), ("gfx1100", _)] = parts[..] else {
+    let [("sm_80", ptx), ("gfx942", amd), ("gfx1100", rdna)] = parts[..] else {
         panic!("{}", ran.stdout)
     };
     assert!(ptx.contains(".entry mix(") && ptx.contains(".entry timed("), "{ptx}");
@@ -160,6 +188,10 @@ fn inspect_prints_each_targets_assembly_with_its_own_convention() {
         amd.contains(".amdhsa_kernel mix\n") && amd.contains(".loc") && !amd.contains("timed"),
         "{amd}"
     );
+    let multiplies = |code: &str| {
+        ["\tv_mfma_f32_16x16x4", "\tv_wmma_f32_16x16x16"].map(|name| code.matches(name).count())
+    };
+    assert_eq!([multiplies(amd), multiplies(rdna)], [[2, 0], [0, 1]]);
     assert!(amd.contains("__kernels__depth:"), "`#[inline(never)]` is kept: {amd}");
     assert_eq!(
         ran.stderr.matches("warning: kernel `timed` is left out of the code for amdgpu").count(),

@@ -98,3 +98,81 @@ fn only_the_kernel_that_needs_a_newer_driver_is_refused() {
     nvidia::check_for_oldest_driver(&part("plain")).unwrap();
     assert!(part("converts").starts_with(".version 8.1\n"));
 }
+
+const ASKING: &str = r#"
+use warplift::prelude::*;
+use warplift::{Feature, cluster, has_feature, subgroup, tcgen05, wgmma};
+
+#[cuda_module]
+mod kernels {
+    use super::*;
+
+    #[kernel]
+    pub fn adapts(mut out: DisjointSlice<[u32; 2]>) {
+        let lane = warp::lane_id();
+        let (mut tier, sum) = match has_feature(Feature::Sm80) {
+            true => (80, warp::redux_sync_add(u32::MAX, lane)),
+            false => (75, subgroup::reduce(lane, u32::wrapping_add)),
+        };
+        if has_feature(Feature::Wgmma) {
+            // This is more than any other architecture but an `a` one allows.
+            static LARGE: SharedCells<u32, 50_000> = SharedCells::UNINIT;
+            LARGE.set(49_000 + lane as usize, 90);
+            wgmma::wgmma_fence();
+            tier = LARGE.get(49_000 + lane as usize);
+        }
+        *out.get_mut(thread::index_1d()).unwrap() = [tier, sum];
+    }
+
+    #[kernel]
+    pub fn server_blackwell(mut out: DisjointSlice<[u32; 2]>, fences: bool) {
+        if has_feature(Feature::Tcgen05) && fences {
+            tcgen05::tcgen05_fence_before_thread_sync();
+        }
+        out.get_mut(thread::index_1d()).unwrap()[0] = has_feature(Feature::Tcgen05).into();
+    }
+
+    #[kernel]
+    pub fn never_asks() {
+        assert_eq!(cluster::cluster_size(), 1);
+    }
+}
+
+fn main() {
+    assert!(!has_feature(Feature::Sm80));
+    let ctx = CudaContext::new(0).unwrap();
+    let stream = ctx.default_stream();
+    let kernels = kernels::load(&ctx).unwrap();
+    let warp = LaunchConfig { grid_dim: (1, 1, 1), block_dim: (32, 1, 1), shared_mem_bytes: 0 };
+    let mut out = DeviceBuffer::zeroed(&stream, 32).unwrap();
+    kernels.adapts_checked(&stream, warp, &mut out).unwrap();
+    let adapted = out.to_host_vec(&stream).unwrap()[31];
+    let runs = kernels.never_asks_checked(&stream, warp).is_ok();
+    print!("{adapted:?} {runs}");
+    if kernels.server_blackwell_checked(&stream, warp, &mut out, false).is_ok() {
+        print!(" {}", out.to_host_vec(&stream).unwrap()[0][0]);
+    }
+}
+"#;
+
+#[test]
+fn a_kernel_takes_the_branch_for_its_gpu() {
+    let project = Project::new("compiler-features", "");
+    project.write("src/main.rs", ASKING);
+    let run = |args: &str, gpu: &str| {
+        let ran =
+            project.warplift(args).on_test_driver().env("WARPLIFT_TEST_DRIVER", gpu).succeeds();
+        (ran.stdout, ran.stderr.contains("is left out"))
+    };
+    for (gpu, answers) in [
+        ("sm_75", "[75, 496] false 0"),
+        ("sm_86", "[80, 496] false 0"),
+        ("sm_90", "[90, 496] true 0"),
+        ("sm_103", "[80, 496] true 1"),
+        ("sm_120", "[80, 496] true 0"),
+    ] {
+        assert_eq!(run("run", gpu), (answers.into(), false), "{gpu}");
+    }
+    // The answers are those of the code, and not of the GPU that runs it.
+    assert_eq!(run("run --arch sm_75", "sm_90"), ("[75, 496] false 0".into(), true));
+}

@@ -4,6 +4,7 @@
 
 #[doc(hidden)]
 pub use warplift::__private;
+#[allow(deprecated, reason = "whoever uses one is warned")]
 pub use warplift::{
     cluster_launch, constant, convergent, cooperative_launch, cuda_module, device, gpu_printf,
     kernel, launch_bounds, launch_contract, ptx_asm, pure, readonly,

@@ -142,6 +142,8 @@ numbered! {
         Fence,
         /// Gives whether a thread of the block may have returned from the kernel. Output: a `bool`.
         MayHaveExited,
+        /// Gives whether the processor has a [`Feature`]. Input: its number. Output: a `bool`.
+        HasFeature,
     }
 }
 

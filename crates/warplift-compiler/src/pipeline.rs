@@ -1,11 +1,11 @@
 //! The whole compiler, in order. Each stage's `mod.rs` lists its passes, and why they come as they do.
 
-use warplift_abi::image::{Image, Module};
+use warplift_abi::image::Image;
 
 use crate::diagnostic::Result;
 use crate::emit::interface::Interface;
 use crate::options::Build;
-use crate::target::Choice;
+use crate::target::{Choice, Processor};
 use crate::{
     Crate, Diagnostic, Options, Toolchain, check, emit, helpers, lift, llvm, lower, optimise,
 };
@@ -28,14 +28,19 @@ pub fn compile(toolchain: &Toolchain, crates: &[Crate], options: &Options) -> Ou
         toolchain.check()?;
         llvm::set_options(optimise::LLVM_OPTIONS);
         let mut image = Image::default();
-        for choice in &Choice::all(&options.arch) {
-            let build = Build::new(toolchain, options, choice)?;
-            let mut warnings = Vec::new();
-            let modules = for_target(&build, crates, &mut out.interface, &mut warnings);
-            // What is true of the source is found once for each target.
-            warnings.retain(|new| !out.diagnostics.iter().any(|old| old.repeats(new)));
-            out.diagnostics.extend(warnings);
-            image.modules.extend(modules?);
+        for mut choice in Choice::all(&options.arch) {
+            let mut modules = emit::Modules::default();
+            while !choice.processors.is_empty() {
+                let build = Build::new(toolchain, options, &choice)?;
+                let mut warnings = Vec::new();
+                let rest =
+                    for_oldest(build, crates, &mut modules, &mut out.interface, &mut warnings);
+                // What is true of the source is found in each compilation.
+                warnings.retain(|new| !out.diagnostics.iter().any(|old| old.repeats(new)));
+                out.diagnostics.extend(warnings);
+                choice.processors = rest?;
+            }
+            image.modules.extend(modules.finish(&choice, &mut out.diagnostics)?);
         }
         Ok(image)
     };
@@ -43,18 +48,24 @@ pub fn compile(toolchain: &Toolchain, crates: &[Crate], options: &Options) -> Ou
     out
 }
 
-fn for_target(
-    build: &Build,
+/// Compiles for the oldest of a target's processors, and for all that would answer the kernels'
+/// questions as it does, which is usually all. Gives the others.
+fn for_oldest(
+    build: Build,
     crates: &[Crate],
+    modules: &mut emit::Modules,
     interface: &mut Interface,
     warnings: &mut Vec<Diagnostic>,
-) -> Result<Vec<Module>> {
-    let Some((mut program, found)) = lift::run(build, crates, helpers::ALL, warnings)? else {
+) -> Result<Vec<&'static Processor>> {
+    let Some((mut program, found)) = lift::run(&build, crates, helpers::ALL, warnings)? else {
         return Ok(Vec::new());
     };
     let statics = check::statics::read(&program, &found.statics)?;
-    let caches = lower::run(&mut program, build)?;
+    let caches = lower::run(&mut program, &build)?;
+    let (alike, others) = lower::features::settle(&program, &build)?;
+    let build = &Build { choice: &alike, ..build };
     optimise::run(&mut program, build, &caches, &found.versions, warnings)?;
     check::run(&program, build, &statics, warnings)?;
-    emit::run(&mut program, build, &found, interface, warnings)
+    emit::run(&mut program, build, &found, interface, warnings, modules)?;
+    Ok(others.processors)
 }

@@ -89,7 +89,9 @@ pub const fn widest<T>(tile_elems: usize, threads: usize) -> Option<AccessPlan> 
 /// How many cache lines hold the lanes' elements, if element 0 starts one.
 pub const fn lines_touched(offsets: &[usize; WARP_LANES], elem_size: usize) -> usize {
     let mut sorted = *offsets;
-    let (mut done, mut lines, mut counted_to) = (0, 0, 0);
+    let mut done = 0;
+    let mut lines = 0;
+    let mut counted_to = 0;
     while done < WARP_LANES && elem_size != 0 {
         let mut other = done;
         while other < WARP_LANES {

@@ -28,10 +28,10 @@ macro_rules! fits {
 }
 
 fits! {
-    'h': <> u16, <> i16 = |it| it as _, |it| it as _;
-    'r': <> u32, <> i32 = |it| it as _, |it| it as _;
-    'l': <> u64, <> i64, <> usize, <> isize, <T> *const T, <T> *mut T = |it| it as _, |it| it as _;
-    'f': <> f32 = |it| it.to_bits().into(), |it| f32::from_bits(it as u32);
+    'h': <> u16, <> i16 = |x| x as _, |x| x as _;
+    'r': <> u32, <> i32 = |x| x as _, |x| x as _;
+    'l': <> u64, <> i64, <> usize, <> isize, <T> *const T, <T> *mut T = |x| x as _, |x| x as _;
+    'f': <> f32 = |x| x.to_bits().into(), |bits| f32::from_bits(bits as u32);
     'r': <> f32 = Fits::<'f'>::to_slot, Fits::<'f'>::from_slot;
     'd': <> f64 = f64::to_bits, f64::from_bits;
     'l': <> f64 = f64::to_bits, f64::from_bits;
@@ -43,7 +43,8 @@ pub struct Joined<const N: usize>([u8; N], usize);
 impl<const N: usize> Joined<N> {
     /// Joins parts that are, in turn, a piece of template and a user's string up to its NUL.
     pub const fn new(parts: &[&[u8]]) -> Self {
-        let (mut joined, mut part) = (Self([0; N], 0), 0);
+        let mut joined = Self([0; N], 0);
+        let mut part = 0;
         while part < parts.len() {
             let mut rest = parts[part];
             while let [byte @ 1..=u8::MAX, after @ ..] = rest {

@@ -18,12 +18,14 @@ macro_rules! copies {
         #[doc = concat!("Starts a `", $cache, "` copy of ", $size, " bytes.")]
         pub unsafe fn $whole(
             shared_dst: *mut u32 => InShared, global_src: *const u32 => Source,
-        ) = ptx(Memory, concat!("cp.async.", $cache, ".shared.global [$0], [$1], ", $size, ";")).needs(Sm80);
+        ) = ptx(Memory, concat!("cp.async.", $cache, ".shared.global [$0], [$1], ", $size, ";"))
+            .needs(Sm80);
         #[doc = concat!("As [`", stringify!($whole), "`], but reads only the first `src_size` bytes,")]
         /// which may be none, and writes zeros for the rest.
         pub unsafe fn $partial(
             shared_dst: *mut u32 => InShared, global_src: *const u8 => Source, src_size: u32,
-        ) = ptx(Memory, concat!("cp.async.", $cache, ".shared.global [$0], [$1], ", $size, ", $2;")).needs(Sm80);
+        ) = ptx(Memory, concat!("cp.async.", $cache, ".shared.global [$0], [$1], ", $size, ", $2;"))
+            .needs(Sm80);
     )*}};
 }
 

@@ -5,10 +5,12 @@
 use crate::Barrier;
 
 ptx_table! {
-    #[doc = "Asks to cancel a cluster that has not started. The answer's 16 bytes go to `response`, and \
-    count towards `mbar`; `multicast` sends them to every block of this cluster.\n\n# Safety\nBoth \
-    must be in shared memory, with `response` aligned to 16. It must not be called again after an \
-    answer that nothing was cancelled."]
+    /// Asks to cancel a cluster that has not started. The answer's 16 bytes go to `response`, and
+    /// count towards `mbar`; `multicast` sends them to every block of this cluster.
+    ///
+    /// # Safety
+    /// Both must be in shared memory, with `response` aligned to 16. It must not be called again
+    /// after an answer that nothing was cancelled.
     unsafe (response: *mut u8 => InShared, mbar: *mut Barrier => InShared) -> ()
         = Memory("clusterlaunchcontrol.try_cancel.async.shared::cta" .. "[$0], [$1];") [needs(Sm100)] {
         clc_try_cancel ".mbarrier::complete_tx::bytes.b128",

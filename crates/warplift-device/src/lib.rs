@@ -13,6 +13,7 @@ mod substitute;
 #[doc(hidden)]
 pub mod __private;
 pub mod access;
+pub mod amd;
 mod assembly;
 pub mod async_copy;
 pub mod atomic;
@@ -77,7 +78,7 @@ pub use disjoint::{DisjointSlice, SpaceLayout};
 pub use fence::*;
 pub use shared::{DynamicSharedArray, DynamicSharedCells, SharedArray, SharedCells};
 pub use substitute::on_device;
-pub use targets::{Target, target};
+pub use targets::{Target, has_feature, target};
 pub use tcgen05::{
     TensorMemoryHandle, TmemAddress, TmemDeallocated, TmemF32x4, TmemF32x32, TmemGuard, TmemReady,
     TmemUninit,

@@ -1,4 +1,4 @@
-//! Where a lane's four sums lie in the 16×8 result of a [`wmma`](crate::wmma) multiply.
+//! Where a lane's four accumulators lie in the 16×8 result of a [`wmma`](crate::wmma) multiply.
 //!
 //! Lanes and indices wrap round.
 
@@ -8,10 +8,10 @@ pub const ACC_ROWS: usize = 16;
 pub const ACC_COLS: usize = 8;
 /// The lanes that share it.
 pub const WARP_LANES: usize = 32;
-/// The sums in each lane.
+/// The accumulators in each lane.
 pub const ACC_PER_LANE: usize = ACC_ROWS * ACC_COLS / WARP_LANES;
 
-/// The sums in the upper eight rows, which the lanes hold in order, two each.
+/// The accumulators in the upper eight rows, which the lanes hold in order, two each.
 const HALF: usize = 2 * WARP_LANES;
 
 /// The place of a lane's sum `j`, counting along the rows.
@@ -54,7 +54,7 @@ pub const fn acc_is_valid(lane: usize, j: usize, valid_rows: usize, valid_cols: 
     acc_valid_mask(lane, valid_rows, valid_cols) >> (j % ACC_PER_LANE) & 1 != 0
 }
 
-/// [`acc_is_valid`] for each of a lane's sums, as bit `j`.
+/// [`acc_is_valid`] for each of a lane's accumulators, as bit `j`.
 #[inline(always)]
 pub const fn acc_valid_mask(lane: usize, valid_rows: usize, valid_cols: usize) -> u32 {
     let (row, column) = acc_coords(lane, 0);
@@ -63,13 +63,13 @@ pub const fn acc_valid_mask(lane: usize, valid_rows: usize, valid_cols: usize) -
     across & down
 }
 
-/// Whether such a mask has all of a lane's sums, or none.
+/// Whether such a mask has all of a lane's accumulators, or none.
 #[inline(always)]
 pub const fn acc_mask_is_uniform(mask: u32) -> bool {
     matches!(mask, 0 | 0b1111)
 }
 
-/// How many of the warp's sums lie in the first `valid_rows` and `valid_cols`.
+/// How many of the warp's accumulators lie in the first `valid_rows` and `valid_cols`.
 #[inline(always)]
 pub const fn acc_valid_count(valid_rows: usize, valid_cols: usize) -> usize {
     (ACC_ROWS - ACC_ROWS.saturating_sub(valid_rows))

@@ -94,12 +94,14 @@ pub fn all(predicate: bool) -> bool {
 /// associative, and must not itself call on other lanes.
 #[inline(always)]
 pub fn reduce<T: Value>(mut value: T, combine: impl Fn(T, T) -> T) -> T {
-    let (lane, lanes) = (lane(), ballot(true));
+    let lane = lane();
+    let lanes = ballot(true);
     let has_gaps = lanes & lanes.wrapping_add(1) != 0;
     if has_gaps {
         return present::reduce(lanes, lane, value, read, combine);
     }
-    let (live, mut distance) = (lanes.count_ones(), 1);
+    let live = lanes.count_ones();
+    let mut distance = 1;
     while distance < size() {
         let source = lane.wrapping_add(distance);
         let other = read(value, source.min(live.wrapping_sub(1)));

@@ -40,7 +40,9 @@ pub const fn bank_of(elem_offset: usize, elem_size: usize) -> usize {
 
 /// How many banks the lanes' elements start in, and the most lanes in one.
 const fn census(mut offsets: &[usize], size: usize) -> (usize, usize) {
-    let (mut lanes, mut used, mut most) = ([0; BANKS], 0, 0);
+    let mut lanes = [0; BANKS];
+    let mut used = 0;
+    let mut most = 0;
     while let [offset, rest @ ..] = offsets {
         let count = &mut lanes[bank_of(*offset, size)];
         *count += 1;
@@ -63,7 +65,8 @@ pub const fn banks_used(offsets: &[usize; WARP_LANES], elem_size: usize) -> usiz
 }
 
 const fn progression(first: usize, step: usize) -> [usize; WARP_LANES] {
-    let (mut offsets, mut next) = ([first; WARP_LANES], 1);
+    let mut offsets = [first; WARP_LANES];
+    let mut next = 1;
     while next < WARP_LANES {
         offsets[next] = offsets[next - 1] + step;
         next += 1;

@@ -31,7 +31,8 @@ macro_rules! tiles {
         pub unsafe fn $load(
             dst: *mut u8 => InShared, tensor_map: *const TmaDescriptor => Source, $($coord: i32,)*
             barrier: *mut Barrier => InShared,
-        ) = ptx(Memory, concat!(tiles!(@load $rank), " [$0], [$1, {", $coords, "}], [", $barrier, "];")).needs(Sm90);
+        ) = ptx(Memory, concat!(tiles!(@load $rank), " [$0], [$1, {", $coords, "}], [", $barrier, "];"))
+            .needs(Sm90);
 
         #[doc = concat!("As [`", stringify!($load), "`], into each block of the cluster whose rank's")]
         /// bit is set in `cta_mask`. Each uses its own `dst` and `barrier`, and announces the bytes.
@@ -87,14 +88,16 @@ ops! {
     pub unsafe fn cp_async_bulk_tensor_2d_g2s_multicast_cg2(
         dst: *mut u8 => InShared, tensor_map: *const TmaDescriptor => Source, coord0: i32,
         coord1: i32, barrier: *mut Barrier => InShared, cta_mask: u16,
-    ) = ptx(Memory, concat!(tiles!(@load 2), ".multicast::cluster.cta_group::2 [$0], [$1, {$2, $3}], [$4], $5;")).needs(Tcgen05);
+    ) = ptx(Memory, concat!(tiles!(@load 2), ".multicast::cluster.cta_group::2 [$0], [$1, {$2, $3}], [$4], $5;"))
+        .needs(Tcgen05);
 
     /// Starts to load plain bytes, with no descriptor. Both addresses and the size must be
     /// multiples of 16.
     pub unsafe fn cp_async_bulk_g2s(
         dst: *mut u8 => InShared, src: *const u8 => Source, bytes: u32,
         barrier: *mut Barrier => InShared,
-    ) = ptx(Memory, "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [$0], [$1], $2, [$3];").needs(Sm90);
+    ) = ptx(Memory, "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [$0], [$1], $2, [$3];")
+        .needs(Sm90);
     /// Starts to store plain bytes, under the same rule.
     pub unsafe fn cp_async_bulk_s2g(dst: *mut u8, src: *const u8 => InShared, bytes: u32)
         = ptx(Memory, "cp.async.bulk.global.shared::cta.bulk_group [$0], [$1], $2;").needs(Sm90);

@@ -1,18 +1,18 @@
-//! Hopper's multiplies, which a group of four warps starts and later waits for. They need sm_90a.
+//! Hopper's multiplies, which a warpgroup starts and later waits for. They need sm_90a.
 //!
 //! ```no_run
 //! # use warplift_device::wgmma::*;
 //! # unsafe fn example(a: u64, b: u64) { unsafe {
-//! let mut sums = [[0.0; 8]; 8]; // 64 rows by 128 columns
+//! let mut acc = [[0.0; 8]; 8]; // 64 rows by 128 columns
 //! wgmma_fence();
-//! wgmma_mma::<Bf16, false, false, _>(&mut sums, a, b, true);
+//! wgmma_mma::<Bf16, false, false, _>(&mut acc, a, b, true);
 //! wgmma_commit_group();
 //! wgmma_wait_group::<0>();
 //! # }}
 //! ```
 //!
-//! A group is 128 threads that start at a multiple of 128, and all of them make each call. The sums
-//! stay in registers so long as every index into them is a constant once loops are unrolled.
+//! A warpgroup is 128 threads that start at a multiple of 128, and all of them make each call. The
+//! accumulators stay in registers if every index into them is a constant once loops are unrolled.
 
 use warplift_abi::arch::Feature;
 use warplift_abi::op::{Effects, Op, Scope};
@@ -22,16 +22,16 @@ use crate::nvidia::shared_offset;
 use crate::op::{Register, in_place};
 use crate::sealed::Sealed;
 
-/// One thread's sums of a 64×64 result. [`acc_coords`] says where each lies.
+/// One thread's accumulators for a 64×64 result. [`acc_coords`] says where each lies.
 pub type Acc64x64 = [[f32; 8]; 4];
 
-/// Sums that are all zero.
+/// Accumulators that are all zero.
 #[inline(always)]
 pub const fn zero_accumulator() -> Acc64x64 {
     [[0.0; 8]; 4]
 }
 
-/// The row and column of `sums[i][j]` in the group's thread `thread`.
+/// The row and column of `acc[i][j]` in the warpgroup's thread `thread`.
 #[inline(always)]
 pub const fn acc_coords(thread: usize, i: usize, j: usize) -> (usize, usize) {
     let (row, column) = crate::mma_frag::acc_coords(thread, j);
@@ -40,7 +40,7 @@ pub const fn acc_coords(thread: usize, i: usize, j: usize) -> (usize, usize) {
 
 /// A type of the elements of `a` and `b`. One multiply takes 32 bytes of each row and column.
 pub trait Element: Sealed {
-    /// The type of the sums.
+    /// The type of the accumulators.
     type Sum: Copy + Register;
     #[doc(hidden)]
     const NAME: &str;
@@ -63,10 +63,10 @@ macro_rules! elements {
         }
 
         call!(Wgmma, concat!("wgmma_mma::<wgmma::", stringify!($ty), ", false, false, 16>"),
-            (sums, a, b, adds));
+            (acc, a, b, adds));
         call!(Wgmma,
             concat!("wgmma_mma_from_registers::<wgmma::", stringify!($ty), ", false, 1>"),
-            (sums, a, b, adds));
+            (acc, a, b, adds));
     )*};
 }
 
@@ -80,11 +80,11 @@ elements! {
     U8 "u8", 1 -> i32;
 }
 
-/// `turned` is whether `a` is transposed, unless it is in registers, and whether `b` is.
-const fn template<T: Element>(sixteens: usize, turned: (Option<bool>, bool)) -> Joined<144> {
+/// `transposed` is whether `a` is transposed, unless it is in registers, and whether `b` is.
+const fn template<T: Element>(sixteens: usize, transposed: (Option<bool>, bool)) -> Joined<144> {
     assert!(matches!(sixteens, 1..=16), "a result has from 16 to 256 columns");
     let is_float = !matches!(T::NAME.as_bytes(), [_, b'8']);
-    let transposes = match turned {
+    let transposes = match transposed {
         (None | Some(false), false) if T::BYTES != 2 => "",
         _ if T::BYTES != 2 => panic!("only 16-bit elements can be transposed"),
         (None, b) => [", 0", ", 1"][b as usize],
@@ -97,7 +97,7 @@ const fn template<T: Element>(sixteens: usize, turned: (Option<bool>, bool)) -> 
         T::NAME,
         ".",
         T::NAME,
-        if turned.0.is_some() { " $[0], $(1), $(2), $(3)" } else { " $[0], $[1], $(2), $(3)" },
+        if transposed.0.is_some() { " $[0], $(1), $(2), $(3)" } else { " $[0], $[1], $(2), $(3)" },
         if is_float { ", 1, 1" } else { "" },
         transposes,
         ";",
@@ -109,19 +109,19 @@ const fn multiply<Accumulator: Register>(text: &'static str) -> Op {
     in_place::<Accumulator>(op.needs(Feature::Wgmma).aligned(Scope::Subgroup))
 }
 
-/// Starts `sums = a * b`, plus the old sums if `adds`, for a result of 64 rows by `16 * N` columns.
+/// Starts `acc = a * b`, plus the old `acc` if `adds`, for a result of 64 rows by `16 * N` columns.
 ///
 /// The rows of `a` and the columns of `b` are contiguous, unless that one is transposed, which only
 /// 16-bit elements can be.
 ///
 /// # Safety
-/// The whole group must call it together, after a [`wgmma_fence`], with the same descriptors of
+/// The whole warpgroup must call it together, after a [`wgmma_fence`], with the same descriptors of
 /// matrices in bounds. Until [`wgmma_wait_group`] has waited for it, nothing may write the matrices,
-/// and only further multiplies of this shape may use `sums`. Ordinary writes to the matrices must
+/// and only further multiplies of this shape may use `acc`. Ordinary writes to the matrices must
 /// be followed by a `fence.proxy.async` before it.
 #[inline(always)]
 pub unsafe fn wgmma_mma<T: Element, const TRANS_A: bool, const TRANS_B: bool, const N: usize>(
-    sums: &mut [[T::Sum; 8]; N],
+    acc: &mut [[T::Sum; 8]; N],
     desc_a: u64,
     desc_b: u64,
     adds: bool,
@@ -130,7 +130,7 @@ pub unsafe fn wgmma_mma<T: Element, const TRANS_A: bool, const TRANS_B: bool, co
     unsafe {
         op!("wgmma_mma",
             multiply::<[[T::Sum; 8]; N]>(const { &template::<T>(N, (Some(TRANS_A), TRANS_B)) }.text()),
-            (sums => *mut [[T::Sum; 8]; N], desc_a => u64, desc_b => u64, adds => bool,
+            (acc => *mut [[T::Sum; 8]; N], desc_a => u64, desc_b => u64, adds => bool,
             Known(16 * N as i64) => Known) -> ())
     }
 }
@@ -141,7 +141,7 @@ pub unsafe fn wgmma_mma<T: Element, const TRANS_A: bool, const TRANS_B: bool, co
 /// As there, and the fence must come after `a` was computed.
 #[inline(always)]
 pub unsafe fn wgmma_mma_from_registers<T: Element, const TRANS_B: bool, const N: usize>(
-    sums: &mut [[T::Sum; 8]; N],
+    acc: &mut [[T::Sum; 8]; N],
     a: [u32; 4],
     desc_b: u64,
     adds: bool,
@@ -150,7 +150,7 @@ pub unsafe fn wgmma_mma_from_registers<T: Element, const TRANS_B: bool, const N:
     unsafe {
         op!("wgmma_mma_from_registers",
             multiply::<[[T::Sum; 8]; N]>(const { &template::<T>(N, (None, TRANS_B)) }.text()),
-            (sums => *mut [[T::Sum; 8]; N], a => [u32; 4], desc_b => u64, adds => bool,
+            (acc => *mut [[T::Sum; 8]; N], a => [u32; 4], desc_b => u64, adds => bool,
             Known(16 * N as i64) => Known) -> ())
     }
 }
@@ -173,10 +173,14 @@ macro_rules! squares {
 squares!(wgmma_mma_m64n64k16_f32_bf16 Bf16, wgmma_mma_m64n64k16_f32_f16 F16);
 
 ptx_table! {
-    /// Orders the group's uses of registers before its next multiplies. It must come before the first.
-    safe () -> () = Memory("wgmma.fence" .. ";") [needs(Wgmma), aligned(Subgroup)] { wgmma_fence ".sync.aligned" }
+    /// Orders the warpgroup's uses of registers before its next multiplies, and must precede the first.
+    safe () -> () = Memory("wgmma.fence" .. ";") [needs(Wgmma), aligned(Subgroup)] {
+        wgmma_fence ".sync.aligned",
+    }
     /// Makes a batch of the multiplies that were started since the last one.
-    safe () -> () = Memory("wgmma.commit_group" .. ";") [needs(Wgmma), aligned(Subgroup)] { wgmma_commit_group ".sync.aligned" }
+    safe () -> () = Memory("wgmma.commit_group" .. ";") [needs(Wgmma), aligned(Subgroup)] {
+        wgmma_commit_group ".sync.aligned",
+    }
 }
 
 /// Waits for all but the newest `N` batches.
@@ -195,7 +199,7 @@ macro_rules! register_limits {
         /// how many each thread starts with.
         ///
         /// # Safety
-        /// The whole group must call it together, and synchronise before another change. The count
+        /// The whole warpgroup must call it together, and synchronise before another change. The count
         /// must move in the stated direction, and the block's total must not pass what it started with.
         #[inline(always)]
         pub unsafe fn $name<const COUNT: u32>() {
@@ -212,7 +216,7 @@ macro_rules! register_limits {
 }
 
 register_limits! {
-    setmaxnreg_dec "dec" "Gives back all but `COUNT` of each thread's registers, for other groups to take.";
+    setmaxnreg_dec "dec" "Gives back all but `COUNT` of each thread's registers, for other warpgroups to take.";
     setmaxnreg_inc "inc" "Takes registers until each thread has `COUNT`, waiting for them to be free.";
 }
 
@@ -270,6 +274,7 @@ pub unsafe fn make_smem_desc_custom(
 ///
 /// # Safety
 /// As there.
+#[deprecated = "its rows overlap, so it describes no whole matrix: use `make_smem_desc_swizzled`"]
 #[inline(always)]
 pub unsafe fn make_smem_desc(ptr: *const u8) -> u64 {
     // SAFETY: the caller's promise.

@@ -122,7 +122,9 @@ fn text(template: &str, operands: &[Operand]) -> Result<TokenStream, String> {
         let (_, _, ty) = register(operand.letter).unwrap_or_default();
         piece += &format!("mov.{ty} ${index}, ${};\n\t", as_input(index));
     }
-    let (mut parts, mut size, mut rest) = (Vec::new(), SPLICED, template);
+    let mut parts = Vec::new();
+    let mut size = SPLICED;
+    let mut rest = template;
     while let Some((before, after)) = rest.split_once('%') {
         piece += &before.replace('$', "$$");
         if let Some(after) = after.strip_prefix('%') {
@@ -151,7 +153,8 @@ fn text(template: &str, operands: &[Operand]) -> Result<TokenStream, String> {
         }
     }
     piece += &rest.replace('$', "$$");
-    let (size, private) = (size + piece.len(), syntax::private());
+    let size = size + piece.len();
+    let private = syntax::private();
     Ok(match parts.is_empty() {
         true => quote!(#piece),
         false => quote! {

@@ -192,10 +192,12 @@ macro_rules! hints {
 }
 
 hints! {
-    /// Has no effect: the compiler treats every function as convergent.
+    /// Says that a function is convergent, as the compiler takes every function to be.
     convergent;
     /// Has no effect: the compiler finds out for itself that a function touches no memory.
+    #[deprecated = "it has no effect, so remove it"]
     pure;
     /// Has no effect: the compiler finds out for itself that a function writes no memory.
+    #[deprecated = "it has no effect, so remove it"]
     readonly;
 }

@@ -38,7 +38,7 @@ static NAMED: ConstantMemory<u32> = ConstantMemory::UNINIT;
 #[constant]
 static PLAIN: u32 = 1;
 
-#[warplift::pure(very)]
+#[warplift::convergent(very)]
 fn hinted() {}
 
 #[cuda_module]

@@ -17,7 +17,9 @@ pub fn processors(
     program: &Program,
     candidates: &[&'static Processor],
 ) -> Vec<Vec<&'static Processor>> {
-    let able = |need| candidates.iter().copied().filter(|it| lacked(need, it).is_none()).collect();
+    let able = |need| {
+        candidates.iter().copied().filter(|processor| lacked(need, processor).is_none()).collect()
+    };
     needs(program).iter().map(able).collect()
 }
 

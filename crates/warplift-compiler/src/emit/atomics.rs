@@ -10,17 +10,18 @@ use crate::llvm::{Builder, Opcode, Ordering, Slot, Type, TypeKind, Update, Value
 use crate::program::Program;
 
 pub fn run(program: &Program) -> Result {
-    let Some(update_assembly) = program.target.update_assembly else { return Ok(()) };
+    let Some(update_assembly) = program.target.assembly.update else { return Ok(()) };
     let entries = program.entries();
     for function in program.module.definitions() {
         // It has held the optimiser back, and a GPU has no signal handler that could see more.
-        function.instructions().filter(|it| it.is_compiler_fence()).for_each(Value::erase);
-        let updates = || function.instructions().filter(|it| it.opcode() == Opcode::AtomicRmw);
+        function.instructions().filter(|access| access.is_compiler_fence()).for_each(Value::erase);
+        let updates =
+            || function.instructions().filter(|access| access.opcode() == Opcode::AtomicRmw);
         let assembly = |access: Value| update_assembly(access, 0);
         let emulated: Vec<_> = updates().filter(|&access| assembly(access).is_none()).collect();
-        let narrow = |it: Value| {
-            it.opcode() == Opcode::CmpXchg
-                && matches!(it.operand(1).ty().kind(), TypeKind::Int(..32))
+        let narrow = |access: Value| {
+            access.opcode() == Opcode::CmpXchg
+                && matches!(access.operand(1).ty().kind(), TypeKind::Int(..32))
         };
         if !emulated.is_empty() || function.instructions().any(narrow) {
             emulated.into_iter().for_each(fence_around);
@@ -33,11 +34,13 @@ pub fn run(program: &Program) -> Result {
 
 /// Turns what takes several instructions into loops, or into updates of the word around it.
 fn expand(program: &Program, function: Value) -> Result {
-    let is_plain_load = |it: &Value| it.opcode() == Opcode::Load && it.atomic_address().is_none();
+    let is_plain_load =
+        |access: &Value| access.opcode() == Opcode::Load && access.atomic_address().is_none();
     let written: HashSet<_> = function.instructions().filter(is_plain_load).collect();
     program.run_on(function, "atomic-expand")?;
     // Each loop opens with a plain load of the word, which would race with other threads.
-    for load in function.instructions().filter(is_plain_load).filter(|it| !written.contains(it)) {
+    for load in function.instructions().filter(is_plain_load).filter(|load| !written.contains(load))
+    {
         load.replace_with(Builder::before(load).update(
             Update::Or,
             load.operand(0),
@@ -73,7 +76,7 @@ fn assemble(program: &Program, access: Value, in_entry: bool) {
     if space == program.target.spaces.shared && access.ordering() == Ordering::Relaxed {
         return;
     }
-    let assembly = program.target.update_assembly.and_then(|it| it(access, space));
+    let assembly = program.target.assembly.update.and_then(|update| update(access, space));
     let Some((text, constraints)) = assembly else { return };
     let builder = Builder::before(access);
     let address = builder.cast(Opcode::AddrSpaceCast, access.operand(0), Type::pointer_in(space));

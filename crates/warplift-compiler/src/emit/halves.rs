@@ -13,13 +13,11 @@ pub fn run(program: &Program) -> Result {
     let mut changed = Vec::new();
     for call in program.module.instructions().collect::<Vec<_>>() {
         if let Some(wide) = argument(call, "narrow_half")
-            && let Some((text, constraints)) = (program.target.half_assembly)(wide.opcode())
-            && let [Some(a), Some(b)] = [0, 1].map(|it| argument(wide.operand(it), "widen_half"))
+            && let Some(assembly) = (program.target.assembly.half)(wide.opcode())
+            && let [Some(a), Some(b)] =
+                [0, 1].map(|index| argument(wide.operand(index), "widen_half"))
         {
-            let signature = call.ty().function(&[a.ty(), b.ty()]);
-            let assembly = signature.assembly(text, constraints, false);
-            let narrow = Builder::before(call).call_as(signature, assembly, &[a, b]);
-            narrow.mark_pure();
+            let narrow = Builder::before(call).compute(call.ty(), assembly, &[a, b]);
             changed.push(call.function());
             call.replace_with(narrow);
         }

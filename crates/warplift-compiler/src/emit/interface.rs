@@ -104,7 +104,7 @@ pub struct Function {
     pub prints: bool,
 }
 
-/// Adds what one target's program has.
+/// Adds what one compilation's program has.
 pub fn describe(program: &Program, out: &mut Interface) {
     let graph = Graph::new(&program.module);
     let link = program.module.global(print::LINK_SYMBOL);
@@ -112,7 +112,13 @@ pub fn describe(program: &Program, out: &mut Interface) {
     let stacks = crate::analysis::stack::needs(program);
     for kernel in &program.kernels {
         let name = &kernel.function;
-        if out.kernels.iter().any(|listed| listed.name == *name) {
+        let stack_bytes = stacks.iter().find(|stack| stack.entry == *name).map(|stack| stack.bytes);
+        if let Some(listed) = out.kernels.iter_mut().find(|listed| listed.name == *name) {
+            // Only PTX is exported.
+            if program.target.links_cuda {
+                listed.stack_bytes = listed.stack_bytes.max(stack_bytes);
+                listed.prints |= prints(program.named(name));
+            }
             continue;
         }
         let own = &kernel.contract;
@@ -131,7 +137,7 @@ pub fn describe(program: &Program, out: &mut Interface) {
             cluster: own.cluster(),
             cooperative: own.cooperative,
             contract: (own.domain != 0).then_some(contract),
-            stack_bytes: stacks.iter().find(|stack| stack.entry == *name).map(|stack| stack.bytes),
+            stack_bytes,
             prints: prints(program.named(name)),
         });
     }
@@ -149,7 +155,12 @@ pub fn describe(program: &Program, out: &mut Interface) {
             prints: prints(program.named(&export.function)),
         }
     };
-    out.functions.extend(program.exports.iter().map(function));
+    for new in program.exports.iter().map(function) {
+        match out.functions.iter_mut().find(|known| known.symbols == new.symbols) {
+            Some(known) => known.prints |= new.prints,
+            None => out.functions.push(new),
+        }
+    }
 }
 
 fn params(kernel: &program::Kernel) -> Vec<Param> {

@@ -20,8 +20,9 @@ mod spirv;
 mod standalone;
 mod unique;
 
-use warplift_abi::image::{self, Relocation, Site, Static};
+use warplift_abi::image::{Relocation, Site, Static};
 
+pub use modules::Modules;
 pub use spirv::Llc;
 pub use unique::Names;
 
@@ -56,7 +57,8 @@ pub fn run(
     found: &Found,
     interface: &mut interface::Interface,
     warnings: &mut Vec<Diagnostic>,
-) -> Result<Vec<image::Module>> {
+    out: &mut Modules,
+) -> Result {
     // These write assembly, which the checks would take for the host's.
     atomics::run(program)?;
     sign_bits::run(&program.module, program.target);
@@ -86,5 +88,5 @@ pub fn run(
     if build.is_standalone() && build.options.nvvm_ir {
         interface.nvvm_ir = Some(ptx::nvvm::write(program, build.choice, &tables.statics)?);
     }
-    modules::run(program, build, &found.left_out, &tables, warnings)
+    modules::run(program, build, &found.left_out, &tables, warnings, out)
 }

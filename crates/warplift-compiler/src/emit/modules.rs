@@ -1,18 +1,61 @@
 //! Runs the back end, once for each architecture that was asked for, or that some kernel is the
 //! first to need.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 
 use warplift_abi::{image, print, report, target};
 
 use super::{Job, Tables, amdgpu, exports, ptx, spirv};
 use crate::analysis::needs::{Need, lacked, needs};
-use crate::diagnostic::Result;
+use crate::diagnostic::{Errors, Result};
 use crate::llvm::{self, Linkage};
 use crate::options::Build;
 use crate::program::{Export, Kernel, Program, is_link, prune};
-use crate::target::{BackEnd, Processor, nvptx};
+use crate::target::{BackEnd, Choice, Processor};
 use crate::{DebugInfo, Diagnostic, Place};
+
+/// One target's modules, which may come from several compilations.
+#[derive(Default)]
+pub struct Modules {
+    made: Vec<image::Module>,
+    /// Each kernel that some compilation had no processor for: its key, its name, and a reason with its place.
+    stranded: Vec<(u128, String, Option<Place>, String)>,
+    /// Why some compilation had no processor that could run the linked files.
+    unlinkable: Option<Errors>,
+}
+
+impl Modules {
+    /// Gives the modules, oldest first, and warns of each kernel that is in none.
+    pub fn finish(
+        mut self,
+        choice: &Choice,
+        warnings: &mut Vec<Diagnostic>,
+    ) -> Result<Vec<image::Module>> {
+        if let Some(errors) = self.unlinkable.filter(|_| self.made.is_empty()) {
+            return Err(errors);
+        }
+        let processors = choice.target.processors;
+        self.made.sort_by_key(|module| {
+            processors.iter().position(|processor| processor.name == module.arch)
+        });
+        let there = match &self.made[..] {
+            [only] if choice.are_named => &only.arch,
+            _ if choice.are_named => "any architecture that was asked for",
+            _ => "any one architecture",
+        };
+        let kernels = self.made.iter().flat_map(|module| &module.kernels);
+        let mut settled: HashSet<_> = kernels.map(|kernel| kernel.key).collect();
+        for (_, name, place, reason) in
+            self.stranded.into_iter().filter(|kernel| settled.insert(kernel.0))
+        {
+            let message = format!("kernel `{name}` is left out, as it can't run on {there}");
+            warnings.push(
+                Diagnostic::warning(message).at(place, reason).note("launching it is an error"),
+            );
+        }
+        Ok(self.made)
+    }
+}
 
 pub fn run(
     program: &Program,
@@ -20,45 +63,47 @@ pub fn run(
     left_out: &[(Kernel, Option<Place>)],
     tables: &Tables,
     warnings: &mut Vec<Diagnostic>,
-) -> Result<Vec<image::Module>> {
-    let needs = needs(program);
-    let candidates = &exports::processors(program, build.choice, &build.files)?[..];
-    let wanted = if build.choice.are_named { candidates } else { &candidates[..1] };
-    let mut processors = wanted.to_vec();
+    out: &mut Modules,
+) -> Result {
+    let candidates = match exports::processors(program, build.choice, &build.files) {
+        Err(errors) if !build.choice.are_named => {
+            out.unlinkable = Some(errors);
+            return Ok(());
+        }
+        candidates => candidates?,
+    };
+    // The oldest's code serves the others, unless it runs on nothing else.
+    let all_get_code = build.choice.are_named || candidates[0].is_specific;
+    let mut processors = if all_get_code { candidates.clone() } else { vec![candidates[0]] };
     let first = |export: &Export| candidates.iter().find(|processor| export.suits(processor));
     processors.extend(program.exports.iter().filter_map(first));
     for (kernel, place) in left_out {
-        let (name, here) = (&kernel.name, program.target.name());
+        let here = program.target.name();
         warnings.push(
-            Diagnostic::warning(format!("kernel `{name}` is left out of the code for {here}"))
-                .at(place.clone(), format!("it is marked for {}", marked_for(kernel)))
-                .note("launching it there is an error"),
+            Diagnostic::warning(format!(
+                "kernel `{}` is left out of the code for {here}",
+                kernel.name
+            ))
+            .at(place.clone(), format!("it is marked for {}", marked_for(kernel)))
+            .note("launching it there is an error"),
         );
     }
+    let needs = needs(program);
     for (kernel, need) in program.kernels.iter().zip(&needs) {
-        if let Some(processor) = candidates.iter().find(|it| lacked(need, it).is_none()) {
+        if let Some(processor) =
+            candidates.iter().find(|processor| lacked(need, processor).is_none())
+        {
             processors.push(processor);
-        } else if let Some((feature, operation, instruction)) = lacked(need, candidates[0]) {
-            let place = match candidates {
-                [only] => only.name,
-                _ if build.choice.are_named => "any architecture that was asked for",
-                _ => "any one architecture",
-            };
-            warnings.push(
-                Diagnostic::warning(format!(
-                    "kernel `{}` is left out, as it can't run on {place}",
-                    kernel.name
-                ))
-                .at(
-                    program.sources.blame(instruction),
-                    format!("`{operation}` needs {}", feature.found_in()),
-                )
-                .note("launching it is an error"),
-            );
+        } else if let Some((feature, operation, call)) = lacked(need, candidates[0]) {
+            let reason = format!("`{operation}` needs {}", feature.found_in());
+            let place = program.sources.blame(call);
+            out.stranded.push((kernel.key, kernel.name.clone(), place, reason));
         }
     }
-    let modules = candidates.iter().filter(|it| processors.contains(it));
-    modules.map(|processor| emit(program, build, left_out, tables, processor, &needs)).collect()
+    for processor in candidates.iter().filter(|processor| processors.contains(processor)) {
+        out.made.push(emit(program, build, left_out, tables, processor, &needs)?);
+    }
+    Ok(())
 }
 
 fn marked_for(kernel: &Kernel) -> String {
@@ -76,7 +121,6 @@ fn emit(
     let mut out = image::Module { arch: processor.name.to_owned(), ..Default::default() };
     // Where each of the program's kernels is among this module's.
     let mut indices = Vec::new();
-    let mut versions = HashMap::new();
     for (kernel, need) in program.kernels.iter().zip(needs) {
         match lacked(need, processor) {
             Some((feature, operation, _)) => {
@@ -89,8 +133,6 @@ fn emit(
                 });
             }
             None => {
-                let version = need.keys().map(|&needs| nvptx::version(processor, needs)).max();
-                versions.extend(kernel.functions().flat_map(|name| Some((name.clone(), version?))));
                 indices.push(Some(out.kernels.len() as u32));
                 out.kernels.push(describe(kernel)?);
             }
@@ -108,22 +150,21 @@ fn emit(
     if build.options.debug_info == DebugInfo::None {
         module.strip_debug_info();
     }
-    let relocated = tables.relocations.iter().flat_map(|it| [&it.symbol, &it.target]);
-    let constants = tables.statics.iter().filter(|it| it.key.is_some()).map(|it| &it.symbol);
+    let relocated =
+        tables.relocations.iter().flat_map(|pointer| [&pointer.symbol, &pointer.target]);
+    let constants =
+        tables.statics.iter().filter(|listed| listed.key.is_some()).map(|listed| &listed.symbol);
     let entries = out.kernels.iter().flat_map(image::Kernel::entries);
     let exports = Vec::from_iter(program.exports.iter().filter(|export| export.suits(processor)));
-    for export in &exports {
-        let version = export.needs.iter().map(|&needs| nvptx::version(processor, needs)).max();
-        versions.insert(export.function.clone(), version.unwrap_or(0));
-    }
-    let entries = entries.chain(exports.iter().flat_map(|it| &it.symbols));
+    let entries = entries.chain(exports.iter().flat_map(|export| &export.symbols));
     prune(&module, &program.machine, entries.chain(constants).chain(relocated))?;
     for listed in &tables.statics {
         let Some(variable) = module.global(&listed.symbol) else { continue };
         variable.set_linkage(Linkage::External);
         out.statics.push(listed.clone());
     }
-    module.variables().filter(|&it| is_link(it)).for_each(|it| it.set_linkage(Linkage::External));
+    let links = module.variables().filter(|&variable| is_link(variable));
+    links.for_each(|link| link.set_linkage(Linkage::External));
     out.reports_panics = module.global(report::LINK_SYMBOL).is_some();
     out.prints = module.global(print::LINK_SYMBOL).is_some();
     out.stacks = crate::analysis::stack::needs(program);
@@ -133,13 +174,14 @@ fn emit(
         site.kernels = site.kernels.iter().filter_map(|&index| indices[index as usize]).collect();
     }
 
-    let known = ptx::parts::Known::of(program.target, &build.files, tables, &module, versions);
+    let job = Job { program, build, module, processor };
+    let known = ptx::parts::Known::of(&job, tables, needs);
     let back_end = match program.target.back_end {
         BackEnd::Ptx => ptx::emit,
         BackEnd::Amdgpu => amdgpu::emit,
         BackEnd::Spirv => spirv::emit,
     };
-    back_end(Job { program, build, module, processor }, &mut out)?;
+    back_end(job, &mut out)?;
     if let Some(error) = llvm::take_messages().into_iter().find(|message| message.error) {
         return Err(Diagnostic::bug(format!("LLVM's back end failed: {}", error.text)).into());
     }

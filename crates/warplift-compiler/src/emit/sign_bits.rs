@@ -6,7 +6,8 @@ use crate::llvm::{Builder, Module, Opcode, Value};
 use crate::target::Target;
 
 pub fn run(module: &Module, target: &Target) {
-    let calls = |it: Value, name| it.callee().is_some_and(|it| it.name().starts_with(name));
+    let calls =
+        |call: Value, prefix| call.callee_name().is_some_and(|name| name.starts_with(prefix));
     for change in module.instructions() {
         let negates = change.opcode() == Opcode::FNeg;
         if !negates && !calls(change, "llvm.fabs.") {
@@ -22,17 +23,11 @@ pub fn run(module: &Module, target: &Target) {
             matches!(user.opcode(), Opcode::BitCast | Opcode::Store | Opcode::Return)
                 || calls(user, "llvm.copysign.")
         });
-        let assembly = (target.sign_assembly)(change.ty(), negates);
-        let Some((text, constraints)) = assembly.filter(|_| !observers.is_empty()) else {
-            continue;
-        };
-        let signature = change.ty().function(&[change.ty()]);
-        let assembly = signature.assembly(text, constraints, false);
-        let exact = Builder::before(change).call_as(signature, assembly, &[source]);
-        exact.mark_pure();
+        let assembly = (target.assembly.sign)(change.ty(), negates);
+        let Some(assembly) = assembly.filter(|_| !observers.is_empty()) else { continue };
+        let exact = Builder::before(change).compute(change.ty(), assembly, &[source]);
         for user in observers {
-            let places = user.operands().enumerate().filter(|&(_, operand)| operand == change);
-            places.for_each(|(index, _)| user.set_operand(index, exact));
+            user.replace_operands(|operand| (operand == change).then_some(exact));
         }
     }
 }

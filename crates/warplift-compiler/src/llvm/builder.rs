@@ -75,6 +75,19 @@ impl Builder {
         Value(LLVMBuildCall2(self.0, signature.0, callee.0, start, len, UNNAMED))
     }
 
+    /// A call of inline assembly that only computes, given its text and its constraints.
+    pub fn compute(
+        &self,
+        result: Type,
+        (text, constraints): (&str, &str),
+        args: &[Value],
+    ) -> Value {
+        let signature = result.function(&Vec::from_iter(args.iter().map(|arg| arg.ty())));
+        let call = self.call_as(signature, signature.assembly(text, constraints, false), args);
+        call.mark_pure();
+        call
+    }
+
     /// An operation of two operands.
     pub fn binary(&self, opcode: Opcode, left: Value, right: Value) -> Value {
         Value(LLVMBuildBinOp(self.0, opcode as _, left.0, right.0, UNNAMED))

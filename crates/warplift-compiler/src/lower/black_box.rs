@@ -15,7 +15,7 @@ pub fn run(program: &Program) {
             // A zero-sized value has no address.
             ("~{memory}", []) => "~{memory}".to_owned(),
             ("r,~{memory}", [only]) if only.ty().is_pointer() => {
-                format!("{},~{{memory}}", (program.target.constraint)(Scalar::Pointer))
+                format!("{},~{{memory}}", (program.target.assembly.constraint)(Scalar::Pointer))
             }
             _ => continue,
         };

@@ -6,6 +6,7 @@ pub mod calls;
 pub mod constants;
 mod cpu_features;
 mod entries;
+pub mod features;
 mod futexes;
 pub mod operations;
 mod retarget;

@@ -42,7 +42,7 @@ fn into_registers(program: &Program, call: Value, scalar: Scalar, count: usize) 
         |index| builder.offset(call.operand(0), index as i64 * i64::from(size_of(scalar)));
     let mut inputs = call.args().split_off(1);
     let old = call.callee().expect("an operation is a call");
-    let mut constraints = vec![format!("={}", (program.target.constraint)(scalar)); count];
+    let mut constraints = vec![format!("={}", (program.target.assembly.constraint)(scalar)); count];
     let old_constraints = old.assembly_constraints();
     constraints.extend(old_constraints.split(',').skip(1).take(inputs.len()).map(String::from));
     // Each output is tied to an input.

@@ -39,13 +39,11 @@ pub fn wide_product(
     factors: [Value; 2],
     signed: bool,
 ) -> Value {
-    let Some((text, constraints)) = (target.wide_product_assembly)(signed) else {
+    let Some(assembly) = (target.assembly.wide_product)(signed) else {
         let [left, right] = factors.map(|factor| builder.resize(factor, 64, signed));
         return builder.binary(Opcode::Mul, left, right);
     };
-    let signature = Type::int(64).function(&[Type::int(32); 2]);
-    let call = builder.call_as(signature, signature.assembly(text, constraints, false), &factors);
-    call.mark_pure();
+    let call = builder.compute(Type::int(64), assembly, &factors);
     Operation { result: Uniformity::OfOperands, ..Operation::named("wide_product") }.attach(call);
     call
 }

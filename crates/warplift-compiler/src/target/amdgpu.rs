@@ -1,10 +1,10 @@
 //! AMD's GPUs.
 
-use warplift_abi::arch::{Feature, Features, Needs};
+use warplift_abi::arch::{Feature, Features};
 use warplift_abi::descriptor::Bounds;
 use warplift_abi::target;
 
-use super::{BackEnd, Processor, Register, Spaces, Target};
+use super::{Assembly, BackEnd, Processor, Register, Spaces, Target};
 use crate::llvm::Value;
 
 macro_rules! processors {
@@ -34,7 +34,7 @@ pub const TARGET: Target = Target {
     back_end: BackEnd::Amdgpu,
     shapes_panic_paths: false,
     stacks_registers: false,
-    declares_names: |_| false,
+    assembly: Assembly::none(|_| "v"),
     spaces: Spaces { global: 1, shared: 3, constant: 4 },
     launch_registers: launch_registers! {
         thread: "llvm.amdgcn.workitem.id.", threads: "warplift.late.threads.",
@@ -48,14 +48,8 @@ pub const TARGET: Target = Target {
     links_cuda: false,
     reserved_names: &["_DYNAMIC"],
     reserved_prefixes: &[],
-    constraint: |_| "v",
-    assembly_needs: |_| Needs::default(),
     is_local: "llvm.amdgcn.is.private",
     scopes: ["workgroup", "agent", ""],
-    update_assembly: None,
-    sign_assembly: |_, _| None,
-    half_assembly: |_| None,
-    wide_product_assembly: |_| None,
     widest_access: 16,
     shared_limit: |_| 64 * 1024,
     constant_limit: u64::MAX,

@@ -57,8 +57,7 @@ pub struct Target {
     pub shapes_panic_paths: bool,
     /// Whether its assembler gives a function registers on top of its callers', unless it recurses.
     pub stacks_registers: bool,
-    /// Whether assembly declares a name outside a scope of its own, and so must not be repeated.
-    pub declares_names: fn(&str) -> bool,
+    pub assembly: Assembly,
     pub spaces: Spaces,
     pub launch_registers: &'static [Register],
     /// The intrinsic that reads each of a predicate's `Size`s, if other loaders can run its code.
@@ -77,24 +76,10 @@ pub struct Target {
     pub reserved_names: &'static [&'static str],
     /// How the names begin that its assembler keeps for itself.
     pub reserved_prefixes: &'static [&'static str],
-    /// The assembly constraint of an operand.
-    pub constraint: fn(Scalar) -> &'static str,
-    /// What the user's assembly needs, going by its text.
-    pub assembly_needs: fn(&str) -> Needs,
     /// The intrinsic that tells whether a pointer is into the thread's stack.
     pub is_local: &'static str,
     /// LLVM's name for each `MemoryScope`, in order.
     pub scopes: [&'static str; 3],
-    /// The text and constraints of an atomic read-modify-write in an address space, if it takes one
-    /// instruction. A subtraction is given its operand negated. A back end that orders them itself has none.
-    pub update_assembly: Option<UpdateAssembly>,
-    /// Those of flipping a float's sign bit, or else of clearing it.
-    pub sign_assembly: fn(Type, bool) -> Option<(&'static str, &'static str)>,
-    /// Those of arithmetic on two `f16`s that are held as integers.
-    pub half_assembly: fn(Opcode) -> Option<(&'static str, &'static str)>,
-    /// Those of the 64-bit product of two 32-bit numbers, signed or not. The back end
-    /// finds that instruction only if no other pass has moved or merged the extension.
-    pub wide_product_assembly: fn(bool) -> Option<(&'static str, &'static str)>,
     /// The size of the widest load or store.
     pub widest_access: u32,
     /// The most bytes of static shared memory in one kernel.
@@ -105,7 +90,43 @@ pub struct Target {
     pub param_limit: u64,
 }
 
-type UpdateAssembly = fn(Value, u32) -> Option<(String, String)>;
+/// What passes need in order to write a target's inline assembly, or to read the user's.
+pub struct Assembly {
+    /// The constraint of an operand.
+    pub constraint: fn(Scalar) -> &'static str,
+    /// What the user's assembly needs, going by its text.
+    pub needs: fn(&str) -> Needs,
+    /// Whether it declares a name outside a scope of its own, and so must not be repeated.
+    pub declares_names: fn(&str) -> bool,
+    /// An atomic read-modify-write in an address space, if it takes one instruction. A subtraction is
+    /// given its operand negated. A back end that orders them itself has none.
+    pub update: Option<fn(Value, u32) -> Option<Template<String>>>,
+    /// Flips a float's sign bit, or else clears it.
+    pub sign: fn(Type, bool) -> Option<Template>,
+    /// Arithmetic on two `f16`s that are held as integers.
+    pub half: fn(Opcode) -> Option<Template>,
+    /// The 64-bit product of two 32-bit numbers, signed or not. The back end finds that instruction
+    /// only if no other pass has moved or merged the extension.
+    pub wide_product: fn(bool) -> Option<Template>,
+}
+
+/// The text of some assembly, and its constraints.
+type Template<Text = &'static str> = (Text, Text);
+
+impl Assembly {
+    /// For a target whose only assembly is `black_box`, which takes a pointer in such a register.
+    const fn none(constraint: fn(Scalar) -> &'static str) -> Self {
+        Self {
+            constraint,
+            needs: |_| Needs::default(),
+            declares_names: |_| false,
+            update: None,
+            sign: |_, _| None,
+            half: |_| None,
+            wide_product: |_| None,
+        }
+    }
+}
 
 /// What makes a target's code. Only `emit` asks.
 pub enum BackEnd {
@@ -143,6 +164,11 @@ pub struct Processor {
 }
 
 impl Processor {
+    /// The features of `asked` that it has.
+    fn answers(&self, asked: Features) -> Features {
+        Features(self.features.0 & asked.0)
+    }
+
     /// The most particular of some features that it lacks.
     pub fn lacks(&self, needs: Needs) -> Option<Feature> {
         needs.features.iter().filter(|&feature| !self.features.has(feature)).last()
@@ -152,7 +178,7 @@ impl Processor {
 impl Target {
     /// The index or size that an intrinsic gives, if any.
     pub fn launch_register(&self, intrinsic: &str) -> Option<&'static Register> {
-        self.launch_registers.iter().find(|it| it.intrinsic == intrinsic)
+        self.launch_registers.iter().find(|register| register.intrinsic == intrinsic)
     }
 
     /// Its name in `#[kernel(target = ..)]`.

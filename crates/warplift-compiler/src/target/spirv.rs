@@ -1,9 +1,9 @@
 //! OpenCL devices.
 
-use warplift_abi::arch::{Features, Needs};
+use warplift_abi::arch::Features;
 use warplift_abi::target;
 
-use super::{BackEnd, LATE, Processor, Register, Spaces, Target, nvptx};
+use super::{Assembly, BackEnd, LATE, Processor, Register, Spaces, Target, nvptx};
 
 /// Stands for a trap that has a fault of its own.
 pub const UNKNOWN_FUNCTION: &str = "warplift.unknown_function";
@@ -23,7 +23,7 @@ pub const TARGET: Target = Target {
     back_end: BackEnd::Spirv,
     shapes_panic_paths: false,
     stacks_registers: false,
-    declares_names: |_| false,
+    assembly: Assembly::none(|_| "r"),
     spaces: Spaces { global: 1, shared: 3, constant: 4 },
     launch_registers: launch_registers! {
         thread: "warplift.late.thread.", threads: "warplift.late.threads.",
@@ -37,14 +37,8 @@ pub const TARGET: Target = Target {
     links_cuda: false,
     reserved_names: &[],
     reserved_prefixes: &[],
-    constraint: |_| "r",
-    assembly_needs: |_| Needs::default(),
     is_local: "warplift.late.is_private",
     scopes: ["block", "device", ""],
-    update_assembly: None,
-    sign_assembly: |_, _| None,
-    half_assembly: |_| None,
-    wide_product_assembly: |_| None,
     widest_access: 16,
     // A device's own limits are checked at each launch.
     shared_limit: |_| 64 * 1024,

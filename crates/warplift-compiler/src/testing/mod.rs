@@ -18,8 +18,8 @@ use crate::{Arch, Crate, Diagnostic, Toolchain, analysis, check, emit, lower};
 
 /// Gives each pass its name in a test's `run:`. What it returns must be a [`Finding`].
 macro_rules! passes {
-    ($program:ident; $($name:literal => $pass:expr,)*) => {
-        fn run_pass($program: &mut Program, name: &str, out: &mut Output) -> Result {
+    ($program:ident, $choice:ident; $($name:literal => $pass:expr,)*) => {
+        fn run_pass($program: &mut Program, $choice: &Choice, name: &str, out: &mut Output) -> Result {
             match name {
                 $($name => Finding::record($pass, out),)*
                 _ => $program.run(name.strip_prefix("llvm:").expect("a pass in the table")),
@@ -28,10 +28,12 @@ macro_rules! passes {
     };
 }
 
-passes! { program;
+passes! { program, choice;
     "addresses" => { analysis::addresses::run(program); usages(program) },
 
     "aliasing" => lower::aliasing::run(program),
+    "features-asked" => lower::features::asked(program).map(|asked| format!("asked: {:?}\n", Vec::from_iter(asked.iter()))),
+    "features-answer" => lower::features::answer(program, choice.features()),
 
     "bounds" => bounds::run(program),
     "bounds-unmark" => bounds::unmark(&program.module),
@@ -119,7 +121,7 @@ pub fn run(input: &Input, passes: &[&str]) -> Output {
     let ran = passes.iter().try_for_each(|name| {
         match *name {
             "image" => image::emit(&mut program, &choice).record(&mut out)?,
-            _ => run_pass(&mut program, name, &mut out)?,
+            _ => run_pass(&mut program, &choice, name, &mut out)?,
         }
         program.verify()
     });

@@ -46,16 +46,19 @@ ops! {
     /// From sm_90.
     pub unsafe fn mbarrier_arrive_expect_tx(
         bar: *const Barrier => InShared, _tx_count: u32, bytes: u32,
-    ) -> u64 = ptx(Memory, "mbarrier.arrive.expect_tx.release.cta.shared::cta.b64 $0, [$1], $3;").needs(Sm90);
+    ) -> u64 = ptx(Memory, "mbarrier.arrive.expect_tx.release.cta.shared::cta.b64 $0, [$1], $3;")
+        .needs(Sm90);
     /// As [`mbarrier_arrive_expect_tx`] at the cluster's scope, but it releases no writes.
     pub unsafe fn mbarrier_arrive_expect_tx_cluster(
         bar: *const Barrier => InShared, _tx_count: u32, bytes: u32,
-    ) -> u64 = ptx(Memory, "mbarrier.arrive.expect_tx.relaxed.cluster.shared::cta.b64 $0, [$1], $3;").needs(Sm90).version(86);
+    ) -> u64 = ptx(Memory, "mbarrier.arrive.expect_tx.relaxed.cluster.shared::cta.b64 $0, [$1], $3;")
+        .needs(Sm90).version(86);
     /// Arrives at a barrier of any block of the cluster, releasing this thread's writes to it. The
     /// address is the [offset](crate::shared::cvta_generic_to_shared_offset) of a
     /// [mapped](crate::cluster::map_shared_rank) pointer. From sm_90.
     pub unsafe fn mbarrier_arrive_cluster(remote_bar_addr: u64) = ptx(Memory, "{ .reg .b32 remote; \
-        cvt.u32.u64 remote, $0; mbarrier.arrive.release.cluster.shared::cluster.b64 _, [remote]; }").needs(Sm90);
+        cvt.u32.u64 remote, $0; mbarrier.arrive.release.cluster.shared::cluster.b64 _, [remote]; }")
+            .needs(Sm90);
 
     /// Whether the phase of `token` is complete. If so, it acquires what its arrivals released.
     pub unsafe fn mbarrier_test_wait(bar: *const Barrier => InShared, token: u64) -> bool
@@ -73,11 +76,13 @@ ops! {
     /// As [`mbarrier_try_wait_parity`], and acquires what other blocks of the cluster released too.
     pub unsafe fn mbarrier_try_wait_parity_cluster(
         bar: *const Barrier => InShared, parity: u32,
-    ) -> bool = ptx(Memory, "mbarrier.try_wait.parity.acquire.cluster.shared::cta.b64 $0, [$1], $2;").needs(Sm90);
+    ) -> bool = ptx(Memory, "mbarrier.try_wait.parity.acquire.cluster.shared::cta.b64 $0, [$1], $2;")
+        .needs(Sm90);
 
     /// Orders this thread's accesses to shared memory with those of bulk copies and `wgmma`.
     /// From sm_90, as are the other fences here.
-    pub unsafe fn fence_proxy_async_shared_cta() = ptx(Memory, "fence.proxy.async.shared::cta;").needs(Sm90);
+    pub unsafe fn fence_proxy_async_shared_cta()
+        = ptx(Memory, "fence.proxy.async.shared::cta;").needs(Sm90);
     /// As [`fence_proxy_async_shared_cta`], for every kind of memory.
     pub unsafe fn fence_proxy_async() = ptx(Memory, "fence.proxy.async;").needs(Sm90);
     /// Releases this thread's initialisation of barriers to the cluster.
@@ -85,10 +90,12 @@ ops! {
         = ptx(Memory, "fence.mbarrier_init.release.cluster;").needs(Sm90);
     /// Releases this thread's accesses to its block's shared memory to the cluster's bulk copies.
     pub unsafe fn fence_proxy_async_generic_release_shared_cta_cluster()
-        = ptx(Memory, "fence.proxy.async::generic.release.sync_restrict::shared::cta.cluster;").needs(Sm90).version(86);
+        = ptx(Memory, "fence.proxy.async::generic.release.sync_restrict::shared::cta.cluster;")
+            .needs(Sm90).version(86);
     /// The acquiring side of [`fence_proxy_async_generic_release_shared_cta_cluster`].
     pub unsafe fn fence_proxy_async_generic_acquire_shared_cluster_cluster()
-        = ptx(Memory, "fence.proxy.async::generic.acquire.sync_restrict::shared::cluster.cluster;").needs(Sm90).version(86);
+        = ptx(Memory, "fence.proxy.async::generic.acquire.sync_restrict::shared::cluster.cluster;")
+            .needs(Sm90).version(86);
 
     /// Suspends the thread for up to twice `ns` nanoseconds. It runs on every architecture.
     pub unsafe fn nanosleep(ns: u32) = ptx(Memory, "nanosleep.u32 $0;");

@@ -119,10 +119,10 @@ c_functions! {
         memcmp(a, b, len)
     }
     fn memchr(start: *const u8, byte: i32, len: usize) -> *const u8 {
-        (0..len).map(|at| start.add(at)).find(|it| it.read() == byte as u8).unwrap_or_default()
+        (0..len).map(|at| start.add(at)).find(|place| place.read() == byte as u8).unwrap_or_default()
     }
     fn memrchr(start: *const u8, byte: i32, len: usize) -> *const u8 {
-        (0..len).map(|at| start.add(at)).rfind(|it| it.read() == byte as u8).unwrap_or_default()
+        (0..len).map(|at| start.add(at)).rfind(|place| place.read() == byte as u8).unwrap_or_default()
     }
     fn strlen(start: *const u8) -> usize {
         (0..usize::MAX).find(|&at| start.add(at).read() == 0).unwrap_or(usize::MAX)

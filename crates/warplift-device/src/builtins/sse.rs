@@ -55,7 +55,8 @@ fn compare<T: PartialOrd>(x: T, y: T, predicate: u64) -> bool {
 /// A whole float as an integer. Out of range, and for a NaN, x86 gives the least integer.
 macro_rules! integer {
     ($x:expr, $float:ty => $int:ty) => {{
-        let (x, least) = ($x, <$int>::MIN as $float);
+        let x = $x;
+        let least = <$int>::MIN as $float;
         if x >= least && x < -least { x as $int } else { <$int>::MIN }
     }};
 }

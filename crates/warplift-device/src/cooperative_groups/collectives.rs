@@ -99,8 +99,8 @@ pub unsafe fn block_scan<T: WarpShuffle, Op: ReduceOp<T>, const NUM_WARPS: usize
     value: T,
     smem: *mut SharedArray<T, NUM_WARPS>,
 ) -> T {
-    let (within, warp) =
-        (warp_scan::<T, Op, 32>(&block.tiled_partition(), value), block.thread_rank() / 32);
+    let within = warp_scan::<T, Op, 32>(&block.tiled_partition(), value);
+    let warp = block.thread_rank() / 32;
     // SAFETY: the caller's promise.
     Op::combine(unsafe { across_warps::<T, Op, NUM_WARPS>(block, within, smem, warp) }, within)
 }
@@ -121,8 +121,9 @@ unsafe fn across_warps<T: WarpShuffle, Op: ReduceOp<T>, const WARPS: usize>(
         block.size().is_multiple_of(32) && block.size() as usize <= WARPS * 32,
         "the block must be whole warps, and no more of them than the shared array has elements"
     );
-    let (totals, rank, lanes) =
-        (totals.cast::<T>(), block.thread_rank(), present::running(u32::MAX));
+    let totals = totals.cast::<T>();
+    let rank = block.thread_rank();
+    let lanes = present::running(u32::MAX);
     let (warp, lane) = (rank / 32, rank % 32);
     if lane == present::last(lanes.into()) {
         // SAFETY: the array has an element for each warp, and one thread writes each.

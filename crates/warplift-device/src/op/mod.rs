@@ -141,26 +141,30 @@ macro_rules! ops {
 ///
 /// Each row's text takes the place of the `..`.
 macro_rules! ptx_table {
-    ($(#[doc = $doc:expr] $(
-        $safety:ident $args:tt -> $out:ty = $effects:ident $text:tt $says:tt {
-            $($name:ident $word:literal),* $(,)?
-        }
-    )+)*) => {$($($(
-        ptx_table!(@row $doc, $safety $name $args -> $out = $effects $text $word $says $says);
-    )*)+)*};
+    ($($(#[doc = $doc:expr])+ $(
+        $safety:ident $args:tt -> $out:ty = $effects:ident $text:tt $says:tt $rows:tt
+    )+)*) => {$(
+        ptx_table!(@groups [$($doc),+] $([$safety $args [$out] $effects $text $says $says] $rows)+);
+    )*};
+    (@groups $docs:tt $($group:tt { $($name:ident $word:literal),* $(,)? })+) => {
+        $($(ptx_table!(@row $docs $group $name $word);)*)+
+    };
     (
-        @row $doc:expr, $safety:ident $name:ident $args:tt -> $out:ty
-        = $effects:ident($($start:literal)? .. $operands:literal) $word:literal
-        [$($method:ident $value:tt),*] $says:tt
+        @row [$($doc:expr),+] [
+            $safety:ident $args:tt [$out:ty] $effects:ident($($start:literal)* .. $operands:literal)
+            [$($method:ident $value:tt),*] $says:tt
+        ] $name:ident $word:literal
     ) => {
         ops! {
-            #[doc = concat!("`", $($start,)? $word, "`", ptx_table!(@needs $says), ".\n\n", $doc)]
+            #[doc = concat!(" `", $($start,)* $word, "`", ptx_table!(@needs $says), ".")]
+            ///
+            $(#[doc = $doc])+
             pub $safety fn $name $args -> $out
-                = ptx($effects, concat!($($start,)? $word, " ", $operands))$(.$method $value)*;
+                = ptx($effects, concat!($($start,)* $word, " ", $operands))$(.$method $value)*;
         }
     };
     (@needs [needs($feature:ident) $($rest:tt)*]) => {
-        concat!(", which needs [`", stringify!($feature), "`](crate::Feature::", stringify!($feature), ")")
+        concat!(", which needs [", stringify!($feature), "](crate::Feature::", stringify!($feature), ")")
     };
     (@needs $says:tt) => { "" };
 }
@@ -189,7 +193,8 @@ macro_rules! wait_for_groups {
         fn wait<const N: u32>() {
             // SAFETY: it only waits.
             unsafe {
-                op!(stringify!($name), ptx(Memory, concat!($opcode, " $0;")).needs($feature), () [N] -> ())
+                op!(stringify!($name), ptx(Memory, concat!($opcode, " $0;")).needs($feature),
+                    () [N] -> ())
             }
         }
         wait_for_groups!(@choose wait, $count, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14)

@@ -39,7 +39,7 @@ fn caller(number: usize, call: &Call) -> String {
     )
 }
 
-/// A kernel that runs the row on operands that it finds in memory. Only those that must be constants are.
+/// A kernel that runs the row on operands that it finds in memory, so that few are constants.
 fn kernel(number: usize, op: &Op) -> String {
     let mut constants = String::new();
     let mut list = |operands: &[Operand], first: usize| {

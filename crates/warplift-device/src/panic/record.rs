@@ -61,11 +61,11 @@ pub fn bounds(index: usize, len: usize, location: &Location<'_>) -> ! {
     if !looks_on() {
         // SAFETY: this thread alone has claimed the report.
         unsafe {
-            put(|it| &raw mut (*it).words[2], index as u64);
-            put(|it| &raw mut (*it).words[3], len as u64);
-            put(|it| &raw mut (*it).words[0], header.to_words()[0]);
-            put(|it| &raw mut (*it).words[1], header.to_words()[1]);
-            put(|it| &raw mut (*it).len, 4);
+            put(|report| &raw mut (*report).words[2], index as u64);
+            put(|report| &raw mut (*report).words[3], len as u64);
+            put(|report| &raw mut (*report).words[0], header.to_words()[0]);
+            put(|report| &raw mut (*report).words[1], header.to_words()[1]);
+            put(|report| &raw mut (*report).len, 4);
         }
         locate(location);
     }
@@ -144,11 +144,11 @@ fn locate(location: &Location<'_>) {
     let listed = site & 1 == 1;
     // SAFETY: this thread has claimed the report.
     unsafe {
-        put(|it| &raw mut (*it).site, if listed { site } else { 0 });
-        put(|it| &raw mut (*it).block, [blockIdx_x(), blockIdx_y(), blockIdx_z()]);
-        put(|it| &raw mut (*it).thread, [threadIdx_x(), threadIdx_y(), threadIdx_z()]);
-        put(|it| &raw mut (*it).truncated, 1);
-        put(|it| &raw mut (*it).complete, 1);
+        put(|report| &raw mut (*report).site, if listed { site } else { 0 });
+        put(|report| &raw mut (*report).block, [blockIdx_x(), blockIdx_y(), blockIdx_z()]);
+        put(|report| &raw mut (*report).thread, [threadIdx_x(), threadIdx_y(), threadIdx_z()]);
+        put(|report| &raw mut (*report).truncated, 1);
+        put(|report| &raw mut (*report).complete, 1);
     }
     if !listed {
         // SAFETY: a site that the image does not list is the address of its location.

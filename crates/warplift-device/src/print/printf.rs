@@ -20,11 +20,11 @@ pub trait Plain<'a> {
 }
 
 macro_rules! plain {
-    ($($($ty:ty),* => |$it:ident| $value:expr;)*) => {$($(
+    ($($($ty:ty),* => |$x:ident| $value:expr;)*) => {$($(
         impl<'a> Plain<'a> for $ty {
             #[inline(always)]
             fn value(self) -> Value<'a> {
-                let $it = self;
+                let $x = self;
                 $value
             }
         }
@@ -32,13 +32,13 @@ macro_rules! plain {
 }
 
 plain! {
-    u8, u16, u32, u64, u128, usize => |it| Value::Natural(it as _);
-    i8, i16, i32, i64, i128, isize => |it| {
-        if it < 0 { Value::Negative(it.unsigned_abs() as _) } else { Value::Natural(it as _) }
+    u8, u16, u32, u64, u128, usize => |x| Value::Natural(x as _);
+    i8, i16, i32, i64, i128, isize => |x| {
+        if x < 0 { Value::Negative(x.unsigned_abs() as _) } else { Value::Natural(x as _) }
     };
-    f32 => |it| Value::F32(it);
-    f64 => |it| Value::F64(it);
-    &'a str => |it| Value::Text(it);
+    f32 => |x| Value::F32(x);
+    f64 => |x| Value::F64(x);
+    &'a str => |x| Value::Text(x);
 }
 
 /// The argument of a `{}`. `split` gives its value if it is [`Plain`], and otherwise gives it back

@@ -83,7 +83,9 @@ supply! {
         match_any_sync(mask, value as u32) & match_any_sync(mask, (value >> 32) as u32)
     }
     fn match_all_sync(mask: u32, value: u32) -> u32 { if_all(mask, match_any_sync(mask, value)) }
-    fn match_all_i64_sync(mask: u32, value: u64) -> u32 { if_all(mask, match_any_i64_sync(mask, value)) }
+    fn match_all_i64_sync(mask: u32, value: u64) -> u32 {
+        if_all(mask, match_any_i64_sync(mask, value))
+    }
 
     fn shuffle(_mask: u32, value: u32, lane: u32, width: u32) -> u32 {
         read_if(true, segment_start(width) | lane & width.wrapping_sub(1), value)

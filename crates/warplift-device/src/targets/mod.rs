@@ -1,4 +1,4 @@
-//! Which target a kernel is being compiled for, and how each supplies the portable operations.
+//! What a kernel is being compiled for, and how each target supplies the portable operations.
 
 /// Gives a target its version of operations in `portable.rs`, each with that name and signature.
 /// One is a row of `ops!` if it is one instruction, and otherwise has a body.
@@ -31,6 +31,8 @@ macro_rules! fence {
 pub(crate) mod amdgpu;
 mod nvptx;
 mod spirv;
+
+use crate::{Feature, on_device};
 
 /// What some code is running on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,3 +70,32 @@ macro_rules! answers {
 }
 
 answers!(NVPTX => Nvptx, AMDGPU => Amdgpu, SPIRV => Spirv);
+
+/// Whether the GPU that this code is compiled for has a feature. On the host it is `false`.
+///
+/// The answer is known when compiling, and the other branch is dropped before anything is checked.
+/// So one kernel can use a new instruction where there is one, and still run everywhere:
+///
+/// ```
+/// # use warplift_device::{Feature, has_feature, subgroup, warp};
+/// fn warp_sum(value: u32) -> u32 {
+///     if has_feature(Feature::Sm80) {
+///         warp::redux_sync_add(u32::MAX, value)
+///     } else {
+///         subgroup::reduce(value, u32::wrapping_add)
+///     }
+/// }
+/// ```
+///
+/// Without `--arch`, the program gets a module for each architecture at which an answer changes, and
+/// runs the best one for its GPU. With `--arch sm_75` alone, the answer is sm_75's on any GPU. The
+/// kernels are compiled once for each set of answers, so name the feature where you ask: if it is
+/// not a constant there, every feature counts as asked.
+#[inline(always)]
+pub fn has_feature(feature: Feature) -> bool {
+    // SAFETY: the compiler puts a constant in its place.
+    on_device()
+        && unsafe {
+            op!("has_feature", request(OpKind::HasFeature), (feature as u32 => u32) -> bool)
+        }
+}

@@ -12,7 +12,7 @@ pub enum Tcgen05ElementType {
     TF32 = 2,
 }
 
-/// The type of the sums.
+/// The type of the accumulators.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]
 pub enum Tcgen05AccumulatorType {
@@ -136,7 +136,7 @@ descriptor! {
     Tcgen05InstructionDescriptor(u32), Tcgen05InstructionDescriptorBuilder
         = Self(0).shape(Tcgen05MmaShape::M128_N256).accumulator_type(Tcgen05AccumulatorType::F32);
     "Whether `a` is sparse." sparse: bool [2..3];
-    "The type of the sums." accumulator_type: Tcgen05AccumulatorType [4..6];
+    "The type of the accumulators." accumulator_type: Tcgen05AccumulatorType [4..6];
     "The type of `a`." a_type: Tcgen05ElementType [7..10];
     "The type of `b`." b_type: Tcgen05ElementType [10..13];
     "Whether to negate `a`." negate_a: bool [13..14];

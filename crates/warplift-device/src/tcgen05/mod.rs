@@ -1,4 +1,4 @@
-//! Blackwell's tensor cores, which keep their sums in a memory of their own.
+//! Blackwell's tensor cores, which keep their accumulators in a memory of their own.
 //!
 //! These instructions need sm_100a. They pass `ptxas`, but have never been run, and the simulator
 //! does not have them. A name that ends in `cg2` works on a pair of blocks; a kernel can't mix those

@@ -4,25 +4,22 @@ use crate::assembly::Joined;
 
 macro_rules! contract {
     () => {
-        "\n\n# Safety\nOne thread calls it. The descriptors must match the matrices, which must be in \
+        "\n\n # Safety\n One thread calls it. The descriptors must match the matrices, which must be in \
         bounds, and left alone until a commit shows that the multiply is done."
     };
 }
 
 ptx_table! {
-    #[doc = concat!("Starts `d = a * b`, plus the old `d` if `enable_d`.", contract!())]
+    /// Starts `d = a * b`, plus the old `d` if `enable_d`.
+    #[doc = contract!()]
     unsafe (d_tmem: u32, a_desc: u64, b_desc: u64, idesc: u32, enable_d: bool) -> ()
         = Memory("tcgen05.mma.cta_group::" .. "[$0], $1, $2, $3, $4;") [needs(Tcgen05)] {
         tcgen05_mma_f16 "1.kind::f16", tcgen05_mma_f16_cg2 "2.kind::f16",
     }
-}
 
-ptx_table! {
-    #[doc = concat!(
-        "Starts `d = a * b`, plus the old `d` if `enable_d`. It ignores `a_desc`, as `a` is in tensor \
-        memory. `idesc` gives the exact types.",
-        contract!()
-    )]
+    /// Starts `d = a * b`, plus the old `d` if `enable_d`. It ignores `a_desc`, as `a` is in tensor
+    /// memory. `idesc` gives the exact types.
+    #[doc = contract!()]
     unsafe (d_tmem: u32, a_tmem: u32, a_desc: u64, b_desc: u64, idesc: u32, enable_d: bool) -> ()
         = Memory("tcgen05.mma.ws.cta_group::1.kind::" .. "[$0], [$1], $3, $4, $5;") [needs(Tcgen05)] {
         tcgen05_mma_ws_f16 "f16", tcgen05_mma_ws_bf16 "f16", tcgen05_mma_ws_tf32 "tf32",

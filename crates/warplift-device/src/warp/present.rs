@@ -73,7 +73,8 @@ pub fn scan<T: Copy>(
     read: impl Fn(T, u32) -> T,
     combine: impl Fn(T, T) -> T,
 ) -> T {
-    let (mut half, spread) = (1u32, last(present) ^ present.trailing_zeros());
+    let mut half = 1u32;
+    let spread = last(present) ^ present.trailing_zeros();
     while half <= spread {
         let from_run_of = |size: u32| u64::MAX.wrapping_shl(lane & size.wrapping_neg());
         let lower = present & from_run_of(half << 1) & !from_run_of(half);

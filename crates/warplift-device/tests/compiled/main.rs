@@ -24,7 +24,8 @@ static OURS: LazyLock<Cubin> = LazyLock::new(|| nvidia::ptxas(&PTX, "sm_90"));
 fn usual_path(cubin: &Cubin, entry: &str) -> usize {
     const INSTRUCTION_BYTES: usize = 16;
     let code = cubin.sass(entry);
-    let (mut queue, mut seen) = (VecDeque::from([(0, 0, 1)]), HashSet::new());
+    let mut queue = VecDeque::from([(0, 0, 1)]);
+    let mut seen = HashSet::new();
     let mut exits = Vec::new();
     while let Some((at, fused, count)) = queue.pop_front() {
         let text = &code[at];
@@ -43,7 +44,7 @@ fn usual_path(cubin: &Cubin, entry: &str) -> usize {
 }
 
 fn count(entry: &str, opcode: &str) -> usize {
-    OURS.opcodes(entry).iter().filter(|it| it.starts_with(opcode)).count()
+    OURS.opcodes(entry).iter().filter(|found| found.starts_with(opcode)).count()
 }
 
 #[test]

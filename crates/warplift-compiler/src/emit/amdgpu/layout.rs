@@ -32,7 +32,9 @@ pub fn change(module: &Module, machine: &Machine) -> Result {
         }
     }
     // rustc's own are bytes and pointers.
-    if let Some(variable) = module.variables().find(|it| differs(it.content_type(), old, new)) {
+    if let Some(variable) =
+        module.variables().find(|variable| differs(variable.content_type(), old, new))
+    {
         return Err(changed(variable).into());
     }
     machine.adopt(module);

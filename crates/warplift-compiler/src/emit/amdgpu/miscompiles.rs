@@ -64,7 +64,8 @@ fn wide_product(product: Value) {
     let Some(side) = (0..2).find(|&side| is_extension(product.operand(side))) else {
         return hide_operand(product, 0);
     };
-    let (builder, factor) = (Builder::before(product), product.operand(side));
+    let builder = Builder::before(product);
+    let factor = product.operand(side);
     let signed = factor.opcode() == Opcode::SExt;
     let word = hidden(&builder, builder.resize(factor.operand(0), 32, signed));
     product.set_operand(side, builder.resize(word, 64, signed));

@@ -44,7 +44,10 @@ pub fn emit(Job { program, build, module, processor }: Job, out: &mut image::Mod
     entries::convert(&module, &out.kernels);
     stack::place(&module);
     registers::supply(program, &module);
-    module.globals().filter(|it| !it.is_declaration() && !it.is_local()).for_each(Value::protect);
+    module
+        .globals()
+        .filter(|global| !global.is_declaration() && !global.is_local())
+        .for_each(Value::protect);
     let broken = |why| Diagnostic::bug(format!("a pass left AMD's code malformed: {why}"));
     module.verify().map_err(broken)?;
     machine.run(&module, SETTLE).map_err(Diagnostic::bug)?;

@@ -12,7 +12,9 @@ pub fn flatten(program: &Program, module: &Module) {
         let path = frame.map(|frame| symbol::path(&frame.scope.symbol()));
         path.is_some_and(|path| path.starts_with("warplift_device::panic::"))
     };
-    for call in module.definitions().filter(|&it| reports(it)).flat_map(Value::instructions) {
+    for call in
+        module.definitions().filter(|&function| reports(function)).flat_map(Value::instructions)
+    {
         if call.defined_callee().is_some_and(reports) {
             call.add_attribute(Slot::Function, "alwaysinline");
         }

@@ -16,15 +16,16 @@ pub fn supply(program: &Program, module: &Module) {
     for function in module.functions().collect::<Vec<_>>() {
         let Some(name) = function.name().strip_prefix(LATE).map(str::to_owned) else { continue };
         let (kind, axis) = name.split_once('.').unwrap_or((&name, ""));
-        let axis = ["x", "y", "z"].into_iter().position(|it| it == axis).unwrap_or(0) as i64;
+        let axis =
+            ["x", "y", "z"].into_iter().position(|letter| letter == axis).unwrap_or(0) as i64;
         for call in function.calls() {
             let builder = Builder::before(call);
             // The scalar unit loads only whole words.
             let read = |table: &str, offset: i64, mask: u32| {
                 let signature = Type::pointer_in(TARGET.spaces.constant).function(&[]);
                 let table = module.declare(&format!("llvm.amdgcn.{table}.ptr"), signature);
-                let (ty, address) =
-                    (call.ty(), builder.offset(builder.call(table, &[]), offset & !3));
+                let ty = call.ty();
+                let address = builder.offset(builder.call(table, &[]), offset & !3);
                 let word = builder.load(ty, address);
                 let shifted = builder.binary(Opcode::LShr, word, ty.constant(offset % 4 * 8));
                 builder.binary(Opcode::And, shifted, ty.constant((mask as i32).into()))

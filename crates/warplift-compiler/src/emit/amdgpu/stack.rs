@@ -10,7 +10,7 @@ use crate::llvm::{Builder, Module, Opcode, Slot, Type, Value};
 pub fn place(module: &Module) {
     // A kernel that calls a function without this is given a stack of unknown size.
     let mut known = HashMap::new();
-    let bounded = module.definitions().filter(|&it| is_bounded(it, &mut known));
+    let bounded = module.definitions().filter(|&function| is_bounded(function, &mut known));
     bounded.for_each(|function| function.add_attribute(Slot::Function, "norecurse"));
     for instruction in module.instructions().collect::<Vec<_>>() {
         if instruction.callee().is_some() {
@@ -22,7 +22,7 @@ pub fn place(module: &Module) {
             slots.for_each(|slot| instruction.remove_attributes(slot, &["byval", "sret"]));
         }
     }
-    let locals = module.instructions().filter(|it| it.opcode() == Opcode::Alloca);
+    let locals = module.instructions().filter(|local| local.opcode() == Opcode::Alloca);
     locals.collect::<Vec<_>>().into_iter().for_each(|local| relocate(module, local));
     module.definitions().for_each(|function| copy_params(module, function));
 }

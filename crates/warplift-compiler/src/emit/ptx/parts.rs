@@ -9,14 +9,15 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use disjoint::DisjointSet;
+use warplift_abi::arch::Needs;
 use warplift_abi::image::{IMPORTS_SYMBOL, Part, Piece, Relocation};
 use warplift_abi::report::LINK_SYMBOL;
 
-use crate::emit::Tables;
-use crate::linking::Files;
+use crate::analysis::needs::Need;
+use crate::emit::{Job, Tables};
 use crate::linking::ptx::{self, Kind, Linkage, Unit};
-use crate::llvm::{Module, Value};
-use crate::target::Target;
+use crate::llvm::Value;
+use crate::target::nvptx::{TARGET, version};
 
 /// A constant of more bytes than this has one home, as a static does.
 const MOST_COPIED: u64 = 16 << 10;
@@ -33,18 +34,23 @@ pub struct Known<'a> {
 }
 
 impl<'a> Known<'a> {
-    /// `versions` has those of the kernels and exports that ask for one.
-    pub fn of(
-        target: &Target,
-        files: &Files,
-        tables: &'a Tables,
-        module: &Module,
-        mut versions: HashMap<String, u32>,
-    ) -> Self {
-        module
-            .globals()
-            .filter(|global| !global.is_declaration())
-            .for_each(|global| _ = versions.entry(global.name()).or_default());
+    /// `needs` are those of each of the program's kernels.
+    pub fn of(job: &Job, tables: &'a Tables, needs: &[Need]) -> Self {
+        let Job { program, build, module, processor } = job;
+        let defined = module.globals().filter(|global| !global.is_declaration());
+        let mut versions: HashMap<_, _> = defined.map(|global| (global.name(), 0)).collect();
+        let mut raise = |function: &String, needs: Needs| {
+            let known = versions.get_mut(function);
+            known.into_iter().for_each(|known| *known = version(processor, needs).max(*known));
+        };
+        for (kernel, need) in program.kernels.iter().zip(needs) {
+            kernel
+                .functions()
+                .for_each(|function| need.keys().for_each(|&needs| raise(function, needs)));
+        }
+        for export in &program.exports {
+            export.needs.iter().for_each(|&needs| raise(&export.function, needs));
+        }
         let size = |variable: Value| module.layout().size(variable.content_type());
         let statics: HashSet<_> = tables.statics.iter().map(|listed| &listed.symbol).collect();
         let is_copyable = |&variable: &Value| {
@@ -56,11 +62,11 @@ impl<'a> Known<'a> {
             module.variables().filter(is_copyable).map(Value::name).collect();
         // Each part then has a report of its own.
         copyable.insert(LINK_SYMBOL.into());
-        let is_constant = |variable: &Value| variable.address_space() == target.spaces.constant;
+        let is_constant = |variable: &Value| variable.address_space() == TARGET.spaces.constant;
         let padded = |variable: Value| size(variable) + u64::from(variable.alignment());
         let constant_bytes = module.variables().filter(is_constant).map(padded).sum();
         // Linked files may have constants too.
-        let limit = if files.names().is_empty() { target.constant_limit } else { 0 };
+        let limit = if build.files.names().is_empty() { TARGET.constant_limit } else { 0 };
         let spare_constant_bytes = limit.saturating_sub(constant_bytes);
         Self { copyable, versions, relocations: &tables.relocations, spare_constant_bytes }
     }

@@ -21,7 +21,7 @@ const PAIR: i64 = 8;
 
 pub fn run(module: &Module, machine: &Machine, entry: Value) -> Result {
     inline(module, machine, entry)?;
-    let barriers: Vec<_> = entry.instructions().filter(|&it| is_barrier(it)).collect();
+    let barriers: Vec<_> = entry.instructions().filter(|&call| is_barrier(call)).collect();
     if !barriers.is_empty() {
         make_rounds(module, entry, &barriers);
     }
@@ -35,7 +35,8 @@ pub fn run(module: &Module, machine: &Machine, entry: Value) -> Result {
 /// Brings every barrier into the entry. Nothing recurses by now, so this ends.
 fn inline(module: &Module, machine: &Machine, entry: Value) -> Result {
     loop {
-        let waits = |it: &Value| *it != entry && it.instructions().any(is_barrier);
+        let waits =
+            |function: &Value| *function != entry && function.instructions().any(is_barrier);
         let waiting: Vec<_> = module.definitions().filter(waits).collect();
         if waiting.is_empty() {
             break;
@@ -47,7 +48,9 @@ fn inline(module: &Module, machine: &Machine, entry: Value) -> Result {
         let passes = "always-inline,globaldce,function(unreachableblockelim)";
         machine.run_ignoring_divergence(module, passes).map_err(Diagnostic::bug)?;
     }
-    for marker in module.functions().filter(|it| it.name().starts_with("llvm.lifetime.")) {
+    for marker in
+        module.functions().filter(|function| function.name().starts_with("llvm.lifetime."))
+    {
         marker.calls().into_iter().for_each(Value::erase);
         marker.delete();
     }
@@ -59,7 +62,8 @@ fn make_rounds(module: &Module, entry: Value, barriers: &[Value]) {
     let resumed: Vec<_> = barriers.iter().map(|barrier| barrier.block()).collect();
     keep_live_values(module, entry, &resumed);
     barriers.iter().for_each(|barrier| barrier.erase());
-    let returns: Vec<_> = entry.instructions().filter(|it| it.opcode() == Opcode::Return).collect();
+    let returns: Vec<_> =
+        entry.instructions().filter(|exit| exit.opcode() == Opcode::Return).collect();
 
     let start = entry.blocks().next().expect("an entry has a body");
     let opening = start.prepend_entry();
@@ -67,7 +71,7 @@ fn make_rounds(module: &Module, entry: Value, barriers: &[Value]) {
     let code = Code::at_end(module, opening);
     // PoCL 7.1 lets a block's threads share an array that is used only between the same two
     // barriers, though here its contents outlive them. Cells become values, and so are safe.
-    let is_array = |it: &Value| matches!(it.allocated_type().kind(), TypeKind::Array(..));
+    let is_array = |local: &Value| matches!(local.allocated_type().kind(), TypeKind::Array(..));
     for array in opening.instructions().filter(is_array).collect::<Vec<_>>() {
         code.store(word(0), code.offset(array, 0)).aligned(8).set_volatile(true);
     }
@@ -102,7 +106,7 @@ fn make_rounds(module: &Module, entry: Value, barriers: &[Value]) {
     code.continue_in(meeting);
     code.barrier();
     let [answered, failed] =
-        [ANSWERED, FAILED].map(|it| code.atomic("Load", ty, own_word(&code, it), &[]));
+        [ANSWERED, FAILED].map(|offset| code.atomic("Load", ty, own_word(&code, offset), &[]));
     let this = code.recall(ty, round);
     code.keep(code.op_by(Opcode::Add, this, 1), round);
     let ended = code.is(answered, Relation::Unequal, this);

@@ -13,7 +13,9 @@ pub fn run(module: &Module, entry: Value) -> Result<(), String> {
     if let Some(variable) = module.variables().next() {
         return Err(format!("the variable `{}`", variable.name()));
     }
-    if let Some(instruction) = module.instructions().find(|&it| !is_legal(it, entry)) {
+    if let Some(instruction) =
+        module.instructions().find(|&instruction| !is_legal(instruction, entry))
+    {
         return Err(format!("`{}`", instruction.to_string().trim()));
     }
     // A function is struck out once all that it calls are.
@@ -22,7 +24,8 @@ pub fn run(module: &Module, entry: Value) -> Result<(), String> {
         !function.instructions().filter_map(Value::callee).any(|callee| left.contains(&callee))
     };
     while !left.is_empty() {
-        let leaves: Vec<_> = left.iter().copied().filter(|&it| is_leaf(it, &left)).collect();
+        let leaves: Vec<_> =
+            left.iter().copied().filter(|&function| is_leaf(function, &left)).collect();
         if leaves.is_empty() {
             return Err("a recursion".into());
         }
@@ -43,10 +46,10 @@ fn is_legal(instruction: Value, entry: Value) -> bool {
         (is_number(operand.ty()) || operand.ty().is_pointer())
             && !matches!(operand.kind(), Kind::Function | Kind::Variable | Kind::Aggregate)
     };
-    let numbers = || instruction.operands().all(|it| is_number(it.ty())) && is_number(ty);
+    let numbers = || instruction.operands().all(|operand| is_number(operand.ty())) && is_number(ty);
     match instruction.opcode() {
         Branch | Unreachable => true,
-        Return => instruction.operands().all(|it| is_number(it.ty())),
+        Return => instruction.operands().all(|operand| is_number(operand.ty())),
         Alloca => {
             instruction.block() == instruction.function().blocks().next().expect("it has a body")
         }

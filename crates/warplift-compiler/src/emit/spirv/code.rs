@@ -195,17 +195,17 @@ impl<'a> Code<'a> {
         }
     }
 
-    /// Runs `turn` on a state until it says to stop, at least once, and gives the last state.
+    /// Runs `iteration` on a state until it says to stop, at least once, and gives the last state.
     pub fn repeat(
         &self,
         first: &[Value],
-        turn: impl FnOnce(&[Value]) -> (Vec<Value>, Value),
+        iteration: impl FnOnce(&[Value]) -> (Vec<Value>, Value),
     ) -> Vec<Value> {
         let (before, top, after) = (self.block(), self.new_block(), self.new_block());
         self.jump(top);
         self.continue_in(top);
         let phis: Vec<_> = first.iter().map(|value| self.phi(value.ty())).collect();
-        let (next, again) = turn(&phis);
+        let (next, again) = iteration(&phis);
         for ((phi, &first), &next) in phis.iter().zip(first).zip(&next) {
             phi.add_incoming(first, before);
             phi.add_incoming(next, self.block());

@@ -9,7 +9,7 @@ pub fn is_narrowed_and_widened(value: Value) -> bool {
 }
 
 pub fn run(module: &Module) {
-    for extension in module.instructions().filter(|&it| is_narrowed_and_widened(it)) {
+    for extension in module.instructions().filter(|&value| is_narrowed_and_widened(value)) {
         let mut source = extension.operand(0);
         let (Some(kept), Some(bits)) = (source.bits(), extension.bits()) else { continue };
         while source.opcode() == Opcode::Trunc {

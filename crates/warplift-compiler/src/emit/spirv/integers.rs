@@ -107,7 +107,8 @@ impl Code<'_> {
     /// Any of LLVM's operations on two integers.
     pub fn compute(&self, opcode: Opcode, left: &Number, right: &Number) -> Number {
         use Opcode::*;
-        let (bits, signed) = (left.bits, matches!(opcode, SDiv | SRem | AShr));
+        let bits = left.bits;
+        let signed = matches!(opcode, SDiv | SRem | AShr);
         let limbs = match opcode {
             And | Or | Xor => {
                 let pairs = left.limbs.iter().zip(&right.limbs);
@@ -118,7 +119,7 @@ impl Code<'_> {
             }
             // SPIR-V has no arithmetic on truth values.
             _ if bits == 1 => {
-                let [left, right] = [left, right].map(|it| self.fit(it, 8, signed));
+                let [left, right] = [left, right].map(|operand| self.fit(operand, 8, signed));
                 return self.fit(&self.compute(opcode, &left, &right), 1, false);
             }
             Shl | LShr | AShr => self.shift(opcode, self.extended(left, signed), right.only()),
@@ -200,7 +201,7 @@ impl Code<'_> {
             let far =
                 self.is(self.op_by(And, distance, step as i64 * 64), Relation::Unequal, word(0));
             limbs = (0..limbs.len())
-                .map(|it| self.pick(far, at(&limbs, it + step), limbs[it]))
+                .map(|index| self.pick(far, at(&limbs, index + step), limbs[index]))
                 .collect();
         }
         let limb = |index: usize| {
@@ -223,8 +224,8 @@ impl Code<'_> {
     fn divide(&self, remainder: bool, signed: bool, left: &Number, right: &Number) -> Number {
         use Opcode::*;
         let bits = left.bits;
-        let [first, second] =
-            [left, right].map(|it| if signed { self.is_negative(it) } else { Type::int(1).zero() });
+        let [first, second] = [left, right]
+            .map(|operand| if signed { self.is_negative(operand) } else { Type::int(1).zero() });
         let divisor = self.fit(&self.negate_if(second, right), 2 * bits + 1, false);
         let divisor = self.compute_by(Shl, &divisor, bits.into());
         // The remainder grows in the upper half, and the quotient in the lower.
@@ -234,8 +235,11 @@ impl Code<'_> {
             let both = self.compute_by(Shl, &both, 1);
             let reduced = self.compute_by(Or, &self.compute(Sub, &both, &divisor), 1);
             let both = self.choose(self.less(&both, &divisor, false), &both, &reduced);
-            let turns = self.op_by(Sub, state[0], 1);
-            ([&[turns], &both.limbs[..]].concat(), self.is(turns, Relation::Unequal, word(0)))
+            let iterations = self.op_by(Sub, state[0], 1);
+            (
+                [&[iterations], &both.limbs[..]].concat(),
+                self.is(iterations, Relation::Unequal, word(0)),
+            )
         });
         let both = Number { bits: divisor.bits, limbs: end[1..].to_vec() };
         match remainder {
@@ -262,8 +266,11 @@ impl Code<'_> {
 
     /// Any comparison. The highest limbs that differ decide it.
     pub fn test(&self, left: &Number, predicate: Predicate, right: &Number) -> Value {
-        let [left, right] = [left, right].map(|it| {
-            self.extended(&self.fit(it, it.bits.max(2), predicate.signed), predicate.signed)
+        let [left, right] = [left, right].map(|operand| {
+            self.extended(
+                &self.fit(operand, operand.bits.max(2), predicate.signed),
+                predicate.signed,
+            )
         });
         let decide = |at: usize| {
             let signed = predicate.signed && at == left.len() - 1;
@@ -287,7 +294,8 @@ impl Code<'_> {
     /// Numbers side by side, the lowest first.
     pub fn join(&self, pieces: &[Number]) -> Number {
         let bits = pieces.iter().map(|piece| piece.bits).sum();
-        let (mut whole, mut start) = (Number::of_words(bits, &[], 0), 0);
+        let mut whole = Number::of_words(bits, &[], 0);
+        let mut start = 0;
         for piece in pieces {
             let moved = self.compute_by(Opcode::Shl, &self.fit(piece, bits, false), start);
             whole = self.compute(Opcode::Or, &whole, &moved);

@@ -31,7 +31,8 @@ impl Code<'_> {
     /// `bits` is the width of the first result.
     pub fn intrinsic(&self, name: &str, args: &[Number], bits: u32) -> Option<Vec<Number>> {
         use Opcode::*;
-        let (first, signed) = (args.first()?, name.starts_with('s'));
+        let first = args.first()?;
+        let signed = name.starts_with('s');
         if let Some(&(_, function)) = LIBRARY.iter().find(|row| row.0 == name) {
             let args: Vec<_> = args.iter().map(Number::only).collect();
             return Some(vec![self.library(function, &args).into()]);
@@ -93,7 +94,7 @@ impl Code<'_> {
             (Opcode::Add, false) => self.less(&result, left, false),
             (Opcode::Sub, false) => self.less(left, right, false),
             (Opcode::Mul, _) => {
-                let wide = |it| self.fit(it, 2 * left.bits, signed);
+                let wide = |factor| self.fit(factor, 2 * left.bits, signed);
                 let fits =
                     self.same(&self.compute(opcode, &wide(left), &wide(right)), &wide(&result));
                 self.op_by(Opcode::Xor, fits, 1)
@@ -109,7 +110,8 @@ impl Code<'_> {
     }
 
     fn saturating(&self, opcode: Opcode, signed: bool, args: &[Number]) -> Number {
-        let (first, both) = (&args[0], self.checked(opcode, signed, args));
+        let first = &args[0];
+        let both = self.checked(opcode, signed, args);
         let limit = match signed {
             true => self.choose(
                 self.is_negative(first),
@@ -195,7 +197,9 @@ impl Code<'_> {
 
     /// The lesser or the greater of two floats, where -0 is less than 0.
     fn extreme(&self, name: &str, args: &[Number]) -> Number {
-        let (a, b, least) = (args[0].only(), args[1].only(), name.starts_with("min"));
+        let a = args[0].only();
+        let b = args[1].only();
+        let least = name.starts_with("min");
         let usual = self.library(if least { "fmin" } else { "fmax" }, &[a, b]);
         let merge = if least { Opcode::Or } else { Opcode::And };
         let tie = self.with_sign(&args[0], merge, &self.to_bits(&args[1]));
@@ -212,7 +216,8 @@ impl Code<'_> {
         let bits = self.to_bits(float);
         let size = self.compute(Opcode::And, &bits, &self.magnitude_bits(float)).only();
         let normal: i64 = 1 << if float.bits == 32 { 23 } else { 52 };
-        let (most, negative) = (i64::MAX >> (64 - float.bits), self.is_negative(&bits));
+        let most = i64::MAX >> (64 - float.bits);
+        let negative = self.is_negative(&bits);
         let infinity = most & -normal;
         let quiet = infinity + normal / 2;
         // Each range of sizes, and the bits of the mask that stand for it with each sign.
@@ -243,7 +248,8 @@ impl Code<'_> {
 
     /// The same, or else the nearest end of the range, and 0 for a NaN.
     fn clamp(&self, float: &Number, bits: u32, signed: bool) -> Option<Number> {
-        let (x, ty) = (float.only(), float.only().ty());
+        let x = float.only();
+        let ty = float.only().ty();
         let zero = Number::of_words(bits, &[], 0);
         let least = if signed { self.least(bits) } else { zero.clone() };
         let end = 2f64.powi(bits as i32 - i32::from(signed));

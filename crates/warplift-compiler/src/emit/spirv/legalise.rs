@@ -58,7 +58,9 @@ fn legalise_all(program: &Program, module: &Module) -> Result<(Bundle, Vec<Strin
     let shared_space = program.target.spaces.shared;
     let (segment, addresses) = segment::lay_out(module, shared_space)?;
     let graph = Graph::new(module);
-    let (mut entries, mut texts, mut errors) = (Vec::new(), Vec::new(), Vec::new());
+    let mut entries = Vec::new();
+    let mut texts = Vec::new();
+    let mut errors = Vec::new();
     for (kernel, original) in program.kernels_and_entries() {
         let Some(entry) = module.global(&original.name()) else { continue };
         let plan = &Plan::new(module, &graph, entry, shared_space);
@@ -88,7 +90,8 @@ fn legalise_all(program: &Program, module: &Module) -> Result<(Bundle, Vec<Strin
 
 /// The name of a kernel's entry, and the text of a module that has only what `llc` gets right.
 fn legalise(source: &Source) -> Result<(String, String)> {
-    let (machine, module) = (&source.program.machine, &Module::new("warplift"));
+    let machine = &source.program.machine;
+    let module = &Module::new("warplift");
     let run = |passes| machine.run_ignoring_divergence(module, passes).map_err(Diagnostic::bug);
     let malformed = |why| {
         let kernel = source.plan.functions[0].name();
@@ -100,7 +103,7 @@ fn legalise(source: &Source) -> Result<(String, String)> {
     module.verify().map_err(malformed)?;
     run("function(unreachableblockelim,adce)")?;
     for cycle in &source.plan.cycles {
-        recursion::run(module, &cycle.iter().map(|it| functions[it]).collect::<Vec<_>>());
+        recursion::run(module, &cycle.iter().map(|member| functions[member]).collect::<Vec<_>>());
     }
     barriers::run(module, machine, entry)?;
     module.verify().map_err(malformed)?;
@@ -136,7 +139,10 @@ fn in_parallel<T: Sync, R: Send>(items: &[T], job: impl Fn(&T) -> R + Sync) -> V
     let threads = std::thread::available_parallelism().map_or(1, NonZero::get).min(items.len());
     let mut results: Vec<_> = std::thread::scope(|scope| {
         let workers: Vec<_> = (0..threads).map(|_| scope.spawn(work)).collect();
-        workers.into_iter().flat_map(|it| it.join().expect("a job does not panic")).collect()
+        workers
+            .into_iter()
+            .flat_map(|worker| worker.join().expect("a job does not panic"))
+            .collect()
     });
     results.sort_by_key(|&(index, _)| index);
     results.into_iter().map(|(_, result)| result).collect()

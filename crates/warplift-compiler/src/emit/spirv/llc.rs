@@ -30,7 +30,7 @@ impl Llc {
             let mut reasons = Vec::new();
             let usable = NAMES
                 .into_iter()
-                .find_map(|name| Self::ask(name).map_err(|it| reasons.push(it)).ok());
+                .find_map(|name| Self::ask(name).map_err(|reason| reasons.push(reason)).ok());
             usable.ok_or_else(|| reasons.join(", and "))
         });
         found.as_ref().map_err(|reasons| {
@@ -96,7 +96,7 @@ mod tests {
 
     #[test]
     fn says_why_an_llc_will_not_do() {
-        let read = |text| Llc::read("llc", text).map(|it| it.version);
+        let read = |text| Llc::read("llc", text).map(|llc| llc.version);
         assert_eq!(
             read("Debian LLVM version 22.1.8\n  spirv64 - SPIR-V 64-bit"),
             Ok("22.1.8".into())

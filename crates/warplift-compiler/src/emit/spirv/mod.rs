@@ -1,7 +1,7 @@
 //! OpenCL devices, as SPIR-V that a system's `llc` makes.
 //!
-//! The shared passes leave code that suits any GPU, with NVPTX's intrinsics for a thread's position
-//! and its barrier, as the optimiser knows all about those. `legalise.rs` lists what follows.
+//! The shared passes leave code that suits any GPU, in which a thread's position and the barrier are
+//! calls of `warplift.late.*`. `legalise.rs` lists what follows.
 
 mod barriers;
 mod blocks;

@@ -43,7 +43,10 @@ impl Given {
             return Some(Self::DynamicSharedBytes);
         }
         let (name, axis) = register.split_once('.')?;
-        Some(Self::Position(POSITIONS.iter().position(|it| it.0 == name)?, "xyz".find(axis)?))
+        Some(Self::Position(
+            POSITIONS.iter().position(|position| position.0 == name)?,
+            "xyz".find(axis)?,
+        ))
     }
 }
 
@@ -81,18 +84,19 @@ impl Plan {
             shared_size: 0,
             shared_align: TRUSTED_ALIGNMENT,
         };
-        let (mut callees, mut listed) = (HashMap::new(), HashSet::from([entry]));
+        let mut callees = HashMap::new();
+        let mut listed = HashSet::from([entry]);
         while let Some(&function) = plan.functions.get(callees.len()) {
             let called: Vec<_> =
                 function.instructions().filter_map(Value::defined_callee).collect();
-            plan.functions.extend(called.iter().filter(|&&it| listed.insert(it)));
+            plan.functions.extend(called.iter().filter(|&&callee| listed.insert(callee)));
             callees.insert(function, called);
         }
         plan.find_needs(&callees, shared_space);
-        let waits = reached.iter().any(|it| it.name() == TARGET.barrier);
+        let waits = reached.iter().any(|global| global.name() == TARGET.barrier);
         plan.lay_out_shared(
             module,
-            reached.into_iter().filter(|it| it.address_space() == shared_space),
+            reached.into_iter().filter(|global| global.address_space() == shared_space),
             waits,
         );
         plan
@@ -100,7 +104,8 @@ impl Plan {
 
     fn find_needs(&mut self, callees: &HashMap<Value, Vec<Value>>, shared_space: u32) {
         let below = |function: &Value| {
-            let (mut found, mut pending) = (HashSet::new(), callees[function].clone());
+            let mut found = HashSet::new();
+            let mut pending = callees[function].clone();
             while let Some(callee) = pending.pop() {
                 if found.insert(callee) {
                     pending.extend(&callees[&callee]);
@@ -120,7 +125,8 @@ impl Plan {
                 needs.stops |= own[callee].stops;
             }
             self.needs.insert(*function, needs);
-            let is_peer = |it: &Value| below[function].contains(it) && below[it].contains(function);
+            let is_peer =
+                |other: &Value| below[function].contains(other) && below[other].contains(function);
             let cycle: Vec<_> = self.functions.iter().copied().filter(is_peer).collect();
             if cycle.first() == Some(function) {
                 self.cycles.push(cycle);

@@ -50,13 +50,14 @@ pub fn run(module: &Module, cycle: &[Value]) {
     let runner = Runner { module, frame: code.alloca(Type::int(64)).aligned(8) };
     code.keep(bottom, runner.frame);
 
-    let members: HashMap<_, _> = cycle.iter().map(|&it| (it, runner.prepare(it, cycle))).collect();
+    let members: HashMap<_, _> =
+        cycle.iter().map(|&member| (member, runner.prepare(member, cycle))).collect();
     cycle.iter().for_each(|&function| merged.take_body(function));
-    code.dispatch(which, &cycle.iter().map(|it| members[it].start).collect::<Vec<_>>());
+    code.dispatch(which, &cycle.iter().map(|member| members[member].start).collect::<Vec<_>>());
 
     let (finish, back) = (merged.add_block(), merged.add_block());
     let mut landings = vec![finish];
-    for caller in cycle.iter().map(|it| &members[it]) {
+    for caller in cycle.iter().map(|member| &members[member]) {
         for &(call, before) in &caller.calls {
             let callee = &members[&call.callee().expect("it is a call")];
             landings.push(call.block());
@@ -76,7 +77,7 @@ pub fn run(module: &Module, cycle: &[Value]) {
 
     let largest = members.values().map(|member| member.frame_size).max().unwrap_or(0);
     let limit = STACK_BYTES.max(LEAST_FRAMES * largest);
-    let asks = |it: &Value| it.callee_name().is_some_and(|name| name == STACK_IS_FULL);
+    let asks = |call: &Value| call.callee_name().is_some_and(|name| name == STACK_IS_FULL);
     for question in merged.instructions().filter(asks) {
         let code = Code::before(module, question);
         let used = code.op(Opcode::Sub, code.recall(Type::int(64), runner.frame), bottom);
@@ -119,7 +120,7 @@ impl Runner<'_> {
         for (index, param) in params.iter().enumerate() {
             param.replace_uses(code.recall(param.ty(), self.cell(&code, argument_cell(index))));
         }
-        let recurses = |it: &Value| it.callee().is_some_and(|callee| cycle.contains(&callee));
+        let recurses = |call: &Value| call.callee().is_some_and(|callee| cycle.contains(&callee));
         let calls: Vec<_> = function.instructions().filter(recurses).collect();
         calls.iter().for_each(|call| _ = call.next().split_before());
         let resumed: Vec<_> = calls.iter().flat_map(|call| call.block().successors()).collect();
@@ -127,8 +128,10 @@ impl Runner<'_> {
         let befores: Vec<_> = calls.iter().map(|call| call.split_before()).collect();
 
         let mut end = argument_cell(params.len().max(1));
-        for local in
-            function.instructions().filter(|it| it.opcode() == Opcode::Alloca).collect::<Vec<_>>()
+        for local in function
+            .instructions()
+            .filter(|local| local.opcode() == Opcode::Alloca)
+            .collect::<Vec<_>>()
         {
             let offset = end.next_multiple_of(local.alignment().into());
             end = offset + self.module.layout().size(local.allocated_type());
@@ -142,7 +145,10 @@ impl Runner<'_> {
             start: function.blocks().next().expect("it has a body"),
             frame_size: end.next_multiple_of(TRUSTED_ALIGNMENT),
             calls: calls.into_iter().zip(befores).collect(),
-            returns: function.instructions().filter(|it| it.opcode() == Opcode::Return).collect(),
+            returns: function
+                .instructions()
+                .filter(|exit| exit.opcode() == Opcode::Return)
+                .collect(),
         }
     }
 

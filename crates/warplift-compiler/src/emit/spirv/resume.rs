@@ -18,7 +18,7 @@ pub fn keep_live_values(module: &Module, function: Value, resumed: &[Block]) {
         let live = Block::closure(away(used), |block| away(flow.predecessors(block)));
         live.iter().any(|block| resumed.contains(block))
     };
-    let values = function.instructions().filter(|it| it.opcode() != Opcode::Alloca);
+    let values = function.instructions().filter(|value| value.opcode() != Opcode::Alloca);
     for value in values.filter(is_live).collect::<Vec<_>>() {
         let cell = Builder::at_start(flow.blocks[0]).alloca(kept_type(value.ty())).aligned(8);
         // A phi must have one value for each block, however many edges come from it.
@@ -41,7 +41,11 @@ fn uses(value: Value) -> Vec<(Value, usize, Value)> {
     for user in value.users() {
         let incoming = (user.opcode() == Opcode::Phi).then(|| user.incoming());
         for (index, _) in user.operands().enumerate().filter(|&(_, operand)| operand == value) {
-            all.push((user, index, incoming.as_ref().map_or(user, |it| it[index].1.terminator())));
+            all.push((
+                user,
+                index,
+                incoming.as_ref().map_or(user, |edges| edges[index].1.terminator()),
+            ));
         }
     }
     all

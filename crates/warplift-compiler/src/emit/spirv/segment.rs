@@ -17,7 +17,7 @@ pub fn lay_out(module: &Module, shared_space: u32) -> Result<(Segment, Addresses
     let mut addresses = Addresses::new();
     let mut segment = Segment { size: 8, align: 8, ..Segment::default() };
     let variables: Vec<_> =
-        module.variables().filter(|it| it.address_space() != shared_space).collect();
+        module.variables().filter(|variable| variable.address_space() != shared_space).collect();
     for &variable in &variables {
         let align = u64::from(variable.alignment().max(1));
         let (offset, size) =
@@ -37,7 +37,7 @@ pub fn lay_out(module: &Module, shared_space: u32) -> Result<(Segment, Addresses
         })?;
         global
             .bytes
-            .truncate(global.bytes.iter().rposition(|&it| it != 0).map_or(0, |last| last + 1));
+            .truncate(global.bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1));
     }
     Ok((segment, addresses))
 }
@@ -76,7 +76,9 @@ impl Writer<'_> {
             _ if constant.kind() == Kind::Expression => return None,
             TypeKind::Array(element, len) => {
                 let stride = self.layout.size(element);
-                (0..len).try_for_each(|it| self.write(constant.element(it)?, at + it * stride))?;
+                (0..len).try_for_each(|index| {
+                    self.write(constant.element(index)?, at + index * stride)
+                })?;
             }
             TypeKind::Int(bits) | TypeKind::Float(bits) => {
                 let words =

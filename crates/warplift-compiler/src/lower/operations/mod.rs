@@ -92,7 +92,7 @@ fn intrinsic(program: &Program, op: &Op, builder: &Builder, inputs: &[Value]) ->
 }
 
 fn assembly(program: &Program, op: &Op, builder: &Builder, inputs: &[Value]) -> Value {
-    let constraint = program.target.constraint;
+    let constraint = program.target.assembly.constraint;
     let outputs = op.outputs.iter().map(|output| format!("={}", constraint(output.ty)));
     let arguments = op.inputs.iter().map(|input| constraint(input.ty));
     let immediates = op.immediates.iter().map(|_| constraint(Scalar::Known));
@@ -118,7 +118,7 @@ fn assembly(program: &Program, op: &Op, builder: &Builder, inputs: &[Value]) -> 
     }
     let mut operation = op.operation.clone();
     if op.kind == OpKind::UserAssembly {
-        operation.needs = (program.target.assembly_needs)(&op.text);
+        operation.needs = (program.target.assembly.needs)(&op.text);
     }
     operation.attach(call);
     call

@@ -12,6 +12,7 @@ pub const UNROLL: &str = "warplift.unroll";
 pub const NO_CONTRACTION: &str = "warplift.no_contraction";
 pub const CONTRACT_DEPENDENCIES: &str = "warplift.contract_dependencies";
 pub const SITE: &str = "warplift.site";
+pub const HAS_FEATURE: &str = "warplift.has_feature";
 pub const MAY_HAVE_EXITED: &str = "warplift.may_have_exited";
 
 /// The one array that all dynamic shared memory is, whatever its type.
@@ -32,6 +33,7 @@ pub(super) fn build(
         (OpKind::Unroll, _) => call(UNROLL),
         (OpKind::NoContraction, _) => call(NO_CONTRACTION),
         (OpKind::ContractDependencies, _) => call(CONTRACT_DEPENDENCIES),
+        (OpKind::HasFeature, _) => call(HAS_FEATURE),
         (OpKind::Site, _) => {
             let call = call(SITE);
             call.mark_pure();
@@ -120,7 +122,8 @@ fn freeze(builder: &Builder, start: Value, size: i64, align: i64) -> Value {
 
 /// The dynamic shared array, aligned to at least `align` from now on.
 pub fn dynamic_shared(program: &Program, align: u32) -> Value {
-    let (module, target) = (&program.module, program.target);
+    let module = &program.module;
+    let target = program.target;
     let array = module.global(DYNAMIC_SHARED).unwrap_or_else(|| {
         module.add_variable(DYNAMIC_SHARED, Type::bytes(0), target.spaces.shared)
     });

@@ -86,7 +86,8 @@ impl Plan {
         let work = instructions().map(|any| weight(any.block())).fold(0, usize::saturating_add);
         let mut assembly = instructions().filter_map(Value::callee);
         let is_unique = |callee: Value| {
-            callee.kind() == Kind::Assembly && (target.declares_names)(&callee.assembly_text())
+            callee.kind() == Kind::Assembly
+                && (target.assembly.declares_names)(&callee.assembly_text())
         };
         let may_copy = instructions().count() <= LARGEST && !assembly.any(is_unique);
         // The copy must pay for its guard, and save a hundredth of the work besides.

@@ -4,8 +4,24 @@ use warplift_abi::op::Scalar;
 
 use super::TARGET;
 use crate::llvm::{Opcode, Ordering, Type, TypeKind, Update, Value};
+use crate::target::{Assembly, Template};
 
-pub fn constraint(scalar: Scalar) -> &'static str {
+pub const PTX: Assembly = Assembly {
+    constraint,
+    needs: super::needs::of_assembly,
+    declares_names,
+    update: Some(update),
+    sign,
+    half,
+    wide_product: |signed| {
+        Some((
+            ["mul.wide.u32 $0, $1, $2;", "mul.wide.s32 $0, $1, $2;"][usize::from(signed)],
+            "=l,r,r",
+        ))
+    },
+};
+
+fn constraint(scalar: Scalar) -> &'static str {
     match scalar {
         Scalar::Known => "n",
         Scalar::Bool => "b",
@@ -17,7 +33,7 @@ pub fn constraint(scalar: Scalar) -> &'static str {
     }
 }
 
-pub fn declares_names(assembly: &str) -> bool {
+fn declares_names(assembly: &str) -> bool {
     let is_declaration =
         |text: &str| text.trim_start().starts_with('.') || text.replace("::", "").contains(':');
     let mut depth = 0;
@@ -29,7 +45,7 @@ pub fn declares_names(assembly: &str) -> bool {
 }
 
 /// The orderings are those of NVIDIA's PTX ABI for atomics, which LLVM follows for other accesses.
-pub fn update_assembly(access: Value, space: u32) -> Option<(String, String)> {
+fn update(access: Value, space: u32) -> Option<Template<String>> {
     let (bits, register) = match access.ty().kind() {
         TypeKind::Int(32) => (32, 'r'),
         TypeKind::Int(64) | TypeKind::Pointer(0) => (64, 'l'),
@@ -67,7 +83,7 @@ pub fn update_assembly(access: Value, space: u32) -> Option<(String, String)> {
     ))
 }
 
-pub fn sign_assembly(float: Type, flip: bool) -> Option<(&'static str, &'static str)> {
+fn sign(float: Type, flip: bool) -> Option<Template> {
     Some(match (float.kind(), flip) {
         (TypeKind::Float(32), true) => ("xor.b32 $0, $1, 0x80000000;", "=f,f"),
         (TypeKind::Float(32), false) => ("and.b32 $0, $1, 0x7fffffff;", "=f,f"),
@@ -77,7 +93,7 @@ pub fn sign_assembly(float: Type, flip: bool) -> Option<(&'static str, &'static 
     })
 }
 
-pub fn half_assembly(opcode: Opcode) -> Option<(&'static str, &'static str)> {
+fn half(opcode: Opcode) -> Option<Template> {
     let text = match opcode {
         Opcode::FAdd => "add.rn.f16 $0, $1, $2;",
         Opcode::FSub => "sub.rn.f16 $0, $1, $2;",

@@ -56,7 +56,7 @@ pub const TARGET: Target = Target {
     back_end: BackEnd::Ptx,
     shapes_panic_paths: true,
     stacks_registers: true,
-    declares_names: assembly::declares_names,
+    assembly: assembly::PTX,
     spaces: Spaces { global: 1, shared: 3, constant: 4 },
     launch_registers: launch_registers! {
         thread: "llvm.nvvm.read.ptx.sreg.tid.", threads: "llvm.nvvm.read.ptx.sreg.ntid.",
@@ -89,19 +89,8 @@ pub const TARGET: Target = Target {
         image::IMPORTS_SYMBOL,
     ],
     reserved_prefixes: &["__cuda", "__nv_"],
-    constraint: assembly::constraint,
-    assembly_needs: needs::of_assembly,
     is_local: "llvm.nvvm.isspacep.local",
     scopes: ["block", "device", ""],
-    update_assembly: Some(assembly::update_assembly),
-    sign_assembly: assembly::sign_assembly,
-    half_assembly: assembly::half_assembly,
-    wide_product_assembly: |signed| {
-        Some((
-            if signed { "mul.wide.s32 $0, $1, $2;" } else { "mul.wide.u32 $0, $1, $2;" },
-            "=l,r,r",
-        ))
-    },
     widest_access: 16,
     shared_limit: |processor| match processor.is_specific {
         false => 48 * 1024,

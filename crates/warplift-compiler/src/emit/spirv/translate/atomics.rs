@@ -55,14 +55,16 @@ impl Body<'_> {
 
     pub(super) fn atomic(&self, access: Value) -> Option<Vec<Number>> {
         use Opcode::*;
-        let (code, opcode, address) = (&self.code, access.opcode(), access.atomic_address()?);
+        let code = &self.code;
+        let opcode = access.opcode();
+        let address = access.atomic_address()?;
         let values: Vec<_> = match opcode {
             Store => vec![access.operand(0)],
             _ => access.operands().skip(1).collect(),
         };
         let ty = values.first().unwrap_or(&access).ty();
         let bits = width(ty).filter(|&bits| bits <= 64)?;
-        let operands = values.iter().map(|&it| Some(code.to_bits(&self.number(it)?)));
+        let operands = values.iter().map(|&value| Some(code.to_bits(&self.number(value)?)));
         let operands = operands.collect::<Option<Vec<_>>>()?;
         let [ordering, on_failure] = match opcode {
             CmpXchg => access.swap_orderings(),
@@ -76,7 +78,8 @@ impl Body<'_> {
         };
 
         // A narrow value is part of the word around it.
-        let (mut place, mut shift) = (self.place(address)?, Number::from(half_word(0)));
+        let mut place = self.place(address)?;
+        let mut shift = Number::from(half_word(0));
         if bits < 32 {
             let byte = code.op_by(And, self.address(place), 3);
             place = self.advance(place, code.op(Sub, byte.ty().zero(), byte));
@@ -123,7 +126,8 @@ impl Body<'_> {
 
     /// The bits that an access leaves in place of `old`.
     fn updated(&self, access: Value, ty: Type, old: &Number, operands: &[Number]) -> Number {
-        let (code, new) = (&self.code, &operands[0]);
+        let code = &self.code;
+        let new = &operands[0];
         let extreme = |signed, [below, above]: [&Number; 2]| {
             code.choose(code.less(old, new, signed), below, above)
         };
@@ -143,7 +147,8 @@ impl Body<'_> {
             Update::Max | Update::UnsignedMax => extreme(update == Update::Max, [new, old]),
             Update::Min | Update::UnsignedMin => extreme(update == Update::Min, [old, new]),
             Update::FloatAdd => {
-                let [old, new] = [old, new].map(|it| code.cast(Opcode::BitCast, it.only(), ty));
+                let [old, new] =
+                    [old, new].map(|number| code.cast(Opcode::BitCast, number.only(), ty));
                 code.to_bits(&code.binary(Opcode::FAdd, old, new).into())
             }
         }

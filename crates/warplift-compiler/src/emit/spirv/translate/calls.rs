@@ -50,11 +50,16 @@ impl Body<'_> {
         if let Some(function) = call.defined_callee() {
             return self.call_function(call, function);
         }
-        let (code, program, callee) = (&self.code, self.source.program, call.callee()?);
+        let code = &self.code;
+        let program = self.source.program;
+        let callee = call.callee()?;
         let name = callee.name();
         if callee.kind() == Kind::Assembly {
             // It has held our optimiser back, and is free to hide nothing from a driver's.
-            return program.operation(call).filter(|it| it.name == "black_box").map(|_| Vec::new());
+            return program
+                .operation(call)
+                .filter(|operation| operation.name == "black_box")
+                .map(|_| Vec::new());
         } else if let Some(given) = Given::read_by(&name) {
             return Some(vec![code.fit(&self.given[&given].into(), 32, false)]);
         } else if name == program.target.is_local {
@@ -97,7 +102,8 @@ impl Body<'_> {
     /// Whether a pointer is into neither global nor shared memory. A CPU, which has one kind of
     /// memory, takes every pointer to be into all three, and has atomics for all.
     fn is_private(&self, pointer: Value) -> Option<Value> {
-        let (code, address) = (&self.code, self.number(pointer)?.only());
+        let code = &self.code;
+        let address = self.number(pointer)?.only();
         let is_not_in = |(name, space, class): (&str, Space, i64)| {
             let generic = code.cast(Opcode::IntToPtr, address, Space::Generic.pointer());
             let cast = code.pure(name, space.pointer(), &[generic, half_word(class)]);
@@ -113,33 +119,34 @@ impl Body<'_> {
     }
 
     fn intrinsic(&self, call: Value, name: &str) -> Option<Vec<Number>> {
-        let (code, types) = (&self.code, scalars(call.ty()));
+        let code = &self.code;
+        let types = scalars(call.ty());
         if HINTS.contains(&name) {
             return gather(call.ty(), &mut limb_types(call.ty())?.into_iter().map(Type::zero));
         } else if name.starts_with("mem") {
             return self.move_bytes(call, name).map(|()| Vec::new());
         }
         let args =
-            call.args().into_iter().map(|it| self.numbers(it)).collect::<Option<Vec<_>>>()?;
+            call.args().into_iter().map(|arg| self.numbers(arg)).collect::<Option<Vec<_>>>()?;
         let bits = width(*types.first()?)?;
         if let Some(name) = name.strip_prefix("vector.reduce.") {
             let mut lanes = args.concat().into_iter();
             let first = lanes.next()?;
             return lanes
                 .try_fold(first, |total, next| self.combine(name, total, next))
-                .map(|it| vec![it]);
+                .map(|total| vec![total]);
         }
         let lanes = (0..args.first()?.len()).map(|index| {
             code.intrinsic(
                 name,
-                &args.iter().map(|it| lane(it, index).clone()).collect::<Vec<_>>(),
+                &args.iter().map(|arg| lane(arg, index).clone()).collect::<Vec<_>>(),
                 bits,
             )
         });
         let lanes = lanes.collect::<Option<Vec<_>>>()?;
         Some(
             (0..lanes[0].len())
-                .flat_map(|result| lanes.iter().map(move |it| it[result].clone()))
+                .flat_map(|result| lanes.iter().map(move |results| results[result].clone()))
                 .collect(),
         )
     }
@@ -148,7 +155,7 @@ impl Body<'_> {
     fn combine(&self, name: &str, left: Number, right: Number) -> Option<Number> {
         use Opcode::*;
         let integers = [("add", Add), ("mul", Mul), ("and", And), ("or", Or), ("xor", Xor)];
-        if let Some(&(_, opcode)) = integers.iter().find(|it| it.0 == name) {
+        if let Some(&(_, opcode)) = integers.iter().find(|row| row.0 == name) {
             return Some(self.code.compute(opcode, &left, &right));
         }
         match name {
@@ -160,7 +167,8 @@ impl Body<'_> {
 
     fn move_bytes(&self, call: Value, name: &str) -> Option<()> {
         let [to, from, len, volatile] = call.args()[..] else { return None };
-        let (to, volatile) = (self.place(to)?, volatile.as_int()? != 0);
+        let to = self.place(to)?;
+        let volatile = volatile.as_int()? != 0;
         let len = self.code.fit(&self.number(len)?, 64, false).only();
         let align = |index| call.number_attribute(Slot::Param(index), "align").unwrap_or(1);
         match name.trim_end_matches(".inline") {

@@ -33,8 +33,10 @@ impl Body<'_> {
         if access.opcode() == Opcode::Load {
             return self.load(self.place(access.operand(0))?, access.ty(), 0, align, volatile);
         }
-        let (value, place) = (access.operand(0), self.place(access.operand(1))?);
-        let (mut ty, mut numbers) = (value.ty(), self.numbers(value)?);
+        let value = access.operand(0);
+        let place = self.place(access.operand(1))?;
+        let mut ty = value.ty();
+        let mut numbers = self.numbers(value)?;
         if let Some(integer) = packed(ty) {
             (ty, numbers) = (integer, self.reinterpret(&numbers, &[integer])?);
         }
@@ -123,7 +125,7 @@ impl Body<'_> {
             pieces
                 .iter()
                 .zip(&loaded)
-                .for_each(|(&(at, _), it)| self.store(to, it, at, align, volatile));
+                .for_each(|(&(at, _), number)| self.store(to, number, at, align, volatile));
         };
         match few_pieces(len, align) {
             Some(pieces) => copy(to, from, &pieces, align),

@@ -49,10 +49,15 @@ pub fn run(source: &Source, module: &Module) -> Result<HashMap<Value, Value>> {
         let sources = source.program.sources;
         let kernel = source.plan.functions[0].name();
         let text = instruction
-            .map_or(format!("the signature of `{}`", function.name()), |it| it.to_string());
-        let place = instruction.and_then(|it| sources.blame(it));
+            .map_or(format!("the signature of `{}`", function.name()), |culprit| {
+                culprit.to_string()
+            });
+        let place = instruction.and_then(|culprit| sources.blame(culprit));
         Diagnostic::unsupported(format!("kernel `{kernel}` does something that has no SPIR-V form"))
-            .at(place.or(function.definition_frame().map(|it| sources.place(it))), "in this code")
+            .at(
+                place.or(function.definition_frame().map(|frame| sources.place(frame))),
+                "in this code",
+            )
             .note(format!(
                 "in LLVM's terms: {}",
                 text.split(", !").next().unwrap_or_default().trim()
@@ -91,8 +96,8 @@ fn declare(source: &Source, module: &Module, function: Value) -> Option<Value> {
         return Some(entry);
     }
     let needs = &source.plan.needs[&function];
-    let (limbs, cells) =
-        (limb_types(function.content_type().result())?, result_cells(function, needs));
+    let limbs = limb_types(function.content_type().result())?;
+    let cells = result_cells(function, needs);
     let mut types = vec![Type::int(64); needs.given.len() + usize::from(cells.is_some())];
     for param in function.params() {
         types.extend(limb_types(param.ty())?);
@@ -103,7 +108,7 @@ fn declare(source: &Source, module: &Module, function: Value) -> Option<Value> {
         _ => Type::void(),
     };
     let new = add_function(module, &name, result.function(&types));
-    if ["noinline", "cold"].iter().any(|it| function.has_attribute(Slot::Function, it)) {
+    if ["noinline", "cold"].iter().any(|name| function.has_attribute(Slot::Function, name)) {
         new.add_attribute(Slot::Function, "noinline");
     }
     Some(new)
@@ -168,7 +173,8 @@ impl<'a> Body<'a> {
 
     /// Writes all that comes before the old function's first instruction, and the block that stops.
     fn open(&mut self) -> Option<()> {
-        let (new, body) = (self.functions[&self.old], self.code.new_block());
+        let new = self.functions[&self.old];
+        let body = self.code.new_block();
         self.code.jump(body);
         self.code.continue_in(self.stop);
         if self.is_entry {
@@ -334,7 +340,7 @@ impl<'a> Body<'a> {
     /// Gives the phis of an old block their values from here, and says where that block is now.
     fn edge(&self, from: Block, to: Block) -> Option<Block> {
         for phi in to.phis() {
-            let (value, _) = phi.incoming().into_iter().find(|it| it.1 == from)?;
+            let (value, _) = phi.incoming().into_iter().find(|edge| edge.1 == from)?;
             let limbs = match self.roots.contains_key(&phi) {
                 true => vec![self.place(value)?.offset],
                 false => self.limbs(value)?,

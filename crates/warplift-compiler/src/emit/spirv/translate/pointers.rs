@@ -45,11 +45,12 @@ fn is_step(value: Value) -> bool {
 
 /// The one root of each phi and `select` of pointers that has one.
 pub fn roots(function: Value, shared_space: u32) -> HashMap<Value, Root> {
-    let is_merge =
-        |it: &Value| matches!(it.opcode(), Opcode::Phi | Opcode::Select) && it.ty().is_pointer();
+    let is_merge = |value: &Value| {
+        matches!(value.opcode(), Opcode::Phi | Opcode::Select) && value.ty().is_pointer()
+    };
     let blocks = Flow::new(function).blocks;
     let merges: Vec<_> =
-        blocks.into_iter().flat_map(|it| it.instructions()).filter(is_merge).collect();
+        blocks.into_iter().flat_map(|block| block.instructions()).filter(is_merge).collect();
     let mut roots = HashMap::new();
     let mut changed = true;
     while std::mem::take(&mut changed) {
@@ -67,7 +68,7 @@ pub fn roots(function: Value, shared_space: u32) -> HashMap<Value, Root> {
                     _ => Some(Root::Own(merge)),
                 }
             };
-            let pointers = merge.operands().filter(|it| it.ty().is_pointer());
+            let pointers = merge.operands().filter(|operand| operand.ty().is_pointer());
             let found =
                 pointers.filter_map(root).reduce(|a, b| if a == b { a } else { Root::Own(merge) });
             let (old, new) = (roots.get(&merge).copied(), found.unwrap_or(Root::Own(merge)));
@@ -94,7 +95,8 @@ impl Body<'_> {
 
     /// Translates such an instruction or constant.
     pub(super) fn derive(&self, value: Value) -> Option<Place> {
-        let (code, layout) = (&self.code, self.source.program.module.layout());
+        let code = &self.code;
+        let layout = self.source.program.module.layout();
         let operand = |index| self.place(value.operand(index));
         match value.opcode() {
             Opcode::Alloca => {

@@ -79,7 +79,8 @@ impl Body<'_> {
                 gather(ty, &mut limb_types(ty)?.into_iter().map(Type::zero))
             }
             _ => {
-                let parts = (0..parts(ty)?.len()).map(|it| self.numbers(value.element(it as u64)?));
+                let parts =
+                    (0..parts(ty)?.len()).map(|index| self.numbers(value.element(index as u64)?));
                 Some(parts.collect::<Option<Vec<_>>>()?.concat())
             }
         }
@@ -97,9 +98,10 @@ impl Body<'_> {
     /// Translates an instruction or a constant expression that touches no memory.
     pub(super) fn calculate(&self, value: Value) -> Option<Vec<Number>> {
         use Opcode::*;
-        let (code, types) = (&self.code, scalars(value.ty()));
+        let code = &self.code;
+        let types = scalars(value.ty());
         let mut operands =
-            value.operands().map(|it| self.numbers(it)).collect::<Option<Vec<_>>>()?;
+            value.operands().map(|operand| self.numbers(operand)).collect::<Option<Vec<_>>>()?;
         let is_at = |position: &[Number], lane: usize| {
             code.equal(code.fit(&position[0], 64, false).only(), word(lane as u64))
         };
@@ -108,7 +110,8 @@ impl Body<'_> {
             BitCast => self.reinterpret(&operands[0], &types)?,
             ExtractValue => operands[0][field_start(value)?..][..types.len()].to_vec(),
             InsertValue => {
-                let (start, field) = (field_start(value)?, operands.remove(1));
+                let start = field_start(value)?;
+                let field = operands.remove(1);
                 operands[0].splice(start..start + field.len(), field);
                 operands.remove(0)
             }
@@ -126,7 +129,7 @@ impl Body<'_> {
             ShuffleVector => {
                 let both = operands.concat();
                 (0..types.len())
-                    .map(|it| both[value.shuffled_lane(it).unwrap_or(0)].clone())
+                    .map(|index| both[value.shuffled_lane(index).unwrap_or(0)].clone())
                     .collect()
             }
             _ => {
@@ -134,7 +137,7 @@ impl Body<'_> {
                     self.scalar(
                         value,
                         ty,
-                        &operands.iter().map(|it| lane(it, index)).collect::<Vec<_>>(),
+                        &operands.iter().map(|operand| lane(operand, index)).collect::<Vec<_>>(),
                     )
                 };
                 types.iter().enumerate().map(one).collect::<Option<_>>()?
@@ -145,8 +148,10 @@ impl Body<'_> {
     /// One lane of an instruction, whose result there is a `ty`.
     fn scalar(&self, value: Value, ty: Type, operands: &[&Number]) -> Option<Number> {
         use Opcode::*;
-        let (code, opcode, bits, first) =
-            (&self.code, value.opcode(), width(ty)?, *operands.first()?);
+        let code = &self.code;
+        let opcode = value.opcode();
+        let bits = width(ty)?;
+        let first = *operands.first()?;
         Some(match opcode {
             Add | Sub | Mul | UDiv | SDiv | URem | SRem | Shl | LShr | AShr | And | Or | Xor => {
                 code.compute(opcode, first, operands[1])
@@ -173,13 +178,16 @@ impl Body<'_> {
 
     /// The same bits, as scalars of other types, which are all alike.
     pub(super) fn reinterpret(&self, numbers: &[Number], types: &[Type]) -> Option<Vec<Number>> {
-        let (code, ty) = (&self.code, *types.first()?);
+        let code = &self.code;
+        let ty = *types.first()?;
         let bits = width(ty)?;
         let integers: Vec<_> = numbers.iter().map(|number| code.to_bits(number)).collect();
         let pieces: Vec<_> = match integers[0].bits {
-            own if own % bits == 0 => integers.iter().flat_map(|it| code.split(it, bits)).collect(),
+            own if own % bits == 0 => {
+                integers.iter().flat_map(|integer| code.split(integer, bits)).collect()
+            }
             own if bits % own == 0 => {
-                integers.chunks((bits / own) as usize).map(|it| code.join(it)).collect()
+                integers.chunks((bits / own) as usize).map(|chunk| code.join(chunk)).collect()
             }
             _ => code.split(&code.join(&integers), bits),
         };
@@ -193,7 +201,8 @@ impl Body<'_> {
 
 /// How many scalars come before the field that an instruction names.
 fn field_start(instruction: Value) -> Option<usize> {
-    let (mut ty, mut start) = (instruction.operand(0).ty(), 0);
+    let mut ty = instruction.operand(0).ty();
+    let mut start = 0;
     for index in instruction.field_path() {
         let fields = parts(ty)?;
         start += fields[..index as usize].iter().map(|&field| scalars(field).len()).sum::<usize>();
