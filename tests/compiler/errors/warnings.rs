@@ -7,10 +7,10 @@ fn newer(x: u32) {
 }
 
 #[kernel]
-fn unbounded(turns: u32) {
+fn unbounded(count: u32) {
     #[unroll]
-    for turn in 0..turns {
-        std::hint::black_box(turn);
+    for i in 0..count {
+        std::hint::black_box(i);
     }
 }
 
