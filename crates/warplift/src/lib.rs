@@ -48,6 +48,6 @@ pub mod prelude {
         ConstantMemory, CudaContext, CudaStream, DeviceBuffer, DeviceCopy, DeviceRange,
         DisjointSlice, DriverError, DynamicSharedArray, DynamicSharedCells, GpuContext, GpuStream,
         LaunchConfig, LaunchConfig1D, LaunchConfig2D, LaunchConfig3D, LaunchContractError,
-        RowWidth, SharedArray, SharedCells, Uniform, on_device, sync_threads, thread, warp,
+        RowWidth, SharedArray, SharedCells, Uniform, View, on_device, sync_threads, thread, warp,
     };
 }

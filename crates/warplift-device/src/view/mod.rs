@@ -2,12 +2,14 @@
 //!
 //! Each is a thin wrapper of a reference where it can be, so that Rust's own rules keep it sound.
 
+mod buffer;
 mod element;
 mod matrix;
 mod rows;
 mod runs;
 mod tiles;
 
+pub use buffer::{View, ViewError};
 pub use element::{
     InBounds32, InBoundsMut32, LocalIndex32, RuntimeViewMut32, StaticView32, StaticViewMut32,
 };

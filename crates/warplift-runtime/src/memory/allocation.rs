@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
+use super::exposed::{self, Exposure};
 use crate::driver::Source;
 use crate::driver::ffi::CUdeviceptr;
 use crate::error::Result;
@@ -25,9 +26,11 @@ pub(crate) struct Allocation {
     memory: Arc<Memory>,
 }
 
-/// What a buffer shares with its views. It is freed with the last of them.
-struct Memory {
-    start: CUdeviceptr,
+/// What a buffer shares with its slices, graphs and lazy launches. It is freed with the last of them.
+pub(crate) struct Memory {
+    pub(super) start: CUdeviceptr,
+    pub(super) bytes: usize,
+    pub(super) exposure: Exposure,
     source: Source,
     owned: AtomicBool,
     context: Arc<CudaContext>,
@@ -44,9 +47,24 @@ impl Allocation {
         context: Arc<CudaContext>,
     ) -> Self {
         let owned = (bytes != 0).into();
-        let memory =
-            Arc::new(Memory { start: address, source, owned, context, users: Mutex::default() });
-        Self { address, len, bytes, has_cells: false, memory }
+        let (exposure, users) = Default::default();
+        let memory = Memory { start: address, bytes, exposure, source, owned, context, users };
+        Self { address, len, bytes, has_cells: false, memory: Arc::new(memory) }
+    }
+
+    /// Lets launches find the memory by any address in it.
+    #[inline]
+    pub fn expose(&self, is_writable: bool) {
+        if self.bytes != 0 {
+            exposed::add(&self.memory, is_writable);
+        }
+    }
+
+    /// Undoes [`expose`](Self::expose), if this range is all the memory. No view of the range may be live.
+    pub fn hide(&self) {
+        if self.bytes == self.memory.bytes {
+            exposed::remove(&self.memory);
+        }
     }
 
     #[inline]
@@ -79,6 +97,7 @@ impl Allocation {
     pub fn disown(&self) {
         let _hidden = HideErrors::begin();
         self.memory.owned.store(false, Relaxed);
+        exposed::remove(&self.memory);
         let finished = lock(self.users()).finish();
         self.context().record_err(finished);
     }
@@ -112,6 +131,7 @@ impl Tracked for Allocation {
 
 impl Drop for Memory {
     fn drop(&mut self) {
+        exposed::remove(self);
         let mut users = std::mem::take(&mut *lock(&self.users));
         let is_owned = *self.owned.get_mut();
         let start = self.start;

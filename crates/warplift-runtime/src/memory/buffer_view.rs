@@ -1,20 +1,48 @@
 //! Borrowed ranges of a buffer, which launches and copies take as they take the buffer.
 
 use std::marker::PhantomData;
-use std::ops::{Bound, Deref, DerefMut, RangeBounds};
+use std::ops::{Deref, DerefMut, RangeBounds};
+
+use warplift_device::{View, ViewError};
 
 use crate::error::Result;
 use crate::{DeviceBuffer, DeviceCopy, DeviceRange, DriverError};
 
-/// A range of a buffer. Pass `&view` wherever a `&DeviceBuffer<T>` goes.
+/// A range of a buffer. Pass `&slice` wherever a `&DeviceBuffer<T>` goes.
 #[derive(Debug)]
 pub struct DeviceSlice<'a, T>(DeviceBuffer<T>, PhantomData<&'a ()>);
 
-/// A range of a buffer. Pass `&mut view` wherever a `&mut DeviceRange<T>` goes.
+/// A range of a buffer. Pass `&mut slice` wherever a `&mut DeviceRange<T>` goes.
 #[derive(Debug)]
 pub struct DeviceSliceMut<'a, T>(DeviceBuffer<T>, PhantomData<&'a mut ()>);
 
 impl<T> DeviceRange<T> {
+    /// Borrows the elements as a value, which a closure can capture and a struct can hold.
+    ///
+    /// ```no_run
+    /// # use warplift_runtime::{DeviceBuffer, DriverError};
+    /// # fn example(weights: DeviceBuffer<f32>) -> Result<(), DriverError> {
+    /// let chunks = weights.view().slice(16..)?.cast::<[f32; 4]>()?;
+    /// let first_of_chunk = move |index: usize| chunks[index][0];
+    /// # Ok(()) }
+    /// ```
+    #[inline]
+    pub fn view(&self) -> View<'_, T> {
+        // SAFETY: the range holds that many elements, and is exposed and borrowed.
+        unsafe { View::from_raw_parts(self.expose(self.raw.has_cells), self.len()) }
+    }
+
+    /// The device's address of the elements, for a `Copy` handle that borrows them. From now on, a
+    /// launch that finds an address in this buffer among its arguments orders itself with the
+    /// buffer's other uses. `is_writable` says whether safe code may write through the handle.
+    ///
+    /// A handle must point to one of its own bytes, or else dangle.
+    #[inline]
+    pub(crate) fn expose(&self, is_writable: bool) -> *mut T {
+        self.raw.expose(is_writable);
+        std::ptr::with_exposed_provenance_mut(self.raw.address as usize)
+    }
+
     /// Borrows a range of the elements. One that is not in the buffer is an error.
     pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<DeviceSlice<'_, T>, DriverError> {
         Ok(DeviceSlice(self.part(range)?, PhantomData))
@@ -44,24 +72,23 @@ impl<T> DeviceRange<T> {
     }
 
     fn part(&self, range: impl RangeBounds<usize>) -> Result<DeviceBuffer<T>> {
-        // Wide, since a bound may be one past `usize::MAX`.
-        let len = self.len() as u128;
-        let start = match range.start_bound() {
-            Bound::Included(&start) => start as u128,
-            Bound::Excluded(&before) => before as u128 + 1,
-            Bound::Unbounded => 0,
-        };
-        let end = match range.end_bound() {
-            Bound::Included(&last) => last as u128 + 1,
-            Bound::Excluded(&end) => end as u128,
-            Bound::Unbounded => len,
-        };
-        if start > end || end > len {
-            return Err(DriverError::invalid(format_args!(
-                "the range {start}..{end} is not in a buffer of {len} elements"
-            )));
-        }
-        Ok(DeviceBuffer::typed(self.raw.part(start as usize..end as usize, size_of::<T>())))
+        let range = ViewError::check_range(range, self.len())?;
+        Ok(DeviceBuffer::typed(self.raw.part(range, size_of::<T>())))
+    }
+}
+
+impl<'a, T> DeviceSlice<'a, T> {
+    /// As [`DeviceRange::view`], for as long as the buffer is borrowed.
+    #[inline]
+    pub fn view(&self) -> View<'a, T> {
+        // SAFETY: the same elements, which are borrowed for `'a`.
+        unsafe { View::from_raw_parts(self.0.view().as_ptr(), self.len()) }
+    }
+}
+
+impl From<ViewError> for DriverError {
+    fn from(error: ViewError) -> Self {
+        Self::invalid(error)
     }
 }
 

@@ -104,6 +104,7 @@ impl Drop for Loan {
             self.memory.context().record_err::<()>(Err(error));
         }
         if self.lent.is_none() {
+            self.memory.hide();
             *users = Default::default();
             users.unavailable =
                 Some("the buffer was borrowed from another library, which has it back");

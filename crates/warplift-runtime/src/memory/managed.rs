@@ -33,6 +33,8 @@ impl<T: DeviceCopy> DeviceRange<T> {
             ));
         }
         host_function::refuse()?;
+        // Stale bytes that point here must not make a launch fail meanwhile.
+        self.raw.hide();
         let mut users = lock(self.raw.users());
         users.require_available().and_then(|()| users.finish())?;
         users.unavailable = Some("the buffer is lent to the host by `with_host`");

@@ -12,6 +12,7 @@ pub mod vmm;
 pub(crate) mod allocation;
 pub(crate) mod buffer_view;
 pub(crate) mod device_range;
+pub(crate) mod exposed;
 pub(crate) mod loan;
 pub(crate) mod tma_layout;
 
