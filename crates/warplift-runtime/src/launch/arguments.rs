@@ -101,21 +101,21 @@ impl<'a> Arg<'a> {
         })
     }
 
-    /// The address and size of each PTX parameter that it makes.
+    /// Visits the address and size of each PTX parameter that it makes.
     #[inline]
-    fn parts(&self) -> impl Iterator<Item = (*mut c_void, usize)> {
-        fn part<T>(value: &T) -> (*mut c_void, usize) {
-            (std::ptr::from_ref(value).cast_mut().cast(), size_of::<T>())
+    fn for_each_part(&self, mut visit: impl FnMut(*mut c_void, usize)) {
+        fn address<T>(value: &T) -> *mut c_void {
+            std::ptr::from_ref(value).cast_mut().cast()
         }
-        let parts = match &self.0 {
-            &Kind::Value { bytes, size, .. } => {
-                [(size != 0).then_some((bytes.cast_mut().cast(), size)), None, None]
-            }
+        match &self.0 {
+            Kind::Value { size: 0, .. } => {}
+            Kind::Value { bytes, size, .. } => visit(bytes.cast_mut().cast(), *size),
             Kind::Slice { buffer, width, .. } => {
-                [Some(part(&buffer.address)), Some(part(&buffer.len)), width.as_ref().map(part)]
+                visit(address(&buffer.address), size_of_val(&buffer.address));
+                visit(address(&buffer.len), size_of_val(&buffer.len));
+                width.iter().for_each(|width| visit(address(width), size_of_val(width)));
             }
-        };
-        parts.into_iter().flatten()
+        }
     }
 }
 
@@ -149,6 +149,10 @@ pub(super) struct Marshalled<'a, const N: usize> {
 }
 
 impl<const N: usize> Marshalled<'_, N> {
+    /// Room for [`marshal`] to fill. Returning it from there would copy it, which a launch would feel.
+    pub const EMPTY: Self =
+        Self { pointers: [[std::ptr::null_mut(); 3]; N], count: 0, uses: [None; N] };
+
     pub fn pointers(&mut self) -> &mut [*mut c_void] {
         &mut self.pointers.as_flattened_mut()[..self.count]
     }
@@ -163,22 +167,25 @@ pub(super) fn marshal<'a, const N: usize>(
     args: &'a [Arg<'_>; N],
     session: &Arc<Session>,
     safe: bool,
-) -> Result<Marshalled<'a, N>, LaunchContractError> {
-    let mut out =
-        Marshalled { pointers: [[std::ptr::null_mut(); 3]; N], count: 0, uses: [None; N] };
+    out: &mut Marshalled<'a, N>,
+) -> Result<(), LaunchContractError> {
     let mut slices: [Option<(&Allocation, &Param)>; N] = [None; N];
     let mut written = false;
+    let pointers = out.pointers.as_flattened_mut();
+    let mut count = 0;
     for (index, arg) in args.iter().enumerate() {
-        let first = out.count;
-        for (pointer, size) in arg.parts() {
-            if params.is_some_and(|all| all.get(out.count).is_none_or(|p| p.size as usize != size))
-            {
-                return Err(mismatch(kernel, params, args));
-            }
-            out.pointers.as_flattened_mut()[out.count] = pointer;
-            out.count += 1;
+        let first = count;
+        let mut matches = true;
+        arg.for_each_part(|pointer, size| {
+            let has_size = |param: &Param| param.size as usize == size;
+            matches &= params.is_none_or(|all| all.get(count).is_some_and(has_size));
+            pointers[count] = pointer;
+            count += 1;
+        });
+        if !matches {
+            return Err(mismatch(kernel, params, args));
         }
-        let param = params.and_then(|all| all[..out.count].get(first));
+        let param = params.and_then(|all| all[..count].get(first));
         let parameter = param.map_or("a buffer", |param| &param.name);
         match arg.0 {
             Kind::Value { bytes, size, .. } => {
@@ -202,7 +209,7 @@ pub(super) fn marshal<'a, const N: usize>(
                     });
                 }
                 let usage = param.map(|param| &param.usage);
-                written |= usage == Some(&Usage::Written);
+                written |= matches!(usage, Some(Usage::Written));
                 let access = match usage {
                     _ if exclusive => Access::Write,
                     Some(Usage::Written) => Access::Write,
@@ -215,19 +222,21 @@ pub(super) fn marshal<'a, const N: usize>(
             }
         }
     }
-    if params.is_some_and(|all| all.len() != out.count) {
+    if params.is_some_and(|all| all.len() != count) {
         return Err(mismatch(kernel, params, args));
     }
     if written {
         refuse_overlap(kernel, &slices)?;
     }
-    Ok(out)
+    out.count = count;
+    Ok(())
 }
 
 #[cold]
 fn mismatch(kernel: &str, params: Option<&[Param]>, args: &[Arg<'_>]) -> LaunchContractError {
     let wanted: Vec<_> = params.unwrap_or_default().iter().map(|param| param.size).collect();
-    let given: Vec<_> = args.iter().flat_map(Arg::parts).map(|(_, size)| size).collect();
+    let mut given = Vec::new();
+    args.iter().for_each(|arg| arg.for_each_part(|_, size| given.push(size)));
     Driver(DriverError::invalid(format_args!(
         "`{kernel}` takes parameters of {wanted:?} bytes, and was given {given:?}"
     )))

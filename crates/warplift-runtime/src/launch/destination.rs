@@ -35,18 +35,19 @@ impl Launch<'_> {
         &self,
         args: &'a [Arg<'_>; N],
         session: &Arc<Session>,
-    ) -> Checked<Marshalled<'a, N>> {
+        out: &mut Marshalled<'a, N>,
+    ) -> Checked<()> {
         let kernel = self.kernel.name;
         let params = self.function.listed.map(|listed| &listed.params[..]);
         if self.safe && params.is_none() {
             return Err(LaunchContractError::ForeignModule { kernel });
         }
-        let mut args = marshal(kernel, params, args, session, self.safe)?;
+        marshal(kernel, params, args, session, self.safe, out)?;
         if self.checks_rules {
             // SAFETY: the caller's promise.
-            rules::arguments(self.kernel, &unsafe { Values::new(&self.config, args.pointers()) })?;
+            rules::arguments(self.kernel, &unsafe { Values::new(&self.config, out.pointers()) })?;
         }
-        Ok(args)
+        Ok(())
     }
 }
 
@@ -74,17 +75,18 @@ impl Destination for &CudaStream {
         let queue = &self.queue;
         let shape = &kernel.shape(config);
         check::stream(kernel.name, module, self)?;
+        let mut laid_out = Marshalled::EMPTY;
         // SAFETY: the caller's promise.
-        let mut args = unsafe { launch.marshal(args, &queue.session) }?;
+        unsafe { launch.marshal(args, &queue.session, &mut laid_out) }?;
         // SAFETY: the arguments have the sizes that the image lists.
-        let function = unsafe { variants::choose(module, function, shape, args.pointers()) }?;
+        let function = unsafe { variants::choose(module, function, shape, laid_out.pointers()) }?;
         let constants = module.instance.constants.as_ref();
         let constants = [constants.map(|users| (users as _, Access::Read))];
         // The constants' lock is always taken last, so the two calls can't deadlock.
-        Ok(in_order(queue, args.uses, || {
+        Ok(in_order(queue, laid_out.uses, || {
             // SAFETY: the caller's promise, with the buffers now in order.
             in_order(queue, constants, || unsafe {
-                raw::enqueue(module, function, shape, queue, args.pointers())
+                raw::enqueue(module, function, shape, queue, laid_out.pointers())
             })
         })?)
     }
@@ -113,8 +115,9 @@ impl Destination for Later {
         args: &[Arg<'_>; N],
     ) -> Checked<Deferred> {
         // A host address must be seen for one now, while it is still borrowed.
+        let mut unused = Marshalled::EMPTY;
         // SAFETY: the caller's promise.
-        unsafe { launch.marshal(args, &launch.module.instance.session) }?;
+        unsafe { launch.marshal(args, &launch.module.instance.session, &mut unused) }?;
         let Launch { kernel: &kernel, module, function, config, safe, .. } = launch;
         let held = CudaFunction { function: function.clone(), module: module.clone() };
         let args = args.map(Arg::keep);

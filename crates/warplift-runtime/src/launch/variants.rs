@@ -25,6 +25,21 @@ pub(super) unsafe fn choose<'a>(
     shape: &Shape,
     params: &[*mut c_void],
 ) -> Result<&'a Arc<Function>> {
+    if function.variants.is_empty() {
+        return Ok(function);
+    }
+    // SAFETY: the caller's promise.
+    unsafe { search(module, function, shape, params) }
+}
+
+/// # Safety
+/// As for [`choose`].
+unsafe fn search<'a>(
+    module: &Arc<CudaModule>,
+    function: &'a Arc<Function>,
+    shape: &Shape,
+    params: &[*mut c_void],
+) -> Result<&'a Arc<Function>> {
     // SAFETY: the caller's promise, and the image's predicates were checked against its listing.
     let values = unsafe { Values::new(&shape.config, params) };
     for (variant, loaded) in &function.variants {
