@@ -48,3 +48,7 @@ fn host(module: &kernels::LoadedModule, stream: &CudaStream) -> Result<(), Launc
 fn main() {
     let _ = host;
 }
+
+#[kernel]
+#[launch_contract(domain = 1, block = (1, 1, 1), requires = (_n > 0))]
+fn signed_in_no_module(_n: i32) {}

@@ -2,6 +2,9 @@
 //!
 //! Its bytes are [`MAGIC`], the format's version (`u32`), the body's length (`u64`), both little
 //! endian, and the body, which is an [`Image`] in postcard's encoding.
+//!
+//! Shipped kernels outlive the release that made them. So the image, the panic report and the print
+//! format change only with [`VERSION`], and each earlier version is migrated as it is read.
 
 mod kernel;
 mod part;
@@ -34,7 +37,7 @@ pub const VERSION: u32 = 2;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Image {
     /// The kernels, once for each architecture that was asked for or that some of them need: by
-    /// [target](crate::target), and oldest first. Empty if there are none. Cubins come before them all.
+    /// [target], and oldest first. Empty if there are none. Cubins come before them all.
     pub modules: Vec<Module>,
 }
 
@@ -78,7 +81,7 @@ impl Module {
         self.is_for(target::NVPTX) && !self.is_machine_code()
     }
 
-    /// Whether it is for this [target](crate::target).
+    /// Whether it is for this [target].
     pub fn is_for(&self, bit: u32) -> bool {
         target::of_arch(&self.arch) == Some(bit)
     }

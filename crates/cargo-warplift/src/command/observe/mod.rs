@@ -53,7 +53,7 @@ struct Code {
 
 impl Code {
     fn kernel(&self, entry: &str) -> Option<&Kernel> {
-        self.kernels.iter().find(|kernel| kernel.entry == entry)
+        self.kernels.iter().find(|kernel| kernel.entries().any(|name| name == entry))
     }
 
     /// A kernel's Rust path, where the image has it.
