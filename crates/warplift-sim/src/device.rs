@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock, PoisonError};
 
 use crate::Properties;
-use crate::error::{Result, bail, error};
+use crate::error::{Result, bail};
 use crate::exec::Progress;
 use crate::exec::observe::{Journal, Tool};
 use crate::memory::{Allocation, JUNK, Memory, Origin};
@@ -200,15 +200,13 @@ impl Device {
         if size == 0 {
             return Ok(None);
         }
-        let memory = &self.0.memory;
-        memory
-            .find(address, size)
-            .filter(|found| found.extent.origin != Origin::Multicast)
-            .map(Some)
-            .ok_or_else(|| {
-                let place = memory.describe(address);
-                error!(InvalidValue, "can't reach {size} bytes at {address:#x}: it is {place}")
-            })
+        match self.0.memory.find(address, size) {
+            Some(found) if found.extent.origin != Origin::Multicast => Ok(Some(found)),
+            _ => {
+                let place = self.0.memory.describe(address);
+                bail!(InvalidValue, "can't reach {size} bytes at {address:#x}: it is {place}")
+            }
+        }
     }
 
     /// Bytes that kernels can hold from `malloc` at once. The default is 8 MiB.

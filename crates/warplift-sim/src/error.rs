@@ -69,6 +69,13 @@ pub struct Place {
     pub(crate) callers: Vec<u32>,
 }
 
+impl Place {
+    /// Its line of the PTX, and then those of its callers.
+    pub(crate) fn lines(&self) -> Vec<u32> {
+        [&[self.line], &self.callers[..]].concat()
+    }
+}
+
 /// A failure of the simulator or of the program that it runs.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Error(Box<Details>);
@@ -119,7 +126,7 @@ impl Error {
     pub fn sites(&self) -> impl Iterator<Item = (&str, Vec<u32>)> {
         let related = self.related().iter().map(|(label, place)| (label.as_str(), place));
         let all = self.place().map(|place| ("", place)).into_iter().chain(related);
-        all.map(|(label, place)| (label, [&[place.line], &place.callers[..]].concat()))
+        all.map(|(label, place)| (label, place.lines()))
     }
 
     /// Adds the other threads involved, and `words` that describe them.
@@ -191,6 +198,11 @@ macro_rules! bail {
     ($($error:tt)+) => {
         return Err($crate::error::error!($($error)+))
     };
+}
+
+/// The error for an instruction whose modifiers or operands don't go together.
+pub(crate) fn bad_form() -> Error {
+    error!(Unsupported, "that form of it is not known")
 }
 
 pub(crate) use {bail, error};

@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 use crate::error::{Result, bail};
 use crate::exec::{self, SHARED_START};
 use crate::module::{Program, Symbol};
+use crate::shape::volume;
 use crate::syntax::{FunctionDeclaration, Space};
 use crate::{Error, Shape};
 
@@ -172,11 +173,6 @@ impl Kernel {
         self.0.declaration().max_block
     }
 
-    /// The `.reqntid` directive.
-    pub fn required_block(&self) -> Option<[u32; 3]> {
-        self.0.declaration().required_block
-    }
-
     /// The instructions that the kernel can reach and the simulator can't run. A launch fails only
     /// if a thread executes one.
     pub fn unsupported(&self) -> &[Error] {
@@ -239,16 +235,17 @@ impl Kernel {
                 );
             }
         }
-        let product = |size: [u32; 3]| size.into_iter().fold(1, u32::saturating_mul);
-        let threads = product(block);
-        let limit = self.max_block().map_or(u32::MAX, product).min(limits.max_threads_per_block);
+        let threads = volume(block).min(u32::MAX.into()) as u32;
+        let bound = self.max_block().map_or(u64::MAX, volume);
+        let limit = bound.min(limits.max_threads_per_block.into()) as u32;
         if threads > limit {
             bail!(
                 InvalidLaunch,
                 "`{name}`: a block of {threads} threads is over the limit of {limit}"
             );
         }
-        if let Some(required) = self.required_block().filter(|&required| required != block) {
+        let required = self.0.declaration().required_block;
+        if let Some(required) = required.filter(|&required| required != block) {
             bail!(InvalidLaunch, "`{name}` requires a block of {required:?}, not {block:?}");
         }
         let limit = self.max_dynamic_shared_bytes();
@@ -263,13 +260,9 @@ impl Kernel {
 
     fn pack(&self, arguments: &[&[u8]]) -> Result<Vec<u8>> {
         let (name, parameters) = (&self.0.declaration().name, self.parameters());
-        if arguments.len() != parameters.len() {
-            bail!(
-                InvalidLaunch,
-                "`{name}` takes {} arguments, not {}",
-                parameters.len(),
-                arguments.len()
-            );
+        let (takes, given) = (parameters.len(), arguments.len());
+        if takes != given {
+            bail!(InvalidLaunch, "`{name}` takes {takes} arguments, not {given}");
         }
         let mut bytes = Vec::new();
         for (index, (parameter, argument)) in parameters.iter().zip(arguments).enumerate() {

@@ -209,12 +209,8 @@ impl Mappings {
         for at in self.starts(start, size)? {
             let mapping = self.mapped.get_mut(&at).expect("it was just listed");
             if !mapping.users.iter().any(|user| Arc::ptr_eq(&user.0, &device.0)) {
-                device.0.memory.alias(
-                    at,
-                    mapping.size,
-                    mapping.backing.clone(),
-                    mapping.is_multicast,
-                );
+                let Mapping { size, ref backing, is_multicast, .. } = *mapping;
+                device.0.memory.alias(at, size, backing.clone(), is_multicast);
                 mapping.users.push(device.clone());
             }
         }

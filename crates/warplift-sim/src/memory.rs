@@ -225,15 +225,10 @@ impl Memory {
             bits
         });
         let extent = Extent { start, size, origin };
-        let allocation = Arc::new(Allocation {
-            extent,
-            host,
-            undefined,
-            layout: Some(layout),
-            read_only: false,
-            backing: None,
-        });
-        self.table_mut().live.insert(start, allocation);
+        let layout = Some(layout);
+        let allocation =
+            Allocation { extent, host, undefined, layout, read_only: false, backing: None };
+        self.table_mut().live.insert(start, Arc::new(allocation));
         Ok(start)
     }
 

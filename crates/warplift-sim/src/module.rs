@@ -197,11 +197,8 @@ impl Program {
                 (*address, constant_bytes) = (Some(offset), offset + variable.size);
                 let limit = properties.constant_memory;
                 if constant_bytes > limit.into() {
-                    bail!(
-                        InvalidPtx,
-                        "`{}` takes constant memory past {limit} bytes",
-                        variable.name
-                    );
+                    let name = &variable.name;
+                    bail!(InvalidPtx, "`{name}` takes constant memory past {limit} bytes");
                 }
             }
         }

@@ -62,7 +62,7 @@ impl Kernel {
     /// The threads that its directives allow a block. `ptxas` makes the registers fit them.
     pub fn launch_bound(&self) -> Option<u32> {
         let most = self.0.program.device.properties().max_threads_per_block;
-        let bound = self.required_block().or(self.max_block())?;
+        let bound = self.0.declaration().required_block.or(self.max_block())?;
         Some(volume(bound).min(most.into()) as u32)
     }
 
@@ -87,10 +87,10 @@ impl Kernel {
 
     pub(crate) fn check_registers(&self, threads: u32) -> Result<()> {
         if threads > 32 * resident_warps(MAX_REGISTERS) && threads > self.max_threads() {
+            let name = &self.0.declaration().name;
             bail!(
                 OutOfResources,
-                "`{}` has too many registers for a block of {threads} threads",
-                self.0.declaration().name
+                "`{name}` has too many registers for a block of {threads} threads"
             );
         }
         Ok(())

@@ -4,7 +4,7 @@
 //! the instruction unsupported, so none is silently ignored.
 
 use super::Decoder;
-use crate::error::{Result, error};
+use crate::error::{Result, bad_form, error};
 use crate::exec::{Action, Class, Guard, Kind, Op, Reg, action, observe};
 use crate::syntax::{Instruction, Operand, Ty};
 use crate::{Error, ErrorKind, isa};
@@ -121,19 +121,14 @@ impl<'a> Decoder<'a> {
         ty.ok_or_else(|| error!(Unsupported, "its type is not one that is known for it"))
     }
 
-    /// The error for modifiers or operands that don't go together.
-    pub fn bad_form(&self) -> Error {
-        error!(Unsupported, "that form of it is not known")
-    }
-
-    /// Fails with [`bad_form`](Self::bad_form) if `is_bad`.
+    /// Fails with [`bad_form`] if `is_bad`.
     pub fn refuse_if(&self, is_bad: bool) -> Result<()> {
-        if is_bad { Err(self.bad_form()) } else { Ok(()) }
+        if is_bad { Err(bad_form()) } else { Ok(()) }
     }
 
     /// The operands, of which there must be `N`.
     pub fn exactly<const N: usize>(&self) -> Result<&'a [Operand<'a>; N]> {
-        self.operands.try_into().map_err(|_| self.bad_form())
+        self.operands.try_into().map_err(|_| bad_form())
     }
 
     /// A register that lives only within this instruction.
@@ -143,24 +138,19 @@ impl<'a> Decoder<'a> {
 
     /// Emits an op under the instruction's guard. Its arguments are `writes` and then `reads`.
     pub fn emit(&mut self, kind: Kind, action: Box<dyn Action>, writes: &[Reg], reads: &[Reg]) {
-        self.code.ops.push(Op {
-            action: Some(action),
-            args: [writes, reads].concat().into(),
-            guard: self.guard,
-            target: 0,
-            line: self.line,
-            info: 0,
-            written: writes.len() as u16,
-            kind,
-        });
+        let args = [writes, reads].concat().into();
+        let blank = Op::branch(self.guard, 0, self.line);
+        let written = writes.len() as u16;
+        self.code.ops.push(Op { action: Some(action), args, written, kind, ..blank });
+    }
+
+    /// Ends the instruction with an op that does more than compute its results.
+    pub fn effect(&mut self, action: Box<dyn Action>, writes: &[Reg], reads: &[Reg]) -> Result<()> {
+        self.emit(Kind::Effect, action, writes, reads);
+        Ok(())
     }
 
     pub fn branch(&mut self, guard: Option<Guard>, label: u32) {
         self.code.ops.push(Op::branch(guard, label, self.line));
-    }
-
-    /// Takes the instruction's guard, so that later ops are emitted without it.
-    pub fn take_guard(&mut self) -> Option<Guard> {
-        self.guard.take()
     }
 }

@@ -72,7 +72,7 @@ pub(crate) struct Decoder<'a> {
     pub line: u32,
     pub operands: &'a [Operand<'a>],
     modifiers: Vec<&'a str>,
-    guard: Option<Guard>,
+    pub guard: Option<Guard>,
     /// Results that must be extended into their registers once it has run.
     extensions: Vec<operand::Extension>,
 }
@@ -204,11 +204,8 @@ impl<'a> Decoder<'a> {
         let offset = self.local_top.next_multiple_of(align);
         self.local_top = offset + size;
         if self.local_top > MAX_STACK {
-            bail!(
-                InvalidPtx,
-                "`{}` has over {MAX_STACK} bytes of local memory",
-                self.function.name
-            );
+            let name = &self.function.name;
+            bail!(InvalidPtx, "`{name}` has over {MAX_STACK} bytes of local memory");
         }
         self.code.local_size = self.code.local_size.max(self.local_top);
         self.code.local_align = self.code.local_align.max(align);
@@ -245,14 +242,10 @@ impl<'a> Decoder<'a> {
                 Statement::BranchTargets(..) => {}
                 Statement::Instruction(instruction) => self.instruction(instruction)?,
             }
-            if self.code.ops.len().max(self.registers.len()).max(self.code.constants.len())
-                > MAX_OPS
-            {
-                bail!(
-                    Unsupported,
-                    "`{}` has over {MAX_OPS} operations or registers",
-                    self.function.name
-                );
+            let counts = [self.code.ops.len(), self.registers.len(), self.code.constants.len()];
+            if counts.into_iter().any(|count| count > MAX_OPS) {
+                let name = &self.function.name;
+                bail!(Unsupported, "`{name}` has over {MAX_OPS} operations or registers");
             }
         }
         self.scopes.pop();

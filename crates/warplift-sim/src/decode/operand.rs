@@ -1,8 +1,8 @@
 //! Operands to registers.
 
 use super::{Binding, Decoder};
-use crate::error::{Result, bail, error};
-use crate::exec::{Class, Flow, Guard, Kind, Reg, Slot, action};
+use crate::error::{Result, bad_form, bail, error};
+use crate::exec::{Access, Class, Flow, Guard, Kind, Reg, Slot, action, infallible};
 use crate::isa;
 use crate::module::Symbol;
 use crate::syntax::{Operand, Space, Ty};
@@ -68,7 +68,7 @@ impl<'a> Decoder<'a> {
                 let element = match self.lookup(name)? {
                     Binding::Local(_, element, _) | Binding::KernelParameter(_, element) => element,
                     Binding::Symbol(Symbol::Variable(i)) => self.program.variables[i].ty,
-                    _ => return Err(self.bad_form()),
+                    _ => return Err(bad_form()),
                 };
                 self.address_of(name, index.wrapping_mul(element.bytes().into()), ty)
             }
@@ -76,7 +76,7 @@ impl<'a> Decoder<'a> {
                 let reg = self.register(name, ty)?;
                 Ok(isa::negate(self, reg))
             }
-            _ => Err(self.bad_form()),
+            _ => Err(bad_form()),
         }
     }
 
@@ -92,7 +92,7 @@ impl<'a> Decoder<'a> {
     fn component(&mut self, operand: &Operand<'a>, ty: Ty) -> Result<Reg> {
         match self.scalar(operand) {
             Some((reg, declared)) if declared.bits() == ty.bits() => Ok(reg),
-            _ => Err(self.bad_form()),
+            _ => Err(bad_form()),
         }
     }
 
@@ -181,9 +181,8 @@ impl<'a> Decoder<'a> {
             Binding::KernelParameter(address, _) => (address, Space::Param),
             Binding::Local(span, ..) => {
                 let (reg, offset) = (self.temporary(class), span.offset.wrapping_add(offset));
-                let run = action(move |cx, args, mask| {
-                    cx.broadcast(args[0], mask, cx.frame().start.wrapping_add(offset));
-                    Ok(Flow::Next)
+                let run = infallible(move |cx, args, mask| {
+                    cx.broadcast(args[0], mask, cx.frame().start.wrapping_add(offset))
                 });
                 self.emit(Kind::Pure, run, &[reg], &[]);
                 return Ok((reg, Space::Local));
@@ -217,10 +216,22 @@ impl<'a> Decoder<'a> {
         Ok((self.constant(class, address.wrapping_add(offset)), space))
     }
 
+    /// The base register of an address operand, and the access of `size` bytes at it.
+    pub fn access(
+        &mut self,
+        operand: &'a Operand<'a>,
+        space: Space,
+        size: u64,
+        writes: bool,
+    ) -> Result<(Reg, Access)> {
+        let (base, offset, space) = self.address(operand, space)?;
+        Ok((base, Access { space, offset, size, writes, is_atomic: false }))
+    }
+
     /// An operand `[base+offset]` of an access to `space`: its base, its offset, and the space that
     /// the access really goes to.
     pub fn address(&mut self, operand: &'a Operand<'a>, space: Space) -> Result<(Reg, u64, Space)> {
-        let &Operand::Address(base, offset) = operand else { return Err(self.bad_form()) };
+        let &Operand::Address(base, offset) = operand else { return Err(bad_form()) };
         let Some(name) = base else { return Ok((self.constant(Class::Long, 0), offset, space)) };
         if let Binding::Register(reg, ty) = self.lookup(name)? {
             return match (ty.bits(), space) {

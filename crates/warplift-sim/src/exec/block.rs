@@ -79,19 +79,12 @@ impl Block {
         state.tracker = None;
         state.barriers = BlockBarriers::default();
         state.barriers.live_warps = launch.warps;
-        let function = launch.kernel.function;
-        let code = launch.kernel.program.code(function)?;
+        let code = launch.kernel.program.code(launch.kernel.function)?;
         for warp in &mut self.warps {
             (warp.live, warp.long_slices) = (warp.present, 0);
             warp.cluster = Default::default();
             warp.wgmma = Default::default();
-            warp.stack.start(
-                function,
-                code,
-                warp.live,
-                launch.stack_limit,
-                launch.is_sanitized(),
-            )?;
+            warp.stack.start(launch, code, warp.live)?;
             warp.park(WarpSplit { lanes: warp.live, frame: 0, pc: 0 });
         }
         Ok(())

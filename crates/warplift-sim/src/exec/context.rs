@@ -1,12 +1,14 @@
 //! The loop that runs one warp for a time slice, and the context that its ops are given.
 
+use std::iter::zip;
+
 use super::access::Cache;
 use super::block::BlockState;
 use super::cluster::ClusterState;
 use super::launch::Launch;
 use super::observe::tracking;
 use super::warp::{Warp, WarpSplit};
-use super::{Class, Flow, Lanes, Reg, Slot, lanes};
+use super::{Class, Flow, Lanes, Reg, Slot, lanes, mask_of};
 use crate::Error;
 use crate::error::Result;
 
@@ -111,7 +113,7 @@ impl<'a> Cx<'a> {
             }
             if let Some(action) = &op.action {
                 let step = match is_tracking {
-                    true => tracking::run(self, op, &**action, mask),
+                    true => tracking::run(self, &**action, &op.args, mask),
                     false => action.run(self, &op.args, mask),
                 };
                 match step {
@@ -220,10 +222,9 @@ impl<'a> Cx<'a> {
         unsafe {
             match reg.class() {
                 Class::Pred => (0..32).for_each(|lane| values[lane] = self.get(reg, lane)),
-                Class::Word => values
-                    .iter_mut()
-                    .zip(&(*self.slot(reg)).0)
-                    .for_each(|(to, &from)| *to = from.into()),
+                Class::Word => {
+                    zip(values, &(*self.slot(reg)).0).for_each(|(to, &from)| *to = from.into())
+                }
                 Class::Long => *values = *self.slot(reg).cast(),
             }
         }
@@ -235,11 +236,7 @@ impl<'a> Cx<'a> {
         unsafe {
             match reg.class() {
                 Class::Word if mask == self.warp.live => {
-                    (*self.slot(reg))
-                        .0
-                        .iter_mut()
-                        .zip(values)
-                        .for_each(|(to, &from)| *to = from as u32);
+                    zip(&mut (*self.slot(reg)).0, values).for_each(|(to, &from)| *to = from as u32)
                 }
                 Class::Long if mask == self.warp.live => *self.slot(reg).cast() = *values,
                 _ => lanes(mask).for_each(|lane| self.set(reg, lane, values[lane])),
@@ -264,7 +261,6 @@ impl<'a> Cx<'a> {
         if reg.is_constant() {
             return (mask, value);
         }
-        let agreeing = lanes(mask).filter(|&lane| self.get(reg, lane) == value);
-        (agreeing.fold(0, |group, lane| group | 1 << lane), value)
+        (mask_of(lanes(mask).filter(|&lane| self.get(reg, lane) == value)), value)
     }
 }

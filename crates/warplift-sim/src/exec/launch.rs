@@ -90,8 +90,7 @@ pub(crate) fn run(
 ) -> Result<()> {
     let &Shape { grid, block, dynamic_shared_bytes: dynamic_shared, .. } = shape;
     let mut parameters = vec![Slot::JUNK; arguments.len().div_ceil(Slot::SIZE)];
-    // SAFETY: `parameters` is plain data, and at least as long as `arguments`.
-    unsafe { parameters.as_mut_ptr().cast::<u8>().copy_from(arguments.as_ptr(), arguments.len()) };
+    bytemuck::cast_slice_mut(&mut parameters)[..arguments.len()].copy_from_slice(&arguments);
     let device = &kernel.program.device;
     let threads = block.iter().product();
     let shared_bytes = kernel.static_shared + dynamic_shared;

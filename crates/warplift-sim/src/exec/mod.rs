@@ -28,7 +28,8 @@ pub(crate) use launch::run;
 pub(crate) use mbarrier::Mbarrier;
 pub(crate) use observe::Event;
 pub(crate) use op::{
-    Action, Class, Flow, Guard, Kind, Lanes, Op, Reg, Slot, Step, action, lanes, per_lane,
+    Action, Class, Flow, Guard, Kind, Lanes, Op, Reg, Slot, Step, action, infallible, lanes,
+    mask_of, per_lane,
 };
 pub(crate) use progress::Progress;
 pub(crate) use rendezvous::{Collective, Exchange};

@@ -17,14 +17,26 @@ pub(crate) fn lanes(mut mask: u32) -> impl Iterator<Item = usize> {
     })
 }
 
+/// The inverse of [`lanes`].
+#[inline]
+pub(crate) fn mask_of(lanes: impl Iterator<Item = usize>) -> u32 {
+    lanes.fold(0, |mask, lane| mask | 1 << lane)
+}
+
 /// The unit in which registers, and a block's memory, are allocated.
 #[derive(Clone, Copy, Hash)]
 #[repr(C, align(128))]
 pub(crate) struct Slot(pub Lanes<u32>);
 
+// SAFETY: it is 32 words, with no padding.
+unsafe impl bytemuck::Zeroable for Slot {}
+// SAFETY: as above.
+unsafe impl bytemuck::Pod for Slot {}
+
 impl Slot {
     pub const SIZE: usize = size_of::<Self>();
     pub const JUNK: Self = Self([u32::from_ne_bytes([JUNK; 4]); 32]);
+    pub const ZERO: Self = Self([0; 32]);
 }
 
 /// How a register is stored.
@@ -116,12 +128,24 @@ pub(crate) fn action(
     Box::new(Closure(run))
 }
 
-/// An action that runs `run` for each active lane.
+/// An action that can't fail, and after which its lanes go on.
+pub(crate) fn infallible(
+    run: impl Fn(&mut Cx<'_>, &[Reg], u32) + Send + Sync + 'static,
+) -> Box<dyn Action> {
+    action(move |cx, args, mask| {
+        run(cx, args, mask);
+        Ok(Flow::Next)
+    })
+}
+
+/// An action that runs `run` for each active lane, which is blamed if it fails.
 pub(crate) fn per_lane(
     run: impl Fn(&mut Cx<'_>, &[Reg], usize) -> Result<()> + Send + Sync + 'static,
 ) -> Box<dyn Action> {
     action(move |cx, args, mask| {
-        lanes(mask).try_for_each(|lane| run(cx, args, lane)).map(|()| Flow::Next)
+        lanes(mask)
+            .try_for_each(|lane| run(cx, args, lane).map_err(|error| error.in_lane(lane)))?;
+        Ok(Flow::Next)
     })
 }
 

@@ -6,11 +6,14 @@
 use std::hash::{Hash, Hasher};
 use std::ops::Range;
 
+use bytemuck::cast_slice_mut;
+
+use super::launch::Launch;
 use super::observe::Taints;
 use super::warp::WarpSplit;
 use super::{Cx, Lanes, Slot, lanes};
 use crate::decode::Code;
-use crate::error::{Result, bail};
+use crate::error::{Result, bail, error};
 use crate::memory::JUNK;
 
 /// The lowest local address, so that a null one faults.
@@ -61,7 +64,7 @@ pub(crate) struct Stack {
     slots: usize,
     memory: Vec<Slot>,
     /// The undefined bits of `memory`, while they are tracked.
-    undefined: Option<Vec<u64>>,
+    undefined: Option<Vec<Slot>>,
     /// The undefined bits of a fresh byte: all under the sanitizer, and otherwise none.
     fresh: u8,
     /// Bytes of `memory` for each lane.
@@ -73,16 +76,9 @@ pub(crate) struct Stack {
 
 impl Stack {
     /// Leaves only the kernel's own frame, which is frame 0.
-    pub fn start(
-        &mut self,
-        function: usize,
-        code: &Code,
-        lanes: u32,
-        limit: u64,
-        is_sanitized: bool,
-    ) -> Result<()> {
-        self.fresh = if is_sanitized { !0 } else { 0 };
-        match is_sanitized {
+    pub(super) fn start(&mut self, launch: &Launch, code: &Code, lanes: u32) -> Result<()> {
+        self.fresh = if launch.is_sanitized() { !0 } else { 0 };
+        match launch.is_sanitized() {
             true => self.keep_undefined_bits(),
             false => self.undefined = None,
         }
@@ -91,13 +87,13 @@ impl Stack {
         self.free.extend(self.frames.first().map(|_| 0));
         (self.slots, self.top) = (0, [LOCAL_START as u32; 32]);
         let start = LOCAL_START.next_multiple_of(code.local_align);
-        self.limit = start + code.local_size + limit;
-        self.push(function, code, lanes, start).map(drop)
+        self.limit = start + code.local_size + launch.stack_limit;
+        self.push(launch.kernel.function, code, lanes, start).map(drop)
     }
 
     /// Keeps undefined bits from now on.
     pub(super) fn keep_undefined_bits(&mut self) {
-        self.undefined.get_or_insert_with(|| vec![0; self.stride * 32 / 8]);
+        self.undefined.get_or_insert_with(|| vec![Slot::ZERO; self.memory.len()]);
     }
 
     fn push(&mut self, function: usize, code: &Code, lanes: u32, start: u64) -> Result<u32> {
@@ -127,7 +123,7 @@ impl Stack {
         if end > self.limit {
             let calls = self.frames.len() - self.free.len();
             let limit = self.limit;
-            return Err(crate::error::error!(
+            return Err(error!(
                 StackOverflow,
                 "stack overflow: {calls} calls deep, a thread needs {end} bytes of its {limit}"
             )
@@ -136,18 +132,15 @@ impl Stack {
         if end as usize > self.stride {
             let (old, new) =
                 (self.stride / Slot::SIZE, (end as usize * 3 / 2).div_ceil(Slot::SIZE));
-            let mut memory = vec![Slot::JUNK; new * 32];
-            for lane in 0..32 {
-                memory[lane * new..][..old].copy_from_slice(&self.memory[lane * old..][..old]);
-            }
-            if let Some(undefined) = &mut self.undefined {
-                let [old, new] = [old, new].map(|slots| slots * Slot::SIZE / 8);
-                let kept = std::mem::replace(undefined, vec![0; new * 32]);
+            let widen = |slots: &mut Vec<Slot>, fill| {
+                let kept = std::mem::replace(slots, vec![fill; new * 32]);
                 for lane in 0..32 {
-                    undefined[lane * new..][..old].copy_from_slice(&kept[lane * old..][..old]);
+                    slots[lane * new..][..old].copy_from_slice(&kept[lane * old..][..old]);
                 }
-            }
-            (self.memory, self.stride) = (memory, new * Slot::SIZE);
+            };
+            widen(&mut self.memory, Slot::JUNK);
+            self.undefined.iter_mut().for_each(|undefined| widen(undefined, Slot::ZERO));
+            self.stride = new * Slot::SIZE;
         }
         let top = std::mem::replace(&mut self.top[lane], end as u32);
         self.bytes(lane)[top as usize..end as usize].fill(JUNK);
@@ -157,11 +150,8 @@ impl Stack {
 
     /// The undefined bits of local memory, from a lane's on. It is empty unless they are kept.
     pub(super) fn undefined(&mut self, lane: usize) -> &mut [u8] {
-        let Some(words) = &mut self.undefined else { return &mut [] };
-        // SAFETY: a word is eight bytes of plain data.
-        let bytes =
-            unsafe { std::slice::from_raw_parts_mut(words.as_mut_ptr().cast(), words.len() * 8) };
-        &mut bytes[lane * self.stride..]
+        let Some(slots) = &mut self.undefined else { return &mut [] };
+        &mut cast_slice_mut(slots)[lane * self.stride..]
     }
 
     /// Sets the undefined bits of some of a lane's bytes.
@@ -178,22 +168,14 @@ impl Stack {
 
     /// A lane's local memory, indexed by address.
     pub fn bytes(&mut self, lane: usize) -> &mut [u8] {
-        assert!(lane < 32);
-        // SAFETY: `memory` is `stride` bytes of plain data for each of 32 lanes.
-        unsafe {
-            std::slice::from_raw_parts_mut(self.pointer().add(lane * self.stride), self.stride)
-        }
+        &mut cast_slice_mut(&mut self.memory)[lane * self.stride..][..self.stride]
     }
 
     /// Calls `visit` on each word that the lanes keep, in registers or in local memory. Lane `n`'s is
     /// `n` times the stride into the slice.
     pub fn each_word(&mut self, mut visit: impl FnMut(&mut [u32], usize)) {
-        fn words(slots: &mut [Slot]) -> &mut [u32] {
-            // SAFETY: a slot is 32 words.
-            unsafe { std::slice::from_raw_parts_mut(slots.as_mut_ptr().cast(), slots.len() * 32) }
-        }
         for frame in self.frames.iter_mut().filter(|frame| frame.lanes != 0) {
-            let words = words(&mut frame.registers);
+            let words: &mut [u32] = cast_slice_mut(&mut frame.registers);
             for start in (0..words.len()).step_by(32) {
                 visit(&mut words[start..], 1);
                 // It may be the first slot of a 64-bit register.
@@ -203,15 +185,16 @@ impl Stack {
             }
         }
         let used = self.stride.min(self.top[0] as usize) / 4;
-        (0..used).for_each(|word| visit(&mut words(&mut self.memory)[word..], self.stride / 4));
+        let words = cast_slice_mut(&mut self.memory);
+        (0..used).for_each(|word| visit(&mut words[word..], self.stride / 4));
     }
 
     fn copy(&mut self, mask: u32, from: u64, to: u64, size: u64) {
+        let source = from as usize..(from + size) as usize;
         for lane in lanes(mask) {
-            self.bytes(lane).copy_within(from as usize..(from + size) as usize, to as usize);
+            self.bytes(lane).copy_within(source.clone(), to as usize);
             if self.undefined.is_some() {
-                self.undefined(lane)
-                    .copy_within(from as usize..(from + size) as usize, to as usize);
+                self.undefined(lane).copy_within(source.clone(), to as usize);
             }
         }
     }

@@ -6,11 +6,9 @@
 
 use super::access::classify;
 use super::launch::Launch;
-use super::{Access, Cx, Pointers, Reg, SHARED_START, Slot, lanes};
+use super::{Access, Cx, Pointers, Reg, SHARED_START, Slot, lanes, mask_of};
 use crate::error::Result;
 use crate::syntax::Space;
-
-const DEFINED: Slot = Slot([0; 32]);
 
 impl Launch {
     /// What a block's shared memory starts as, with its shadow copy if the launch checks uses.
@@ -18,17 +16,10 @@ impl Launch {
         let slots = (self.shared_bytes as usize).div_ceil(Slot::SIZE);
         let mut memory = vec![Slot::JUNK; slots];
         if self.checks_uses {
-            memory.resize(2 * slots, DEFINED);
+            memory.resize(2 * slots, Slot::ZERO);
+            let bits: &mut [u8] = bytemuck::cast_slice_mut(&mut memory[slots..]);
             for array in self.shared_arrays() {
-                let start = (array.start - SHARED_START) as usize;
-                // SAFETY: each array lies within the first half, and so its bits within the second.
-                unsafe {
-                    memory[slots..]
-                        .as_mut_ptr()
-                        .cast::<u8>()
-                        .add(start)
-                        .write_bytes(!0, array.size as usize)
-                };
+                bits[(array.start - SHARED_START) as usize..][..array.size as usize].fill(!0);
             }
         }
         memory
@@ -68,7 +59,7 @@ impl Cx<'_> {
             let is_shared = |&lane: &usize| {
                 classify(access.space, self.address(access, reg, lane)).0 == Space::Shared
             };
-            mask = lanes(mask).filter(is_shared).fold(0, |shared, lane| shared | 1 << lane);
+            mask = mask_of(lanes(mask).filter(is_shared));
         }
         let stores = access.writes && !access.is_atomic;
         let bits = |lane| self.shared_bits(pointers.get(lane));

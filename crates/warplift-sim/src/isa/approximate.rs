@@ -4,7 +4,7 @@
 use super::float::{Floats, canonical};
 use super::rule::each;
 use crate::decode::Decoder;
-use crate::error::Result;
+use crate::error::{Result, bad_form};
 use crate::softfloat::Format;
 use crate::syntax::Ty::{self, *};
 
@@ -41,7 +41,7 @@ pub(super) fn decode(d: &mut Decoder<'_>) -> Result<()> {
             let rounded = value.to_bits().wrapping_add(1 << 31) & !0xffff_ffff;
             if value.is_nan() { 0x7fff_ffff << 32 } else { floats.output(rounded) }
         }),
-        F64 if d.name == "rcp" => return Err(d.bad_form()),
+        F64 if d.name == "rcp" => return Err(bad_form()),
         _ => floats.rule(move |[a, b, _]| {
             let value = function(format.value(a), format.value(b));
             if format == Format::F32 {

@@ -3,8 +3,8 @@
 
 use super::transfer::{take_hints, take_space};
 use crate::decode::Decoder;
-use crate::error::{Result, bail, error};
-use crate::exec::{Access, Class, Cx, Event, Issued, Kind, Mbarrier, Reg, per_lane, read_racing};
+use crate::error::{Result, bad_form, bail};
+use crate::exec::{Access, Class, Cx, Issued, Mbarrier, Reg, per_lane, read_racing};
 use crate::memory::JUNK;
 use crate::syntax::{Operand, Space, Ty};
 
@@ -15,7 +15,7 @@ pub(super) fn decode(d: &mut Decoder<'_>) -> Result<()> {
         Some("mbarrier") => arrive(d),
         Some("wait_group") => {
             let [max_pending] = d.exactly()?;
-            group(d, false, Some(literal(d, max_pending)? as usize))
+            group(d, false, Some(literal(max_pending)? as usize))
         }
         Some(name) => {
             let [] = d.exactly()?;
@@ -25,9 +25,9 @@ pub(super) fn decode(d: &mut Decoder<'_>) -> Result<()> {
     }
 }
 
-pub(super) fn literal(d: &Decoder<'_>, operand: &Operand<'_>) -> Result<u64> {
-    let Operand::Constant(constant) = operand else { return Err(d.bad_form()) };
-    constant.bits(Ty::U32).ok_or_else(|| d.bad_form())
+pub(super) fn literal(operand: &Operand<'_>) -> Result<u64> {
+    let Operand::Constant(constant) = operand else { return Err(bad_form()) };
+    constant.bits(Ty::U32).ok_or_else(bad_form)
 }
 
 pub(super) fn thread(cx: &Cx<'_>, lane: usize) -> usize {
@@ -44,8 +44,7 @@ fn group(d: &mut Decoder<'_>, commits: bool, max_pending: Option<usize>) -> Resu
         }
         max_pending.map_or(Ok(()), |max_pending| cx.block.copies.wait(thread, max_pending))
     });
-    d.emit(Kind::Effect, run, &[], &[]);
-    Ok(())
+    d.effect(run, &[], &[])
 }
 
 fn arrive(d: &mut Decoder<'_>) -> Result<()> {
@@ -54,8 +53,7 @@ fn arrive(d: &mut Decoder<'_>) -> Result<()> {
     let increment = i64::from(!d.flag("noinc"));
     let space = take_space(d);
     let [address] = d.exactly()?;
-    let (base, offset, space) = d.address(address, space)?;
-    let access = Access { space, offset, size: 8, writes: true, is_atomic: false };
+    let (base, access) = d.access(address, space, 8, true)?;
     let run = per_lane(move |cx, args, lane| {
         let barrier = cx.locate_shared(&access, args[0], lane, false)?.cast();
         let thread = thread(cx, lane);
@@ -66,32 +64,28 @@ fn arrive(d: &mut Decoder<'_>) -> Result<()> {
         }
         Ok(())
     });
-    d.emit(Kind::Effect, run, &[], &[base]);
-    Ok(())
+    d.effect(run, &[], &[base])
 }
 
 fn copy(d: &mut Decoder<'_>) -> Result<()> {
     d.mode(&["shared", "shared::cta"])?;
     d.mode(&["global"])?;
-    let [to, from, size, rest @ ..] = take_hints(d) else { return Err(d.bad_form()) };
-    let size @ (4 | 8 | 16) = literal(d, size)? else { return Err(d.bad_form()) };
+    let [to, from, size, rest @ ..] = take_hints(d) else { return Err(bad_form()) };
+    let size @ (4 | 8 | 16) = literal(size)? else { return Err(bad_form()) };
     // The last operand is how many bytes to read, or a predicate that says to read none.
     let length = match rest {
         [] => d.constant(Class::Word, size),
         [length] => d.source(length, Ty::U32).or_else(|_| d.source(length, Ty::Pred))?,
-        _ => return Err(d.bad_form()),
+        _ => return Err(bad_form()),
     };
-    let (to, offset, space) = d.address(to, Space::Shared)?;
-    let target = Access { space, offset, size, writes: true, is_atomic: false };
-    let (from, offset, space) = d.address(from, Space::Global)?;
-    let source = Access { offset, ..Access::read(space, size) };
-    let run = per_lane(move |cx, args, lane| {
-        cx.log(Event::Lane(lane));
+    let (to, target) = d.access(to, Space::Shared, size, true)?;
+    let (from, source) = d.access(from, Space::Global, size, false)?;
+    let run = super::bulk::async_per_lane(move |cx, args, lane| {
         let length = match (args[2].class(), cx.get(args[2], lane)) {
             (Class::Pred, ignores) => (1 - ignores) * size,
             (_, length) => length,
         };
-        let bytes = fetch(cx, &source, args[1], lane, length).map_err(|e| e.in_lane(lane))?;
+        let bytes = fetch(cx, &source, args[1], lane, length)?;
         let (to, thread) = (cx.locate_shared(&target, args[0], lane, false)?, thread(cx, lane));
         // SAFETY: `size` bytes there lie in the block's own shared memory.
         unsafe {
@@ -100,8 +94,7 @@ fn copy(d: &mut Decoder<'_>) -> Result<()> {
         }
         Ok(())
     });
-    d.emit(Kind::Effect, run, &[], &[to, from, length]);
-    Ok(())
+    d.effect(run, &[], &[to, from, length])
 }
 
 /// The first `length` bytes of a copy's source, and then zeros. The rest need not exist.
@@ -110,11 +103,11 @@ fn fetch(cx: &mut Cx<'_>, source: &Access, reg: Reg, lane: usize, length: u64) -
     if length > size {
         bail!(IllegalAddress, "a copy of {size} bytes is told to read {length}");
     }
-    if length > 0 && address % size != 0 {
-        return Err(error!(MisalignedAddress, "misaligned copy of {size} bytes from {address:#x}"));
-    }
     let mut bytes = [0; 16];
     if length > 0 {
+        if address % size != 0 {
+            bail!(MisalignedAddress, "misaligned copy of {size} bytes from {address:#x}");
+        }
         let from = cx.locate_span(source.space, address, length, false)?;
         // SAFETY: `locate_span` checked it. A copy of 8 bytes or more is aligned to 8.
         unsafe { read_racing(from, &mut bytes[..length as usize]) };

@@ -4,11 +4,11 @@
 use super::float::{Floats, choose};
 use super::movement::words;
 use super::transfer::{
-    Element, SCOPES, elements, lock_wide_accesses, take_elements, take_hints, take_space,
+    self, Element, SCOPES, elements, lock_wide_accesses, take_elements, take_hints, take_space,
 };
 use crate::decode::Decoder;
-use crate::error::Result;
-use crate::exec::{Access, Action, Cx, Flow, Kind, Pointers, Reg, Step, lanes};
+use crate::error::{Result, bad_form};
+use crate::exec::{Access, Action, Cx, Flow, Pointers, Reg, Step, lanes};
 use crate::memory::{SHARED_WINDOW, WINDOW_SIZE};
 use crate::softfloat::Rounding;
 use crate::syntax::Ty::{self, *};
@@ -47,14 +47,13 @@ const OPERATIONS: [(&str, (Operation, &[Ty])); 10] = [
 /// address.
 struct Atomic {
     access: Access,
-    operation: Operation,
-    ty: Ty,
+    reduction: Reduction,
     /// How many registers the value takes.
     count: usize,
 }
 
 pub(super) fn decode(d: &mut Decoder<'_>) -> Result<()> {
-    let (operation, types) = d.choice(&OPERATIONS).ok_or_else(|| d.bad_form())?;
+    let (operation, types) = d.choice(&OPERATIONS).ok_or_else(bad_form)?;
     let ty = d.ty(types)?;
     if matches!(ty, F16 | F16x2 | Bf16 | Bf16x2) {
         d.mode(&["noftz"])?;
@@ -64,9 +63,9 @@ pub(super) fn decode(d: &mut Decoder<'_>) -> Result<()> {
     let space = take_space(d);
     let (target, address, operands) = match (d.name, take_hints(d), operation) {
         ("atom", [target, address, operands @ ..], _) => (Some(target), address, operands),
-        (_, _, Exchange | CompareAndSwap) => return Err(d.bad_form()),
+        (_, _, Exchange | CompareAndSwap) => return Err(bad_form()),
         (_, [address, operands @ ..], _) => (None, address, operands),
-        _ => return Err(d.bad_form()),
+        _ => return Err(bad_form()),
     };
     d.refuse_if(operands.len() != 1 + usize::from(operation == CompareAndSwap))?;
     let length = take_elements(d, &operands[0])?.len();
@@ -84,12 +83,11 @@ pub(super) fn decode(d: &mut Decoder<'_>) -> Result<()> {
         let operand = target.map_or(&Operand::Name("_"), |t| &elements(t)[index]);
         targets.extend(words(d.target(operand, ty)?, ty));
     }
-    let (base, offset, space) = d.address(address, space)?;
+    let (base, access) = d.access(address, space, size, true)?;
     sources.push(base);
-    let access = Access { space, offset, size, writes: true, is_atomic: true };
-    let atomic = Atomic { access, operation, ty, count: targets.len() };
-    d.emit(Kind::Effect, Box::new(atomic), &targets, &sources);
-    Ok(())
+    let access = Access { is_atomic: true, ..access };
+    let atomic = Atomic { access, reduction: Reduction { operation, ty }, count: targets.len() };
+    d.effect(Box::new(atomic), &targets, &sources)
 }
 
 impl Action for Atomic {
@@ -99,6 +97,7 @@ impl Action for Atomic {
 
     fn run(&self, cx: &mut Cx<'_>, args: &[Reg], mask: u32) -> Step {
         let (targets, sources) = args.split_at(self.count);
+        let Reduction { operation, ty } = self.reduction;
         let mut pointers = Pointers::default();
         cx.resolve(&self.access, sources[sources.len() - 1], mask, &mut pointers)?;
         let mut changed = false;
@@ -115,15 +114,15 @@ impl Action for Atomic {
             let mut olds = [0; 8];
             // SAFETY: `resolve` checked all the elements.
             let differs = unsafe {
-                if self.ty == B128 {
-                    let new = if self.operation == Exchange { 0 } else { 2 };
+                if ty == B128 {
+                    let new = if operation == Exchange { 0 } else { 2 };
                     let expected = (new != 0).then(|| [operand(0), operand(1)]);
                     swap_128(pointer, expected, [operand(new), operand(new + 1)], &mut olds)
                 } else {
                     (0..self.count).fold(false, |differs, index| {
                         let (b, c) = (operand(index), operand(index + 1));
-                        let pointer = pointer.add(index * self.ty.bytes() as usize);
-                        let (old, new) = self.update(pointer, is_global, b, c);
+                        let pointer = pointer.add(index * ty.bytes() as usize);
+                        let (old, new) = self.reduction.update(pointer, is_global, b, c);
                         olds[index] = old;
                         differs | (old != new)
                     })
@@ -140,7 +139,7 @@ impl Action for Atomic {
     }
 }
 
-/// What an asynchronous reduction does to each element.
+/// What an atomic, or an asynchronous reduction, does to each element.
 #[derive(Clone, Copy, Hash)]
 pub(crate) struct Reduction {
     operation: Operation,
@@ -151,7 +150,7 @@ impl Reduction {
     /// Takes the operation of a `cp.reduce` or `red.async`. [`of`](Self::of) gives it a type.
     pub(super) fn take(d: &mut Decoder<'_>) -> Result<Self> {
         match d.choice(&OPERATIONS) {
-            None | Some((Exchange | CompareAndSwap, _)) => Err(d.bad_form()),
+            None | Some((Exchange | CompareAndSwap, _)) => Err(bad_form()),
             Some((operation, _)) => Ok(Self { operation, ty: B8 }),
         }
     }
@@ -168,13 +167,11 @@ impl Reduction {
     /// # Safety
     /// `to` must be aligned for the type, and good for as many bytes.
     pub unsafe fn apply(self, to: *mut u8, bytes: &[u8]) -> bool {
-        let Self { operation, ty } = self;
         let size = self.ty.bytes() as usize;
-        let atomic = Atomic { access: Access::read(Space::Global, 1), operation, ty, count: 1 };
         bytes.chunks(size).enumerate().fold(false, |changed, (index, element)| {
             let value = element.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte));
             // SAFETY: the caller's promise.
-            let (old, new) = unsafe { atomic.update(to.add(size * index), true, value, 0) };
+            let (old, new) = unsafe { self.update(to.add(size * index), true, value, 0) };
             changed | (old != new)
         })
     }
@@ -203,47 +200,25 @@ unsafe fn swap_128(
     swaps
 }
 
-impl Atomic {
+impl Reduction {
     /// Updates one element, and gives its old and new values.
     ///
     /// # Safety
     /// `pointer` must be aligned and valid for an element.
     unsafe fn update(&self, pointer: *mut u8, is_global: bool, b: u64, c: u64) -> (u64, u64) {
-        // SAFETY: the caller's promise.
-        unsafe {
-            match self.ty.bits() {
-                16 => self.update_as::<u16>(pointer, is_global, b, c),
-                32 => self.update_as::<u32>(pointer, is_global, b, c),
-                _ => self.update_as::<u64>(pointer, is_global, b, c),
-            }
-        }
-    }
-
-    /// # Safety
-    /// `pointer` must be aligned and valid for a `T`.
-    unsafe fn update_as<T: Element>(
-        &self,
-        pointer: *mut u8,
-        is_global: bool,
-        b: u64,
-        c: u64,
-    ) -> (u64, u64) {
-        let mut new = T::truncate(0);
-        let mut replace = |old: T| {
-            new = T::truncate(self.combine(old.into(), T::truncate(b).into(), c, is_global));
-            new
-        };
+        let width = self.ty.bytes();
+        let ones = u64::MAX >> (64 - self.ty.bits());
+        let replace = |old| self.combine(old, b & ones, c, is_global) & ones;
         // SAFETY: the caller's promise. Only this host thread reaches the cluster's shared memory.
-        let old = unsafe {
+        unsafe {
             if is_global {
-                T::update(pointer, replace)
-            } else {
-                let old = T::read(pointer);
-                replace(old).write(pointer);
-                old
+                return transfer::update(pointer, width, replace);
             }
-        };
-        (old.into(), new.into())
+            let old = transfer::read(pointer, width);
+            let new = replace(old);
+            transfer::write(pointer, width, new);
+            (old, new)
+        }
     }
 
     fn combine(&self, old: u64, b: u64, c: u64, is_global: bool) -> u64 {

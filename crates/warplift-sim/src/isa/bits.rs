@@ -2,7 +2,7 @@
 
 use super::rule::{by_type, by_width, each, narrow, on_masks, wide};
 use crate::decode::Decoder;
-use crate::error::Result;
+use crate::error::{Result, bad_form};
 use crate::exec::{Class, Reg};
 use crate::syntax::Ty::{self, *};
 use crate::syntax::{Constant, Operand};
@@ -42,7 +42,7 @@ pub(super) fn logic(d: &mut Decoder<'_>) -> Result<()> {
 pub(super) fn look_up(d: &mut Decoder<'_>) -> Result<()> {
     let ty = d.ty(&[B32])?;
     let [.., Operand::Constant(Constant::Integer(table @ ..=255))] = *d.exactly::<5>()? else {
-        return Err(d.bad_form());
+        return Err(bad_form());
     };
     d.operands = &d.operands[..4];
     let rows: [u32; 8] = std::array::from_fn(|row| (table as u32 >> row & 1).wrapping_neg());

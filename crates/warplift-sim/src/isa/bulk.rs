@@ -6,9 +6,9 @@ use super::async_copy::{literal, thread};
 use super::atomic::Reduction;
 use super::tile::Tile;
 use crate::decode::Decoder;
-use crate::error::{Result, bail};
+use crate::error::{Result, bad_form, bail};
 use crate::exec::{
-    Access, Action, BulkLoad, BulkStore, Cx, Event, Kind, RANK_STRIDE, Reg, lanes, per_lane,
+    Access, Action, BulkLoad, BulkStore, Cx, Event, RANK_STRIDE, Reg, infallible, lanes, per_lane,
     read_racing,
 };
 use crate::syntax::{Operand, Space, Ty};
@@ -24,15 +24,14 @@ pub(super) fn decode(d: &mut Decoder<'_>) -> Result<()> {
     let run = match d.one_of(&["commit_group", "wait_group", "prefetch"]) {
         Some("commit_group") => {
             let [] = d.exactly()?;
-            per_lane(|cx, _, lane| {
-                cx.commit_stores(thread(cx, lane));
-                Ok(())
+            infallible(|cx, _, mask| {
+                lanes(mask).for_each(|lane| cx.commit_stores(thread(cx, lane)))
             })
         }
         Some("wait_group") => {
             let only_reads = d.flag("read");
             let [max_pending] = d.exactly()?;
-            let max_pending = literal(d, max_pending)? as usize;
+            let max_pending = literal(max_pending)? as usize;
             per_lane(move |cx, _, lane| cx.await_stores(thread(cx, lane), max_pending, only_reads))
         }
         // It only warms a cache.
@@ -43,8 +42,7 @@ pub(super) fn decode(d: &mut Decoder<'_>) -> Result<()> {
         }
         None => return copy(d),
     };
-    d.emit(Kind::Effect, run, &[], &[]);
-    Ok(())
+    d.effect(run, &[], &[])
 }
 
 /// The number of a tensor's axes, or 0 for a copy of plain bytes.
@@ -53,7 +51,7 @@ fn take_rank(d: &mut Decoder<'_>) -> Result<usize> {
         return Ok(0);
     }
     d.flag("tile");
-    d.choice(&RANKS).ok_or_else(|| d.bad_form())
+    d.choice(&RANKS).ok_or_else(bad_form)
 }
 
 /// An address operand: which argument is its base, and what is added to that.
@@ -79,7 +77,7 @@ struct Copy {
 fn copy(d: &mut Decoder<'_>) -> Result<()> {
     let rank = take_rank(d)?;
     let (Some(to), Some(from)) = (d.first_choice(&SPACES), d.first_choice(&SPACES)) else {
-        return Err(d.bad_form());
+        return Err(bad_form());
     };
     let is_load = to != Space::Global;
     d.mode(&[if is_load { "mbarrier::complete_tx::bytes" } else { "bulk_group" }])?;
@@ -89,7 +87,7 @@ fn copy(d: &mut Decoder<'_>) -> Result<()> {
         use Ty::*;
         let ty = d.ty(&[F16, Bf16, B32, U32, S32, B64, U64, S64, F32, F64])?;
         d.flag("noftz");
-        reduction = Some(untyped.of(ty).ok_or_else(|| d.bad_form())?);
+        reduction = Some(untyped.of(ty).ok_or_else(bad_form)?);
     }
     let is_known = match from {
         Space::Global => is_load && reduction.is_none(),
@@ -99,22 +97,21 @@ fn copy(d: &mut Decoder<'_>) -> Result<()> {
     let (near, far, mut rest) = match (is_known, is_load, super::transfer::take_hints(d)) {
         (true, true, [target, source, rest @ ..]) => ((target, to), (source, from), rest),
         (true, false, [target, source, rest @ ..]) => ((source, from), (target, to), rest),
-        _ => return Err(d.bad_form()),
+        _ => return Err(bad_form()),
     };
     let (far, numbers) = match far.0 {
         Operand::Indexed(map, coordinates) if coordinates.len() == rank && rank > 0 => {
             ((&**map, Space::Generic), &coordinates[..])
         }
-        _ if rank == 0 => (far, rest.split_off(..1).ok_or_else(|| d.bad_form())?),
-        _ => return Err(d.bad_form()),
+        _ if rank == 0 => (far, rest.split_off(..1).ok_or_else(bad_form)?),
+        _ => return Err(bad_form()),
     };
     d.refuse_if(rest.len() != usize::from(is_load) + usize::from(is_multicast))?;
     let sources = numbers.iter().map(|number| d.source(number, Ty::B32));
     let mut sources = sources.collect::<Result<Vec<_>>>()?;
     let mut place = |(operand, space)| -> Result<Place> {
-        let (base, offset, space) = d.address(operand, space)?;
+        let (base, access) = d.access(operand, space, 8, false)?;
         sources.push(base);
-        let access = Access { offset, ..Access::read(space, 8) };
         Ok(Place { argument: sources.len() - 1, access })
     };
     let (near, far) = (place(near)?, place(far)?);
@@ -123,13 +120,7 @@ fn copy(d: &mut Decoder<'_>) -> Result<()> {
         sources.push(d.loose_source(blocks, Ty::B16)?);
     }
     let copy = Copy { rank, near, far, barrier, is_multicast, reduction };
-    d.emit(
-        Kind::Effect,
-        async_per_lane(move |cx, args, lane| copy.issue(cx, args, lane)),
-        &[],
-        &sources,
-    );
-    Ok(())
+    d.effect(async_per_lane(move |cx, args, lane| copy.issue(cx, args, lane)), &[], &sources)
 }
 
 /// An op in which each lane issues work of its own, which an observer must tell apart.
@@ -138,7 +129,7 @@ pub(super) fn async_per_lane(
 ) -> Box<dyn Action> {
     per_lane(move |cx, args, lane| {
         cx.log(Event::Lane(lane));
-        issue(cx, args, lane).map_err(|error| error.in_lane(lane))
+        issue(cx, args, lane)
     })
 }
 

@@ -2,8 +2,8 @@
 
 use super::transfer::take_space;
 use crate::decode::Decoder;
-use crate::error::{Result, error};
-use crate::exec::{Kind, RANK_STRIDE, action, per_lane};
+use crate::error::{Result, bad_form, bail};
+use crate::exec::{RANK_STRIDE, action, per_lane};
 use crate::memory::{SHARED_WINDOW, WINDOW_SIZE};
 use crate::syntax::{Space, Ty};
 
@@ -16,8 +16,7 @@ pub(super) fn barrier(d: &mut Decoder<'_>) -> Result<()> {
         "arrive" => action(|cx, _, mask| cx.arrive_at_cluster(mask)),
         _ => action(|cx, _, mask| cx.wait_for_cluster(mask)),
     };
-    d.emit(Kind::Effect, run, &[], &[]);
-    Ok(())
+    d.effect(run, &[], &[])
 }
 
 /// `mapa` and `getctarank`.
@@ -25,7 +24,7 @@ pub(super) fn address(d: &mut Decoder<'_>) -> Result<()> {
     let (base, ty) = match take_space(d) {
         Space::Generic => (SHARED_WINDOW, d.ty(&[Ty::U64])?),
         Space::Cluster => (0, d.ty(&[Ty::U32, Ty::U64])?),
-        _ => return Err(d.bad_form()),
+        _ => return Err(bad_form()),
     };
     let (target, sources) = match (d.name, d.operands) {
         ("mapa", [target, address, rank]) => {
@@ -34,15 +33,14 @@ pub(super) fn address(d: &mut Decoder<'_>) -> Result<()> {
         ("getctarank", [target, address]) => {
             (d.target(target, Ty::U32)?, vec![d.source(address, ty)?])
         }
-        _ => return Err(d.bad_form()),
+        _ => return Err(bad_form()),
     };
     let run = per_lane(move |cx, args, lane| {
-        let offset = cx.get(args[1], lane).wrapping_sub(base);
+        let address = cx.get(args[1], lane);
+        let offset = address.wrapping_sub(base);
         let value = match args.get(2).map(|&rank| cx.get(rank, lane)) {
             _ if offset >= WINDOW_SIZE => {
-                let address = offset.wrapping_add(base);
-                let error = error!(IllegalAddress, "{address:#x} is not in shared memory");
-                return Err(error.in_lane(lane));
+                bail!(IllegalAddress, "{address:#x} is not in shared memory")
             }
             // A rank that the cluster lacks is only a fault once the address is used.
             Some(rank) => base + (rank.min(254) + 1) * RANK_STRIDE + offset % RANK_STRIDE,
@@ -51,6 +49,5 @@ pub(super) fn address(d: &mut Decoder<'_>) -> Result<()> {
         cx.set(args[0], lane, value);
         Ok(())
     });
-    d.emit(Kind::Effect, run, &[target], &sources);
-    Ok(())
+    d.effect(run, &[target], &sources)
 }

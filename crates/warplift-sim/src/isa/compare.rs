@@ -5,7 +5,7 @@ use super::float::{self, Floats};
 use super::movement::copy;
 use super::rule::{Rule, by_type, by_width, each, on_masks, wide};
 use crate::decode::Decoder;
-use crate::error::Result;
+use crate::error::{Result, bad_form};
 use crate::exec::{Class, Reg};
 use crate::syntax::Operand;
 use crate::syntax::Ty::{self, *};
@@ -78,7 +78,7 @@ impl Comparison {
                 (Some(outcomes), Some(name), [target, a, b, c]) => {
                     (outcomes, target, a, b, Some((name, d.source(c, Pred)?)))
                 }
-                _ => return Err(d.bad_form()),
+                _ => return Err(bad_form()),
             };
         let operands = [d.source(a, ty)?, d.source(b, ty)?];
         Ok((Self { ty, outcomes, flushes, operands, combination }, target))
@@ -149,7 +149,7 @@ pub(super) fn set(d: &mut Decoder<'_>) -> Result<()> {
         (U32 | S32, true) => 0xffff,
         (_, false) if ty.is_integer() => u64::MAX,
         (F16x2 | Bf16x2, true) | (F32 | F16 | Bf16, false) => Floats::plain(ty).format.one(),
-        _ => return Err(d.bad_form()),
+        _ => return Err(bad_form()),
     };
     let (target, results) = (d.target(target, ty)?, comparison.results(d, packed));
     d.apply(each(move |[low, high, ..]| (low * truth) | (high * truth) << 16), target, &results);
@@ -187,6 +187,6 @@ pub(super) fn test(d: &mut Decoder<'_>) -> Result<()> {
         ("subnormal", |_, subnormal| subnormal),
     ];
     let Floats { ty, format, .. } = Floats::plain(d.ty(&[F32, F64])?);
-    let test = d.choice(&TESTS).ok_or_else(|| d.bad_form())?;
+    let test = d.choice(&TESTS).ok_or_else(bad_form)?;
     d.compute(each(move |[a, ..]| test(format.value(a), format.flush(a) != a).into()), Pred, &[ty])
 }

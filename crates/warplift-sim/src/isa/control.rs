@@ -3,16 +3,16 @@
 use super::rule::wide;
 use super::transfer::{load_span, store_span};
 use crate::decode::{Binding, Decoder};
-use crate::error::{Result, bail, error};
+use crate::error::{Result, bad_form, bail, error};
 use crate::exec::{Class, Flow, Guard, Kind, Reg, Span, action, per_lane};
 use crate::module::Symbol;
 use crate::syntax::{Constant, Operand, Space, Ty, Variable};
 
 pub(super) fn branch(d: &mut Decoder<'_>) -> Result<()> {
     d.flag("uni");
-    let [Operand::Name(name)] = d.exactly()? else { return Err(d.bad_form()) };
+    let [Operand::Name(name)] = d.exactly()? else { return Err(bad_form()) };
     let label = d.label(name)?;
-    let guard = d.take_guard();
+    let guard = d.guard.take();
     d.branch(guard, label);
     Ok(())
 }
@@ -20,7 +20,7 @@ pub(super) fn branch(d: &mut Decoder<'_>) -> Result<()> {
 pub(super) fn branch_by_index(d: &mut Decoder<'_>) -> Result<()> {
     d.mode(&["idx"])?;
     d.flag("uni");
-    let [index, Operand::Name(list)] = d.exactly()? else { return Err(d.bad_form()) };
+    let [index, Operand::Name(list)] = d.exactly()? else { return Err(bad_form()) };
     let Binding::Labels(names) = d.lookup(list)? else {
         bail!(InvalidPtx, "`{list}` is not a list of branch targets");
     };
@@ -28,7 +28,7 @@ pub(super) fn branch_by_index(d: &mut Decoder<'_>) -> Result<()> {
     let index = d.source(index, Ty::U32)?;
     let outside = d.new_label();
     let after = d.new_label();
-    if let Some(guard) = d.take_guard() {
+    if let Some(guard) = d.guard.take() {
         d.branch(Some(Guard { negated: !guard.negated, ..guard }), after);
     }
     labels.push(outside);
@@ -69,7 +69,7 @@ pub(super) fn call(d: &mut Decoder<'_>) -> Result<()> {
             (callee, name, &arguments[..])
         }
         [callee @ Operand::Name(name), ..] => (callee, name, &[][..]),
-        _ => return Err(d.bad_form()),
+        _ => return Err(bad_form()),
     };
     let declared = match d.lookup(name)? {
         Binding::Symbol(Symbol::Function(i)) => {
@@ -132,7 +132,7 @@ fn place<'a>(
         return Ok((span, None));
     }
     match d.scalar(operand).map(|(_, ty)| ty).or(declared.map(|parameter| parameter.ty)) {
-        None | Some(Ty::B128) => Err(d.bad_form()),
+        None | Some(Ty::B128) => Err(bad_form()),
         Some(ty) => Ok((d.allocate_passed(ty)?, Some(ty))),
     }
 }
@@ -165,8 +165,7 @@ pub(super) fn stack(d: &mut Decoder<'_>) -> Result<()> {
     let (target, size, align) = match (d.name, d.operands) {
         ("stackrestore", [top]) => {
             let top = d.source(top, ty)?;
-            restore(d, top);
-            return Ok(());
+            return restore(d, top);
         }
         // The top of the stack is where no bytes would be allocated.
         ("stacksave", [target]) => (target, d.constant(Class::Long, 0), 1),
@@ -175,7 +174,7 @@ pub(super) fn stack(d: &mut Decoder<'_>) -> Result<()> {
             "alloca",
             &[ref target, ref size, Operand::Constant(Constant::Integer(align @ ..=0x80_0000))],
         ) => (target, d.source(size, ty)?, align.max(8).next_power_of_two()),
-        _ => return Err(d.bad_form()),
+        _ => return Err(bad_form()),
     };
     let run = per_lane(move |cx, args, lane| {
         let start = u64::from(cx.warp.stack.top[lane]).next_multiple_of(align);
@@ -187,20 +186,17 @@ pub(super) fn stack(d: &mut Decoder<'_>) -> Result<()> {
         Ok(())
     });
     let target = d.target(target, ty)?;
-    d.emit(Kind::Effect, run, &[target], &[size]);
-    Ok(())
+    d.effect(run, &[target], &[size])
 }
 
-fn restore(d: &mut Decoder<'_>, top: Reg) {
+fn restore(d: &mut Decoder<'_>, top: Reg) -> Result<()> {
     let run = per_lane(|cx, args, lane| {
         let top = cx.get(args[0], lane);
         if !(cx.frame().end..=cx.warp.stack.top[lane].into()).contains(&top) {
-            let error =
-                error!(IllegalAddress, "`stackrestore` to {top:#x}, which is not in this frame");
-            return Err(error.in_lane(lane));
+            bail!(IllegalAddress, "`stackrestore` to {top:#x}, which is not in this frame");
         }
         cx.warp.stack.top[lane] = top as u32;
         Ok(())
     });
-    d.emit(Kind::Effect, run, &[], &[top]);
+    d.effect(run, &[], &[top])
 }

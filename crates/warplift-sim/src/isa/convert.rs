@@ -4,7 +4,7 @@ use super::float::{Floats, ROUNDINGS, canonical};
 use super::movement::copy;
 use super::rule::{Rule, each, wide};
 use crate::decode::Decoder;
-use crate::error::Result;
+use crate::error::{Result, bad_form};
 use crate::exec::{Class, Reg};
 use crate::softfloat::{Number, Rounding};
 use crate::syntax::Ty::{self, *};
@@ -54,7 +54,7 @@ pub(super) fn decode(d: &mut Decoder<'_>) -> Result<()> {
             Some(each(move |[a, ..]| from.number(a).clamp(least, greatest) as u64))
         }
         (true, true) => None,
-        _ if from == Tf32 => return Err(d.bad_form()),
+        _ if from == Tf32 => return Err(bad_form()),
         (true, false) => Some(float_to_integer(d, to, input)?),
         (false, true) => Some(integer_to_float(d, output, from)?),
         (false, false) => Some(float_to_float(d, output, input)?),
@@ -62,7 +62,7 @@ pub(super) fn decode(d: &mut Decoder<'_>) -> Result<()> {
     let (target, sources) = match d.operands {
         [target, a] if !takes_two => (target, vec![d.loose_source(a, from)?]),
         [target, a, b] if takes_two => (target, vec![d.source(a, from)?, d.source(b, from)?]),
-        _ => return Err(d.bad_form()),
+        _ => return Err(bad_form()),
     };
     let target = d.loose_target(target, to, false)?;
     match rule {
@@ -73,7 +73,7 @@ pub(super) fn decode(d: &mut Decoder<'_>) -> Result<()> {
 }
 
 fn float_to_integer(d: &mut Decoder<'_>, to: Ty, from: Floats) -> Result<Rule> {
-    let rounding = d.choice(&TO_WHOLE).filter(|_| !from.is_packed()).ok_or_else(|| d.bad_form())?;
+    let rounding = d.choice(&TO_WHOLE).filter(|_| !from.is_packed()).ok_or_else(bad_form)?;
     let (least, greatest) = to.range();
     let for_nan = if from.ty == F64 || to.bits() == 64 { 1 << (to.bits() - 1) } else { 0 };
     Ok(each(move |[a, ..]| {
@@ -94,7 +94,7 @@ fn float_to_integer(d: &mut Decoder<'_>, to: Ty, from: Floats) -> Result<Rule> {
 
 fn integer_to_float(d: &mut Decoder<'_>, to: Floats, from: Ty) -> Result<Rule> {
     let is_scalar = matches!(to.ty, F16 | Bf16 | F32 | F64);
-    let rounding = d.choice(&ROUNDINGS).filter(|_| is_scalar).ok_or_else(|| d.bad_form())?;
+    let rounding = d.choice(&ROUNDINGS).filter(|_| is_scalar).ok_or_else(bad_form)?;
     Ok(match (to.ty, from, to.is_native() && rounding == Rounding::NearestEven) {
         (F32, U32, true) => wide(|a: u32| a as f32),
         (F32, S32, true) => wide(|a: i32| a as f32),
@@ -111,7 +111,7 @@ fn float_to_float(d: &mut Decoder<'_>, mut to: Floats, from: Floats) -> Result<R
         | (Tf32 | F16x2 | Bf16x2, F32)
         | (E4m3x2 | E5m2x2, F32 | F16x2)
         | (F16x2, E4m3x2 | E5m2x2) => {}
-        _ => return Err(d.bad_form()),
+        _ => return Err(bad_form()),
     }
     let is_small = !matches!(to.ty, F32 | F64);
     to.relu = is_small && d.flag("relu");
@@ -119,8 +119,8 @@ fn float_to_float(d: &mut Decoder<'_>, mut to: Floats, from: Floats) -> Result<R
     let whole = if to.ty == from.ty { d.choice(&TO_WHOLE) } else { None };
     let away = (to.ty == Tf32 && d.flag("rna")).then_some(Rounding::NearestAway);
     let rounding = match away.or_else(|| d.choice(&ROUNDINGS)) {
-        _ if to.format.bits() == 8 && !finite => return Err(d.bad_form()),
-        None if to.format.bits() < from.format.bits() => return Err(d.bad_form()),
+        _ if to.format.bits() == 8 && !finite => return Err(bad_form()),
+        None if to.format.bits() < from.format.bits() => return Err(bad_form()),
         rounding => rounding.unwrap_or(Rounding::NearestEven),
     };
     let is_native = to.is_native() && from.is_native() && rounding == Rounding::NearestEven;
@@ -146,7 +146,7 @@ fn float_to_float(d: &mut Decoder<'_>, mut to: Floats, from: Floats) -> Result<R
 fn pack(d: &mut Decoder<'_>) -> Result<()> {
     d.mode(&["sat"])?;
     let field = d.mode(&["u16", "s16", "u8", "s8", "u4", "s4", "u2", "s2"])?;
-    let bits: u32 = field[1..].parse().map_err(|_| d.bad_form())?;
+    let bits: u32 = field[1..].parse().map_err(|_| bad_form())?;
     let least = if field.starts_with('s') { -1 << (bits - 1) } else { 0 };
     let mask = (1 << bits) - 1;
     let ty = d.ty(&[S32])?;

@@ -5,7 +5,7 @@
 
 use super::rule::{Rule, each, wide};
 use crate::decode::Decoder;
-use crate::error::Result;
+use crate::error::{Result, bad_form};
 use crate::softfloat::{Format, Number, Rounding};
 use crate::syntax::Ty::{self, *};
 
@@ -112,7 +112,7 @@ pub(super) fn arithmetic(d: &mut Decoder<'_>) -> Result<()> {
     let rounding = match d.choice(&ROUNDINGS[..if format.bits() == 16 { 1 } else { 4 }]) {
         Some(rounding) => rounding,
         None if matches!(name, "add" | "sub" | "mul") => Rounding::NearestEven,
-        None => return Err(d.bad_form()),
+        None => return Err(bad_form()),
     };
     let is_native = floats.is_native() && rounding == Rounding::NearestEven;
     // A GPU flushes these results even where rounding would have made them normal.

@@ -5,8 +5,8 @@ use super::async_copy::literal;
 use super::movement::copy;
 use super::transfer::{Element, take_space};
 use crate::decode::Decoder;
-use crate::error::Result;
-use crate::exec::{Access, Class, Flow, Kind, Reg, action, lanes};
+use crate::error::{Result, bad_form};
+use crate::exec::{Access, Class, Reg, infallible, per_lane};
 use crate::memory::JUNK;
 use crate::syntax::{Space, Ty};
 
@@ -14,8 +14,7 @@ const CACHE_LINE: u64 = 128;
 
 /// Gives the profiler an op to count.
 fn do_nothing(d: &mut Decoder<'_>) -> Result<()> {
-    d.emit(Kind::Effect, action(|_, _, _| Ok(Flow::Next)), &[], &[]);
-    Ok(())
+    d.effect(infallible(|_, _, _| {}), &[], &[])
 }
 
 pub(super) fn prefetch(d: &mut Decoder<'_>) -> Result<()> {
@@ -51,7 +50,7 @@ pub(super) fn create_policy(d: &mut Decoder<'_>) -> Result<()> {
         d.mode(&["L2::evict_last", "L2::evict_normal", "L2::evict_first", "L2::evict_unchanged"])?;
         d.one_of(&["L2::evict_first", "L2::evict_unchanged"]);
     }
-    let Some((target, sources)) = d.operands.split_first() else { return Err(d.bad_form()) };
+    let Some((target, sources)) = d.operands.split_first() else { return Err(bad_form()) };
     match (form, sources) {
         ("fractional", []) => {}
         ("fractional", [fraction]) => drop(d.source(fraction, Ty::F32)?),
@@ -62,7 +61,7 @@ pub(super) fn create_policy(d: &mut Decoder<'_>) -> Result<()> {
             d.source(primary_size, Ty::U32)?;
             d.source(total_size, Ty::U32)?;
         }
-        _ => return Err(d.bad_form()),
+        _ => return Err(bad_form()),
     }
     let (target, policy) = (d.target(target, Ty::B64)?, d.constant(Class::Long, 1 << 60));
     copy(d, target, policy);
@@ -70,12 +69,11 @@ pub(super) fn create_policy(d: &mut Decoder<'_>) -> Result<()> {
 }
 
 /// Takes the operands of an instruction that writes, or only names, one line of global memory.
-fn take_line(d: &mut Decoder<'_>) -> Result<(Access, Reg)> {
+fn take_line(d: &mut Decoder<'_>) -> Result<(Reg, Access)> {
     d.flag("global");
     let [address, size] = d.exactly()?;
-    d.refuse_if(literal(d, size)? != CACHE_LINE)?;
-    let (base, offset, space) = d.address(address, Space::Global)?;
-    Ok((Access { space, offset, size: CACHE_LINE, writes: true, is_atomic: false }, base))
+    d.refuse_if(literal(size)? != CACHE_LINE)?;
+    d.access(address, Space::Global, CACHE_LINE, true)
 }
 
 pub(super) fn apply_priority(d: &mut Decoder<'_>) -> Result<()> {
@@ -87,16 +85,13 @@ pub(super) fn apply_priority(d: &mut Decoder<'_>) -> Result<()> {
 /// `discard` leaves a line with no value, which is like fresh memory.
 pub(super) fn discard(d: &mut Decoder<'_>) -> Result<()> {
     d.mode(&["L2"])?;
-    let (access, base) = take_line(d)?;
-    let run = action(move |cx, args, mask| {
-        for lane in lanes(mask) {
-            let line = cx.locate(&access, cx.address(&access, args[0], lane), lane)?;
-            // SAFETY: `locate` checked the line.
-            (0..CACHE_LINE as usize).for_each(|byte| unsafe { JUNK.write(line.add(byte)) });
-        }
+    let (base, access) = take_line(d)?;
+    let run = per_lane(move |cx, args, lane| {
+        let line = cx.locate(&access, cx.address(&access, args[0], lane), lane)?;
+        // SAFETY: `locate` checked the line.
+        (0..CACHE_LINE as usize).for_each(|byte| unsafe { JUNK.write(line.add(byte)) });
         cx.block.activity.changed = true;
-        Ok(Flow::Next)
+        Ok(())
     });
-    d.emit(Kind::Effect, run, &[], &[base]);
-    Ok(())
+    d.effect(run, &[], &[base])
 }

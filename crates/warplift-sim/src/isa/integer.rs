@@ -3,7 +3,7 @@
 use super::movement::copy;
 use super::rule::{Rule, by_type, by_width, each, wide};
 use crate::decode::Decoder;
-use crate::error::Result;
+use crate::error::{Result, bad_form};
 use crate::exec::Class;
 use crate::syntax::Ty::{self, *};
 
@@ -46,7 +46,7 @@ fn packed(d: &Decoder<'_>, ty: Ty, relu: bool) -> Result<Rule> {
         "add" => |a, b| a + b,
         "min" => Ord::min,
         "max" => Ord::max,
-        _ => return Err(d.bad_form()),
+        _ => return Err(bad_form()),
     };
     let element = match ty {
         U16x2 => U16,
@@ -83,7 +83,7 @@ pub(super) fn multiply(d: &mut Decoder<'_>) -> Result<()> {
     let result = match (part, ty.bits()) {
         ("wide", 16) => B32,
         ("wide", 32) => B64,
-        ("wide", _) => return Err(d.bad_form()),
+        ("wide", _) => return Err(bad_form()),
         _ => ty,
     };
     let saturates = (part, ty, adds) == ("hi", S32, true) && d.flag("sat");

@@ -2,8 +2,8 @@
 
 use super::transfer::take_space;
 use crate::decode::Decoder;
-use crate::error::{Result, bail};
-use crate::exec::{Access, Class, Cx, Flow, Kind, Mbarrier, action, lanes};
+use crate::error::{Result, bad_form, bail};
+use crate::exec::{Class, Cx, Flow, Mbarrier, action, lanes};
 use crate::syntax::Ty;
 
 #[derive(Clone, Copy)]
@@ -45,9 +45,7 @@ pub(super) fn decode(d: &mut Decoder<'_>) -> Result<()> {
             may_complete: !d.flag("noComplete"),
         },
         Some(_) => Test { by_parity: d.flag("parity") },
-        None => {
-            Expect(d.choice(&[("expect_tx", 1), ("complete_tx", -1)]).ok_or_else(|| d.bad_form())?)
-        }
+        None => Expect(d.choice(&[("expect_tx", 1), ("complete_tx", -1)]).ok_or_else(bad_form)?),
     };
     let (target, address, operand) = match (operation, d.operands) {
         (Invalidate, [address]) => (None, address, None),
@@ -62,7 +60,7 @@ pub(super) fn decode(d: &mut Decoder<'_>) -> Result<()> {
         (Test { .. }, [done, address, phase] | [done, address, phase, _]) => {
             (Some(d.target(done, Ty::Pred)?), address, Some(phase))
         }
-        _ => return Err(d.bad_form()),
+        _ => return Err(bad_form()),
     };
     let operand = match (operand, operation) {
         (Some(token), Test { by_parity: false }) => d.source(token, Ty::B64)?,
@@ -70,8 +68,7 @@ pub(super) fn decode(d: &mut Decoder<'_>) -> Result<()> {
         (None, _) => d.constant(Class::Word, 1),
     };
     let space = take_space(d);
-    let (base, offset, space) = d.address(address, space)?;
-    let access = Access { space, offset, size: 8, writes: true, is_atomic: false };
+    let (base, access) = d.access(address, space, 8, true)?;
     let may_be_remote = matches!(operation, Arrive { .. } | Expect(_));
     let run = action(move |cx, args, mask| {
         let (targets, sources) = args.split_at(args.len() - 2);
@@ -90,8 +87,7 @@ pub(super) fn decode(d: &mut Decoder<'_>) -> Result<()> {
         targets.iter().for_each(|&target| cx.write(target, mask, &results));
         make_progress(cx, &awaited).map(|()| Flow::Next)
     });
-    d.emit(Kind::Effect, run, target.as_slice(), &[base, operand]);
-    Ok(())
+    d.effect(run, target.as_slice(), &[base, operand])
 }
 
 /// Completes the asynchronous work that the `awaited` barriers wait for.

@@ -4,7 +4,7 @@ use super::convert::resize;
 use super::rule::{each, on_masks, wide};
 use super::transfer::{elements, take_elements, take_space};
 use crate::decode::Decoder;
-use crate::error::Result;
+use crate::error::{Result, bad_form};
 use crate::exec::{Class, Kind, RANK_STRIDE, Reg, per_lane};
 use crate::memory::{GUARD, LOCAL_WINDOW, PARAM_WINDOW, SHARED_WINDOW, WINDOW_SIZE};
 use crate::syntax::Ty::{self, *};
@@ -49,14 +49,14 @@ pub(super) fn mov(d: &mut Decoder<'_>) -> Result<()> {
     let ty = d.ty(&[Pred, B16, B32, B64, B128, U16, U32, U64, S16, S32, S64, F32, F64])?;
     match d.exactly()? {
         [target, Operand::Vector(parts)] => {
-            let element = element(d, ty, parts)?;
+            let element = element(ty, parts)?;
             let parts =
                 parts.iter().map(|part| d.source(part, element)).collect::<Result<Vec<_>>>()?;
             let target = d.target(target, ty)?;
             split(target, ty, &parts).for_each(|(whole, parts)| join(d, whole, parts, element));
         }
         [Operand::Vector(parts), source] => {
-            let element = element(d, ty, parts)?;
+            let element = element(ty, parts)?;
             let parts =
                 parts.iter().map(|part| d.target(part, element)).collect::<Result<Vec<_>>>()?;
             let source = d.source(source, ty)?;
@@ -79,10 +79,10 @@ pub(super) fn words(reg: Reg, ty: Ty) -> Vec<Reg> {
 }
 
 /// The type of the parts that a `ty` is packed from.
-fn element(d: &Decoder<'_>, ty: Ty, parts: &[Operand<'_>]) -> Result<Ty> {
+fn element(ty: Ty, parts: &[Operand<'_>]) -> Result<Ty> {
     let fits = |element: &Ty| element.bits() as usize * parts.len() == ty.bits() as usize;
     let element = [B8, B16, B32, B64].into_iter().find(fits);
-    element.filter(|_| ty.is_bits() && parts.len() <= 4).ok_or_else(|| d.bad_form())
+    element.filter(|_| ty.is_bits() && parts.len() <= 4).ok_or_else(bad_form)
 }
 
 /// Pairs each register of a `ty` with its parts.
@@ -129,7 +129,7 @@ fn window(d: &Decoder<'_>, space: Space) -> (u64, u64) {
 
 /// Takes the state space that the instruction must name.
 fn named_space(d: &mut Decoder<'_>) -> Result<Space> {
-    Some(take_space(d)).filter(|&space| space != Space::Generic).ok_or_else(|| d.bad_form())
+    Some(take_space(d)).filter(|&space| space != Space::Generic).ok_or_else(bad_form)
 }
 
 pub(super) fn convert_address(d: &mut Decoder<'_>) -> Result<()> {

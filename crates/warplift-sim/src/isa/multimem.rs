@@ -1,9 +1,9 @@
 //! `multimem`: loads that combine every device's copy of a value, and updates of all the copies.
 
-use super::transfer::{Element, SCOPES, take_elements, take_space};
+use super::transfer::{self, SCOPES, take_elements, take_space};
 use crate::decode::Decoder;
-use crate::error::{Result, error};
-use crate::exec::{Access, Action, Cx, Flow, Kind, Reg, Step, lanes};
+use crate::error::{Result, bad_form, bail};
+use crate::exec::per_lane;
 use crate::mappings::Backing;
 use crate::memory::Origin;
 use crate::syntax::Ty::{self, *};
@@ -34,19 +34,13 @@ const OPERATIONS: [(&str, &[Ty], Combine); 12] = [
     ("xor", &[B32, B64], |a, b| a ^ b),
 ];
 
-/// Its arguments are the elements, and then the address.
-struct Multimem {
-    access: Access,
-    combine: Combine,
-}
-
 pub(super) fn decode(d: &mut Decoder<'_>) -> Result<()> {
     let form = d.mode(&["ld_reduce", "st", "red"])?;
     let ty = d.ty(&[B32, B64, U32, U64, S32, S64, F32, F64])?;
     let mut operations = OPERATIONS.iter().filter(|(_, types, _)| types.contains(&ty));
     let combine: Combine = match form {
         "st" => |_, new| new,
-        _ => operations.find(|(name, ..)| d.flag(name)).ok_or_else(|| d.bad_form())?.2,
+        _ => operations.find(|(name, ..)| d.flag(name)).ok_or_else(bad_form)?.2,
     };
     d.one_of(&["weak", "relaxed", "acquire", "release"]);
     d.one_of(&SCOPES);
@@ -60,64 +54,41 @@ pub(super) fn decode(d: &mut Decoder<'_>) -> Result<()> {
         .collect::<Result<Vec<_>>>()?;
     let size = u64::from(ty.bytes()) * regs.len() as u64;
     let written = if writes { 0 } else { regs.len() };
-    let (base, offset, space) = d.address(address, space)?;
+    let (base, access) = d.access(address, space, size, writes)?;
     regs.push(base);
-    let access = Access { offset, writes, ..Access::read(space, size) };
-    let (targets, sources) = regs.split_at(written);
-    d.emit(Kind::Effect, Box::new(Multimem { access, combine }), targets, sources);
-    Ok(())
-}
-
-impl Multimem {
-    /// Loads one element and gives it, or else updates it with `value`.
-    ///
-    /// # Safety
-    /// Each pointer must be aligned and valid for a `T`.
-    unsafe fn element<T: Element>(&self, copies: impl Iterator<Item = *mut u8>, value: u64) -> u64 {
-        let update = |old: T| T::truncate((self.combine)(old.into(), T::truncate(value).into()));
-        // SAFETY: the caller's promise.
-        let olds = copies.map(|at| unsafe {
-            if self.access.writes { T::update(at, update) } else { T::read(at) }
-        });
-        T::truncate(olds.map(Into::into).reduce(self.combine).unwrap_or_default()).into()
-    }
-}
-
-impl Action for Multimem {
-    fn run(&self, cx: &mut Cx<'_>, args: &[Reg], mask: u32) -> Step {
-        let (elements, size) = (&args[..args.len() - 1], self.access.size);
-        let width = size / elements.len() as u64;
-        for lane in lanes(mask) {
-            let address = cx.address(&self.access, args[elements.len()], lane);
-            let found = cx
-                .memory()
-                .find(address, size)
-                .filter(|found| found.extent.origin == Origin::Multicast);
-            let mapping = found.filter(|_| address.is_multiple_of(size)).ok_or_else(|| {
-                let place = cx.memory().describe(address);
-                error!(IllegalAddress, "`multimem` needs {size} aligned bytes of a multicast mapping, and {address:#x} is {place}").in_lane(lane)
-            })?;
-            let bound = mapping.backing.as_ref().and_then(Backing::copies).ok_or_else(|| {
-                error!(IllegalAddress, "a device has no memory bound at {address:#x}").in_lane(lane)
-            })?;
-            for (index, &reg) in (0..).zip(elements) {
-                let offset = address - mapping.extent.start + index * width;
-                let copies = bound.iter().map(|(memory, start)| memory.pointer(start + offset));
-                let value = cx.get(reg, lane);
-                // SAFETY: the address is aligned and within the mapping, and so within each part.
-                let loaded = unsafe {
-                    if width == 4 {
-                        self.element::<u32>(copies, value)
-                    } else {
-                        self.element::<u64>(copies, value)
-                    }
-                };
-                if !self.access.writes {
-                    cx.set(reg, lane, loaded);
+    let width = ty.bytes();
+    let ones = u64::MAX >> (64 - ty.bits());
+    let run = per_lane(move |cx, args, lane| {
+        let elements = &args[..args.len() - 1];
+        let address = cx.address(&access, args[elements.len()], lane);
+        let found = cx.memory().find(address, size).filter(|_| address.is_multiple_of(size));
+        let Some(mapping) = found.filter(|found| found.extent.origin == Origin::Multicast) else {
+            let place = cx.memory().describe(address);
+            bail!(
+                IllegalAddress,
+                "`multimem` needs {size} aligned bytes of a multicast mapping, and {address:#x} is {place}"
+            );
+        };
+        let Some(bound) = mapping.backing.as_ref().and_then(Backing::copies) else {
+            bail!(IllegalAddress, "a device has no memory bound at {address:#x}");
+        };
+        for (index, &reg) in (0..).zip(elements) {
+            let offset = address - mapping.extent.start + index * u64::from(width);
+            let copies = bound.iter().map(|(memory, start)| memory.pointer(start + offset));
+            // SAFETY: the address is aligned and within the mapping, and so within each part.
+            unsafe {
+                if writes {
+                    let update = |old| combine(old, cx.get(reg, lane) & ones);
+                    copies.for_each(|at| _ = transfer::update(at, width, update));
+                } else {
+                    let all = copies.map(|at| transfer::read(at, width)).reduce(combine);
+                    cx.set(reg, lane, all.unwrap_or_default());
                 }
             }
         }
-        cx.block.activity.changed |= self.access.writes;
-        Ok(Flow::Next)
-    }
+        cx.block.activity.changed |= writes;
+        Ok(())
+    });
+    let (targets, sources) = regs.split_at(written);
+    d.effect(run, targets, sources)
 }

@@ -7,8 +7,8 @@ use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
 use crate::decode::Decoder;
-use crate::error::Result;
-use crate::exec::{Action, Class, Cx, Flow, Kind, Lanes, Reg, Slot, Step, action, lanes};
+use crate::error::{Result, bad_form};
+use crate::exec::{Action, Class, Cx, Flow, Kind, Lanes, Reg, Slot, Step, infallible, lanes};
 use crate::syntax::Ty;
 use crate::vectors::{has_vectors, vector_code, vectorised};
 
@@ -25,23 +25,21 @@ pub(super) fn each(function: impl Fn([u64; 4]) -> u64 + Send + Sync + 'static) -
 }
 
 fn each_lane(function: Box<dyn Fn([u64; 4]) -> u64 + Send + Sync>) -> Rule {
-    let action = action(move |cx, args, mask| {
+    let action = infallible(move |cx, args, mask| {
         let mut operands = [[0; 32]; 4];
         args[1..].iter().zip(&mut operands).for_each(|(&reg, values)| cx.read(reg, values));
         let [mut a, b, c, d] = operands;
         lanes(mask).for_each(|lane| a[lane] = function([a[lane], b[lane], c[lane], d[lane]]));
         cx.write(args[0], mask, &a);
-        Ok(Flow::Next)
     });
     Rule { action, classes: &[] }
 }
 
 /// A rule over whole masks, for predicates.
 pub(super) fn on_masks(function: fn(u32, u32) -> u32) -> Rule {
-    let action = action(move |cx, args, mask| {
+    let action = infallible(move |cx, args, mask| {
         let bits = function(cx.predicate(args[1]), cx.predicate(args[args.len() - 1]));
         cx.set_predicate(args[0], mask, bits);
-        Ok(Flow::Next)
     });
     Rule { action, classes: &[] }
 }
@@ -213,7 +211,7 @@ impl Decoder<'_> {
     /// The instruction's operands as a result and sources of these types.
     pub(super) fn registers(&mut self, result: Ty, sources: &[Ty]) -> Result<(Reg, Vec<Reg>)> {
         let split = self.operands.split_first().filter(|(_, rest)| rest.len() == sources.len());
-        let (target, rest) = split.ok_or_else(|| self.bad_form())?;
+        let (target, rest) = split.ok_or_else(bad_form)?;
         let sources = rest.iter().zip(sources).map(|(operand, &ty)| self.source(operand, ty));
         let sources = sources.collect::<Result<_>>()?;
         Ok((self.target(target, result)?, sources))

@@ -39,7 +39,7 @@ pub(crate) fn external(d: &mut Decoder<'_>) {
     }
     let run = per_lane(move |cx, args, lane| {
         let arguments: Vec<_> = args[1..].iter().map(|&reg| cx.get(reg, lane)).collect();
-        let value = service(cx, lane, &arguments).map_err(|error| error.in_lane(lane))?;
+        let value = service(cx, lane, &arguments)?;
         cx.set(args[0], lane, value);
         Ok(())
     });

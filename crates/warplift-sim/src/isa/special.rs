@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use crate::decode::Decoder;
 use crate::error::{Result, bail};
-use crate::exec::{Class, Cx, Flow, Kind, Reg, action};
+use crate::exec::{Class, Cx, Kind, Reg, infallible};
 use crate::syntax::Ty;
 
 enum Special {
@@ -87,19 +87,16 @@ pub(crate) fn special(
         bail!(InvalidPtx, "`{name}` is not a `.{}`", ty.name());
     }
     let axis = axis.unwrap_or(0);
-    let run = action(move |cx, args, mask| {
-        match special {
-            Thread(axis) => cx.write(args[0], mask, &cx.warp.thread[axis].map(u64::from)),
-            Uniform(value) => cx.broadcast(args[0], mask, value(cx, axis)),
-            ByLane(value) => {
-                cx.write(args[0], mask, &std::array::from_fn(|lane| value(lane as u32).into()))
-            }
-            Time(shift) => {
-                cx.block.activity.read_external = true;
-                cx.broadcast(args[0], mask, nanoseconds() >> shift);
-            }
+    let run = infallible(move |cx, args, mask| match special {
+        Thread(axis) => cx.write(args[0], mask, &cx.warp.thread[axis].map(u64::from)),
+        Uniform(value) => cx.broadcast(args[0], mask, value(cx, axis)),
+        ByLane(value) => {
+            cx.write(args[0], mask, &std::array::from_fn(|lane| value(lane as u32).into()))
         }
-        Ok(Flow::Next)
+        Time(shift) => {
+            cx.block.activity.read_external = true;
+            cx.broadcast(args[0], mask, nanoseconds() >> shift);
+        }
     });
     let target = d.temporary(Class::of_bits(ty.bits()));
     d.emit(Kind::Pure, run, &[target], &[]);

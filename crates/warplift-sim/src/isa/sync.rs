@@ -4,8 +4,8 @@ use std::sync::atomic::{self, Ordering};
 
 use super::transfer::SCOPES;
 use crate::decode::Decoder;
-use crate::error::{Result, bail};
-use crate::exec::{Arrival, BARRIERS, Class, Cx, Flow, Kind, Reg, action};
+use crate::error::{Result, bad_form, bail};
+use crate::exec::{Arrival, BARRIERS, Class, Cx, Kind, Reg, action, infallible};
 use crate::syntax::Ty;
 
 /// The modifiers that restrict what a fence orders.
@@ -22,7 +22,7 @@ pub(super) fn barrier(d: &mut Decoder<'_>) -> Result<()> {
             let ty = d.ty(&[if name == "popc" { Ty::U32 } else { Ty::Pred }])?;
             (Some((name, d.target(target, ty)?)), operands, d.source(votes, Ty::Pred)?)
         }
-        ("red", _) => return Err(d.bad_form()),
+        ("red", _) => return Err(bad_form()),
         (_, operands) => (None, operands, d.constant(Class::Pred, 0)),
     };
     d.refuse_if(!matches!((mode, operands.len()), (_, 2) | ("sync" | "red", 1)))?;
@@ -40,20 +40,17 @@ pub(super) fn barrier(d: &mut Decoder<'_>) -> Result<()> {
     });
     d.emit(Kind::Effect, run, &[], &sources);
 
-    if let Some((name, target)) = reduction {
-        let run = action(move |cx, args, mask| {
-            let tally = cx.warp.barriers.tally;
-            let value = match name {
-                "popc" => tally.yes,
-                "and" => (tally.yes == tally.threads).into(),
-                _ => (tally.yes > 0).into(),
-            };
-            cx.broadcast(args[0], mask, value.into());
-            Ok(Flow::Next)
-        });
-        d.emit(Kind::Effect, run, &[target], &[]);
-    }
-    Ok(())
+    let Some((name, target)) = reduction else { return Ok(()) };
+    let run = infallible(move |cx, args, mask| {
+        let tally = cx.warp.barriers.tally;
+        let value = match name {
+            "popc" => tally.yes,
+            "and" => (tally.yes == tally.threads).into(),
+            _ => (tally.yes > 0).into(),
+        };
+        cx.broadcast(args[0], mask, value.into());
+    });
+    d.effect(run, &[target], &[])
 }
 
 /// A barrier's number, and its count in warps if it has one.
@@ -98,13 +95,11 @@ pub(super) fn fence(d: &mut Decoder<'_>) -> Result<()> {
         d.mode(&["cta", "gl", "sys"])?;
     }
     let [] = d.exactly()?;
-    let run = action(|cx, _, _| {
+    let run = infallible(|cx, _, _| {
         atomic::fence(Ordering::SeqCst);
         cx.poll();
-        Ok(Flow::Next)
     });
-    d.emit(Kind::Effect, run, &[], &[]);
-    Ok(())
+    d.effect(run, &[], &[])
 }
 
 /// PTX allows a sleep to take no time, so it only lets other threads run.
@@ -112,10 +107,5 @@ pub(super) fn sleep(d: &mut Decoder<'_>) -> Result<()> {
     let ty = d.ty(&[Ty::U32])?;
     let [duration] = d.exactly()?;
     d.source(duration, ty)?;
-    let run = action(|cx, _, _| {
-        cx.poll();
-        Ok(Flow::Next)
-    });
-    d.emit(Kind::Effect, run, &[], &[]);
-    Ok(())
+    d.effect(infallible(|cx, _, _| cx.poll()), &[], &[])
 }

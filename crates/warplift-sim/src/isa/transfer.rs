@@ -8,7 +8,7 @@ use std::sync::{Mutex, MutexGuard};
 
 use super::movement::words;
 use crate::decode::Decoder;
-use crate::error::Result;
+use crate::error::{Result, bad_form};
 use crate::exec::{
     Access, Action, Cx, Flow, Kind, Lanes, Pointers, Reg, Span, Step, action, lanes, per_lane,
 };
@@ -27,11 +27,6 @@ pub(super) trait Element: Copy + PartialEq + Into<u64> + Send + Sync + 'static {
     /// # Safety
     /// As for `read`.
     unsafe fn write(self, pointer: *mut u8);
-    /// Replaces the value atomically, and gives the old one.
-    ///
-    /// # Safety
-    /// As for `read`.
-    unsafe fn update(pointer: *mut u8, new: impl FnMut(Self) -> Self) -> Self;
 }
 
 macro_rules! elements {
@@ -48,10 +43,6 @@ macro_rules! elements {
             unsafe fn write(self, pointer: *mut u8) {
                 // SAFETY: the caller's promise.
                 unsafe { $atomic::from_ptr(pointer.cast()) }.store(self, Ordering::Relaxed)
-            }
-            unsafe fn update(pointer: *mut u8, new: impl FnMut(Self) -> Self) -> Self {
-                // SAFETY: the caller's promise.
-                unsafe { $atomic::from_ptr(pointer.cast()) }.update(Ordering::SeqCst, Ordering::SeqCst, new)
             }
         }
     )*};
@@ -106,7 +97,7 @@ pub(super) fn take_elements<'a>(
 ) -> Result<&'a [Operand<'a>]> {
     let count = d.choice(&[("v2", 2), ("v4", 4), ("v8", 8)]).unwrap_or(1);
     let elements = elements(operand);
-    if elements.len() == count { Ok(elements) } else { Err(d.bad_form()) }
+    if elements.len() == count { Ok(elements) } else { Err(bad_form()) }
 }
 
 pub(super) fn elements<'a>(operand: &'a Operand<'a>) -> &'a [Operand<'a>] {
@@ -255,14 +246,13 @@ fn take<'a>(
     d.refuse_if(size > 32)?;
     let of_kernel = d.has(&["param::entry"]);
     let space = take_space(d);
-    let (base, offset, space) = d.address(address, space)?;
-    let space = if of_kernel { Space::Param } else { space };
-    let access = Access { space, offset, size, writes, is_atomic: false };
+    let (base, mut access) = d.access(address, space, size, writes)?;
+    access.space = if of_kernel { Space::Param } else { access.space };
     Ok((Transfer { access, width: ty.bytes().min(8), ordering }, base))
 }
 
 pub(super) fn load(d: &mut Decoder<'_>) -> Result<()> {
-    let (ty, [target, address]) = (d.ty(&TYPES)?, take_hints(d)) else { return Err(d.bad_form()) };
+    let (ty, [target, address]) = (d.ty(&TYPES)?, take_hints(d)) else { return Err(bad_form()) };
     let elements = take_elements(d, target)?;
     let (transfer, base) = take(d, ty, elements.len(), address)?;
     let mut targets = Vec::new();
@@ -281,8 +271,7 @@ pub(super) fn load(d: &mut Decoder<'_>) -> Result<()> {
         }
         _ => Box::new(transfer),
     };
-    d.emit(Kind::Effect, run, &targets, &[base]);
-    Ok(())
+    d.effect(run, &targets, &[base])
 }
 
 /// A load from one address by every lane, as of a kernel's parameter.
@@ -330,8 +319,40 @@ pub(crate) unsafe fn write(pointer: *mut u8, width: u32, value: u64) {
     }
 }
 
+/// Replaces a value atomically, and gives the old one and the new.
+///
+/// # Safety
+/// As for [`read`], with a `width` of at least 2.
+#[inline]
+pub(super) unsafe fn update(
+    pointer: *mut u8,
+    width: u32,
+    replace: impl Fn(u64) -> u64,
+) -> (u64, u64) {
+    let mut new = 0;
+    macro_rules! update {
+        ($atomic:ident) => {
+            // SAFETY: the caller's promise.
+            unsafe { $atomic::from_ptr(pointer.cast()) }.update(
+                Ordering::SeqCst,
+                Ordering::SeqCst,
+                |old| {
+                    new = replace(old as _);
+                    new as _
+                },
+            )
+        };
+    }
+    let old = match width {
+        2 => update!(AtomicU16).into(),
+        4 => update!(AtomicU32).into(),
+        _ => update!(AtomicU64),
+    };
+    (old, new)
+}
+
 pub(super) fn store(d: &mut Decoder<'_>) -> Result<()> {
-    let (ty, [address, source]) = (d.ty(&TYPES)?, take_hints(d)) else { return Err(d.bad_form()) };
+    let (ty, [address, source]) = (d.ty(&TYPES)?, take_hints(d)) else { return Err(bad_form()) };
     let elements = take_elements(d, source)?;
     let (transfer, base) = take(d, ty, elements.len(), address)?;
     let mut sources = Vec::new();
@@ -339,8 +360,7 @@ pub(super) fn store(d: &mut Decoder<'_>) -> Result<()> {
         sources.extend(words(d.loose_source(element, ty)?, ty));
     }
     sources.push(base);
-    d.emit(Kind::Effect, Box::new(transfer), &[], &sources);
-    Ok(())
+    d.effect(Box::new(transfer), &[], &sources)
 }
 
 /// Where a register's value of up to 8 bytes lies in the frame, for each lane.

@@ -1,8 +1,10 @@
 //! Operations among the lanes of a warp.
 
 use crate::decode::Decoder;
-use crate::error::Result;
-use crate::exec::{Collective, Exchange, Flow, Kind, Reg, Slot, action, lanes};
+use crate::error::{Result, bad_form};
+use crate::exec::{
+    Collective, Exchange, Flow, Kind, Reg, Slot, action, infallible, lanes, mask_of,
+};
 use crate::syntax::Operand;
 use crate::syntax::Ty::{self, *};
 
@@ -17,7 +19,7 @@ fn collective(
     types: &[Ty],
 ) -> Result<()> {
     d.mode(&["sync"])?;
-    let Some((members, operands)) = d.operands.split_last() else { return Err(d.bad_form()) };
+    let Some((members, operands)) = d.operands.split_last() else { return Err(bad_form()) };
     d.refuse_if(operands.len() != types.len() + usize::from(result.is_some()))?;
     let mut sources = vec![d.source(members, B32)?];
     for (operand, &ty) in operands[usize::from(result.is_some())..].iter().zip(types) {
@@ -40,8 +42,7 @@ fn collective(
         args.get(1).inspect(|&&flag| cx.set_predicate(flag, mask, flags));
         Ok(Flow::Next)
     });
-    d.emit(Kind::Effect, take, &[value].into_iter().chain(flag).collect::<Vec<Reg>>(), &[]);
-    Ok(())
+    d.effect(take, &[value].into_iter().chain(flag).collect::<Vec<Reg>>(), &[])
 }
 
 /// Takes one of an instruction's forms. Only lanes with the same form and type complete each other.
@@ -51,7 +52,7 @@ fn take_form(
     forms: &[(&str, Complete)],
     ty: Ty,
 ) -> Result<Collective> {
-    let index = forms.iter().position(|(form, _)| d.flag(form)).ok_or_else(|| d.bad_form())?;
+    let index = forms.iter().position(|(form, _)| d.flag(form)).ok_or_else(bad_form)?;
     Ok(Collective { name, form: (index as u32) << 8 | ty as u32, complete: forms[index].1 })
 }
 
@@ -62,8 +63,7 @@ fn share(exchange: &mut Exchange, group: u32, value: u64) {
 
 /// The lanes of `group` whose first operand is `value`.
 fn holding(exchange: &Exchange, group: u32, value: u64) -> u32 {
-    lanes(group)
-        .fold(0, |found, lane| found | u32::from(exchange.operands[0][lane] == value) << lane)
+    mask_of(lanes(group).filter(|&lane| exchange.operands[0][lane] == value))
 }
 
 pub(super) fn synchronise(d: &mut Decoder<'_>) -> Result<()> {
@@ -159,7 +159,7 @@ pub(super) fn reduce(d: &mut Decoder<'_>) -> Result<()> {
 }
 
 pub(super) fn elect(d: &mut Decoder<'_>) -> Result<()> {
-    let [Operand::Pair(..), _] = d.exactly()? else { return Err(d.bad_form()) };
+    let [Operand::Pair(..), _] = d.exactly()? else { return Err(bad_form()) };
     let complete: Complete = |exchange, group| {
         let leader = group.trailing_zeros();
         share(exchange, group, leader.into());
@@ -171,10 +171,7 @@ pub(super) fn elect(d: &mut Decoder<'_>) -> Result<()> {
 pub(super) fn active_mask(d: &mut Decoder<'_>) -> Result<()> {
     let ty = d.ty(&[B32])?;
     let (target, _) = d.registers(ty, &[])?;
-    let run = action(|cx, args, mask| {
-        cx.broadcast(args[0], mask, mask.into());
-        Ok(Flow::Next)
-    });
+    let run = infallible(|cx, args, mask| cx.broadcast(args[0], mask, mask.into()));
     d.emit(Kind::Pure, run, &[target], &[]);
     Ok(())
 }

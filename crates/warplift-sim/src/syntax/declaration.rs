@@ -372,13 +372,8 @@ impl Tokens<'_> {
             self.expect(')')?;
         }
         let addend = self.displacement()?;
-        to.relocations.push(Relocation {
-            offset,
-            symbol: symbol.to_owned(),
-            addend,
-            generic,
-            mask,
-        });
+        let symbol = symbol.to_owned();
+        to.relocations.push(Relocation { offset, symbol, addend, generic, mask });
         Ok(None)
     }
 }

@@ -3,14 +3,14 @@
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 use super::findings::{Finding, Race, Site, global_memory, shared_memory};
-use super::history::History;
+use super::history::{Conflict, History};
 use super::op_info::{OpInfo, Scope, Transfer};
 use super::ordering::WarpId;
 use super::sanitizer::Sanitizer;
 use super::stamp::{AccessKind, WarpAccess};
 use super::undefined::{Cause, Origin, Taint};
 use crate::exec::access::classify;
-use crate::exec::{Access, Cx, Lanes, RANK_STRIDE, Reg, lanes};
+use crate::exec::{Access, Cx, Lanes, RANK_STRIDE, Reg, lanes, mask_of};
 use crate::isa::{read_element, write_element};
 use crate::memory;
 use crate::syntax::Space;
@@ -76,7 +76,6 @@ impl Region {
 struct Executed<'a> {
     info: &'a OpInfo,
     transfer: &'a Transfer,
-    line: u32,
     args: &'a [Reg],
     addresses: &'a Lanes<u64>,
 }
@@ -102,13 +101,13 @@ impl Sanitizer {
                 (location, start, access.limit(size), found.undefined, 0)
             }
             Space::Local => {
-                let undefined = cx.warp.stack.undefined(0).as_mut_ptr();
+                let stack = &mut cx.warp.stack;
                 (
                     Location::Local,
                     base,
-                    cx.warp.stack.stride as u64,
-                    undefined,
-                    cx.warp.stack.stride,
+                    stack.stride as u64,
+                    stack.undefined(0).as_mut_ptr(),
+                    stack.stride,
                 )
             }
             _ => (Location::Fixed, 0, u64::MAX, std::ptr::null_mut(), 0),
@@ -180,12 +179,12 @@ impl Sanitizer {
     pub(super) fn transfer(
         &mut self,
         cx: &mut Cx<'_>,
-        (info, transfer, line): (&OpInfo, &Transfer, u32),
+        (info, transfer): (&OpInfo, &Transfer),
         args: &[Reg],
         addresses: &Lanes<u64>,
         mask: u32,
     ) {
-        let op = Executed { info, transfer, line, args, addresses };
+        let op = Executed { info, transfer, args, addresses };
         let mut access = transfer.access;
         let count = (access.size / transfer.width) as usize;
         if !access.writes || access.is_atomic {
@@ -239,7 +238,7 @@ impl Sanitizer {
             matches!(region.location, Location::Local | Location::Global { is_heap: true, .. });
         let is_output = matches!(region.location, Location::Global { is_heap: false, .. });
         let cause = if is_value { Cause::Value } else { Cause::Memory };
-        let origin = Origin { line: op.line, cause, is_computed: false };
+        let origin = Origin { line: op.info.line, cause, is_computed: false };
         if access.writes && !access.is_atomic {
             let Some(taint) = cx.frame().taints.get(reg, mask) else {
                 return lanes(mask).for_each(|lane| write(lane, 0));
@@ -281,8 +280,7 @@ impl Sanitizer {
         let places = |sanitizer: &mut Self, writes: bool| {
             let mut left = if may_synchronise { mask } else { 0 };
             while let Some(address) = lanes(left).next().map(|lane| op.addresses[lane]) {
-                let same = lanes(left).filter(|&lane| op.addresses[lane] == address);
-                let group = same.fold(0, |all, lane| all | 1 << lane);
+                let group = mask_of(lanes(left).filter(|&lane| op.addresses[lane] == address));
                 let place = sanitizer.place(region, address);
                 match writes {
                     true => sanitizer.ordering.write(id, group, order, place),
@@ -299,21 +297,19 @@ impl Sanitizer {
         if let Location::Global { start, is_host: true, .. } = region.location {
             // A kernel that polls host memory may be ordered by the host, which can't be seen.
             if order.is_system && !access.writes {
-                self.polled_host.insert(start, ());
+                self.polled_host.insert(start);
             }
-            is_checked = !self.polled_host.contains_key(&start);
+            is_checked = !self.polled_host.contains(&start);
         }
         if is_checked {
-            let mut current = self.stamped(id, access.writes, size, op.line, order.scope);
+            let mut current = self.stamped(id, access.writes, size, op.info.line, order.scope);
             current.observes = access.is_atomic && used != 0;
             if is_speculative {
                 current.stamp |= self.packing.stamp(0, 0, true, Scope::None, 0);
             }
             let offsets = op.addresses.map(|address| region.offset(address));
-            let mut conflicts = std::mem::take(&mut self.conflicts);
-            self.history(region).insert(&current, &offsets, mask, &mut conflicts);
-            self.conflicts = conflicts;
-            self.report_races(cx, &current, region, &|lane| op.addresses[lane]);
+            let conflicts = self.history(region).insert(&current, &offsets, mask);
+            self.report_races(cx, &current, region, conflicts, &|lane| op.addresses[lane]);
         }
         if access.writes {
             places(self, true);
@@ -365,12 +361,13 @@ impl Sanitizer {
         cx: &Cx<'_>,
         current: &WarpAccess,
         region: &Region,
+        conflicts: Vec<Conflict>,
         address: &dyn Fn(usize) -> u64,
     ) {
         let (id, packing, ordering) = (cx.warp_id(), self.packing, &self.ordering);
         let warp = &ordering.blocks[id.slot].warps[id.warp];
         let mut cleared = None;
-        for conflict in self.conflicts.drain(..) {
+        for conflict in conflicts {
             let (thread, time) = (packing.thread(conflict.stamp), packing.time(conflict.stamp));
             let known = warp.known(conflict.lane);
             if cleared == Some((conflict.stamp, known))

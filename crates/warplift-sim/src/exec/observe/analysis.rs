@@ -13,7 +13,7 @@ const MAX_STEPS: usize = 12;
 pub(crate) fn analyse(ops: &mut [Op], infos: &mut Vec<OpInfo>, registers: usize) {
     for op in ops.iter_mut().filter(|op| op.info == 0) {
         op.info = infos.len() as u32;
-        infos.push(OpInfo { is_primary: op.action.is_none(), ..OpInfo::default() });
+        infos.push(OpInfo { is_primary: op.action.is_none(), ..OpInfo::of(op) });
     }
     find_checks(ops, infos);
     let def_use = DefUse::new(ops, registers);

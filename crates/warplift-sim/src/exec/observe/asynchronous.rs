@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 
 use super::accesses::{Location, Region};
 use super::happens_before::{BLOCK_BITS, VectorClock};
-use super::op_info::{OpInfo, Queue, Role, Scope};
+use super::op_info::{MbarrierUse, OpInfo, Queue, Role, Scope};
 use super::sanitizer::{Event, Sanitizer};
 use super::stamp::AccessKind;
 use crate::exec::{Access, Cx, Mbarrier, RANK_STRIDE, Reg, SHARED_START, lanes};
@@ -39,7 +39,7 @@ impl Sanitizer {
     pub(super) fn check_logged(
         &mut self,
         cx: &mut Cx<'_>,
-        (info, line): (&OpInfo, u32),
+        info: &OpInfo,
         result: Option<Reg>,
         events: &[Event],
     ) {
@@ -70,7 +70,7 @@ impl Sanitizer {
             }
             let is_shared = matches!(region.location, Location::Shared { .. });
             let mut touch = |scope, is_async| {
-                self.touch(cx, &region, (&access, address, lane), (line, scope, is_async))
+                self.touch(cx, &region, (&access, address, lane), (info.line, scope, is_async))
             };
             let (queue, issued) = match (info.role, access.writes) {
                 (Role::Copy, true) => (Queue::Copies, touch(Scope::None, true)),
@@ -95,15 +95,9 @@ impl Sanitizer {
                     self.phases(cx, &region, address).pending.extend(loaded.take());
                     continue;
                 }
-                (
-                    Role::MbarrierArrive
-                    | Role::MbarrierTest
-                    | Role::MbarrierOther
-                    | Role::CopyArrive,
-                    _,
-                ) => {
+                (Role::Mbarrier(_) | Role::CopyArrive, _) => {
                     if let Some(earlier) = batch.replace((region, address, 1 << lane)) {
-                        self.mbarrier(cx, (info, line), result, earlier);
+                        self.mbarrier(cx, info, result, earlier);
                     }
                     continue;
                 }
@@ -118,7 +112,7 @@ impl Sanitizer {
                 self.queue(cx, lane, queue).push_back(issued);
             }
         }
-        batch.inspect(|&last| self.mbarrier(cx, (info, line), result, last));
+        batch.inspect(|&last| self.mbarrier(cx, info, result, last));
     }
 
     /// Checks one lane's access for races. If it `is_async`, gives what must later be completed.
@@ -134,10 +128,8 @@ impl Sanitizer {
         if is_async {
             current.stamp = self.packing.at_time(current.stamp, self.packing.in_flight());
         }
-        let mut conflicts = std::mem::take(&mut self.conflicts);
-        self.history(region).insert_span(&current, offset, lane, &mut conflicts);
-        self.conflicts = conflicts;
-        self.report_races(cx, &current, region, &|_| address);
+        let conflicts = self.history(region).insert_span(&current, offset, lane);
+        self.report_races(cx, &current, region, conflicts, &|_| address);
         let (kind, stamp) = (current.kind, current.stamp | lane as u64);
         is_async.then_some(AsyncAccess { region: *region, kind, offset, size: access.size, stamp })
     }
@@ -195,13 +187,13 @@ impl Sanitizer {
     fn mbarrier(
         &mut self,
         cx: &Cx<'_>,
-        (info, line): (&OpInfo, u32),
+        info: &OpInfo,
         result: Option<Reg>,
         (region, address, mask): (Region, u64, u32),
     ) {
         let id = cx.warp_id();
         match info.role {
-            Role::MbarrierArrive => {
+            Role::Mbarrier(MbarrierUse::Arrive) => {
                 let edges = self.ordering.outgoing(id, mask, info.order.releases, Scope::Block);
                 self.phases(cx, &region, address).open.join(&edges);
             }
@@ -215,7 +207,7 @@ impl Sanitizer {
             _ => {}
         }
         self.advance_phase(cx, &region, address);
-        if let (Role::MbarrierTest, Some(result)) = (info.role, result) {
+        if let (Role::Mbarrier(MbarrierUse::Test), Some(result)) = (info.role, result) {
             let passed = mask & cx.predicate(result);
             let edges = self.phases(cx, &region, address).complete.clone();
             self.ordering.receive(id, passed, info.order.acquires, Scope::Block, &edges);
@@ -224,7 +216,7 @@ impl Sanitizer {
         let access = Access::read(crate::syntax::Space::Shared, 8);
         for lane in [mask.trailing_zeros(), 31 - mask.leading_zeros()] {
             let read = (&access, address, lane as usize);
-            self.touch(cx, &region, read, (line, Scope::Device, false));
+            self.touch(cx, &region, read, (info.line, Scope::Device, false));
         }
     }
 

@@ -40,12 +40,8 @@ impl Deferred {
         if self.patterns.last() != Some(&pattern) {
             self.patterns.push(pattern);
         }
-        self.reads.push(Read {
-            current: *current,
-            mask,
-            first,
-            pattern: self.patterns.len() as u32 - 1,
-        });
+        let pattern = self.patterns.len() as u32 - 1;
+        self.reads.push(Read { current: *current, mask, first, pattern });
         true
     }
 

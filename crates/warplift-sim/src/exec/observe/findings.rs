@@ -24,8 +24,11 @@ pub(super) struct Site {
 
 impl Site {
     fn at(label: impl Into<String>, place: &Place) -> Self {
-        let lines = [&[place.line], &place.callers[..]].concat();
-        Self { label: label.into(), lines, thread: Some([place.block, place.thread]) }
+        Self {
+            label: label.into(),
+            lines: place.lines(),
+            thread: Some([place.block, place.thread]),
+        }
     }
 
     /// The running instruction.
@@ -207,11 +210,9 @@ impl Findings {
             if let Some((Some(finding), count)) = self.found.get_mut(&key) {
                 if *count == 0 {
                     let Finding { message, sites, .. } = describe(launch, packing, stamps, kinds);
-                    finding
-                        .sites
-                        .iter_mut()
-                        .zip(sites)
-                        .for_each(|(to, from)| to.thread = from.thread);
+                    for (to, from) in finding.sites.iter_mut().zip(sites) {
+                        to.thread = from.thread;
+                    }
                     finding.message = message;
                 }
                 *count += 1;

@@ -46,6 +46,8 @@ pub(super) struct History {
     writes_in_flight: usize,
     /// Whether all accesses are one block's, so that its barrier orders them all.
     is_block_local: bool,
+    /// Those of the access that is being added.
+    conflicts: Vec<Conflict>,
 }
 
 impl History {
@@ -54,15 +56,15 @@ impl History {
         Self { bytes, budget: READER_BUDGET, is_block_local, ..Self::default() }
     }
 
-    /// The chunk that holds `offset`, and what is left of the budget for reader sets.
-    fn chunk(&mut self, offset: u64) -> (&mut Chunk, &mut usize) {
+    /// The chunk that holds `offset`, what is left of the budget for reader sets, and the conflicts.
+    fn chunk(&mut self, offset: u64) -> (&mut Chunk, &mut usize, &mut Vec<Conflict>) {
         let index = (offset / CHUNK) as usize;
         if self.chunks.len() <= index {
             self.chunks.resize_with(index + 1, || None);
         }
         let bytes = CHUNK.min(self.bytes - index as u64 * CHUNK);
         let new = || Box::new(Chunk { bytes, shift: MAX_SHIFT, ..Chunk::default() });
-        (self.chunks[index].get_or_insert_with(new), &mut self.budget)
+        (self.chunks[index].get_or_insert_with(new), &mut self.budget, &mut self.conflicts)
     }
 
     /// Adds the accesses of `mask`, none of which crosses a multiple of 32 bytes.
@@ -71,18 +73,18 @@ impl History {
         current: &WarpAccess,
         offsets: &Lanes<u64>,
         mask: u32,
-        conflicts: &mut Vec<Conflict>,
-    ) {
+    ) -> Vec<Conflict> {
         let floor = self.forget(current);
         if !current.kind.writes() && self.written < floor && self.writes_in_flight == 0 {
             if self.deferred.add(current, offsets, mask) {
-                return;
+                return Vec::new();
             }
             // Memory that is read this often between writes gets no more reader sets.
             (self.budget, self.written) = (0, u64::MAX);
         }
-        self.flush_deferred(current, conflicts);
-        self.record(current, offsets, mask, conflicts);
+        self.flush_deferred(current);
+        self.record(current, offsets, mask);
+        std::mem::take(&mut self.conflicts)
     }
 
     /// Gives a time before which every access happens before `current`, and drops such reads.
@@ -93,7 +95,7 @@ impl History {
     }
 
     /// Records the deferred reads, because `current` can't be deferred.
-    fn flush_deferred(&mut self, current: &WarpAccess, conflicts: &mut Vec<Conflict>) {
+    fn flush_deferred(&mut self, current: &WarpAccess) {
         match current.packing.is_in_flight(current.stamp) {
             _ if !current.kind.writes() => {}
             true => self.writes_in_flight += 1,
@@ -101,43 +103,32 @@ impl History {
         }
         if !self.deferred.is_empty() {
             for (read, offsets, mask) in std::mem::take(&mut self.deferred).reads() {
-                self.record(read, &offsets, mask, conflicts);
+                self.record(read, &offsets, mask);
             }
         }
     }
 
-    fn record(
-        &mut self,
-        current: &WarpAccess,
-        offsets: &Lanes<u64>,
-        mask: u32,
-        conflicts: &mut Vec<Conflict>,
-    ) {
+    fn record(&mut self, current: &WarpAccess, offsets: &Lanes<u64>, mask: u32) {
         let (mut places, mut count) = ([(0, 0); 32], 0);
         for lane in lanes(mask) {
             (places[count], count) = ((offsets[lane] as usize, lane), count + 1);
         }
         for run in places[..count].chunk_by(|a, b| a.0 ^ b.0 < CHUNK as usize) {
-            let (chunk, budget) = self.chunk(run[0].0 as u64);
+            let (chunk, budget, conflicts) = self.chunk(run[0].0 as u64);
             chunk.insert(current, run, budget, conflicts);
         }
     }
 
     /// Adds one lane's access of any size.
-    pub fn insert_span(
-        &mut self,
-        current: &WarpAccess,
-        offset: u64,
-        lane: usize,
-        conflicts: &mut Vec<Conflict>,
-    ) {
+    pub fn insert_span(&mut self, current: &WarpAccess, offset: u64, lane: usize) -> Vec<Conflict> {
         self.forget(current);
-        self.flush_deferred(current, conflicts);
+        self.flush_deferred(current);
         for (offset, size) in pieces(offset, current.size) {
-            let (chunk, budget) = self.chunk(offset);
+            let (chunk, budget, conflicts) = self.chunk(offset);
             let piece = WarpAccess { size, ..*current };
             chunk.insert(&piece, &[(offset as usize, lane)], budget, conflicts);
         }
+        std::mem::take(&mut self.conflicts)
     }
 
     /// Gives the access in flight that has the stamp `old` its `time`, as it completes.
@@ -154,7 +145,7 @@ impl History {
         }
         let new = packing.at_time(old, time);
         for (offset, size) in pieces(offset, size) {
-            let (Chunk { shift, planes, overflow, .. }, budget) = self.chunk(offset);
+            let (Chunk { shift, planes, overflow, .. }, budget, _) = self.chunk(offset);
             let cells =
                 ((offset % CHUNK) >> *shift) as usize..((offset % CHUNK + size) >> *shift) as usize;
             let stamps =

@@ -21,8 +21,6 @@ mod stamp;
 pub(super) mod tracking;
 mod undefined;
 
-use std::collections::HashMap;
-use std::hash::{BuildHasherDefault, Hasher};
 use std::io::IsTerminal;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
@@ -31,13 +29,14 @@ pub(crate) use analysis::analyse;
 pub(crate) use journal::Journal;
 pub(crate) use op_info::{OpInfo, annotate};
 pub(super) use profiler::Profiler;
+use rustc_hash::FxHashMap as Map;
 pub(crate) use sanitizer::{Event, Sanitizer};
 pub(crate) use tracking::TaintTracker;
 pub(super) use undefined::Taints;
 
 use super::access::Cache;
 use super::launch::Launch;
-use super::{Action, Flow, Kind, Op, action};
+use super::{Kind, Op};
 use crate::{Error, lock};
 
 /// How often a long launch says how far it has come.
@@ -55,30 +54,6 @@ pub enum Tool {
     Profile { sample: Option<u64> },
 }
 
-/// A map whose keys are numbers that no adversary picks.
-type Map<K, V> = HashMap<K, V, BuildHasherDefault<Mixer>>;
-
-#[derive(Default)]
-struct Mixer(u64);
-
-impl Hasher for Mixer {
-    fn write(&mut self, bytes: &[u8]) {
-        bytes.iter().for_each(|&byte| self.write_u64(byte.into()));
-    }
-
-    fn write_u32(&mut self, value: u32) {
-        self.write_u64(value.into());
-    }
-
-    fn write_u64(&mut self, value: u64) {
-        self.0 = mix(self.0 ^ value);
-    }
-
-    fn finish(&self) -> u64 {
-        self.0
-    }
-}
-
 fn mix(value: u64) -> u64 {
     let product = u128::from(value ^ 0x2545_f491_4f6c_dd1d) * 0x9e37_79b9_7f4a_7c15;
     (product >> 64) as u64 ^ product as u64
@@ -89,20 +64,20 @@ pub(crate) fn instrument(ops: Vec<Op>, infos: &[OpInfo], tool: Tool) -> Vec<Op> 
     let (mut out, mut places) = (Vec::new(), Vec::new());
     for mut op in ops {
         places.push(out.len() as u32);
-        let (info, line, written) = (&infos[op.info as usize], op.line, op.written.into());
+        let info = &infos[op.info as usize];
         // No action runs for a branch, or for an op whose guard is false in every lane, so a probe
         // goes before each guarded op.
         if let Some(guard) = op.guard {
             let action = Some(match tool {
                 Tool::Sanitize { .. } => sanitizer::guard_probe(),
-                Tool::Profile { .. } => profiler::guard_probe(info, line),
+                Tool::Profile { .. } => profiler::guard_probe(info),
             });
             let args = Box::new([guard.reg]);
-            out.push(Op { action, args, kind: Kind::Effect, ..Op::branch(None, 0, line) });
+            out.push(Op { action, args, kind: Kind::Effect, ..Op::branch(None, 0, op.line) });
         }
         op.action = op.action.map(|inner| match tool {
-            Tool::Sanitize { .. } => sanitizer::wrap(inner, info.clone(), line, written),
-            Tool::Profile { .. } => profiler::wrap(inner, info.clone(), line, op.guard.is_some()),
+            Tool::Sanitize { .. } => sanitizer::wrap(inner, info.clone()),
+            Tool::Profile { .. } => profiler::wrap(inner, info.clone(), op.guard.is_some()),
         });
         out.push(op);
     }
@@ -110,16 +85,6 @@ pub(crate) fn instrument(ops: Vec<Op>, infos: &[OpInfo], tool: Tool) -> Vec<Op> 
         op.target = places[op.target as usize];
     }
     out
-}
-
-/// An action that only looks.
-fn probe(
-    look: impl Fn(&mut super::Cx<'_>, super::Reg, u32) + Send + Sync + 'static,
-) -> Box<dyn Action> {
-    action(move |cx, args, mask| {
-        look(cx, args[0], mask);
-        Ok(Flow::Next)
-    })
 }
 
 /// What the host threads of one observed launch share.

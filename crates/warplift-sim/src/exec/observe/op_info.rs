@@ -59,6 +59,13 @@ pub(super) enum Queue {
     Wgmma,
 }
 
+#[derive(Clone, Copy)]
+pub(super) enum MbarrierUse {
+    Arrive,
+    Test,
+    Other,
+}
+
 #[derive(Clone, Copy, Default)]
 pub(super) enum Role {
     #[default]
@@ -74,9 +81,7 @@ pub(super) enum Role {
     /// A `wgmma`, which goes on reading shared memory until it is waited for.
     Wgmma,
     MbarrierInit,
-    MbarrierArrive,
-    MbarrierTest,
-    MbarrierOther,
+    Mbarrier(MbarrierUse),
     Copy,
     CopyArrive,
     /// A bulk copy or reduction into shared memory.
@@ -105,6 +110,9 @@ pub(super) struct SpeculativeUse {
 
 #[derive(Clone, Default)]
 pub(crate) struct OpInfo {
+    pub(super) line: u32,
+    /// How many of the op's arguments are results.
+    pub(super) written: usize,
     pub(super) role: Role,
     pub(super) order: Order,
     /// The instruction's name, if the analyses ask for it.
@@ -118,6 +126,12 @@ pub(crate) struct OpInfo {
     /// A branch or trap with one way that can only lead to a panic.
     pub(super) is_check: bool,
     pub(super) speculative_uses: Vec<SpeculativeUse>,
+}
+
+impl OpInfo {
+    pub(super) fn of(op: &Op) -> Self {
+        Self { line: op.line, written: op.written.into(), ..Self::default() }
+    }
 }
 
 /// Gives each of an instruction's ops its `OpInfo`. `infos[0]` is for ops that have none.
@@ -137,7 +151,7 @@ pub(crate) fn annotate(instruction: &Instruction<'_>, ops: &mut [Op], infos: &mu
             operand_bits: u64::MAX >> (64 - bits),
             is_primary: index == last && op.action.is_some(),
             flops: flops(instruction, ty),
-            ..OpInfo::default()
+            ..OpInfo::of(op)
         });
     }
 }
@@ -187,9 +201,9 @@ fn role(instruction: &Instruction<'_>, op: &Op, has: &dyn Fn(&str) -> bool) -> R
         "ldmatrix" | "stmatrix" | "movmatrix" | "mma" | "wmma" => Role::Matrix,
         "wgmma" if has("mma_async") => Role::Wgmma,
         "mbarrier" if has("init") => Role::MbarrierInit,
-        "mbarrier" if has("arrive") || has("arrive_drop") => Role::MbarrierArrive,
-        "mbarrier" if has("test_wait") || has("try_wait") => Role::MbarrierTest,
-        "mbarrier" => Role::MbarrierOther,
+        "mbarrier" if has("arrive") || has("arrive_drop") => Role::Mbarrier(MbarrierUse::Arrive),
+        "mbarrier" if has("test_wait") || has("try_wait") => Role::Mbarrier(MbarrierUse::Test),
+        "mbarrier" => Role::Mbarrier(MbarrierUse::Other),
         "cp" | "wgmma" if has("commit_group") => Role::Groups(queues, true, None),
         "cp" | "wgmma" if has("wait_group") || has("wait_all") => {
             Role::Groups(queues, has("wait_all"), Some(max_pending))

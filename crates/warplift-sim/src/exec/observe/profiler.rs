@@ -2,9 +2,9 @@
 
 use super::journal::array;
 use super::op_info::{OpInfo, Role, Scope};
-use super::{Event, Map, probe};
+use super::{Event, Map};
 use crate::exec::access::classify;
-use crate::exec::{Access, Action, Cx, action, lanes};
+use crate::exec::{Action, Cx, action, infallible, lanes};
 use crate::syntax::Space;
 
 /// The unit in which global memory moves.
@@ -51,9 +51,9 @@ pub(crate) struct Profiler {
     shared: Vec<(usize, u64)>,
 }
 
-pub(super) fn guard_probe(info: &OpInfo, line: u32) -> Box<dyn Action> {
-    let (is_primary, is_check) = (info.is_primary, info.is_check);
-    probe(move |cx, _, mask| {
+pub(super) fn guard_probe(info: &OpInfo) -> Box<dyn Action> {
+    let &OpInfo { line, is_primary, is_check, .. } = info;
+    infallible(move |cx, _, mask| {
         if let Some(profiler) = cx.cache.profiler.as_mut().filter(|_| is_primary) {
             let counts = profiler.lines.entry(line).or_default();
             counts.issue(mask);
@@ -62,12 +62,7 @@ pub(super) fn guard_probe(info: &OpInfo, line: u32) -> Box<dyn Action> {
     })
 }
 
-pub(super) fn wrap(
-    inner: Box<dyn Action>,
-    info: OpInfo,
-    line: u32,
-    is_guarded: bool,
-) -> Box<dyn Action> {
+pub(super) fn wrap(inner: Box<dyn Action>, info: OpInfo, is_guarded: bool) -> Box<dyn Action> {
     if !info.is_primary && matches!(info.role, Role::Compute(_)) {
         return inner;
     }
@@ -77,15 +72,14 @@ pub(super) fn wrap(
         if let Role::Transfer(transfer) = &info.role
             && !transfer.is_parameter
         {
-            let Access { space, .. } = transfer.access;
+            size = transfer.access.size;
             for lane in lanes(mask) {
                 let address = cx.address(&transfer.access, args[args.len() - 1], lane);
-                size = transfer.access.size;
-                profiler.record(line, space, address, size, lane);
+                profiler.record(info.line, transfer.access.space, address, size, lane);
             }
         }
         let step = inner.run(cx, args, mask);
-        let counts = profiler.lines.entry(line).or_default();
+        let counts = profiler.lines.entry(info.line).or_default();
         let active = u64::from(mask.count_ones());
         if info.is_primary {
             counts.add(Count::Flops, info.flops * active);
@@ -102,8 +96,8 @@ pub(super) fn wrap(
             counts.add(Count::Atomics, active);
         }
         if !matches!(info.role, Role::Compute(_)) {
-            size = profiler.record_logged(cx, &info, line).unwrap_or(size);
-            profiler.count_memory(line, size);
+            size = profiler.record_logged(cx, &info).unwrap_or(size);
+            profiler.count_memory(info.line, size);
         }
         cx.cache.profiler = Some(profiler);
         step
@@ -121,7 +115,7 @@ impl Profiler {
     }
 
     /// Takes the accesses of a copy or a matrix instruction. Gives the size of the shared ones.
-    fn record_logged(&mut self, cx: &mut Cx<'_>, info: &OpInfo, line: u32) -> Option<u64> {
+    fn record_logged(&mut self, cx: &mut Cx<'_>, info: &OpInfo) -> Option<u64> {
         let (events, mut shared) = (cx.cache.events.as_mut()?, None);
         let mut current = 0;
         for event in events.drain(..) {
@@ -145,7 +139,7 @@ impl Profiler {
                 Role::Copy | Role::Matrix | Role::BulkLoad | Role::BulkStore | Role::BulkReduce
                     if is_global =>
                 {
-                    self.record(line, access.space, address, access.size, 0);
+                    self.record(info.line, access.space, address, access.size, 0);
                 }
                 _ => {}
             }
@@ -194,10 +188,9 @@ impl Profiler {
             let Counts(counts) = self.lines.entry(line).or_default();
             counts.iter_mut().zip(more).for_each(|(count, more)| *count += more);
         }
-        other
-            .touched
-            .into_iter()
-            .for_each(|(at, bits)| *self.touched.entry(at).or_default() |= bits);
+        for (at, bits) in other.touched {
+            *self.touched.entry(at).or_default() |= bits;
+        }
     }
 
     /// The fields of the launch's record.

@@ -2,17 +2,18 @@
 
 use super::asynchronous::{AsyncQueue, Phases};
 use super::findings::Findings;
-use super::history::{Conflict, History};
+use super::history::History;
 use super::op_info::{OpInfo, Role};
 use super::ordering::{Ordering, WarpId};
 use super::stamp::Packing;
 use super::undefined::{self, Cause, Origin, Taint, exchanged};
-use super::{Launch, Map, probe};
+use super::{Launch, Map};
 use crate::Error;
 use crate::error::bail;
 use crate::exec::block::BlockState;
 use crate::exec::{
-    Access, Action, Class, Collective, Cx, Exchange, Reg, SHARED_START, Slot, Step, action, lanes,
+    Access, Action, Class, Collective, Cx, Exchange, Reg, SHARED_START, Slot, Step, action,
+    infallible, lanes,
 };
 
 /// What an op did that its registers don't show.
@@ -66,8 +67,7 @@ pub(crate) struct Sanitizer {
     /// By each allocation's start and words.
     pub(super) histories: Map<(u64, u64), History>,
     /// Host memory that a kernel polls. The host may order its accesses, so it is not checked.
-    pub(super) polled_host: Map<u64, ()>,
-    pub(super) conflicts: Vec<Conflict>,
+    pub(super) polled_host: rustc_hash::FxHashSet<u64>,
     pub(super) findings: Findings,
     /// The memory of the access that ended the launch.
     pub(super) faulty_memory: Option<String>,
@@ -86,8 +86,8 @@ impl Cx<'_> {
 }
 
 pub(super) fn guard_probe() -> Box<dyn Action> {
-    probe(|cx, guard, mask| {
-        let taint = cx.frame().taints.get(guard, mask);
+    infallible(|cx, args, mask| {
+        let taint = cx.frame().taints.get(args[0], mask);
         if let Some((lane, origin)) =
             taint.and_then(|taint| Some((taint.lane(mask, 1)?, taint.origin)))
             && let Some(mut sanitizer) = cx.cache.sanitizer.take()
@@ -98,30 +98,20 @@ pub(super) fn guard_probe() -> Box<dyn Action> {
     })
 }
 
-pub(super) fn wrap(
-    inner: Box<dyn Action>,
-    info: OpInfo,
-    line: u32,
-    written: usize,
-) -> Box<dyn Action> {
+pub(super) fn wrap(inner: Box<dyn Action>, info: OpInfo) -> Box<dyn Action> {
     action(move |cx, args, mask| {
         if !info.speculative_uses.is_empty() {
             record_uses(cx, &info, args, mask);
         }
-        match info.role {
-            Role::Compute(_) if cx.frame().taints.is_empty() => inner.run(cx, args, mask),
-            Role::Compute(propagation) => {
-                undefined::compute(cx, (&*inner, &info, propagation), (args, written), mask)
-            }
-            _ => {
-                let Some(mut sanitizer) = cx.cache.sanitizer.take() else {
-                    return inner.run(cx, args, mask);
-                };
-                let step = sanitizer.run(cx, &*inner, (&info, line), (args, written), mask);
-                cx.cache.sanitizer = Some(sanitizer);
-                step
-            }
+        if let Role::Compute(propagation) = info.role {
+            return undefined::compute(cx, (&*inner, &info, propagation), args, mask);
         }
+        let Some(mut sanitizer) = cx.cache.sanitizer.take() else {
+            return inner.run(cx, args, mask);
+        };
+        let step = sanitizer.run(cx, (&*inner, &info), args, mask);
+        cx.cache.sanitizer = Some(sanitizer);
+        step
     })
 }
 
@@ -151,8 +141,7 @@ impl Sanitizer {
             arrays: launch.shared_arrays().iter().map(|array| (array.start, array.size)).collect(),
             blocks: Vec::new(),
             histories: Map::default(),
-            polled_host: Map::default(),
-            conflicts: Vec::new(),
+            polled_host: Default::default(),
             findings: Findings::default(),
             faulty_memory: None,
         })
@@ -174,9 +163,8 @@ impl Sanitizer {
     fn run(
         &mut self,
         cx: &mut Cx<'_>,
-        inner: &dyn Action,
-        (info, line): (&OpInfo, u32),
-        (args, written): (&[Reg], usize),
+        (inner, info): (&dyn Action, &OpInfo),
+        args: &[Reg],
         mask: u32,
     ) -> Step {
         let id = cx.warp_id();
@@ -186,12 +174,9 @@ impl Sanitizer {
                 "the grid is too large, or synchronises too often, to check for races"
             );
         }
-        if !cx.frame().taints.is_empty() {
-            for (lane, origin, what) in
-                undefined::undefined_uses(&cx.frame().taints, info, &args[written..], mask)
-            {
-                self.findings.undefined(cx, lane, origin, what);
-            }
+        for (lane, origin, what) in undefined::undefined_uses(&cx.frame().taints, info, args, mask)
+        {
+            self.findings.undefined(cx, lane, origin, what);
         }
         cx.cache.events.iter_mut().for_each(Vec::clear);
         if let Role::Transfer(transfer) = &info.role {
@@ -203,7 +188,7 @@ impl Sanitizer {
             addresses.iter_mut().for_each(|at| *at = at.wrapping_add(access.offset) & width);
             let step = inner.run(cx, args, mask);
             match step.as_ref().map_err(Error::lane) {
-                Ok(_) => self.transfer(cx, (info, transfer, line), args, &addresses, mask),
+                Ok(_) => self.transfer(cx, (info, transfer), args, &addresses, mask),
                 Err(Some(lane)) => self.note_fault(cx, access, addresses[lane], lane),
                 Err(None) => {}
             }
@@ -224,11 +209,9 @@ impl Sanitizer {
             Role::WarpOutput => self.blocks[id.slot].exchanges[id.warp][1].get(exchanged(), mask),
             _ => None,
         };
-        for (index, &reg) in args[..written].iter().enumerate() {
-            cx.taints().set(reg, mask, result.filter(|_| index == 0));
-        }
+        cx.taints().set_results(&args[..info.written], mask, result);
         let events = cx.cache.events.take().unwrap_or_default();
-        self.synchronise(cx, (info, line), args, mask, &events);
+        self.synchronise(cx, info, args, mask, &events);
         cx.cache.events = Some(events);
         self.blocks[id.slot].has_exited = cx.block.barriers.live_warps == 0;
         Ok(flow)
@@ -238,7 +221,7 @@ impl Sanitizer {
     fn synchronise(
         &mut self,
         cx: &mut Cx<'_>,
-        (info, line): (&OpInfo, u32),
+        info: &OpInfo,
         args: &[Reg],
         mask: u32,
         events: &[Event],
@@ -251,7 +234,7 @@ impl Sanitizer {
         for &event in events {
             match event {
                 Event::CollectiveDone(collective, group) if collective.name != "bar.warp.sync" => {
-                    self.exchange(cx, collective, group, line);
+                    self.exchange(cx, collective, group, info.line);
                 }
                 _ if !self.races => {}
                 Event::CollectiveDone(_, group) => self.ordering.sync_warp(id, group, live),
@@ -274,22 +257,18 @@ impl Sanitizer {
             // unspecified.
             Role::Matrix | Role::Wgmma if matches!(events.first(), Some(Event::Touched { .. })) => {
                 self.ordering.sync_warp(id, live, live);
-                self.check_logged(cx, (info, line), None, events);
+                self.check_logged(cx, info, None, events);
                 self.ordering.sync_warp(id, live, live);
             }
             Role::MbarrierInit
-            | Role::MbarrierArrive
-            | Role::MbarrierTest
-            | Role::MbarrierOther
+            | Role::Mbarrier(_)
             | Role::Copy
             | Role::CopyArrive
             | Role::AsyncStore
             | Role::Discard
             | Role::BulkLoad
             | Role::BulkStore
-            | Role::BulkReduce => {
-                self.check_logged(cx, (info, line), args.first().copied(), events)
-            }
+            | Role::BulkReduce => self.check_logged(cx, info, args.first().copied(), events),
             _ => {}
         }
     }

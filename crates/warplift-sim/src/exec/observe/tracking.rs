@@ -9,7 +9,7 @@ use super::op_info::{OpInfo, Role, Transfer};
 use super::undefined::{self, Cause, Origin, Taint, Taints, exchanged};
 use crate::error::{Result, error};
 use crate::exec::access::classify;
-use crate::exec::{Action, Cx, Op, Pointers, RANK_STRIDE, Reg, Step, lanes};
+use crate::exec::{Action, Cx, Pointers, RANK_STRIDE, Reg, Step, lanes};
 use crate::isa::{read_element, write_element};
 use crate::syntax::Space;
 use crate::{Error, memory};
@@ -80,23 +80,19 @@ pub(in crate::exec) fn guard(cx: &mut Cx<'_>, reg: Reg, lanes: u32) -> Result<()
 }
 
 /// Runs an op's action, and propagates undefined bits through it.
-pub(in crate::exec) fn run(cx: &mut Cx<'_>, op: &Op, action: &dyn Action, mask: u32) -> Step {
+pub(in crate::exec) fn run(cx: &mut Cx<'_>, action: &dyn Action, args: &[Reg], mask: u32) -> Step {
     let info = &cx.launch.kernel.program.infos(cx.frame().function)?[cx.pc as usize];
-    let (args, written) = (&op.args[..], usize::from(op.written));
     if let Role::Compute(propagation) = info.role {
-        return match cx.frame().taints.is_empty() {
-            true => action.run(cx, args, mask),
-            false => undefined::compute(cx, (action, info, propagation), (args, written), mask),
-        };
+        return undefined::compute(cx, (action, info, propagation), args, mask);
     }
     if let Some((lane, origin, what)) =
-        undefined::undefined_uses(&cx.frame().taints, info, &args[written..], mask).first()
+        undefined::undefined_uses(&cx.frame().taints, info, args, mask).first()
     {
         return Err(cx.misuse(*lane, *origin, what));
     }
     cx.warp.stack.keep_undefined_bits();
     if let Role::Transfer(transfer) = &info.role {
-        return self::transfer(cx, (op, action), (info, transfer), mask);
+        return self::transfer(cx, (action, info, transfer), args, mask);
     }
     let result = match info.role {
         Role::WarpInput => {
@@ -104,12 +100,10 @@ pub(in crate::exec) fn run(cx: &mut Cx<'_>, op: &Op, action: &dyn Action, mask: 
             cx.tracker().offers.entry(warp).or_default().set(exchanged(), mask, taint.as_ref());
             None
         }
-        Role::WarpOutput if info.name == "shfl" => Some(shuffled(cx, op.line, mask)),
+        Role::WarpOutput if info.name == "shfl" => Some(shuffled(cx, info.line, mask)),
         _ => None,
     };
-    for (index, &reg) in args[..written].iter().enumerate() {
-        cx.taints().set(reg, mask, result.as_ref().filter(|_| index == 0));
-    }
+    cx.taints().set_results(&args[..info.written], mask, result.as_ref());
     action.run(cx, args, mask)
 }
 
@@ -129,32 +123,32 @@ fn shuffled(cx: &mut Cx<'_>, line: u32, mask: u32) -> Taint {
 /// Runs a load, a store or an atomic, and moves undefined bits between its registers and memory.
 fn transfer(
     cx: &mut Cx<'_>,
-    (op, action): (&Op, &dyn Action),
-    (info, transfer): (&OpInfo, &Transfer),
+    (action, info, transfer): (&dyn Action, &OpInfo, &Transfer),
+    args: &[Reg],
     mask: u32,
 ) -> Step {
     let &Transfer { access, width, is_piece, .. } = transfer;
     let mut pointers = Pointers::default();
-    let base = op.args[op.args.len() - 1];
+    let base = args[args.len() - 1];
     let whole = u64::MAX >> (64 - 8 * width);
     cx.resolve(&access, base, mask, &mut pointers)?;
     // Each lane's address, its space, and its undefined bits if that space has any.
     let mut places = [(0, Space::Param, std::ptr::null_mut::<u8>()); 32];
     for lane in lanes(mask) {
         let address = cx.address(&access, base, lane);
-        places[lane] = match classify(access.space, address) {
-            (Space::Shared, _) => (address, Space::Shared, cx.shared_bits(pointers.get(lane))),
-            (Space::Local, start) => (
-                address,
-                Space::Local,
-                cx.warp.stack.undefined(lane)[(address - start) as usize..].as_mut_ptr(),
-            ),
-            (space, _) => (address, space, std::ptr::null_mut()),
+        let (space, start) = classify(access.space, address);
+        let bits = match space {
+            Space::Shared => cx.shared_bits(pointers.get(lane)),
+            Space::Local => {
+                cx.warp.stack.undefined(lane)[(address - start) as usize..].as_mut_ptr()
+            }
+            _ => std::ptr::null_mut(),
         };
+        places[lane] = (address, space, bits);
     }
-    let flow = action.run(cx, &op.args, mask)?;
+    let flow = action.run(cx, args, mask)?;
     let tracked = || lanes(mask).filter(|&lane| !places[lane].2.is_null());
-    for (index, &reg) in op.args[..(access.size / width) as usize].iter().enumerate() {
+    for (index, &reg) in args[..(access.size / width) as usize].iter().enumerate() {
         let bits = |lane: usize| places[lane].2.wrapping_add(index * width as usize);
         // SAFETY: the access was checked, and a shadow copy has its memory's size and alignment.
         let write = |lane, undefined| unsafe { write_element(bits(lane), width as u32, undefined) };
@@ -172,19 +166,17 @@ fn transfer(
                     || bytes.iter().any(|byte| !matches!(byte, 0 | 0xff))
                     || bytes[0] != 0 && !is_piece
             };
-            for lane in lanes(mask)
-                .filter(|&lane| places[lane].1 == Space::Global && counts(taint.bits[lane]))
-            {
-                if cx
-                    .allocation(places[lane].0)
-                    .is_none_or(|found| found.extent.origin != memory::Origin::Heap)
-                {
+            let is_output =
+                |&lane: &usize| places[lane].1 == Space::Global && counts(taint.bits[lane]);
+            for lane in lanes(mask).filter(is_output) {
+                let found = cx.allocation(places[lane].0);
+                if found.is_none_or(|found| found.extent.origin != memory::Origin::Heap) {
                     return Err(cx.misuse(lane, taint.origin, "an output"));
                 }
             }
             continue;
         }
-        let origin = Origin { line: op.line, cause: Cause::Memory, is_computed: false };
+        let origin = Origin { line: info.line, cause: Cause::Memory, is_computed: false };
         let mut taint = Taint { bits: [0; 32], origin };
         for lane in tracked() {
             // SAFETY: as above.
@@ -204,7 +196,7 @@ fn transfer(
                 Some(stored) if space == Space::Local || stored.cause == Cause::Shuffle => {
                     taint.origin = stored
                 }
-                _ => _ = tracker.addresses.insert(op.line, address),
+                _ => _ = tracker.addresses.insert(info.line, address),
             }
         }
         cx.taints().set(reg, mask, lane.map(|_| &taint));

@@ -63,6 +63,13 @@ impl Taints {
         (lanes & mask != 0).then_some(taint)
     }
 
+    /// Gives the first of an op's `results` these undefined bits, and the others none.
+    pub(super) fn set_results(&mut self, results: &[Reg], mask: u32, first: Option<&Taint>) {
+        for (index, &reg) in results.iter().enumerate() {
+            self.set(reg, mask, first.filter(|_| index == 0));
+        }
+    }
+
     /// Sets the undefined bits of the lanes of `mask`, which `None` makes none.
     pub(super) fn set(&mut self, reg: Reg, mask: u32, new: Option<&Taint>) {
         let index = match (self.registers.iter().position(|&other| other == reg), new) {
@@ -109,10 +116,11 @@ pub(super) fn exchanged() -> Reg {
 pub(super) fn undefined_uses(
     taints: &Taints,
     info: &OpInfo,
-    sources: &[Reg],
+    args: &[Reg],
     mask: u32,
 ) -> Vec<(usize, Origin, &'static str)> {
     let mut found = Vec::new();
+    let sources = if taints.is_empty() { &[] } else { &args[info.written..] };
     let last = sources.len().saturating_sub(1);
     for (index, &reg) in sources.iter().enumerate() {
         let what = match info.role {
@@ -142,15 +150,19 @@ pub(super) fn undefined_uses(
     found
 }
 
-/// Runs a pure op whose first `written` arguments are results, and works out their undefined bits.
+/// Runs a pure op, and works out the undefined bits of its results.
+#[inline]
 pub(super) fn compute(
     cx: &mut Cx<'_>,
     (inner, info, propagation): (&dyn Action, &OpInfo, Propagation),
-    (args, written): (&[Reg], usize),
+    args: &[Reg],
     mask: u32,
 ) -> Step {
-    let (targets, sources) = args.split_at(written);
     let taints = &cx.frame().taints;
+    if taints.is_empty() {
+        return inner.run(cx, args, mask);
+    }
+    let (targets, sources) = args.split_at(info.written);
     let tainted = sources.iter().filter_map(|&reg| Some((reg, taints.get(reg, mask)?.clone())));
     let tainted: Vec<_> = tainted.collect();
     let Some((_, first)) = tainted.first() else {

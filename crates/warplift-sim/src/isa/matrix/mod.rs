@@ -10,7 +10,7 @@ pub(super) mod warp_group;
 
 use super::transfer::elements;
 use crate::decode::Decoder;
-use crate::error::{Result, bail};
+use crate::error::{Result, bad_form, bail, error};
 use crate::exec::{Class, Collective, Cx, Flow, Kind, Lanes, Reg, Step, action};
 use crate::syntax::{Operand, Ty};
 use fragment::{ELEMENTS, Element};
@@ -38,8 +38,7 @@ fn emit_converged(
         }
         run(cx, args)
     });
-    d.emit(Kind::Effect, run, targets, sources);
-    Ok(())
+    d.effect(run, targets, sources)
 }
 
 /// The `count` registers of an operand.
@@ -72,8 +71,8 @@ fn write(cx: &mut Cx<'_>, registers: &[Reg], all: &[Lanes<u64>]) -> Step {
     Ok(Flow::Next)
 }
 
-fn constant(d: &Decoder<'_>, operand: &Operand) -> Result<i64> {
-    super::async_copy::literal(d, operand).map(|bits| bits as i64)
+fn constant(operand: &Operand) -> Result<i64> {
+    super::async_copy::literal(operand).map(|bits| bits as i64)
 }
 
 /// Takes a modifier such as `.m16n8k16`.
@@ -88,7 +87,7 @@ fn take_shape(d: &mut Decoder<'_>) -> Result<[usize; 3]> {
             _ => None,
         }
     });
-    shape.ok_or_else(|| d.bad_form())
+    shape.ok_or_else(bad_form)
 }
 
 /// Takes all the types, in the order in which they are written.
@@ -103,10 +102,7 @@ fn take_xor(d: &mut Decoder<'_>, element: Element) -> Result<bool> {
 
 /// The value of an operand that must be warp-uniform.
 fn uniform_operand(cx: &Cx<'_>, reg: Reg, what: &str) -> Result<u64> {
-    match cx.uniform(reg, u32::MAX) {
-        Some(value) => Ok(value),
-        None => {
-            bail!(MatrixMisuse, "the lanes of a warp give a matrix instruction different {what}")
-        }
-    }
+    cx.uniform(reg, u32::MAX).ok_or_else(|| {
+        error!(MatrixMisuse, "the lanes of a warp give a matrix instruction different {what}")
+    })
 }

@@ -1,8 +1,7 @@
 //! The metadata of a sparse MMA, which gives the columns of A's stored elements.
 
 use super::fragment::{Element, Fragment};
-use crate::decode::Decoder;
-use crate::error::{Result, bail};
+use crate::error::{Result, bad_form, bail};
 use crate::exec::Lanes;
 use crate::syntax::Operand;
 
@@ -18,24 +17,19 @@ pub(super) struct Sparsity {
 }
 
 impl Sparsity {
-    pub fn new(
-        d: &Decoder<'_>,
-        kept: Fragment,
-        selector: &Operand,
-        is_ordered: bool,
-    ) -> Result<Self> {
+    pub fn new(kept: Fragment, selector: &Operand, is_ordered: bool) -> Result<Self> {
         let share = match kept.element.bits() {
             32 => 1,
             8 | 16 => 2,
             4 => 4,
-            _ => return Err(d.bad_form()),
+            _ => return Err(bad_form()),
         };
         let providers = kept.length / share / 4;
-        match super::constant(d, selector)?.checked_mul(providers as i64) {
+        match super::constant(selector)?.checked_mul(providers as i64) {
             Some(first @ 0..4) if kept.lines == 16 && matches!(providers, 1 | 2 | 4) => {
                 Ok(Self { kept, share, first: first as usize, is_ordered })
             }
-            _ => Err(d.bad_form()),
+            _ => Err(bad_form()),
         }
     }
 

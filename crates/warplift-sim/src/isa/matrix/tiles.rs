@@ -2,8 +2,8 @@
 
 use super::{emit_converged, registers};
 use crate::decode::Decoder;
-use crate::error::Result;
-use crate::exec::{Access, Flow, Lanes};
+use crate::error::{Result, bad_form};
+use crate::exec::{Flow, Lanes};
 use crate::isa::transfer::take_space;
 use crate::syntax::Ty;
 
@@ -38,11 +38,10 @@ pub(in crate::isa) fn transfer(d: &mut Decoder<'_>) -> Result<()> {
     let space = take_space(d);
     let [first, second] = d.exactly()?;
     let (address, tiles) = if writes { (first, second) } else { (second, first) };
-    let count = d.choice(&[("x1", 1), ("x2", 2), ("x4", 4)]).ok_or_else(|| d.bad_form())?;
+    let count = d.choice(&[("x1", 1), ("x2", 2), ("x4", 4)]).ok_or_else(bad_form)?;
     let mut regs = registers(d, tiles, (count, Ty::B32), !writes)?;
-    let (base, offset, space) = d.address(address, space)?;
+    let (base, access) = d.access(address, space, 16, writes)?;
     regs.push(base);
-    let access = Access { space, offset, size: 16, writes, is_atomic: false };
     let (name, written) = if writes { ("stmatrix", 0) } else { ("ldmatrix", count) };
     emit_converged(d, name, regs.split_at(written), move |cx, args| {
         let mut rows = [std::ptr::null_mut::<u32>(); 32];

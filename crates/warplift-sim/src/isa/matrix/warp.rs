@@ -9,8 +9,8 @@ use super::{
     emit_converged, read, registers, take_elements, take_shape, take_xor, uniform_operand, write,
 };
 use crate::decode::Decoder;
-use crate::error::{Result, bail};
-use crate::exec::{Access, Class, Flow};
+use crate::error::{Result, bad_form, bail};
+use crate::exec::{Class, Flow};
 use crate::isa::transfer::take_space;
 use crate::isa::{read_element, write_element};
 use crate::softfloat::Format;
@@ -34,7 +34,7 @@ pub(in crate::isa) fn product(d: &mut Decoder<'_>) -> Result<()> {
     let [result, a, b, c] = match take_elements(d)[..] {
         [result, c] if is_opaque => [result, F16, F16, c],
         [result, a, b, c] => [result, a, b, c],
-        _ => return Err(d.bad_form()),
+        _ => return Err(bad_form()),
     };
     let is_xor = take_xor(d, a)?;
     let saturates = result.is_integer() && d.flag("satfinite");
@@ -45,18 +45,18 @@ pub(in crate::isa) fn product(d: &mut Decoder<'_>) -> Result<()> {
     let (Some(left), Some(right)) =
         (Fragment::factor(a, rows, kept), Fragment::factor(b, columns, depth))
     else {
-        return Err(d.bad_form());
+        return Err(bad_form());
     };
     let is_known = is_opaque || rows <= 16 && columns == 8 && layouts == [Some(true), Some(false)];
     let (operands, sparsity) = match (d.operands, sparse) {
         _ if !is_known || !a.multiplies(b, result) || !a.multiplies(b, c) => {
-            return Err(d.bad_form());
+            return Err(bad_form());
         }
         (operands @ [_, _, _, _], None) => (operands, None),
         (operands @ [_, _, _, _, _, selector], Some(is_ordered)) => {
-            (operands, Some(Sparsity::new(d, left, selector, is_ordered)?))
+            (operands, Some(Sparsity::new(left, selector, is_ordered)?))
         }
-        _ => return Err(d.bad_form()),
+        _ => return Err(bad_form()),
     };
     let [after, before] = [result, c].map(|element| Fragment::accumulator(element, rows, columns));
     let (mut regs, mut ends) = (Vec::new(), [0; 4]);
@@ -95,7 +95,7 @@ pub(in crate::isa) fn transfer(d: &mut Decoder<'_>) -> Result<()> {
     let [rows, columns, depth] = take_shape(d)?;
     let space = take_space(d);
     let (Some(by_rows), &[element]) = (d.choice(&LAYOUTS), &take_elements(d)[..]) else {
-        return Err(d.bad_form());
+        return Err(bad_form());
     };
     let fragment = match role {
         "a" => Fragment::factor(element, rows, depth),
@@ -103,22 +103,21 @@ pub(in crate::isa) fn transfer(d: &mut Decoder<'_>) -> Result<()> {
         _ => Some(Fragment::accumulator(element, rows, columns)).filter(|_| element.bits() >= 16),
     };
     let (Some(fragment), [first, second, stride @ ..]) = (fragment, d.operands) else {
-        return Err(d.bad_form());
+        return Err(bad_form());
     };
     let count = if matches!(role, "a" | "b") { padded(fragment) } else { fragment.registers() };
     let (address, values) = if writes { (first, second) } else { (second, first) };
     let mut regs = registers(d, values, (count, element.register()), !writes)?;
-    let (base, offset, space) = d.address(address, space)?;
+    let bits = element.bits() as u64;
+    let (base, access) = d.access(address, space, bits.div_ceil(8), writes)?;
     let by_lines = by_rows != (role == "b");
     let least = if by_lines { fragment.length } else { fragment.lines } as u64;
     let stride = match stride {
         [] => d.constant(Class::Word, least),
         [stride] => d.source(stride, Ty::U32)?,
-        _ => return Err(d.bad_form()),
+        _ => return Err(bad_form()),
     };
     regs.extend([base, stride]);
-    let bits = element.bits() as u64;
-    let access = Access { space, offset, size: bits.div_ceil(8), writes, is_atomic: false };
     // PTX asks for the fragment's size, but CUDA allows any stride of 16 bytes.
     let alignment = (count as u64 * u64::from(element.register().bytes())).min(16);
     let (name, written) = if writes { ("wmma.store", 0) } else { ("wmma.load", count) };

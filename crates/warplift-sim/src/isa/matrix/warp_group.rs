@@ -9,7 +9,7 @@ use super::{
     uniform_operand, write,
 };
 use crate::decode::Decoder;
-use crate::error::{Result, bail};
+use crate::error::{Result, bad_form, bail};
 use crate::exec::{Arrival, BARRIERS, Cx, Flow};
 use crate::syntax::{Operand, Ty};
 
@@ -25,7 +25,7 @@ pub(in crate::isa) fn decode(d: &mut Decoder<'_>) -> Result<()> {
             Ok(Flow::Next)
         }),
         ("wait_group", [max_pending]) => {
-            let max_pending = constant(d, max_pending)? as usize;
+            let max_pending = constant(max_pending)? as usize;
             let function = d.index;
             let line = d.line;
             emit_converged(d, "wgmma.wait_group", (&[], &[]), move |cx, _| {
@@ -44,7 +44,7 @@ pub(in crate::isa) fn decode(d: &mut Decoder<'_>) -> Result<()> {
                 cx.arrive(arrival, u32::MAX, 0)
             })
         }
-        _ => Err(d.bad_form()),
+        _ => Err(bad_form()),
     }
 }
 
@@ -57,7 +57,7 @@ pub(in crate::isa) fn limit_registers(d: &mut Decoder<'_>) -> Result<()> {
     d.mode(&["inc", "dec"])?;
     let _ = d.ty(&[Ty::U32])?;
     let [count] = d.exactly()?;
-    d.refuse_if(!matches!(constant(d, count)?, count @ 24..=256 if count % 8 == 0))?;
+    d.refuse_if(!matches!(constant(count)?, count @ 24..=256 if count % 8 == 0))?;
     emit_converged(d, "setmaxnreg", (&[], &[]), |_, _| Ok(Flow::Next))
 }
 
@@ -65,7 +65,7 @@ fn product(d: &mut Decoder<'_>) -> Result<()> {
     let is_sparse = d.flag("sp");
     let shape = take_shape(d)?;
     let ([64, columns, depth], &[sum, a, b]) = (shape, &take_elements(d)[..]) else {
-        return Err(d.bad_form());
+        return Err(bad_form());
     };
     let kept = if is_sparse { depth / 2 } else { depth };
     let is_xor = take_xor(d, a)?;
@@ -74,23 +74,23 @@ fn product(d: &mut Decoder<'_>) -> Result<()> {
     let (Some(left), [acc, first, second, rest @ ..]) =
         (Fragment::factor(a, 16, kept).filter(|_| is_known), d.operands)
     else {
-        return Err(d.bad_form());
+        return Err(bad_form());
     };
     let (sparse, adds, options) = match rest {
         [metadata, selector, adds, options @ ..] if is_sparse => {
-            (Some((metadata, Sparsity::new(d, left, selector, false)?)), adds, options)
+            (Some((metadata, Sparsity::new(left, selector, false)?)), adds, options)
         }
         [adds, options @ ..] if !is_sparse => (None, adds, options),
-        _ => return Err(d.bad_form()),
+        _ => return Err(bad_form()),
     };
     let is_in_registers = matches!(first, Operand::Vector(_));
-    let options = options.iter().map(|option| constant(d, option)).collect::<Result<Vec<_>>>()?;
+    let options = options.iter().map(|option| constant(option)).collect::<Result<Vec<_>>>()?;
     let (scales, transposed) = match (&options[..], a.bits() == 16, is_in_registers) {
         ([], ..) if a.is_integer() => ([1, 1], [0, 0]),
         (&[x, y], false, _) if !a.is_integer() => ([x, y], [0, 0]),
         (&[x, y, b], true, true) => ([x, y], [0, b]),
         (&[x, y, a, b], true, false) => ([x, y], [a, b]),
-        _ => return Err(d.bad_form()),
+        _ => return Err(bad_form()),
     };
     d.refuse_if(!matches!((scales, transposed), ([1 | -1, 1 | -1], [0 | 1, 0 | 1])))?;
 
@@ -99,12 +99,8 @@ fn product(d: &mut Decoder<'_>) -> Result<()> {
     let targets = registers(d, acc, (count, sum.register()), true)?;
     let mut sources = targets.clone();
     sources.extend([d.source(adds, Ty::Pred)?, d.source(second, Ty::B64)?]);
-    sources.extend(registers(
-        d,
-        first,
-        if is_in_registers { (4, Ty::B32) } else { (1, Ty::B64) },
-        false,
-    )?);
+    let shape = if is_in_registers { (4, Ty::B32) } else { (1, Ty::B64) };
+    sources.extend(registers(d, first, shape, false)?);
     sources.extend(sparse.map(|(metadata, _)| d.source(metadata, Ty::B32)).transpose()?);
     let sparsity = sparse.map(|(_, sparsity)| sparsity);
     let line = d.line;
