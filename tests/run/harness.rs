@@ -47,7 +47,7 @@ pub const fn line(blocks: u32, threads: u32, shared_mem_bytes: u32) -> LaunchCon
 }
 
 /// Calls `f` with the global index of each thread of a one-dimensional launch.
-pub fn try_threads<T: DeviceCopy + Send>(
+pub fn try_threads<T: DeviceCopy<How> + Send, How>(
     config: LaunchConfig,
     f: impl Fn(u32) -> T + Copy + Send,
 ) -> Result<Vec<T>, DriverError> {
@@ -60,7 +60,7 @@ pub fn try_threads<T: DeviceCopy + Send>(
 
 /// Checks that `device(i)` in thread `i` equals `host(i)` on the CPU.
 #[track_caller]
-pub fn check_threads<T: DeviceCopy + Send + PartialEq + Debug>(
+pub fn check_threads<T: DeviceCopy<How> + Send + PartialEq + Debug, How>(
     config: LaunchConfig,
     device: impl Fn(u32) -> T + Copy + Send,
     host: impl Fn(u32) -> T,
@@ -72,7 +72,9 @@ pub fn check_threads<T: DeviceCopy + Send + PartialEq + Debug>(
 
 /// Checks that `f` gives the CPU's answer in each of 64 threads.
 #[track_caller]
-pub fn same_as_cpu<T: DeviceCopy + Send + PartialEq + Debug>(f: impl Fn(u32) -> T + Copy + Send) {
+pub fn same_as_cpu<T: DeviceCopy<How> + Send + PartialEq + Debug, How>(
+    f: impl Fn(u32) -> T + Copy + Send,
+) {
     check_threads(line(2, 32, 0), f, f);
 }
 

@@ -20,18 +20,38 @@ static LIBRARY: LazyLock<PathBuf> = LazyLock::new(|| {
     library.expect("Cargo names the library").filenames[0].clone().into()
 });
 
+/// Leaves out the library's paths, which differ between checkouts. An assertion that fails there
+/// goes in place of the next note, which names the case's own call.
+fn in_the_case(output: &str) -> Vec<String> {
+    let mut assertion = None;
+    let line_of = |line: &str| {
+        let note = line.split_once(": note: ");
+        if !line.starts_with('/') {
+            let failed = note.and_then(|(place, _)| Some((place, assertion.take()?)));
+            return Some(
+                failed.map_or(line.into(), |(place, why)| format!("{place}: error: {why}")),
+            );
+        }
+        let Some((_, why)) = line.split_once("evaluation panicked: ") else {
+            return note.is_none().then(|| line.into());
+        };
+        assertion = why.split(": evaluation of").next().map(String::from);
+        None
+    };
+    output.lines().filter_map(line_of).collect()
+}
+
 fn errors(case: &Path, library: &Path) -> String {
     let mut rustc = command("rustc");
     rustc.current_dir(root().join("tests/ui/cases")).arg(case.file_name().unwrap());
     rustc.env("CARGO", env!("CARGO")).env("CARGO_MANIFEST_DIR", env!("CARGO_MANIFEST_DIR"));
-    rustc.args(["--edition=2024", "--emit=metadata", "--error-format=short", "--out-dir"]);
+    rustc.args(["--edition=2024", "--emit=obj", "--error-format=short", "--out-dir"]);
     rustc.arg(target_dir().join("ui"));
     rustc.arg(format!("--extern=warplift={}", library.display()));
     rustc.arg(format!("-Ldependency={}", library.parent().unwrap().display()));
     let output = rustc.fails().stderr;
-    // A note may point into the library, by a path that differs between checkouts.
-    let is_library_note = |line: &&str| line.starts_with('/') && line.contains(": note: ");
-    let placed = output.lines().filter(|line| !is_library_note(line)).filter_map(|line| {
+    let lines = in_the_case(&output);
+    let placed = lines.iter().map(String::as_str).filter_map(|line| {
         let mut numbers = line.split(':').skip(1).map(str::parse::<u32>);
         Some((numbers.next()?.ok()?, numbers.next()?.ok()?, line))
     });

@@ -13,5 +13,7 @@ impl TmaDescriptor {
     pub const UNINIT: Self = Self([0; 16]);
 }
 
-// SAFETY: it is plain integers.
-unsafe impl crate::element::DeviceCopy for TmaDescriptor {}
+// SAFETY: it is plain integers, with no padding.
+unsafe impl bytemuck::Zeroable for TmaDescriptor {}
+// SAFETY: as above.
+unsafe impl bytemuck::Pod for TmaDescriptor {}

@@ -1,15 +1,15 @@
 //! What the primitives work on, and how a value of any size is cut into 32-bit words.
 
 use bytemuck::{Pod, bytes_of, bytes_of_mut};
-use warplift::{DeviceCopy, device};
+use warplift::device;
 
-/// A value that the primitives can move between threads: a number, an array of them, or a struct
-/// that derives `DeviceCopy` and `bytemuck::Pod`.
+/// A value that the primitives can move between threads: any `bytemuck::Pod` type, such as a
+/// number, an array of them, `glam::Vec3` or a struct that derives it.
 ///
 /// It may take at most 64 bytes and be aligned to at most 16, or using it does not compile.
-pub trait Element: DeviceCopy + Pod + Send + Sync {}
+pub trait Element: Pod + Send + Sync {}
 
-impl<T: DeviceCopy + Pod + Send + Sync> Element for T {}
+impl<T: Pod + Send + Sync> Element for T {}
 
 /// The words in the largest element.
 pub(crate) const MAX_WORDS: usize = 16;

@@ -76,7 +76,7 @@ pub(crate) fn fetch<T: crate::Element>(
 }
 
 /// Returns a temporary buffer to the device's pool, with no wait.
-pub(crate) fn release<T: warplift::DeviceCopy>(
+pub(crate) fn release<T: Copy>(
     stream: &CudaStream,
     temporary: DeviceBuffer<T>,
 ) -> Result<(), Error> {

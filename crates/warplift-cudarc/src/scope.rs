@@ -6,8 +6,9 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 use cudarc::driver::{self as theirs, CudaSlice, CudaView, CudaViewMut, DevicePtr, DevicePtrMut};
+use warplift_runtime::__private::element::{BufferElement, For, Proof};
 use warplift_runtime::__private::{Loan, error};
-use warplift_runtime::{DeviceBuffer, DeviceCopy, DeviceRange, DriverError};
+use warplift_runtime::{DeviceBuffer, DeviceRange, DriverError};
 
 use crate::{Bridge, INVALID_CONTEXT, convert};
 
@@ -40,9 +41,9 @@ impl Bridge {
 #[allow(clippy::mut_from_ref)]
 impl<'env> Scope<'env> {
     /// A `CudaSlice` or a view of one, for a kernel to read.
-    pub fn borrow<T: DeviceCopy + 'env>(
+    pub fn borrow<T: Copy + 'env>(
         &self,
-        slice: &'env impl DevicePtr<T>,
+        slice: For<&'env impl DevicePtr<T>, T, impl Proof<T>>,
     ) -> Result<&DeviceBuffer<T>, DriverError> {
         self.follow(slice.stream())?;
         let (address, recorded_on_drop) = slice.device_ptr(&self.bridge.theirs);
@@ -52,9 +53,9 @@ impl<'env> Scope<'env> {
     }
 
     /// A `CudaSlice` or a mutable view of one, for a kernel to write.
-    pub fn borrow_mut<T: DeviceCopy + 'env>(
+    pub fn borrow_mut<T: Copy + 'env>(
         &self,
-        slice: &'env mut impl DevicePtrMut<T>,
+        slice: For<&'env mut impl DevicePtrMut<T>, T, impl Proof<T>>,
     ) -> Result<&mut DeviceRange<T>, DriverError> {
         self.follow(slice.stream())?;
         let len = slice.len();
@@ -65,7 +66,7 @@ impl<'env> Scope<'env> {
     }
 
     /// A buffer or a view of one, for cudarc to read.
-    pub fn lend<T: DeviceCopy + 'env>(
+    pub fn lend<T: Copy + 'env>(
         &self,
         buffer: &'env DeviceRange<T>,
     ) -> Result<CudaView<'_, T>, DriverError> {
@@ -73,7 +74,7 @@ impl<'env> Scope<'env> {
     }
 
     /// A buffer or a mutable view of one, for cudarc to write.
-    pub fn lend_mut<T: DeviceCopy + 'env>(
+    pub fn lend_mut<T: Copy + 'env>(
         &self,
         buffer: &'env mut DeviceRange<T>,
     ) -> Result<CudaViewMut<'_, T>, DriverError> {
@@ -112,7 +113,7 @@ impl<'env> Scope<'env> {
 
     /// # Safety
     /// As for [`Loan::borrow`], until the scope ends.
-    unsafe fn buffer<T: DeviceCopy + 'env>(
+    unsafe fn buffer<T: BufferElement<How> + 'env, How>(
         &self,
         address: u64,
         len: usize,

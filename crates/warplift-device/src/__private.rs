@@ -5,7 +5,7 @@ use core::fmt::Arguments;
 use core::marker::PhantomData;
 
 use warplift_abi::descriptor::{Magic, Registration};
-pub use warplift_abi::{descriptor, predicate};
+pub use warplift_abi::{descriptor, element, predicate};
 
 /// What `ptx_asm!` expands to.
 pub mod assembly {

@@ -5,7 +5,7 @@ use core::mem::MaybeUninit;
 use core::ptr::null_mut;
 use core::sync::atomic::{AtomicPtr, Ordering};
 
-/// A type that can live in [`ConstantMemory`].
+/// A type that can live in [`ConstantMemory`]. Under `#[constant]`, every `DeviceCopy` type can too.
 ///
 /// # Safety
 /// Zero bytes must be a valid value of the type.
@@ -32,17 +32,19 @@ values!(tuples A B C D E F G H);
 ///
 /// A setter changes the copy of its own context. The host reads the value that any setter last gave.
 #[repr(transparent)]
-pub struct ConstantMemory<T: ConstantMemoryValue>(UnsafeCell<T>);
+pub struct ConstantMemory<T: Copy>(UnsafeCell<T>);
 
 // SAFETY: no method writes. The cell only keeps rustc from folding in the initial value.
-unsafe impl<T: ConstantMemoryValue + Send> Sync for ConstantMemory<T> {}
+unsafe impl<T: Copy + Send> Sync for ConstantMemory<T> {}
 
 impl<T: ConstantMemoryValue> ConstantMemory<T> {
     /// Zero until the host sets it.
     #[allow(clippy::declare_interior_mutable_const)]
     // SAFETY: `ConstantMemoryValue` promises that zero is valid.
     pub const UNINIT: Self = Self::new(unsafe { core::mem::zeroed() });
+}
 
+impl<T: Copy> ConstantMemory<T> {
     /// `value` until the host sets it.
     pub const fn new(value: T) -> Self {
         Self(UnsafeCell::new(value))

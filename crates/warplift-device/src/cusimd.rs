@@ -2,7 +2,7 @@
 
 use core::ops::Index;
 
-use warplift_abi::element::DeviceCopy;
+use bytemuck::{Pod, Zeroable};
 
 /// A number that a [`CuSimd`] can hold.
 pub trait SimdElement: Copy {
@@ -28,7 +28,9 @@ elements! {
 pub struct CuSimd<T: SimdElement, const N: usize>([T; N]);
 
 // SAFETY: it is an array of such elements.
-unsafe impl<T: SimdElement + DeviceCopy, const N: usize> DeviceCopy for CuSimd<T, N> {}
+unsafe impl<T: SimdElement + Zeroable, const N: usize> Zeroable for CuSimd<T, N> {}
+// SAFETY: as above.
+unsafe impl<T: SimdElement + Pod, const N: usize> Pod for CuSimd<T, N> {}
 
 /// Declares methods that only pick among the elements.
 macro_rules! picks {

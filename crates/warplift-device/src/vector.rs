@@ -2,7 +2,7 @@
 
 use core::slice;
 
-use warplift_abi::element::DeviceCopy;
+use bytemuck::{Pod, Zeroable};
 
 /// An array of elements with a greater alignment.
 ///
@@ -28,8 +28,10 @@ macro_rules! vectors {
             const LANES: usize = $count;
         }
 
-        // SAFETY: any bits are numbers.
-        unsafe impl DeviceCopy for $name {}
+        // SAFETY: any bits are numbers, and there is no padding.
+        unsafe impl Zeroable for $name {}
+        // SAFETY: as above.
+        unsafe impl Pod for $name {}
 
         impl $name {
             /// Wraps an array.

@@ -3,7 +3,7 @@
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{ItemStatic, StaticMutability};
+use syn::{Expr, ItemStatic, StaticMutability, parse_quote};
 
 use crate::syntax::{self, Errors, local};
 
@@ -32,11 +32,30 @@ pub fn expand(arguments: TokenStream, item: TokenStream) -> TokenStream {
         storage.mutability = StaticMutability::None;
     }
 
-    let (private, name, ty) = (syntax::private(), &storage.ident, &storage.ty);
+    let private = syntax::private();
+    // Only where the type is written out can a trait's constant stand in for the inherent one.
+    if let Expr::Path(initial) = &*storage.expr
+        && let [.., owner, last] = Vec::from_iter(&initial.path.segments)[..]
+        && (owner.ident == "ConstantMemory" && last.ident == "UNINIT")
+    {
+        let ty = &storage.ty;
+        storage.expr = parse_quote!({
+            #[allow(unused_imports)]
+            use #private::ZeroedElement as _;
+            <#ty>::#last
+        });
+    }
+
+    let (name, ty) = (&storage.ident, &storage.ty);
     let marker = syntax::derived("__", name, "_CudaConstant");
     let span = syntax::generated(ty.span());
     let placed = syntax::placed(&private, span);
-    let descriptor = quote_spanned!(span=> #placed::constant::<#marker, #ty>(&raw const #name));
+    let descriptor = quote_spanned!(span=> {
+        #[allow(unused_imports)]
+        use #placed::ElementConstant as _;
+        #placed::holds_element(#placed::ConstantProbe::<#ty>::TO_CHECK);
+        #placed::constant::<#marker, #ty>(&raw const #name)
+    });
     let setters = in_module.then(|| setters(&storage, &marker));
     quote! {
         #errors

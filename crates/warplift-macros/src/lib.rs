@@ -106,7 +106,7 @@ pub fn constant(arguments: TokenStream, item: TokenStream) -> TokenStream {
     constant::expand(arguments.into(), item.into()).into()
 }
 
-/// Implements `DeviceCopy` for a struct or a union, if every field has it.
+/// Implements `DeviceCopy` for a struct, an enum or a union, if every field has it.
 #[proc_macro_derive(DeviceCopy)]
 pub fn device_copy(item: TokenStream) -> TokenStream {
     device_copy::expand(item.into()).into()

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+pub use warplift_abi::element;
 use warplift_abi::image::Module;
 use warplift_abi::printf;
 

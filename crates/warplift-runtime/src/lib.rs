@@ -24,7 +24,7 @@ pub use launch::{
     LaunchContractSpec, LaunchDimension, PreparedLaunch, RowWidth,
 };
 pub use memory::buffer_view::{DeviceSlice, DeviceSliceMut};
-pub use memory::device_buffer::{self, AtomicElement, CastElement, DeviceBuffer, DeviceCopy};
+pub use memory::device_buffer::{self, AtomicElement, DeviceBuffer, DeviceCopy};
 pub use memory::device_range::DeviceRange;
 pub use memory::pinned_host_buffer::{self, PinnedHostBuffer};
 pub use memory::tma_layout::{TmaElement, TmaLayout, TmaSwizzle};

@@ -25,7 +25,7 @@ use warplift::{DeviceCopy, atomic, bf16, bf16x2, f16, f16x2};
 
 /// Compares in 64 threads, if the device is at least `arch`.
 #[track_caller]
-fn check<T: DeviceCopy + Send + PartialEq + Debug>(
+fn check<T: DeviceCopy<How> + Send + PartialEq + Debug, How>(
     arch: i32,
     device: impl Fn(u32) -> T + Copy + Send,
     host: impl Fn(u32) -> T,

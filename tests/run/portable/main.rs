@@ -3,6 +3,7 @@
 mod barriers;
 #[path = "../differential.rs"]
 mod differential;
+mod elements;
 #[path = "../harness.rs"]
 mod harness;
 mod lanes;
@@ -14,3 +15,4 @@ mod panics;
 #[path = "../runtime/streams.rs"]
 mod streams;
 mod targets;
+mod torn;

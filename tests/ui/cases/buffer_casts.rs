@@ -11,7 +11,7 @@ pub fn refused(words: fn() -> DeviceBuffer<u64>, halves: fn() -> DeviceBuffer<u3
     let _ = words().cast_elem::<Owner>();
     let _ = halves().cast_elem::<Cell<u32>>();
     let _ = halves().cast_elem::<BlockAtomicU32>();
-    let _ = halves().cast_chunks::<bool>();
+    let _ = words().cast_chunks::<fn()>();
 }
 
 pub fn allowed(halves: fn() -> DeviceBuffer<u32>) {

@@ -53,18 +53,6 @@ mod with_arguments {
     fn nothing() {}
 }
 
-#[derive(Clone, Copy, DeviceCopy)]
-enum Choice {
-    Yes,
-    No,
-}
-
-#[derive(Clone, Copy, DeviceCopy)]
-struct Borrowing {
-    fine: u32,
-    name: &'static str,
-}
-
 fn main() {
     let _ = (loops, unknown_option, hinted, not_a_module, NotAFunction, NOT_A_STATIC);
 }

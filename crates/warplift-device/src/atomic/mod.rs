@@ -10,7 +10,7 @@ mod word;
 use core::cell::UnsafeCell;
 
 use warplift_abi::atomic::{Access, MemoryScope};
-use warplift_abi::element::{AtomicElement, CastElement};
+use warplift_abi::element::{AtomicElement, BufferElement};
 
 /// How an access is ordered with this thread's others, as `core`'s `Ordering` says.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -153,7 +153,7 @@ macro_rules! atomics {
 
         // SAFETY: as above, and it has a number's bits.
         #[diagnostic::do_not_recommend]
-        unsafe impl CastElement for $name {}
+        unsafe impl BufferElement for $name {}
 
         // SAFETY: it is a transparent wrapper of the number.
         unsafe impl AtomicElement for $name {

@@ -7,7 +7,8 @@ use core::marker::PhantomData;
 use core::mem::MaybeUninit;
 use core::sync::atomic::{AtomicI32, AtomicI64, AtomicU32, AtomicU64, Ordering::Relaxed};
 
-use bytemuck::AnyBitPattern;
+use bytemuck::Pod;
+use warplift_abi::element::AnyBytes;
 
 use super::storage::{self, Storage};
 use crate::sealed::Sealed;
@@ -16,8 +17,8 @@ use crate::sealed::Sealed;
 ///
 /// Each block has its own. Reading a cell that nobody wrote, or without a barrier after another
 /// thread's write, gives an arbitrary value, and nothing worse. So `T` must be a type for which
-/// any bits are valid: a number, an array of them, or a struct that derives `bytemuck`'s
-/// `AnyBitPattern` or `Pod`. The simulator fails a launch that uses a cell which nobody wrote.
+/// [any bytes are valid](AnyBytes): a number, a `Pod` type, or an array, a tuple or a derived struct
+/// of those. The simulator fails a launch that uses a cell which nobody wrote.
 ///
 /// ```no_run
 /// use warplift_device::{SharedCells, thread};
@@ -34,12 +35,9 @@ use crate::sealed::Sealed;
 pub struct SharedCells<T, const N: usize, const ALIGN: usize = 0>(Storage<[T; N], ALIGN>);
 
 // SAFETY: no method lends a reference to a cell or is harmed by a race, and all panic on the host.
-unsafe impl<T: AnyBitPattern, const N: usize, const ALIGN: usize> Sync
-    for SharedCells<T, N, ALIGN>
-{
-}
+unsafe impl<T: Copy, const N: usize, const ALIGN: usize> Sync for SharedCells<T, N, ALIGN> {}
 
-impl<T: AnyBitPattern, const N: usize, const ALIGN: usize> SharedCells<T, N, ALIGN> {
+impl<T: Copy, const N: usize, const ALIGN: usize> SharedCells<T, N, ALIGN> {
     /// The initialiser of a static, or of a field of one whose other fields are shared too.
     #[allow(clippy::declare_interior_mutable_const)]
     pub const UNINIT: Self = Self(Storage::UNINIT);
@@ -70,7 +68,7 @@ pub struct DynamicSharedCells<T> {
     cells: PhantomData<*mut T>,
 }
 
-impl<T: AnyBitPattern> DynamicSharedCells<T> {
+impl<T: Copy> DynamicSharedCells<T> {
     /// As many cells as fit in the launch's `shared_mem_bytes`.
     #[inline(always)]
     #[allow(clippy::new_without_default)]
@@ -90,7 +88,7 @@ impl<T: AnyBitPattern> DynamicSharedCells<T> {
     /// If there are fewer than `mid` cells.
     #[inline(always)]
     #[track_caller]
-    pub fn split_at<U: AnyBitPattern>(self, mid: usize) -> (Self, DynamicSharedCells<U>) {
+    pub fn split_at<U: Copy>(self, mid: usize) -> (Self, DynamicSharedCells<U>) {
         assert!(mid <= self.len, "dynamic shared memory is too small for this split");
         let end = self.offset + self.len * size_of::<T>();
         let rest = (self.offset + mid * size_of::<T>()).next_multiple_of(align_of::<U>());
@@ -112,7 +110,8 @@ impl<T: AnyBitPattern> DynamicSharedCells<T> {
 
 /// Gives whatever bits of `value` are undefined some fixed value.
 #[inline(always)]
-fn freeze<T: AnyBitPattern>(mut value: MaybeUninit<T>) -> T {
+fn freeze<T: AnyBytes<How>, How>(mut value: MaybeUninit<T>) -> T {
+    let () = T::CHECK;
     let bytes = value.as_mut_ptr().cast::<u8>();
     // SAFETY: the operation covers exactly `value`, after which it has bits, and any will do.
     unsafe {
@@ -126,7 +125,7 @@ fn freeze<T: AnyBitPattern>(mut value: MaybeUninit<T>) -> T {
 macro_rules! atomics {
     ($($name:ident($($arg:ident),*) $doc:literal;)*) => {
         /// An integer that shared cells can update atomically. This trait is sealed.
-        pub trait SharedInteger: AnyBitPattern + Sealed {
+        pub trait SharedInteger: Pod + Sealed {
             $(
                 #[doc(hidden)]
                 unsafe fn $name(cell: *mut Self, $($arg: Self),*) -> Self;
@@ -199,7 +198,10 @@ macro_rules! cell_methods {
         /// The value of cell `index`. Panics if there is no such cell.
         #[inline(always)]
         #[track_caller]
-        pub fn get(&self, index: usize) -> T {
+        pub fn get<How>(&self, index: usize) -> T
+        where
+            T: AnyBytes<How>,
+        {
             // SAFETY: `cell` checks the index, and a `MaybeUninit` may hold anything.
             freeze(unsafe { self.cell(index).cast::<MaybeUninit<T>>().read() })
         }
@@ -207,7 +209,11 @@ macro_rules! cell_methods {
         /// Stores `value` in cell `index`. Panics if there is no such cell.
         #[inline(always)]
         #[track_caller]
-        pub fn set(&self, index: usize, value: T) {
+        pub fn set<How>(&self, index: usize, value: T)
+        where
+            T: AnyBytes<How>,
+        {
+            let () = T::CHECK;
             // SAFETY: `cell` checks the index, and no reference to a cell exists.
             unsafe { self.cell(index).write(value) }
         }
@@ -223,10 +229,10 @@ macro_rules! cell_methods {
     };
 }
 
-impl<T: AnyBitPattern, const N: usize, const ALIGN: usize> SharedCells<T, N, ALIGN> {
+impl<T: Copy, const N: usize, const ALIGN: usize> SharedCells<T, N, ALIGN> {
     cell_methods!();
 }
 
-impl<T: AnyBitPattern> DynamicSharedCells<T> {
+impl<T: Copy> DynamicSharedCells<T> {
     cell_methods!();
 }

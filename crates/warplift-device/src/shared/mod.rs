@@ -10,6 +10,7 @@ pub(crate) mod storage;
 pub use bytemuck::AnyBitPattern;
 pub use cells::{DynamicSharedCells, SharedCells, SharedInteger};
 pub use raw::{DynamicSharedArray, SharedArray, cvta_generic_to_shared_offset};
+pub use warplift_abi::element::AnyBytes;
 
 pub use crate::nvidia::total_smem_size;
 pub use crate::portable::dynamic_smem_size;

@@ -5,7 +5,7 @@ use core::marker::PhantomData;
 use core::ops::{Bound, Deref, RangeBounds};
 use core::ptr::NonNull;
 
-use bytemuck::AnyBitPattern;
+use warplift_abi::element::{For, Proof, bits_of};
 
 use crate::on_device;
 
@@ -104,10 +104,13 @@ impl<'a, T> View<'a, T> {
     /// The same bytes as elements of another type, such as `bf16`s in 16-byte chunks. It is an
     /// error if they do not divide evenly, or are misaligned.
     #[inline]
-    pub fn cast<U: AnyBitPattern>(self) -> Result<View<'a, U>, ViewError>
+    pub fn cast<U: Copy>(
+        self: For<For<Self, T, impl Proof<T>>, U, impl Proof<U>>,
+    ) -> Result<View<'a, U>, ViewError>
     where
-        T: AnyBitPattern,
+        T: Copy,
     {
+        const { bits_of::<T, _>().require_cast_to(bits_of::<U, _>()) };
         const { assert!(size_of::<U>() != 0, "a view can't be cast to a zero-sized type") };
         let (bytes, size, align) = (self.len * size_of::<T>(), size_of::<U>(), align_of::<U>());
         let excess = self.start.addr().get() % align;

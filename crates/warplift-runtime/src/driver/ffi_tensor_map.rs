@@ -12,8 +12,10 @@ pub struct CUtensorMap {
     pub opaque: [u64; 16],
 }
 
-// SAFETY: it is plain integers.
-unsafe impl warplift_abi::element::DeviceCopy for CUtensorMap {}
+// SAFETY: it is plain integers, with no padding.
+unsafe impl bytemuck::Zeroable for CUtensorMap {}
+// SAFETY: as above.
+unsafe impl bytemuck::Pod for CUtensorMap {}
 
 macro_rules! enums {
     ($($(#[$doc:meta])* $ty:ident { $($name:ident = $value:literal,)* })*) => {$(

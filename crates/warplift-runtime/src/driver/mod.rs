@@ -49,6 +49,8 @@ type Opened = (Box<dyn Driver>, Properties);
 pub(crate) struct Capabilities {
     /// Whether a kernel's panic makes a wait fail. If not, the runtime looks for a report itself.
     pub traps: bool,
+    /// Whether a kernel's fault keeps the work that its context has queued from running.
+    pub stops_at_fault: bool,
     /// Whether all contexts of a device are one, which a fault in any of them ends.
     pub has_primary_context: bool,
     /// Whether a graph can be destroyed while its launches are still running.

@@ -6,7 +6,7 @@ use std::ops::{Deref, DerefMut, RangeBounds};
 use warplift_device::{View, ViewError};
 
 use crate::error::Result;
-use crate::{DeviceBuffer, DeviceCopy, DeviceRange, DriverError};
+use crate::{DeviceBuffer, DeviceRange, DriverError};
 
 /// A range of a buffer. Pass `&slice` wherever a `&DeviceBuffer<T>` goes.
 #[derive(Debug)]
@@ -54,7 +54,7 @@ impl<T> DeviceRange<T> {
         range: impl RangeBounds<usize>,
     ) -> Result<DeviceSliceMut<'_, T>, DriverError>
     where
-        T: DeviceCopy,
+        T: Copy,
     {
         Ok(DeviceSliceMut(self.part(range)?, PhantomData))
     }
@@ -65,7 +65,7 @@ impl<T> DeviceRange<T> {
         mid: usize,
     ) -> Result<(DeviceSliceMut<'_, T>, DeviceSliceMut<'_, T>), DriverError>
     where
-        T: DeviceCopy,
+        T: Copy,
     {
         let (front, back) = (self.part(..mid)?, self.part(mid..)?);
         Ok((DeviceSliceMut(front, PhantomData), DeviceSliceMut(back, PhantomData)))

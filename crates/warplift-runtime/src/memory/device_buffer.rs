@@ -5,15 +5,16 @@ use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
-use bytemuck::AnyBitPattern;
-pub use warplift_abi::element::{AtomicElement, CastElement, DeviceCopy};
+pub use warplift_abi::element::{AtomicElement, DeviceCopy};
+use warplift_abi::element::{BufferElement, For, Proof, bits_of};
 
 use super::allocation::Allocation;
 use crate::driver::Source;
 use crate::driver::ffi::CUdeviceptr;
 use crate::error::Result;
-use crate::streams::ordering::{Access, in_order};
-use crate::{CudaContext, CudaStream, DeviceRange, DriverError, PinnedHostBuffer};
+use crate::streams::ordering::{Access, Tracked, in_order};
+use crate::streams::tearing::Tearing;
+use crate::{CudaContext, CudaStream, DeviceRange, DriverError, PinnedHostBuffer, lock};
 
 /// An array in device memory, freed on drop once the work that uses it has finished.
 ///
@@ -62,7 +63,7 @@ impl<T> DeviceBuffer<T> {
     /// Unless it has no bytes, `ptr` must start an allocation on the context's device that holds
     /// `len` valid elements, and that nothing else uses or frees. It may lie anywhere in one if the
     /// buffer ends in [`into_raw_parts`](Self::into_raw_parts), and so frees nothing.
-    /// If some bytes are no valid `T`, it may not be cast while a graph or a lazy launch holds it.
+    /// If some bytes are no valid `T`, it may not be used after a kernel's fault, which can leave one.
     pub unsafe fn from_raw_parts(ptr: CUdeviceptr, len: usize, ctx: Arc<CudaContext>) -> Self {
         let bytes = len.saturating_mul(size_of::<T>());
         let mut raw = Allocation::new(ptr, len, bytes, Source::Device, ctx);
@@ -78,7 +79,13 @@ impl<T> DeviceBuffer<T> {
     }
 
     /// The same bytes as elements of another type, which must have the same size and alignment.
-    pub fn cast_elem<A: CastElement>(self) -> DeviceBuffer<A> {
+    ///
+    /// Each of the two types must be an atomic, or a [`DeviceCopy`] type for which any bytes are
+    /// valid. `T` may have no padding.
+    pub fn cast_elem<A>(
+        self: For<For<Self, T, impl Proof<T>>, A, impl Proof<A>>,
+    ) -> DeviceBuffer<A> {
+        const { bits_of::<T, _>().require_cast_to(bits_of::<A, _>()) };
         const {
             assert!(
                 size_of::<A>() == size_of::<T>() && align_of::<A>() == align_of::<T>(),
@@ -90,15 +97,16 @@ impl<T> DeviceBuffer<T> {
     }
 
     /// The same bytes as elements of another size, or the buffer back if they do not divide evenly
-    /// or are misaligned.
-    pub fn cast_chunks<A: CastElement>(self) -> Result<DeviceBuffer<A>, Self> {
-        self.try_cast()
-    }
-
-    /// As [`cast_chunks`](Self::cast_chunks), to a type that is `bytemuck`'s `Pod` or
-    /// `AnyBitPattern`, as many other crates' vectors are.
-    pub fn cast_pod<A: AnyBitPattern>(self) -> Result<DeviceBuffer<A>, Self> {
-        self.try_cast()
+    /// or are misaligned. It takes the types that [`cast_elem`](Self::cast_elem) does.
+    pub fn cast_chunks<A>(
+        self: For<For<Self, T, impl Proof<T>>, A, impl Proof<A>>,
+    ) -> Result<DeviceBuffer<A>, Self> {
+        const { bits_of::<T, _>().require_cast_to(bits_of::<A, _>()) };
+        if !self.can_cast_chunks::<A>() {
+            return Err(self);
+        }
+        let len = self.num_bytes() / size_of::<A>();
+        Ok(self.cast(len))
     }
 
     /// Whether [`cast_chunks`](Self::cast_chunks) would succeed.
@@ -108,14 +116,6 @@ impl<T> DeviceBuffer<T> {
         size_of::<A>() != 0
             && bytes.is_multiple_of(size_of::<A>())
             && (bytes == 0 || address.is_multiple_of(align_of::<A>() as u64))
-    }
-
-    fn try_cast<A>(self) -> Result<DeviceBuffer<A>, Self> {
-        if !self.can_cast_chunks::<A>() {
-            return Err(self);
-        }
-        let len = self.num_bytes() / size_of::<A>();
-        Ok(self.cast(len))
     }
 
     fn cast<A>(mut self, len: usize) -> DeviceBuffer<A> {
@@ -132,24 +132,39 @@ impl<T> DeviceBuffer<T> {
     }
 }
 
-impl<T: DeviceCopy> DeviceBuffer<T> {
+impl<T: Copy> DeviceBuffer<T> {
     /// A buffer with unspecified contents.
-    fn allocate(stream: &CudaStream, len: usize) -> Result<Self> {
+    fn allocate<How>(stream: &CudaStream, len: usize) -> Result<Self>
+    where
+        T: BufferElement<How>,
+    {
         Self::allocate_from(stream, len, Source::Device)
     }
 
-    pub(crate) fn allocate_from(stream: &CudaStream, len: usize, source: Source) -> Result<Self> {
+    pub(crate) fn allocate_from<How>(
+        stream: &CudaStream,
+        len: usize,
+        source: Source,
+    ) -> Result<Self>
+    where
+        T: BufferElement<How>,
+    {
         let context = stream.context();
         let bytes = size_of_array::<T>(len)?;
         let address = match bytes {
             0 => 0,
             bytes => context.session.allocate(bytes, align_of::<T>(), source)?,
         };
-        Ok(Self::typed(Allocation::new(address, len, bytes, source, context.clone())))
+        let raw = Allocation::new(address, len, bytes, source, context.clone());
+        lock(raw.users()).tearing = Tearing::new(T::BITS.can_tear);
+        Ok(Self::typed(raw))
     }
 
     /// A buffer with unspecified contents, which exists once the stream has come this far.
-    pub(crate) fn allocate_in_order(stream: &CudaStream, len: usize) -> Result<Self> {
+    pub(crate) fn allocate_in_order<How>(stream: &CudaStream, len: usize) -> Result<Self>
+    where
+        T: BufferElement<How>,
+    {
         let queue = &stream.queue;
         if queue.capture.is_some() {
             return Self::allocate(stream, len);
@@ -160,16 +175,37 @@ impl<T: DeviceCopy> DeviceBuffer<T> {
     }
 
     /// A copy of `data`. It waits for the stream.
-    pub fn from_host(stream: &CudaStream, data: &[T]) -> Result<Self, DriverError> {
+    pub fn from_host<How>(stream: &CudaStream, data: &[T]) -> Result<Self, DriverError>
+    where
+        T: DeviceCopy<How>,
+    {
         let mut buffer = Self::allocate(stream, data.len())?;
         buffer.copy_from_host(stream, data)?;
         Ok(buffer)
     }
 
-    /// A copy of `data`, which is dropped when the stream has read it.
-    pub(crate) fn from_vec_async(stream: &CudaStream, data: Vec<T>) -> Result<Self>
+    /// A buffer of `len` copies of `value`, made on the device. It waits for the stream's earlier work.
+    ///
+    /// ```no_run
+    /// # use warplift_runtime::{CudaStream, DeviceBuffer, DriverError};
+    /// # fn example(stream: &CudaStream) -> Result<(), DriverError> {
+    /// let distances = DeviceBuffer::filled(stream, 1000, u32::MAX)?;
+    /// let parents = DeviceBuffer::filled(stream, 1000, None::<u32>)?;
+    /// # Ok(()) }
+    /// ```
+    pub fn filled<How>(stream: &CudaStream, len: usize, value: T) -> Result<Self, DriverError>
     where
-        T: Send + 'static,
+        T: DeviceCopy<How>,
+    {
+        let mut buffer = Self::allocate(stream, len)?;
+        buffer.fill(stream, value)?;
+        Ok(buffer)
+    }
+
+    /// A copy of `data`, which is dropped when the stream has read it.
+    pub(crate) fn from_vec_async<How>(stream: &CudaStream, data: Vec<T>) -> Result<Self>
+    where
+        T: BufferElement<How> + Send + 'static,
     {
         stream.queue.refuse_in_capture("an upload")?;
         let buffer = Self::allocate_in_order(stream, data.len())?;
@@ -182,10 +218,13 @@ impl<T: DeviceCopy> DeviceBuffer<T> {
     ///
     /// # Safety
     /// `data` must stay alive and unchanged until the stream has made the copy.
-    pub unsafe fn from_host_async_unchecked(
+    pub unsafe fn from_host_async_unchecked<How>(
         stream: &CudaStream,
         data: &[T],
-    ) -> Result<Self, DriverError> {
+    ) -> Result<Self, DriverError>
+    where
+        T: DeviceCopy<How>,
+    {
         let mut buffer = Self::allocate(stream, data.len())?;
         // SAFETY: the caller's promise.
         unsafe { buffer.copy_from_host_async_unchecked(stream, data) }?;
@@ -196,37 +235,55 @@ impl<T: DeviceCopy> DeviceBuffer<T> {
     ///
     /// # Safety
     /// `data` must stay alive and unchanged until the stream has made the copy.
-    pub unsafe fn from_pinned_host(
+    pub unsafe fn from_pinned_host<How>(
         stream: &CudaStream,
         data: &PinnedHostBuffer<T>,
-    ) -> Result<Self, DriverError> {
+    ) -> Result<Self, DriverError>
+    where
+        T: DeviceCopy<How>,
+    {
         // SAFETY: the caller's promise.
         unsafe { Self::from_host_async_unchecked(stream, data) }
     }
 
-    /// A buffer of `len` elements whose bytes are all zero.
-    pub fn zeroed(stream: &CudaStream, len: usize) -> Result<Self, DriverError> {
-        let mut buffer = Self::allocate(stream, len)?;
-        buffer.zero_async(stream)?;
-        Ok(buffer)
+    /// A buffer of `len` elements whose bytes are all zero. If that may be no valid `T`, as with an
+    /// enum, it does not compile: use [`filled`](Self::filled).
+    pub fn zeroed<How>(stream: &CudaStream, len: usize) -> Result<Self, DriverError>
+    where
+        T: DeviceCopy<How>,
+    {
+        const { bits_of::<T, How>().require_zero() };
+        Self::allocate(stream, len)?.with_zeros(stream)
     }
 
     /// As [`zeroed`](Self::zeroed), from the device's pool, in the stream's order. That is much
     /// quicker for short-lived buffers that end in [`drop_async`](Self::drop_async).
-    pub fn zeroed_async(stream: &CudaStream, len: usize) -> Result<Self, DriverError> {
-        let mut buffer = Self::allocate_in_order(stream, len)?;
-        buffer.zero_async(stream)?;
-        Ok(buffer)
+    pub fn zeroed_async<How>(stream: &CudaStream, len: usize) -> Result<Self, DriverError>
+    where
+        T: DeviceCopy<How>,
+    {
+        const { bits_of::<T, How>().require_zero() };
+        Self::allocate_in_order(stream, len)?.with_zeros(stream)
     }
 
-    /// A buffer of `len` elements that are not yet written, from the device's pool.
+    /// Zeros it, which the caller has checked that `T` allows.
+    pub(crate) fn with_zeros(mut self, stream: &CudaStream) -> Result<Self> {
+        self.zero_bytes(stream).map(|()| self)
+    }
+
+    /// A buffer of `len` elements that are not yet written, from the device's pool. Any bytes must be a
+    /// valid `T`, since a kernel borrows an element to write it.
     ///
     /// # Safety
     /// No element may be read before it is written.
-    pub unsafe fn uninitialized_async(
+    pub unsafe fn uninitialized_async<How>(
         stream: &Arc<CudaStream>,
         len: usize,
-    ) -> Result<Self, DriverError> {
+    ) -> Result<Self, DriverError>
+    where
+        T: DeviceCopy<How>,
+    {
+        const { bits_of::<T, How>().require_any_bytes() };
         Self::allocate_in_order(stream, len)
     }
 

@@ -9,9 +9,10 @@ use super::allocation::Allocation;
 use crate::driver::ffi::CUdeviceptr;
 use crate::driver::{Transfer, code};
 use crate::error::Result;
-use crate::streams::ordering::{Access, in_order};
+use crate::streams::ordering::{Access, Tracked, in_order};
 use crate::{
-    AtomicElement, CudaContext, CudaStream, DeviceBuffer, DeviceCopy, DriverError, PinnedHostBuffer,
+    AtomicElement, CudaContext, CudaStream, DeviceBuffer, DeviceCopy, DriverError,
+    PinnedHostBuffer, lock,
 };
 
 /// Elements in device memory. It is to a [`DeviceBuffer`] and its views what `[T]` is to a `Vec`.
@@ -120,7 +121,7 @@ impl<T> DeviceRange<T> {
     }
 }
 
-impl<T: DeviceCopy> DeviceRange<T> {
+impl<T: Copy> DeviceRange<T> {
     /// The elements, once the stream has caught up.
     pub fn to_host_vec(&self, stream: &CudaStream) -> Result<Vec<T>, DriverError> {
         let mut host = Vec::<T>::new();
@@ -138,6 +139,10 @@ impl<T: DeviceCopy> DeviceRange<T> {
     /// Copies the elements to the start of `dst`, and waits for the stream.
     pub fn copy_to_host(&self, stream: &CudaStream, dst: &mut [T]) -> Result<(), DriverError> {
         self.require_len(dst.len() >= self.len(), "the destination", dst.len())?;
+        if lock(self.raw.users()).tearing.is_possible() {
+            // A copy that fails must leave no invalid value in `dst`.
+            return self.to_host_vec(stream).map(|all| dst[..all.len()].copy_from_slice(&all));
+        }
         // SAFETY: `dst` has room, and is borrowed until the copy has run.
         unsafe { self.download(stream, dst.as_mut_ptr()) }?;
         stream.synchronize()
@@ -155,7 +160,8 @@ impl<T: DeviceCopy> DeviceRange<T> {
     /// Copies the elements to the start of page-locked memory, without waiting.
     ///
     /// # Safety
-    /// `dst` must stay alive and unused until the stream has made the copy.
+    /// `dst` must stay alive and unused until the stream has made the copy. If the stream fails, and
+    /// some bytes are no valid `T`, it must not be read.
     pub unsafe fn copy_to_pinned_host_async(
         &self,
         stream: &CudaStream,
@@ -240,8 +246,33 @@ impl<T: DeviceCopy> DeviceRange<T> {
         in_order(queue, uses, || unsafe { queue.transfer(copy, to.bytes) })
     }
 
-    /// Sets every byte to zero, without waiting.
-    pub fn zero_async(&mut self, stream: &CudaStream) -> Result<(), DriverError> {
+    /// Sets every element to `value`. It waits for the stream's earlier work.
+    pub fn fill(&mut self, stream: &CudaStream, value: T) -> Result<(), DriverError> {
+        let Allocation { address, bytes, len, .. } = self.raw;
+        self.slice_mut(..len.min(1))?.copy_from_host(stream, &[value][..len.min(1)])?;
+        // A driver fills only with words, so each copy doubles what is done.
+        let mut done = size_of::<T>();
+        while done < bytes {
+            let copy = Transfer::Copy { to: address + done as u64, from: address };
+            let step = done.min(bytes - done);
+            // SAFETY: both ranges are in the buffer, and do not overlap.
+            unsafe { self.transfer(stream, Access::Write, copy, step / size_of::<T>()) }?;
+            done += step;
+        }
+        Ok(())
+    }
+
+    /// Sets every byte to zero, without waiting. If that may be no valid `T`, as with an enum, it does
+    /// not compile: use [`fill`](Self::fill).
+    pub fn zero_async<How>(&mut self, stream: &CudaStream) -> Result<(), DriverError>
+    where
+        T: DeviceCopy<How>,
+    {
+        const { T::BITS.require_zero() };
+        self.zero_bytes(stream)
+    }
+
+    pub(super) fn zero_bytes(&mut self, stream: &CudaStream) -> Result<()> {
         let fill = Transfer::Fill { to: self.raw.address, byte: 0 };
         // SAFETY: there is no other side.
         unsafe { self.transfer(stream, Access::Write, fill, self.len()) }

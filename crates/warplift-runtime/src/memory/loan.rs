@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use warplift_abi::element::BufferElement;
+
 use super::allocation::Allocation;
 use crate::driver::ffi::{CUdeviceptr, CUresult, CUstream};
 use crate::driver::{Handle, Source};
@@ -9,7 +11,8 @@ use crate::error::Result;
 use crate::reports::faults::HideErrors;
 use crate::streams::ordering::{Access, Tracked};
 use crate::streams::queue::Queue;
-use crate::{CudaContext, CudaStream, DeviceBuffer, DeviceCopy, DeviceRange, DriverError, lock};
+use crate::streams::tearing::Tearing;
+use crate::{CudaContext, CudaStream, DeviceBuffer, DeviceRange, DriverError, lock};
 
 /// An error with this code, and these details.
 pub fn error(code: CUresult, details: &str) -> DriverError {
@@ -53,6 +56,8 @@ impl Loan {
             // This loan could outlast that one.
             return Err(DriverError::illegal("a borrowed buffer can't be lent on"));
         }
+        // The other library could read the result of a copy that failed.
+        users.tearing.rule_out()?;
         users.order_next(&queue, access)?;
         users.lent.push((queue.clone(), access));
         Ok(Self { memory, queue, lent: Some(access) })
@@ -64,7 +69,7 @@ impl Loan {
     /// # Safety
     /// The memory must hold `len` elements on the stream's device, and be ready for the buffer's
     /// uses from where `stream` is now until where it is when the loan is dropped.
-    pub unsafe fn borrow<T: DeviceCopy>(
+    pub unsafe fn borrow<T: BufferElement<How>, How>(
         address: CUdeviceptr,
         len: usize,
         stream: &CudaStream,
@@ -80,6 +85,7 @@ impl Loan {
         memory.disown();
         let mut users = lock(memory.users());
         users.borrowed = true;
+        users.tearing = Tearing::new(T::BITS.can_tear);
         users.order_next(&stream.queue, Access::Write)?;
         drop(users);
         let buffer = DeviceBuffer::typed(memory.clone());

@@ -10,35 +10,47 @@ use crate::driver::Source;
 use crate::{CudaContext, DeviceCopy, DriverError};
 
 /// An array in page-locked host memory. It dereferences to a slice.
-pub struct PinnedHostBuffer<T: DeviceCopy> {
+pub struct PinnedHostBuffer<T> {
     elements: *mut [T],
     context: Arc<CudaContext>,
 }
 
 // SAFETY: it owns its elements, as a `Box` does.
-unsafe impl<T: DeviceCopy + Send> Send for PinnedHostBuffer<T> {}
+unsafe impl<T: Send> Send for PinnedHostBuffer<T> {}
 // SAFETY: as above.
-unsafe impl<T: DeviceCopy + Sync> Sync for PinnedHostBuffer<T> {}
+unsafe impl<T: Sync> Sync for PinnedHostBuffer<T> {}
 
-impl<T: DeviceCopy> PinnedHostBuffer<T> {
-    /// An array of `len` elements whose bytes are all zero.
-    pub fn zeroed(ctx: &Arc<CudaContext>, len: usize) -> Result<Self, DriverError> {
-        let bytes = size_of_array::<T>(len)?;
-        let mut start = NonNull::<T>::dangling().as_ptr();
-        if bytes != 0 {
-            start = ctx.session.allocate(bytes, align_of::<T>(), Source::Pinned)? as *mut T;
-            // SAFETY: the allocation has room for `len` elements.
-            unsafe { start.write_bytes(0, len) };
-        }
-        let elements = std::ptr::slice_from_raw_parts_mut(start, len);
-        Ok(Self { elements, context: ctx.clone() })
+impl<T> PinnedHostBuffer<T> {
+    /// An array of `len` elements whose bytes are all zero. If that may be no valid `T`, as with an
+    /// enum, it does not compile.
+    pub fn zeroed<How>(ctx: &Arc<CudaContext>, len: usize) -> Result<Self, DriverError>
+    where
+        T: DeviceCopy<How>,
+    {
+        const { T::BITS.require_zero() };
+        let mut buffer = Self::unwritten(ctx, len)?;
+        // SAFETY: the allocation has room for `len` elements.
+        unsafe { buffer.as_mut_ptr().write_bytes(0, len) };
+        Ok(buffer)
     }
 
     /// A copy of `data`.
-    pub fn from_slice(ctx: &Arc<CudaContext>, data: &[T]) -> Result<Self, DriverError> {
-        let mut buffer = Self::zeroed(ctx, data.len())?;
-        buffer.copy_from_slice(data);
+    pub fn from_slice<How>(ctx: &Arc<CudaContext>, data: &[T]) -> Result<Self, DriverError>
+    where
+        T: DeviceCopy<How>,
+    {
+        let mut buffer = Self::unwritten(ctx, data.len())?;
+        // SAFETY: the allocation is new, and has room for the elements, which are `Copy`.
+        unsafe { buffer.as_mut_ptr().copy_from_nonoverlapping(data.as_ptr(), data.len()) };
         Ok(buffer)
+    }
+
+    fn unwritten(ctx: &Arc<CudaContext>, len: usize) -> Result<Self, DriverError> {
+        let start = match size_of_array::<T>(len)? {
+            0 => NonNull::dangling().as_ptr(),
+            bytes => ctx.session.allocate(bytes, align_of::<T>(), Source::Pinned)? as *mut T,
+        };
+        Ok(Self { elements: std::ptr::slice_from_raw_parts_mut(start, len), context: ctx.clone() })
     }
 
     /// The number of elements.
@@ -84,7 +96,7 @@ impl<T: DeviceCopy> PinnedHostBuffer<T> {
     }
 }
 
-impl<T: DeviceCopy> Drop for PinnedHostBuffer<T> {
+impl<T> Drop for PinnedHostBuffer<T> {
     fn drop(&mut self) {
         if self.num_bytes() != 0 {
             let address = self.as_ptr() as u64;
@@ -94,7 +106,7 @@ impl<T: DeviceCopy> Drop for PinnedHostBuffer<T> {
     }
 }
 
-impl<T: DeviceCopy> Deref for PinnedHostBuffer<T> {
+impl<T> Deref for PinnedHostBuffer<T> {
     type Target = [T];
 
     fn deref(&self) -> &[T] {
@@ -102,25 +114,25 @@ impl<T: DeviceCopy> Deref for PinnedHostBuffer<T> {
     }
 }
 
-impl<T: DeviceCopy> DerefMut for PinnedHostBuffer<T> {
+impl<T> DerefMut for PinnedHostBuffer<T> {
     fn deref_mut(&mut self) -> &mut [T] {
         self.as_mut_slice()
     }
 }
 
-impl<T: DeviceCopy> AsRef<[T]> for PinnedHostBuffer<T> {
+impl<T> AsRef<[T]> for PinnedHostBuffer<T> {
     fn as_ref(&self) -> &[T] {
         self
     }
 }
 
-impl<T: DeviceCopy> AsMut<[T]> for PinnedHostBuffer<T> {
+impl<T> AsMut<[T]> for PinnedHostBuffer<T> {
     fn as_mut(&mut self) -> &mut [T] {
         self
     }
 }
 
-impl<T: DeviceCopy> fmt::Debug for PinnedHostBuffer<T> {
+impl<T> fmt::Debug for PinnedHostBuffer<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("PinnedHostBuffer")
             .field("address", &self.as_ptr())

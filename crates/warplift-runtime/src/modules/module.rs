@@ -4,12 +4,14 @@ use std::fmt;
 use std::mem::MaybeUninit;
 use std::sync::Arc;
 
+use warplift_abi::element::{For, Proof, bits_of};
+
 pub use super::function::CudaFunction;
 use super::instance::Instance;
 use super::selection;
 use crate::driver::{Transfer, code, embedded, ffi};
 use crate::error::Result;
-use crate::{CudaContext, DeviceCopy, DriverError};
+use crate::{CudaContext, DriverError};
 
 /// Device code that is loaded in a context.
 pub struct CudaModule {
@@ -94,9 +96,13 @@ impl CudaModule {
         self.instance.parts.expose(self.symbol(name)?)
     }
 
-    /// Waits for all streams, and reads a device static, which must have the size of a `T`.
-    /// `name` is as for [`get_global`](Self::get_global).
-    pub fn read_global<T: DeviceCopy>(self: &Arc<Self>, name: &str) -> Result<T, DriverError> {
+    /// Waits for all streams, and reads a device static, which must have the size of a `T`. Any bytes
+    /// must be a valid `T`. `name` is as for [`get_global`](Self::get_global).
+    pub fn read_global<T: Copy>(
+        self: &Arc<Self>,
+        name: For<&str, T, impl Proof<T>>,
+    ) -> Result<T, DriverError> {
+        const { bits_of::<T, _>().require_any_bytes() };
         let mut value = MaybeUninit::<T>::uninit();
         let (to, from) = (value.as_mut_ptr().cast(), self.sized_global::<T>(name)?);
         // SAFETY: both sides have the size of a `T`, for which any bytes are valid.
@@ -113,7 +119,7 @@ impl CudaModule {
     /// # Safety
     /// The bytes must be a valid value of the static's own type, which is not known here, and no
     /// other thread may launch a kernel that uses the static meanwhile.
-    pub unsafe fn write_global<T: DeviceCopy>(
+    pub unsafe fn write_global<T: Copy>(
         self: &Arc<Self>,
         name: &str,
         value: &T,

@@ -5,7 +5,7 @@
 //! at the end. That opens earlier only for work that we can't record, such as another library's.
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
-use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use super::context::LoadedCode;
 use super::ordering::{Access, Tracked, Use};
@@ -47,6 +47,10 @@ pub(crate) struct GraphResources {
     pub kernels: Vec<(Arc<dyn LoadedCode>, &'static str)>,
     /// Whether a replay could change memory that a kernel has kept since.
     pub is_outdated: Arc<AtomicBool>,
+    /// Whether some of the work uses elements that a fault in earlier work could leave torn.
+    pub uses_own_writes: bool,
+    /// The work, if each piece must be known to have finished before the next is queued.
+    pub steps: Mutex<Vec<Node>>,
 }
 
 enum Stage {
@@ -72,9 +76,14 @@ impl Capture {
     }
 
     pub fn note_uses(&mut self, uses: &[Use<'_>]) {
-        let GraphResources { uses: noted, is_outdated, .. } = &mut self.resources;
+        let GraphResources { uses: noted, is_outdated, uses_own_writes, .. } = &mut self.resources;
         for &(memory, access) in uses.iter().flatten() {
-            lock(memory.users()).kept.add_graph(is_outdated, access == Access::Write);
+            let mut users = lock(memory.users());
+            users.kept.add_graph(is_outdated, access == Access::Write);
+            let wrote = |(kept, earlier): &(Box<dyn Tracked>, Access)| {
+                std::ptr::eq(kept.users(), memory.users()) && *earlier == Access::Write
+            };
+            *uses_own_writes |= users.tearing.is_possible() && noted.iter().any(wrote);
             match noted.iter_mut().find(|(kept, _)| std::ptr::eq(kept.users(), memory.users())) {
                 Some((_, earlier)) if *earlier != access => *earlier = Access::Write,
                 Some(_) => {}
@@ -116,9 +125,23 @@ impl Capture {
         self.error = self.error.or(replayed.err());
     }
 
+    /// Keeps the work from the driver, whose graph would run on after a fault.
+    fn keep_as_steps(&mut self) {
+        if let Stage::Recording(noted) = &mut self.stage {
+            lock(&self.resources.steps).extend(noted.drain(..).map(|(node, _)| node));
+        } else {
+            self.error.get_or_insert(DriverError::unsupported(
+                "on this device, a graph with raw work can't both write a buffer of enums and use it again",
+            ));
+        }
+    }
+
     /// Gives the driver's graph of the work on `queue`, which is this capture's, and what it needs.
     pub fn end(&mut self, queue: &Queue) -> Result<(Handle, GraphResources)> {
         let session = &queue.session;
+        if self.resources.uses_own_writes && !session.provider.capabilities.stops_at_fault {
+            self.keep_as_steps();
+        }
         let mut in_driver = session.captures.change();
         if self.error.is_none() {
             self.open(queue, &mut in_driver);

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use super::capture::{Capture, GraphResources};
 use super::ordering::{self, Access, Use, Users};
 use super::queue::Queue;
-use crate::driver::Handle;
+use crate::driver::{Driver, Handle};
 use crate::error::Result;
 use crate::reports::faults::HideErrors;
 use crate::{CudaContext, CudaStream, DriverError, lock};
@@ -55,12 +55,22 @@ impl CudaGraph {
             ));
         }
         queue.session.printer.collect();
+        for step in &*lock(&self.resources.steps) {
+            // SAFETY: the graph holds all that its safe work uses. The rest was promised when it was
+            // captured.
+            self.enqueue(queue, |driver| unsafe { step.replay(driver, queue.handle) })?;
+            queue.synchronize()?;
+        }
+        // SAFETY: as above, and the handles are borrowed.
+        self.enqueue(queue, |driver| unsafe {
+            driver.launch_graph(*lock(&self.handle), queue.handle)
+        })
+    }
+
+    /// Queues work that may launch any of the graph's kernels.
+    fn enqueue(&self, queue: &Queue, work: impl FnOnce(&dyn Driver) -> Result<()>) -> Result<()> {
         let entries = self.resources.kernels.iter().map(|&(_, entry)| entry);
-        // SAFETY: the handles are borrowed, and the graph holds all that its safe work uses. The
-        // rest was promised when it was captured.
-        let launched = queue.session.call(|driver| unsafe {
-            queue.launches.note(entries, || driver.launch_graph(*lock(&self.handle), queue.handle))
-        });
+        let launched = queue.session.call(|driver| queue.launches.note(entries, || work(driver)));
         self.resources.kernels.iter().for_each(|(code, _)| queue.adopt_fault(code.session()));
         launched
     }

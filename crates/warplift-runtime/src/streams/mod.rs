@@ -10,6 +10,7 @@ pub(crate) mod mirrors;
 pub(crate) mod ordering;
 pub(crate) mod queue;
 pub(crate) mod session;
+pub(crate) mod tearing;
 
 mod exit;
 mod kept;

@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::kept::Kept;
 use super::queue::Queue;
+use super::tearing::Tearing;
 use crate::error::Result;
 use crate::{DriverError, lock};
 
@@ -37,6 +38,7 @@ pub(crate) struct Users {
     /// Whether it is another library's.
     pub borrowed: bool,
     pub kept: Kept,
+    pub tearing: Tearing,
 }
 
 impl Users {
@@ -44,6 +46,7 @@ impl Users {
     /// `self` to itself until that work is queued, or another thread's event could miss it.
     #[inline]
     pub fn order_next(&mut self, queue: &Arc<Queue>, access: Access) -> Result<()> {
+        self.tearing.admit(queue, access)?;
         if let [only] = &self.queues[..]
             && Arc::ptr_eq(only, queue)
             && self.lent.is_empty()

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use warplift_device::__private::descriptor::key_bits;
 use warplift_device::__private::{Kernel, key};
-use warplift_device::{ConstantMemory, ConstantMemoryValue};
+use warplift_device::ConstantMemory;
 use warplift_runtime::__private::{self as runtime, Arg, Destination};
 use warplift_runtime::{
     CudaContext, CudaModule, CudaStream, DriverError, EmbeddedModuleError, KernelLaunchContract,
@@ -149,7 +149,7 @@ impl Kernels {
     ///
     /// # Safety
     /// `constant` must be that static.
-    pub unsafe fn set<M: 'static, T: ConstantMemoryValue>(
+    pub unsafe fn set<M: 'static, T: Copy>(
         &self,
         constant: &ConstantMemory<T>,
         stream: Option<&CudaStream>,

@@ -4,14 +4,15 @@
 //! has to know the other.
 
 mod arguments;
+mod constant;
 mod contract;
 mod kernels;
 mod params;
 mod requires;
 
-use core::any::TypeId;
 pub use std::sync::Arc;
 
+pub use warplift_device::__private::element;
 pub use warplift_device::__private::{
     Factor, Kernel, assembly, contract_dependencies, descriptor, key, linking, no_contraction,
     predicate, printf, registration, require_clusters, unroll, unroll_by,
@@ -20,7 +21,6 @@ pub use warplift_device::thread::__internal::{
     Domain1, Domain2, Domain3, NativeCoordinates, U32Coordinates, UnknownDomain, make_kernel_scope,
 };
 pub use warplift_device::{__describe as describe, LaunchContextRef, SpaceLayout};
-use warplift_device::{ConstantMemory, ConstantMemoryValue};
 pub use warplift_macros::{cluster_launch, cooperative_launch, launch_bounds, launch_contract};
 pub use warplift_runtime::__private::{Arg, Later, Shipped, load, load_shipped};
 pub use warplift_runtime::asynchronous::device_context::with_cuda_context;
@@ -28,43 +28,17 @@ pub use warplift_runtime::asynchronous::{
     AsyncKernelLaunch, DeviceError, KernelSliceArg, KernelSliceArgMut, OwnedAsyncKernelLaunch,
 };
 pub use warplift_runtime::{
-    CudaContext, CudaModule, CudaStream, DeviceCopy, DeviceRange, DriverError, EmbeddedModuleError,
+    CudaContext, CudaModule, CudaStream, DeviceRange, DriverError, EmbeddedModuleError,
     KernelLaunchContract, LaunchConfig, LaunchConfig1D, LaunchConfig2D, LaunchConfig3D,
     LaunchContractError, LaunchContractSpec, PreparedLaunch,
 };
 
 pub use self::arguments::*;
+pub use self::constant::*;
 pub use self::contract::*;
 pub use self::kernels::*;
 pub use self::params::*;
 pub use self::requires::*;
-
-/// The type of a `#[constant]` static.
-#[diagnostic::on_unimplemented(
-    message = "a `#[constant]` static has the type `ConstantMemory<T>`, and not `{Self}`",
-    note = "rustc would copy a plain static's value into the code, where the host can't set it"
-)]
-pub trait Constant {
-    /// What the host sets it to.
-    type Value;
-}
-
-#[diagnostic::do_not_recommend]
-impl<T: ConstantMemoryValue> Constant for ConstantMemory<T> {
-    type Value = T;
-}
-
-/// The descriptor of a `#[constant]` static, which the host knows by the marker type `M`.
-pub const fn constant<M: 'static, C: Constant>(storage: *const C) -> descriptor::Constant {
-    descriptor::Constant {
-        magic: descriptor::Magic::CONSTANT,
-        key: TypeId::of::<M>(),
-        storage: descriptor::Address(storage.cast()),
-    }
-}
-
-/// Compiles if a field of type `T` allows `#[derive(DeviceCopy)]`.
-pub fn device_copy<T: DeviceCopy>() {}
 
 /// Prints the template and the arguments of a `gpu_printf!`, and counts the arguments.
 #[inline(always)]

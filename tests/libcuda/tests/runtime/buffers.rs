@@ -95,7 +95,7 @@ tests! {
         let bits = gpu.upload(&[1.0_f32, -2.0, 0.0]).cast_elem::<u32>();
         assert_eq!(gpu.download(&bits), [0x3f80_0000, 0xc000_0000, 0]);
         let bits = bits.cast_chunks::<[u32; 2]>().unwrap_err().cast_chunks::<()>().unwrap_err();
-        let bits = bits.cast_pod::<[u8; 4]>().unwrap();
+        let bits = bits.cast_chunks::<[u8; 4]>().unwrap();
         assert_eq!(gpu.download(&bits.cast_chunks::<[u16; 3]>().unwrap()), [[0, 0x3f80, 0], [0xc000, 0, 0]]);
     }
 

@@ -15,6 +15,7 @@ pub(in crate::driver) const CUDA: Provider = Provider {
     open,
     capabilities: Capabilities {
         traps: true,
+        stops_at_fault: true,
         has_primary_context: true,
         keeps_running_graphs: true,
         virtual_memory: Some(virtual_memory::send),

@@ -18,6 +18,7 @@ pub(in crate::driver) const HIP: Provider = Provider {
     capabilities: Capabilities {
         // ROCm answers a trap by ending the process.
         traps: false,
+        stops_at_fault: false,
         has_primary_context: true,
         // ROCm 6.0 and 6.1 delete a graph at once, so this can change when we require 6.2.
         keeps_running_graphs: false,

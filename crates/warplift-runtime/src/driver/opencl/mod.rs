@@ -28,6 +28,7 @@ pub(super) const OPENCL: Provider = Provider {
     open,
     capabilities: Capabilities {
         traps: true,
+        stops_at_fault: false,
         has_primary_context: false,
         keeps_running_graphs: true,
         virtual_memory: None,

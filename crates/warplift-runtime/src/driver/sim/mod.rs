@@ -27,6 +27,7 @@ pub(super) const SIMULATOR: Provider = Provider {
     open,
     capabilities: Capabilities {
         traps: true,
+        stops_at_fault: true,
         has_primary_context: false,
         keeps_running_graphs: true,
         virtual_memory: Some(virtual_memory::send),
