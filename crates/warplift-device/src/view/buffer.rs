@@ -189,7 +189,7 @@ impl<T> fmt::Debug for View<'_, T> {
     }
 }
 
-/// Why a [`View`] can't be sliced or cast.
+/// Why a [`View`] can't be sliced, cast or shaped.
 ///
 /// ```
 /// use warplift_device::{View, ViewError};
@@ -207,6 +207,16 @@ pub enum ViewError {
     Uneven { bytes: usize, size: usize },
     /// The view starts `excess` bytes after a multiple of the new element's alignment.
     Misaligned { excess: usize, align: usize },
+    /// A shape that `needed` so many elements was given `len`.
+    WrongLength { needed: usize, len: usize },
+    /// A shape would span more than `isize::MAX` elements.
+    TooLarge,
+    /// The stride along `axis` would not step over what the smaller strides span.
+    Overlapping { axis: usize },
+    /// A shape of `rank` axes has no `axis`.
+    NoSuchAxis { axis: usize, rank: usize },
+    /// An order of axes leaves out the one that is `missing`.
+    NotAPermutation { missing: usize },
 }
 
 impl ViewError {
@@ -248,6 +258,19 @@ impl fmt::Display for ViewError {
                 "the elements must be aligned to {align} bytes, and the view starts {excess} bytes \
                  after such an address"
             ),
+            Self::WrongLength { needed, len } => {
+                write!(f, "the shape needs {needed} elements, and there are {len}")
+            }
+            Self::TooLarge => f.write_str("the shape spans more than `isize::MAX` elements"),
+            Self::Overlapping { axis } => {
+                write!(f, "the stride along axis {axis} is too small to keep the elements apart")
+            }
+            Self::NoSuchAxis { axis, rank } => {
+                write!(f, "a shape of {rank} dimensions has no axis {axis}")
+            }
+            Self::NotAPermutation { missing } => {
+                write!(f, "the new order of the axes leaves out axis {missing}")
+            }
         }
     }
 }
