@@ -4,6 +4,8 @@
 //! value in place of an infinity, and `rna` rounds ties away from zero. [`float`](crate::float)
 //! explains the other modifiers.
 
+use crate::half_crate::widen_half;
+
 ptx_table! {
     /// Rounds two floats and packs them.
     safe (lo: f32, hi: f32) -> u32 = Pure(.. "$0, $2, $1;") [needs(Sm80)] {
@@ -62,10 +64,6 @@ finite! {
     cvt_rz_relu_satfinite_tf32_f32 = cvt_rz_relu_tf32_f32;
 }
 
-ops! {
-    safe fn from_f16(bits: u16) -> f32 = ptx(Pure, "cvt.f32.f16 $0, $1;");
-}
-
 #[inline(always)]
 fn from_bf16(bits: u16) -> f32 {
     f32::from_bits(u32::from(bits) << 16)
@@ -94,6 +92,6 @@ macro_rules! unpack {
 }
 
 unpack! {
-    from_f16: cvt_f32x2_f16x2 cvt_f32_f16x2_lo cvt_f32_f16x2_hi;
+    widen_half: cvt_f32x2_f16x2 cvt_f32_f16x2_lo cvt_f32_f16x2_hi;
     from_bf16: cvt_f32x2_bf16x2 cvt_f32_bf16x2_lo cvt_f32_bf16x2_hi;
 }

@@ -1,4 +1,4 @@
-//! Plays the threads of random launches, and checks that no element gets two owners.
+//! Emulates the threads of random launches, and checks that no element gets two owners.
 //!
 //! A launch's threads are its first ones and some at the positions where arithmetic would wrap
 //! round into the slice.

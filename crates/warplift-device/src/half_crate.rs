@@ -6,7 +6,7 @@
 
 ops! {
     safe fn narrow_half(value: f32) -> u16 = ptx(Pure, "cvt.rn.f16.f32 $0, $1;");
-    safe fn widen_half(bits: u16) -> f32 = ptx(Pure, "cvt.f32.f16 $0, $1;");
+    pub safe fn widen_half(bits: u16) -> f32 = ptx(Pure, "cvt.f32.f16 $0, $1;");
 }
 
 substitute! {

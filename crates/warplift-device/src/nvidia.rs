@@ -1,22 +1,13 @@
 //! The operations that only NVIDIA's GPUs have, for the modules that offer them beside portable ones.
 
-/// Declares readers of special registers that are the same throughout a launch.
-macro_rules! registers {
-    ($($(#[$doc:meta])* $name:ident = $intrinsic:literal;)*) => {
-        ops! { $($(#[$doc])* pub safe fn $name() -> u32 = nvvm($intrinsic).gives(PerGrid);)* }
-    };
-}
-
-registers! {
-    /// A bound on [`smid`], which may exceed the number of multiprocessors.
-    nsmid = "llvm.nvvm.read.ptx.sreg.nsmid";
-    /// A bound on [`warpid`].
-    nwarpid = "llvm.nvvm.read.ptx.sreg.nwarpid";
-    /// The bytes of shared memory, static and dynamic, that the hardware set aside for this block.
-    total_smem_size = "llvm.nvvm.read.ptx.sreg.total_smem_size";
-}
-
 ops! {
+    /// A bound on [`smid`], which may exceed the number of multiprocessors.
+    pub safe fn nsmid() -> u32 = nvvm("llvm.nvvm.read.ptx.sreg.nsmid").gives(PerGrid);
+    /// A bound on [`warpid`].
+    pub safe fn nwarpid() -> u32 = nvvm("llvm.nvvm.read.ptx.sreg.nwarpid").gives(PerGrid);
+    /// The bytes of shared memory, static and dynamic, that the hardware set aside for this block.
+    pub safe fn total_smem_size() -> u32
+        = nvvm("llvm.nvvm.read.ptx.sreg.total_smem_size").gives(PerGrid);
     // LLVM's intrinsics take `%smid` and `%warpid` for constants, and `%gridid` for 32 bits.
     /// The multiprocessor that runs this thread now. Preemption can change it.
     pub safe fn smid() -> u32 = ptx(Volatile, "mov.u32 $0, %smid;");
@@ -41,25 +32,6 @@ ops! {
     pub safe fn elect_sync(mask: u32) -> [u32; 2]
         = ptx(Volatile, "{ .reg .pred chosen; elect.sync $0|chosen, $2; selp.u32 $1, 1, 0, chosen; }")
             .needs(Sm90).masked(0);
-}
-
-/// Declares the reductions that take one instruction.
-macro_rules! reductions {
-    ($($name:ident: $ty:ty = $intrinsic:literal;)*) => {ops! {$(
-        pub safe fn $name(value: $ty, mask: u32) -> $ty
-            = nvvm($intrinsic).needs(Sm80).masked(1).gives(PerSubgroup);
-    )*}};
-}
-
-reductions! {
-    redux_sync_add: u32 = "llvm.nvvm.redux.sync.add";
-    redux_sync_min_u32: u32 = "llvm.nvvm.redux.sync.umin";
-    redux_sync_max_u32: u32 = "llvm.nvvm.redux.sync.umax";
-    redux_sync_min_i32: i32 = "llvm.nvvm.redux.sync.min";
-    redux_sync_max_i32: i32 = "llvm.nvvm.redux.sync.max";
-    redux_sync_and: u32 = "llvm.nvvm.redux.sync.and";
-    redux_sync_or: u32 = "llvm.nvvm.redux.sync.or";
-    redux_sync_xor: u32 = "llvm.nvvm.redux.sync.xor";
 }
 
 /// Signals the profiler's event `N`, from 0 to 15.

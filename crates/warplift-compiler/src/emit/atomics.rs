@@ -13,7 +13,7 @@ pub fn run(program: &Program) -> Result {
     let Some(update_assembly) = program.target.assembly.update else { return Ok(()) };
     let entries = program.entries();
     for function in program.module.definitions() {
-        // It has held the optimiser back, and a GPU has no signal handler that could see more.
+        // A compiler fence has done its job by now, as a GPU has no signal handlers.
         function.instructions().filter(|access| access.is_compiler_fence()).for_each(Value::erase);
         let updates =
             || function.instructions().filter(|access| access.opcode() == Opcode::AtomicRmw);

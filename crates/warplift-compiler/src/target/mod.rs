@@ -100,7 +100,7 @@ pub struct Assembly {
     pub declares_names: fn(&str) -> bool,
     /// An atomic read-modify-write in an address space, if it takes one instruction. A subtraction is
     /// given its operand negated. A back end that orders them itself has none.
-    pub update: Option<fn(Value, u32) -> Option<Template<String>>>,
+    pub update: Option<Update>,
     /// Flips a float's sign bit, or else clears it.
     pub sign: fn(Type, bool) -> Option<Template>,
     /// Arithmetic on two `f16`s that are held as integers.
@@ -112,6 +112,7 @@ pub struct Assembly {
 
 /// The text of some assembly, and its constraints.
 type Template<Text = &'static str> = (Text, Text);
+type Update = fn(Value, u32) -> Option<Template<String>>;
 
 impl Assembly {
     /// For a target whose only assembly is `black_box`, which takes a pointer in such a register.

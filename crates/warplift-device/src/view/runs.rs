@@ -1,4 +1,4 @@
-//! Gives each thread of a line one element, or runs of adjacent ones.
+//! Gives each thread of a one-dimensional launch one element, or runs of adjacent ones.
 
 use super::{InBoundsMut32, LocalIndex32, RuntimeViewMut32, StaticViewMut32, is_extent};
 use crate::DisjointSlice;

@@ -1,4 +1,4 @@
-//! Gives each thread of a plane one rectangle of a row-major matrix.
+//! Gives each thread of a two-dimensional launch one rectangle of a row-major matrix.
 
 use core::marker::PhantomData;
 

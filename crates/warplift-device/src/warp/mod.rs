@@ -150,24 +150,29 @@ shuffles! {
 }
 
 macro_rules! integer_reductions {
-    ($($name:ident: $ty:ty, $what:literal;)*) => {$(
+    ($($name:ident: $ty:ty = $intrinsic:literal, $what:literal;)*) => {$(
+        call!(Sm80, stringify!($name), (mask, value));
         #[doc = concat!("The ", $what, " of `value` over the lanes of `mask`. Needs sm_80.")]
         #[inline(always)]
         pub fn $name(mask: u32, value: $ty) -> $ty {
-            nvidia::$name(value, mask)
+            // SAFETY: it only computes. The intrinsic takes the mask last.
+            unsafe {
+                op!(stringify!($name), nvvm($intrinsic).needs(Sm80).masked(1).gives(PerSubgroup),
+                    (value => $ty, mask => u32) -> $ty)
+            }
         }
     )*};
 }
 
 integer_reductions! {
-    redux_sync_add: u32, "wrapping sum";
-    redux_sync_min_u32: u32, "minimum";
-    redux_sync_max_u32: u32, "maximum";
-    redux_sync_min_i32: i32, "minimum";
-    redux_sync_max_i32: i32, "maximum";
-    redux_sync_and: u32, "bitwise and";
-    redux_sync_or: u32, "bitwise or";
-    redux_sync_xor: u32, "bitwise exclusive or";
+    redux_sync_add: u32 = "llvm.nvvm.redux.sync.add", "wrapping sum";
+    redux_sync_min_u32: u32 = "llvm.nvvm.redux.sync.umin", "minimum";
+    redux_sync_max_u32: u32 = "llvm.nvvm.redux.sync.umax", "maximum";
+    redux_sync_min_i32: i32 = "llvm.nvvm.redux.sync.min", "minimum";
+    redux_sync_max_i32: i32 = "llvm.nvvm.redux.sync.max", "maximum";
+    redux_sync_and: u32 = "llvm.nvvm.redux.sync.and", "bitwise and";
+    redux_sync_or: u32 = "llvm.nvvm.redux.sync.or", "bitwise or";
+    redux_sync_xor: u32 = "llvm.nvvm.redux.sync.xor", "bitwise exclusive or";
 }
 
 /// The total over the lanes of `mask`, in each. A full warp combines pairs ever closer together.

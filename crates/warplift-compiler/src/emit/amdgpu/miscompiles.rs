@@ -15,7 +15,7 @@ const BYTE_SEARCH_DEPTH: u32 = 6;
 
 /// Nothing may optimise the module afterwards.
 pub fn avoid(module: &Module) {
-    // AMD's own passes have undone the first run.
+    // It has run once, but AMD's own passes have undone its work.
     narrow_indices::run(module);
     for instruction in module.instructions().collect::<Vec<_>>() {
         match instruction.opcode() {

@@ -6,7 +6,7 @@ use crate::program::Program;
 use crate::symbol;
 
 pub fn flatten(program: &Program, module: &Module) {
-    // Only the program's own copy is sure to say where a function came from.
+    // `module` may have lost its debug information, which says where a function came from.
     let reports = |function: Value| {
         let frame = program.named(&function.name()).definition_frame();
         let path = frame.map(|frame| symbol::path(&frame.scope.symbol()));

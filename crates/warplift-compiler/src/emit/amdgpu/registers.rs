@@ -16,8 +16,7 @@ pub fn supply(program: &Program, module: &Module) {
     for function in module.functions().collect::<Vec<_>>() {
         let Some(name) = function.name().strip_prefix(LATE).map(str::to_owned) else { continue };
         let (kind, axis) = name.split_once('.').unwrap_or((&name, ""));
-        let axis =
-            ["x", "y", "z"].into_iter().position(|letter| letter == axis).unwrap_or(0) as i64;
+        let axis = "xyz".find(axis).unwrap_or(0) as i64;
         for call in function.calls() {
             let builder = Builder::before(call);
             // The scalar unit loads only whole words.

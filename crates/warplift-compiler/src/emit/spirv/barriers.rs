@@ -1,8 +1,9 @@
 //! In OpenCL every thread of a block must reach a barrier, but ours may have returned or panicked, and
 //! the rest would hang. This gives a kernel one barrier, in a loop that no thread leaves alone.
 //!
-//! On each round a thread runs from where it left off to its next barrier, and answers a roll call in
-//! shared memory. One that has ended only waits. All leave once none answers, or one has panicked.
+//! On each round a thread runs from where it left off to its next barrier, and then answers a roll
+//! call: it notes in shared memory that it is still running. One that has ended only waits. All leave
+//! once none answers, or one has panicked.
 
 use super::code::{Code, Scope, half_word, is_barrier, word};
 use super::resume::keep_live_values;

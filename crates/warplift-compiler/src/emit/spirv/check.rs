@@ -18,7 +18,7 @@ pub fn run(module: &Module, entry: Value) -> Result<(), String> {
     {
         return Err(format!("`{}`", instruction.to_string().trim()));
     }
-    // A function is struck out once all that it calls are.
+    // Leaves are removed until none is left. Whatever remains is recursive.
     let mut left: HashSet<_> = module.definitions().collect();
     let is_leaf = |function: Value, left: &HashSet<_>| {
         !function.instructions().filter_map(Value::callee).any(|callee| left.contains(&callee))

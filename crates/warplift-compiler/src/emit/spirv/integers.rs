@@ -220,7 +220,7 @@ impl Code<'_> {
         shifted
     }
 
-    /// Divides a bit at a time. A program's own divisions are calls by now, and these are LLVM's.
+    /// Divides a bit at a time. A program's own divisions are calls by now, so LLVM made this one.
     fn divide(&self, remainder: bool, signed: bool, left: &Number, right: &Number) -> Number {
         use Opcode::*;
         let bits = left.bits;

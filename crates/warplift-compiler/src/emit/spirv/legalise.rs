@@ -20,7 +20,7 @@ use crate::program::{Kernel, Program};
 pub fn run(job: Job, out: &mut image::Module) -> Result {
     let Job { program, build, .. } = job;
     let llc = Llc::find()?;
-    // The job's copy has lost the lines that a refusal names.
+    // The job's copy has no debug information, so a refusal is found again in one that has.
     let (mut bundle, texts) = legalise_all(program, &job.module)
         .map_err(|errors| legalise_all(program, &program.module.clone()).err().unwrap_or(errors))?;
     if let Some(folder) = &build.options.stages {
@@ -47,13 +47,13 @@ pub fn run(job: Job, out: &mut image::Module) -> Result {
         entry.spirv = spirv;
     }
     out.assembly = String::from_utf8_lossy(&assembly).into();
-    // A recursion has its stack in the code.
+    // A recursive function declares its own stack, so the loader need reserve none.
     out.stacks.clear();
     out.code = bundle.encode();
     Ok(())
 }
 
-/// A bundle that has no SPIR-V as yet, and what `llc` is to make each entry's of.
+/// A bundle whose entries have no SPIR-V yet, and for each the IR to give `llc`.
 fn legalise_all(program: &Program, module: &Module) -> Result<(Bundle, Vec<String>)> {
     let shared_space = program.target.spaces.shared;
     let (segment, addresses) = segment::lay_out(module, shared_space)?;

@@ -43,10 +43,8 @@ impl Given {
             return Some(Self::DynamicSharedBytes);
         }
         let (name, axis) = register.split_once('.')?;
-        Some(Self::Position(
-            POSITIONS.iter().position(|position| position.0 == name)?,
-            "xyz".find(axis)?,
-        ))
+        let position = POSITIONS.iter().position(|&(known, _)| known == name)?;
+        Some(Self::Position(position, "xyz".find(axis)?))
     }
 }
 
@@ -94,11 +92,8 @@ impl Plan {
         }
         plan.find_needs(&callees, shared_space);
         let waits = reached.iter().any(|global| global.name() == TARGET.barrier);
-        plan.lay_out_shared(
-            module,
-            reached.into_iter().filter(|global| global.address_space() == shared_space),
-            waits,
-        );
+        let arrays = reached.into_iter().filter(|global| global.address_space() == shared_space);
+        plan.lay_out_shared(module, arrays.collect(), waits);
         plan
     }
 
@@ -134,13 +129,7 @@ impl Plan {
         }
     }
 
-    fn lay_out_shared(
-        &mut self,
-        module: &Module,
-        arrays: impl Iterator<Item = Value>,
-        waits: bool,
-    ) {
-        let mut arrays: Vec<_> = arrays.collect();
+    fn lay_out_shared(&mut self, module: &Module, mut arrays: Vec<Value>, waits: bool) {
         arrays.sort_by_cached_key(|array| (array.name() == DYNAMIC_SHARED, array.name()));
         self.shared_size = if waits { ROLL_CALL_BYTES } else { 0 };
         for array in arrays {

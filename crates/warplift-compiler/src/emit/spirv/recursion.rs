@@ -13,7 +13,7 @@ use super::plan::TRUSTED_ALIGNMENT;
 use super::resume::keep_live_values;
 use crate::llvm::{Block, Module, Opcode, Relation, Slot, Type, Value};
 
-/// A function with no body, which says whether the frame of its caller is one too many.
+/// A function with no body, which says whether its caller's frame overflows the stack.
 pub const STACK_IS_FULL: &str = "warplift.stack_is_full";
 
 /// A cycle's stack has room for at least this many of its largest frames.
@@ -83,7 +83,7 @@ pub fn run(module: &Module, cycle: &[Value]) {
         let used = code.op(Opcode::Sub, code.recall(Type::int(64), runner.frame), bottom);
         question.replace_with(code.is(used, Relation::Greater, word(limit)));
     }
-    // The frame that is one too many begins within a frame of the limit, and is used until it asks.
+    // A frame is written before it checks for overflow, so the stack has room past its limit.
     for (&function, which) in cycle.iter().zip(0..) {
         enter(module, function, merged, which, limit + 2 * largest);
     }
@@ -152,7 +152,7 @@ impl Runner<'_> {
         }
     }
 
-    /// Turns a call into a jump with a new frame, and its block into the landing of this number.
+    /// Turns a call into a jump with a new frame, and the rest of its block into return point `landing`.
     fn replace_call(&self, call: Value, before: Block, frame_size: u64, to: Block, landing: usize) {
         let move_by = |code: &Code, opcode| {
             code.keep(

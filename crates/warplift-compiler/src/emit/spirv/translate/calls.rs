@@ -55,7 +55,7 @@ impl Body<'_> {
         let callee = call.callee()?;
         let name = callee.name();
         if callee.kind() == Kind::Assembly {
-            // It has held our optimiser back, and is free to hide nothing from a driver's.
+            // `black_box` is the only assembly here. It has done its job on our optimiser, and is dropped.
             return program
                 .operation(call)
                 .filter(|operation| operation.name == "black_box")

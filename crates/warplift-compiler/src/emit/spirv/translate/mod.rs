@@ -337,7 +337,7 @@ impl<'a> Body<'a> {
         Some(())
     }
 
-    /// Gives the phis of an old block their values from here, and says where that block is now.
+    /// Adds this edge's values to the phis of an old block, and gives that block's translation.
     fn edge(&self, from: Block, to: Block) -> Option<Block> {
         for phi in to.phis() {
             let (value, _) = phi.incoming().into_iter().find(|edge| edge.1 == from)?;

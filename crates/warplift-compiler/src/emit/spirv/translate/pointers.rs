@@ -37,7 +37,7 @@ impl Place {
     }
 }
 
-/// Whether an instruction or a constant is its first operand, moved or not.
+/// Whether an instruction or a constant only offsets or casts its first operand.
 fn is_step(value: Value) -> bool {
     matches!(value.opcode(), Opcode::GetElementPtr | Opcode::AddrSpaceCast | Opcode::Freeze)
         && value.ty().is_pointer()
@@ -156,7 +156,7 @@ impl Body<'_> {
         Place { offset: self.code.op(Opcode::Add, place.offset, bytes), ..place }
     }
 
-    /// A pointer to follow at once, this many bytes on.
+    /// A typed pointer for one load or store, at this offset.
     pub(super) fn pointer(&self, place: Place, bytes: u64) -> Value {
         let base = self.code.cast(Opcode::IntToPtr, place.base, place.space.pointer());
         self.code.advance(base, self.advance(place, word(bytes)).offset)
@@ -186,7 +186,7 @@ impl Body<'_> {
         )
     }
 
-    /// Moves a place with the trusted alignment on, by at most its [`slack`], until it has another.
+    /// Rounds up a place that has the trusted alignment to a greater one, by at most its [`slack`].
     pub(super) fn align(&self, place: Place, align: u64) -> Place {
         if slack(align) == 0 {
             return place;
