@@ -76,10 +76,7 @@ fn disassemble(module: &Module) -> Result<()> {
     // What it can't decode is shown as data.
     let unknown = text.lines().find(|line| line.contains(".long") || line.contains("<unknown>"));
     ensure!(unknown.is_none(), "this does not disassemble: {}", unknown.unwrap_or_default());
-    let is_there = |kernel: &&image::Kernel| text.contains(&format!("<{}>:", kernel.entry));
-    ensure!(
-        module.kernels.iter().filter(is_there).count() == module.kernels.len(),
-        "a kernel has no code"
-    );
+    let is_there = |kernel: &image::Kernel| text.contains(&format!("<{}>:", kernel.entry));
+    ensure!(module.kernels.iter().all(is_there), "a kernel has no code");
     Ok(())
 }

@@ -31,8 +31,6 @@ struct Fuzzer {
     /// How many programs had each verdict, in each profile.
     verdicts: BTreeMap<(&'static str, String), usize>,
     failures: usize,
-    /// Runs share one project folder.
-    _alone: fs::File,
 }
 
 #[derive(Args)]
@@ -57,7 +55,10 @@ pub fn run(Options { seed: first, programs, profile, opencl }: Options) -> Resul
     let end = first.checked_add(programs).context("there are no such seeds")?;
     ensure!(!opencl || conda::home().is_some(), conda::MISSING);
     let tool = if programs < LONG_RUN { tool().into() } else { build("cargo-warplift", "release") };
-    let mut fuzzer = Fuzzer::new(tool, opencl);
+    // Runs share one project folder.
+    let _alone = lock("fuzz");
+    let project = Project::new("fuzz", &manifest_end("fuzz"));
+    let mut fuzzer = Fuzzer { project, tool, opencl, verdicts: BTreeMap::new(), failures: 0 };
     for (start, profile) in (first..end).step_by(BATCH).zip(profiles.cycle()) {
         fuzzer.batch(&Vec::from_iter((start..end).take(BATCH)), profile)?;
     }
@@ -65,12 +66,6 @@ pub fn run(Options { seed: first, programs, profile, opencl }: Options) -> Resul
 }
 
 impl Fuzzer {
-    fn new(tool: PathBuf, opencl: bool) -> Self {
-        let _alone = lock("fuzz");
-        let project = Project::new("fuzz", &manifest_end("fuzz"));
-        Self { project, tool, opencl, verdicts: BTreeMap::new(), failures: 0, _alone }
-    }
-
     fn batch(&mut self, seeds: &[u64], profile: &'static str) -> Result<()> {
         let (first, last) = (seeds[0], seeds[seeds.len() - 1]);
         eprintln!("seeds {first} to {last}, {profile}");
@@ -138,12 +133,11 @@ impl Fuzzer {
         Ok(artifacts(&mut warplift("build")).remove(0).file)
     }
 
-    fn source(&self, seed: u64) -> String {
-        warplift_fuzz::program(seed, !self.opencl)
-    }
-
     fn fail(&mut self, seed: u64, profile: &'static str, why: &str) -> Result<()> {
-        let kept = keep(seed, &self.source(seed), &target_dir().join("fuzz-failures"))?;
+        let folder = target_dir().join("fuzz-failures");
+        let kept = folder.join(format!("p{seed}.rs"));
+        fs::create_dir_all(folder)?;
+        fs::write(&kept, warplift_fuzz::program(seed, !self.opencl))?;
         eprintln!(
             "\nFAILED: seed {seed}, {profile}: {}\n  source: {}\n  \
              reproduce: cargo xtask fuzz --seed {seed} --programs 1 --profile {profile}{}\n",
@@ -197,13 +191,6 @@ pub fn warplift(tool: &Path, batch: &Project, subcommand: &str, profile: &str) -
     let mut warplift = with_quick_host(tool, batch);
     warplift.args([subcommand, "--no-fmad", "--profile", profile]);
     warplift
-}
-
-fn keep(seed: u64, source: &str, folder: &Path) -> Result<PathBuf> {
-    fs::create_dir_all(folder)?;
-    let file = folder.join(format!("p{seed}.rs"));
-    fs::write(&file, source)?;
-    Ok(file)
 }
 
 /// The tool in a project whose own host code is hardly optimised, though its MIR is.

@@ -20,7 +20,7 @@ mod test;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::process::{Command, ExitCode};
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
@@ -79,18 +79,8 @@ enum Task {
     Fetch,
 }
 
-fn main() -> ExitCode {
-    run(Task::parse()).map_or_else(
-        |error| {
-            eprintln!("error: {error:#}");
-            ExitCode::FAILURE
-        },
-        |()| ExitCode::SUCCESS,
-    )
-}
-
-fn run(task: Task) -> Result<()> {
-    match task {
+fn main() -> Result<()> {
+    match Task::parse() {
         Task::Test(filter) => checks::run(test::all(Vec::new()), &filter, false),
         Task::TestKernels(filter) => {
             let (mut building, assembling) = test::kernels();

@@ -30,10 +30,8 @@ pub fn run() -> Result<()> {
     measure("the `new` template", &tool, &project, |round| {
         template.replace(EXPRESSION, &format!("{EXPRESSION} + {round}.0"))
     })?;
-    let mut examples = Vec::new();
-    for entry in fs::read_dir(root().join("examples"))? {
-        examples.push(entry?.path());
-    }
+    let entries = fs::read_dir(root().join("examples"))?;
+    let mut examples = entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
     examples.sort();
     for example in examples.iter().filter(|path| path.extension().is_some_and(|end| end == "rs")) {
         // Neither build keeps anything of an edited crate, so any edit costs the same.

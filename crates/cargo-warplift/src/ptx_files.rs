@@ -7,7 +7,7 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use cargo_metadata::{Message, Metadata};
 use serde::{Deserialize, Serialize};
 
@@ -76,9 +76,7 @@ impl Package {
             Some(module) if old.as_deref() != Some(&module.code) => {
                 system::write(&file, &module.code)
             }
-            None if old.is_some_and(|old| old.starts_with(GENERATED)) => {
-                fs::remove_file(&file).with_context(|| system::could_not("remove", &file))
-            }
+            None if old.is_some_and(|old| old.starts_with(GENERATED)) => system::remove_file(&file),
             _ => Ok(()),
         }
     }

@@ -53,7 +53,7 @@ impl Record {
     pub fn load(folder: &Path) -> Result<Self> {
         let mut record: Self = system::load(&folder.join(FILE))?;
         for path in record.bitcode.iter_mut().chain(&mut record.externs) {
-            *path = resolve(folder, path);
+            *path = output_folder(folder).join(&path);
         }
         Ok(record)
     }
@@ -86,11 +86,7 @@ impl Record {
 
     /// Removes the record, before anything that it describes changes.
     pub fn retract(folder: &Path) -> Result<()> {
-        let file = folder.join(FILE);
-        if file.exists() {
-            std::fs::remove_file(&file).with_context(|| system::could_not("remove", &file))?;
-        }
-        Ok(())
+        system::remove_file(&folder.join(FILE))
     }
 
     /// Every crate that this one depends on, nearest first.
@@ -121,10 +117,6 @@ impl Record {
 
 fn output_folder(folder: &Path) -> &Path {
     folder.ancestors().nth(2).unwrap_or(folder)
-}
-
-fn resolve(folder: &Path, path: &Path) -> PathBuf {
-    output_folder(folder).join(path)
 }
 
 /// Whether a program with these dependencies can have kernels at all.

@@ -1,8 +1,9 @@
 //! Processes and files, with errors that name them.
 
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
@@ -17,6 +18,13 @@ fn could_not_run(command: &Command) -> String {
     format!("could not run `{}`", command.get_program().display())
 }
 
+/// The command of a program and its first arguments.
+pub fn command(words: &[OsString]) -> Command {
+    let mut command = Command::new(&words[0]);
+    command.args(&words[1..]);
+    command
+}
+
 /// Becomes `command`, so that its exit code and signals are ours.
 pub fn exec(command: &mut Command) -> Result<ExitCode> {
     Err(command.exec()).with_context(|| could_not_run(command))
@@ -26,6 +34,11 @@ pub fn exec(command: &mut Command) -> Result<ExitCode> {
 /// behind that still writes files.
 pub fn spawn(command: &mut Command) -> Result<Child> {
     warplift_runner::die_with_parent(command).spawn().with_context(|| could_not_run(command))
+}
+
+/// Runs a child to its end, as by [`spawn`].
+pub fn run(command: &mut Command) -> Result<ExitStatus> {
+    Ok(spawn(command)?.wait()?)
 }
 
 /// What `command` prints, if it succeeds.
@@ -77,10 +90,25 @@ pub fn create_folder(folder: &Path) -> Result<()> {
 
 /// Removes `folder`, if it is there.
 pub fn remove_folder(folder: &Path) -> Result<()> {
-    match fs::remove_dir_all(folder) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-        result => result.with_context(|| could_not("remove", folder)),
-    }
+    ignore(ErrorKind::NotFound, fs::remove_dir_all(folder))
+        .with_context(|| could_not("remove", folder))
+}
+
+/// Removes `file`, if it is there.
+pub fn remove_file(file: &Path) -> Result<()> {
+    ignore(ErrorKind::NotFound, fs::remove_file(file)).with_context(|| could_not("remove", file))
+}
+
+fn ignore(kind: ErrorKind, result: io::Result<()>) -> io::Result<()> {
+    result.or_else(|error| if error.kind() == kind { Ok(()) } else { Err(error) })
+}
+
+pub fn read(file: &Path) -> Result<Vec<u8>> {
+    fs::read(file).with_context(|| could_not("read", file))
+}
+
+pub fn read_text(file: &Path) -> Result<String> {
+    fs::read_to_string(file).with_context(|| could_not("read", file))
 }
 
 /// Leaves `folder` there and empty.
@@ -110,10 +138,8 @@ pub fn lock_file(path: &Path) -> Result<File> {
 /// Makes `path` another name for this tool.
 pub fn link_to_self(path: &Path) -> Result<()> {
     create_folder(path.parent().context("a link needs a folder")?)?;
-    match symlink(env::current_exe()?, path) {
-        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
-        result => result.with_context(|| could_not("create", path)),
-    }
+    ignore(ErrorKind::AlreadyExists, symlink(env::current_exe()?, path))
+        .with_context(|| could_not("create", path))
 }
 
 /// Writes `path` so that a reader sees all of `bytes` or none.
@@ -131,8 +157,7 @@ pub fn store(path: &Path, value: &impl Serialize) -> Result<()> {
 
 /// Reads what [`store`] wrote.
 pub fn load<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    let bytes = fs::read(path).with_context(|| could_not("read", path))?;
-    serde_json::from_slice(&bytes).with_context(|| could_not("understand", path))
+    serde_json::from_slice(&read(path)?).with_context(|| could_not("understand", path))
 }
 
 #[cfg(test)]

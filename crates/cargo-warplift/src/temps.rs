@@ -41,10 +41,8 @@ impl Temps {
 
     /// Removes them all.
     pub fn clear(&self) -> Result<()> {
-        for file in system::entries(&self.folder, |name| self.owns(name))? {
-            fs::remove_file(&file).with_context(|| system::could_not("remove", &file))?;
-        }
-        Ok(())
+        let files = system::entries(&self.folder, |name| self.owns(name))?;
+        files.iter().try_for_each(|file| system::remove_file(file))
     }
 }
 

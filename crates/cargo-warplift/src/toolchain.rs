@@ -3,7 +3,6 @@
 use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
@@ -27,8 +26,7 @@ pub struct Toolchain {
 impl Toolchain {
     /// Asks `rustc`, which is a program and its first arguments.
     pub fn ask(rustc: &[OsString]) -> Result<Self> {
-        let (program, first) = rustc.split_first().context("no compiler was named")?;
-        let ask = |question| system::stdout_of(Command::new(program).args(first).arg(question));
+        let ask = |question| system::stdout_of(system::command(rustc).arg(question));
         let version = ask("-vV")?;
         let field = |name: &str| {
             let value = version.lines().find_map(|line| line.strip_prefix(name));

@@ -29,6 +29,7 @@ pub struct Place<'a> {
 type Position = [u32; 3];
 
 /// A module's line information.
+#[derive(Default)]
 pub struct Lines {
     files: BTreeMap<u32, String>,
     /// In the order of the text: each `.loc`'s own line, its place, and the one it is inlined at.

@@ -38,13 +38,8 @@ pub struct Contents<'a> {
 
 fn test(suite: &str, name: &str, command: &[&str], expected: &str) -> Test {
     let command = command.iter().map(|word| word.to_string()).collect();
-    Test {
-        suite: suite.into(),
-        name: name.into(),
-        command,
-        expected: expected.into(),
-        ..Test::default()
-    }
+    let [suite, name, expected] = [suite, name, expected].map(String::from);
+    Test { suite, name, command, expected, ..Test::default() }
 }
 
 impl<'a> Contents<'a> {

@@ -80,11 +80,8 @@ fn reachable(
 }
 
 impl<'a> Flow<'a> {
-    pub fn new(code: &'a [Instruction]) -> Result<Self> {
-        Self::from(code, 0)
-    }
-
-    fn from(code: &'a [Instruction], start: usize) -> Result<Self> {
+    /// That of the function at instruction `start`, which is 0 for the kernel itself.
+    pub fn new(code: &'a [Instruction], start: usize) -> Result<Self> {
         let target = |at: usize| {
             code.binary_search_by_key(&code[at].target()?, |instruction| instruction.address).ok()
         };
@@ -165,12 +162,9 @@ impl<'a> Flow<'a> {
         };
         let has = |of: &Loop, opcode: &str| of.body.iter().any(|&at| self.code[at].is(opcode));
         let suits = |candidate: &&Loop| {
-            let nested = |other| {
-                if scope == Scope::Inner {
-                    holds(candidate, other)
-                } else {
-                    holds(other, candidate)
-                }
+            let nested = |other| match scope {
+                Scope::Inner => holds(candidate, other),
+                _ => holds(other, candidate),
             };
             !self.loops.iter().any(nested)
                 && !marker.without.iter().any(|opcode| has(candidate, opcode))
@@ -190,17 +184,14 @@ impl<'a> Flow<'a> {
             best.with_context(|| format!("no hot path has `{}`", marker.opcode))?;
         let mut undercounts = self.loops.iter().any(|other| path[1..].contains(&other.head));
         for &callee in path.clone().iter().filter_map(|at| self.callees.get(at)) {
-            let callee = Self::from(self.code, callee)?;
+            let callee = Self::new(self.code, callee)?;
             let (rank, inside) = callee.whole(marker).context("a function never returns")?;
             undercounts |=
                 rank.calls.0 > 0 || callee.loops.iter().any(|other| inside.contains(&other.head));
             path.extend(inside);
         }
-        Ok(Iteration {
-            path,
-            units: f64::from(rank.markers) / f64::from(marker.per_unit),
-            undercounts,
-        })
+        let units = f64::from(rank.markers) / f64::from(marker.per_unit);
+        Ok(Iteration { path, units, undercounts })
     }
 
     fn whole(&self, marker: &Marker) -> Option<(Rank, Vec<usize>)> {
@@ -244,7 +235,7 @@ mod tests {
         let instruction = |(address, text): (u32, &str)| Instruction { address, text: text.into() };
         let code: Vec<_> = (0..).zip(code.split("; ")).map(instruction).collect();
         let marker = Marker { opcode: opcode.into(), per_unit: 1, without: vec!["MUFU".into()] };
-        let iteration = Flow::new(&code).unwrap().hottest(scope, &marker).unwrap();
+        let iteration = Flow::new(&code, 0).unwrap().hottest(scope, &marker).unwrap();
         (iteration.path.len(), iteration.units, iteration.undercounts)
     }
 

@@ -128,20 +128,16 @@ fn compare(rows: &[Row], bless: bool) -> Result<Vec<String>> {
                 "`{name}` takes more than {MOST_FOR_ONE} times its twin's instructions"
             ));
         }
-        let misses = [
-            (
-                ours.undercounts(),
-                "has a loop on its hot path whose iterations are not counted".into(),
-            ),
-            (ours.local_bytes > 0 && twin.local_bytes == 0, "uses local memory".into()),
-            (ours.cost > row.most, format!("is past its ceiling of {} instructions", row.most)),
-            (
-                ours.registers > row.most_registers,
-                format!("is past its ceiling of {} registers", row.most_registers),
-            ),
-        ];
-        faults
-            .extend(misses.iter().filter(|miss| miss.0).map(|(_, how)| format!("`{name}` {how}")));
+        let mut fault_if =
+            |is_bad: bool, how: &str| faults.extend(is_bad.then(|| format!("`{name}` {how}")));
+        let &Row { most, most_registers, .. } = row;
+        fault_if(ours.undercounts(), "has a loop on its hot path whose iterations are not counted");
+        fault_if(ours.local_bytes > 0 && twin.local_bytes == 0, "uses local memory");
+        fault_if(ours.cost > most, &format!("is past its ceiling of {most} instructions"));
+        fault_if(
+            ours.registers > most_registers,
+            &format!("is past its ceiling of {most_registers} registers"),
+        );
         if bless {
             table::bless(name, ours.cost, ours.registers)?;
         }
@@ -151,10 +147,9 @@ fn compare(rows: &[Row], bless: bool) -> Result<Vec<String>> {
     println!("\nInstructions, geometric mean: {mean:.3} times nvcc's");
     println!("Registers, average: {registers:.3} times nvcc's");
     faults.extend((mean > MOST_MEAN).then(|| format!("the geometric mean is past {MOST_MEAN:.2}")));
-    unmet.extend(
-        (registers > MOST_REGISTERS)
-            .then(|| format!("registers average more than {MOST_REGISTERS} times")),
-    );
+    if registers > MOST_REGISTERS {
+        unmet.push(format!("registers average more than {MOST_REGISTERS} times"));
+    }
     // Until these are met, each kernel's ceilings keep it from getting worse.
     unmet.iter().for_each(|how| println!("A goal is not met: {how}"));
     Ok(faults)
@@ -188,15 +183,13 @@ impl Side {
 
     fn measure(&self, row: &Row) -> Result<Measure> {
         let code = self.code(row)?;
-        let flow = Flow::new(code)?;
+        let flow = Flow::new(code, 0)?;
         let iterations = row.markers.iter().map(|marker| flow.hottest(row.scope, marker));
         let iterations: Vec<Iteration> = iterations.collect::<Result<_>>()?;
         let mut counts = BTreeMap::<_, u32>::new();
-        for instruction in
-            iterations.iter().flat_map(|iteration| &iteration.path).map(|&at| &code[at])
-        {
-            if let Some(bits) = instruction.bits() {
-                *counts.entry((instruction.name(), bits)).or_default() += 1;
+        for &at in iterations.iter().flat_map(|iteration| &iteration.path) {
+            if let Some(bits) = code[at].bits() {
+                *counts.entry((code[at].name(), bits)).or_default() += 1;
             }
         }
         let accesses = counts.iter().map(|((name, bits), count)| format!("{count} {name}.{bits}"));
@@ -220,11 +213,8 @@ impl Side {
         let iterations = self.measure(row).map(|measure| measure.iterations).unwrap_or_default();
         println!("{}:", row.name);
         for (at, Instruction { address, text }) in self.code(row)?.iter().enumerate() {
-            let mark = if iterations.iter().any(|iteration| iteration.path.contains(&at)) {
-                '*'
-            } else {
-                ' '
-            };
+            let is_hot = iterations.iter().any(|iteration| iteration.path.contains(&at));
+            let mark = if is_hot { '*' } else { ' ' };
             if text != "NOP" {
                 println!("{mark} {address:#06x}  {text}");
             }

@@ -109,20 +109,18 @@ impl Project {
         // We find our own parts in the user's places if they are configured for plain Cargo, or if
         // a program that we ran runs us again.
         let outer = Settings::inherited()?.unwrap_or_default();
-        let named = |path: &Path, name: &str| path.ends_with(name);
-        if settings
-            .rustc_wrapper
-            .as_deref()
-            .is_some_and(|wrapper| named(wrapper, env!("CARGO_BIN_NAME")))
-        {
+        let is_tool = |path: &Path| path.ends_with(env!("CARGO_BIN_NAME"));
+        if settings.rustc_wrapper.as_deref().is_some_and(is_tool) {
             settings.rustc_wrapper = outer.rustc_wrapper;
         }
-        let is_ours =
-            |path: &Path| named(path, role::RUSTDOC) || named(path, env!("CARGO_BIN_NAME"));
-        if settings.rustdoc.as_deref().is_some_and(is_ours) {
+        if settings
+            .rustdoc
+            .as_deref()
+            .is_some_and(|path| is_tool(path) || path.ends_with(role::RUSTDOC))
+        {
             settings.rustdoc = outer.rustdoc;
         }
-        if settings.runner.first().is_some_and(|runner| named(runner.as_ref(), role::RUNNER)) {
+        if settings.runner.first().is_some_and(|path| Path::new(path).ends_with(role::RUNNER)) {
             settings.runner = outer.runner;
         }
         if !args.runner.is_empty() {

@@ -12,6 +12,7 @@ use warplift_abi::image::{Image, Module};
 use super::arguments::Arguments;
 use super::cargo::Project;
 use crate::link::compile::{OBJECT, Request};
+use crate::link::message::Message;
 use crate::record::{self, Record};
 use crate::toolchain::Toolchain;
 use crate::{embed, system};
@@ -57,7 +58,7 @@ pub fn pipeline(mut args: Arguments) -> Result<ExitCode> {
     // The stages before an error are the most useful, so they are listed too.
     for target in system::entries(&folder, |_| true).unwrap_or_default() {
         for file in system::entries(&target, |_| true)? {
-            super::say(&file.display().to_string())?;
+            super::say(file.display());
         }
     }
     built
@@ -156,13 +157,8 @@ fn assembly(image: &Image, several: bool) -> Vec<u8> {
         return embed::fullest(image).or(image.modules.first()).map(text).unwrap_or_default();
     }
     let headed = |module: &Module| [format!("==> {} <==\n", module.arch).into(), text(module)];
-    image
-        .modules
-        .iter()
-        .filter(|module| !module.is_machine_code())
-        .flat_map(headed)
-        .flatten()
-        .collect()
+    let modules = image.modules.iter().filter(|module| !module.is_machine_code());
+    modules.flat_map(headed).flatten().collect()
 }
 
 fn with_kernels(
@@ -198,11 +194,8 @@ fn compile_library(
     let scratch = folder.join("inspect");
     system::fresh_folder(&scratch)?;
     let outcome = Request { toolchain, options: args.kernels.clone(), crates }.run(&scratch)?;
-    for message in &outcome.messages {
-        eprintln!(
-            "{}\n",
-            if io::stderr().is_terminal() { &message.coloured } else { &message.plain }
-        );
+    for Message { coloured, plain, .. } in &outcome.messages {
+        eprintln!("{}\n", if io::stderr().is_terminal() { coloured } else { plain });
     }
     ensure!(outcome.succeeded, "could not compile the kernels of `{}`", artifact.target.name);
     let image = embed::image_in(&scratch.join(OBJECT));

@@ -58,7 +58,7 @@ fn build(mut args: Arguments) -> Result<ExitCode> {
     if project.ported.is_empty() {
         return system::exec(&mut cargo);
     }
-    let status = system::spawn(&mut cargo)?.wait()?;
+    let status = system::run(&mut cargo)?;
     if status.success() {
         // Cargo has nothing left to do, and only says what it built.
         args.take_message_format();
@@ -82,10 +82,9 @@ fn debug(mut args: Arguments, tui: bool, cgdb: bool) -> Result<ExitCode> {
     become_cargo("run", &args)
 }
 
-fn say(text: &str) -> Result<ExitCode> {
+fn say(line: impl std::fmt::Display) {
     // A reader that has stopped reading, such as `head`, is no error.
-    let _ = writeln!(io::stdout(), "{text}");
-    Ok(ExitCode::SUCCESS)
+    let _ = writeln!(io::stdout(), "{line}");
 }
 
 fn clean(args: &Arguments) -> Result<ExitCode> {

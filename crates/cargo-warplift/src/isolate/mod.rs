@@ -42,7 +42,7 @@ pub fn run(args: &[OsString]) -> Result<ExitCode> {
         Some(options) if record.is_some_and(|record| record.libtest) && needs_isolation() => {
             Suite { program, options, reports: Vec::new() }.run()
         }
-        _ => system::exec(Command::new(&program[0]).args(&program[1..]).args(rest)),
+        _ => system::exec(system::command(&program).args(rest)),
     }
 }
 
@@ -61,14 +61,10 @@ struct Report {
 }
 
 impl Suite {
-    fn executable(&self) -> Command {
-        let mut command = Command::new(&self.program[0]);
-        command.args(&self.program[1..]);
-        command
-    }
-
     fn list(&self, selection: &[&str]) -> Result<Vec<String>> {
-        let list = system::stdout_of(self.executable().args(["--list", "-q"]).args(selection))?;
+        let list = system::stdout_of(
+            system::command(&self.program).args(["--list", "-q"]).args(selection),
+        )?;
         let name = |line: &str| {
             Some(line.strip_suffix(": test").or(line.strip_suffix(": benchmark"))?.to_owned())
         };
@@ -113,7 +109,7 @@ impl Plan for Suite {
     type Test = Transcript;
 
     fn command(&mut self, test: &Transcript) -> Result<Option<Command>> {
-        let mut command = self.executable();
+        let mut command = system::command(&self.program);
         // With two threads, libtest names the test after its output and not before.
         command.args(["--exact", &test.name, "--nocapture", "--test-threads=2", "--color=never"]);
         command.args(self.options.forwarded());

@@ -3,7 +3,6 @@
 //! A linker takes a member out of an archive only for a symbol that it lacks. So this member defines
 //! the two that the runtime finds the image by, which a linker otherwise makes up at the very end.
 
-use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -42,8 +41,7 @@ impl Job {
                 flags: SymbolFlags::None,
             });
         }
-        let old = fs::read(archive).with_context(|| system::could_not("read", archive))?;
-        let new = append(&old, &object.write()?, &names)
+        let new = append(&system::read(archive)?, &object.write()?, &names)
             .with_context(|| system::could_not("add kernels to", archive))?;
         system::write(archive, new)
     }

@@ -165,15 +165,9 @@ impl Request {
             keep_interface(&output.interface, &inputs, &root, asked)?;
             system::write(&folder.join(OBJECT), embed::object_holding(&image)?)?;
         }
-        Ok(Outcome {
-            succeeded,
-            is_our_bug: output
-                .diagnostics
-                .iter()
-                .any(|diagnostic| diagnostic.severity == Severity::Bug),
-            messages,
-            inputs,
-        })
+        let is_our_bug =
+            output.diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Bug);
+        Ok(Outcome { succeeded, is_our_bug, messages, inputs })
     }
 }
 

@@ -118,15 +118,11 @@ impl Nvcc<'_> {
             // nvcc hands its arguments to a shell, so the file's name is not among them.
             system::write(&source, format!("#include \"{}\"\n{after}", self.name))?;
             let mut command = Command::new(nvcc);
-            command
-                .current_dir(self.root)
-                .args(["-ptx", "-rdc=true", "-I.", "-MD", "-MF"])
-                .arg(&rule);
-            if !self
-                .flags
-                .iter()
-                .any(|flag| flag.starts_with("-arch") || flag.starts_with("--gpu-arch"))
-            {
+            command.current_dir(self.root);
+            command.args(["-ptx", "-rdc=true", "-I.", "-MD", "-MF"]).arg(&rule);
+            let is_arch =
+                |flag: &String| flag.starts_with("-arch") || flag.starts_with("--gpu-arch");
+            if !self.flags.iter().any(is_arch) {
                 command.args(["-arch", self.arch]);
             }
             command.arg(format!("--frandom-seed={}", system::digest(self.name)));

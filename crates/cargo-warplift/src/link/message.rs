@@ -62,13 +62,12 @@ impl Message {
 impl From<&Diagnostic> for Message {
     fn from(diagnostic: &Diagnostic) -> Self {
         let level = if diagnostic.severity == Severity::Warning { "warning" } else { "error" };
+        let place =
+            diagnostic.place.as_ref().map(|at| (at.shown.clone(), at.line, at.column.max(1)));
         Self {
             level: level.into(),
             title: diagnostic.message.clone(),
-            place: diagnostic
-                .place
-                .as_ref()
-                .map(|at| (at.shown.clone(), at.line, at.column.max(1))),
+            place,
             plain: diagnostic.render(false),
             coloured: diagnostic.render(true),
         }

@@ -1,6 +1,5 @@
 //! What a package's manifest says to Warplift.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -23,8 +22,7 @@ pub struct Table {
 
 impl Table {
     fn read(manifest: &Path) -> Result<Self> {
-        let text =
-            fs::read_to_string(manifest).with_context(|| system::could_not("read", manifest))?;
+        let text = system::read_text(manifest)?;
         if !text.contains("warplift") {
             return Ok(Self::default());
         }

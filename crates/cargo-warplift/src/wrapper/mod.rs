@@ -6,17 +6,17 @@ pub mod rustdoc;
 mod sweeper;
 mod unstable;
 
+use std::env;
 use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode, ExitStatus, Stdio};
-use std::{env, fs};
+use std::process::{ExitCode, ExitStatus, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
 use self::invocation::Invocation;
 use self::sweeper::Sweeper;
-use crate::link::compile::{Outcome, Request};
+use crate::link::compile::Request;
 use crate::link::message::Message;
 use crate::link::{self, Job};
 use crate::record::{self, Record, STORE};
@@ -46,8 +46,8 @@ pub fn run(args: &[OsString]) -> Result<ExitCode> {
     // Plain Cargo names no target, and may use one build of a library for both.
     let for_target = (is_plain || rustc.values("--target").next().is_some())
         && env::var_os("CARGO_CRATE_NAME").is_some();
-    let mut unchanged = Command::new(&wrapped[0]);
-    unchanged.args(&wrapped[1..]).args(rest);
+    let mut unchanged = system::command(&wrapped);
+    unchanged.args(rest);
     let Some(out_dir) = rustc.values("--out-dir").last().filter(|_| for_target) else {
         return system::exec(&mut unchanged);
     };
@@ -57,7 +57,7 @@ pub fn run(args: &[OsString]) -> Result<ExitCode> {
     let sweeper = Sweeper::lock(&out_dir)?;
     if !rustc.lists("--emit", "link") {
         // A check has no bitcode to keep, but its scratch folder lies among those that we remove.
-        let status = system::spawn(&mut unchanged)?.wait()?;
+        let status = system::run(&mut unchanged)?;
         sweeper.finish()?;
         return Ok(system::pass_on(status));
     }
@@ -144,7 +144,10 @@ impl Unit {
         if let Some(job) = job.as_ref().filter(|_| self.is_any_of(&["staticlib"])) {
             job.add_to_archive(&self.temps, &self.link_folder(), &self.archive)?;
         }
-        let outcome = job.is_some().then(|| self.report_kernels()).transpose()?;
+        let outcome = job.is_some().then(|| link::finish(&self.link_folder())).transpose()?;
+        for message in outcome.iter().flat_map(|outcome| &outcome.messages) {
+            eprintln!("{}", self.format(message));
+        }
         if outcome.as_ref().is_some_and(|outcome| !outcome.succeeded) {
             return Ok(ExitCode::FAILURE);
         }
@@ -182,8 +185,8 @@ impl Unit {
         bootstrap: bool,
         messages: &mut dyn Write,
     ) -> Result<ExitStatus> {
-        let mut command = Command::new(&program[0]);
-        command.args(&program[1..]).stderr(Stdio::piped());
+        let mut command = system::command(program);
+        command.stderr(Stdio::piped());
         if self.rustc.args.iter().map(String::len).sum::<usize>() < LONGEST_LINE {
             command.args(&self.rustc.args);
         } else {
@@ -192,7 +195,8 @@ impl Unit {
             command.arg(format!("@{}", file.display()));
         }
         if bootstrap {
-            unstable::bootstrap(&mut command, &self.record.name);
+            // Naming the one crate keeps the compilers that its macros start stable.
+            command.env(unstable::BOOTSTRAP, &self.record.name);
         }
         let mut child = system::spawn(&mut command)?;
         // Line by line, as Cargo starts this crate's dependents on one of them.
@@ -204,15 +208,7 @@ impl Unit {
         Ok(child.wait()?)
     }
 
-    /// Passes the device compiler's messages to Cargo as rustc's own.
-    fn report_kernels(&self) -> Result<Outcome> {
-        let outcome = link::finish(&self.link_folder())?;
-        for message in &outcome.messages {
-            eprintln!("{}", self.format(message));
-        }
-        Ok(outcome)
-    }
-
+    /// One of the device compiler's messages, as Cargo expects rustc's own.
     fn format(&self, message: &Message) -> String {
         if !self.rustc.lists("--error-format", "json") {
             return message.plain.clone();
@@ -232,8 +228,7 @@ impl Unit {
         if !self.rustc.lists("--emit", "dep-info") {
             return Ok(());
         }
-        let old = fs::read_to_string(&self.dep_info)
-            .with_context(|| system::could_not("read", &self.dep_info))?;
+        let old = system::read_text(&self.dep_info)?;
         let ours = format!("# env-dep:{}=", unstable::BOOTSTRAP);
         let kept = old.lines().filter(|line| !(bootstrap && line.starts_with(&ours)));
         let mut new: String = kept.flat_map(|line| [line, "\n"]).collect();
@@ -278,13 +273,8 @@ fn job_for(
         toolchain.host
     );
     crates.insert(0, record.clone());
-    Ok(Some(Job {
-        request: Request {
-            toolchain: toolchain.clone(),
-            options: settings.kernels.clone(),
-            crates,
-        },
-        linker: rustc.codegen("linker").unwrap_or("cc").into(),
-        temps: None,
-    }))
+    let request =
+        Request { toolchain: toolchain.clone(), options: settings.kernels.clone(), crates };
+    let linker = rustc.codegen("linker").unwrap_or("cc").into();
+    Ok(Some(Job { request, linker, temps: None }))
 }

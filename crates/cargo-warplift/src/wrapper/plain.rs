@@ -2,7 +2,7 @@
 
 use std::env;
 use std::ffi::OsString;
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow};
 use clap::Parser;
@@ -37,7 +37,7 @@ pub fn is_asked_version(args: &[OsString]) -> bool {
 /// Adds a line to `rustc -vV`, which Cargo hashes. Cargo takes no other notice of a wrapper, so it
 /// would otherwise reuse what it built without us, which has no kernels.
 pub fn print_version(compiler: &[OsString]) -> Result<ExitCode> {
-    let version = system::stdout_of(Command::new(&compiler[0]).args(&compiler[1..]).arg("-vV"))?;
+    let version = system::stdout_of(system::command(compiler).arg("-vV"))?;
     println!("{version}warplift: {RECIPE}");
     Ok(ExitCode::SUCCESS)
 }

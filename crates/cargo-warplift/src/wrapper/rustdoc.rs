@@ -34,8 +34,7 @@ pub fn run(args: &[OsString]) -> Result<ExitCode> {
     rustdoc.ask_for_bitcode();
     // This keeps jump threading off, with no unstable flag.
     rustdoc.set_codegen("opt-level", "0");
-    let status =
-        system::spawn(command.args(&rustdoc.args).env("TMPDIR", scratch.path()))?.wait()?;
+    let status = system::run(command.args(&rustdoc.args).env("TMPDIR", scratch.path()))?;
     if crate::link::compile::crashed_within(scratch.path())? {
         // The message names the bitcode in there.
         let _ = scratch.keep();

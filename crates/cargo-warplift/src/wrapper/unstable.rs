@@ -4,7 +4,6 @@
 //! unstable flag turns it off. This can go once stable Rust can mark a call as convergent.
 
 use std::env;
-use std::process::Command;
 
 use serde_json::Value;
 
@@ -30,11 +29,6 @@ pub fn stop_jump_threading(rustc: &mut Invocation, toolchain: &Toolchain, name: 
         rustc.args.extend(["-Zallow-features=".into(), "-Dstable-features".into()]);
     }
     !nightly
-}
-
-/// Names the one crate, so that compilers which its macros start stay stable.
-pub fn bootstrap(command: &mut Command, name: &str) {
-    command.env(BOOTSTRAP, name);
 }
 
 /// Whether the user has unstable features in this crate already.

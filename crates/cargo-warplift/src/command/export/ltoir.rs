@@ -49,7 +49,7 @@ pub fn run(mut args: Arguments, output: Option<PathBuf>) -> Result<ExitCode> {
             let file = output.as_ref().unwrap_or(&usual);
             file.parent().map(system::create_folder).transpose()?;
             system::write(file, code)?;
-            say(&file.display().to_string())?;
+            say(file.display());
             super::warn_of_printing(&built.interface);
         }
 

@@ -5,11 +5,10 @@ mod header;
 pub mod ltoir;
 mod shipped;
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use cargo_metadata::Artifact;
 use serde_json::{Value, json};
 use warplift_abi::image::{Image, Module};
@@ -106,29 +105,20 @@ fn write(built: &Built, folder: &Path) -> Result<()> {
         );
     }
     for old in ours.iter().filter(|old| files.iter().all(|(new, _)| new != *old)) {
-        let path = folder.join(old);
-        if path.exists() {
-            fs::remove_file(&path).with_context(|| system::could_not("remove", &path))?;
-        }
+        system::remove_file(&folder.join(old))?;
     }
     for (file, bytes) in &files {
         system::write(&folder.join(file), bytes)?;
-        super::say(&folder.join(file).display().to_string())?;
+        super::say(folder.join(file).display());
     }
     warn_of_printing(interface);
     Ok(())
 }
 
 fn warn_of_printing(interface: &Interface) {
-    let kernels =
-        interface.kernels.iter().filter(|kernel| kernel.prints).map(|kernel| &kernel.path);
-    for path in kernels.chain(
-        interface
-            .functions
-            .iter()
-            .filter(|function| function.prints)
-            .map(|function| &function.path),
-    ) {
+    let kernels = interface.kernels.iter().map(|kernel| (&kernel.path, kernel.prints));
+    let functions = interface.functions.iter().map(|function| (&function.path, function.prints));
+    for (path, _) in kernels.chain(functions).filter(|&(_, prints)| prints) {
         eprintln!("warning: `{path}` prints, and only Warplift's own loader shows what it prints");
     }
 }

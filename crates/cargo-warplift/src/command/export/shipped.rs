@@ -1,7 +1,6 @@
 //! Makes the file that a library ships its kernels in, as [`warplift_abi::shipped`] lays it out.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -25,8 +24,7 @@ pub fn make(built: &Built) -> Result<Option<Vec<u8>>> {
     let folder = folder.context("the library has no record")?;
     let directory = Record::load(&folder)?.directory;
     let stem = folder.file_name().unwrap_or_default();
-    let rules = unhashed.with_file_name(stem).with_added_extension("d");
-    let rules = fs::read_to_string(&rules).with_context(|| system::could_not("read", &rules))?;
+    let rules = system::read_text(&unhashed.with_file_name(stem).with_added_extension("d"))?;
 
     // rustc gives each source a rule of its own.
     let rules = rules.lines().filter(|line| !line.starts_with('#'));
@@ -38,8 +36,7 @@ pub fn make(built: &Built) -> Result<Option<Vec<u8>>> {
         read.filter(|file| !file.starts_with(target)).filter_map(|file| as_published(&file, root));
     let mut text = HEADING.to_owned();
     for name in BTreeSet::from_iter(own) {
-        let source =
-            fs::read(root.join(&name)).with_context(|| system::could_not("read", &name))?;
+        let source = system::read(&root.join(&name))?;
         text += &format!("{:032x} {}\n", fingerprint(&source), name.display());
     }
     Ok(Some([text.as_bytes(), b"\n", &by_path(built).encode()].concat()))
@@ -78,10 +75,9 @@ fn by_path(built: &Built) -> Image {
     for module in &mut image.modules {
         module.kernels.iter_mut().for_each(|kernel| kernel.key = key_of(&kernel.entry));
         module.absent.iter_mut().for_each(|kernel| kernel.key = key_of(&kernel.entry));
-        module
-            .statics
-            .iter_mut()
-            .for_each(|variable| variable.key = variable.key.map(|_| key(&[&variable.path])));
+        for variable in &mut module.statics {
+            variable.key = variable.key.map(|_| key(&[&variable.path]));
+        }
     }
     image
 }

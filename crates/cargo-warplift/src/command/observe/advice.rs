@@ -83,12 +83,9 @@ const RULES: [Rule; 6] = [
     },
     Rule {
         kind: "divergence",
-        waste: |counts| {
-            if counts.mean_lanes() < 24.0 {
-                counts.instructions as f64 - counts.lanes as f64 / 32.0
-            } else {
-                0.0
-            }
+        waste: |counts| match counts.mean_lanes() {
+            ..24.0 => counts.instructions as f64 - counts.lanes as f64 / 32.0,
+            _ => 0.0,
         },
         message: |counts| {
             format!("only {:.1} of a warp's 32 lanes are active here", counts.mean_lanes())
@@ -127,8 +124,7 @@ fn unfused(kernel: &Kernel) -> Option<Advice> {
     let mut lines = BTreeMap::<Location, u64>::new();
     for line in &kernel.ptx.fusible {
         let Some(counts) = kernel.ptx_lines.get(line) else { continue };
-        let location = Location { column: 0, ..kernel.ptx.trace(&[*line]).swap_remove(0) };
-        *lines.entry(location).or_default() += counts.instructions;
+        *lines.entry(kernel.ptx.source_line(*line)).or_default() += counts.instructions;
     }
     let saved: u64 = lines.values().sum();
     let (location, _) = lines.into_iter().max_by_key(|&(_, count)| count)?;

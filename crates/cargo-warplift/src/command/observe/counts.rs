@@ -76,6 +76,7 @@ pub fn grouped(number: u64) -> String {
 }
 
 /// All the launches of one kernel.
+#[derive(Default)]
 pub struct Kernel {
     pub path: String,
     pub entry: String,

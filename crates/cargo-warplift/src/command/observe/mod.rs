@@ -76,10 +76,8 @@ impl Subject {
     /// The first of Cargo's arguments may be `run` or `test`.
     fn new(build: BuildFlags, is_json: bool) -> Result<Self> {
         let mut args = build.resolve()?;
-        let word = args
-            .cargo
-            .first()
-            .and_then(|first| ["run", "test"].into_iter().find(|word| first == word));
+        let first = args.cargo.first().and_then(|first| first.to_str());
+        let word = ["run", "test"].into_iter().find(|&word| first == Some(word));
         args.cargo.drain(..usize::from(word.is_some()));
         let has_tests = ["--test", "--tests", "--lib", "--doc"].iter().any(|flag| args.has(flag));
         let subcommand = word.unwrap_or(if has_tests { "test" } else { "run" });
@@ -98,18 +96,16 @@ impl Subject {
         let folder = tempfile::Builder::new().prefix("journal").tempdir_in(&self.project.folder)?;
         cargo.env("WARPLIFT_DEVICE", "sim").env(FOLDER, folder.path());
         cargo.env(TOOL, format!("{tool} {number}"));
-        let newest = self
-            .args
-            .kernels
-            .nvidia_archs()
-            .max_by_key(|arch| (arch.trim_end_matches(char::is_alphabetic).len(), *arch));
+        let archs = self.args.kernels.nvidia_archs();
+        let newest =
+            archs.max_by_key(|arch| (arch.trim_end_matches(char::is_alphabetic).len(), *arch));
         if let (Some(arch), None) = (newest, env::var_os("WARPLIFT_SIM_ARCH")) {
             cargo.env("WARPLIFT_SIM_ARCH", arch);
         }
         if self.is_json {
             cargo.stdout(io::stderr());
         }
-        let status = system::spawn(&mut cargo)?.wait()?;
+        let status = system::run(&mut cargo)?;
         let mut launches = 0;
         for path in system::entries(folder.path(), |name| name.ends_with(".jsonl"))? {
             let file = fs::File::open(&path).with_context(|| system::could_not("read", &path))?;
@@ -137,9 +133,7 @@ impl Subject {
 
     fn context(&mut self, folder: &Path, module: &str, program: &Path) -> Result<&Code> {
         if !self.modules.contains_key(module) {
-            let path = folder.join(module);
-            let text =
-                fs::read_to_string(&path).with_context(|| system::could_not("read", &path))?;
+            let text = system::read_text(&folder.join(module))?;
             self.modules.insert(module.into(), Rc::new(Ptx::new(text)));
         }
         Ok(self.codes.entry((module.into(), program.into())).or_insert_with(|| {

@@ -56,9 +56,8 @@ pub fn write(kernels: &[Kernel], advice: &[Advice], caveats: &[String]) -> Strin
         roofline(kernels),
         cells("th", HEADINGS),
         kernels.iter().enumerate().map(row).collect::<String>(),
-        kernels
-            .iter()
-            .enumerate()
+        (0..)
+            .zip(kernels)
             .map(|(index, kernel)| annotated(index, kernel, advice))
             .collect::<String>(),
     )

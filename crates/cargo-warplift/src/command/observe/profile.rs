@@ -59,8 +59,11 @@ pub fn run(Flags { json, html, sample, build }: Flags) -> Result<ExitCode> {
     kernels.sort_by_key(|kernel| std::cmp::Reverse(kernel.total.instructions));
     for kernel in &mut kernels {
         for (&line, counts) in &kernel.ptx_lines {
-            let location = Location { column: 0, ..kernel.ptx.trace(&[line]).swap_remove(0) };
-            kernel.lines.entry(location).or_default().add(counts, |count| count);
+            kernel
+                .lines
+                .entry(kernel.ptx.source_line(line))
+                .or_default()
+                .add(counts, |count| count);
         }
     }
     if let Ok(ptxas) = toolkit::find("ptxas") {
@@ -69,10 +72,8 @@ pub fn run(Flags { json, html, sample, build }: Flags) -> Result<ExitCode> {
     let advice = advice::choose(&kernels);
     if subject.is_json {
         let kernels: Vec<_> = kernels.iter().map(describe).collect();
-        say(&format!(
-            "{:#}",
-            json!({ "version": JSON_VERSION, "kernels": kernels, "findings": advice })
-        ))?;
+        let report = json!({ "version": JSON_VERSION, "kernels": kernels, "findings": advice });
+        say(format_args!("{report:#}"));
     } else {
         eprintln!("\n{}", table(&kernels));
         advice.iter().for_each(|advice| eprintln!("{}\n", render(advice)));
@@ -92,15 +93,7 @@ fn begin(launch: &Launch<Seen>, code: &Code) -> Kernel {
         entry: launch.kernel.clone(),
         ptx: code.ptx.clone(),
         architecture: launch.architecture,
-        launches: 0,
-        blocks: 0,
-        blocks_run: 0,
-        distinct_sectors: 0,
-        total: Counts::default(),
-        ptx_lines: BTreeMap::new(),
-        lines: BTreeMap::new(),
-        largest: (0, 1, [1; 2]),
-        registers: None,
+        ..Kernel::default()
     }
 }
 
@@ -169,17 +162,13 @@ fn table(kernels: &[Kernel]) -> String {
     for kernel in kernels.iter().take(KERNELS) {
         rows.push((kernel.total.cells("0"), format!("{} ({})", kernel.path, summary(kernel))));
         let mut lines: Vec<_> = kernel.lines.iter().collect();
-        lines.sort_by_key(|(_, counts)| {
-            std::cmp::Reverse(
-                counts
-                    .instructions
-                    .saturating_add(counts.sectors)
-                    .saturating_add(counts.bank_conflicts),
-            )
-        });
-        rows.extend(
-            lines.iter().take(LINES).map(|(at, counts)| (counts.cells("."), format!("  {at}"))),
-        );
+        let cost = |counts: &Counts| {
+            counts.instructions.saturating_add(counts.sectors).saturating_add(counts.bank_conflicts)
+        };
+        lines.sort_by_key(|(_, counts)| std::cmp::Reverse(cost(counts)));
+        for (at, counts) in lines.into_iter().take(LINES) {
+            rows.push((counts.cells("."), format!("  {at}")));
+        }
     }
     let width = |column: usize| rows.iter().map(|row| row.0[column].len()).max().unwrap_or(0);
     let row = |(cells, name): &([String; 8], String)| {

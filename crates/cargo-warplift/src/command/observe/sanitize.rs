@@ -32,12 +32,12 @@ const TOOLS: [(&str, &[&str]); 4] = [
 /// What the simulator writes.
 #[derive(Deserialize)]
 struct Seen {
-    findings: Vec<Finding<Vec<u32>>>,
+    findings: Vec<Finding>,
 }
 
-/// A finding whose sites have lines of PTX, or places in the source.
+/// What the simulator found, to which [`place`] adds Rust's places and names.
 #[derive(Deserialize, Serialize)]
-struct Finding<P> {
+struct Finding {
     kind: String,
     message: String,
     count: u64,
@@ -46,15 +46,18 @@ struct Finding<P> {
     /// The first that showed it.
     #[serde(default)]
     seed: u64,
-    sites: Vec<Site<P>>,
+    sites: Vec<Site>,
     memory: Option<Memory>,
 }
 
 #[derive(Deserialize, Serialize)]
-struct Site<P> {
+struct Site {
     label: String,
-    #[serde(alias = "lines")]
-    trace: P,
+    /// Those of the PTX.
+    #[serde(skip_serializing)]
+    lines: Vec<u32>,
+    #[serde(skip_deserializing)]
+    trace: Vec<Location>,
     block: Option<[u32; 3]>,
     thread: Option<[u32; 3]>,
 }
@@ -70,8 +73,6 @@ struct Memory {
     size: u64,
     offset: i64,
 }
-
-type Placed = Finding<Vec<Location>>;
 
 #[derive(Args)]
 pub struct Flags {
@@ -107,24 +108,23 @@ pub fn run(
     let mut subject = Subject::new(build, json)?;
     // A finding's index, by its kind and its lines.
     let mut places = HashMap::new();
-    let mut findings = Vec::<Placed>::new();
+    let mut findings = Vec::<Finding>::new();
     let mut failure = None;
     let mut launches = 0;
     let mut seeds = Vec::new();
     for seed in (first..=u64::MAX).take(count as usize) {
-        let (status, made) = subject.run((tool, seed), |mut launch: Launch<Seen>, code| {
-            for finding in std::mem::take(&mut launch.seen.findings) {
-                let finding = place(finding, &launch.kernel, code, seed);
+        let (status, made) = subject.run((tool, seed), |launch: Launch<Seen>, code| {
+            for mut finding in
+                launch.seen.findings.into_iter().filter(|finding| is_wanted(&finding.kind))
+            {
+                place(&mut finding, &launch.kernel, code);
                 let mut lines: Vec<_> =
                     finding.sites.iter().map(|site| site.trace[0].to_string()).collect();
                 lines.sort();
-                if is_wanted(&finding.kind) {
-                    let index =
-                        *places.entry((finding.kind.clone(), lines)).or_insert(findings.len());
-                    match findings.get_mut(index) {
-                        Some(known) => known.count += finding.count,
-                        None => findings.push(finding),
-                    }
+                let index = *places.entry((finding.kind.clone(), lines)).or_insert(findings.len());
+                match findings.get_mut(index) {
+                    Some(known) => known.count += finding.count,
+                    None => findings.push(Finding { seed, ..finding }),
                 }
             }
         })?;
@@ -141,21 +141,17 @@ pub fn run(
             "version": JSON_VERSION, "launches": launches, "seeds": seeds,
             "program_succeeded": failure.is_none(), "findings": findings,
         });
-        say(&format!("{report:#}"))?;
+        say(format_args!("{report:#}"));
     } else {
         findings.iter().for_each(|finding| eprintln!("\n{}", render(finding)));
     }
-    let found = if findings.is_empty() {
-        "no findings".into()
-    } else {
-        counted(findings.len() as u64, "finding")
+    let found = match findings.len() {
+        0 => "no findings".into(),
+        count => counted(count as u64, "finding"),
     };
     let failed = failure.map(|(_, seed)| format!("; the program failed with seed {seed}"));
-    eprintln!(
-        "\nsanitize: {found} in {}{}",
-        counted(launches, "launch"),
-        failed.unwrap_or_default()
-    );
+    let launches = counted(launches, "launch");
+    eprintln!("\nsanitize: {found} in {launches}{}", failed.unwrap_or_default());
     Ok(match failure {
         _ if !findings.is_empty() => ExitCode::from(FOUND),
         Some((status, _)) => system::pass_on(status),
@@ -178,29 +174,18 @@ fn on_gpu(build: BuildFlags, tools: &[String]) -> Result<ExitCode> {
 }
 
 /// Gives a finding Rust's places and names.
-fn place(finding: Finding<Vec<u32>>, entry: &str, code: &Code, seed: u64) -> Placed {
-    let Finding { kind, message, count, sites, mut memory, .. } = finding;
-    if let Some(memory) = &mut memory {
-        let parameter = || Some(code.kernel(entry)?.params.get(memory.parameter?)?.name.clone());
+fn place(finding: &mut Finding, entry: &str, code: &Code) {
+    finding.kernel = code.path_of(entry);
+    finding.sites.iter_mut().for_each(|site| site.trace = code.ptx.trace(&site.lines));
+    if let Some(memory) = &mut finding.memory {
+        let parameter = || Some(&*code.kernel(entry)?.params.get(memory.parameter?)?.name);
         // A symbol is its Rust path, with two underscores between the parts.
-        let symbol = memory
-            .symbol
-            .as_deref()
-            .and_then(|symbol| symbol.rsplit("__").next())
-            .map(String::from);
-        memory.name = symbol.or_else(parameter);
+        let symbol = memory.symbol.as_deref().and_then(|symbol| symbol.rsplit("__").next());
+        memory.name = symbol.or_else(parameter).map(String::from);
     }
-    let site = |Site { label, trace, block, thread }: Site<Vec<u32>>| Site {
-        label,
-        trace: code.ptx.trace(&trace),
-        block,
-        thread,
-    };
-    let sites = sites.into_iter().map(site).collect();
-    Finding { kind, message, count, kernel: code.path_of(entry), seed, sites, memory }
 }
 
-fn render(finding: &Placed) -> String {
+fn render(finding: &Finding) -> String {
     let mut group =
         Group::with_title(Level::ERROR.primary_title(&finding.message).id(&finding.kind));
     let mut notes = Vec::new();
@@ -222,21 +207,15 @@ fn render(finding: &Placed) -> String {
     if let Some(Memory { what, name, size, offset, .. }) = &finding.memory {
         let of = if what.ends_with("buffer") { "in the parameter " } else { "" };
         let name = name.as_ref().map(|name| format!(" {of}`{name}`")).unwrap_or_default();
-        notes.insert(
-            0,
-            format!("the address is at offset {offset} of the {size}-byte {what}{name}"),
-        );
+        let note = format!("the address is at offset {offset} of the {size}-byte {what}{name}");
+        notes.insert(0, note);
     }
-    notes.push(format!(
-        "seen {}, first in kernel `{}`",
-        counted(finding.count, "time"),
-        finding.kernel
-    ));
+    let Finding { count, kernel, seed, .. } = finding;
+    notes.push(format!("seen {}, first in kernel `{kernel}`", counted(*count, "time")));
     group = group.elements(notes.into_iter().map(|note| Level::NOTE.message(note)));
-    if finding.seed != 0 {
-        group = group.element(
-            Level::HELP.message(format!("`--seed {}` replays this schedule", finding.seed)),
-        );
+    if *seed != 0 {
+        group =
+            group.element(Level::HELP.message(format!("`--seed {seed}` replays this schedule")));
     }
     renderer().render(&[group])
 }

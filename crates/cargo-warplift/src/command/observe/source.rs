@@ -2,7 +2,7 @@
 
 use std::io::{self, IsTerminal};
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::{env, fs};
 
 use annotate_snippets::{AnnotationKind, Element, Origin, Renderer, Snippet};
@@ -20,6 +20,7 @@ pub struct Location {
 }
 
 /// A module's text and line information.
+#[derive(Default)]
 pub struct Ptx {
     pub text: String,
     lines: Lines,
@@ -58,6 +59,11 @@ impl Ptx {
         all
     }
 
+    /// The line of source that a line of the PTX counts towards.
+    pub fn source_line(&self, line: u32) -> Location {
+        Location { column: 0, ..self.trace(&[line]).swap_remove(0) }
+    }
+
     /// The architecture that it names.
     pub fn target(&self) -> Option<&str> {
         let line = self.text.lines().find_map(|line| line.strip_prefix(".target"))?;
@@ -67,10 +73,9 @@ impl Ptx {
 
 /// A path as rustc would show it.
 fn shown(path: &str) -> String {
-    let within = env::current_dir()
-        .ok()
-        .and_then(|here| Some(PathBuf::from(Path::new(path).strip_prefix(here).ok()?)));
-    within.map_or(path.into(), |path| path.display().to_string())
+    let path = Path::new(path);
+    let within = env::current_dir().ok().and_then(|here| path.strip_prefix(here).ok());
+    within.unwrap_or(path).display().to_string()
 }
 
 /// A source file's lines, if it can be read.
@@ -94,13 +99,8 @@ impl Location {
             return vec![origin.into(), annotate_snippets::Level::NOTE.message(label).into()];
         };
         let mark = kind.span(span(&text, self.column)).label(label);
-        vec![
-            Snippet::source(text)
-                .path(&self.file)
-                .line_start(self.line as usize)
-                .annotation(mark)
-                .into(),
-        ]
+        let snippet = Snippet::source(text).path(&self.file).line_start(self.line as usize);
+        vec![snippet.annotation(mark).into()]
     }
 }
 

@@ -60,10 +60,10 @@ fn notice(error: DriverError) -> String {
 
 impl Drop for Fault {
     fn drop(&mut self) {
-        let Some(()) = lock(&UNRETURNED).get_mut(&self.number).map(|(_, shown)| *shown = true)
-        else {
-            return;
-        };
+        match lock(&UNRETURNED).get_mut(&self.number) {
+            Some((_, shown)) => *shown = true,
+            None => return,
+        }
         assert!(std::thread::panicking(), "{}", notice(self.error));
         warn(notice(self.error));
     }
@@ -73,9 +73,8 @@ impl Drop for Fault {
 pub(crate) fn show_unreturned(succeeding: bool) -> bool {
     let pending = std::mem::take(&mut *lock(&UNRETURNED));
     // A test harness hides the panic of a test that passes.
-    pending
-        .values()
-        .filter(|(_, shown)| !shown || succeeding)
-        .for_each(|&(error, _)| warn(notice(error)));
+    for &(error, _) in pending.values().filter(|(_, shown)| !shown || succeeding) {
+        warn(notice(error));
+    }
     !pending.is_empty()
 }
