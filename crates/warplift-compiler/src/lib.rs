@@ -24,6 +24,7 @@ mod target;
 #[doc(hidden)]
 pub mod testing;
 mod toolchain;
+mod traverse;
 
 pub use diagnostic::{Diagnostic, Place, Severity};
 pub use emit::{Llc, Names, interface};

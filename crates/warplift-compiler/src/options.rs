@@ -9,7 +9,7 @@ use crate::target::{Arch, Choice};
 use crate::{Diagnostic, Toolchain};
 
 /// How to compile.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Options {
     /// What to compile for. With none, the code runs on every NVIDIA GPU that is supported.
     pub arch: Vec<Arch>,
@@ -70,16 +70,24 @@ impl<'a> Build<'a> {
 
     /// Writes the IR as it is after a stage, if that was asked for.
     pub fn dump(&self, module: &Module, stage: &str) -> Result {
+        let name = match Choice::all(&self.options.arch).len() {
+            1 => stage.to_owned(),
+            _ => format!("{stage}.{}", self.choice.target.name()),
+        };
+        self.dump_text(&name, || {
+            // Debug information would be most of the text.
+            let module = module.clone();
+            module.strip_debug_info();
+            module.to_string()
+        })
+    }
+
+    /// The same, for IR that is not one module.
+    pub fn dump_text(&self, name: &str, text: impl FnOnce() -> String) -> Result {
         let Some(folder) = &self.options.stages else { return Ok(()) };
-        let file = folder.join(match Choice::all(&self.options.arch).len() {
-            1 => format!("{stage}.ll"),
-            _ => format!("{stage}.{}.ll", self.choice.target.name()),
-        });
-        // Debug information would be most of the text.
-        let module = module.clone();
-        module.strip_debug_info();
+        let file = folder.join(format!("{name}.ll"));
         let failed =
             |why| Diagnostic::error(format!("could not write `{}`: {why}", file.display()));
-        Ok(std::fs::write(&file, module.to_string()).map_err(failed)?)
+        Ok(std::fs::write(&file, text()).map_err(failed)?)
     }
 }

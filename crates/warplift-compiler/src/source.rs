@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::Place;
 use crate::llvm::{Frame, Scope, Value};
-use crate::{Place, symbol};
 
 /// One crate of the program.
 #[derive(Clone, Debug)]
@@ -53,7 +53,7 @@ impl Sources<'_> {
     /// Who wrote a function or a block.
     pub fn author(self, scope: Scope) -> Author {
         let file = scope.file();
-        let path = symbol::path(&scope.symbol());
+        let path = scope.path();
         let path = path.trim_start_matches('<');
         if standard_file(&file).is_some() {
             Author::Standard
@@ -64,6 +64,17 @@ impl Sources<'_> {
         } else {
             Author::Dependency
         }
+    }
+
+    /// Who wrote the innermost code at an instruction, leaving the standard library aside.
+    pub fn caller(self, instruction: Value) -> Option<Author> {
+        let mut authors = instruction.frames().map(|frame| self.author(frame.scope));
+        authors.find(|&author| author != Author::Standard)
+    }
+
+    /// Whether a frame has a line, and this author wrote it.
+    pub fn is_line_of(self, author: Author, frame: Frame) -> bool {
+        frame.line != 0 && self.author(frame.scope) == author
     }
 
     /// Whether every crate of this name, and there is one, depends directly on Warplift.
@@ -86,12 +97,14 @@ impl Sources<'_> {
         Place { shown, line: frame.line, column: frame.column, path }
     }
 
+    /// Where a function is defined.
+    pub fn definition(self, function: Value) -> Option<Place> {
+        function.definition_frame().map(|frame| self.place(frame))
+    }
+
     /// The innermost place of an instruction that the user wrote, or failing that, a dependency.
     pub fn blame(self, instruction: Value) -> Option<Place> {
-        let by = |author| {
-            let mut frames = instruction.frames();
-            frames.find(|frame| frame.line != 0 && self.author(frame.scope) == author)
-        };
+        let by = |author| instruction.frames().find(|&frame| self.is_line_of(author, frame));
         by(Author::User).or_else(|| by(Author::Dependency)).map(|frame| self.place(frame))
     }
 }

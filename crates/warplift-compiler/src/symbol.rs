@@ -1,11 +1,27 @@
 //! What a symbol says of the Rust item that it names. Only the demangler reads its grammar.
 
+use crate::llvm::{Scope, Value};
+
 /// Separates a symbol from what makes its name unique among the lifted globals.
 pub const SUFFIX: char = '#';
 
 /// The item's path with its generic arguments, or the symbol itself if it is not Rust's.
 pub fn path(name: &str) -> String {
     format!("{:#}", rustc_demangle::demangle(bare(name)))
+}
+
+impl Value {
+    /// The [`path`] of a global.
+    pub fn path(self) -> String {
+        path(&self.name())
+    }
+}
+
+impl Scope {
+    /// The [`path`] of the function that it is, or lies in.
+    pub fn path(self) -> String {
+        path(&self.symbol())
+    }
 }
 
 /// As [`path`], with each crate's hash in square brackets after its name.

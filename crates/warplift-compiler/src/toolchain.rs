@@ -78,13 +78,9 @@ impl Toolchain {
 
 fn files(folder: &Path, prefix: &str, suffix: &str) -> Vec<PathBuf> {
     let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut found: Vec<_> = entries
-        .filter(|entry| {
-            let name = entry.file_name();
-            name.to_str().is_some_and(|name| name.starts_with(prefix) && name.ends_with(suffix))
-        })
-        .map(|entry| entry.path())
-        .collect();
+    let fits = |name: &str| name.starts_with(prefix) && name.ends_with(suffix);
+    let entries = entries.filter(|entry| entry.file_name().to_str().is_some_and(fits));
+    let mut found: Vec<_> = entries.map(|entry| entry.path()).collect();
     found.sort();
     found
 }

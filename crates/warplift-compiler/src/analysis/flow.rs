@@ -2,7 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
+use indexmap::IndexSet;
+
 use crate::llvm::{Block, Kind, Opcode, Value};
+use crate::traverse::{closure, postorder};
 
 /// The blocks that a function can reach, until its branches next change.
 pub struct Flow {
@@ -32,7 +35,7 @@ pub struct Loop {
     pub blocks: Vec<Block>,
     /// The header of the nearest loop around it.
     pub parent: Option<Block>,
-    members: HashSet<Block>,
+    members: IndexSet<Block>,
 }
 
 impl Loop {
@@ -63,7 +66,8 @@ impl Loop {
 
 impl Flow {
     pub fn new(function: Value) -> Self {
-        let blocks = reverse_postorder(function);
+        let mut blocks = postorder(function.blocks().next(), Block::successors);
+        blocks.reverse();
         let positions: HashMap<_, _> = blocks.iter().copied().zip(0..).collect();
         let mut nodes = vec![Node::default(); blocks.len()];
         for (position, block) in blocks.iter().enumerate() {
@@ -82,11 +86,8 @@ impl Flow {
 
     /// The blocks that branch to one, once for each edge.
     pub fn predecessors(&self, block: Block) -> Vec<Block> {
-        self.nodes[self.positions[&block]]
-            .predecessors
-            .iter()
-            .map(|&from| self.blocks[from])
-            .collect()
+        let node = &self.nodes[self.positions[&block]];
+        node.predecessors.iter().map(|&from| self.blocks[from]).collect()
     }
 
     /// The nearest other block that every way to this one goes through.
@@ -128,7 +129,7 @@ impl Flow {
     pub fn dead_ends(&self) -> HashSet<Block> {
         let mut dead_ends = HashSet::new();
         for &block in self.blocks.iter().rev() {
-            let returns = block.terminator().opcode() == Opcode::Return;
+            let returns = block.ends_in(Opcode::Return);
             if !returns && block.successors().all(|next| dead_ends.contains(&next)) {
                 dead_ends.insert(block);
             }
@@ -179,32 +180,14 @@ impl Flow {
                 continue;
             }
             let back = |block| if block == header { Vec::new() } else { self.predecessors(block) };
-            let mut blocks = Block::closure(latches.clone(), back);
+            let members = closure(latches.clone(), back);
+            let mut blocks = Vec::from_iter(members.iter().copied());
             blocks.sort_by_key(|block| self.positions[block]);
             let parent = self.innermost(header).map(|outer| outer.header);
             for block in &blocks {
                 self.nodes[self.positions[block]].innermost = Some(self.loops.len());
             }
-            let members = blocks.iter().copied().collect();
             self.loops.push(Loop { header, latches, blocks, parent, members });
         }
     }
-}
-
-fn reverse_postorder(function: Value) -> Vec<Block> {
-    let mut order = Vec::new();
-    let mut stack: Vec<_> =
-        function.blocks().take(1).map(|entry| (entry, entry.successors())).collect();
-    let mut seen: HashSet<_> = function.blocks().take(1).collect();
-    while let Some((block, successors)) = stack.last_mut() {
-        match successors.find(|&next| seen.insert(next)) {
-            Some(next) => stack.push((next, next.successors())),
-            None => {
-                order.push(*block);
-                stack.pop();
-            }
-        }
-    }
-    order.reverse();
-    order
 }

@@ -1,9 +1,11 @@
 //! Which globals refer to which.
 
-use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 
+use indexmap::IndexSet;
+
 use crate::llvm::{Kind, Module, Value};
+use crate::traverse::{closure, postorder};
 
 /// A reference from one global to another.
 #[derive(Clone, Copy)]
@@ -69,14 +71,8 @@ impl Graph {
     pub fn search(&self, roots: &[Value]) -> Vec<Edge> {
         let mut seen: HashSet<_> = roots.iter().copied().collect();
         let mut found = Vec::new();
-        let mut visit = |global, found: &mut Vec<Edge>| {
-            found.extend(self.from(global).iter().filter(|edge| seen.insert(edge.to)));
-        };
-        roots.iter().for_each(|&root| visit(root, &mut found));
-        let mut done = 0;
-        while let Some(&Edge { to, .. }) = found.get(done) {
-            visit(to, &mut found);
-            done += 1;
+        for from in self.reach_all(roots) {
+            found.extend(self.from(from).iter().filter(|edge| seen.insert(edge.to)));
         }
         found
     }
@@ -88,7 +84,13 @@ impl Graph {
 
     /// Some globals and all that they reach.
     pub fn reach_all(&self, roots: &[Value]) -> Vec<Value> {
-        roots.iter().copied().chain(self.search(roots).iter().map(|edge| edge.to)).collect()
+        let referred = |from| self.from(from).iter().map(|edge| edge.to);
+        Vec::from_iter(closure(roots.iter().copied(), referred))
+    }
+
+    /// Some globals and all that reach them, nearest first.
+    pub fn users(&self, globals: impl IntoIterator<Item = Value>) -> IndexSet<Value> {
+        closure(globals, |to| self.to(to).iter().map(|edge| edge.from))
     }
 
     /// Whether a global is a function that something does more than call.
@@ -99,50 +101,22 @@ impl Graph {
     /// The functions that can call themselves, with no pointer on the way. This is Kosaraju's algorithm.
     pub fn recursive(&self) -> HashSet<Value> {
         let is_call = |edge: &&Edge| edge.is_call();
-        let mut finished = Vec::new();
-        let mut seen = HashSet::new();
-        let mut pending: Vec<_> = self.outgoing.keys().map(|&global| (global, false)).collect();
-        while let Some((function, is_done)) = pending.pop() {
-            if is_done {
-                finished.push(function);
-            } else if seen.insert(function) {
-                pending.push((function, true));
-                pending.extend(
-                    self.from(function).iter().filter(is_call).map(|edge| (edge.to, false)),
-                );
-            }
-        }
-        let mut roots = HashMap::new();
+        let callees = |function| self.from(function).iter().filter(is_call).map(|edge| edge.to);
+        let callers = |function| self.to(function).iter().filter(is_call).map(|edge| edge.from);
+        let mut placed = HashSet::new();
         let mut recursive = HashSet::new();
-        for root in finished.into_iter().rev() {
-            let mut pending = vec![root];
-            while let Some(function) = pending.pop() {
-                if let Entry::Vacant(unplaced) = roots.entry(function) {
-                    unplaced.insert(root);
-                    pending.extend(self.to(function).iter().filter(is_call).map(|edge| edge.from));
-                }
-            }
-        }
-        for edge in self.outgoing.values().flatten().filter(is_call) {
-            recursive.extend((roots[&edge.from] == roots[&edge.to]).then_some(edge.from));
+        for root in postorder(self.outgoing.keys().copied(), callees).into_iter().rev() {
+            let unplaced = |function| callers(function).filter(|caller| !placed.contains(caller));
+            let cycle = closure(unplaced(root), unplaced);
+            recursive.extend(&cycle);
+            placed.extend(cycle.into_iter().chain([root]));
         }
         recursive
     }
 
     /// The nearest instruction that leads to a global, through any initialisers.
     pub fn first_use(&self, global: Value) -> Option<Value> {
-        let mut queue = vec![global];
-        let mut seen = HashSet::new();
-        while let Some(global) = queue.pop() {
-            let edges = self.to(global);
-            if let Some(instruction) = edges.iter().find_map(|edge| edge.instruction) {
-                return Some(instruction);
-            }
-            let holders = edges.iter().map(|edge| edge.from);
-            queue.extend(
-                holders.filter(|&holder| holder.kind() == Kind::Variable && seen.insert(holder)),
-            );
-        }
-        None
+        let users = self.users([global]).into_iter();
+        users.flat_map(|used| self.to(used)).find_map(|edge| edge.instruction)
     }
 }

@@ -1,8 +1,9 @@
 //! Follows a pointer forwards to its uses, and backwards to what it was derived from.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use crate::llvm::{Kind, Layout, Opcode, Value};
+use crate::traverse::closure;
 
 /// What an instruction does with one of its operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,17 +40,10 @@ pub fn derived_from(value: Value) -> impl Iterator<Item = Value> {
 /// The values that a pointer may be derived from, within its function. The search also ends at any
 /// pointer that has an address space.
 pub fn sources(pointer: Value) -> Vec<Value> {
-    let mut found = Vec::new();
-    let mut seen = HashSet::from([pointer]);
-    let mut pending = vec![pointer];
-    while let Some(pointer) = pending.pop() {
-        if pointer.address_space() != 0 || derived_from(pointer).next().is_none() {
-            found.push(pointer);
-        } else {
-            pending.extend(derived_from(pointer).filter(|&source| seen.insert(source)));
-        }
-    }
-    found
+    let earlier =
+        |pointer: Value| derived_from(pointer).filter(move |_| pointer.address_space() == 0);
+    let all = closure([pointer], earlier).into_iter();
+    all.filter(|&pointer| earlier(pointer).next().is_none()).collect()
 }
 
 /// A variable on its function's own stack that a pointer may be derived from.
@@ -137,9 +131,7 @@ impl Walk {
             None => offset,
         };
         self.offsets.insert(value, offset);
-        // An instruction is listed once for each of its operands that is the value.
-        let mut seen = HashSet::new();
-        for user in value.users().into_iter().filter(|&user| seen.insert(user)) {
+        for user in value.users() {
             let roles = roles(value, user, self.layout).into_iter();
             self.pending.extend(roles.map(|role| Use { user, role, offset }));
         }

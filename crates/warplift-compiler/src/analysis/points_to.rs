@@ -7,11 +7,13 @@ use std::collections::{HashMap, HashSet};
 
 use warplift_abi::descriptor::ParamKind;
 
+use indexmap::IndexSet;
+
 use crate::analysis::reach::{Reach, is_indirect};
 use crate::llvm::{Kind, Opcode, Slot, Type, TypeKind, Value};
-use crate::program::crosses;
-use crate::program::{Param, Program, is_link};
+use crate::program::{Param, Program, crosses, is_link};
 use crate::target::Spaces;
+use crate::traverse::closure;
 
 /// Something that a value can point to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -130,15 +132,9 @@ impl<'a> PointsTo<'a> {
     }
 
     /// What some values may point to, directly or through the memory that the launch writes.
-    pub fn reachable_from(&self, values: &[Value]) -> HashSet<Pointee> {
-        let mut pending: Vec<_> = values.iter().flat_map(|&value| self.of(value)).collect();
-        let mut found = HashSet::new();
-        while let Some(pointee) = pending.pop() {
-            if found.insert(pointee) {
-                pending.extend(self.held_by(Holder::Contents(pointee)));
-            }
-        }
-        found
+    pub fn reachable_from(&self, values: &[Value]) -> IndexSet<Pointee> {
+        let direct = values.iter().flat_map(|&value| self.of(value));
+        closure(direct, |pointee| self.held_by(Holder::Contents(pointee)))
     }
 
     /// Whether a value may have been made before the launch.

@@ -1,13 +1,14 @@
 //! The driver can't size the stack of a kernel that seems to recurse, or calls a real function
 //! pointer, and gives it 1 KiB. This says what the runtime should ask for instead.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use warplift_abi::image::Stack;
 
 use crate::analysis::graph::Graph;
-use crate::llvm::{Kind, Layout, Opcode, Value};
+use crate::llvm::{Kind, Layout, Module, Opcode, Value};
 use crate::program::Program;
+use crate::traverse::acyclic;
 
 /// Tags a call that is only there for the assembler to see.
 pub const NEVER_MADE: &str = "warplift-never-made";
@@ -31,10 +32,10 @@ const MOST: u64 = 64 << 10;
 pub fn needs(program: &Program) -> Vec<Stack> {
     let graph = Graph::new(&program.module);
     let layout = program.module.layout();
-    let mut known = HashMap::new();
+    let bounded = bounded(&program.module);
     let mut depths = HashMap::new();
     let recursive = graph.recursive();
-    let unbounded = program.entries().into_iter().filter(|&entry| !is_bounded(entry, &mut known));
+    let unbounded = program.entries().into_iter().filter(|entry| !bounded.contains(entry));
     let need = |entry: Value| {
         let bytes =
             deepest(entry, layout, &mut depths).map(|bytes| bytes + UNSEEN).unwrap_or_else(|| {
@@ -52,7 +53,7 @@ pub fn needs(program: &Program) -> Vec<Stack> {
 
 /// The most bytes that a function's locals take, with the padding that aligns them.
 fn locals(function: Value, layout: Layout) -> u64 {
-    let slots = function.instructions().filter(|slot| slot.opcode() == Opcode::Alloca);
+    let slots = function.instructions_with(Opcode::Alloca);
     slots.map(|slot| layout.size(slot.allocated_type()) + 2 * u64::from(slot.alignment())).sum()
 }
 
@@ -84,17 +85,15 @@ fn deepest(
     bytes
 }
 
-/// Whether the assembler can see that every chain of calls from a function ends.
-pub fn is_bounded(function: Value, known: &mut HashMap<Value, bool>) -> bool {
-    if let Some(&bounded) = known.get(&function) {
-        return bounded;
-    }
-    known.insert(function, false);
-    let bounded =
-        function.instructions().filter_map(Value::callee).all(|callee| match callee.kind() {
-            Kind::Function => is_bounded(callee, known),
-            kind => kind == Kind::Assembly,
-        });
-    known.insert(function, bounded);
-    bounded
+/// The functions from which the assembler can see that every chain of calls ends.
+pub fn bounded(module: &Module) -> HashSet<Value> {
+    acyclic(module.definitions(), |function: Value| {
+        let callees = function.instructions().filter_map(Value::callee);
+        // A call through a pointer counts as a recursion.
+        callees.filter_map(move |callee| match callee.kind() {
+            Kind::Function => Some(callee),
+            Kind::Assembly => None,
+            _ => Some(function),
+        })
+    })
 }

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashSet};
 use crate::analysis::pointers::{Role, Use, Walk, stack_slot};
 use crate::llvm::{Opcode, Type, Value};
 use crate::program::Program;
-use crate::{Diagnostic, Place, symbol};
+use crate::{Diagnostic, Place};
 
 /// The most lines of one kernel that get each kind of warning.
 const MOST_LINES: usize = 3;
@@ -47,10 +47,8 @@ fn code(program: &Program, entry: Value, wanted: fn(Value) -> bool) -> Vec<(Valu
         {
             if let Some(callee) = instruction.defined_callee().filter(|&callee| seen.insert(callee))
             {
-                pending.push((
-                    callee,
-                    program.sources.blame(instruction).map(|_| instruction).or(call),
-                ));
+                let own = program.sources.blame(instruction).map(|_| instruction);
+                pending.push((callee, own.or(call)));
             }
             found.push((instruction, call));
         }
@@ -63,7 +61,7 @@ fn is_in_f32_routine(instruction: Value) -> bool {
     let may_compute = instruction.opcode() == Opcode::Call || instruction.ty() == Type::f64();
     may_compute
         && instruction.frames().any(|frame| {
-            let path = symbol::path(&frame.scope.symbol());
+            let path = frame.scope.path();
             let name = path.rsplit("::").next().unwrap_or_default().trim_end_matches("_r");
             // The names are C's.
             let is_single = name.ends_with('f') && !["erf", "modf"].contains(&name);

@@ -10,12 +10,10 @@ use crate::program::Program;
 pub fn run(program: &Program) -> Result {
     let is_wrong = |call: &Value| sources(*call).any(|source| stack_slot(source).is_some());
     let report = |call: Value| {
+        let place = program.sources.blame(call);
         let name = program.operation(call).map_or("a copy".into(), |operation| operation.name);
         Diagnostic::error(format!("`{name}` is given the address of a local variable"))
-            .at(
-                program.sources.blame(call),
-                "the hardware can't read a thread's own memory for this",
-            )
+            .at(place, "the hardware can't read a thread's own memory for this")
             .help(
                 "a source must be in global memory. A `TmaDescriptor` may also be a kernel's \
                  parameter, if the kernel does not change it and uses its address only for copies",

@@ -1,12 +1,12 @@
 //! A driver refuses a kernel with more static shared memory than its processor has. This says so first.
 
+use crate::Diagnostic;
 use crate::analysis::graph::Graph;
 use crate::analysis::needs;
 use crate::diagnostic::{Errors, Result};
 use crate::llvm::Value;
 use crate::program::Program;
 use crate::target::Processor;
-use crate::{Diagnostic, symbol};
 
 pub fn run(program: &Program, candidates: &[&'static Processor]) -> Result {
     let graph = Graph::new(&program.module);
@@ -24,7 +24,7 @@ pub fn run(program: &Program, candidates: &[&'static Processor]) -> Result {
         arrays.retain(|global| {
             global.address_space() == program.target.spaces.shared && !global.is_declaration()
         });
-        arrays.sort_by_cached_key(|array| symbol::path(&array.name()));
+        arrays.sort_by_cached_key(|array| array.path());
         let size = |array: &Value| layout.size(array.content_type());
         let total = arrays
             .iter()
@@ -33,9 +33,7 @@ pub fn run(program: &Program, candidates: &[&'static Processor]) -> Result {
             let largest = arrays.iter().copied().max_by_key(size);
             let way = graph.search(&[entry]).into_iter().find(|edge| Some(edge.to) == largest);
             let largest = way.and_then(|edge| edge.instruction);
-            let line = |array: &Value| {
-                format!("\n  `{}`: {} bytes", symbol::path(&array.name()), size(array))
-            };
+            let line = |array: &Value| format!("\n  `{}`: {} bytes", array.path(), size(array));
             errors.push(
                 Diagnostic::error(format!(
                     "kernel `{}` uses {total} bytes of static shared memory, and the limit is {limit}",

@@ -53,15 +53,12 @@ pub fn run(program: &Program) -> Result {
     let mut blocked = HashSet::new();
     while let Some((global, instruction, mut obstacle)) = pending.pop_front() {
         let frames: Vec<_> = instruction.into_iter().flat_map(Value::frames).collect();
-        let by = |author| {
-            frames
-                .iter()
-                .position(|frame| frame.line != 0 && program.sources.author(frame.scope) == author)
-        };
+        let by =
+            |author| frames.iter().position(|&frame| program.sources.is_line_of(author, frame));
         let is_entry = entries.contains(&global);
         let blamed = by(Author::User).or_else(|| by(Author::Dependency).filter(|_| is_entry));
         if let Some(frame) = frames[..blamed.unwrap_or(frames.len())].last() {
-            obstacle.through = Some(symbol::path(&frame.scope.symbol()));
+            obstacle.through = Some(frame.scope.path());
         }
         if blamed.is_some() || is_entry {
             found.push((global, frames[blamed.unwrap_or(0)..].to_vec(), obstacle));
@@ -141,7 +138,7 @@ fn report(
     // The optimiser drops the place of an instruction that it merges or moves.
     let known = chain.iter().find(|frame| frame.line != 0).copied().or(function.definition_frame());
     let line = |frame: &Frame| {
-        let path = symbol::path(&frame.scope.symbol());
+        let path = frame.scope.path();
         match program.sources.author(frame.scope) {
             Author::User if frame.line != 0 => {
                 format!("\n  `{path}` at {}", program.sources.place(*frame))
@@ -154,6 +151,7 @@ fn report(
     let export = program.exports.iter().find(|export| export.function == function.name());
     let other = export.map_or("a `#[constant]`".into(), |export| format!("`{}`", export.path()));
     let who = kernel.map_or(other, |kernel| format!("kernel `{}`", kernel.name));
+    let calls: String = chain.iter().rev().map(line).collect();
     let (device, help) = match obstacle.is_particular {
         true => (
             program.target.name(),
@@ -163,9 +161,6 @@ fn report(
     };
     Diagnostic::error(format!("{who} reaches {thing}, which can't run on {device}"))
         .at(known.map(|frame| program.sources.place(frame)), format!("this {}", obstacle.reason))
-        .note(format!(
-            "the calls from the kernel:{}",
-            chain.iter().rev().map(line).collect::<String>()
-        ))
+        .note(format!("the calls from the kernel:{calls}"))
         .help(help)
 }

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 
 use crate::analysis::origin::{Origin, origin};
 use crate::diagnostic::Result;
-use crate::llvm::{Builder, Opcode, Ordering, Slot, Type, TypeKind, Update, Value};
+use crate::llvm::{Builder, Opcode, Ordering, Type, TypeKind, Update, Value};
 use crate::program::Program;
 
 pub fn run(program: &Program) -> Result {
@@ -15,8 +15,7 @@ pub fn run(program: &Program) -> Result {
     for function in program.module.definitions() {
         // A compiler fence has done its job by now, as a GPU has no signal handlers.
         function.instructions().filter(|access| access.is_compiler_fence()).for_each(Value::erase);
-        let updates =
-            || function.instructions().filter(|access| access.opcode() == Opcode::AtomicRmw);
+        let updates = || function.instructions_with(Opcode::AtomicRmw);
         let assembly = |access: Value| update_assembly(access, 0);
         let emulated: Vec<_> = updates().filter(|&access| assembly(access).is_none()).collect();
         let narrow = |access: Value| {
@@ -41,11 +40,8 @@ fn expand(program: &Program, function: Value) -> Result {
     // Each loop opens with a plain load of the word, which would race with other threads.
     for load in function.instructions().filter(is_plain_load).filter(|load| !written.contains(load))
     {
-        load.replace_with(Builder::before(load).update(
-            Update::Or,
-            load.operand(0),
-            load.ty().zero(),
-        ));
+        let atomic = Builder::before(load).update(Update::Or, load.operand(0), load.ty().zero());
+        load.replace_with(atomic);
     }
     Ok(())
 }
@@ -85,12 +81,7 @@ fn assemble(program: &Program, access: Value, in_entry: bool) {
         Update::Subtract => builder.binary(Opcode::Sub, value.ty().zero(), value),
         _ => value,
     };
-    let signature = access.ty().function(&[address.ty(), value.ty()]);
-    let call = builder.call_as(
-        signature,
-        signature.assembly(&text, &constraints, true),
-        &[address, value],
-    );
-    call.add_attribute(Slot::Function, "nounwind");
+    let call = builder.assemble(access.ty(), &text, &constraints, &[address, value]);
+    call.mark(&["nounwind"]);
     access.replace_with(call);
 }

@@ -18,6 +18,7 @@ use crate::diagnostic::Result;
 use crate::emit::hashes::Hashes;
 use crate::llvm::{Builder, Kind, Linkage, Opcode, Slot, Type, Value};
 use crate::program::Program;
+use crate::traverse::closure;
 
 /// `has_cuda` says whether CUDA C++ may be linked with the code.
 pub fn run(program: &Program, has_cuda: bool) -> Result {
@@ -214,11 +215,9 @@ impl Copies<'_> {
             let mut numbers: Vec<_> =
                 reach.targets(signature).iter().map(|target| self.numbers[target]).collect();
             numbers.sort_unstable();
-            let mut pending = vec![Callee::Dispatcher(signature)];
-            while let Some(callee) = pending.pop() {
-                if tables.entry(callee).or_default().insert(index, numbers.clone()).is_none() {
-                    pending.extend(callers.get(&callee).into_iter().flatten());
-                }
+            let above = |callee| callers.get(&callee).into_iter().flatten().copied();
+            for callee in closure([Callee::Dispatcher(signature)], above) {
+                tables.entry(callee).or_default().insert(index, numbers.clone());
             }
         }
         tables
@@ -227,8 +226,7 @@ impl Copies<'_> {
     /// Writes the body of a dispatcher, which takes the pointer after the arguments, and gives its
     /// `switch`.
     fn dispatch(&self, dispatcher: Value, targets: &[Value]) -> Value {
-        dispatcher.add_attribute(Slot::Function, "convergent");
-        dispatcher.add_attribute(Slot::Function, "nounwind");
+        dispatcher.mark(&["convergent", "nounwind"]);
         let params = dispatcher.params();
         let (&pointer, args) = params.split_last().expect("it takes the pointer");
         let builder = Builder::at_end(dispatcher.add_block());
@@ -245,17 +243,15 @@ impl Copies<'_> {
             for slot in (0..args.len()).map(Slot::Param) {
                 if let Some(ty) = target.type_attribute(slot, "byval") {
                     call.add_type_attribute(slot, "byval", ty);
-                    let align = target.number_attribute(slot, "align");
-                    align
-                        .into_iter()
-                        .for_each(|align| call.add_number_attribute(slot, "align", align));
+                    if let Some(align) = target.number_attribute(slot, "align") {
+                        call.add_number_attribute(slot, "align", align);
+                    }
                 }
             }
             builder.finish(call);
         }
         builder.continue_in(unknown);
-        let stop = self.program.target.unknown_function;
-        builder.call(self.program.module.declare(stop, Type::void().function(&[])), &[]);
+        builder.call_named(self.program.target.unknown_function, Type::void(), &[]);
         builder.unreachable();
         switch
     }

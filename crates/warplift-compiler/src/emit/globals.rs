@@ -2,14 +2,13 @@
 //! globals that point to one another, or to before another's start. This places and orders them,
 //! and leaves such pointers to the loader.
 
-use std::collections::{HashMap, HashSet};
-
 use warplift_abi::image::Relocation;
 
 use crate::analysis::graph::Graph;
 use crate::llvm::{Kind, Leaf, Value};
 use crate::lower::constants::remake;
 use crate::program::Program;
+use crate::traverse::acyclic;
 
 /// Moves to global memory those that are in no other, and orders all by name.
 pub fn place(program: &Program) -> Vec<Relocation> {
@@ -24,35 +23,16 @@ pub fn place(program: &Program) -> Vec<Relocation> {
     relocations
 }
 
-/// The variables that lead to a cycle of pointers.
-fn leading_to_cycles(program: &Program) -> HashSet<Value> {
-    let graph = Graph::new(&program.module);
-    // Strike out each variable that points to none that is left. The rest lead to a cycle.
-    let pointers = |variable| {
-        graph.from(variable).iter().filter(|edge| edge.to.kind() == Kind::Variable).count()
-    };
-    let mut left: HashMap<_, _> =
-        program.module.variables().map(|variable| (variable, pointers(variable))).collect();
-    let mut free: Vec<_> =
-        left.iter().filter(|&(_, &count)| count == 0).map(|(&variable, _)| variable).collect();
-    while let Some(variable) = free.pop() {
-        left.remove(&variable);
-        for edge in graph.to(variable) {
-            if let Some(count) = left.get_mut(&edge.from) {
-                *count -= 1;
-                free.extend((*count == 0).then_some(edge.from));
-            }
-        }
-    }
-    left.into_keys().collect()
-}
-
 /// Takes out of the initialisers the pointers that PTX can't express, and lists them for the loader.
 fn relocate(program: &Program) -> Vec<Relocation> {
     let mut relocations = Vec::new();
     let layout = program.module.layout();
-    let cyclic = leading_to_cycles(program);
-    let is_inexpressible = |target, addend| cyclic.contains(&target) || addend < 0;
+    let graph = Graph::new(&program.module);
+    let is_variable = |global: &Value| global.kind() == Kind::Variable;
+    let targets = |variable| graph.from(variable).iter().map(|edge| edge.to).filter(is_variable);
+    let acyclic = acyclic(program.module.variables(), targets);
+    let is_inexpressible =
+        |target, addend| is_variable(&target) && !acyclic.contains(&target) || addend < 0;
     for variable in program.module.variables() {
         let Some(initialiser) = variable.initialiser() else { continue };
         let before = relocations.len();

@@ -13,11 +13,11 @@ pub fn run(program: &Program) -> Result {
     let mut changed = Vec::new();
     for call in program.module.instructions().collect::<Vec<_>>() {
         if let Some(wide) = argument(call, "narrow_half")
-            && let Some(assembly) = (program.target.assembly.half)(wide.opcode())
+            && let Some((text, constraints)) = (program.target.assembly.half)(wide.opcode())
             && let [Some(a), Some(b)] =
                 [0, 1].map(|index| argument(wide.operand(index), "widen_half"))
         {
-            let narrow = Builder::before(call).compute(call.ty(), assembly, &[a, b]);
+            let narrow = Builder::before(call).compute(call.ty(), text, constraints, &[a, b]);
             changed.push(call.function());
             call.replace_with(narrow);
         }

@@ -6,7 +6,6 @@ use std::path::PathBuf;
 
 use crate::llvm::{Frame, Kind, Module, Value};
 use crate::optimise::contraction::FUSIBLE;
-use crate::symbol;
 
 /// A place in one function's source.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -39,7 +38,7 @@ pub fn number(module: &Module) -> Vec<Vec<Line>> {
         let is_fusible = value.kind() == Kind::Instruction && value.has_label(FUSIBLE);
         *numbers.entry((key, is_fusible)).or_insert_with(|| {
             let line = |&Frame { scope, line, column, .. }: &Frame| {
-                let named = || (scope.file(), symbol::path(&scope.symbol()));
+                let named = || (scope.file(), scope.path());
                 let (file, function) = scopes.entry(scope).or_insert_with(named).clone();
                 Line { file, line, column, function, is_fusible: false }
             };

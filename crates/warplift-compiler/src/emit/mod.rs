@@ -30,12 +30,14 @@ use crate::diagnostic::Result;
 use crate::lift::Found;
 use crate::llvm::Module;
 use crate::options::Build;
-use crate::program::Program;
+use crate::program::{Kernel, Program};
 use crate::target::Processor;
-use crate::{DebugInfo, Diagnostic};
+use crate::{DebugInfo, Diagnostic, Place};
 
 /// What the loader is told of the code.
-pub struct Tables {
+pub struct Tables<'a> {
+    /// The kernels that are marked for other targets, and where each is defined.
+    pub left_out: &'a [(Kernel, Option<Place>)],
     pub statics: Vec<Static>,
     pub sites: Vec<Site>,
     pub relocations: Vec<Relocation>,
@@ -81,12 +83,12 @@ pub fn run(
     program.verify()?;
     build.dump(&program.module, "5-final")?;
 
-    let tables = Tables { statics, sites, relocations };
+    let tables = Tables { left_out: &found.left_out, statics, sites, relocations };
     if build.options.standalone {
         interface::describe(program, interface);
     }
     if build.is_standalone() && build.options.nvvm_ir {
         interface.nvvm_ir = Some(ptx::nvvm::write(program, build.choice, &tables.statics)?);
     }
-    modules::run(program, build, &found.left_out, &tables, warnings, out)
+    modules::run(program, build, &tables, warnings, out)
 }

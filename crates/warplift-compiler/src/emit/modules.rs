@@ -49,9 +49,8 @@ impl Modules {
             self.stranded.into_iter().filter(|kernel| settled.insert(kernel.0))
         {
             let message = format!("kernel `{name}` is left out, as it can't run on {there}");
-            warnings.push(
-                Diagnostic::warning(message).at(place, reason).note("launching it is an error"),
-            );
+            let warning = Diagnostic::warning(message).at(place, reason);
+            warnings.push(warning.note("launching it is an error"));
         }
         Ok(self.made)
     }
@@ -60,7 +59,6 @@ impl Modules {
 pub fn run(
     program: &Program,
     build: &Build,
-    left_out: &[(Kernel, Option<Place>)],
     tables: &Tables,
     warnings: &mut Vec<Diagnostic>,
     out: &mut Modules,
@@ -77,16 +75,12 @@ pub fn run(
     let mut processors = if all_get_code { candidates.clone() } else { vec![candidates[0]] };
     let first = |export: &Export| candidates.iter().find(|processor| export.suits(processor));
     processors.extend(program.exports.iter().filter_map(first));
-    for (kernel, place) in left_out {
+    for (kernel, place) in tables.left_out {
         let here = program.target.name();
-        warnings.push(
-            Diagnostic::warning(format!(
-                "kernel `{}` is left out of the code for {here}",
-                kernel.name
-            ))
-            .at(place.clone(), format!("it is marked for {}", marked_for(kernel)))
-            .note("launching it there is an error"),
-        );
+        let message = format!("kernel `{}` is left out of the code for {here}", kernel.name);
+        let label = format!("it is marked for {}", marked_for(kernel));
+        let warning = Diagnostic::warning(message).at(place.clone(), label);
+        warnings.push(warning.note("launching it there is an error"));
     }
     let needs = needs(program);
     for (kernel, need) in program.kernels.iter().zip(&needs) {
@@ -101,7 +95,7 @@ pub fn run(
         }
     }
     for processor in candidates.iter().filter(|processor| processors.contains(processor)) {
-        out.made.push(emit(program, build, left_out, tables, processor, &needs)?);
+        out.made.push(emit(program, build, tables, processor, &needs)?);
     }
     Ok(())
 }
@@ -113,7 +107,6 @@ fn marked_for(kernel: &Kernel) -> String {
 fn emit(
     program: &Program,
     build: &Build,
-    left_out: &[(Kernel, Option<Place>)],
     tables: &Tables,
     processor: &'static Processor,
     needs: &[Need],
@@ -139,7 +132,7 @@ fn emit(
         }
     }
 
-    out.absent.extend(left_out.iter().map(|(kernel, _)| image::Absent {
+    out.absent.extend(tables.left_out.iter().map(|(kernel, _)| image::Absent {
         key: kernel.key,
         entry: kernel.name.clone(),
         operation: None,

@@ -12,7 +12,7 @@ use crate::emit::hashes::Hashes;
 use crate::lift::Found;
 use crate::llvm::{Kind, Leaf, Value};
 use crate::optimise::order::rank;
-use crate::program::{ANONYMOUS, Kernel, Program, is_link};
+use crate::program::{ANONYMOUS, Kernel, Program, crosses, is_link};
 use crate::symbol;
 use crate::target::Target;
 
@@ -24,17 +24,12 @@ pub fn run(program: &mut Program, found: &Found) -> Result<Vec<Static>> {
     let mut statics = Vec::new();
     let entries = program.entries();
     let by_old_name = entries.iter().map(|&entry| (entry.name(), entry)).collect();
-    let defined =
-        program.module.globals().filter(|global| !global.is_declaration() && !is_link(*global));
-    let defined = defined.filter(|global| !crate::program::crosses(*global));
-    let others: Vec<_> = defined
-        .filter(|global| !entries.contains(global))
-        .map(|global| (global, global.name()))
-        .collect();
-    entries
-        .iter()
-        .chain(others.iter().map(|(global, _)| global))
-        .for_each(|global| global.set_name(""));
+    let is_other =
+        |&global: &Value| !is_link(global) && !crosses(global) && !entries.contains(&global);
+    let others = program.module.defined_globals().filter(is_other);
+    let others: Vec<_> = others.map(|global| (global, global.name())).collect();
+    entries.iter().for_each(|entry| entry.set_name(""));
+    others.iter().for_each(|(global, _)| global.set_name(""));
     let reserved = program.target.reserved_names.iter().map(|&name| name.to_owned());
     let mut names = Names(reserved.chain(program.module.globals().map(Value::name)).collect());
 

@@ -4,28 +4,20 @@
 //! which instruction selection folds again. It is llvm/llvm-project#204123, and can go once the run
 //! test passes without it.
 
-use std::collections::HashSet;
-
-use crate::llvm::{Builder, Module, Opcode};
+use crate::llvm::{Builder, Module, Opcode, Value};
+use crate::traverse::closure;
 
 pub fn run(module: &Module) {
+    use Opcode::{Add, Mul, Or, SExt, Shl, Sub, Trunc};
     let addresses = module.instructions().filter(|step| step.opcode() == Opcode::GetElementPtr);
-    let mut pending: Vec<_> = addresses.flat_map(|address| address.operands().skip(1)).collect();
-    let mut seen = HashSet::new();
-    let mut narrow = Vec::new();
-    while let Some(index) = pending.pop() {
-        if !seen.insert(index) {
-            continue;
-        }
-        // The back end first takes constants out of an index, which bares what they were added to.
-        use Opcode::{Add, Mul, Or, SExt, Shl, Sub, Trunc};
-        match index.opcode() {
-            SExt => narrow.push(index),
-            Add | Sub | Or | Mul | Shl | Trunc => pending.extend(index.operands()),
-            _ => {}
-        }
-    }
-    for index in narrow {
+    // The back end first takes constants out of an index, which bares what they were added to.
+    let terms = |index: Value| match index.opcode() {
+        Add | Sub | Or | Mul | Shl | Trunc => index.operands().collect(),
+        _ => Vec::new(),
+    };
+    let mut indices = closure(addresses.flat_map(|address| address.operands().skip(1)), terms);
+    indices.retain(|index| index.opcode() == SExt);
+    for index in indices {
         let builder = Builder::before(index);
         let value = index.operand(0);
         let ty = index.ty();

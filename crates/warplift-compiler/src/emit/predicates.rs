@@ -2,7 +2,7 @@
 
 use warplift_abi::predicate::{Operator, Size, Term};
 
-use crate::llvm::{Builder, Opcode, Predicate, Relation, Type, Value};
+use crate::llvm::{Builder, Opcode, Relation, Type, Value};
 
 /// A 64-bit number, which means nothing unless `is_defined` is true.
 #[derive(Clone, Copy)]
@@ -51,10 +51,10 @@ fn apply(builder: &Builder, operator: Operator, left: Operand, right: Operand) -
         let [a, b] = [left, right].map(|side| builder.resize(side.number, 128, false));
         let result = builder.binary(opcode, a, b);
         let most = Type::int(128).wide_constant(u64::MAX.into());
-        let fits = compare(builder, result, Relation::AtMost, most);
+        let fits = builder.is(result, Relation::AtMost, most);
         Operand { number: builder.resize(result, 64, false), is_defined: and(both, fits) }
     };
-    let relation = |relation| and(both, compare(builder, left.number, relation, right.number));
+    let relation = |relation| and(both, builder.is(left.number, relation, right.number));
     let logic = |opcode| builder.binary(opcode, is_true(builder, left), is_true(builder, right));
     let truth = match operator {
         Operator::Add => return checked(Opcode::Add),
@@ -80,12 +80,8 @@ fn apply(builder: &Builder, operator: Operator, left: Operand, right: Operand) -
 }
 
 fn is_true(builder: &Builder, operand: Operand) -> Value {
-    let is_set = compare(builder, operand.number, Relation::Unequal, Type::int(64).zero());
+    let is_set = builder.is(operand.number, Relation::Unequal, Type::int(64).zero());
     builder.binary(Opcode::And, operand.is_defined, is_set)
-}
-
-fn compare(builder: &Builder, left: Value, relation: Relation, right: Value) -> Value {
-    builder.compare(left, Predicate { relation, signed: false }, right)
 }
 
 #[cfg(test)]

@@ -2,15 +2,13 @@
 //! that does the same into them. A GPU's instructions may give any NaN. This works on the bits
 //! wherever they are then stored or looked at, and leaves the free forms to arithmetic.
 
-use crate::llvm::{Builder, Module, Opcode, Value};
+use crate::llvm::{Builder, Module, Opcode};
 use crate::target::Target;
 
 pub fn run(module: &Module, target: &Target) {
-    let calls =
-        |call: Value, prefix| call.callee_name().is_some_and(|name| name.starts_with(prefix));
     for change in module.instructions() {
         let negates = change.opcode() == Opcode::FNeg;
-        if !negates && !calls(change, "llvm.fabs.") {
+        if !negates && !change.calls_any(&["llvm.fabs."]) {
             continue;
         }
         // The sign of a NaN that arithmetic makes is unspecified anyway.
@@ -21,11 +19,13 @@ pub fn run(module: &Module, target: &Target) {
         let mut observers = change.users();
         observers.retain(|&user| {
             matches!(user.opcode(), Opcode::BitCast | Opcode::Store | Opcode::Return)
-                || calls(user, "llvm.copysign.")
+                || user.calls_any(&["llvm.copysign."])
         });
         let assembly = (target.assembly.sign)(change.ty(), negates);
-        let Some(assembly) = assembly.filter(|_| !observers.is_empty()) else { continue };
-        let exact = Builder::before(change).compute(change.ty(), assembly, &[source]);
+        let Some((text, constraints)) = assembly.filter(|_| !observers.is_empty()) else {
+            continue;
+        };
+        let exact = Builder::before(change).compute(change.ty(), text, constraints, &[source]);
         for user in observers {
             user.replace_operands(|operand| (operand == change).then_some(exact));
         }

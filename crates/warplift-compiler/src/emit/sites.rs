@@ -13,6 +13,7 @@ use crate::emit::hashes::Hashes;
 use crate::llvm::{Builder, Kind, Opcode, Slot, Type, Value};
 use crate::lower::operations::SITE;
 use crate::program::Program;
+use crate::traverse::closure;
 
 /// What a `&Location` promises and a number does not.
 const PROMISES: &[&str] = &["align", "dereferenceable", "dereferenceable_or_null"];
@@ -39,20 +40,16 @@ pub fn run(program: &Program) -> Result<Vec<Site>> {
                     continue;
                 }
                 if let Some(callee) = instruction.defined_callee() {
-                    [instruction, callee]
-                        .iter()
-                        .for_each(|side| side.remove_attributes(Slot::Param(index), PROMISES));
+                    instruction.remove_attributes(Slot::Param(index), PROMISES);
+                    callee.remove_attributes(Slot::Param(index), PROMISES);
                 }
                 if !numbers.contains_key(&operand) {
                     let Some(mut site) = read(program, operand) else { continue };
                     // It depends on nothing outside this function. An address is never odd.
                     let identity = format!("{} {}", function.name(), numbers.len());
                     site.number = xxh3_64(identity.as_bytes()) >> 1 | 1;
-                    hashes.claim(
-                        site.number.into(),
-                        identity.as_bytes(),
-                        "places that can panic",
-                    )?;
+                    let what = "places that can panic";
+                    hashes.claim(site.number.into(), identity.as_bytes(), what)?;
                     site.kernels = kernels.get(&function).cloned().unwrap_or_default();
                     numbers.insert(operand, site.number);
                     sites.push(site);
@@ -62,11 +59,8 @@ pub fn run(program: &Program) -> Result<Vec<Site>> {
         }
     }
     for call in marker.calls() {
-        call.replace_with(Builder::before(call).cast(
-            Opcode::PtrToInt,
-            call.operand(0),
-            Type::int(64),
-        ));
+        let number = Builder::before(call).cast(Opcode::PtrToInt, call.operand(0), Type::int(64));
+        call.replace_with(number);
     }
     marker.delete();
     Ok(sites)
@@ -94,15 +88,12 @@ fn carriers(marker: Value) -> HashSet<Value> {
         _ => value.operands().collect::<Vec<_>>(),
     };
     let passes_on = |value: &Value| {
-        value.kind() == Kind::Parameter || matches!(value.opcode(), Opcode::Phi | Opcode::Select)
+        let is_merge = matches!(value.opcode(), Opcode::Phi | Opcode::Select);
+        (is_merge || value.kind() == Kind::Parameter) && value.ty().is_pointer()
     };
-    let mut carriers = HashSet::new();
-    let mut pending: Vec<_> = marker.calls().iter().map(|call| call.operand(0)).collect();
-    while let Some(value) = pending.pop() {
-        if passes_on(&value) && value.ty().is_pointer() && carriers.insert(value) {
-            pending.extend(sources(value));
-        }
-    }
+    let last = marker.calls().into_iter().map(|call| call.operand(0)).filter(passes_on);
+    let mut carriers =
+        HashSet::from_iter(closure(last, |value| sources(value).into_iter().filter(passes_on)));
 
     // One that leads elsewhere too is struck out, and then so are its sources.
     let mut pending: Vec<_> = carriers.iter().copied().collect();

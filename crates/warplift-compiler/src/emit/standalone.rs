@@ -10,7 +10,7 @@ use warplift_abi::rules::{ContractRule, OutputRule};
 
 use super::predicates;
 use crate::analysis::graph::Graph;
-use crate::llvm::{Builder, Linkage, Ordering, Slot, Type, Value};
+use crate::llvm::{Builder, Linkage, Ordering, Type, Value};
 use crate::program::{Kernel, Program};
 
 const AXES: [&str; 3] = ["x", "y", "z"];
@@ -60,12 +60,10 @@ fn rules(kernel: &Kernel) -> Vec<(String, Vec<Term>)> {
 
 /// Makes an entry start by failing, with a message that the driver prints, unless a predicate holds.
 fn require(program: &Program, kernel: &Kernel, entry: Value, text: &str, terms: &[Term]) {
-    let module = &program.module;
-    let start = entry.blocks().next().expect("an entry has a body").prepend_entry();
+    let start = entry.first_block().prepend_entry();
     let builder = Builder::before(start.terminator());
     let read_size = |size: Size| {
-        let intrinsic = program.target.launch_sizes[size as usize];
-        builder.call(module.declare(intrinsic, Type::int(32).function(&[])), &[])
+        builder.call_named(program.target.launch_sizes[size as usize], Type::int(32), &[])
     };
     let holds = predicates::holds(&builder, terms, &entry.params(), read_size);
     let refusal = entry.add_block();
@@ -74,9 +72,8 @@ fn require(program: &Program, kernel: &Kernel, entry: Value, text: &str, terms: 
     let message = c_string(program, entry, &format!("launch contract: {text}"));
     let function = c_string(program, entry, &kernel.path());
     let args = [message, function, Type::int(32).zero(), function, Type::int(64).constant(1)];
-    let fail = module.declare("__assertfail", Type::void().function(&args.map(Value::ty)));
     let builder = Builder::at_end(refusal);
-    builder.finish(builder.call(fail, &args));
+    builder.finish(builder.call_named("__assertfail", Type::void(), &args));
 }
 
 /// A constant that is named after its entry, so that no other kernel changes the name.
@@ -86,8 +83,7 @@ fn c_string(program: &Program, entry: Value, text: &str) -> Value {
     let bytes = Value::constant_array(&Vec::from_iter(bytes));
     let mut names = (0..).map(|number| format!("{}$text{number}", entry.name()));
     let name = names.find(|name| module.global(name).is_none()).unwrap_or_default();
-    let variable = module.add_variable(&name, bytes.ty(), program.target.spaces.global);
-    variable.set_initialiser(bytes);
+    let variable = module.define_variable(&name, bytes, program.target.spaces.global);
     variable.set_read_only(true);
     variable.to_generic()
 }
@@ -104,7 +100,7 @@ fn relocate(program: &Program, relocations: &[Relocation]) {
     roots.retain(|&root| graph.reach(root).iter().any(|global| holders.contains(global)));
     let once = write_once(program, relocations);
     for root in roots {
-        let start = root.blocks().next().expect("it has a body").prepend_entry();
+        let start = root.first_block().prepend_entry();
         Builder::before(start.terminator()).call(once, &[]);
     }
 }
@@ -114,11 +110,11 @@ fn write_once(program: &Program, relocations: &[Relocation]) -> Value {
     let Program { module, target, .. } = program;
     let word = Type::int(32);
     let [unwritten, claimed, written] = [0, 1, 2].map(|state| word.constant(state));
-    let state = module.add_variable("__warplift_relocated", word, target.spaces.global).aligned(4);
-    state.set_initialiser(unwritten);
+    let state =
+        module.define_variable("__warplift_relocated", unwritten, target.spaces.global).aligned(4);
     let function = module.add_function("__warplift_relocate", Type::void().function(&[]));
     function.set_linkage(Linkage::Internal);
-    function.add_attribute(Slot::Function, "nounwind");
+    function.mark(&["nounwind"]);
     let [start, look, claim, write, done] = [(); 5].map(|()| function.add_block());
     Builder::at_end(start).branch(Type::int(1).constant(1), look, look);
 

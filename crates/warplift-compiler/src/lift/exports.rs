@@ -1,6 +1,7 @@
 //! Chooses the `#[device]` functions that are compiled for other languages, and their symbols.
 
 use std::collections::HashMap;
+use std::iter::repeat;
 
 use crate::diagnostic::{Errors, Result};
 use crate::linking::{DRIVER_FUNCTIONS, Files, signature};
@@ -27,11 +28,8 @@ impl Demand<'_> {
         let symbols: Vec<_> =
             all.iter().map(|export| self.symbols(export, &all, &mut errors)).collect();
         let mut owners = HashMap::new();
-        for (export, symbol) in all
-            .iter()
-            .zip(&symbols)
-            .flat_map(|(export, own)| own.iter().map(move |symbol| (export, symbol)))
-        {
+        let owned = all.iter().zip(&symbols);
+        for (export, symbol) in owned.flat_map(|(export, own)| repeat(export).zip(own)) {
             if let Some(other) = owners.insert(symbol, export) {
                 let (first, second) = (other.path(), export.path());
                 let message = format!("`{first}` and `{second}` would both be `{symbol}` in C++");

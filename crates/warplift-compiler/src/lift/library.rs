@@ -160,8 +160,7 @@ impl Index {
             let module = unit.open()?;
             let describes =
                 module.variables().any(|global| data::magic(global, module.layout()).is_some());
-            let exported =
-                module.globals().filter(|global| !global.is_declaration() && !global.is_local());
+            let exported = module.defined_globals().filter(|global| !global.is_local());
             let head = [module.source_name(), describes.to_string()];
             let fields = head.into_iter().chain(exported.map(|global| global.name())).collect();
             unit.module.take_if(|_| !describes);

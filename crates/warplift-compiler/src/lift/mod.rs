@@ -14,10 +14,11 @@ use exports::Demand;
 pub use library::Library;
 
 use crate::diagnostic::Result;
-use crate::llvm::{Block, Kind, Layout, Linkage, Module, Slot, Value};
+use crate::llvm::{Block, Kind, Layout, Linkage, Module, Value};
 use crate::options::Build;
 use crate::program::{ANONYMOUS, Kernel, PREBUILT, Program};
 use crate::source::Sources;
+use crate::traverse::closure;
 use crate::{Crate, Diagnostic, Place, symbol};
 
 /// Names the device library's functions that later passes may call.
@@ -70,7 +71,7 @@ pub fn run<'a>(
     for (mut kernel, entry) in kernels {
         if kernel.targets & target.bit == 0 {
             walk.library.units[entry.unit].open()?.materialise(entry.global);
-            let place = entry.global.definition_frame().map(|frame| Sources(crates).place(frame));
+            let place = Sources(crates).definition(entry.global);
             walk.found.left_out.push((kernel, place));
             continue;
         }
@@ -179,7 +180,7 @@ impl<'a> Walk<'a> {
         if function && symbol::is_rust(&symbol) && !self.library.units[unit].is_prebuilt() {
             // Crates can differ in their checks for overflow, so their instances are kept apart,
             // but for a function that must have one body.
-            let one_body = global.has_attribute(Slot::Function, "noinline");
+            let one_body = global.is_marked("noinline");
             let identity =
                 if one_body { symbol::without_instantiating_crate(&symbol) } else { &symbol };
             if let Some(copy) = self.seen.copies.get(identity) {
@@ -223,8 +224,7 @@ impl<'a> Walk<'a> {
             module.materialise(global);
             let layout = module.layout();
             global.clear_personality();
-            let live = Block::closure(global.blocks().next(), Block::successors);
-            let live: HashSet<_> = live.into_iter().collect();
+            let live = closure(global.blocks().next(), Block::successors);
             for instruction in global.instructions() {
                 if live.contains(&instruction.block()) {
                     instruction.operands().for_each(|operand| operand.for_each_global(&mut note));
@@ -258,7 +258,7 @@ impl<'a> Walk<'a> {
 impl Seen {
     /// Leaves a unit exporting just what is lifted, and referring to all else by its final name.
     fn prepare(&self, unit: usize, module: &Module, met: &[Value], prebuilt: bool) {
-        for global in module.globals().filter(|global| !global.is_declaration()) {
+        for global in module.defined_globals() {
             global.set_linkage(Linkage::Internal);
         }
         let name = |global| &self.names[&Item { unit, global }];

@@ -7,6 +7,7 @@ use super::ptx::{self, Item, Kind, Linkage, Unit};
 use super::signature::Prototype;
 use crate::Diagnostic;
 use crate::diagnostic::{Errors, Result};
+use crate::traverse::postorder;
 
 /// What the driver gives to every module.
 pub const DRIVER_FUNCTIONS: [&str; 4] = ["malloc", "free", "vprintf", "__assertfail"];
@@ -141,21 +142,11 @@ impl<'a> Files<'a> {
         let mut roots: Vec<_> =
             called.filter_map(|name| self.definition(name)).chain(entries).collect();
         roots.sort();
-        let mut pending: Vec<_> = roots.into_iter().rev().map(|root| (root, false)).collect();
-        let mut seen = HashSet::new();
-        let mut order = Vec::new();
-        while let Some((index, finished)) = pending.pop() {
-            if finished {
-                order.push(index);
-            } else if seen.insert(index) {
-                pending.push((index, true));
-                let text = &self.files[index.0].1.text[self.item(index).span.clone()];
-                let used = ptx::names(text).filter_map(|(_, name)| self.scopes[index.0].get(name));
-                pending
-                    .extend(used.filter(|next| !seen.contains(*next)).map(|&next| (next, false)));
-            }
-        }
-        order
+        postorder(roots, |index: Index| {
+            let text = &self.files[index.0].1.text[self.item(index).span.clone()];
+            let used = ptx::names(text).filter_map(|(_, name)| self.scopes[index.0].get(name));
+            Vec::from_iter(used.copied()).into_iter().rev()
+        })
     }
 
     /// Adds to a module what it needs of the files, and makes its `exported` functions visible.
@@ -163,12 +154,8 @@ impl<'a> Files<'a> {
         let own = Unit::read(code).map_err(|why| Diagnostic::bug(format!("our PTX, {why}")))?;
         let is_extern = |item: &&Item| item.linkage == Linkage::Extern;
         let kept = self.reach(own.items.iter().filter(is_extern).map(|item| &*item.name));
-        let defined: HashMap<_, _> = own
-            .items
-            .iter()
-            .filter(|item| !is_extern(item))
-            .map(|item| (&*item.name, item))
-            .collect();
+        let defined = own.items.iter().filter(|item| !is_extern(item));
+        let defined: HashMap<_, _> = defined.map(|item| (&*item.name, item)).collect();
         let renamed = self.rename(&own, &kept);
         let visibility = |item: &Item| match item.linkage {
             Linkage::Local if exported.contains(&&*item.name) => ".visible ",

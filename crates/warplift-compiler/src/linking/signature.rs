@@ -8,7 +8,6 @@ use warplift_abi::linking;
 
 use crate::data::Data;
 use crate::llvm::Type;
-use crate::symbol;
 
 /// What sort of value a type holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -66,7 +65,7 @@ impl ValueType {
     /// Reads a descriptor's type.
     pub(crate) fn read(data: Data) -> Option<Self> {
         let (function, _) = data.pointer(offset_of!(linking::Type, name))?;
-        let path = symbol::path(&function.name());
+        let path = function.path();
         let rust = path.split_once("::named::<")?.1.strip_suffix('>')?.to_owned();
         let size = data.u64(offset_of!(linking::Type, size))?;
         let inner = rust.strip_prefix("core::option::Option<");

@@ -172,6 +172,7 @@ api! {
     fn LLVMGetInlineAsmAsmString(value: Raw, len: *mut usize) -> Chars;
     fn LLVMGetInlineAsmConstraintString(value: Raw, len: *mut usize) -> Chars;
 
+    fn LLVMGetGlobalParent(global: Raw) -> Raw;
     fn LLVMIsDeclaration(global: Raw) -> Bool;
     fn LLVMGetLinkage(global: Raw) -> c_int;
     fn LLVMSetLinkage(global: Raw, linkage: c_int);

@@ -29,6 +29,26 @@ impl Value {
         Update::from_number(LLVMGetAtomicRMWBinOp(self.0))
     }
 
+    /// The weakest ordering that covers an access, whether or not it is a swap that fails.
+    pub fn overall_ordering(self) -> Ordering {
+        if self.opcode() != Opcode::CmpXchg {
+            return self.ordering();
+        }
+        match (
+            Ordering::from_number(LLVMGetCmpXchgSuccessOrdering(self.0)),
+            self.failure_ordering(),
+        ) {
+            (_, failure @ Ordering::SeqCst) | (Ordering::Relaxed, failure) => failure,
+            (Ordering::Release, Ordering::Acquire) => Ordering::AcqRel,
+            (success, _) => success,
+        }
+    }
+
+    /// The ordering of a compare-and-swap that fails.
+    pub fn failure_ordering(self) -> Ordering {
+        Ordering::from_number(LLVMGetCmpXchgFailureOrdering(self.0))
+    }
+
     /// Whether an access has the scope of that name. The system's name is empty.
     pub fn has_scope(self, name: &str) -> bool {
         LLVMGetAtomicSyncScopeID(self.0) == scope(name)

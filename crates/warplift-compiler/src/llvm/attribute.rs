@@ -44,6 +44,16 @@ impl Value {
         self.add_number_attribute(slot, name, 0);
     }
 
+    /// Adds several that describe the function or the call as a whole.
+    pub fn mark(self, names: &[&str]) {
+        names.iter().for_each(|name| self.add_attribute(Slot::Function, name));
+    }
+
+    /// Whether the function or the call as a whole has one.
+    pub fn is_marked(self, name: &str) -> bool {
+        self.has_attribute(Slot::Function, name)
+    }
+
     /// Adds one that takes a number, such as `align`.
     pub fn add_number_attribute(self, slot: Slot, name: &str, number: u64) {
         self.attach(slot, LLVMCreateEnumAttribute(context(), kind(name), number));
@@ -63,18 +73,14 @@ impl Value {
     /// Says that it reads and writes no memory, always returns, and does not synchronise.
     pub fn mark_pure(self) {
         // The `memory` attribute's number is a set of effects.
-        for name in ["memory", "willreturn", "nounwind", "nosync"] {
-            self.add_attribute(Slot::Function, name);
-        }
+        self.mark(&["memory", "willreturn", "nounwind", "nosync"]);
     }
 
     /// Says that a call leaves the program's memory alone, but must stay where it is.
     pub fn mark_pinned(self) {
         const INACCESSIBLE_MEMORY: u64 = 0b1100;
         self.add_number_attribute(Slot::Function, "memory", INACCESSIBLE_MEMORY);
-        for name in ["willreturn", "nounwind", "convergent"] {
-            self.add_attribute(Slot::Function, name);
-        }
+        self.mark(&["willreturn", "nounwind", "convergent"]);
     }
 
     /// Whether it has one of LLVM's own attributes.
@@ -86,7 +92,7 @@ impl Value {
     pub fn is_convergent(self) -> bool {
         let Some(callee) = self.callee() else { return false };
         let marked = if callee.kind() == Kind::Function { callee } else { self };
-        marked.has_attribute(Slot::Function, "convergent")
+        marked.is_marked("convergent")
     }
 
     /// The number of one that takes a number.

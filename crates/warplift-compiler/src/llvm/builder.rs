@@ -1,7 +1,11 @@
 //! Makes instructions.
 
+use std::mem::ManuallyDrop;
+
 use super::api::*;
-use super::{Block, Opcode, Ordering, Predicate, Relation, Type, Update, Value, context};
+use super::{
+    Block, Module, Opcode, Ordering, Outcomes, Predicate, Relation, Type, Update, Value, context,
+};
 
 pub(super) const UNNAMED: Chars = c"".as_ptr();
 
@@ -16,18 +20,18 @@ impl Builder {
 
     /// Just after an instruction that is no terminator, with its source line.
     pub fn after(instruction: Value) -> Self {
-        Self::at(Value(LLVMGetNextInstruction(instruction.0)), instruction)
+        Self::at(instruction.next(), instruction)
     }
 
     /// At the end of a block, in a function that has no source.
     pub fn at_end(block: Block) -> Self {
-        let builder = Self(LLVMCreateBuilderInContext(context()));
-        LLVMPositionBuilderAtEnd(builder.0, block.0);
+        let builder = Self::folding();
+        builder.continue_in(block);
         builder
     }
 
     fn at(position: Value, source: Value) -> Self {
-        let builder = Self(LLVMCreateBuilderInContext(context()));
+        let builder = Self::folding();
         LLVMPositionBuilderBefore(builder.0, position.0);
         // The verifier wants a place on every call in a function that has debug information.
         let mut location = LLVMInstructionGetDebugLoc(source.0);
@@ -75,14 +79,21 @@ impl Builder {
         Value(LLVMBuildCall2(self.0, signature.0, callee.0, start, len, UNNAMED))
     }
 
-    /// A call of inline assembly that only computes, given its text and its constraints.
-    pub fn compute(
-        &self,
-        result: Type,
-        (text, constraints): (&str, &str),
-        args: &[Value],
-    ) -> Value {
-        let signature = result.function(&Vec::from_iter(args.iter().map(|arg| arg.ty())));
+    /// A call of the function of this name, which is declared if the module has none.
+    pub fn call_named(&self, name: &str, result: Type, args: &[Value]) -> Value {
+        let module = ManuallyDrop::new(Module(LLVMGetGlobalParent(self.block().function().0)));
+        self.call(module.declare(name, result.function_of(args)), args)
+    }
+
+    /// A call of inline assembly that has side effects.
+    pub fn assemble(&self, result: Type, text: &str, constraints: &str, args: &[Value]) -> Value {
+        let signature = result.function_of(args);
+        self.call_as(signature, signature.assembly(text, constraints, true), args)
+    }
+
+    /// A call of inline assembly that only computes.
+    pub fn compute(&self, result: Type, text: &str, constraints: &str, args: &[Value]) -> Value {
+        let signature = result.function_of(args);
         let call = self.call_as(signature, signature.assembly(text, constraints, false), args);
         call.mark_pure();
         call
@@ -118,9 +129,14 @@ impl Builder {
         Value(LLVMBuildInsertElement(self.0, vector.0, value.0, lane.0, UNNAMED))
     }
 
+    /// An unsigned comparison of integers.
+    pub fn is(&self, left: Value, relation: Relation, right: Value) -> Value {
+        self.compare(left, Predicate { relation, signed: false }, right)
+    }
+
     /// Whether two integers are equal.
     pub fn equal(&self, left: Value, right: Value) -> Value {
-        self.compare(left, Predicate { relation: Relation::Equal, signed: false }, right)
+        self.is(left, Relation::Equal, right)
     }
 
     /// One of two values.
@@ -191,6 +207,16 @@ impl Builder {
     /// A fence in the scope of an atomic access.
     pub fn fence(&self, ordering: Ordering, access: Value) {
         LLVMBuildFenceSyncScope(self.0, ordering as _, LLVMGetAtomicSyncScopeID(access.0), UNNAMED);
+    }
+
+    /// One that is nowhere, and so can only fold constants.
+    pub fn folding() -> Self {
+        Self(LLVMCreateBuilderInContext(context()))
+    }
+
+    /// A comparison of floats.
+    pub fn compare_floats(&self, left: Value, outcomes: Outcomes, right: Value) -> Value {
+        Value(LLVMBuildFCmp(self.0, outcomes.0, left.0, right.0, UNNAMED))
     }
 }
 

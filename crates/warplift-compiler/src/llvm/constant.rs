@@ -41,17 +41,14 @@ impl Type {
 
     /// Inline assembly with this function type.
     pub fn assembly(self, text: &str, constraints: &str, side_effects: bool) -> Value {
-        Value(LLVMGetInlineAsm(
-            self.0,
-            text.as_ptr().cast(),
-            text.len(),
-            constraints.as_ptr().cast(),
-            constraints.len(),
-            side_effects.into(),
-            0,
-            0,
-            0,
-        ))
+        let (start, len) = (text.as_ptr().cast(), text.len());
+        let (list, list_len) = (constraints.as_ptr().cast(), constraints.len());
+        Value(LLVMGetInlineAsm(self.0, start, len, list, list_len, side_effects.into(), 0, 0, 0))
+    }
+
+    /// A float of this type.
+    pub fn real(self, value: f64) -> Value {
+        Value(LLVMConstReal(self.0, value))
     }
 }
 
@@ -196,5 +193,17 @@ impl Value {
         };
         let fields: Vec<_> = self.operands().map(|field| plain(field).0).collect();
         Value(LLVMConstStructInContext(super::context(), fields.as_ptr(), fields.len() as _, 1))
+    }
+
+    /// The value of a float constant, or of the first lane of a vector of them.
+    pub fn as_real(self) -> Option<f64> {
+        let is_vector = self.ty().is_vector() && self.kind() == Kind::Data;
+        let lane = if is_vector { self.element(0)? } else { self };
+        Value::new(LLVMIsAConstantFP(lane.0)).map(|real| LLVMConstRealGetDouble(real.0, &mut 0))
+    }
+
+    /// A field, an element or a lane of a constant.
+    pub fn element(self, index: u64) -> Option<Value> {
+        Value::new(LLVMGetAggregateElement(self.0, index as _))
     }
 }

@@ -6,6 +6,7 @@ use std::ptr::null_mut;
 use super::api::*;
 use super::builder::UNNAMED;
 use super::{Block, Builder, Frame, Opcode, Type, Value, context, copy_text};
+use crate::traverse::closure;
 
 impl Value {
     /// A phi's values, each with the block that it comes from.
@@ -14,13 +15,48 @@ impl Value {
         self.operands().zip(blocks).collect()
     }
 
+    /// A phi's value for one predecessor.
+    pub fn value_from(self, block: Block) -> Option<Value> {
+        self.incoming().into_iter().find(|&(_, from)| from == block).map(|(value, _)| value)
+    }
+
     /// Gives a phi its value for one more predecessor.
     pub fn add_incoming(self, value: Value, from: Block) {
         LLVMAddIncoming(self.0, &value.0, &from.0, 1);
     }
+
+    /// A `switch`'s values, each with the block that it leads to. Its first successor is the default.
+    pub fn cases(self) -> Vec<(Value, Block)> {
+        let case = |(block, index)| (Value(LLVMGetSwitchCaseValue(self.0, index)), block);
+        self.block().successors().zip(0..).skip(1).map(case).collect()
+    }
+
+    /// Gives a `switch` one more case.
+    pub fn add_case(self, value: Value, block: Block) {
+        LLVMAddCase(self.0, value.0, block.0);
+    }
+
+    /// Moves what comes before an instruction to a new block, which ends by going on to it.
+    pub fn split_before(self) -> Block {
+        let tail = self.block();
+        let head = Block(LLVMInsertBasicBlockInContext(context(), tail.0, UNNAMED));
+        let branches = Value(LLVMBasicBlockAsValue(tail.0)).users();
+        branches.into_iter().for_each(|branch| branch.block().redirect(tail, head));
+        let builder = Builder::at_end(head);
+        tail.instructions()
+            .take_while(|&any| any != self)
+            .for_each(|early| _ = builder.take(early));
+        builder.jump(tail);
+        head
+    }
 }
 
 impl Block {
+    /// Whether its last instruction has an opcode.
+    pub fn ends_in(self, opcode: Opcode) -> bool {
+        self.terminator().opcode() == opcode
+    }
+
     /// What its branch tests, and where it goes if that is true and if it is false.
     pub fn choice(self) -> Option<(Value, [Block; 2])> {
         let branch = self.terminator();
@@ -123,8 +159,7 @@ impl Block {
             }
         }
         let successors = blocks.iter().flat_map(|block| block.successors());
-        let exits =
-            Block::closure(successors.filter(|to| !block_copies.contains_key(to)), |_| None);
+        let exits = closure(successors.filter(|to| !block_copies.contains_key(to)), |_| None);
         for phi in exits.into_iter().flat_map(Block::phis) {
             for (value, from) in phi.incoming() {
                 if let Some(&copy) = block_copies.get(&from) {
@@ -174,6 +209,11 @@ impl Block {
         let node = LLVMGetMetadata(self.terminator().0, metadata_kind("llvm.loop"));
         if node.is_null() { Vec::new() } else { operands(node).split_off(1) }
     }
+
+    /// Puts it just after another in their function.
+    pub fn move_after(self, other: Block) {
+        LLVMMoveBasicBlockAfter(self.0, other.0);
+    }
 }
 
 pub(super) fn metadata_kind(name: &str) -> u32 {
@@ -209,5 +249,38 @@ impl Builder {
     /// A phi with no values yet.
     pub fn phi(&self, ty: Type) -> Value {
         Value(LLVMBuildPhi(self.0, ty.0, UNNAMED))
+    }
+
+    /// The block that it adds to.
+    pub fn block(&self) -> Block {
+        Block(LLVMGetInsertBlock(self.0))
+    }
+
+    /// Goes on at the end of another block.
+    pub fn continue_in(&self, block: Block) {
+        LLVMPositionBuilderAtEnd(self.0, block.0);
+    }
+
+    /// A branch with no condition.
+    pub fn jump(&self, to: Block) {
+        LLVMBuildBr(self.0, to.0);
+    }
+
+    /// A `switch` with no cases yet.
+    pub fn switch(&self, value: Value, otherwise: Block) -> Value {
+        Value(LLVMBuildSwitch(self.0, value.0, otherwise.0, 0))
+    }
+
+    /// A return of a value or of nothing.
+    pub fn leave(&self, result: Option<Value>) {
+        match result {
+            Some(value) => LLVMBuildRet(self.0, value.0),
+            None => LLVMBuildRetVoid(self.0),
+        };
+    }
+
+    /// The end of a block that no thread gets to.
+    pub fn unreachable(&self) {
+        LLVMBuildUnreachable(self.0);
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ptr::null_mut;
 
 use super::api::*;
-use super::{Block, Kind, Module, Slot, Type, TypeKind, Value, list};
+use super::{Block, Kind, Module, Opcode, Slot, Type, TypeKind, Value, list};
 
 /// Who can see a global.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -136,13 +136,18 @@ impl Value {
 
     /// Whether it is a parameter with one of LLVM's own attributes.
     pub fn is_param_with(self, attribute: &str) -> bool {
-        self.kind() == super::Kind::Parameter
+        self.kind() == Kind::Parameter
             && self.owner().has_attribute(Slot::Param(self.position()), attribute)
     }
 
     /// A function's blocks, the entry first.
     pub fn blocks(self) -> impl Iterator<Item = Block> {
         list(LLVMGetFirstBasicBlock(self.0), LLVMGetNextBasicBlock).map(Block)
+    }
+
+    /// The block that a function with a body starts in.
+    pub fn first_block(self) -> Block {
+        self.blocks().next().expect("it has a body")
     }
 
     /// Adds an empty block to a function.
@@ -153,6 +158,11 @@ impl Value {
     /// A function's instructions. The current one may be erased.
     pub fn instructions(self) -> impl Iterator<Item = Value> {
         self.blocks().flat_map(Block::instructions)
+    }
+
+    /// Those of them that have an opcode.
+    pub fn instructions_with(self, opcode: Opcode) -> impl Iterator<Item = Value> {
+        self.instructions().filter(move |instruction| instruction.opcode() == opcode)
     }
 
     /// The calls that name this function as their callee.

@@ -1,7 +1,5 @@
 //! Blocks and instructions.
 
-use std::collections::HashSet;
-
 use super::api::*;
 use super::{Kind, Type, Value, list};
 
@@ -21,6 +19,27 @@ numbered! {
     UDiv = 14, SDiv = 15, FDiv = 16, URem = 17, SRem = 18, SExt = 32, FPToUI = 33, FPToSI = 34,
     UIToFP = 35, SIToFP = 36, FNeg = 66, Switch = 3, FPTrunc = 37, FPExt = 38, FCmp = 43,
     PtrToAddr = 69,
+}
+
+/// What a comparison of floats asks: a bit for each outcome in which it holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Outcomes(pub(super) i32);
+
+impl Outcomes {
+    pub const EQUAL: Self = Self(1);
+    pub const AT_LEAST: Self = Self(3);
+    pub const AT_MOST: Self = Self(5);
+    pub const UNORDERED: Self = Self(8);
+}
+
+impl Opcode {
+    /// The operation on integers that an intrinsic's name spells, as `llvm.vector.reduce.add` does.
+    pub fn named(name: &str) -> Option<Self> {
+        use Opcode::*;
+        let all =
+            [("add", Add), ("sub", Sub), ("mul", Mul), ("and", And), ("or", Or), ("xor", Xor)];
+        all.into_iter().find(|&(own, _)| own == name).map(|(_, opcode)| opcode)
+    }
 }
 
 /// The fast-math flag that allows fusing.
@@ -50,19 +69,9 @@ impl Block {
         (0..count).map(move |index| Block(LLVMGetSuccessor(last.0, index)))
     }
 
-    /// `starts`, and every block that `next` leads to from them, once each.
-    pub fn closure<I: IntoIterator<Item = Block>>(
-        starts: impl IntoIterator<Item = Block>,
-        mut next: impl FnMut(Block) -> I,
-    ) -> Vec<Block> {
-        let mut seen = HashSet::new();
-        let mut found: Vec<_> = starts.into_iter().filter(|&block| seen.insert(block)).collect();
-        let mut done = 0;
-        while let Some(&block) = found.get(done) {
-            found.extend(next(block).into_iter().filter(|&block| seen.insert(block)));
-            done += 1;
-        }
-        found
+    /// The function that holds it.
+    pub fn function(self) -> Value {
+        Value(LLVMGetBasicBlockParent(self.0))
     }
 }
 
@@ -83,7 +92,7 @@ impl Value {
 
     /// The function that holds an instruction.
     pub fn function(self) -> Value {
-        Value(LLVMGetBasicBlockParent(self.block().0))
+        self.block().function()
     }
 
     /// Erases an instruction that nothing uses.
@@ -180,5 +189,29 @@ impl Value {
     /// Whether a floating-point operation may fuse.
     pub fn allows_contraction(self) -> bool {
         LLVMGetFastMathFlags(self.0) & CONTRACT != 0
+    }
+
+    /// What an `fcmp` asks.
+    pub fn outcomes(self) -> Outcomes {
+        Outcomes(LLVMGetFCmpPredicate(self.0))
+    }
+
+    /// The path to the field that an `extractvalue` or an `insertvalue` names.
+    pub fn field_path(self) -> Vec<u32> {
+        // SAFETY: LLVM gave this pointer and this length for the same live instruction.
+        unsafe {
+            std::slice::from_raw_parts(LLVMGetIndices(self.0), LLVMGetNumIndices(self.0) as _)
+        }
+        .to_vec()
+    }
+
+    /// The lane of its operands that a `shufflevector` puts in one of its own, if any.
+    pub fn shuffled_lane(self, lane: usize) -> Option<usize> {
+        LLVMGetMaskValue(self.0, lane as _).try_into().ok()
+    }
+
+    /// The instruction after this one, which is no terminator.
+    pub fn next(self) -> Value {
+        Value(LLVMGetNextInstruction(self.0))
     }
 }

@@ -144,4 +144,13 @@ impl Builder {
         };
         self.cast(opcode, value, Type::int(bits))
     }
+
+    /// The bits of an integer constant of any width, from the lowest word up.
+    pub fn words_of(&self, constant: Value) -> Vec<u64> {
+        let word = |shift: u32| {
+            let lowered = self.binary(Opcode::LShr, constant, constant.ty().constant(shift.into()));
+            self.resize(lowered, 64, false).as_int().expect("constants fold") as u64
+        };
+        (0..constant.bits().unwrap_or(0)).step_by(64).map(word).collect()
+    }
 }

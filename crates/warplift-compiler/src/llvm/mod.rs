@@ -32,7 +32,6 @@ mod instruction;
 mod integer;
 mod machine;
 mod module;
-mod rebuild;
 mod types;
 mod value;
 
@@ -47,11 +46,10 @@ pub use builder::Builder;
 pub use constant::Leaf;
 pub use debug::{Frame, Scope};
 pub use global::Linkage;
-pub use instruction::{Block, Opcode, Ordering};
+pub use instruction::{Block, Opcode, Ordering, Outcomes};
 pub use integer::{Predicate, Relation};
 pub use machine::Machine;
 pub use module::Module;
-pub use rebuild::Outcomes;
 pub use types::{Layout, Type, TypeKind};
 pub use value::{Kind, Value};
 

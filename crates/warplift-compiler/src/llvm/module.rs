@@ -94,8 +94,7 @@ impl Module {
         let pointers = Vec::from_iter(globals.iter().map(|global| global.to_generic().0));
         let list =
             Value(LLVMConstArray2(Type::pointer().0, pointers.as_ptr(), pointers.len() as _));
-        let used = self.add_variable("llvm.used", list.ty(), 0);
-        used.set_initialiser(list);
+        let used = self.define_variable("llvm.used", list, 0);
         LLVMSetLinkage(used.0, APPENDING);
         LLVMSetSection(used.0, c"llvm.metadata".as_ptr());
     }
@@ -136,11 +135,21 @@ impl Module {
         self.functions().chain(self.variables()).chain(aliases)
     }
 
+    /// Those of them that it defines.
+    pub fn defined_globals(&self) -> impl Iterator<Item = Value> + use<> {
+        self.globals().filter(|global| !global.is_declaration())
+    }
+
     /// The function, variable or alias of this name.
     pub fn global(&self, name: &str) -> Option<Value> {
         [LLVMGetNamedFunctionWithLength, LLVMGetNamedGlobalWithLength, LLVMGetNamedGlobalAlias]
             .iter()
             .find_map(|find| Value::new(find(self.0, name.as_ptr().cast(), name.len())))
+    }
+
+    /// The calls of the function of this name, if there is one.
+    pub fn calls_of(&self, name: &str) -> Vec<Value> {
+        self.global(name).map_or_else(Vec::new, Value::calls)
     }
 
     /// Declares a new function, under a variation of `name` if that is taken.
@@ -153,9 +162,21 @@ impl Module {
         self.global(name).unwrap_or_else(|| self.add_function(name, ty))
     }
 
+    /// Defines a new variable in an address space.
+    pub fn define_variable(&self, name: &str, initialiser: Value, space: u32) -> Value {
+        let variable = self.add_variable(name, initialiser.ty(), space);
+        variable.set_initialiser(initialiser);
+        variable
+    }
+
     /// Declares a new variable in an address space.
     pub fn add_variable(&self, name: &str, ty: Type, space: u32) -> Value {
         Value(LLVMAddGlobalInAddressSpace(self.0, ty.0, c_text(name).as_ptr(), space))
+    }
+
+    /// Names the target, for a back end that this process does not have.
+    pub fn set_triple(&self, triple: &str) {
+        LLVMSetTarget(self.0, c_text(triple).as_ptr());
     }
 }
 

@@ -1,7 +1,7 @@
 //! Types, and their layout in memory.
 
 use super::api::*;
-use super::context;
+use super::{Value, context};
 
 /// An LLVM type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -83,6 +83,11 @@ impl Type {
         Self(LLVMFunctionType(self.0, params.as_ptr().cast(), params.len() as _, 0))
     }
 
+    /// The function that gives this type, and takes these arguments.
+    pub fn function_of(self, args: &[Value]) -> Self {
+        self.function(&Vec::from_iter(args.iter().map(|arg| arg.ty())))
+    }
+
     /// What it is made of.
     pub fn kind(self) -> TypeKind {
         match LLVMGetTypeKind(self.0) {
@@ -113,6 +118,18 @@ impl Type {
     /// Whether it is a pointer.
     pub fn is_pointer(self) -> bool {
         matches!(self.kind(), TypeKind::Pointer(_))
+    }
+
+    /// What a function of this type gives.
+    pub fn result(self) -> Self {
+        Self(LLVMGetReturnType(self.0))
+    }
+
+    /// What it takes.
+    pub fn params(self) -> Vec<Self> {
+        let mut all = vec![std::ptr::null_mut(); LLVMCountParamTypes(self.0) as usize];
+        LLVMGetParamTypes(self.0, all.as_mut_ptr());
+        all.into_iter().map(Self).collect()
     }
 }
 

@@ -21,7 +21,7 @@ pub fn build(program: &mut Program, files: &Files) -> Result {
         errors.extend(define(program, files, export).err());
     }
     program.exports = exports;
-    for call in program.module.global(CALL_MARKER).map_or_else(Vec::new, Value::calls) {
+    for call in program.module.calls_of(CALL_MARKER) {
         errors.extend(expand(program, files, call).err());
     }
     Errors::check(errors)
@@ -41,7 +41,7 @@ fn define(
             export.types = agreed.map_err(|why| {
                 let file = files.file(request);
                 let path = export.path();
-                let place = entry.definition_frame().map(|frame| program.sources.place(frame));
+                let place = program.sources.definition(entry);
                 Diagnostic::error(format!("`{path}` does not match `{symbol}` in `{file}`"))
                     .at(place, why)
             })?;
@@ -49,7 +49,7 @@ fn define(
     }
     let function = declare(program, &export.symbols[0], &export.types);
     function.take_body(entry);
-    let first = Builder::at_start(function.blocks().next().expect("an entry has a body"));
+    let first = Builder::at_start(function.first_block());
     let array = first.alloca(Type::pointer().array(export.types.len() as u64));
     let slot = |(index, ty): (i64, &ValueType)| {
         let slot = first.alloca(Type::bytes(ty.size)).aligned(ty.align as u32);
@@ -81,9 +81,7 @@ pub fn declare(program: &Program, name: &str, types: &[ValueType]) -> Value {
     let function = program.module.add_function(name, signature(types));
     function.add_tag(CROSSES, "");
     // It may hold a barrier, and it is no library function, whatever its name.
-    for attribute in ["convergent", "nounwind", "nobuiltin"] {
-        function.add_attribute(Slot::Function, attribute);
-    }
+    function.mark(&["convergent", "nounwind", "nobuiltin"]);
     extend(function, types);
     function
 }

@@ -33,8 +33,7 @@ pub fn remake(program: &Program, old: Value, space: u32) -> Value {
     // Only from version 7.3 can it put a number that is typed as a pointer at an odd offset.
     let initialiser = if empty { Type::bytes(1).zero() } else { initialiser.with_plain_numbers() };
     let new =
-        program.module.add_variable("", initialiser.ty(), space).aligned(old.alignment().max(1));
-    new.set_initialiser(initialiser);
+        program.module.define_variable("", initialiser, space).aligned(old.alignment().max(1));
     new.set_read_only(old.is_read_only());
     old.supplant_with(new, if space == old.address_space() { new } else { new.to_generic() });
     new

@@ -8,7 +8,6 @@ use std::collections::HashSet;
 use crate::analysis::graph::Graph;
 use crate::llvm::{Kind, Slot, Type, Value};
 use crate::program::Program;
-use crate::symbol;
 
 /// The words behind `is_x86_feature_detected!`. The top bit of each says that it has been filled.
 const STANDARD_CACHE: &str = "std_detect::detect::cache::CACHE";
@@ -32,9 +31,7 @@ pub fn fill(program: &Program) -> Vec<String> {
                 continue;
             }
             // Detection is rare on the host, but here it is a constant that the caller must see.
-            if function.has_attribute(Slot::Function, "cold")
-                && !function.has_attribute(Slot::Function, "noreturn")
-            {
+            if function.is_marked("cold") && !function.is_marked("noreturn") {
                 for marked in function.calls().into_iter().chain([function]) {
                     marked.remove_attributes(Slot::Function, &["cold", "noinline"]);
                 }
@@ -51,7 +48,7 @@ pub fn fill(program: &Program) -> Vec<String> {
 
 /// Replaces a variable by a constant that says "none", if it is one of the known caches.
 fn filled(program: &Program, cache: Value) -> Option<Value> {
-    let path = symbol::path(&cache.name());
+    let path = cache.path();
     let size = program.module.layout().size(cache.content_type());
     let contents = if path == STANDARD_CACHE {
         Value::constant_array(&vec![Type::int(64).constant(i64::MIN); size as usize / 8])
@@ -60,8 +57,7 @@ fn filled(program: &Program, cache: Value) -> Option<Value> {
     } else {
         return None;
     };
-    let filled = program.module.add_variable("", contents.ty(), 0).aligned(cache.alignment());
-    filled.set_initialiser(contents);
+    let filled = program.module.define_variable("", contents, 0).aligned(cache.alignment());
     filled.set_read_only(true);
     cache.supplant_with(filled, filled);
     Some(filled)
@@ -72,7 +68,5 @@ fn is_of_cpufeatures(cache: Value, path: &str) -> bool {
     let Some(module) = path.strip_suffix("STORAGE") else { return false };
     let readers = [format!("{module}init_get"), format!("<{module}InitToken>::get")];
     let users = cache.users().into_iter().filter(|user| user.kind() == Kind::Instruction);
-    users
-        .flat_map(Value::frames)
-        .any(|frame| readers.contains(&symbol::path(&frame.scope.symbol())))
+    users.flat_map(Value::frames).any(|frame| readers.contains(&frame.scope.path()))
 }

@@ -14,13 +14,13 @@ pub fn build(program: &Program) -> Result {
     for (kernel, entry) in program.kernels_and_entries() {
         errors.extend(check_size(program, kernel, entry));
         if program.module.global(DYNAMIC_SHARED).is_some() {
-            dynamic_shared(program, kernel.contract.bounds.dynamic_shared_alignment);
+            let align = kernel.contract.bounds.dynamic_shared_alignment;
+            dynamic_shared(&program.module, program.target, align);
         }
         let types: Vec<_> = kernel.passed().map(param_type).collect();
         let function = program.module.add_function("", Type::void().function(&types));
         function.set_convention(program.target.entry_convention);
-        function.add_attribute(Slot::Function, "convergent");
-        function.add_attribute(Slot::Function, "nounwind");
+        function.mark(&["convergent", "nounwind"]);
         (program.target.state_bounds)(function, &kernel.contract.bounds);
         function.take_body(entry);
         entry.params()[0].replace_uses(gather(kernel, function));
@@ -40,7 +40,7 @@ fn param_type(param: &Param) -> Type {
 
 /// Builds the array of pointers to the parameters, at the start of the function.
 fn gather(kernel: &Kernel, function: Value) -> Value {
-    let builder = Builder::before(function.instructions().next().expect("an entry has a body"));
+    let builder = Builder::at_start(function.first_block());
     let array = builder.alloca(Type::pointer().array(kernel.params.len() as u64));
     let mut passed = function.params().into_iter().enumerate();
     for (position, param) in (0..).zip(&kernel.params) {
@@ -79,10 +79,7 @@ fn check_size(program: &Program, kernel: &Kernel, entry: Value) -> Option<Diagno
         .fold(0u64, |end, param| end.next_multiple_of(param.align.into()) + u64::from(param.size));
     (size > limit).then(|| {
         Diagnostic::error(format!("kernel `{}` takes {size} bytes of parameters", kernel.name))
-            .at(
-                entry.definition_frame().map(|frame| program.sources.place(frame)),
-                format!("a launch can pass at most {limit}"),
-            )
+            .at(program.sources.definition(entry), format!("a launch can pass at most {limit}"))
             .help("put large values in a `DeviceBuffer`, and take a slice")
     })
 }

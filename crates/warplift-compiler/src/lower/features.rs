@@ -4,7 +4,6 @@
 use warplift_abi::arch::{Feature, Features};
 
 use super::operations::HAS_FEATURE;
-use crate::Diagnostic;
 use crate::diagnostic::Result;
 use crate::llvm::{Builder, Opcode, Type, Value};
 use crate::options::Build;
@@ -27,10 +26,10 @@ pub fn asked(program: &Program) -> Result<Features> {
     }
     let module = program.module.clone();
     let passes = "always-inline,function(sroa,instsimplify,simplifycfg)";
-    program.machine.run(&module, passes).map_err(Diagnostic::bug)?;
+    program.machine.run(&module, passes)?;
     let roots = Vec::from_iter(program.roots().into_iter().map(Value::name));
     prune(&module, &program.machine, roots.iter())?;
-    let calls = module.global(HAS_FEATURE).map_or_else(Vec::new, Value::calls);
+    let calls = module.calls_of(HAS_FEATURE);
     let feature = |call: Value| Feature::ALL.get(call.operand(0).as_int()? as usize).copied();
     let constants: Option<Features> = calls.into_iter().map(feature).collect();
     Ok(constants.unwrap_or_else(|| Feature::ALL.iter().copied().collect()))
@@ -38,7 +37,7 @@ pub fn asked(program: &Program) -> Result<Features> {
 
 /// Makes each question test a bit of a constant.
 pub fn answer(program: &Program, features: Features) {
-    for call in program.module.global(HAS_FEATURE).map_or_else(Vec::new, Value::calls) {
+    for call in program.module.calls_of(HAS_FEATURE) {
         let builder = Builder::before(call);
         let number = builder.resize(call.operand(0), 64, false);
         let bits = builder.binary(Opcode::LShr, Type::int(64).constant(features.0 as i64), number);

@@ -27,23 +27,23 @@ pub fn run(program: &Program) -> Result {
         let large = || function.instructions().nth(LARGEST_INLINED_PREBUILT).is_some();
         if function.has_tag(PREBUILT) && large() {
             function.remove_attributes(Slot::Function, &["alwaysinline"]);
-            function.add_attribute(Slot::Function, "noinline");
+            function.mark(&["noinline"]);
         }
         function.clear_tags();
         function.remove_attributes(Slot::Function, HOST_ATTRIBUTES);
-        function.add_attribute(Slot::Function, "nounwind");
+        function.mark(&["nounwind"]);
         // LLVM removes this again from the functions that it can show to have no need of it.
-        function.add_attribute(Slot::Function, "convergent");
+        function.mark(&["convergent"]);
         function.set_convention(0);
     }
     for call in program.module.instructions() {
         let Some(callee) = call.callee().filter(|callee| !callee.is_intrinsic()) else { continue };
         call.set_convention(0);
-        call.add_attribute(Slot::Function, "nounwind");
+        call.mark(&["nounwind"]);
         // Only the callee says whether to inline, and it may be a substitute that says otherwise.
         call.remove_attributes(Slot::Function, &["noinline"]);
         if callee.kind() != Kind::Function {
-            call.add_attribute(Slot::Function, "convergent");
+            call.mark(&["convergent"]);
         }
     }
     Ok(())

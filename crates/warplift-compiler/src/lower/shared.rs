@@ -102,13 +102,7 @@ pub fn place(program: &Program) -> Result {
 fn forbid_tables(program: &Program) {
     let graph = Graph::new(&program.module);
     let is_shared = |variable: &Value| variable.address_space() == program.target.spaces.shared;
-    let mut pending: Vec<_> = program.module.variables().filter(is_shared).collect();
-    let mut users = HashSet::new();
-    while let Some(global) = pending.pop() {
-        pending.extend(
-            graph.to(global).iter().map(|edge| edge.from).filter(|&user| users.insert(user)),
-        );
-    }
+    let users = graph.users(program.module.variables().filter(is_shared));
     for function in program.module.definitions().filter(|function| users.contains(function)) {
         function.add_tag("no-jump-tables", "true");
     }

@@ -3,7 +3,7 @@
 
 use warplift_abi::x86::{COUNT, FLAGS, PREFIX, RAX, RBX, RCX, RDX, WIDTH};
 
-use crate::llvm::{Builder, Kind, Opcode, Slot, Type, TypeKind, Value};
+use crate::llvm::{Builder, Kind, Opcode, Type, TypeKind, Value};
 use crate::program::Program;
 
 /// The registers that assembly may name, at 64, 32, 16 and 8 bits.
@@ -36,11 +36,8 @@ struct Step {
 }
 
 pub fn helpers(call: Value) -> Vec<String> {
-    Routine::of(call)
-        .into_iter()
-        .flat_map(|routine| routine.steps)
-        .map(|step| step.helper)
-        .collect()
+    let steps = Routine::of(call).into_iter().flat_map(|routine| routine.steps);
+    steps.map(|step| step.helper).collect()
 }
 
 pub fn run(program: &Program) {
@@ -148,8 +145,7 @@ impl Routine {
     }
 
     fn replace(&self, call: Value, helpers: &[Value]) {
-        let start = call.function().instructions().next().expect("it holds the call");
-        let registers = Builder::before(start)
+        let registers = Builder::at_start(call.function().first_block())
             .alloca(Type::bytes((COUNT * WIDTH) as u64))
             .aligned(WIDTH as u32);
         let builder = Builder::before(call);
@@ -176,7 +172,7 @@ impl Routine {
             let index = |n: usize| word.constant(*step.operands.get(n).unwrap_or(&RAX) as i64);
             let bits = Type::int(32).constant(step.bits.into());
             let args = [registers, index(0), index(1), index(2), bits];
-            builder.call(helper, &args).add_attribute(Slot::Function, "alwaysinline");
+            builder.call(helper, &args).mark(&["alwaysinline"]);
         }
         if self.orders_memory {
             builder.compiler_fence();

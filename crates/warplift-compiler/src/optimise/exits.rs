@@ -9,6 +9,7 @@ use crate::llvm::{Block, Opcode, Type, Value};
 use crate::lower::operations::MAY_HAVE_EXITED;
 use crate::program::Program;
 use crate::program::TIDY;
+use crate::traverse::closure;
 
 /// Answers where it can say no. The other calls wait until their loops have been unrolled.
 pub fn answer_proven(program: &Program) -> Result {
@@ -24,10 +25,9 @@ fn answer(program: &Program, is_final: impl Fn(bool) -> bool) -> Result {
     let Some(question) = program.module.global(MAY_HAVE_EXITED) else { return Ok(()) };
     let entries: HashSet<_> = program.entries().into_iter().collect();
     let mut calls = HashMap::<Value, Vec<Value>>::new();
-    question
-        .calls()
-        .into_iter()
-        .for_each(|call| calls.entry(call.function()).or_default().push(call));
+    for call in question.calls() {
+        calls.entry(call.function()).or_default().push(call);
+    }
     for function in Vec::from_iter(program.module.definitions()) {
         let Some(calls) = calls.remove(&function) else { continue };
         // Nothing is known of the threads that call any other function.
@@ -69,14 +69,11 @@ impl Exits {
             return false;
         }
         let predecessors = |block| self.flow.predecessors(block);
-        let earlier: HashSet<_> =
-            Block::closure(predecessors(block), predecessors).into_iter().collect();
+        let earlier = closure(predecessors(block), predecessors);
         let is_gate =
             |other| (other == block || self.barriers.contains(&other)) && !earlier.contains(&other);
         let onward = |from: Block| from.successors().filter(move |_| !is_gate(from));
-        let reached = Block::closure([self.flow.blocks[0]], onward);
-        reached
-            .into_iter()
-            .any(|last| !is_gate(last) && last.terminator().opcode() == Opcode::Return)
+        let reached = closure([self.flow.blocks[0]], onward);
+        reached.into_iter().any(|last| !is_gate(last) && last.ends_in(Opcode::Return))
     }
 }

@@ -54,8 +54,7 @@ fn two_values(program: &Program, cache: Value) -> Option<(Value, Value)> {
             _ => return false,
         };
         // The host may write anything to a static of the user's own.
-        let mut authors = access.frames().map(|frame| program.sources.author(frame.scope));
-        fits && authors.find(|&author| author != Author::Standard) == Some(Author::Dependency)
+        fits && program.sources.caller(access) == Some(Author::Dependency)
     };
     if answer.as_int().is_none() || !users.iter().all(is_plain) {
         return None;

@@ -2,7 +2,6 @@
 //! and the read would cost every kernel that uses the routine a stack frame. This makes it ordinary.
 
 use crate::llvm::{Module, Opcode};
-use crate::symbol;
 
 pub fn run(module: &Module) {
     let layout = module.layout();
@@ -10,7 +9,7 @@ pub fn run(module: &Module) {
         if load.opcode() == Opcode::Load
             && load.is_volatile()
             && load.operand(0).base_and_offset(layout).0.opcode() == Opcode::Alloca
-            && load.frames().any(|frame| symbol::path(&frame.scope.symbol()).starts_with("libm::"))
+            && load.frames().any(|frame| frame.scope.path().starts_with("libm::"))
         {
             load.set_volatile(false);
         }

@@ -7,7 +7,7 @@ use warplift_abi::op::Scalar;
 
 use crate::Diagnostic;
 use crate::diagnostic::{Errors, Result};
-use crate::llvm::{Builder, Slot, Type, Value};
+use crate::llvm::{Builder, Type, Value};
 use crate::lower::operations::{size_of, type_of};
 use crate::program::{Operation, Program};
 
@@ -48,14 +48,10 @@ fn into_registers(program: &Program, call: Value, scalar: Scalar, count: usize) 
     // Each output is tied to an input.
     constraints.extend((0..count).map(|output| output.to_string()));
     inputs.extend((0..count).map(|index| builder.load(ty, address(index))));
-    let types: Vec<_> = inputs.iter().map(|input| input.ty()).collect();
-    let signature = Type::tuple(&vec![ty; count]).function(&types);
-    let assembly =
-        signature.assembly(&old.assembly_text(), &(constraints.join(",") + ",~{memory}"), true);
-    let results = builder.call_as(signature, assembly, &inputs);
-    for attribute in ["nounwind", "convergent"] {
-        results.add_attribute(Slot::Function, attribute);
-    }
+    let constraints = constraints.join(",") + ",~{memory}";
+    let result = Type::tuple(&vec![ty; count]);
+    let results = builder.assemble(result, &old.assembly_text(), &constraints, &inputs);
+    results.mark(&["nounwind", "convergent"]);
     for index in 0..count {
         builder.store(builder.field(results, index), address(index));
     }

@@ -44,12 +44,9 @@ pub fn run(program: &Program) {
         let extend = if index % 2 == 1 { Opcode::SExt } else { Opcode::ZExt };
         let operands: Vec<_> =
             instruction.operands().map(|arg| builder.cast(extend, arg, widen(arg.ty()))).collect();
-        let types: Vec<_> = operands.iter().map(|operand| operand.ty()).collect();
         // If the library has none, validation reports the bare name.
-        let function = program.helper(names[index]).unwrap_or_else(|| {
-            program.module.declare(names[index], widen(instruction.ty()).function(&types))
-        });
-        let result = builder.call(function, &operands);
+        let name = program.helpers.get(names[index]).map_or(names[index], String::as_str);
+        let result = builder.call_named(name, widen(instruction.ty()), &operands);
         instruction.replace_with(builder.cast(Opcode::Trunc, result, instruction.ty()));
     }
 }

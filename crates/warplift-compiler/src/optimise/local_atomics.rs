@@ -3,7 +3,7 @@
 
 use crate::analysis::origin::{Origin, origin};
 use crate::diagnostic::Result;
-use crate::llvm::{Builder, Opcode, Slot, Type, Value};
+use crate::llvm::{Builder, Opcode, Type, Value};
 use crate::program::Program;
 
 pub fn run(program: &Program) -> Result {
@@ -57,12 +57,12 @@ fn either(program: &Program, access: Value) -> Result<Value> {
 
     let builder = Builder::at_end(local);
     let call = builder.call(plain, &params);
-    call.add_attribute(Slot::Function, "alwaysinline");
+    call.mark(&["alwaysinline"]);
     builder.finish(call);
 
-    let signature = Type::int(1).function(&[Type::pointer()]);
-    let is_local = program.module.declare(program.target.is_local, signature);
     let builder = Builder::at_end(start);
-    builder.branch(builder.call(is_local, atomic.atomic_address().as_slice()), local, other);
+    let address = atomic.atomic_address();
+    let is_local = builder.call_named(program.target.is_local, Type::int(1), address.as_slice());
+    builder.branch(is_local, local, other);
     Ok(function)
 }

@@ -13,11 +13,12 @@ use std::collections::HashSet;
 
 use crate::data::Data;
 use crate::diagnostic::Result;
-use crate::llvm::{Block, Builder, Opcode, Slot, Type, Value};
+use crate::llvm::{Block, Builder, Opcode, Type, Value};
 use crate::lower::operations::SITE;
 use crate::program::Program;
 use crate::source::Author;
 use crate::symbol;
+use crate::traverse::closure;
 
 const WRITE: &str = "core::fmt::write";
 const TEXT: &str = "warplift.format.text";
@@ -61,7 +62,7 @@ fn lends_message(program: &Program, call: Value) -> bool {
     // The last argument is the panic's location.
     let pointers = || call.args().iter().rev().skip(1).any(|arg| arg.ty().is_pointer());
     call.defined_callee().is_some_and(|callee| {
-        callee.has_attribute(Slot::Function, "noreturn")
+        callee.is_marked("noreturn")
             && pointers()
             && is_standard(program, callee)
             && is_small(callee, LARGEST_INLINED / 4)
@@ -82,7 +83,7 @@ fn resolve(program: &Program, function: Value, openers: &HashSet<Value>, inline:
     let opens = |call: &Value| call.callee().is_some_and(|callee| openers.contains(&callee));
     let starts: Vec<_> = function.instructions().filter(opens).map(Value::block).collect();
     // A message never leads back to ordinary code.
-    let blocks = Block::closure(starts.iter().copied(), Block::successors);
+    let blocks = closure(starts.iter().copied(), Block::successors);
     let region: Vec<_> = blocks.into_iter().flat_map(Block::instructions).collect();
     if region.len() > 5 * LARGEST_INLINED * starts.len() {
         return;
@@ -97,16 +98,15 @@ fn resolve(program: &Program, function: Value, openers: &HashSet<Value>, inline:
             }
         } else if symbol::path(&name) == WRITE {
             inline.extend(spell_out(program, call).into_iter().flatten());
-        } else if may_inline(program, callee) && !call.has_attribute(Slot::Function, "alwaysinline")
-        {
+        } else if may_inline(program, callee) && !call.is_marked("alwaysinline") {
             inline.push(call);
         }
     }
 }
 
 fn may_inline(program: &Program, callee: Value) -> bool {
-    (!callee.has_attribute(Slot::Function, "noinline") || is_standard(program, callee))
-        && !callee.has_attribute(Slot::Function, "noreturn")
+    (!callee.is_marked("noinline") || is_standard(program, callee))
+        && !callee.is_marked("noreturn")
         && is_small(callee, LARGEST_INLINED)
 }
 

@@ -42,8 +42,7 @@ fn touch_memory(entry: Value, variable: Value) {
 /// arguments into place before every check, even one that passes.
 fn separate_calls(function: Value) {
     let flow = Flow::new(function);
-    for &block in flow.blocks.iter().filter(|end| end.terminator().opcode() == Opcode::Unreachable)
-    {
+    for &block in flow.blocks.iter().filter(|end| end.ends_in(Opcode::Unreachable)) {
         let phis = block.phis();
         let checks = flow.predecessors(block);
         let body: Vec<_> = block.instructions().skip(phis.len()).collect();
@@ -55,11 +54,8 @@ fn separate_calls(function: Value) {
         for check in checks {
             let copy = function.add_block();
             let builder = Builder::at_end(copy);
-            let mut known = HashMap::new();
-            for &phi in &phis {
-                let own = phi.incoming().into_iter().find(|&(_, from)| from == check);
-                known.extend(own.map(|(value, _)| (phi, value)));
-            }
+            let own = |&phi: &Value| Some((phi, phi.value_from(check)?));
+            let mut known: HashMap<_, _> = phis.iter().filter_map(own).collect();
             for &instruction in &body {
                 let operands = instruction.operands().map(|old| *known.get(&old).unwrap_or(&old));
                 let twin = builder.copy(instruction, &operands.collect::<Vec<_>>());

@@ -4,15 +4,12 @@
 
 use crate::llvm::{Builder, Type, Value};
 use crate::program::Program;
-use crate::symbol;
 
 pub fn run(program: &Program) {
-    let reports =
-        |function: &Value| symbol::path(&function.name()).starts_with("warplift_device::panic::");
+    let reports = |function: &Value| function.path().starts_with("warplift_device::panic::");
     for call in program.module.definitions().filter(reports).flat_map(Value::instructions) {
         if program.is_panic(call) && !call.defined_callee().as_ref().is_some_and(reports) {
-            Builder::before(call)
-                .call(program.module.declare("llvm.trap", Type::void().function(&[])), &[]);
+            Builder::before(call).call_named("llvm.trap", Type::void(), &[]);
             call.erase();
         }
     }

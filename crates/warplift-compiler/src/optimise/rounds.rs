@@ -7,7 +7,7 @@ use super::unroll;
 use crate::Diagnostic;
 use crate::analysis::graph::Graph;
 use crate::diagnostic::Result;
-use crate::llvm::{self, Slot, Value};
+use crate::llvm::{self, Value};
 use crate::program::{Program, TIDY};
 
 pub const LLVM_OPTIONS: &[&str] = &[
@@ -45,8 +45,8 @@ pub fn flatten(program: &Program) -> Result {
 pub fn inline(program: &Program) -> Result {
     // `panic_messages` must still find the calls of these.
     for function in program.message_writers.keys().filter_map(|name| program.module.global(name)) {
-        if !function.has_attribute(Slot::Function, "alwaysinline") {
-            function.add_attribute(Slot::Function, "noinline");
+        if !function.is_marked("alwaysinline") {
+            function.mark(&["noinline"]);
         }
     }
     // A recursion has its stack frame anyway. num-bigint's would grow to 60,000 instructions, which
@@ -76,8 +76,8 @@ fn only_calls(function: Value) -> Vec<Value> {
         calls.entry(callee).or_default().push(call);
     }
     let inlinable = |callee: Value| {
-        ["noinline", "cold"].iter().all(|name| !callee.has_attribute(Slot::Function, name))
-            && callee.has_attribute(Slot::Function, "norecurse")
+        ["noinline", "cold"].iter().all(|name| !callee.is_marked(name))
+            && callee.is_marked("norecurse")
     };
     let only = calls.into_iter().filter(|(callee, calls)| calls.len() == 1 && inlinable(*callee));
     only.map(|(_, calls)| calls[0]).collect()
@@ -92,8 +92,7 @@ pub fn thread_jumps(program: &mut Program) -> Result {
     // tested in every iteration, and hides that its pointer is an input. So this one round runs
     // without the target machine. Unlike rustc's, it never copies a convergent operation.
     let threading = "function(jump-threading,correlated-propagation,instcombine<no-verify-fixpoint>,jump-threading)";
-    let ran = program.machine.run_ignoring_divergence(&program.module, threading);
-    Ok(ran.map_err(Diagnostic::bug)?)
+    program.machine.run_ignoring_divergence(&program.module, threading)
 }
 
 /// Runs LLVM's whole pipeline, and warns of each loop that it could not unroll as asked.

@@ -3,7 +3,6 @@
 
 use crate::llvm::{Builder, Type, Value};
 use crate::program::Program;
-use crate::symbol;
 
 /// The device library's `panic_bounds_check`.
 const BOUNDS_PANIC: &str = "warplift_device::panic::out_of_bounds";
@@ -12,10 +11,9 @@ pub fn run(program: &Program, everywhere: bool) {
     let kernels = program.kernels_and_entries();
     for (_, entry) in kernels.filter(|(kernel, _)| everywhere || kernel.unchecked_indexing) {
         for call in entry.instructions() {
-            if call.callee().is_some_and(|callee| symbol::path(&callee.name()) == BOUNDS_PANIC) {
-                let assume =
-                    program.module.declare("llvm.assume", Type::void().function(&[Type::int(1)]));
-                Builder::before(call).call(assume, &[Value::boolean(false)]);
+            if call.callee().is_some_and(|callee| callee.path() == BOUNDS_PANIC) {
+                let never = Value::boolean(false);
+                Builder::before(call).call_named("llvm.assume", Type::void(), &[never]);
                 call.erase();
             }
         }

@@ -39,11 +39,11 @@ pub fn wide_product(
     factors: [Value; 2],
     signed: bool,
 ) -> Value {
-    let Some(assembly) = (target.assembly.wide_product)(signed) else {
+    let Some((text, constraints)) = (target.assembly.wide_product)(signed) else {
         let [left, right] = factors.map(|factor| builder.resize(factor, 64, signed));
         return builder.binary(Opcode::Mul, left, right);
     };
-    let call = builder.compute(Type::int(64), assembly, &factors);
+    let call = builder.compute(Type::int(64), text, constraints, &factors);
     Operation { result: Uniformity::OfOperands, ..Operation::named("wide_product") }.attach(call);
     call
 }

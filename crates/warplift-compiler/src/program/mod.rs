@@ -12,7 +12,7 @@ pub use operation::{Operation, Uniformity};
 
 use crate::Diagnostic;
 use crate::diagnostic::Result;
-use crate::llvm::{Kind, Linkage, Machine, Module, Slot, Value};
+use crate::llvm::{Kind, Linkage, Machine, Module, Value};
 use crate::source::Sources;
 use crate::target::Target;
 
@@ -128,24 +128,23 @@ impl<'a> Program<'a> {
 
     /// Whether the program's own source asks that a function stay a call.
     pub fn stays_a_call(&self, function: Value) -> bool {
-        function.has_attribute(Slot::Function, "noinline") && !self.sources.is_library(function)
+        function.is_marked("noinline") && !self.sources.is_library(function)
     }
 
     /// Whether a call is one of the library's ways to panic.
     pub fn is_panic(&self, call: Value) -> bool {
-        call.defined_callee().is_some_and(|callee| {
-            callee.has_attribute(Slot::Function, "noreturn") && self.sources.is_library(callee)
-        })
+        call.defined_callee()
+            .is_some_and(|callee| callee.is_marked("noreturn") && self.sources.is_library(callee))
     }
 
     /// Runs a pipeline of LLVM's passes.
     pub fn run(&self, passes: &str) -> Result {
-        Ok(self.machine.run(&self.module, passes).map_err(Diagnostic::bug)?)
+        self.machine.run(&self.module, passes)
     }
 
     /// Runs a pipeline of LLVM's function passes on one function.
     pub fn run_on(&self, function: Value, passes: &str) -> Result {
-        Ok(self.machine.run_on(function, passes).map_err(Diagnostic::bug)?)
+        self.machine.run_on(function, passes)
     }
 
     /// Inlines some calls, whatever their callees' attributes, and says whether there were any.
@@ -154,7 +153,7 @@ impl<'a> Program<'a> {
         callers.sort();
         callers.dedup();
         for call in calls {
-            call.add_attribute(Slot::Function, "alwaysinline");
+            call.mark(&["alwaysinline"]);
         }
         if !calls.is_empty() {
             self.run("always-inline")?;
@@ -180,7 +179,7 @@ impl<'a> Program<'a> {
         let kernels = kernels.chain(self.exports.iter().map(|export| &export.function));
         let writers = self.message_writers.values().chain(self.helpers.values());
         prune(&self.module, &self.machine, kernels.chain(self.constants.keys()).chain(writers))?;
-        for global in self.module.globals().filter(|global| !global.is_declaration()) {
+        for global in self.module.defined_globals() {
             // Knowing what a function returns, LLVM would drop the call that was asked for.
             let opaque = global.kind() == Kind::Function && self.stays_a_call(global);
             global.set_linkage(if opaque { Linkage::Replaceable } else { Linkage::External });
@@ -195,10 +194,8 @@ pub fn prune<'a>(
     machine: &Machine,
     roots: impl Iterator<Item = &'a String>,
 ) -> Result {
-    let defined = |global: &Value| !global.is_declaration();
-    module.globals().filter(defined).for_each(|global| global.set_linkage(Linkage::Internal));
-    roots
-        .filter_map(|name| module.global(name))
-        .for_each(|root| root.set_linkage(Linkage::External));
-    Ok(machine.run(module, "globaldce").map_err(Diagnostic::bug)?)
+    module.defined_globals().for_each(|global| global.set_linkage(Linkage::Internal));
+    let roots = roots.filter_map(|name| module.global(name));
+    roots.for_each(|root| root.set_linkage(Linkage::External));
+    machine.run(module, "globaldce")
 }

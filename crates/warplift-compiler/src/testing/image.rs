@@ -6,22 +6,10 @@ use crate::diagnostic::Result;
 use crate::options::Build;
 use crate::program::Program;
 use crate::target::Choice;
-use crate::{DebugInfo, Options, emit};
+use crate::{Options, emit};
 
 pub fn emit(program: &mut Program, choice: &Choice) -> Result<String> {
-    let options = Options {
-        arch: Vec::new(),
-        keep_assembly: false,
-        contract: false,
-        debug_info: DebugInfo::None,
-        unchecked_indexing: false,
-        advise: false,
-        stages: None,
-        linked: Vec::new(),
-        separate_statics: Vec::new(),
-        standalone: false,
-        nvvm_ir: false,
-    };
+    let options = Options::default();
     let build = Build::new(super::toolchain(), &options, choice)?;
     let found = Default::default();
     let mut facts = String::new();

@@ -181,6 +181,5 @@ pub fn as_binary(value: Value) -> Option<(Opcode, [Value; 2])> {
 pub fn as_checked(call: Value) -> Option<(Opcode, bool)> {
     let name = call.callee_name()?;
     let (sign, operation) = name.strip_prefix("llvm.")?.split_once(".with.overflow")?.0.split_at(1);
-    let all = [("add", Opcode::Add), ("sub", Opcode::Sub), ("mul", Opcode::Mul)];
-    all.into_iter().find(|&(name, _)| name == operation).map(|(_, opcode)| (opcode, sign == "s"))
+    Some((Opcode::named(operation)?, sign == "s"))
 }

@@ -99,10 +99,8 @@ impl Model<'_, '_> {
             Source::Launch(name) => {
                 let register = function.target.launch_register(name);
                 let size = register.and_then(|register| self.region.launch_atom(register.below?));
-                each(
-                    Origin::Definition,
-                    size.map(|size| Claim::from(size).minus(&own)?.shifted(-1)),
-                )
+                let room = size.map(|size| Claim::from(size).minus(&own)?.shifted(-1));
+                each(Origin::Definition, room)
             }
             Source::Iteration(header) => {
                 let lp = function.flow.innermost(header).expect("a header is in its loop");

@@ -2,12 +2,12 @@
 
 use std::cell::OnceCell;
 
+use crate::analysis::pointers::is_bulk;
 use crate::analysis::points_to::{Pointee, PointsTo};
 use crate::analysis::reach::Reach;
 use crate::llvm::{Opcode, Scope, Update, Value};
 use crate::program::Program;
 use crate::source::{Author, standard_file};
-use crate::symbol;
 
 /// What an atomic access is for, going by who wrote it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -106,9 +106,7 @@ fn written(instruction: Value) -> Option<Value> {
     match instruction.opcode() {
         Opcode::Store => Some(instruction.operand(1)),
         Opcode::AtomicRmw | Opcode::CmpXchg => Some(instruction.operand(0)),
-        Opcode::Call if instruction.callee_name()?.starts_with("llvm.mem") => {
-            Some(instruction.operand(0))
-        }
+        Opcode::Call if is_bulk(instruction) => Some(instruction.operand(0)),
         _ => None,
     }
 }
@@ -116,7 +114,7 @@ fn written(instruction: Value) -> Option<Value> {
 /// A standard function's file, or another's path, in lower case.
 fn name_of(scope: Scope) -> String {
     let file = scope.file();
-    standard_file(&file).map_or_else(|| symbol::path(&scope.symbol()), str::to_owned).to_lowercase()
+    standard_file(&file).map_or_else(|| scope.path(), str::to_owned).to_lowercase()
 }
 
 /// It has none if it only counts an `Arc`'s owners, or is the slow path that every `Once` shares.
@@ -146,7 +144,7 @@ fn purpose(program: &Program, access: Value, is_users: bool) -> Option<Purpose> 
 
 /// Whether an access is of a `LazyLock` whose type shows that nothing in it can change.
 fn holds_plain_data(access: Value) -> bool {
-    let mut paths = access.frames().map(|frame| symbol::path(&frame.scope.symbol()));
+    let mut paths = access.frames().map(|frame| frame.scope.path());
     let Some(force) = paths.find(|path| path.starts_with("<std::sync::lazy_lock::LazyLock<"))
     else {
         return false;

@@ -156,12 +156,8 @@ impl Shared<'_> {
         // What only the host does is the likeliest surprise.
         let on_device = functions(self.on_device);
         let rank = |used: &&Use| {
-            (
-                used.place.is_none(),
-                on_device.contains(&*used.function),
-                used.only_reads,
-                used.place.clone(),
-            )
+            let is_on_device = on_device.contains(&*used.function);
+            (used.place.is_none(), is_on_device, used.only_reads, used.place.clone())
         };
         let place = self.on_host.iter().min_by_key(rank).and_then(|used| used.place.clone());
         let mut error =

@@ -2,10 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
+use indexmap::IndexSet;
+
 use crate::analysis::pointers::{Role, Walk, roles};
 use crate::diagnostic::Result;
 use crate::llvm::{Block, Kind, Layout, Opcode, Slot, Value};
 use crate::source::{Author, Sources};
+use crate::traverse::closure;
 use crate::{Place, symbol};
 
 /// Where code runs, which decides the branches on `on_device()`.
@@ -58,14 +61,14 @@ pub fn users(global: Value, side: Side) -> Vec<Value> {
     found
 }
 
-fn live_blocks(function: Value, side: Side) -> HashSet<Block> {
+fn live_blocks(function: Value, side: Side) -> IndexSet<Block> {
     let next = |block: Block| match block.choice() {
         Some((condition, [then, otherwise])) if asks_for_side(condition) => {
             vec![if side == Side::Device { then } else { otherwise }]
         }
         _ => block.successors().collect(),
     };
-    Block::closure(function.blocks().next(), next).into_iter().collect()
+    closure(function.blocks().next(), next)
 }
 
 /// Lifting has replaced the device's with the function that is always true.
@@ -117,17 +120,15 @@ impl Use {
             let slots = (0..).map(Slot::Param).zip(operands);
             let is_result = |slot| sink.callee().is_some() && sink.has_attribute(slot, "sret");
             for (_, operand) in slots.filter(|&(slot, _)| !is_result(slot)) {
-                is_given_values |=
-                    may_store(sources, sink) && varies(operand, layout, &mut HashSet::new());
+                is_given_values |= may_store(sources, sink) && varies(operand, layout);
                 callees.extend(functions_in(operand));
             }
-            callees.extend(sink.callee_name().map(|name| symbol::path(&name)));
+            callees.extend(sink.callee().map(Value::path));
         }
 
         // rustc may have inlined other crates' code into the function that names the static.
         let owner = crate_of(&symbol::path(&name)).to_owned();
-        let paths: Vec<_> =
-            instruction.frames().map(|frame| symbol::path(&frame.scope.symbol())).collect();
+        let paths: Vec<_> = instruction.frames().map(|frame| frame.scope.path()).collect();
         let mut frames = instruction.frames().zip(&paths);
         let own = paths.iter().find(|path| crate_of(path) == owner);
         let any = frames.find(|(frame, _)| sources.author(frame.scope) != Author::Standard);
@@ -178,43 +179,30 @@ fn is_never_read(slot: Value) -> bool {
 /// Whether an instruction may put its other operands in the static. A dependency hands out the
 /// address of what it has cached, and stores only through atomics and once-cells.
 fn may_store(sources: Sources, sink: Value) -> bool {
-    let is_users = sink
-        .frames()
-        .map(|frame| sources.author(frame.scope))
-        .find(|&author| author != Author::Standard)
-        == Some(Author::User);
-    let is_cell = |name: String| {
-        let path = symbol::path(&name).to_lowercase();
-        ["atomic", "once", "lazy"].iter().any(|word| path.contains(word))
-    };
+    let is_users = sources.caller(sink) == Some(Author::User);
+    let is_cell = |path: String| ["atomic", "once", "lazy"].iter().any(|word| path.contains(word));
     sink.atomic_address().is_some()
-        || sink.callee_name().is_some_and(|name| is_users || is_cell(name))
+        || sink.callee().is_some_and(|callee| is_users || is_cell(callee.path().to_lowercase()))
 }
 
 fn reads(sink: Value) -> bool {
-    let is_atomic_load = |name: String| {
-        let path = symbol::path(&name);
+    let is_atomic_load = |path: String| {
         path.trim_start_matches('<').starts_with("core::sync::atomic::")
             && (path.ends_with("::load") || path.contains("::atomic_load::<"))
     };
-    sink.opcode() == Opcode::Load || sink.callee_name().is_some_and(is_atomic_load)
+    sink.opcode() == Opcode::Load || sink.callee().map(Value::path).is_some_and(is_atomic_load)
 }
 
 /// Whether a value, or what it points to on the stack, depends on its function's parameters.
-fn varies(value: Value, layout: Layout, seen: &mut HashSet<Value>) -> bool {
-    if !seen.insert(value) {
-        return false;
-    }
-    let mut sources = Vec::new();
-    match value.kind() {
-        Kind::Parameter => return !value.is_param_with("sret"),
-        Kind::Instruction if value.opcode() == Opcode::Alloca => {
-            sources = written_to(value, layout)
-        }
-        Kind::Instruction => sources.extend(value.operands()),
-        _ => {}
-    }
-    sources.into_iter().any(|source| varies(source, layout, seen))
+fn varies(value: Value, layout: Layout) -> bool {
+    let sources = |value: Value| match value.kind() {
+        Kind::Instruction if value.opcode() == Opcode::Alloca => written_to(value, layout),
+        Kind::Instruction => value.operands().collect(),
+        _ => Vec::new(),
+    };
+    let is_given =
+        |source: Value| source.kind() == Kind::Parameter && !source.is_param_with("sret");
+    closure([value], sources).into_iter().any(is_given)
 }
 
 /// The operands of whatever may write to a stack slot.
@@ -231,7 +219,7 @@ fn functions_in(operand: Value) -> Vec<String> {
     let is_table = operand.kind() == Kind::Variable && operand.is_read_only();
     let holder = operand.initialiser().filter(|_| is_table).unwrap_or(operand);
     holder.for_each_global(&mut |global| {
-        found.extend((global.kind() == Kind::Function).then(|| symbol::path(&global.name())));
+        found.extend((global.kind() == Kind::Function).then(|| global.path()));
     });
     found
 }

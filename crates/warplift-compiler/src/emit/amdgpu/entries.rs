@@ -23,7 +23,7 @@ pub fn convert(module: &Module, kernels: &[Kernel]) {
         // A launch is in whole blocks.
         new.add_tag("uniform-work-group-size", "true");
         new.take_body(old);
-        let builder = Builder::before(new.instructions().next().expect("an entry has a body"));
+        let builder = Builder::at_start(new.first_block());
         for (index, (before, after)) in old.params().into_iter().zip(new.params()).enumerate() {
             let slot = Slot::Param(index);
             new.copy_attributes(old, slot);

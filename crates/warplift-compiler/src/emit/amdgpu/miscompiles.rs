@@ -92,11 +92,10 @@ fn sign_bytes(signed: Value) {
     fn is_gathered(value: Value, depth: u32) -> bool {
         value.users().into_iter().any(|user| {
             use Opcode::{And, LShr, Or, Shl, Trunc, ZExt};
-            let calls = |start| user.callee_name().is_some_and(|name| name.starts_with(start));
-            let moves_bytes =
-                matches!(user.opcode(), And | Shl | LShr | Trunc | ZExt) || calls("llvm.bswap.");
+            let moves_bytes = matches!(user.opcode(), And | Shl | LShr | Trunc | ZExt)
+                || user.calls_any(&["llvm.bswap."]);
             user.opcode() == Or
-                || calls("llvm.fsh")
+                || user.calls_any(&["llvm.fsh"])
                 || moves_bytes && depth > 0 && is_gathered(user, depth - 1)
         })
     }
@@ -144,12 +143,7 @@ fn hide_result(instruction: Value) {
 
 /// The same value, of which the back end knows nothing.
 fn hidden(builder: &Builder, value: Value) -> Value {
-    let in_register = |value: Value| {
-        let signature = value.ty().function(&[value.ty()]);
-        let call = builder.call_as(signature, signature.assembly("", "=v,0", false), &[value]);
-        call.mark_pure();
-        call
-    };
+    let in_register = |value: Value| builder.compute(value.ty(), "", "=v,0", &[value]);
     match value.ty().kind() {
         TypeKind::Int(bits @ ..=64) => {
             let whole = builder.resize(value, bits.next_power_of_two().max(32), false);

@@ -36,28 +36,24 @@ pub fn emit(Job { program, build, module, processor }: Job, out: &mut image::Mod
         Diagnostic::unsupported(format!("this toolchain's LLVM can't compile for AMD: {error}"))
             .help("use a toolchain from rustup")
     })?;
-    let machine = Machine::new("amdgcn-amd-amdhsa", processor.name, miscompiles::FEATURES)
-        .map_err(Diagnostic::bug)?;
+    let machine = Machine::new("amdgcn-amd-amdhsa", processor.name, miscompiles::FEATURES)?;
     layout::change(&module, &machine)?;
     module.add_flag("amdhsa_code_object_version", CODE_OBJECT_VERSION);
     panics::flatten(program, &module);
     entries::convert(&module, &out.kernels);
     stack::place(&module);
-    registers::supply(program, &module);
-    module
-        .globals()
-        .filter(|global| !global.is_declaration() && !global.is_local())
-        .for_each(Value::protect);
+    registers::supply(&module);
+    module.defined_globals().filter(|global| !global.is_local()).for_each(Value::protect);
     let broken = |why| Diagnostic::bug(format!("a pass left AMD's code malformed: {why}"));
     module.verify().map_err(broken)?;
-    machine.run(&module, SETTLE).map_err(Diagnostic::bug)?;
+    machine.run(&module, SETTLE)?;
     miscompiles::avoid(&module);
 
     if build.options.keep_assembly {
-        let text = machine.emit_assembly(&module.clone()).map_err(Diagnostic::bug)?;
+        let text = machine.emit_assembly(&module.clone())?;
         out.assembly = String::from_utf8_lossy(&text).into();
     }
-    let object = machine.emit_object(&module).map_err(Diagnostic::bug)?;
+    let object = machine.emit_object(&module)?;
     out.code = link::code_object(&build.toolchain.linker()?, &object)?;
     Ok(())
 }

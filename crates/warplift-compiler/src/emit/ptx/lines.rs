@@ -1,38 +1,21 @@
 //! Writes chains of inlined calls as PTX's `.loc` directives, in the form that nvcc does.
 
-use std::collections::HashMap;
 use std::fmt::Write;
-use std::hash::Hash;
 
 use warplift_abi::observe::FUSIBLE;
+
+use indexmap::IndexSet;
 
 use crate::emit::lines::Line;
 
 /// The first version of PTX that has `inlined_at`.
 pub const VERSION: u32 = 72;
 
-/// Things in the order of their first mention.
-struct Numbered<T>(Vec<T>, HashMap<T, usize>);
-
-impl<T: Copy + Eq + Hash> Numbered<T> {
-    fn new() -> Self {
-        Self(Vec::new(), HashMap::new())
-    }
-
-    /// Its number, from 1.
-    fn of(&mut self, thing: T) -> usize {
-        *self.1.entry(thing).or_insert_with(|| {
-            self.0.push(thing);
-            self.0.len()
-        })
-    }
-}
-
 /// Replaces each `.loc` of a numbered line with one for each call in its chain.
 pub fn spell(code: Vec<u8>, chains: &[Vec<Line>]) -> Vec<u8> {
     let mut out = String::new();
-    let mut files = Numbered::new();
-    let mut functions = Numbered::new();
+    let mut files = IndexSet::new();
+    let mut functions = IndexSet::new();
     let mut stated: &[Line] = &[];
     for text in String::from_utf8_lossy(&code).lines() {
         let mut words = text.split_whitespace();
@@ -45,11 +28,11 @@ pub fn spell(code: Vec<u8>, chains: &[Vec<Line>]) -> Vec<u8> {
                 let known = chain.iter().zip(stated).take_while(|(a, b)| a == b).count();
                 for depth in known.min(chain.len() - 1)..chain.len() {
                     let mut place = |line: &'_ Line, file| {
-                        format!("{} {} {}", files.of(file), line.line, line.column)
+                        format!("{} {} {}", files.insert_full(file).0 + 1, line.line, line.column)
                     };
                     let _ = write!(out, "\t.loc\t{}", place(&chain[depth], &chain[depth].file));
                     if let Some(caller) = chain[..depth].last() {
-                        let name = functions.of(&chain[depth].function);
+                        let name = functions.insert_full(&chain[depth].function).0 + 1;
                         let at = place(caller, &caller.file);
                         let _ =
                             write!(out, ", function_name $L__info_string{name}, inlined_at {at}");
@@ -67,12 +50,12 @@ pub fn spell(code: Vec<u8>, chains: &[Vec<Line>]) -> Vec<u8> {
             }
         }
     }
-    for (number, file) in (1..).zip(files.0) {
+    for (number, file) in (1..).zip(files) {
         let _ =
             writeln!(out, "\t.file\t{number} \"{}\"", quoted(file.as_os_str().as_encoded_bytes()));
     }
     out += "\t.section\t.debug_str\n\t{\n";
-    for (number, function) in (1..).zip(functions.0) {
+    for (number, function) in (1..).zip(functions) {
         let bytes: String = function.bytes().map(|byte| format!("{byte},")).collect();
         let _ = writeln!(out, "$L__info_string{number}:\n.b8 {bytes}0");
     }

@@ -31,7 +31,7 @@ pub fn emit(job: Job, out: &mut image::Module) -> Result {
     shared.for_each(|variable| variable.set_linkage(Linkage::External));
     miscompiles::avoid_in_llvm(module);
     let chains = (debug_info == DebugInfo::Lines).then(|| super::lines::number(module));
-    let code = machine.emit_assembly(module).map_err(Diagnostic::bug)?;
+    let code = machine.emit_assembly(module)?;
     let code = miscompiles::avoid_in_ptxas(code);
     out.code = match chains {
         Some(chains) => lines::spell(tidy(code), &chains),

@@ -10,7 +10,7 @@ use crate::analysis::needs;
 use crate::diagnostic::Result;
 use crate::llvm::{Builder, Kind, Linkage, Module, Opcode, Ordering, Slot, Type, TypeKind, Value};
 use crate::program::{Export, Kernel, Program, is_link, prune};
-use crate::target::Choice;
+use crate::target::{Choice, nvptx};
 
 /// The one that libNVVM accepts.
 const LAYOUT: &str = "e-p:64:64:64-p3:32:32:32-i1:8:8-i8:8:8-i16:16:16-i32:32:32-i64:64:64-\
@@ -69,9 +69,9 @@ pub fn write(program: &Program, choice: &Choice, statics: &[Static]) -> Result<S
     }
 
     for (name, text) in LACKED {
-        for call in module.global(name).map_or_else(Vec::new, Value::calls) {
-            let new = assemble(&Builder::before(call), text, "=r", call.ty(), &[]);
-            new.add_attribute(Slot::Function, "convergent");
+        for call in module.calls_of(name) {
+            let new = Builder::before(call).assemble(call.ty(), text, "=r", &[]);
+            new.mark(&["convergent"]);
             call.replace_with(new);
         }
     }
@@ -156,29 +156,13 @@ fn widen_addresses(program: &Program, call: Value) {
             if is_shared(&arg) { builder.cast(Opcode::PtrToInt, arg, Type::int(64)) } else { arg }
         };
         let args: Vec<_> = args.into_iter().map(wide).collect();
-        let new = assemble(
-            &builder,
-            &callee.assembly_text(),
-            &callee.assembly_constraints(),
-            call.ty(),
-            &args,
-        );
+        let text = callee.assembly_text();
+        let new = builder.assemble(call.ty(), &text, &callee.assembly_constraints(), &args);
         if call.is_convergent() {
-            new.add_attribute(Slot::Function, "convergent");
+            new.mark(&["convergent"]);
         }
         call.replace_with(new);
     }
-}
-
-fn assemble(
-    builder: &Builder,
-    text: &str,
-    constraints: &str,
-    result: Type,
-    args: &[Value],
-) -> Value {
-    let signature = result.function(&Vec::from_iter(args.iter().map(|arg| arg.ty())));
-    builder.call_as(signature, signature.assembly(text, constraints, true), args)
 }
 
 /// Replaces an instruction that libNVVM would refuse or change.
@@ -189,12 +173,8 @@ fn spell_out(program: &Program, instruction: Value) -> Option<()> {
         let register = if bits == 32 { 'f' } else { 'd' };
         let text = format!("mul.rn.f{bits} $0, $1, $2;");
         let registers = format!("={register},{register},{register}");
-        let signature = instruction.ty().function(&[instruction.ty(); 2]);
         let operands: Vec<_> = instruction.operands().collect();
-        let product =
-            builder().call_as(signature, signature.assembly(&text, &registers, false), &operands);
-        product.mark_pure();
-        instruction.replace_with(product);
+        instruction.replace_with(builder().compute(instruction.ty(), &text, &registers, &operands));
         return Some(());
     }
     if opcode != Opcode::Fence
@@ -203,27 +183,14 @@ fn spell_out(program: &Program, instruction: Value) -> Option<()> {
         return None;
     }
 
-    let mut scopes = program.target.scopes.into_iter().zip(["cta", "gpu", "sys"]);
-    let (_, scope) = scopes.find(|(name, _)| instruction.has_scope(name)).unwrap_or(("", "sys"));
-    let ordering = match opcode {
-        Opcode::CmpXchg => match instruction.swap_orderings() {
-            [_, Ordering::SeqCst] => Ordering::SeqCst,
-            [Ordering::Relaxed, failure] => failure,
-            [success, _] => success,
-        },
-        _ => instruction.ordering(),
-    };
+    let scope = nvptx::scope_of(instruction);
+    let ordering = instruction.overall_ordering();
     let fence =
         if ordering == Ordering::SeqCst { format!("fence.sc.{scope}; ") } else { String::new() };
     let builder = builder();
     let run = |text: String, constraints: &str, result: Type, args: &[Value]| {
-        assemble(
-            &builder,
-            &(fence.clone() + &text),
-            &format!("{constraints}~{{memory}}"),
-            result,
-            args,
-        )
+        let constraints = format!("{constraints}~{{memory}}");
+        builder.assemble(result, &format!("{fence}{text}"), &constraints, args)
     };
     let Some(address) = instruction.atomic_address() else {
         let text = if fence.is_empty() { format!("fence.acq_rel.{scope};") } else { String::new() };
@@ -262,15 +229,10 @@ fn spell_out(program: &Program, instruction: Value) -> Option<()> {
         _ => {
             let text = format!("atom.{}.{scope}.cas.b{bits} $0, [$1], $2, $3;", order("acq_rel"));
             let [old, new] = [1, 2].map(|index| instruction.operand(index));
-            let found = run(
-                text,
-                &format!("={register},l,{register},{register},"),
-                ty,
-                &[address, old, new],
-            );
-            instruction.replace_with(
-                builder.aggregate(instruction.ty(), &[found, builder.equal(found, old)]),
-            );
+            let constraints = format!("={register},l,{register},{register},");
+            let found = run(text, &constraints, ty, &[address, old, new]);
+            let swapped = builder.equal(found, old);
+            instruction.replace_with(builder.aggregate(instruction.ty(), &[found, swapped]));
         }
     }
     Some(())

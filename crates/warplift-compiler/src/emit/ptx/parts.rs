@@ -18,6 +18,7 @@ use crate::emit::{Job, Tables};
 use crate::linking::ptx::{self, Kind, Linkage, Unit};
 use crate::llvm::Value;
 use crate::target::nvptx::{TARGET, version};
+use crate::traverse::closure;
 
 /// A constant of more bytes than this has one home, as a static does.
 const MOST_COPIED: u64 = 16 << 10;
@@ -37,16 +38,16 @@ impl<'a> Known<'a> {
     /// `needs` are those of each of the program's kernels.
     pub fn of(job: &Job, tables: &'a Tables, needs: &[Need]) -> Self {
         let Job { program, build, module, processor } = job;
-        let defined = module.globals().filter(|global| !global.is_declaration());
+        let defined = module.defined_globals();
         let mut versions: HashMap<_, _> = defined.map(|global| (global.name(), 0)).collect();
         let mut raise = |function: &String, needs: Needs| {
             let known = versions.get_mut(function);
             known.into_iter().for_each(|known| *known = version(processor, needs).max(*known));
         };
         for (kernel, need) in program.kernels.iter().zip(needs) {
-            kernel
-                .functions()
-                .for_each(|function| need.keys().for_each(|&needs| raise(function, needs)));
+            for function in kernel.functions() {
+                need.keys().for_each(|&needs| raise(function, needs));
+            }
         }
         for export in &program.exports {
             export.needs.iter().for_each(|&needs| raise(&export.function, needs));
@@ -171,14 +172,11 @@ impl Cutter<'_> {
 
     /// `roots` and all that they use, through the references that `follow` accepts.
     fn closure(&self, roots: &[usize], follow: impl Fn(usize, usize) -> bool) -> BTreeSet<usize> {
-        let mut found = BTreeSet::new();
-        let mut pending = roots.to_vec();
-        while let Some(user) = pending.pop() {
-            if found.insert(user) {
-                pending.extend(self.symbols[user].uses.iter().filter(|&&used| follow(user, used)));
-            }
-        }
-        found
+        let follow = &follow;
+        let uses = |user: usize| {
+            self.symbols[user].uses.iter().copied().filter(move |&used| follow(user, used))
+        };
+        BTreeSet::from_iter(closure(roots.iter().copied(), uses))
     }
 
     /// The entries and variables whose home each part is.
@@ -262,10 +260,8 @@ impl Cutter<'_> {
     fn pieces(&self, included: &BTreeSet<usize>, imports: &[usize]) -> Vec<Piece> {
         let unit = self.unit;
         let whole = unit.version;
-        let defined = included
-            .iter()
-            .map(|&index| &self.symbols[index])
-            .filter(|symbol| symbol.class != Class::Other);
+        let symbols = included.iter().map(|&index| &self.symbols[index]);
+        let defined = symbols.filter(|symbol| symbol.class != Class::Other);
         let needed =
             defined.map(|symbol| self.known.versions.get(symbol.name).copied().unwrap_or(whole));
         let version = needed.max().unwrap_or(whole);

@@ -7,7 +7,6 @@
 
 use super::code::{Code, Scope, half_word, is_barrier, word};
 use super::resume::keep_live_values;
-use crate::Diagnostic;
 use crate::diagnostic::Result;
 use crate::llvm::{Machine, Module, Opcode, Relation, Slot, Type, TypeKind, Value};
 
@@ -26,11 +25,13 @@ pub fn run(module: &Module, machine: &Machine, entry: Value) -> Result {
     if !barriers.is_empty() {
         make_rounds(module, entry, &barriers);
     }
-    if let Some(marker) = module.global(STOPPED) {
-        marker.calls().into_iter().for_each(Value::erase);
-        marker.delete();
-    }
+    module.global(STOPPED).into_iter().for_each(remove);
     Ok(())
+}
+
+fn remove(marker: Value) {
+    marker.calls().into_iter().for_each(Value::erase);
+    marker.delete();
 }
 
 /// Brings every barrier into the entry. Nothing recurses by now, so this ends.
@@ -44,32 +45,27 @@ fn inline(module: &Module, machine: &Machine, entry: Value) -> Result {
         }
         for function in waiting {
             function.remove_attributes(Slot::Function, &["noinline"]);
-            function.add_attribute(Slot::Function, "alwaysinline");
+            function.mark(&["alwaysinline"]);
         }
         let passes = "always-inline,globaldce,function(unreachableblockelim)";
-        machine.run_ignoring_divergence(module, passes).map_err(Diagnostic::bug)?;
+        machine.run_ignoring_divergence(module, passes)?;
     }
-    for marker in
-        module.functions().filter(|function| function.name().starts_with("llvm.lifetime."))
-    {
-        marker.calls().into_iter().for_each(Value::erase);
-        marker.delete();
-    }
+    let is_lifetime = |function: &Value| function.name().starts_with("llvm.lifetime.");
+    module.functions().filter(is_lifetime).for_each(remove);
     Ok(())
 }
 
 fn make_rounds(module: &Module, entry: Value, barriers: &[Value]) {
     let arrivals: Vec<_> = barriers.iter().map(|barrier| barrier.split_before()).collect();
     let resumed: Vec<_> = barriers.iter().map(|barrier| barrier.block()).collect();
-    keep_live_values(module, entry, &resumed);
+    keep_live_values(entry, &resumed);
     barriers.iter().for_each(|barrier| barrier.erase());
-    let returns: Vec<_> =
-        entry.instructions().filter(|exit| exit.opcode() == Opcode::Return).collect();
+    let returns: Vec<_> = entry.instructions_with(Opcode::Return).collect();
 
-    let start = entry.blocks().next().expect("an entry has a body");
+    let start = entry.first_block();
     let opening = start.prepend_entry();
     opening.terminator().erase();
-    let code = Code::at_end(module, opening);
+    let code = Code::at_end(opening);
     // PoCL 7.1 lets a block's threads share an array that is used only between the same two
     // barriers, though here its contents outlive them. Cells become values, and so are safe.
     let is_array = |local: &Value| matches!(local.allocated_type().kind(), TypeKind::Array(..));
@@ -90,12 +86,8 @@ fn make_rounds(module: &Module, entry: Value, barriers: &[Value]) {
         (code.advance(shared, offset), Scope::Block, 0)
     };
     for offset in [ANSWERED, FAILED, PAIR + ANSWERED, PAIR + FAILED] {
-        code.atomic(
-            "Store",
-            Type::void(),
-            (code.offset(shared, offset), Scope::Block, 0),
-            &[ty.zero()],
-        );
+        let flag = (code.offset(shared, offset), Scope::Block, 0);
+        code.atomic("Store", Type::void(), flag, &[ty.zero()]);
     }
     code.barrier();
     let [top, meeting, exit] = [(); 3].map(|()| entry.add_block());
@@ -111,28 +103,25 @@ fn make_rounds(module: &Module, entry: Value, barriers: &[Value]) {
     let this = code.recall(ty, round);
     code.keep(code.op_by(Opcode::Add, this, 1), round);
     let ended = code.is(answered, Relation::Unequal, this);
-    code.branch(
-        code.op(Opcode::Or, ended, code.is(failed, Relation::Unequal, ty.zero())),
-        exit,
-        top,
-    );
+    let stopped = code.is(failed, Relation::Unequal, ty.zero());
+    code.branch(code.op(Opcode::Or, ended, stopped), exit, top);
     code.continue_in(exit);
     code.leave(None);
 
     let go_to_meet = |last: Value, next: usize| {
-        let code = Code::before(module, last);
+        let code = Code::before(last);
         code.keep(half_word(next as i64), position);
         code.jump(meeting);
         last.erase();
     };
     for (arrival, next) in arrivals.iter().zip(1..) {
-        let code = Code::before(module, arrival.terminator());
+        let code = Code::before(arrival.terminator());
         code.atomic("Store", Type::void(), own_word(&code, ANSWERED), &[code.recall(ty, round)]);
         go_to_meet(arrival.terminator(), next);
     }
     returns.into_iter().for_each(|last| go_to_meet(last, resumed.len() + 1));
-    for stop in module.global(STOPPED).into_iter().flat_map(Value::calls) {
-        let code = Code::before(module, stop);
+    for stop in module.calls_of(STOPPED) {
+        let code = Code::before(stop);
         code.atomic("Store", Type::void(), own_word(&code, FAILED), &[half_word(1)]);
     }
 }

@@ -1,11 +1,10 @@
 //! `llc` compiles much that it gets wrong. This is the last pass, and lets through only the types and
 //! instructions that the others mean to leave.
 
-use std::collections::HashSet;
-
 use super::code::is_barrier;
 use super::extensions::is_narrowed_and_widened;
 use crate::llvm::{Kind, Module, Opcode, Type, TypeKind, Value};
+use crate::traverse::acyclic;
 
 /// Says what is left that should not be.
 pub fn run(module: &Module, entry: Value) -> Result<(), String> {
@@ -18,18 +17,11 @@ pub fn run(module: &Module, entry: Value) -> Result<(), String> {
     {
         return Err(format!("`{}`", instruction.to_string().trim()));
     }
-    // Leaves are removed until none is left. Whatever remains is recursive.
-    let mut left: HashSet<_> = module.definitions().collect();
-    let is_leaf = |function: Value, left: &HashSet<_>| {
-        !function.instructions().filter_map(Value::callee).any(|callee| left.contains(&callee))
-    };
-    while !left.is_empty() {
-        let leaves: Vec<_> =
-            left.iter().copied().filter(|&function| is_leaf(function, &left)).collect();
-        if leaves.is_empty() {
-            return Err("a recursion".into());
-        }
-        leaves.iter().for_each(|leaf| _ = left.remove(leaf));
+    let ending = acyclic(module.definitions(), |function: Value| {
+        function.instructions().filter_map(Value::callee)
+    });
+    if !module.definitions().all(|function| ending.contains(&function)) {
+        return Err("a recursion".into());
     }
     Ok(())
 }
@@ -50,9 +42,7 @@ fn is_legal(instruction: Value, entry: Value) -> bool {
     match instruction.opcode() {
         Branch | Unreachable => true,
         Return => instruction.operands().all(|operand| is_number(operand.ty())),
-        Alloca => {
-            instruction.block() == instruction.function().blocks().next().expect("it has a body")
-        }
+        Alloca => instruction.block() == instruction.function().first_block(),
         And | Or | Xor | Select | Phi | ICmp | FCmp => numbers(),
         ZExt => numbers() && !is_narrowed_and_widened(instruction),
         Add | Sub | Mul | UDiv | SDiv | URem | SRem | Shl | LShr | AShr | Trunc | SExt | FAdd

@@ -2,9 +2,7 @@
 
 use std::ops::Deref;
 
-use crate::llvm::{
-    Block, Builder, Module, Opcode, Predicate, Relation, Slot, Type, TypeKind, Value,
-};
+use crate::llvm::{Block, Builder, Module, Opcode, Relation, Type, TypeKind, Value};
 
 /// LLVM's numbers for the calling conventions of a function and of an entry.
 pub const FUNCTION_CONVENTION: u32 = 75;
@@ -39,16 +37,13 @@ pub const ACQUIRE_RELEASE: i64 = 0x8;
 const BARRIER: &str = "__spirv_ControlBarrier";
 
 /// A place in the new module where instructions go.
-pub struct Code<'a> {
-    pub module: &'a Module,
-    builder: Builder,
-}
+pub struct Code(Builder);
 
-impl Deref for Code<'_> {
+impl Deref for Code {
     type Target = Builder;
 
     fn deref(&self) -> &Builder {
-        &self.builder
+        &self.0
     }
 }
 
@@ -72,13 +67,13 @@ pub fn add_function(module: &Module, name: &str, signature: Type) -> Value {
     function
 }
 
-impl<'a> Code<'a> {
-    pub fn at_end(module: &'a Module, block: Block) -> Self {
-        Self { module, builder: Builder::at_end(block) }
+impl Code {
+    pub fn at_end(block: Block) -> Self {
+        Self(Builder::at_end(block))
     }
 
-    pub fn before(module: &'a Module, instruction: Value) -> Self {
-        Self { module, builder: Builder::before(instruction) }
+    pub fn before(instruction: Value) -> Self {
+        Self(Builder::before(instruction))
     }
 
     pub fn new_block(&self) -> Block {
@@ -109,11 +104,6 @@ impl<'a> Code<'a> {
         }
     }
 
-    /// An unsigned comparison.
-    pub fn is(&self, left: Value, relation: Relation, right: Value) -> Value {
-        self.compare(left, Predicate { relation, signed: false }, right)
-    }
-
     /// A call of one of our own functions.
     pub fn invoke(&self, function: Value, args: &[Value]) -> Value {
         let call = self.call(function, args);
@@ -140,9 +130,10 @@ impl<'a> Code<'a> {
         };
         let symbol =
             format!("_Z{}{name}{}", name.len(), types.iter().map(spell).collect::<String>());
-        let function = self.module.declare(&symbol, result.function(&types));
-        function.set_convention(FUNCTION_CONVENTION);
-        self.invoke(function, args)
+        let call = self.call_named(&symbol, result, args);
+        call.callee().expect("it is a call").set_convention(FUNCTION_CONVENTION);
+        call.set_convention(FUNCTION_CONVENTION);
+        call
     }
 
     /// A call of a built-in that only computes.
@@ -160,7 +151,7 @@ impl<'a> Code<'a> {
     pub fn barrier(&self) {
         let block = half_word(Scope::Block as i64);
         let args = [block, block, half_word(ALL_MEMORY | ACQUIRE_RELEASE)];
-        self.builtin(BARRIER, Type::void(), &args).add_attribute(Slot::Function, "convergent");
+        self.builtin(BARRIER, Type::void(), &args).mark(&["convergent"]);
     }
 
     /// One of SPIR-V's atomic instructions, such as `Load` or `IAdd`.

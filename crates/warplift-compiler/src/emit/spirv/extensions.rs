@@ -15,11 +15,8 @@ pub fn run(module: &Module) {
         while source.opcode() == Opcode::Trunc {
             source = source.operand(0);
         }
-        let code = Code::before(module, extension);
-        extension.replace_with(code.op_by(
-            Opcode::And,
-            code.resize(source, bits, false),
-            (1 << kept) - 1,
-        ));
+        let code = Code::before(extension);
+        let resized = code.resize(source, bits, false);
+        extension.replace_with(code.op_by(Opcode::And, resized, (1 << kept) - 1));
     }
 }

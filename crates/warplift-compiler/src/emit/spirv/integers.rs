@@ -45,6 +45,12 @@ impl Number {
         self.limbs[0]
     }
 
+    /// The number whose limbs each come from a limb of both.
+    fn zip_with(&self, other: &Self, limb: impl Fn(Value, Value) -> Value) -> Self {
+        let limbs = self.limbs.iter().zip(&other.limbs).map(|(&a, &b)| limb(a, b)).collect();
+        Self { bits: self.bits, limbs }
+    }
+
     fn top(&self) -> Value {
         self.limbs[self.limbs.len() - 1]
     }
@@ -56,7 +62,7 @@ impl Number {
     }
 }
 
-impl Code<'_> {
+impl Code {
     /// The number that some limbs hold, whatever lies past its width.
     fn masked(&self, bits: u32, mut limbs: Vec<Value>) -> Number {
         let top = limbs.len() - 1;
@@ -97,11 +103,7 @@ impl Code<'_> {
     }
 
     pub fn choose(&self, condition: Value, then: &Number, otherwise: &Number) -> Number {
-        let pairs = then.limbs.iter().zip(&otherwise.limbs);
-        Number {
-            bits: then.bits,
-            limbs: pairs.map(|(&a, &b)| self.pick(condition, a, b)).collect(),
-        }
+        then.zip_with(otherwise, |a, b| self.pick(condition, a, b))
     }
 
     /// Any of LLVM's operations on two integers.
@@ -110,13 +112,7 @@ impl Code<'_> {
         let bits = left.bits;
         let signed = matches!(opcode, SDiv | SRem | AShr);
         let limbs = match opcode {
-            And | Or | Xor => {
-                let pairs = left.limbs.iter().zip(&right.limbs);
-                return Number {
-                    bits,
-                    limbs: pairs.map(|(&a, &b)| self.op(opcode, a, b)).collect(),
-                };
-            }
+            And | Or | Xor => return left.zip_with(right, |a, b| self.op(opcode, a, b)),
             // SPIR-V has no arithmetic on truth values.
             _ if bits == 1 => {
                 let [left, right] = [left, right].map(|operand| self.fit(operand, 8, signed));
@@ -124,11 +120,8 @@ impl Code<'_> {
             }
             Shl | LShr | AShr => self.shift(opcode, self.extended(left, signed), right.only()),
             _ if bits <= 64 => {
-                vec![self.op(
-                    opcode,
-                    self.extended(left, signed)[0],
-                    self.extended(right, signed)[0],
-                )]
+                let [left, right] = [left, right].map(|operand| self.extended(operand, signed)[0]);
+                vec![self.op(opcode, left, right)]
             }
             Add | Sub => self.carry_through(opcode, &left.limbs, &right.limbs),
             Mul => self.multiply(&left.limbs, &right.limbs),
@@ -194,15 +187,12 @@ impl Code<'_> {
             limbs.reverse();
         }
         let at = |limbs: &[Value], index: usize| limbs.get(index).copied().unwrap_or(fill);
-        for step in (0..).map(|power| 1 << power).take_while({
-            let len = limbs.len();
-            move |&step| step < len
-        }) {
+        let len = limbs.len();
+        for step in (0..).map(|power| 1 << power).take_while(|&step| step < len) {
             let far =
                 self.is(self.op_by(And, distance, step as i64 * 64), Relation::Unequal, word(0));
-            limbs = (0..limbs.len())
-                .map(|index| self.pick(far, at(&limbs, index + step), limbs[index]))
-                .collect();
+            let moved = |index| self.pick(far, at(&limbs, index + step), limbs[index]);
+            limbs = (0..len).map(moved).collect();
         }
         let limb = |index: usize| {
             let next = at(&limbs, index + 1);
@@ -236,10 +226,8 @@ impl Code<'_> {
             let reduced = self.compute_by(Or, &self.compute(Sub, &both, &divisor), 1);
             let both = self.choose(self.less(&both, &divisor, false), &both, &reduced);
             let iterations = self.op_by(Sub, state[0], 1);
-            (
-                [&[iterations], &both.limbs[..]].concat(),
-                self.is(iterations, Relation::Unequal, word(0)),
-            )
+            let again = self.is(iterations, Relation::Unequal, word(0));
+            ([&[iterations], &both.limbs[..]].concat(), again)
         });
         let both = Number { bits: divisor.bits, limbs: end[1..].to_vec() };
         match remainder {
@@ -267,10 +255,8 @@ impl Code<'_> {
     /// Any comparison. The highest limbs that differ decide it.
     pub fn test(&self, left: &Number, predicate: Predicate, right: &Number) -> Value {
         let [left, right] = [left, right].map(|operand| {
-            self.extended(
-                &self.fit(operand, operand.bits.max(2), predicate.signed),
-                predicate.signed,
-            )
+            let number = self.fit(operand, operand.bits.max(2), predicate.signed);
+            self.extended(&number, predicate.signed)
         });
         let decide = |at: usize| {
             let signed = predicate.signed && at == left.len() - 1;

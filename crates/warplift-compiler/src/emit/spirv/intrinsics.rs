@@ -5,48 +5,34 @@ use super::code::Code;
 use super::integers::Number;
 use crate::llvm::{Opcode, Outcomes, Relation, Type, Value};
 
-/// The intrinsics that are a function of OpenCL's library, and that function.
-const LIBRARY: [(&str, &str); 17] = [
-    ("sqrt", "sqrt"),
-    ("fma", "fma"),
-    ("fmuladd", "fma"),
-    ("floor", "floor"),
-    ("ceil", "ceil"),
-    ("trunc", "trunc"),
-    ("round", "round"),
-    ("rint", "rint"),
-    ("nearbyint", "rint"),
-    ("roundeven", "rint"),
-    ("minnum", "fmin"),
-    ("maxnum", "fmax"),
-    ("ldexp", "ldexp"),
-    ("exp2", "exp2"),
-    ("log2", "log2"),
-    ("sin", "sin"),
-    ("cos", "cos"),
-];
+/// The function of OpenCL's library that an intrinsic is, if any.
+fn library_function(intrinsic: &str) -> Option<&str> {
+    Some(match intrinsic {
+        "sqrt" | "fma" | "floor" | "ceil" | "trunc" | "round" | "rint" => intrinsic,
+        "ldexp" | "exp2" | "log2" | "sin" | "cos" => intrinsic,
+        "fmuladd" => "fma",
+        "nearbyint" | "roundeven" => "rint",
+        "minnum" => "fmin",
+        "maxnum" => "fmax",
+        _ => return None,
+    })
+}
 
-impl Code<'_> {
+impl Code {
     /// An intrinsic's results for one lane, if it is known. `name` has no `llvm.` and no types, and
     /// `bits` is the width of the first result.
     pub fn intrinsic(&self, name: &str, args: &[Number], bits: u32) -> Option<Vec<Number>> {
         use Opcode::*;
         let first = args.first()?;
         let signed = name.starts_with('s');
-        if let Some(&(_, function)) = LIBRARY.iter().find(|row| row.0 == name) {
+        if let Some(function) = library_function(name) {
             let args: Vec<_> = args.iter().map(Number::only).collect();
             return Some(vec![self.library(function, &args).into()]);
         }
+        if let Some(operation) = name.strip_suffix(".with.overflow") {
+            return Some(self.checked(Opcode::named(&operation[1..])?, signed, args));
+        }
         Some(vec![match name {
-            "uadd.with.overflow" | "sadd.with.overflow" => {
-                return Some(self.checked(Add, signed, args));
-            }
-            "usub.with.overflow" | "ssub.with.overflow" => {
-                return Some(self.checked(Sub, signed, args));
-            }
-            "umul.with.overflow" | "smul.with.overflow" => {
-                return Some(self.checked(Mul, signed, args));
-            }
             "uadd.sat" | "sadd.sat" => self.saturating(Add, signed, args),
             "usub.sat" | "ssub.sat" => self.saturating(Sub, signed, args),
             "umin" | "smin" => self.choose(self.less(first, &args[1], signed), first, &args[1]),
@@ -137,9 +123,8 @@ impl Code<'_> {
         }
         let total = whole.limbs.iter().fold(Type::int(width).zero(), |further, &limb| {
             if name == "ctpop" {
-                let signature = limb.ty().function(&[limb.ty()]);
-                let ones = self.module.declare(&format!("llvm.ctpop.i{width}"), signature);
-                return self.op(Opcode::Add, self.call(ones, &[limb]), further);
+                let ones = self.call_named(&format!("llvm.ctpop.i{width}"), limb.ty(), &[limb]);
+                return self.op(Opcode::Add, ones, further);
             }
             let own = self.library(if name == "ctlz" { "clz" } else { "ctz" }, &[limb]);
             let is_zero = self.equal(limb, limb.ty().zero());

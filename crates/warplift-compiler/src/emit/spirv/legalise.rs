@@ -23,12 +23,7 @@ pub fn run(job: Job, out: &mut image::Module) -> Result {
     // The job's copy has no debug information, so a refusal is found again in one that has.
     let (mut bundle, texts) = legalise_all(program, &job.module)
         .map_err(|errors| legalise_all(program, &program.module.clone()).err().unwrap_or(errors))?;
-    if let Some(folder) = &build.options.stages {
-        let file = folder.join("6-spirv.ll");
-        let failed =
-            |why| Diagnostic::error(format!("could not write `{}`: {why}", file.display()));
-        std::fs::write(&file, texts.join("\n")).map_err(failed)?;
-    }
+    build.dump_text("6-spirv", || texts.join("\n"))?;
 
     let compile = |file_type| {
         let failed = |why, entry: &Entry| {
@@ -92,7 +87,7 @@ fn legalise_all(program: &Program, module: &Module) -> Result<(Bundle, Vec<Strin
 fn legalise(source: &Source) -> Result<(String, String)> {
     let machine = &source.program.machine;
     let module = &Module::new("warplift");
-    let run = |passes| machine.run_ignoring_divergence(module, passes).map_err(Diagnostic::bug);
+    let run = |passes| machine.run_ignoring_divergence(module, passes);
     let malformed = |why| {
         let kernel = source.plan.functions[0].name();
         Diagnostic::bug(format!("the SPIR-V legaliser left this in kernel `{kernel}`: {why}"))
@@ -139,10 +134,8 @@ fn in_parallel<T: Sync, R: Send>(items: &[T], job: impl Fn(&T) -> R + Sync) -> V
     let threads = std::thread::available_parallelism().map_or(1, NonZero::get).min(items.len());
     let mut results: Vec<_> = std::thread::scope(|scope| {
         let workers: Vec<_> = (0..threads).map(|_| scope.spawn(work)).collect();
-        workers
-            .into_iter()
-            .flat_map(|worker| worker.join().expect("a job does not panic"))
-            .collect()
+        let finished = workers.into_iter().map(|worker| worker.join());
+        finished.flat_map(|results| results.expect("a job does not panic")).collect()
     });
     results.sort_by_key(|&(index, _)| index);
     results.into_iter().map(|(_, result)| result).collect()

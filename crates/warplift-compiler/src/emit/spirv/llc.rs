@@ -68,11 +68,8 @@ impl Llc {
             // Its optimisations would make illegal types again, and a driver has its own.
             let mut command = Command::new(self.name);
             command.args(["-O0", "-o", "-", "-filetype", file_type]);
-            let mut child = command
-                .stdin(Stdio::piped())
-                .stdout(Stdio::piped())
-                .stderr(Stdio::piped())
-                .spawn()?;
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+            let mut child = command.spawn()?;
             // It reads all its input before it writes, and says so itself if it stopped short.
             let _ = child.stdin.take().expect("it was asked for").write_all(text.as_bytes());
             child.wait_with_output()
@@ -80,11 +77,8 @@ impl Llc {
         let output = run().map_err(|error| error.to_string())?;
         if !output.status.success() {
             let complaint = String::from_utf8_lossy(&output.stderr);
-            return Err(format!(
-                "{}: {}",
-                output.status,
-                complaint.lines().next().unwrap_or_default()
-            ));
+            let first = complaint.lines().next().unwrap_or_default();
+            return Err(format!("{}: {first}", output.status));
         }
         Ok(output.stdout)
     }

@@ -1,13 +1,14 @@
 //! SPIR-V's functions can't see the launch's arguments. This finds the functions of one kernel, and
 //! says what each must be given.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 
 use crate::analysis::graph::Graph;
 use crate::llvm::{Kind, Module, Value};
 use crate::lower::operations::DYNAMIC_SHARED;
 use crate::target::LATE;
 use crate::target::spirv::{TARGET, UNKNOWN_FUNCTION};
+use crate::traverse::closure;
 
 pub const TRAP: &str = "llvm.trap";
 
@@ -58,6 +59,7 @@ pub struct Needs {
 }
 
 /// One kernel's functions and shared memory.
+#[derive(Default)]
 pub struct Plan {
     /// The entry is first.
     pub functions: Vec<Value>,
@@ -74,40 +76,20 @@ pub struct Plan {
 impl Plan {
     pub fn new(module: &Module, graph: &Graph, entry: Value, shared_space: u32) -> Self {
         let reached = graph.reach(entry);
-        let mut plan = Self {
-            functions: vec![entry],
-            needs: HashMap::new(),
-            cycles: Vec::new(),
-            shared: HashMap::new(),
-            shared_size: 0,
-            shared_align: TRUSTED_ALIGNMENT,
-        };
-        let mut callees = HashMap::new();
-        let mut listed = HashSet::from([entry]);
-        while let Some(&function) = plan.functions.get(callees.len()) {
-            let called: Vec<_> =
-                function.instructions().filter_map(Value::defined_callee).collect();
-            plan.functions.extend(called.iter().filter(|&&callee| listed.insert(callee)));
-            callees.insert(function, called);
-        }
-        plan.find_needs(&callees, shared_space);
+        let functions = Vec::from_iter(closure([entry], callees));
+        let mut plan = Self { functions, shared_align: TRUSTED_ALIGNMENT, ..Self::default() };
+        plan.find_needs(shared_space);
         let waits = reached.iter().any(|global| global.name() == TARGET.barrier);
         let arrays = reached.into_iter().filter(|global| global.address_space() == shared_space);
         plan.lay_out_shared(module, arrays.collect(), waits);
         plan
     }
 
-    fn find_needs(&mut self, callees: &HashMap<Value, Vec<Value>>, shared_space: u32) {
-        let below = |function: &Value| {
-            let mut found = HashSet::new();
-            let mut pending = callees[function].clone();
-            while let Some(callee) = pending.pop() {
-                if found.insert(callee) {
-                    pending.extend(&callees[&callee]);
-                }
-            }
-            (*function, found)
-        };
+    fn find_needs(&mut self, shared_space: u32) {
+        let called = |&function: &Value| (function, Vec::from_iter(callees(function)));
+        let called: HashMap<_, _> = self.functions.iter().map(called).collect();
+        let next = |function| called[&function].iter().copied();
+        let below = |&function: &Value| (function, closure(next(function), next));
         let below: HashMap<_, _> = self.functions.iter().map(below).collect();
         let recurses = |function: &Value| below[function].contains(function);
         let own =
@@ -140,6 +122,10 @@ impl Plan {
             self.shared_align = self.shared_align.max(align);
         }
     }
+}
+
+fn callees(function: Value) -> impl Iterator<Item = Value> {
+    function.instructions().filter_map(Value::defined_callee)
 }
 
 fn own_needs(function: Value, recurses: bool, shared_space: u32) -> Needs {

@@ -11,7 +11,7 @@ use warplift_abi::bundle::STACK_BYTES;
 use super::code::{Code, Space, add_function, half_word, word};
 use super::plan::TRUSTED_ALIGNMENT;
 use super::resume::keep_live_values;
-use crate::llvm::{Block, Module, Opcode, Relation, Slot, Type, Value};
+use crate::llvm::{Block, Module, Opcode, Relation, Type, Value};
 
 /// A function with no body, which says whether its caller's frame overflows the stack.
 pub const STACK_IS_FULL: &str = "warplift.stack_is_full";
@@ -46,7 +46,7 @@ pub fn run(module: &Module, cycle: &[Value]) {
     let signature = Type::void().function(&[Type::int(32), Type::int(64)]);
     let merged = add_function(module, &format!("{}_recursion", cycle[0].name()), signature);
     let [which, bottom] = merged.params()[..] else { unreachable!("it has two parameters") };
-    let code = Code::at_end(module, merged.add_block());
+    let code = Code::at_end(merged.add_block());
     let runner = Runner { module, frame: code.alloca(Type::int(64)).aligned(8) };
     code.keep(bottom, runner.frame);
 
@@ -64,7 +64,7 @@ pub fn run(module: &Module, cycle: &[Value]) {
             runner.replace_call(call, before, caller.frame_size, callee.start, landings.len() - 1);
         }
         for &last in &caller.returns {
-            let code = Code::before(module, last);
+            let code = Code::before(last);
             last.operands().for_each(|result| code.keep(result, runner.cell(&code, RESULT_CELL)));
             code.jump(back);
             last.erase();
@@ -79,21 +79,21 @@ pub fn run(module: &Module, cycle: &[Value]) {
     let limit = STACK_BYTES.max(LEAST_FRAMES * largest);
     let asks = |call: &Value| call.callee_name().is_some_and(|name| name == STACK_IS_FULL);
     for question in merged.instructions().filter(asks) {
-        let code = Code::before(module, question);
+        let code = Code::before(question);
         let used = code.op(Opcode::Sub, code.recall(Type::int(64), runner.frame), bottom);
         question.replace_with(code.is(used, Relation::Greater, word(limit)));
     }
     // A frame is written before it checks for overflow, so the stack has room past its limit.
     for (&function, which) in cycle.iter().zip(0..) {
-        enter(module, function, merged, which, limit + 2 * largest);
+        enter(function, merged, which, limit + 2 * largest);
     }
 }
 
 /// Gives an old function the body that starts the merged one.
-fn enter(module: &Module, function: Value, merged: Value, which: i64, bytes: u64) {
+fn enter(function: Value, merged: Value, which: i64, bytes: u64) {
     // A driver may keep a kernel's own locals for all its threads at once.
-    function.add_attribute(Slot::Function, "noinline");
-    let code = Code::at_end(module, function.add_block());
+    function.mark(&["noinline"]);
+    let code = Code::at_end(function.add_block());
     let stack = code.alloca(Type::int(64).array(bytes / 8)).aligned(TRUSTED_ALIGNMENT as u32);
     let cell = |offset: u64| code.offset(stack, offset as i64);
     code.keep(half_word(0), cell(RETURN_CELL));
@@ -115,8 +115,7 @@ impl Runner<'_> {
     /// Moves into a function's frame all that must outlast its calls.
     fn prepare(&self, function: Value, cycle: &[Value]) -> Member {
         let params = function.params();
-        let code =
-            Code::before(self.module, function.instructions().next().expect("it has a body"));
+        let code = Code::before(function.instructions().next().expect("it has a body"));
         for (index, param) in params.iter().enumerate() {
             param.replace_uses(code.recall(param.ty(), self.cell(&code, argument_cell(index))));
         }
@@ -124,44 +123,35 @@ impl Runner<'_> {
         let calls: Vec<_> = function.instructions().filter(recurses).collect();
         calls.iter().for_each(|call| _ = call.next().split_before());
         let resumed: Vec<_> = calls.iter().flat_map(|call| call.block().successors()).collect();
-        keep_live_values(self.module, function, &resumed);
+        keep_live_values(function, &resumed);
         let befores: Vec<_> = calls.iter().map(|call| call.split_before()).collect();
 
         let mut end = argument_cell(params.len().max(1));
-        for local in function
-            .instructions()
-            .filter(|local| local.opcode() == Opcode::Alloca)
-            .collect::<Vec<_>>()
-        {
+        for local in function.instructions_with(Opcode::Alloca).collect::<Vec<_>>() {
             let offset = end.next_multiple_of(local.alignment().into());
             end = offset + self.module.layout().size(local.allocated_type());
             for user in local.users() {
-                let cell = self.cell(&Code::before(self.module, user), offset);
+                let cell = self.cell(&Code::before(user), offset);
                 user.replace_operands(|operand| (operand == local).then_some(cell));
             }
             local.erase();
         }
         Member {
-            start: function.blocks().next().expect("it has a body"),
+            start: function.first_block(),
             frame_size: end.next_multiple_of(TRUSTED_ALIGNMENT),
             calls: calls.into_iter().zip(befores).collect(),
-            returns: function
-                .instructions()
-                .filter(|exit| exit.opcode() == Opcode::Return)
-                .collect(),
+            returns: function.instructions_with(Opcode::Return).collect(),
         }
     }
 
     /// Turns a call into a jump with a new frame, and the rest of its block into return point `landing`.
     fn replace_call(&self, call: Value, before: Block, frame_size: u64, to: Block, landing: usize) {
         let move_by = |code: &Code, opcode| {
-            code.keep(
-                code.op(opcode, code.recall(Type::int(64), self.frame), word(frame_size)),
-                self.frame,
-            );
+            let frame = code.recall(Type::int(64), self.frame);
+            code.keep(code.op(opcode, frame, word(frame_size)), self.frame);
         };
         let jump = before.terminator();
-        let code = Code::before(self.module, jump);
+        let code = Code::before(jump);
         move_by(&code, Opcode::Add);
         code.keep(half_word(landing as i64), self.cell(&code, RETURN_CELL));
         for (index, arg) in call.args().into_iter().enumerate() {
@@ -170,7 +160,7 @@ impl Runner<'_> {
         code.jump(to);
         jump.erase();
 
-        let code = Code::before(self.module, call);
+        let code = Code::before(call);
         if call.ty() != Type::void() {
             call.replace_uses(code.recall(call.ty(), self.cell(&code, RESULT_CELL)));
         }

@@ -5,17 +5,18 @@ use std::collections::{HashMap, HashSet};
 
 use super::code::{Code, kept_type};
 use crate::analysis::flow::Flow;
-use crate::llvm::{Block, Builder, Module, Opcode, Value};
+use crate::llvm::{Block, Builder, Opcode, Value};
+use crate::traverse::closure;
 
 /// Stores each value that is live at the start of one of these blocks, and loads it for each use.
-pub fn keep_live_values(module: &Module, function: Value, resumed: &[Block]) {
+pub fn keep_live_values(function: Value, resumed: &[Block]) {
     let flow = Flow::new(function);
     let resumed: HashSet<_> = resumed.iter().copied().collect();
     let is_live = |value: &Value| {
         let home = value.block();
         let away = |blocks: Vec<Block>| blocks.into_iter().filter(move |&block| block != home);
         let used = uses(*value).into_iter().map(|(_, _, place)| place.block()).collect();
-        let live = Block::closure(away(used), |block| away(flow.predecessors(block)));
+        let live = closure(away(used), |block| away(flow.predecessors(block)));
         live.iter().any(|block| resumed.contains(block))
     };
     let values = function.instructions().filter(|value| value.opcode() != Opcode::Alloca);
@@ -24,14 +25,14 @@ pub fn keep_live_values(module: &Module, function: Value, resumed: &[Block]) {
         // A phi must have one value for each block, however many edges come from it.
         let mut loads = HashMap::new();
         for (user, index, place) in uses(value) {
-            let load = || Code::before(module, place).recall(value.ty(), cell);
+            let load = || Code::before(place).recall(value.ty(), cell);
             user.set_operand(index, *loads.entry(place).or_insert_with(load));
         }
         let mut next = value.next();
         while next.opcode() == Opcode::Phi {
             next = next.next();
         }
-        Code::before(module, next).keep(value, cell);
+        Code::before(next).keep(value, cell);
     }
 }
 
@@ -41,11 +42,8 @@ fn uses(value: Value) -> Vec<(Value, usize, Value)> {
     for user in value.users() {
         let incoming = (user.opcode() == Opcode::Phi).then(|| user.incoming());
         for (index, _) in user.operands().enumerate().filter(|&(_, operand)| operand == value) {
-            all.push((
-                user,
-                index,
-                incoming.as_ref().map_or(user, |edges| edges[index].1.terminator()),
-            ));
+            let place = incoming.as_ref().map_or(user, |edges| edges[index].1.terminator());
+            all.push((user, index, place));
         }
     }
     all

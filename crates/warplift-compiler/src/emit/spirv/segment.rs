@@ -30,14 +30,11 @@ pub fn lay_out(module: &Module, shared_space: u32) -> Result<(Segment, Addresses
         let mut writer =
             Writer { layout, addresses: &addresses, global, pointers: &mut segment.pointers };
         variable.initialiser().and_then(|value| writer.write(value, 0)).ok_or_else(|| {
-            Diagnostic::unsupported(format!(
-                "`{}` has a value that SPIR-V can't hold",
-                variable.name()
-            ))
+            let name = variable.name();
+            Diagnostic::unsupported(format!("`{name}` has a value that SPIR-V can't hold"))
         })?;
-        global
-            .bytes
-            .truncate(global.bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1));
+        let last = global.bytes.iter().rposition(|&byte| byte != 0);
+        global.bytes.truncate(last.map_or(0, |last| last + 1));
     }
     Ok((segment, addresses))
 }
@@ -57,10 +54,8 @@ impl Writer<'_> {
                 Leaf::Zeros(_) | Leaf::Undefined(_) => {}
                 Leaf::Bytes(bytes) => self.put(at, &bytes),
                 Leaf::Pointer(target, addend) => {
-                    self.put(
-                        at,
-                        &self.addresses.get(&target)?.wrapping_add_signed(addend).to_le_bytes(),
-                    );
+                    let address = self.addresses.get(&target)?.wrapping_add_signed(addend);
+                    self.put(at, &address.to_le_bytes());
                     self.pointers.push(self.global.offset + at);
                 }
                 Leaf::Other(table) => self.write_table(table, at)?,

@@ -63,8 +63,7 @@ fn lacking(program: &Program, op: &Op) -> Value {
     // LLVM makes the name unique, by what it adds after the mark.
     let name = format!("{LACKING}{}{SUFFIX}", op.operation.name);
     let function = program.module.add_function(&name, op.signature());
-    function.add_attribute(Slot::Function, "nounwind");
-    function.add_attribute(Slot::Function, "convergent");
+    function.mark(&["nounwind", "convergent"]);
     function
 }
 
@@ -73,9 +72,7 @@ fn intrinsic(program: &Program, op: &Op, builder: &Builder, inputs: &[Value]) ->
     let call = builder.call(function, inputs);
     if op.text.starts_with(LATE) {
         let more = if op.effects == Effects::Pure { "speculatable" } else { "convergent" };
-        for attribute in ["nounwind", "nocallback", more] {
-            function.add_attribute(Slot::Function, attribute);
-        }
+        function.mark(&["nounwind", "nocallback", more]);
         if op.effects == Effects::Pure {
             function.mark_pure();
         }
@@ -103,7 +100,7 @@ fn assembly(program: &Program, op: &Op, builder: &Builder, inputs: &[Value]) -> 
     let is_pure = op.effects == Effects::Pure;
     let assembly = op.signature().assembly(&op.text, &constraints, !is_pure);
     let call = builder.call_as(op.signature(), assembly, inputs);
-    call.add_attribute(Slot::Function, "nounwind");
+    call.mark(&["nounwind"]);
     // Without these, a parameter whose address is passed would be copied to local memory.
     for (index, input) in op.inputs.iter().enumerate() {
         if input.ty == Scalar::SourcePointer {
@@ -114,7 +111,7 @@ fn assembly(program: &Program, op: &Op, builder: &Builder, inputs: &[Value]) -> 
     if is_pure {
         call.mark_pure();
     } else {
-        call.add_attribute(Slot::Function, "convergent");
+        call.mark(&["convergent"]);
     }
     let mut operation = op.operation.clone();
     if op.kind == OpKind::UserAssembly {

@@ -4,8 +4,9 @@ use warplift_abi::atomic::{Access, Order};
 use warplift_abi::op::OpKind;
 
 use super::descriptor::Op;
-use crate::llvm::{Builder, Opcode, Ordering, Type, Update, Value};
+use crate::llvm::{Builder, Module, Opcode, Ordering, Type, Update, Value};
 use crate::program::Program;
+use crate::target::Target;
 
 /// Functions with no body that carry a request to a later pass, which removes their calls.
 pub const UNROLL: &str = "warplift.unroll";
@@ -29,7 +30,9 @@ pub(super) fn build(
     let scope = |number: i64| program.target.scopes.get(number as usize);
     Some(match (op.kind, &op.immediates[..]) {
         (OpKind::Freeze, &[size, align]) => freeze(builder, inputs[0], size, align),
-        (OpKind::DynamicShared, &[align]) => dynamic_shared(program, align as u32).to_generic(),
+        (OpKind::DynamicShared, &[align]) => {
+            dynamic_shared(&program.module, program.target, align as u32).to_generic()
+        }
         (OpKind::Unroll, _) => call(UNROLL),
         (OpKind::NoContraction, _) => call(NO_CONTRACTION),
         (OpKind::ContractDependencies, _) => call(CONTRACT_DEPENDENCIES),
@@ -44,13 +47,10 @@ pub(super) fn build(
             call.mark_pinned();
             call
         }
-        (OpKind::Atomic, &[access, ordered, among]) => atomic(
-            builder,
-            inputs,
-            Access::from_number(access as u32)?,
-            order(ordered)?,
-            scope(among)?,
-        ),
+        (OpKind::Atomic, &[access, ordered, among]) => {
+            let access = Access::from_number(access as u32)?;
+            atomic(builder, inputs, access, order(ordered)?, scope(among)?)
+        }
         (OpKind::Fence, &[ordered, among]) => builder.fence_in(order(ordered)?, scope(among)?),
         _ => return None,
     })
@@ -121,9 +121,7 @@ fn freeze(builder: &Builder, start: Value, size: i64, align: i64) -> Value {
 }
 
 /// The dynamic shared array, aligned to at least `align` from now on.
-pub fn dynamic_shared(program: &Program, align: u32) -> Value {
-    let module = &program.module;
-    let target = program.target;
+pub fn dynamic_shared(module: &Module, target: &Target, align: u32) -> Value {
     let array = module.global(DYNAMIC_SHARED).unwrap_or_else(|| {
         module.add_variable(DYNAMIC_SHARED, Type::bytes(0), target.spaces.shared)
     });

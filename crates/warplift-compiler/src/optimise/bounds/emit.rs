@@ -12,24 +12,21 @@ pub const MARK: &str = "warplift.small";
 /// The same, for one that is not 0.
 pub const POSITIVE_MARK: &str = "warplift.small.positive";
 
-pub fn launch_value(region: &Region, builder: &Builder, intrinsic: &str) -> Value {
-    builder.call(region.function.module.declare(intrinsic, Type::int(32).function(&[])), &[])
-}
-
 /// A small number, in 32 bits.
-pub fn mark(module: &Module, builder: &Builder, value: Value, is_positive: bool) -> Value {
+pub fn mark(builder: &Builder, value: Value, is_positive: bool) -> Value {
     let name = if is_positive { POSITIVE_MARK } else { MARK };
-    let mark = module.declare(name, Type::int(32).function(&[Type::int(32)]));
+    let call = builder.call_named(name, Type::int(32), &[builder.resize(value, 32, false)]);
+    let mark = call.callee().expect("it is a call");
     mark.mark_pure();
-    mark.add_attribute(Slot::Function, "speculatable");
+    mark.mark(&["speculatable"]);
     mark.add_range(Slot::Result, 32, is_positive.into()..SMALL as u64);
-    builder.call(mark, &[builder.resize(value, 32, false)])
+    call
 }
 
 /// Removes the marks, once LLVM has no more use for them.
 pub fn unmark(module: &Module) {
-    let marks = [MARK, POSITIVE_MARK].into_iter().filter_map(|mark| module.global(mark));
-    marks.flat_map(Value::calls).for_each(|call| call.replace_with(call.operand(0)));
+    let marks = [MARK, POSITIVE_MARK].into_iter().flat_map(|mark| module.calls_of(mark));
+    marks.for_each(|call| call.replace_with(call.operand(0)));
 }
 
 /// Builds a guard at the end of the block before its region.
@@ -55,8 +52,7 @@ impl<'r, 'a> Emitter<'r, 'a> {
             let value = self.atom(atom);
             bits = self.builder.binary(Opcode::Or, bits, self.builder.resize(value, 64, false));
         }
-        let less = Predicate { relation: Relation::Less, signed: false };
-        let small = self.builder.compare(bits, less, wide.wide_constant(SMALL));
+        let small = self.builder.is(bits, Relation::Less, wide.wide_constant(SMALL));
         let clauses = self.all(&self.guard.clauses);
         self.builder.binary(Opcode::And, small, clauses)
     }
@@ -91,7 +87,7 @@ impl<'r, 'a> Emitter<'r, 'a> {
                 let [added, subtracted] =
                     [&added, &subtracted].map(|side| self.polynomial(side, bits));
                 let relation = if strict { Relation::Greater } else { Relation::AtLeast };
-                self.builder.compare(added, Predicate { relation, signed: false }, subtracted)
+                self.builder.is(added, relation, subtracted)
             }
         }
     }
@@ -119,7 +115,7 @@ impl<'r, 'a> Emitter<'r, 'a> {
                 let value = self.repeat(*value);
                 self.builder.freeze(value)
             }
-            Source::Launch(intrinsic) => launch_value(self.region, &self.builder, intrinsic),
+            Source::Launch(intrinsic) => self.builder.call_named(intrinsic, Type::int(32), &[]),
             Source::Quotient(dividend, divisor) => {
                 let [dividend, divisor] = [(dividend, 0), (divisor, 1)].map(|(sum, least)| {
                     let value = self.polynomial(sum, 64);

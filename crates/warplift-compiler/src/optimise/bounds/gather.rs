@@ -9,7 +9,8 @@ use super::plan::Plan;
 use crate::analysis::conditions::Outcome;
 use crate::analysis::flow::{Flow, Loop};
 use crate::analysis::symbolic::{Function, Region};
-use crate::llvm::{Block, Builder, Opcode, Slot, Type, Value};
+use crate::llvm::{Block, Builder, Opcode, Type, Value};
+use crate::traverse::closure;
 
 /// The checks of a counted loop that remain, if they can be deferred to its end.
 ///
@@ -47,8 +48,7 @@ pub fn deferrable(region: &Region, plan: &Plan) -> Option<Vec<(Block, Outcome)>>
             Opcode::Call => {
                 let callee = instruction.callee().filter(|callee| callee.is_intrinsic())?;
                 let is_note = callee.name().starts_with("llvm.experimental.noalias");
-                (is_note || callee.has_attribute(Slot::Function, "speculatable"))
-                    .then_some(is_harmless)?
+                (is_note || callee.is_marked("speculatable")).then_some(is_harmless)?
             }
             Opcode::UDiv | Opcode::SDiv | Opcode::URem | Opcode::SRem => false,
             _ => is_harmless,
@@ -70,20 +70,13 @@ pub fn deferrable(region: &Region, plan: &Plan) -> Option<Vec<(Block, Outcome)>>
 
 /// Whether a condition depends on one of a loop's counters, other than through what the loop loads.
 fn tests_counter(lp: &Loop, condition: Value) -> bool {
-    let mut pending = vec![condition];
-    let mut seen = HashSet::new();
-    while let Some(value) = pending.pop() {
-        if !lp.defines(value) || !seen.insert(value) {
-            continue;
-        }
-        match value.opcode() {
-            Opcode::Load => {}
-            Opcode::Phi if increment(lp, value).is_some() => return true,
-            Opcode::Phi if value.block() == lp.header => {}
-            _ => pending.extend(value.operands()),
-        }
-    }
-    false
+    let inputs = |value: Value| match value.opcode() {
+        Opcode::Load => Vec::new(),
+        Opcode::Phi if value.block() == lp.header => Vec::new(),
+        _ if lp.defines(value) => value.operands().collect(),
+        _ => Vec::new(),
+    };
+    closure([condition], inputs).into_iter().any(|value| increment(lp, value).is_some())
 }
 
 /// Whether a load is of an element whose check the guard has removed.
@@ -127,8 +120,7 @@ pub fn defer(lp: &Loop, checks: &[(Block, Outcome)], checked: Block) {
     let out = lp.header.detour(exit(lp).expect("only such loops' checks are deferred"));
     out.divert(Builder::before(out.terminator()).equal(passed, truth(false)), checked);
     for phi in checked.phis() {
-        let start = phi.incoming().into_iter().find(|&(_, from)| from == entry);
-        phi.add_incoming(start.expect("both are entered there").0, out);
+        phi.add_incoming(phi.value_from(entry).expect("both are entered there"), out);
     }
     for &(block, (_, answer)) in checks {
         let (condition, targets) = block.choice().expect("a check is a choice");

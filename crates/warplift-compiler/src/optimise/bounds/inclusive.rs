@@ -57,11 +57,8 @@ fn movement(counter: Value, next: Value, end: Value) -> Option<(Outcome, i64)> {
                 .into_iter()
                 .find(|&side| [counter, end].contains(&next.operand(3 - side)))?;
             let sum = Some(next.operand(side)).filter(|sum| sum.opcode() == Opcode::Add)?;
-            let step = sum
-                .operand(1)
-                .as_int()
-                .filter(|step| step.abs() == 1 && sum.operand(0) == counter)?;
-            Some(((next.operand(0), side == 1), step))
+            let step = sum.operand(1).as_int().filter(|step| step.abs() == 1)?;
+            (sum.operand(0) == counter).then(|| ((next.operand(0), side == 1), step))
         }
         _ => None,
     }

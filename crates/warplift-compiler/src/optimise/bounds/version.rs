@@ -2,14 +2,14 @@
 
 use std::collections::HashMap;
 
-use super::emit::{Emitter, launch_value, mark};
+use super::emit::{Emitter, mark};
 use super::gather;
 use super::plan::Plan;
 use crate::analysis::conditions::Outcome;
 use crate::analysis::flow::Flow;
 use crate::analysis::polynomial::{Atom, Polynomial};
 use crate::analysis::symbolic::{Region, Source};
-use crate::llvm::{Block, Builder, Module, Opcode, Type, Value};
+use crate::llvm::{Block, Builder, Opcode, Type, Value};
 
 /// Marks the checked copy of a loop, which is not worth unrolling for speed.
 pub const CHECKED: &str = "llvm.loop.unroll.runtime.disable";
@@ -57,7 +57,7 @@ fn copy(region: &Region, plan: &Plan) -> (Block, HashMap<Value, Value>) {
         let Source::Value(value) = region.atoms[atom].source else { continue };
         let frozen = emitter.atom(atom);
         let is_positive = floors.get(&atom) > Some(&0);
-        let marked = mark(region.function.module, &emitter.builder, frozen, is_positive);
+        let marked = mark(&emitter.builder, frozen, is_positive);
         marks.insert(value, emitter.builder.resize(marked, value.bits().unwrap_or(64), false));
     }
     let checked = copies[&blocks[0]];
@@ -85,7 +85,7 @@ fn make_unchecked(region: &Region, plan: &Plan, marks: &HashMap<Value, Value>) {
         }
     }
     for &[phi, next] in &plan.counters {
-        narrow_counter(region.function.module, phi, next);
+        narrow_counter(phi, next);
     }
     for instruction in region.blocks().iter().flat_map(|block| block.instructions()) {
         instruction.replace_operands(|operand| marks.get(&operand).copied());
@@ -106,7 +106,7 @@ fn wide_index(
         Source::Compared { value, offset, signed } => {
             (builder.binary(Opcode::Add, value, value.ty().constant(offset)), signed)
         }
-        Source::Launch(intrinsic) => (launch_value(region, &builder, intrinsic), false),
+        Source::Launch(intrinsic) => (builder.call_named(intrinsic, Type::int(32), &[]), false),
         Source::Iteration(header) => {
             let new = || count_iterations(region.function.flow, header);
             (*counters.entry(header).or_insert_with(new), false)
@@ -136,7 +136,7 @@ fn count_iterations(flow: &Flow, header: Block) -> Value {
 }
 
 /// Replaces a phi and its increment, both of which are small, with 32-bit ones.
-fn narrow_counter(module: &Module, phi: Value, next: Value) {
+fn narrow_counter(phi: Value, next: Value) {
     let incoming = phi.incoming();
     let first = usize::from(incoming[0].0 == next);
     let [(start, entry), (_, latch)] = [incoming[first], incoming[1 - first]];
@@ -144,7 +144,7 @@ fn narrow_counter(module: &Module, phi: Value, next: Value) {
     let mut step = before.resize(next.operand(usize::from(next.operand(0) == phi)), 32, false);
     if step.as_int().is_none() {
         // The guard has seen that it is positive. LLVM must know so too, to count the iterations.
-        step = mark(module, &before, step, true);
+        step = mark(&before, step, true);
     }
     let narrow = Builder::before(phi).phi(step.ty());
     let builder = Builder::before(next);

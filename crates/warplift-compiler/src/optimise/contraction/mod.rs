@@ -117,7 +117,6 @@ fn rewrite(module: &Module, Fusion { sum, product, other_side }: Fusion) -> Opti
         TypeKind::Vector(lane, lanes) => format!("v{lanes}f{}", 8 * module.layout().size(lane)),
         _ => return None,
     };
-    let fma = module.declare(&format!("llvm.fma.{suffix}"), sum.ty().function(&[sum.ty(); 3]));
     let builder = Builder::before(sum);
     let signed = |value: Value, is_negated| match (is_negated, value.opcode()) {
         (true, Opcode::FNeg) => value.operand(0),
@@ -127,6 +126,7 @@ fn rewrite(module: &Module, Fusion { sum, product, other_side }: Fusion) -> Opti
     let [left, right] = [0, 1].map(|side| product.value.operand(side));
     let other = signed(sum.operand(other_side), other_side == 1 && sum.opcode() == Opcode::FSub);
     // It stays in place, unused, so that no handle dies before the last sum is seen.
-    sum.replace_uses(builder.call(fma, &[signed(left, product.is_subtracted), right, other]));
+    let args = [signed(left, product.is_subtracted), right, other];
+    sum.replace_uses(builder.call_named(&format!("llvm.fma.{suffix}"), sum.ty(), &args));
     Some(())
 }

@@ -13,6 +13,7 @@ use crate::lower::operations::{CONTRACT_DEPENDENCIES, NO_CONTRACTION};
 use crate::program::Program;
 use crate::source::{Author, Sources, standard_file};
 use crate::symbol;
+use crate::traverse::closure;
 
 /// Whose arithmetic a point of a program is, by the calls that led there. The last two fuse.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -107,7 +108,7 @@ fn change(sources: Sources, requests: &Requests, scope: Scope) -> Change {
 pub fn allow(program: &Program, is_enabled: bool) -> Requests {
     let mut requests = Requests::new();
     for (request, allows) in [(NO_CONTRACTION, false), (CONTRACT_DEPENDENCIES, true)] {
-        for call in program.module.global(request).map_or_else(Vec::new, Value::calls) {
+        for call in program.module.calls_of(request) {
             let mut scopes = call.frames().map(|frame| frame.scope);
             let owner = scopes.find(|&scope| program.sources.author(scope) != Author::Warplift);
             requests.extend(owner.map(|scope| (scope.symbol(), allows)));
@@ -160,7 +161,7 @@ impl<'a> Functions<'a> {
     /// these are exact for every caller.
     fn called_exactly_by_pointer(&mut self) -> HashSet<Value> {
         let mut found = HashSet::new();
-        let is_once = |function: Value| symbol::path(&function.name()).ends_with("::Once>::call");
+        let is_once = |function: Value| function.path().ends_with("::Once>::call");
         if self.scopes.requests.values().all(|&allows| allows)
             && !self.program.module.functions().any(is_once)
         {
@@ -210,16 +211,10 @@ impl<'a> Functions<'a> {
         let start = |root| {
             (root, self.simplest(root, if exact.contains(&root) { Exact } else { Dependency }))
         };
-        let mut needed: Vec<_> = roots.into_iter().map(start).collect();
-
-        let mut seen: HashSet<_> = needed.iter().copied().collect();
-        let mut done = 0;
-        while let Some(&(function, context)) = needed.get(done) {
-            let callees: Vec<_> =
-                function.instructions().filter_map(|call| self.callee(call, context)).collect();
-            needed.extend(callees.into_iter().filter(|&callee| seen.insert(callee)));
-            done += 1;
-        }
+        let starts = Vec::from_iter(roots.into_iter().map(start));
+        let needed = closure(starts, |(function, context)| {
+            Vec::from_iter(function.instructions().filter_map(|call| self.callee(call, context)))
+        });
 
         let mut originals = HashSet::new();
         let version = |&(function, context): &(Value, Context)| {

@@ -14,10 +14,8 @@ pub const PTX: Assembly = Assembly {
     sign,
     half,
     wide_product: |signed| {
-        Some((
-            ["mul.wide.u32 $0, $1, $2;", "mul.wide.s32 $0, $1, $2;"][usize::from(signed)],
-            "=l,r,r",
-        ))
+        let text = if signed { "mul.wide.s32 $0, $1, $2;" } else { "mul.wide.u32 $0, $1, $2;" };
+        Some((text, "=l,r,r"))
     },
 };
 
@@ -44,6 +42,12 @@ fn declares_names(assembly: &str) -> bool {
     }) || depth != 0
 }
 
+/// PTX's name for the scope of an atomic access or a fence.
+pub fn scope_of(access: Value) -> &'static str {
+    let mut scopes = TARGET.scopes.into_iter().zip(["cta", "gpu", "sys"]);
+    scopes.find(|(name, _)| access.has_scope(name)).map_or("sys", |(_, scope)| scope)
+}
+
 /// The orderings are those of NVIDIA's PTX ABI for atomics, which LLVM follows for other accesses.
 fn update(access: Value, space: u32) -> Option<Template<String>> {
     let (bits, register) = match access.ty().kind() {
@@ -66,8 +70,7 @@ fn update(access: Value, space: u32) -> Option<Template<String>> {
         Update::UnsignedMin => "min.u",
         Update::Nand | Update::Other => return None,
     };
-    let mut scopes = TARGET.scopes.into_iter().zip(["cta", "gpu", "sys"]);
-    let (_, scope) = scopes.find(|(name, _)| access.has_scope(name)).unwrap_or(("", "sys"));
+    let scope = scope_of(access);
     let start = match access.ordering() {
         Ordering::NotAtomic | Ordering::Relaxed => "atom.relaxed",
         Ordering::Acquire => "atom.acquire",
@@ -77,10 +80,8 @@ fn update(access: Value, space: u32) -> Option<Template<String>> {
     };
     let spaces = [(0, ""), (TARGET.spaces.global, ".global"), (TARGET.spaces.shared, ".shared")];
     let (_, space) = spaces.into_iter().find(|&(number, _)| number == space)?;
-    Some((
-        format!("{start}.{scope}{space}.{operation}{bits} $0, [$1], $2;"),
-        format!("={register},l,{register},~{{memory}}"),
-    ))
+    let text = format!("{start}.{scope}{space}.{operation}{bits} $0, [$1], $2;");
+    Some((text, format!("={register},l,{register},~{{memory}}")))
 }
 
 fn sign(float: Type, flip: bool) -> Option<Template> {

@@ -8,8 +8,8 @@ use warplift_abi::arch::{Features, Needs};
 use warplift_abi::descriptor::Bounds;
 use warplift_abi::{image, target};
 
+pub use self::assembly::scope_of;
 use super::{BackEnd, Processor, Register, Spaces, Target};
-use crate::Diagnostic;
 use crate::diagnostic::Result;
 use crate::llvm::{Machine, Value};
 
@@ -104,7 +104,7 @@ pub const TARGET: Target = Target {
 /// LLVM's description of a processor, with at least that version of PTX.
 pub fn machine(processor: &Processor, version: u32) -> Result<Machine> {
     let features = format!("+ptx{}", processor.version.max(version));
-    Ok(Machine::new("nvptx64-nvidia-cuda", processor.name, &features).map_err(Diagnostic::bug)?)
+    Machine::new("nvptx64-nvidia-cuda", processor.name, &features)
 }
 
 /// The oldest version of PTX in which a processor has an operation.

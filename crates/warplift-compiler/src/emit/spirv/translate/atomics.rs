@@ -66,16 +66,10 @@ impl Body<'_> {
         let bits = width(ty).filter(|&bits| bits <= 64)?;
         let operands = values.iter().map(|&value| Some(code.to_bits(&self.number(value)?)));
         let operands = operands.collect::<Option<Vec<_>>>()?;
-        let [ordering, on_failure] = match opcode {
-            CmpXchg => access.swap_orderings(),
-            _ => [access.ordering(), Ordering::Relaxed],
-        };
         // SPIR-V wants a swap's failure to order no more than its success.
-        let ordering = match (ordering, on_failure) {
-            (_, Ordering::SeqCst) | (Ordering::Relaxed, _) => on_failure,
-            (Ordering::Release, Ordering::Acquire) => Ordering::AcqRel,
-            _ => ordering,
-        };
+        let ordering = access.overall_ordering();
+        let on_failure =
+            if opcode == CmpXchg { access.failure_ordering() } else { Ordering::Relaxed };
 
         // A narrow value is part of the word around it.
         let mut place = self.place(address)?;
@@ -89,12 +83,8 @@ impl Body<'_> {
         let shift = code.fit(&shift, bits.max(32), false);
         let part = |word: Value| code.fit(&code.compute(LShr, &word.into(), &shift), bits, false);
         let run = |name, result, ordering, rest: &[Value]| {
-            code.atomic(
-                name,
-                result,
-                (self.pointer(place, 0), self.scope(access), semantics(ordering)),
-                rest,
-            )
+            let target = (self.pointer(place, 0), self.scope(access), semantics(ordering));
+            code.atomic(name, result, target, rest)
         };
         let swap = |old, new| {
             run("CompareExchange", whole, ordering, &[half_word(semantics(on_failure)), new, old])

@@ -2,6 +2,7 @@
 
 use warplift_abi::bundle::Fault;
 
+use super::memory::Access;
 use super::values::{gather, lane, limb_types, scalars, width};
 use super::{Body, result_cells};
 use crate::emit::spirv::code::{Space, half_word};
@@ -36,13 +37,8 @@ fn stem(name: &str) -> Option<String> {
     let is_type = |part: &&str| {
         part.starts_with(['i', 'f', 'v', 'p']) && part[1..].starts_with(char::is_numeric)
     };
-    Some(
-        name.strip_prefix("llvm.")?
-            .split('.')
-            .take_while(|part| !is_type(part))
-            .collect::<Vec<_>>()
-            .join("."),
-    )
+    let parts = name.strip_prefix("llvm.")?.split('.').take_while(|part| !is_type(part));
+    Some(Vec::from_iter(parts).join("."))
 }
 
 impl Body<'_> {
@@ -56,10 +52,7 @@ impl Body<'_> {
         let name = callee.name();
         if callee.kind() == Kind::Assembly {
             // `black_box` is the only assembly here. It has done its job on our optimiser, and is dropped.
-            return program
-                .operation(call)
-                .filter(|operation| operation.name == "black_box")
-                .map(|_| Vec::new());
+            return (program.operation(call)?.name == "black_box").then(Vec::new);
         } else if let Some(given) = Given::read_by(&name) {
             return Some(vec![code.fit(&self.given[&given].into(), 32, false)]);
         } else if name == program.target.is_local {
@@ -108,11 +101,8 @@ impl Body<'_> {
             let generic = code.cast(Opcode::IntToPtr, address, Space::Generic.pointer());
             let cast = code.pure(name, space.pointer(), &[generic, half_word(class)]);
             let back = code.cast(Opcode::AddrSpaceCast, cast, Space::Generic.pointer());
-            code.op_by(
-                Opcode::Xor,
-                code.equal(code.cast(Opcode::PtrToInt, back, address.ty()), address),
-                1,
-            )
+            let is_in = code.equal(code.cast(Opcode::PtrToInt, back, address.ty()), address);
+            code.op_by(Opcode::Xor, is_in, 1)
         };
         let [global, shared] = STORAGE.map(is_not_in);
         Some(code.op(Opcode::And, global, shared))
@@ -132,33 +122,26 @@ impl Body<'_> {
         if let Some(name) = name.strip_prefix("vector.reduce.") {
             let mut lanes = args.concat().into_iter();
             let first = lanes.next()?;
-            return lanes
-                .try_fold(first, |total, next| self.combine(name, total, next))
-                .map(|total| vec![total]);
+            return Some(vec![
+                lanes.try_fold(first, |total, next| self.combine(name, total, next))?,
+            ]);
         }
         let lanes = (0..args.first()?.len()).map(|index| {
-            code.intrinsic(
-                name,
-                &args.iter().map(|arg| lane(arg, index).clone()).collect::<Vec<_>>(),
-                bits,
-            )
+            let args: Vec<_> = args.iter().map(|arg| lane(arg, index).clone()).collect();
+            code.intrinsic(name, &args, bits)
         });
         let lanes = lanes.collect::<Option<Vec<_>>>()?;
-        Some(
-            (0..lanes[0].len())
-                .flat_map(|result| lanes.iter().map(move |results| results[result].clone()))
-                .collect(),
-        )
+        let result = |index: usize| lanes.iter().map(move |results| results[index].clone());
+        Some((0..lanes[0].len()).flat_map(result).collect())
     }
 
     /// One step of a reduction.
     fn combine(&self, name: &str, left: Number, right: Number) -> Option<Number> {
-        use Opcode::*;
-        let integers = [("add", Add), ("mul", Mul), ("and", And), ("or", Or), ("xor", Xor)];
-        if let Some(&(_, opcode)) = integers.iter().find(|row| row.0 == name) {
-            return Some(self.code.compute(opcode, &left, &right));
-        }
+        use Opcode::{FAdd, FMul};
         match name {
+            _ if let Some(opcode) = Opcode::named(name) => {
+                Some(self.code.compute(opcode, &left, &right))
+            }
             "fadd" => Some(self.code.binary(FAdd, left.only(), right.only()).into()),
             "fmul" => Some(self.code.binary(FMul, left.only(), right.only()).into()),
             _ => self.code.intrinsic(name, &[left.clone(), right], left.bits)?.pop(),
@@ -171,10 +154,11 @@ impl Body<'_> {
         let volatile = volatile.as_int()? != 0;
         let len = self.code.fit(&self.number(len)?, 64, false).only();
         let align = |index| call.number_attribute(Slot::Param(index), "align").unwrap_or(1);
+        let how = |align| Access { align, volatile };
         match name.trim_end_matches(".inline") {
-            "memset" => self.fill_bytes(to, &self.number(from)?, len, align(0), volatile),
+            "memset" => self.fill_bytes(to, &self.number(from)?, len, how(align(0))),
             "memcpy" | "memmove" => {
-                self.copy(to, self.place(from)?, len, align(0).min(align(1)), volatile)?
+                self.copy(to, self.place(from)?, len, how(align(0).min(align(1))))?
             }
             _ => return None,
         }

@@ -11,6 +11,26 @@ use crate::llvm::{Opcode, Relation, Type, TypeKind, Value};
 /// A copy or a fill of more pieces than this is a loop.
 const MOST_PIECES: usize = 16;
 
+/// What an instruction says of the memory that it accesses.
+#[derive(Clone, Copy)]
+pub struct Access {
+    pub align: u64,
+    pub volatile: bool,
+}
+
+impl Access {
+    /// One that is not volatile.
+    pub fn aligned(align: u64) -> Self {
+        Self { align, volatile: false }
+    }
+
+    /// Says the same of a load or a store of the piece at this offset.
+    fn describe(self, piece: Value, at: u64) -> Value {
+        piece.set_volatile(self.volatile);
+        piece.aligned(1 << (at | self.align).trailing_zeros())
+    }
+}
+
 /// The offset and the size of each piece of some bytes that lie at `start` in aligned memory.
 fn pieces(start: u64, size: u64, align: u64) -> impl Iterator<Item = (u64, u64)> {
     let piece = move |at: u64| {
@@ -29,9 +49,9 @@ fn packed(ty: Type) -> Option<Type> {
 impl Body<'_> {
     /// Translates a load or a store that is not atomic.
     pub(super) fn access(&self, access: Value) -> Option<Vec<Number>> {
-        let (align, volatile) = (access.alignment().into(), access.is_volatile());
+        let how = Access { align: access.alignment().into(), volatile: access.is_volatile() };
         if access.opcode() == Opcode::Load {
-            return self.load(self.place(access.operand(0))?, access.ty(), 0, align, volatile);
+            return self.load(self.place(access.operand(0))?, access.ty(), 0, how);
         }
         let value = access.operand(0);
         let place = self.place(access.operand(1))?;
@@ -41,7 +61,7 @@ impl Body<'_> {
             (ty, numbers) = (integer, self.reinterpret(&numbers, &[integer])?);
         }
         for ((offset, _), number) in self.offsets(ty, 0)?.into_iter().zip(&numbers) {
-            self.store(place, number, offset, align, volatile);
+            self.store(place, number, offset, how);
         }
         Some(Vec::new())
     }
@@ -67,24 +87,17 @@ impl Body<'_> {
         place: Place,
         ty: Type,
         start: u64,
-        align: u64,
-        volatile: bool,
+        how: Access,
     ) -> Option<Vec<Number>> {
         if let Some(integer) = packed(ty) {
-            return self
-                .reinterpret(&self.load(place, integer, start, align, volatile)?, &scalars(ty));
+            return self.reinterpret(&self.load(place, integer, start, how)?, &scalars(ty));
         }
         let read = |ty: Type, at: u64| {
-            let load = self
-                .code
-                .load(ty, self.pointer(place, at))
-                .aligned(1 << (at | align).trailing_zeros());
-            load.set_volatile(volatile);
-            Number::from(load)
+            Number::from(how.describe(self.code.load(ty, self.pointer(place, at)), at))
         };
         let scalar = |(offset, ty): (u64, Type)| {
             let bits = width(ty)?;
-            let pieces: Vec<_> = pieces(offset, bits.div_ceil(8).into(), align).collect();
+            let pieces: Vec<_> = pieces(offset, bits.div_ceil(8).into(), how.align).collect();
             if is_float(ty) && pieces.len() == 1 {
                 return Some(read(ty, offset));
             }
@@ -95,70 +108,54 @@ impl Body<'_> {
         self.offsets(ty, start)?.into_iter().map(scalar).collect()
     }
 
-    fn store(&self, place: Place, number: &Number, start: u64, align: u64, volatile: bool) {
+    fn store(&self, place: Place, number: &Number, start: u64, how: Access) {
         let code = &self.code;
         let size = u64::from(number.bits.div_ceil(8));
-        for (at, len) in pieces(start, size, align) {
+        for (at, len) in pieces(start, size, how.align) {
             let piece = match len * 8 == number.bits.into() {
                 true => number.clone(),
                 false => code.slice(&code.to_bits(number), (at - start) as u32 * 8, len as u32 * 8),
             };
-            let store = code.store(piece.only(), self.pointer(place, at));
-            store.aligned(1 << (at | align).trailing_zeros()).set_volatile(volatile);
+            how.describe(code.store(piece.only(), self.pointer(place, at)), at);
         }
     }
 
     /// Copies bytes between places that may overlap.
-    pub(super) fn copy(
-        &self,
-        to: Place,
-        from: Place,
-        len: Value,
-        align: u64,
-        volatile: bool,
-    ) -> Option<()> {
-        let copy = |to, from, pieces: &[(u64, u64)], align| {
-            let load = |&(at, size): &(u64, u64)| {
-                self.load(from, Type::int(size as u32 * 8), at, align, volatile)
-            };
+    pub(super) fn copy(&self, to: Place, from: Place, len: Value, how: Access) -> Option<()> {
+        let copy = |to, from, pieces: &[(u64, u64)], how| {
+            let load =
+                |&(at, size): &(u64, u64)| self.load(from, Type::int(size as u32 * 8), at, how);
             let loaded: Vec<_> = pieces.iter().filter_map(load).flatten().collect();
-            pieces
-                .iter()
-                .zip(&loaded)
-                .for_each(|(&(at, _), number)| self.store(to, number, at, align, volatile));
+            for (&(at, _), number) in pieces.iter().zip(&loaded) {
+                self.store(to, number, at, how);
+            }
         };
-        match few_pieces(len, align) {
-            Some(pieces) => copy(to, from, &pieces, align),
+        match few_pieces(len, how.align) {
+            Some(pieces) => copy(to, from, &pieces, how),
             None => {
                 let backwards =
                     self.code.is(self.address(to), Relation::Greater, self.address(from));
-                self.each_piece(len, align, backwards, |at, size| {
-                    copy(self.advance(to, at), self.advance(from, at), &[(0, size)], size);
+                self.each_piece(len, how.align, backwards, |at, size| {
+                    let how = Access { align: size, ..how };
+                    copy(self.advance(to, at), self.advance(from, at), &[(0, size)], how);
                 });
             }
         }
         Some(())
     }
 
-    pub(super) fn fill_bytes(
-        &self,
-        to: Place,
-        byte: &Number,
-        len: Value,
-        align: u64,
-        volatile: bool,
-    ) {
+    pub(super) fn fill_bytes(&self, to: Place, byte: &Number, len: Value, how: Access) {
         let pattern = |size: u64| {
             let bits = size as u32 * 8;
             let ones = Number::of_words(bits, &[u64::MAX / 255], 0);
             self.code.compute(Opcode::Mul, &self.code.fit(byte, bits, false), &ones)
         };
-        match few_pieces(len, align) {
-            Some(pieces) => pieces
-                .into_iter()
-                .for_each(|(at, size)| self.store(to, &pattern(size), at, align, volatile)),
-            None => self.each_piece(len, align, Type::int(1).zero(), |at, size| {
-                self.store(self.advance(to, at), &pattern(size), 0, size, volatile);
+        match few_pieces(len, how.align) {
+            Some(pieces) => {
+                pieces.into_iter().for_each(|(at, size)| self.store(to, &pattern(size), at, how))
+            }
+            None => self.each_piece(len, how.align, Type::int(1).zero(), |at, size| {
+                self.store(self.advance(to, at), &pattern(size), 0, Access { align: size, ..how });
             }),
         }
     }

@@ -16,6 +16,7 @@ use std::mem::offset_of;
 
 use warplift_abi::bundle::{Fault, Header};
 
+use self::memory::Access;
 pub use self::pointers::slack;
 use self::pointers::{Place, Root};
 use self::values::limb_types;
@@ -48,30 +49,21 @@ pub fn run(source: &Source, module: &Module) -> Result<HashMap<Value, Value>> {
     let refusal = |function: Value, instruction: Option<Value>| {
         let sources = source.program.sources;
         let kernel = source.plan.functions[0].name();
-        let text = instruction
-            .map_or(format!("the signature of `{}`", function.name()), |culprit| {
-                culprit.to_string()
-            });
+        let signature = format!("the signature of `{}`", function.name());
+        let text = instruction.map_or(signature, |culprit| culprit.to_string());
+        let text = text.split(", !").next().unwrap_or_default().trim();
         let place = instruction.and_then(|culprit| sources.blame(culprit));
         Diagnostic::unsupported(format!("kernel `{kernel}` does something that has no SPIR-V form"))
-            .at(
-                place.or(function.definition_frame().map(|frame| sources.place(frame))),
-                "in this code",
-            )
-            .note(format!(
-                "in LLVM's terms: {}",
-                text.split(", !").next().unwrap_or_default().trim()
-            ))
+            .at(place.or(sources.definition(function)), "in this code")
+            .note(format!("in LLVM's terms: {text}"))
     };
     let mut functions = HashMap::new();
     for &function in &source.plan.functions {
-        functions.insert(
-            function,
-            declare(source, module, function).ok_or_else(|| refusal(function, None))?,
-        );
+        let new = declare(source, module, function).ok_or_else(|| refusal(function, None))?;
+        functions.insert(function, new);
     }
     for &function in &source.plan.functions {
-        let mut body = Body::new(source, &functions, module, function);
+        let mut body = Body::new(source, &functions, function);
         body.open().ok_or_else(|| refusal(function, None))?;
         body.fill().map_err(|instruction| refusal(function, Some(instruction)))?;
     }
@@ -108,8 +100,8 @@ fn declare(source: &Source, module: &Module, function: Value) -> Option<Value> {
         _ => Type::void(),
     };
     let new = add_function(module, &name, result.function(&types));
-    if ["noinline", "cold"].iter().any(|name| function.has_attribute(Slot::Function, name)) {
-        new.add_attribute(Slot::Function, "noinline");
+    if ["noinline", "cold"].iter().any(|name| function.is_marked(name)) {
+        new.mark(&["noinline"]);
     }
     Some(new)
 }
@@ -121,7 +113,7 @@ struct Body<'a> {
     old: Value,
     is_entry: bool,
     needs: &'a Needs,
-    code: Code<'a>,
+    code: Code,
     /// The first block, which has the locals.
     opening: Block,
     /// The block that returns from a thread that has stopped.
@@ -143,12 +135,7 @@ struct Body<'a> {
 }
 
 impl<'a> Body<'a> {
-    fn new(
-        source: &'a Source,
-        functions: &'a HashMap<Value, Value>,
-        module: &'a Module,
-        old: Value,
-    ) -> Self {
+    fn new(source: &'a Source, functions: &'a HashMap<Value, Value>, old: Value) -> Self {
         let [opening, stop] = [(); 2].map(|()| functions[&old].add_block());
         Self {
             source,
@@ -156,7 +143,7 @@ impl<'a> Body<'a> {
             old,
             is_entry: old == source.plan.functions[0],
             needs: &source.plan.needs[&old],
-            code: Code::at_end(module, opening),
+            code: Code::at_end(opening),
             opening,
             stop,
             blocks: HashMap::new(),
@@ -178,7 +165,7 @@ impl<'a> Body<'a> {
         self.code.jump(body);
         self.code.continue_in(self.stop);
         if self.is_entry {
-            self.code.invoke(self.code.module.declare(STOPPED, Type::void().function(&[])), &[]);
+            self.code.call_named(STOPPED, Type::void(), &[]);
             self.code.leave(None);
         } else if self.needs.stops {
             self.code.leave(Some(Type::int(1).constant(1)));
@@ -189,9 +176,8 @@ impl<'a> Body<'a> {
         self.code.continue_in(body);
         if self.is_entry { self.take_launch(new) } else { self.take_arguments(new) }?;
         if self.needs.recurses {
-            let question = self.code.module.declare(STACK_IS_FULL, Type::int(1).function(&[]));
             let [full, rest] = [(); 2].map(|()| self.code.new_block());
-            self.code.branch(self.code.invoke(question, &[]), full, rest);
+            self.code.branch(self.code.call_named(STACK_IS_FULL, Type::int(1), &[]), full, rest);
             self.code.continue_in(full);
             self.fault(Fault::StackOverflow);
             self.code.continue_in(rest);
@@ -225,9 +211,8 @@ impl<'a> Body<'a> {
         {
             let place = self.advance(launch, word(offset.into()));
             if self.copied_type(index).is_none() {
-                let value =
-                    self.load(place, param.ty(), 0, 1 << (offset | 8).trailing_zeros(), false)?;
-                self.numbers.insert(param, value);
+                let how = Access::aligned(1 << (offset | 8).trailing_zeros());
+                self.numbers.insert(param, self.load(place, param.ty(), 0, how)?);
             } else if self.param_alignment(index) <= 8 {
                 self.places.insert(param, place);
             } else {
@@ -267,7 +252,7 @@ impl<'a> Body<'a> {
     fn copy_param(&mut self, index: usize, from: Place, align: u64) -> Option<()> {
         let size = self.source.program.module.layout().size(self.copied_type(index)?);
         let own = self.local(size, self.param_alignment(index));
-        self.copy(own, from, word(size), align, false)?;
+        self.copy(own, from, word(size), Access::aligned(align))?;
         self.places.insert(self.old.params()[index], own);
         Some(())
     }
@@ -340,7 +325,7 @@ impl<'a> Body<'a> {
     /// Adds this edge's values to the phis of an old block, and gives that block's translation.
     fn edge(&self, from: Block, to: Block) -> Option<Block> {
         for phi in to.phis() {
-            let (value, _) = phi.incoming().into_iter().find(|edge| edge.1 == from)?;
+            let value = phi.value_from(from)?;
             let limbs = match self.roots.contains_key(&phi) {
                 true => vec![self.place(value)?.offset],
                 false => self.limbs(value)?,

@@ -145,10 +145,8 @@ impl Body<'_> {
         } else {
             let global = Origin::Space(source.program.target.spaces.global);
             let is_global = origin(source.program, pointer, self.is_entry) == global;
-            Some(Place::new(
-                self.number(pointer)?.only(),
-                if is_global { Space::Global } else { Space::Generic },
-            ))
+            let space = if is_global { Space::Global } else { Space::Generic };
+            Some(Place::new(self.number(pointer)?.only(), space))
         }
     }
 
@@ -180,10 +178,8 @@ impl Body<'_> {
     pub(super) fn local(&self, size: u64, align: u64) -> Place {
         let words = Type::int(64).array((size + slack(align)).div_ceil(8).max(1));
         let start = Builder::before(self.opening.terminator()).alloca(words);
-        self.align(
-            Place::new(start.aligned(align.clamp(8, TRUSTED_ALIGNMENT) as u32), Space::Private),
-            align,
-        )
+        start.aligned(align.clamp(8, TRUSTED_ALIGNMENT) as u32);
+        self.align(Place::new(start, Space::Private), align)
     }
 
     /// Rounds up a place that has the trusted alignment to a greater one, by at most its [`slack`].

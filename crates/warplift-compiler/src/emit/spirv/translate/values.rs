@@ -38,10 +38,8 @@ pub fn limb_types(ty: Type) -> Option<Vec<Type>> {
     let mut all = Vec::new();
     for scalar in scalars(ty) {
         let bits = width(scalar)?;
-        all.extend(
-            [if is_float(scalar) { scalar } else { limb_type(bits) }]
-                .repeat(bits.div_ceil(64) as usize),
-        );
+        let limb = if is_float(scalar) { scalar } else { limb_type(bits) };
+        all.extend([limb].repeat(bits.div_ceil(64) as usize));
     }
     Some(all)
 }
@@ -134,11 +132,8 @@ impl Body<'_> {
             }
             _ => {
                 let one = |(index, &ty)| {
-                    self.scalar(
-                        value,
-                        ty,
-                        &operands.iter().map(|operand| lane(operand, index)).collect::<Vec<_>>(),
-                    )
+                    let own: Vec<_> = operands.iter().map(|operand| lane(operand, index)).collect();
+                    self.scalar(value, ty, &own)
                 };
                 types.iter().enumerate().map(one).collect::<Option<_>>()?
             }
