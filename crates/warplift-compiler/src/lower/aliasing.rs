@@ -13,7 +13,7 @@ const PROMISES: &[&str] = &["noalias", "readonly", "captures"];
 pub fn run(program: &Program) {
     let synchronising = synchronising(program);
     let entries: HashSet<_> = program.entries().into_iter().collect();
-    for function in program.module.definitions().filter(|it| !entries.contains(it)) {
+    for function in program.module.definitions().filter(|function| !entries.contains(function)) {
         for slot in (0..function.params().len()).map(Slot::Param) {
             // cuda-oxide's programs write through a cast of a `&[T]`, with atomics and without.
             if synchronising.contains(&function) || function.has_attribute(slot, "readonly") {
@@ -23,7 +23,7 @@ pub fn run(program: &Program) {
     }
     // A call repeats its callee's promises. Those of an operation are ours.
     let is_function = |callee: Value| !callee.is_intrinsic() && callee.kind() != Kind::Assembly;
-    let is_call = |it: &Value| it.callee().is_some_and(is_function);
+    let is_call = |call: &Value| call.callee().is_some_and(is_function);
     for call in program.module.instructions().filter(is_call) {
         for (index, _) in call.args().iter().enumerate().filter(|(_, arg)| arg.ty().is_pointer()) {
             call.remove_attributes(Slot::Param(index), PROMISES);
@@ -34,7 +34,7 @@ pub fn run(program: &Program) {
 /// The functions in which a thread can see what another did.
 fn synchronising(program: &Program) -> HashSet<Value> {
     let graph = Graph::new(&program.module);
-    let itself = |function: &Value| function.instructions().any(|it| synchronises(program, it));
+    let itself = |function: &Value| function.instructions().any(|own| synchronises(program, own));
     let mut pending: Vec<_> = program.module.definitions().filter(itself).collect();
     let mut found: HashSet<_> = pending.iter().copied().collect();
     while let Some(function) = pending.pop() {
