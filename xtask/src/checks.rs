@@ -159,7 +159,8 @@ fn reasons(output: &str) -> String {
     if !reports.is_empty() {
         return reports;
     }
-    let lines: Vec<&str> = output.lines().collect();
+    let before_backtrace = output.rsplit_once("\nstack backtrace:").map_or(output, |parts| parts.0);
+    let lines: Vec<&str> = before_backtrace.lines().collect();
     lines[lines.len().saturating_sub(40)..].join("\n")
 }
 
@@ -179,7 +180,7 @@ mod tests {
         let log = failed("left: 1") + &failed("left: 2") + "a later suite passed";
         assert_eq!(reasons(&log), "left: 1\nleft: 2\n");
         let end = "late\n".repeat(40);
-        assert_eq!(reasons(&format!("early\n{end}")), end.trim_end());
+        assert_eq!(reasons(&format!("early\n{end}stack backtrace:\n0: main")), end.trim_end());
     }
 
     #[test]
