@@ -5,7 +5,8 @@ use warplift_test_support::root;
 
 #[test]
 fn imports_run_one_way() {
-    let basics = "llvm diagnostic symbol data source target toolchain linking options program";
+    let basics =
+        "traverse diagnostic llvm symbol data source target toolchain linking options program";
     let stages = "analysis lift lower optimise check emit helpers pipeline testing";
     let order = Vec::from_iter(basics.split(' ').chain(stages.split(' ')));
     assert_layered(&root().join("crates/warplift-compiler/src"), &order);

@@ -1,4 +1,4 @@
-//! The back end states only an instruction's innermost place, which is usually in a library. This
+//! LLVM 22's back end states only an instruction's innermost place, which is usually in a library. This
 //! gives each chain of inlined calls a number for a line, and the target then spells the chain out.
 
 use std::collections::HashMap;

@@ -12,7 +12,7 @@ mod lines;
 mod modules;
 mod names;
 pub mod narrow_indices;
-mod predicates;
+pub mod predicates;
 mod ptx;
 pub mod sign_bits;
 pub mod sites;

@@ -1,4 +1,6 @@
 //! The bitcode that could be lifted, opened only as far as it is needed.
+//!
+//! Each unit's symbols are cached beside it, so a rebuild opens only the units that it lifts from.
 
 use std::collections::HashMap;
 use std::io::Write;

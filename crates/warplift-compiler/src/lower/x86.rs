@@ -1,5 +1,8 @@
 //! Crates are compiled for an x86 host, and use its intrinsics and assembly without asking. This
 //! runs those that the device library has a meaning for, and leaves the others to validation.
+//!
+//! An intrinsic, or each line of an `asm!`, becomes a call of a Rust function over an array of registers,
+//! which inlining then removes. A new instruction is one row in the device library's `builtins/`.
 
 use warplift_abi::x86::{COUNT, FLAGS, PREFIX, RAX, RBX, RCX, RDX, WIDTH};
 

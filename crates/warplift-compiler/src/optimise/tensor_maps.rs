@@ -1,5 +1,8 @@
 //! A bulk copy can read its tensor map from a kernel's parameter, but not from a copy of it on the
 //! stack, which LLVM keeps whenever the address goes to a call. This inlines such calls.
+//!
+//! Rust gives a kernel its own copy of each argument. Operations mark a map's pointer as only read, which
+//! lets LLVM drop that copy. `check/copy_sources.rs` refuses what is left.
 
 use std::collections::HashSet;
 

@@ -2,6 +2,8 @@
 
 mod image;
 mod kernel;
+#[cfg(test)]
+mod predicates;
 
 use std::process::Command;
 use std::sync::LazyLock;

@@ -1,4 +1,10 @@
 //! Writes the panic report. These few functions are all the code that a panic adds to a module.
+//!
+//! Each panic's site stays a call of them. Were the sites merged into one inline tail, `ptxas` would put
+//! their predicated moves on the path that does not panic.
+//!
+//! On AMD, lanes that panic together can't wait for the one that writes the report, so they keep step
+//! with it and write nothing. Their wave then ends, and the runtime looks at the report after each wait.
 
 use core::panic::Location;
 use core::sync::atomic::Ordering::{Relaxed, Release};

@@ -2,6 +2,9 @@
 //! or a vtable. This lists the words of each by-value parameter that the kernel may follow, call or
 //! compare with an address, so that a safe launch can refuse the host's addresses there.
 //!
+//! Stable Rust can't ask a type where its pointers are, and debug information about types would slow
+//! every build, so they are found by their uses.
+//!
 //! Padding and unused variants hold stale bytes, which are often addresses. So a word is listed only
 //! if its own value gets to such a use, and with the values of the tags that keep it from there.
 
