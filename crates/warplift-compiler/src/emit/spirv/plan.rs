@@ -1,13 +1,14 @@
 //! SPIR-V's functions can't see the launch's arguments. This finds the functions of one kernel, and
 //! says what each must be given.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 
 use crate::analysis::graph::Graph;
 use crate::llvm::{Kind, Module, Value};
 use crate::lower::operations::DYNAMIC_SHARED;
 use crate::target::LATE;
 use crate::target::spirv::{TARGET, UNKNOWN_FUNCTION};
+use crate::traverse::closure;
 
 pub const TRAP: &str = "llvm.trap";
 
@@ -43,10 +44,8 @@ impl Given {
             return Some(Self::DynamicSharedBytes);
         }
         let (name, axis) = register.split_once('.')?;
-        Some(Self::Position(
-            POSITIONS.iter().position(|position| position.0 == name)?,
-            "xyz".find(axis)?,
-        ))
+        let position = POSITIONS.iter().position(|&(known, _)| known == name)?;
+        Some(Self::Position(position, "xyz".find(axis)?))
     }
 }
 
@@ -60,6 +59,7 @@ pub struct Needs {
 }
 
 /// One kernel's functions and shared memory.
+#[derive(Default)]
 pub struct Plan {
     /// The entry is first.
     pub functions: Vec<Value>,
@@ -76,43 +76,20 @@ pub struct Plan {
 impl Plan {
     pub fn new(module: &Module, graph: &Graph, entry: Value, shared_space: u32) -> Self {
         let reached = graph.reach(entry);
-        let mut plan = Self {
-            functions: vec![entry],
-            needs: HashMap::new(),
-            cycles: Vec::new(),
-            shared: HashMap::new(),
-            shared_size: 0,
-            shared_align: TRUSTED_ALIGNMENT,
-        };
-        let mut callees = HashMap::new();
-        let mut listed = HashSet::from([entry]);
-        while let Some(&function) = plan.functions.get(callees.len()) {
-            let called: Vec<_> =
-                function.instructions().filter_map(Value::defined_callee).collect();
-            plan.functions.extend(called.iter().filter(|&&callee| listed.insert(callee)));
-            callees.insert(function, called);
-        }
-        plan.find_needs(&callees, shared_space);
+        let functions = Vec::from_iter(closure([entry], callees));
+        let mut plan = Self { functions, shared_align: TRUSTED_ALIGNMENT, ..Self::default() };
+        plan.find_needs(shared_space);
         let waits = reached.iter().any(|global| global.name() == TARGET.barrier);
-        plan.lay_out_shared(
-            module,
-            reached.into_iter().filter(|global| global.address_space() == shared_space),
-            waits,
-        );
+        let arrays = reached.into_iter().filter(|global| global.address_space() == shared_space);
+        plan.lay_out_shared(module, arrays.collect(), waits);
         plan
     }
 
-    fn find_needs(&mut self, callees: &HashMap<Value, Vec<Value>>, shared_space: u32) {
-        let below = |function: &Value| {
-            let mut found = HashSet::new();
-            let mut pending = callees[function].clone();
-            while let Some(callee) = pending.pop() {
-                if found.insert(callee) {
-                    pending.extend(&callees[&callee]);
-                }
-            }
-            (*function, found)
-        };
+    fn find_needs(&mut self, shared_space: u32) {
+        let called = |&function: &Value| (function, Vec::from_iter(callees(function)));
+        let called: HashMap<_, _> = self.functions.iter().map(called).collect();
+        let next = |function| called[&function].iter().copied();
+        let below = |&function: &Value| (function, closure(next(function), next));
         let below: HashMap<_, _> = self.functions.iter().map(below).collect();
         let recurses = |function: &Value| below[function].contains(function);
         let own =
@@ -134,13 +111,7 @@ impl Plan {
         }
     }
 
-    fn lay_out_shared(
-        &mut self,
-        module: &Module,
-        arrays: impl Iterator<Item = Value>,
-        waits: bool,
-    ) {
-        let mut arrays: Vec<_> = arrays.collect();
+    fn lay_out_shared(&mut self, module: &Module, mut arrays: Vec<Value>, waits: bool) {
         arrays.sort_by_cached_key(|array| (array.name() == DYNAMIC_SHARED, array.name()));
         self.shared_size = if waits { ROLL_CALL_BYTES } else { 0 };
         for array in arrays {
@@ -151,6 +122,10 @@ impl Plan {
             self.shared_align = self.shared_align.max(align);
         }
     }
+}
+
+fn callees(function: Value) -> impl Iterator<Item = Value> {
+    function.instructions().filter_map(Value::defined_callee)
 }
 
 fn own_needs(function: Value, recurses: bool, shared_space: u32) -> Needs {

@@ -37,7 +37,7 @@ impl Place {
     }
 }
 
-/// Whether an instruction or a constant is its first operand, moved or not.
+/// Whether an instruction or a constant only offsets or casts its first operand.
 fn is_step(value: Value) -> bool {
     matches!(value.opcode(), Opcode::GetElementPtr | Opcode::AddrSpaceCast | Opcode::Freeze)
         && value.ty().is_pointer()
@@ -145,10 +145,8 @@ impl Body<'_> {
         } else {
             let global = Origin::Space(source.program.target.spaces.global);
             let is_global = origin(source.program, pointer, self.is_entry) == global;
-            Some(Place::new(
-                self.number(pointer)?.only(),
-                if is_global { Space::Global } else { Space::Generic },
-            ))
+            let space = if is_global { Space::Global } else { Space::Generic };
+            Some(Place::new(self.number(pointer)?.only(), space))
         }
     }
 
@@ -156,7 +154,7 @@ impl Body<'_> {
         Place { offset: self.code.op(Opcode::Add, place.offset, bytes), ..place }
     }
 
-    /// A pointer to follow at once, this many bytes on.
+    /// A typed pointer for one load or store, at this offset.
     pub(super) fn pointer(&self, place: Place, bytes: u64) -> Value {
         let base = self.code.cast(Opcode::IntToPtr, place.base, place.space.pointer());
         self.code.advance(base, self.advance(place, word(bytes)).offset)
@@ -180,13 +178,11 @@ impl Body<'_> {
     pub(super) fn local(&self, size: u64, align: u64) -> Place {
         let words = Type::int(64).array((size + slack(align)).div_ceil(8).max(1));
         let start = Builder::before(self.opening.terminator()).alloca(words);
-        self.align(
-            Place::new(start.aligned(align.clamp(8, TRUSTED_ALIGNMENT) as u32), Space::Private),
-            align,
-        )
+        start.aligned(align.clamp(8, TRUSTED_ALIGNMENT) as u32);
+        self.align(Place::new(start, Space::Private), align)
     }
 
-    /// Moves a place with the trusted alignment on, by at most its [`slack`], until it has another.
+    /// Rounds up a place that has the trusted alignment to a greater one, by at most its [`slack`].
     pub(super) fn align(&self, place: Place, align: u64) -> Place {
         if slack(align) == 0 {
             return place;
