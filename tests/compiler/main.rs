@@ -1,6 +1,7 @@
 //! Checks the code and the errors that the compiler gives.
 
 mod architectures;
+mod barriers;
 mod errors;
 mod families;
 mod independence;

@@ -144,6 +144,8 @@ numbered! {
         MayHaveExited,
         /// Gives whether the processor has a [`Feature`]. Input: its number. Output: a `bool`.
         HasFeature,
+        /// Says that the next instructions make one barrier of its scope, which the compiler checks.
+        Rendezvous,
     }
 }
 

@@ -46,6 +46,8 @@ pub struct Diagnostic {
     /// The place that it is about.
     pub place: Option<Box<Place>>,
     label: String,
+    /// Further places, each with its label.
+    others: Vec<(Place, String)>,
     footers: Vec<(Level<'static>, String)>,
 }
 
@@ -72,7 +74,8 @@ impl Errors {
 
 impl Diagnostic {
     fn new(severity: Severity, message: String) -> Self {
-        Self { severity, message, place: None, label: String::new(), footers: Vec::new() }
+        let (label, others, footers) = Default::default();
+        Self { severity, message, place: None, label, others, footers }
     }
 
     pub(crate) fn warning(message: String) -> Self {
@@ -98,6 +101,16 @@ impl Diagnostic {
         self
     }
 
+    /// Shows one more place.
+    pub(crate) fn also(mut self, place: Option<Place>, label: impl Into<String>) -> Self {
+        self.others.extend(place.map(|place| (place, label.into())));
+        self
+    }
+
+    pub(crate) fn into_warning(self) -> Self {
+        Self { severity: Severity::Warning, ..self }
+    }
+
     pub(crate) fn note(mut self, text: impl Into<String>) -> Self {
         self.footers.push((Level::NOTE, text.into()));
         self
@@ -117,16 +130,20 @@ impl Diagnostic {
     pub fn render(&self, colour: bool) -> String {
         let level = if self.severity == Severity::Warning { Level::WARNING } else { Level::ERROR };
         let mut group = Group::with_title(level.primary_title(&self.message));
-        let line = self.place.as_deref().and_then(source_line);
-        if let (Some(place), Some(line)) = (&self.place, &line) {
-            let mark = AnnotationKind::Primary.span(span(line, place.column)).label(&self.label);
-            let snippet = Snippet::source(line).path(&place.shown).line_start(place.line as usize);
-            group = group.element(snippet.annotation(mark));
-        } else {
-            let origin =
-                |place: &Place| Origin::path(place.shown.clone()).line(place.line as usize);
-            let label = (!self.label.is_empty()).then(|| Level::NOTE.message(&self.label));
-            group = group.elements(self.place.as_deref().map(origin)).elements(label);
+        let first = (self.place.as_deref(), &self.label, AnnotationKind::Primary);
+        let others =
+            self.others.iter().map(|(at, label)| (Some(at), label, AnnotationKind::Context));
+        for (place, label, kind) in [first].into_iter().chain(others) {
+            if let Some((place, line)) = place.zip(place.and_then(source_line)) {
+                let mark = kind.span(span(&line, place.column)).label(label);
+                let snippet = Snippet::source(line).path(&place.shown);
+                group = group.element(snippet.line_start(place.line as usize).annotation(mark));
+            } else {
+                let origin =
+                    |place: &Place| Origin::path(place.shown.clone()).line(place.line as usize);
+                let label = (!label.is_empty()).then(|| Level::NOTE.message(label));
+                group = group.elements(place.map(origin)).elements(label);
+            }
         }
         let footers = self.footers.iter().map(|(level, text)| level.clone().message(text));
         let renderer = if colour { Renderer::styled() } else { Renderer::plain() };

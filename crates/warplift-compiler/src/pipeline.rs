@@ -64,7 +64,10 @@ fn for_oldest(
     let caches = lower::run(&mut program, &build)?;
     let (alike, others) = lower::features::settle(&program, &build)?;
     let build = &Build { choice: &alike, ..build };
-    optimise::run(&mut program, build, &caches, &found.versions, warnings)?;
+    let requests = optimise::inline(&mut program, build, &found.versions)?;
+    let unproven = check::barriers::run(&program, warnings)?;
+    lower::barriers::run(&program, unproven);
+    optimise::run(&mut program, build, &caches, &requests, warnings)?;
     check::run(&program, build, &statics, warnings)?;
     emit::run(&mut program, build, &found, interface, warnings, modules)?;
     Ok(others.processors)

@@ -83,6 +83,11 @@ impl Sources<'_> {
         named.peek().is_some() && named.all(|krate| krate.uses_warplift)
     }
 
+    /// Whether the program was written for cuda-oxide, and is built against `compat/`.
+    pub fn is_port(self) -> bool {
+        self.0.iter().any(|krate| krate.name == "cuda_device")
+    }
+
     /// Whether a function is the standard library's or Warplift's.
     pub fn is_library(self, function: Value) -> bool {
         let author = function.definition_frame().map(|frame| self.author(frame.scope));

@@ -86,6 +86,7 @@ barriers! {
 pub fn cluster_sync() {
     // SAFETY: the arrival has its wait, and these forms allow a warp to be diverged.
     unsafe {
+        op!("cluster_sync", request(OpKind::Rendezvous).among(Cluster), () -> ());
         barrier_cluster_arrive();
         barrier_cluster_wait();
     }

@@ -21,6 +21,8 @@ pub fn sync() {
     const PHASE: u32 = 1 << 31;
     let workspace = (envreg1() as usize) << 32 | envreg2() as usize;
     assert!(workspace != 0, "a grid can only synchronise in a `#[cooperative_launch]`");
+    // SAFETY: it only tells the compiler.
+    unsafe { op!("grid::sync", request(OpKind::Rendezvous).among(Grid), () -> ()) };
     sync_threads();
     if this_thread_block().thread_rank() == 0 {
         // SAFETY: the driver keeps the workspace for the launch. Its second word is the counter.

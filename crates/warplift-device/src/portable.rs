@@ -45,7 +45,8 @@ portable! {
     fn threadfence_system();
     /// Waits until every thread of the block is here, and makes their writes visible to each other.
     ///
-    /// All threads of the block that are still running must reach the same call.
+    /// All threads of the block that are still running must reach the same call. The build fails if a
+    /// condition on the thread's index can send them to different ones.
     fn sync_threads();
 
     /// How many lanes a full subgroup has.

@@ -1,4 +1,8 @@
 //! Divergent barriers, wrong masks, and waits that never end.
+//!
+//! `black_box` hides a condition from the compiler, which would refuse the kernel.
+
+use std::hint::black_box;
 
 use warplift::atomic::{AtomicOrdering::*, DeviceAtomicU32};
 use warplift::barrier::*;
@@ -10,7 +14,7 @@ static mut READY: Barrier = Barrier::UNINIT;
 
 pub fn all(cases: &Cases) {
     cases.run(1, 64, |cx| unsafe {
-        if cx.thread < 32 * cx.off {
+        if cx.thread < 32 * black_box(cx.off) {
             cx.data.add(cx.index).write_volatile(1);
             sync_threads(); //^
             cx.out.add(cx.index).write_volatile(1);
@@ -20,7 +24,7 @@ pub fn all(cases: &Cases) {
     });
     // A loop whose trip count differs between lanes.
     cases.run(1, 32, |cx| {
-        for _ in 0..1 + cx.thread % 2 * cx.off {
+        for _ in 0..1 + cx.thread % 2 * black_box(cx.off) {
             sync_threads(); //^
         }
         cx.output(1);

@@ -20,5 +20,6 @@ mod indices;
 mod inlining;
 mod inputs;
 mod panics;
+mod uniformity;
 mod unrolling;
 mod upstream;

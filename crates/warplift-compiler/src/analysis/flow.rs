@@ -137,28 +137,12 @@ impl Flow {
         dead_ends
     }
 
-    /// The algorithm of Cooper, Harvey and Kennedy.
     fn find_dominators(&mut self) {
-        let mut dominators = vec![None; self.nodes.len()];
-        dominators[0] = Some(0);
-        let mut changed = true;
-        while std::mem::take(&mut changed) {
-            for (position, node) in self.nodes.iter().enumerate().skip(1) {
-                let known =
-                    node.predecessors.iter().copied().filter(|&from| dominators[from].is_some());
-                let common = known.reduce(|mut a, mut b| {
-                    while a != b {
-                        let later = if a > b { &mut a } else { &mut b };
-                        *later = dominators[*later].unwrap_or(0);
-                    }
-                    a
-                });
-                changed |= std::mem::replace(&mut dominators[position], common) != common;
-            }
-        }
+        let predecessors: Vec<_> = self.nodes.iter().map(|node| &node.predecessors[..]).collect();
+        let dominators = immediate_dominators(&predecessors);
         let mut sizes = vec![1; self.nodes.len()];
         for (position, node) in self.nodes.iter_mut().enumerate().skip(1).rev() {
-            node.dominator = dominators[position].unwrap_or(0);
+            node.dominator = dominators[position];
             sizes[node.dominator] += sizes[position];
         }
         let mut next_child = vec![1; self.nodes.len()];
@@ -190,4 +174,26 @@ impl Flow {
             self.loops.push(Loop { header, latches, blocks, parent, members });
         }
     }
+}
+
+/// The immediate dominator of each node of a graph whose nodes are numbered in reverse postorder.
+/// This is the algorithm of Cooper, Harvey and Kennedy.
+pub fn immediate_dominators(predecessors: &[&[usize]]) -> Vec<usize> {
+    let mut dominators = vec![None; predecessors.len()];
+    dominators[0] = Some(0);
+    let mut changed = true;
+    while std::mem::take(&mut changed) {
+        for (node, predecessors) in predecessors.iter().enumerate().skip(1) {
+            let known = predecessors.iter().copied().filter(|&from| dominators[from].is_some());
+            let common = known.reduce(|mut a, mut b| {
+                while a != b {
+                    let later = if a > b { &mut a } else { &mut b };
+                    *later = dominators[*later].unwrap_or(0);
+                }
+                a
+            });
+            changed |= std::mem::replace(&mut dominators[node], common) != common;
+        }
+    }
+    dominators.into_iter().map(|dominator| dominator.unwrap_or(0)).collect()
 }

@@ -9,6 +9,8 @@ pub mod origin;
 pub mod pointers;
 pub mod points_to;
 pub mod polynomial;
+pub mod post_dominators;
 pub mod reach;
 pub mod stack;
 pub mod symbolic;
+pub mod uniformity;

@@ -1,8 +1,10 @@
 //! Refuses what a GPU can't run, or would run wrongly.
 //!
-//! The checks come after optimisation, so that dead code is no error. They change nothing.
+//! The checks come after optimisation, so that dead code is no error. Only `barriers` comes sooner, and
+//! says why. They change nothing.
 
 pub mod advice;
+pub mod barriers;
 mod copy_sources;
 mod imports;
 pub mod shared_limit;

@@ -5,8 +5,10 @@
 use std::collections::HashSet;
 
 use crate::analysis::graph::Graph;
+use crate::analysis::reach::is_indirect;
+use crate::analysis::uniformity;
 use crate::llvm::{Kind, Opcode, Ordering, Slot, Value};
-use crate::program::Program;
+use crate::program::{Program, crosses};
 
 const PROMISES: &[&str] = &["noalias", "readonly", "captures"];
 
@@ -52,14 +54,11 @@ fn synchronises(program: &Program, instruction: Value) -> bool {
         Opcode::Load | Opcode::Store => {
             instruction.is_volatile() || instruction.ordering() != Ordering::NotAtomic
         }
-        _ => instruction.callee().is_some_and(|callee| match callee.kind() {
-            Kind::Function => {
-                crate::program::crosses(callee)
-                    || callee.name().starts_with(program.target.intrinsic_prefix)
-                        && !callee.has_attribute(Slot::Function, "speculatable")
-            }
-            // Assembly that is not pure, or a call through a pointer.
-            _ => instruction.has_attribute(Slot::Function, "convergent"),
-        }),
+        // Code of another language, or behind a pointer, may do any of these.
+        _ => {
+            uniformity::synchronises(program, instruction)
+                || instruction.callee().is_some_and(crosses)
+                || is_indirect(instruction)
+        }
     }
 }

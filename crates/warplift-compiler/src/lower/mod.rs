@@ -1,6 +1,7 @@
 //! Turns the host's IR into the device's.
 
 pub mod aliasing;
+pub mod barriers;
 mod black_box;
 pub mod calls;
 pub mod constants;

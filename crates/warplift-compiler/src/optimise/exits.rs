@@ -7,8 +7,7 @@ use crate::analysis::flow::Flow;
 use crate::diagnostic::Result;
 use crate::llvm::{Block, Opcode, Type, Value};
 use crate::lower::operations::MAY_HAVE_EXITED;
-use crate::program::Program;
-use crate::program::TIDY;
+use crate::program::{Program, Scope, TIDY};
 use crate::traverse::closure;
 
 /// Answers where it can say no. The other calls wait until their loops have been unrolled.
@@ -55,8 +54,12 @@ struct Exits {
 
 impl Exits {
     fn new(program: &Program, entry: Value) -> Self {
-        let is_barrier =
-            |call: &Value| call.callee_name().as_deref() == Some(program.target.barrier);
+        // Threads may pass a barrier that is not aligned while others wait at another.
+        let is_barrier = |&call: &Value| {
+            program
+                .operation(call)
+                .is_some_and(|found| found.scope == Scope::Block && found.aligned)
+        };
         let barriers = entry.instructions().filter(is_barrier).map(Value::block).collect();
         Self { flow: Flow::new(entry), barriers }
     }

@@ -30,25 +30,37 @@ use crate::options::Build;
 use crate::program::Program;
 use crate::{DebugInfo, Diagnostic};
 
-/// `caches` are the statics that may hold the processor's features.
+/// What the source asks of single loops and functions, read before inlining blurred them.
+pub struct Requests {
+    unroll: unroll::Requests,
+    contraction: contraction::Requests,
+}
+
+/// The first round. It inlines and puts values in registers, and leaves loops and barriers as written.
+pub fn inline(
+    program: &mut Program,
+    build: &Build,
+    versions: &order::Versions,
+) -> Result<Requests> {
+    // First, since LLVM's choices follow the order of the functions.
+    order::run(&mut program.module, versions);
+    rounds::flatten(program)?;
+    let unroll = unroll::run(&program.module, program.sources);
+    let contraction = contraction::allow(program, build.options.contract);
+    rounds::inline(program)?;
+    build.dump(&program.module, "3-inlined")?;
+    Ok(Requests { unroll, contraction })
+}
+
+/// The rest. `caches` are the statics that may hold the processor's features.
 pub fn run(
     program: &mut Program,
     build: &Build,
     caches: &[String],
-    versions: &order::Versions,
+    requests: &Requests,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result {
     let options = build.options;
-    // First, since LLVM's choices follow the order of the functions.
-    order::run(&mut program.module, versions);
-    rounds::flatten(program)?;
-
-    // These read requests that hold for one function or loop of the source, so they precede inlining.
-    let unrolled = unroll::run(&program.module, program.sources);
-    let requests = contraction::allow(program, options.contract);
-    rounds::inline(program)?;
-    build.dump(&program.module, "3-inlined")?;
-
     // These need a kernel and its callees in one body. The first four inline or delete more code.
     exits::answer_proven(program)?;
     tensor_maps::expose(program)?;
@@ -68,13 +80,13 @@ pub fn run(
     unroll::choose(program);
     build.dump(&program.module, "3-versioned")?;
     program.verify()?;
-    warnings.extend(rounds::fully(program, &unrolled)?);
+    warnings.extend(rounds::fully(program, &requests.unroll)?);
 
     // These need unrolled loops, and values in registers.
     exits::answer_all(program)?;
     addresses::run(program);
     let labels = options.contract && options.debug_info == DebugInfo::Lines;
-    contraction::fuse(program, &requests, labels)?;
+    contraction::fuse(program, &requests.contraction, labels)?;
     // No pass that hoists or speculates arithmetic may follow. `TIDY` does neither.
     late_operands::run(program)?;
 

@@ -8,7 +8,7 @@ use std::collections::HashMap;
 
 pub use export::Export;
 pub use kernel::{Kernel, Param};
-pub use operation::{Operation, Uniformity};
+pub use operation::{Operation, RENDEZVOUS, Scope, Uniformity};
 
 use crate::Diagnostic;
 use crate::diagnostic::Result;

@@ -24,6 +24,9 @@ use crate::llvm::{Kind, Value};
 
 const ATTRIBUTE: &str = "warplift-op";
 
+/// A function with no body, whose call says that the library's next instructions make one barrier.
+pub const RENDEZVOUS: &str = "warplift.rendezvous";
+
 /// One of a target's instructions.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Operation {

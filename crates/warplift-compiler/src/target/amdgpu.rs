@@ -42,7 +42,7 @@ pub const TARGET: Target = Target {
     },
     launch_sizes: &[],
     intrinsic_prefix: "llvm.amdgcn.",
-    barrier: "llvm.amdgcn.s.barrier",
+    unaligned_forms: &[],
     driver_functions: &[],
     unknown_function: "llvm.trap",
     links_cuda: false,

@@ -64,8 +64,8 @@ pub struct Target {
     pub launch_sizes: &'static [&'static str],
     /// How the names of its own intrinsics begin.
     pub intrinsic_prefix: &'static str,
-    /// The intrinsic at which all the threads of a block wait.
-    pub barrier: &'static str,
+    /// What to replace in a block's barrier, so that threads may come to it from different places.
+    pub unaligned_forms: &'static [(&'static str, &'static str)],
     /// The functions that the driver supplies.
     pub driver_functions: &'static [&'static str],
     /// What a thread calls to stop, when it has called a pointer to no function.

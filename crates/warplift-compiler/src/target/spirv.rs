@@ -31,7 +31,7 @@ pub const TARGET: Target = Target {
     },
     launch_sizes: &[],
     intrinsic_prefix: LATE,
-    barrier: "warplift.late.barrier",
+    unaligned_forms: &[],
     driver_functions: &[],
     unknown_function: UNKNOWN_FUNCTION,
     links_cuda: false,

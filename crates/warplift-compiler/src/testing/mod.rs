@@ -10,10 +10,11 @@ use std::sync::LazyLock;
 
 use warplift_abi::image::{Address, Usage};
 
+use crate::analysis::uniformity::{Code, Subject, Uniformity, Verdict};
 use crate::diagnostic::{Errors, Result};
 use crate::llvm::{self, Module};
 use crate::optimise::{self, bounds, contraction, panic_paths, unroll};
-use crate::program::Program;
+use crate::program::{Program, Scope};
 use crate::source::Sources;
 use crate::target::Choice;
 use crate::{Arch, Crate, Diagnostic, Toolchain, analysis, check, emit, lower};
@@ -31,6 +32,7 @@ macro_rules! passes {
 }
 
 passes! { program, choice;
+    "uniformity" => verdicts(program),
     "addresses" => { analysis::addresses::run(program); usages(program) },
 
     "aliasing" => lower::aliasing::run(program),
@@ -56,6 +58,8 @@ passes! { program, choice;
 
     "advice" => check::advice::run(program),
     "shared-limit" => check::shared_limit::run(program, &[&program.target.processors[0]]),
+    "barriers" => check::barriers::run(program, &mut Vec::new())
+        .map(|unproven| lower::barriers::run(program, unproven)),
     "validate" => check::validate::run(program),
 
     "atomics" => emit::atomics::run(program),
@@ -182,6 +186,31 @@ fn usages(program: &Program) -> String {
                 other => format!("{other:?}"),
             };
             lines += &format!("usage of @{} %{}: {usage}\n", kernel.name, param.name);
+        }
+    }
+    lines
+}
+
+/// A line such as `%small: Thread, from %small %thread.` for each named value and each barrier. It
+/// gives the scope within which that is uniform, and any chain from an index.
+fn verdicts(program: &Program) -> String {
+    let mut lines = String::new();
+    for code in Code::all(program) {
+        let uniformity = Uniformity::new(&code);
+        let named = code.instructions().into_iter().filter(|value| !value.name().is_empty());
+        let values = named.map(|value| (format!("%{}", value.name()), Subject::Value(value)));
+        let calls = code.collectives.iter().map(|&(call, _)| {
+            (format!("barrier in @{}", call.function().name()), Subject::Block(call.block()))
+        });
+        for (name, subject) in values.chain(calls) {
+            let chain = match uniformity.verdict(subject, Scope::Grid) {
+                Verdict::FromIndex(chain) => chain,
+                _ => Vec::new(),
+            };
+            let names = chain.iter().map(|value| value.name()).filter(|name| !name.is_empty());
+            let chain = String::from_iter(names.map(|name| format!(" %{name}")));
+            let from = if chain.is_empty() { "" } else { ", from" };
+            lines += &format!("{name}: {:?}{from}{chain}.\n", uniformity.scope(subject));
         }
     }
     lines

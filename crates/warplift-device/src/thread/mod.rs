@@ -31,7 +31,7 @@ use position::Position;
 #[inline(always)]
 pub fn may_have_exited() -> bool {
     // SAFETY: the compiler puts a constant in its place.
-    unsafe { op!("may_have_exited", request(OpKind::MayHaveExited), () -> bool) }
+    unsafe { op!("may_have_exited", request(OpKind::MayHaveExited).gives(PerGrid), () -> bool) }
 }
 
 /// This thread's position along x in the whole grid.

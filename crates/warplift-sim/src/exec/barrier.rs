@@ -95,12 +95,18 @@ impl Cx<'_> {
     fn check_match(&self, first: &Arrival, later: &Arrival, same_warp: bool) -> Result<()> {
         // Warps that run different code may share a barrier if it has a thread count.
         let must_match = first.aligned && later.aligned && (same_warp || first.warps.is_none());
+        // PTX lets threads come to the other form from anywhere. But `sync_threads` is compiled to it
+        // where they may diverge, and that is still a bug for the sanitizer to report.
+        let should_match =
+            self.launch.is_sanitized() && first.barrier == 0 && first.warps.is_none();
         let difference = if first.warps != later.warps {
             "with different thread counts"
         } else if first.reduces != later.reduces {
             "with and without a reduction"
         } else if must_match && first.site != later.site {
             "at different aligned instructions"
+        } else if should_match && first.site != later.site {
+            "at different instructions"
         } else {
             return Ok(());
         };

@@ -36,8 +36,9 @@ const ATTRIBUTES: [&str; 11] = [
 ];
 
 /// The intrinsics that LLVM has since renamed, and their older names.
-const RENAMED: [(&str, &str); 3] = [
+const RENAMED: [(&str, &str); 4] = [
     ("llvm.nvvm.barrier.cta.sync.aligned.all", "llvm.nvvm.bar.sync"),
+    ("llvm.nvvm.barrier.cta.sync.all", "llvm.nvvm.barrier.sync"),
     ("llvm.nvvm.ex2.approx.f32", "llvm.nvvm.ex2.approx.f"),
     ("llvm.nvvm.ex2.approx.ftz.f32", "llvm.nvvm.ex2.approx.ftz.f"),
 ];

@@ -58,7 +58,7 @@ fn legalise_all(program: &Program, module: &Module) -> Result<(Bundle, Vec<Strin
     let mut errors = Vec::new();
     for (kernel, original) in program.kernels_and_entries() {
         let Some(entry) = module.global(&original.name()) else { continue };
-        let plan = &Plan::new(module, &graph, entry, shared_space);
+        let plan = &Plan::new(program, module, &graph, entry);
         let (params, params_size) = lay_out_params(kernel);
         let source =
             Source { program, plan, addresses: &addresses, params: (&params, params_size) };

@@ -4,10 +4,12 @@
 use std::collections::{BTreeSet, HashMap};
 
 use crate::analysis::graph::Graph;
+use crate::analysis::uniformity::Collective;
 use crate::llvm::{Kind, Module, Value};
 use crate::lower::operations::DYNAMIC_SHARED;
+use crate::program::Program;
 use crate::target::LATE;
-use crate::target::spirv::{TARGET, UNKNOWN_FUNCTION};
+use crate::target::spirv::UNKNOWN_FUNCTION;
 use crate::traverse::closure;
 
 pub const TRAP: &str = "llvm.trap";
@@ -74,12 +76,14 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn new(module: &Module, graph: &Graph, entry: Value, shared_space: u32) -> Self {
+    pub fn new(program: &Program, module: &Module, graph: &Graph, entry: Value) -> Self {
+        let shared_space = program.target.spaces.shared;
         let reached = graph.reach(entry);
         let functions = Vec::from_iter(closure([entry], callees));
         let mut plan = Self { functions, shared_align: TRUSTED_ALIGNMENT, ..Self::default() };
         plan.find_needs(shared_space);
-        let waits = reached.iter().any(|global| global.name() == TARGET.barrier);
+        let is_barrier = |call| Collective::of(program, call).is_some();
+        let waits = plan.functions.iter().any(|function| function.instructions().any(is_barrier));
         let arrays = reached.into_iter().filter(|global| global.address_space() == shared_space);
         plan.lay_out_shared(module, arrays.collect(), waits);
         plan

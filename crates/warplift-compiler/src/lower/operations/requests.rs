@@ -5,7 +5,7 @@ use warplift_abi::op::OpKind;
 
 use super::descriptor::Op;
 use crate::llvm::{Builder, Module, Opcode, Ordering, Type, Update, Value};
-use crate::program::Program;
+use crate::program::{Program, RENDEZVOUS};
 use crate::target::Target;
 
 /// Functions with no body that carry a request to a later pass, which removes their calls.
@@ -45,6 +45,14 @@ pub(super) fn build(
         (OpKind::MayHaveExited, _) => {
             let call = call(MAY_HAVE_EXITED);
             call.mark_pinned();
+            op.operation.attach(call);
+            call
+        }
+        (OpKind::Rendezvous, _) => {
+            // LLVM takes `convergent` from a call unless its callee has it, and then merges calls.
+            program.module.declare(RENDEZVOUS, op.signature()).mark_pinned();
+            let call = call(RENDEZVOUS);
+            op.operation.attach(call);
             call
         }
         (OpKind::Atomic, &[access, ordered, among]) => {

@@ -2,8 +2,9 @@
 
 use crate::analysis::flow::{Flow, Loop};
 use crate::analysis::symbolic::{Hoistable, is_available};
+use crate::analysis::uniformity::Effect;
 use crate::llvm::{Opcode, Value};
-use crate::program::Program;
+use crate::program::{Program, Scope};
 
 /// The longest chain of instructions that a guard repeats.
 const LONGEST_CHAIN: u32 = 16;
@@ -44,8 +45,8 @@ fn is_speculatable(program: &Program, instruction: Value, uniform: bool) -> bool
         }
         Call => {
             let name = instruction.callee_name().unwrap_or_default();
-            let register = program.target.launch_register(&name);
-            register.is_some_and(|register| !uniform || register.below.is_none())
+            let differs = Effect::of(program, instruction) == Effect::Index(Scope::Thread);
+            program.target.launch_register(&name).is_some() && !(uniform && differs)
                 || instruction.calls_any(&PURE)
         }
         _ => false,

@@ -29,6 +29,7 @@ pub use version::CHECKED;
 use crate::analysis::conditions::Conditions;
 use crate::analysis::flow::{Flow, Loop};
 use crate::analysis::symbolic::{Function, Hoistable, Region};
+use crate::analysis::uniformity;
 use crate::diagnostic::Result;
 use crate::llvm::{Block, Opcode, Value};
 use crate::program::Program;
@@ -61,14 +62,15 @@ pub fn run(program: &Program) -> Result {
 /// Whether to try one guard for a whole kernel. That copies its barriers, which is worth it only if
 /// it has a loop with a check or a convergent operation. A loop with neither, as where a debug build
 /// fills an array, would gain nothing.
-fn gains_as_a_whole(kernel: Value, flow: &Flow) -> bool {
+fn gains_as_a_whole(program: &Program, kernel: Value, flow: &Flow) -> bool {
+    let is_convergent = |call| uniformity::is_convergent(program, call);
     let goes_on = |call: &Value| call.block().terminator().opcode() != Opcode::Unreachable;
-    if !kernel.instructions().filter(goes_on).any(Value::is_convergent) {
+    if !kernel.instructions().filter(goes_on).any(is_convergent) {
         return true;
     }
     let conditions = Conditions::new(flow);
     let counts = |&block: &Block| {
-        conditions.check(block).is_some() || block.instructions().any(Value::is_convergent)
+        conditions.check(block).is_some() || block.instructions().any(is_convergent)
     };
     flow.loops.iter().flat_map(|lp| &lp.blocks).any(counts)
 }
@@ -78,8 +80,9 @@ fn gains_as_a_whole(kernel: Value, flow: &Flow) -> bool {
 fn version_function(program: &Program, function: Value, mut flow: Flow, is_entry: bool) -> bool {
     let originals: HashSet<_> = flow.blocks.iter().copied().collect();
     let whole = Part { within: None, per_thread: None };
-    let mut copied =
-        is_entry && gains_as_a_whole(function, &flow) && version_parts(program, &flow, &[whole]);
+    let mut copied = is_entry
+        && gains_as_a_whole(program, function, &flow)
+        && version_parts(program, &flow, &[whole]);
     let mut is_stale = copied;
     let mut parents = HashSet::from([None]);
     while !parents.is_empty() {
@@ -91,7 +94,8 @@ fn version_function(program: &Program, function: Value, mut flow: Flow, is_entry
         parents = loops.iter().map(|lp| Some(lp.header)).collect();
         let part = |lp| {
             flow.preheader(lp)?;
-            let is_convergent = lp.instructions().any(Value::is_convergent);
+            let is_convergent =
+                lp.instructions().any(|call| uniformity::is_convergent(program, call));
             let per_thread = (!is_convergent).then(|| hoist::find(program, &flow, Some(lp)));
             // Another function's parameters may differ between the threads of a block.
             (is_entry || !is_convergent).then_some(Part { within: Some(lp), per_thread })

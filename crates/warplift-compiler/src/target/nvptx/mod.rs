@@ -72,7 +72,7 @@ pub const TARGET: Target = Target {
         "llvm.nvvm.read.ptx.sreg.dynamic_smem_size",
     ],
     intrinsic_prefix: "llvm.nvvm.",
-    barrier: "llvm.nvvm.barrier.cta.sync.aligned.all",
+    unaligned_forms: &[(".sync.aligned.", ".sync."), ("bar.red.", "barrier.red.")],
     driver_functions: &["malloc", "free"],
     unknown_function: "llvm.trap",
     links_cuda: true,

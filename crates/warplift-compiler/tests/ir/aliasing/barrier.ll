@@ -4,7 +4,7 @@
 
 ; check: @waits(ptr %x)
 define void @waits(ptr noalias %x) {
-  call void @llvm.nvvm.barrier.cta.sync.aligned.all(i32 0)
+  call void @llvm.nvvm.barrier.cta.sync.aligned.all(i32 0) "warplift-op"="sync_threads scope=Block aligned waits"
   ret void
 }
 

@@ -5,6 +5,7 @@ use warplift_abi::bundle::Fault;
 use super::memory::Access;
 use super::values::{gather, lane, limb_types, scalars, width};
 use super::{Body, result_cells};
+use crate::analysis::uniformity::Collective;
 use crate::emit::spirv::code::{Space, half_word};
 use crate::emit::spirv::integers::Number;
 use crate::emit::spirv::plan::{Given, TRAP};
@@ -57,7 +58,7 @@ impl Body<'_> {
             return Some(vec![code.fit(&self.given[&given].into(), 32, false)]);
         } else if name == program.target.is_local {
             return Some(vec![self.is_private(call.operand(0))?.into()]);
-        } else if name == program.target.barrier {
+        } else if Collective::of(program, call).is_some() {
             code.barrier();
         } else if name == TRAP || name == UNKNOWN_FUNCTION {
             self.fault(if name == TRAP { Fault::Trap } else { Fault::UnknownFunction });
