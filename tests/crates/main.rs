@@ -3,5 +3,6 @@
 mod cryptography;
 #[path = "../run/differential.rs"]
 mod differential;
+mod elements;
 mod numbers;
 mod utilities;

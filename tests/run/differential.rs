@@ -122,12 +122,15 @@ impl Bits for f64 {
 
 /// Checks that `f` logs the same in a kernel, with one thread for each input, as on the CPU.
 #[track_caller]
-pub fn same<I: DeviceCopy + Sync + Debug>(inputs: &[I], f: impl Fn(&I, &mut Log) + Copy + Send) {
+pub fn same<I: DeviceCopy<How> + Sync + Debug, How>(
+    inputs: &[I],
+    f: impl Fn(&I, &mut Log) + Copy + Send,
+) {
     compare(inputs, &f, &on_gpu(inputs, f).unwrap_or_else(|error| panic!("{error}")));
 }
 
 /// What `f` logs in a kernel for each input.
-pub fn on_gpu<I: DeviceCopy + Sync>(
+pub fn on_gpu<I: DeviceCopy<How> + Sync, How>(
     inputs: &[I],
     f: impl Fn(&I, &mut Log) + Copy + Send,
 ) -> Result<Vec<Page>, DriverError> {

@@ -1,0 +1,6 @@
+use warplift::prelude::*;
+
+#[constant]
+static LIMIT: ConstantMemory<Option<u32>> = ConstantMemory::UNINIT;
+
+fn main() {}
