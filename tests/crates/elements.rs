@@ -6,7 +6,7 @@ use nalgebra::{Matrix2, Vector2};
 use num_complex::Complex;
 use warplift::DeviceCopy;
 
-use crate::differential::{Bits, log, same};
+use crate::differential::{log, same};
 
 #[test]
 fn pod_types_are_elements() {

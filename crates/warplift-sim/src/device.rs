@@ -106,6 +106,14 @@ impl Device {
         self.0.memory.free(address, |origin| *origin == Origin::Buffer)
     }
 
+    /// Tells the sanitizer that the allocation at `address` holds enums or values with padding, so
+    /// that a kernel may store undefined bytes there.
+    pub fn allow_padding(&self, address: u64) {
+        if let Some(found) = self.0.memory.find(address, 0) {
+            found.has_padding.store(true, Relaxed);
+        }
+    }
+
     /// Whether `address` lies in live device memory. Mapped host memory does not count.
     pub fn owns(&self, address: u64) -> bool {
         self.0.memory.find(address, 0).is_some_and(|found| found.extent.origin != Origin::Host)

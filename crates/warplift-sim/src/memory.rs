@@ -101,6 +101,8 @@ pub(crate) struct Allocation {
     pub read_only: bool,
     /// The physical memory behind a mapping.
     pub backing: Option<Backing>,
+    /// Whether its values may have bytes that mean nothing, such as an enum's unused payload.
+    pub has_padding: AtomicBool,
 }
 
 // SAFETY: the bytes are reached only through raw pointers, never through references.
@@ -111,7 +113,16 @@ unsafe impl Sync for Allocation {}
 impl Allocation {
     /// Memory that the host or another allocation owns.
     fn borrowed(extent: Extent, host: *mut u8, read_only: bool, backing: Option<Backing>) -> Self {
-        Self { extent, host, undefined: std::ptr::null_mut(), layout: None, read_only, backing }
+        let undefined = std::ptr::null_mut();
+        Self {
+            extent,
+            host,
+            undefined,
+            layout: None,
+            read_only,
+            backing,
+            has_padding: false.into(),
+        }
     }
 
     /// The host's pointer to `address`, which the caller has checked to lie within.
@@ -226,8 +237,15 @@ impl Memory {
         });
         let extent = Extent { start, size, origin };
         let layout = Some(layout);
-        let allocation =
-            Allocation { extent, host, undefined, layout, read_only: false, backing: None };
+        let allocation = Allocation {
+            extent,
+            host,
+            undefined,
+            layout,
+            read_only: false,
+            backing: None,
+            has_padding: false.into(),
+        };
         self.table_mut().live.insert(start, Arc::new(allocation));
         Ok(start)
     }

@@ -71,6 +71,27 @@ fn brightness(material: Material) -> Option<f64> {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, DeviceCopy)]
+enum Uneven {
+    Byte(u8),
+    Words([u32; 5]),
+    Wide(u64),
+}
+
+/// It is returned through the stack, where its unused bytes are never written.
+#[inline(never)]
+fn uneven(i: usize) -> Uneven {
+    [Uneven::Byte(i as u8), Uneven::Words([i as u32; 5]), Uneven::Wide(i as u64)][i % 3]
+}
+
+fn scaled(uneven: Uneven) -> Option<u32> {
+    if let Uneven::Words(words) = uneven { Some(words[4].wrapping_mul(3) ^ 1) } else { None }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, DeviceCopy)]
+#[repr(C, align(16))]
+struct MostlyPadding(u32);
+
 #[cuda_module]
 mod kernels {
     use super::*;
@@ -93,6 +114,21 @@ mod kernels {
     #[kernel]
     pub fn shade(materials: &[Material], out: DisjointSlice<Option<f64>>) {
         fill(out, |i| brightness(materials[i]));
+    }
+
+    #[kernel]
+    pub fn leave_bytes_unwritten(
+        enums: DisjointSlice<Uneven>,
+        options: DisjointSlice<Option<u32>>,
+        padded: DisjointSlice<MostlyPadding>,
+    ) {
+        static CELLS: SharedCells<MostlyPadding, 32> = SharedCells::UNINIT;
+        let t = thread::threadIdx_x();
+        CELLS.set(t as usize, MostlyPadding(t));
+        sync_threads();
+        fill(enums, uneven);
+        fill(options, |i| scaled(uneven(i)));
+        fill(padded, |i| CELLS.get(i ^ 1));
     }
 
     #[kernel]
@@ -141,7 +177,6 @@ fn ordinary_types_pass_through_a_kernel() {
     passes_through(Either::<_>::Left(AlsoPod(1, 2.0)), Either::Right(Some(3)));
 }
 
-/// These need only compile, as what a released program could write.
 #[test]
 fn a_plain_bound_takes_pod_and_derived_types() -> Outcome {
     fn zero<T: DeviceCopy>() -> Outcome<T> {
@@ -188,7 +223,24 @@ fn a_buffer_is_filled_to_its_end_and_no_further() -> Outcome {
     Ok(())
 }
 
-/// A variant's unused bytes are never written, which the simulator must not hold against a kernel.
+/// Neither the simulator nor `sanitize` may hold these bytes against a kernel.
+#[test]
+fn padding_and_unused_payloads_can_be_copied() -> Outcome {
+    let stream = stream();
+    let kernels = kernels::LoadedModule::new(stream.context())?;
+    let mut enums = DeviceBuffer::filled(&stream, 32, uneven(0))?;
+    let mut reversed = DeviceBuffer::filled(&stream, 32, uneven(0))?;
+    let mut options = DeviceBuffer::filled(&stream, 32, None)?;
+    let mut padded = DeviceBuffer::zeroed(&stream, 32)?;
+    let warp = line(1, 32, 0);
+    kernels.leave_bytes_unwritten_checked(&stream, warp, &mut enums, &mut options, &mut padded)?;
+    kernels.reverse_checked(&stream, warp, &enums, &mut reversed)?;
+    assert_eq!(reversed.to_host_vec(&stream)?, Vec::from_iter((0..32).rev().map(uneven)));
+    assert_eq!(options.to_host_vec(&stream)?, Vec::from_iter((0..32).map(uneven).map(scaled)));
+    assert_eq!(padded.to_host_vec(&stream)?, Vec::from_iter((0..32).map(|t| MostlyPadding(t ^ 1))));
+    Ok(())
+}
+
 #[test]
 fn kernels_make_and_read_enums_in_a_graph() -> Outcome {
     let stream = stream();

@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 use warplift::Backend;
+use warplift::asynchronous::{DeviceOperation, download};
 use warplift::prelude::*;
 
 use crate::harness::{Outcome, fill, line, stream};
@@ -78,6 +79,7 @@ fn another_context_can_not_use_the_buffer() -> Outcome {
     assert_stopped(options.to_host_vec(&other));
     assert_stopped(copy.copy_from_device_async(&options, &other));
     assert_stopped(other_kernels.count_checked(&other, line(1, 1, 0), &options, &mut counts));
+    assert_stopped(download(options).sync());
     Ok(())
 }
 

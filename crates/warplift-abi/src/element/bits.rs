@@ -37,12 +37,12 @@ impl Bits {
 
     /// Those of the enum `T`, whose layout Rust does not promise. Its fields add nothing.
     pub const fn choice<T>(_fields: &[(usize, Self)]) -> Self {
-        Self {
-            takes_any: false,
-            takes_zero: false,
-            can_tear: size_of::<T>() > 1,
-            has_padding: true,
-        }
+        Self::scalar::<T>().with_padding()
+    }
+
+    /// Those of a number with only some valid values.
+    pub(super) const fn scalar<T>() -> Self {
+        Self { takes_any: false, takes_zero: false, can_tear: size_of::<T>() > 1, ..Self::PLAIN }
     }
 
     pub(super) const fn with_zero(self) -> Self {

@@ -79,7 +79,7 @@ macro_rules! others {
             const BITS: Bits = $bits;
         }
     )*};
-    (non_zero $($ty:ty)*) => { others! { $([] NonZero<$ty>: Niche = Bits::choice::<Self>(&[]);)* } };
+    (non_zero $($ty:ty)*) => { others! { $([] NonZero<$ty>: Niche = Bits::scalar::<Self>();)* } };
     (tuples) => {};
     (tuples $first:ident $first_how:ident $($rest:ident $how:ident)*) => {
         others! {
@@ -93,8 +93,8 @@ macro_rules! others {
 }
 
 others! {
-    [] bool: Parts<()> = Bits::choice::<Self>(&[]).with_zero();
-    [] char: Parts<()> = Bits::choice::<Self>(&[]).with_zero();
+    [] bool: Parts<()> = Bits::scalar::<Self>().with_zero();
+    [] char: Parts<()> = Bits::scalar::<Self>().with_zero();
     [T] *const T: Parts<()> = Bits::PLAIN;
     [T] *mut T: Parts<()> = Bits::PLAIN;
     [T] *const [T]: Parts<()> = Bits::PLAIN;

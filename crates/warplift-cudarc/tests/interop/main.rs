@@ -25,6 +25,13 @@ mod kernels {
         }
     }
 
+    #[kernel]
+    pub fn toggle(mut out: DisjointSlice<Option<u32>>) {
+        if let Some((element, _)) = out.get_mut_indexed() {
+            *element = Some(element.expect("stopped midway") ^ 1);
+        }
+    }
+
     /// Its use of the buffer counts as shared, which is another kind than a plain read.
     #[kernel]
     pub fn poll(input: &[u32]) {

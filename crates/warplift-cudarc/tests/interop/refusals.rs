@@ -1,7 +1,7 @@
 //! What can't be shared, or put in order, is refused with its reason.
 
 use cudarc::driver as theirs;
-use warplift::{Backend, CudaContext, DeviceBuffer, DriverError};
+use warplift::{Backend, CudaContext, DeviceBuffer, DriverError, LaunchConfig};
 use warplift_cudarc::Bridge;
 
 use crate::{Rig, needs, their_upload};
@@ -79,6 +79,14 @@ fn a_graph_that_writes_a_lent_buffer_on_another_stream() {
     });
     graph.launch(&other).unwrap();
     assert_eq!(lent.to_host_vec(rig.stream()).unwrap(), [2]);
+}
+
+#[test]
+fn enums_that_a_panic_may_have_torn() {
+    let Some(rig) = Rig::new() else { return };
+    let mut options = DeviceBuffer::from_host(rig.stream(), &[Some(1), None]).unwrap();
+    rig.kernels.toggle_checked(rig.stream(), LaunchConfig::for_num_elems(2), &mut options).unwrap();
+    rig.bridge.scope(|scope| assert_says(scope.lend(&options), "stopped midway"));
 }
 
 #[test]

@@ -88,6 +88,8 @@ pub(crate) trait Driver: Send + Sync {
     unsafe fn set_peer_access(&self, context: Handle, allowed: bool) -> Result<()>;
     /// Whether an address is in device memory. A driver may reserve the host's page at such an address.
     fn is_device_memory(&self, address: u64) -> bool;
+    /// Says that the allocation at an address holds values with padding, which a checker must allow for.
+    fn allow_padding(&self, _address: u64) {}
     /// Queues a transfer, whose memory must stay valid and unshared until it has run.
     unsafe fn transfer(&self, transfer: Transfer, bytes: usize, stream: Handle) -> Result<()>;
 

@@ -157,6 +157,9 @@ impl<T: Copy> DeviceBuffer<T> {
         };
         let raw = Allocation::new(address, len, bytes, source, context.clone());
         lock(raw.users()).tearing = Tearing::new(T::BITS.can_tear);
+        if T::BITS.has_padding {
+            context.session.allow_padding(address);
+        }
         Ok(Self::typed(raw))
     }
 

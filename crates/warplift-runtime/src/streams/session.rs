@@ -245,6 +245,10 @@ impl Session {
         Ok(address)
     }
 
+    pub fn allow_padding(&self, address: u64) {
+        self.driver.allow_padding(address);
+    }
+
     /// # Safety
     /// The address must be an allocation's, which nothing uses any longer, or after the pool's stream.
     pub unsafe fn free(self: &Arc<Self>, address: u64, source: Source) -> Result<()> {

@@ -154,6 +154,10 @@ impl Driver for Simulator {
         false
     }
 
+    fn allow_padding(&self, address: u64) {
+        self.device.allow_padding(address);
+    }
+
     unsafe fn transfer(&self, transfer: Transfer, bytes: usize, stream: Handle) -> Result<()> {
         if !self.is_running()? || replay::captures(stream, || Node::Transfer(transfer, bytes)) {
             return Ok(());

@@ -24,6 +24,7 @@ pub(super) enum Location {
         start: u64,
         is_heap: bool,
         is_host: bool,
+        has_padding: bool,
     },
     /// An array of the block in `slot`.
     Shared {
@@ -97,7 +98,8 @@ impl Sanitizer {
                 let memory::Extent { start, size, ref origin } = found.extent;
                 let is_heap = *origin == memory::Origin::Heap;
                 let is_host = *origin == memory::Origin::Host;
-                let location = Location::Global { start, is_heap, is_host };
+                let has_padding = found.has_padding.load(std::sync::atomic::Ordering::Relaxed);
+                let location = Location::Global { start, is_heap, is_host, has_padding };
                 (location, start, access.limit(size), found.undefined, 0)
             }
             Space::Local => {
@@ -243,6 +245,12 @@ impl Sanitizer {
             let Some(taint) = cx.frame().taints.get(reg, mask) else {
                 return lanes(mask).for_each(|lane| write(lane, 0));
             };
+            // The optimiser may compute a payload that its variant lacks. Padding is only ever copied.
+            let is_unused = taint.origin.cause == Cause::Value
+                || taint.origin.cause == Cause::Memory && is_piece && !taint.origin.is_computed;
+            if is_unused && matches!(region.location, Location::Global { has_padding: true, .. }) {
+                return lanes(mask).for_each(|lane| write(lane, 0));
+            }
             lanes(mask).for_each(|lane| write(lane, taint.bits[lane]));
             let lane = match taint.origin {
                 Origin { is_computed: true, .. } => taint.lane(mask, whole),
