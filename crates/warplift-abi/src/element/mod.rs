@@ -116,6 +116,21 @@ others!(tuples A Ha B Hb C Hc D Hd E He F Hf G Hg H Hh I Hi J Hj K Hk L Hl);
 /// An enum or a `bool` inside one is found only when the code is built, and not by `cargo check`.
 /// So whatever makes a value from arbitrary bytes must evaluate [`CHECK`](Self::CHECK).
 ///
+/// ```
+/// # use warplift_abi::element::AnyBytes;
+/// fn all_ones<T: AnyBytes<How>, How>() -> T {
+///     let () = T::CHECK;
+///     let mut value = core::mem::MaybeUninit::<T>::uninit();
+///     // SAFETY: it is written, and any bytes are valid.
+///     unsafe {
+///         value.as_mut_ptr().write_bytes(0xff, 1);
+///         value.assume_init()
+///     }
+/// }
+///
+/// assert_eq!(all_ones::<(u8, i32), _>(), (255, -1));
+/// ```
+///
 /// # Safety
 /// If `CHECK` compiles, any bytes must be a valid value.
 #[diagnostic::on_unimplemented(

@@ -16,6 +16,7 @@ pub(crate) mod exposed;
 pub(crate) mod loan;
 pub(crate) mod tma_layout;
 
+mod cast;
 mod managed;
 mod raw;
 
