@@ -10,3 +10,4 @@ mod module;
 mod patterns;
 mod stability;
 mod twins;
+mod views;

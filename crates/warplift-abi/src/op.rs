@@ -146,6 +146,9 @@ numbered! {
         HasFeature,
         /// Says that the next instructions make one barrier of its scope, which the compiler checks.
         Rendezvous,
+        /// Gives back a view's pointer, which is into global memory and is not null. Input: the
+        /// pointer. Immediates: its alignment, and whether nothing changes that memory while the kernel runs.
+        View,
     }
 }
 

@@ -65,7 +65,7 @@ impl<'env> Scope<'env> {
         Ok(unsafe { self.buffer(address, len) }?)
     }
 
-    /// A buffer or a view of one, for cudarc to read.
+    /// A buffer or a slice of one, for cudarc to read.
     pub fn lend<T: Copy + 'env>(
         &self,
         buffer: &'env DeviceRange<T>,
@@ -73,7 +73,7 @@ impl<'env> Scope<'env> {
         Ok(self.slice(buffer, false)?.as_view())
     }
 
-    /// A buffer or a mutable view of one, for cudarc to write.
+    /// A buffer or a mutable slice of one, for cudarc to write.
     pub fn lend_mut<T: Copy + 'env>(
         &self,
         buffer: &'env mut DeviceRange<T>,

@@ -16,3 +16,4 @@ mod panics;
 mod streams;
 mod targets;
 mod torn;
+mod views;

@@ -10,3 +10,4 @@ mod refusals;
 mod sharing;
 mod statics;
 mod streams;
+mod views;

@@ -99,6 +99,12 @@ pub struct Address {
     pub offset: u32,
     /// If any of these holds, no thread gets to the use. The word may then be an enum's stale payload.
     pub unless: Vec<Tag>,
+    /// Whether the use may write through it.
+    pub writes: bool,
+    /// Whether it may get to a static, where a later launch could find it.
+    pub keeps: bool,
+    /// Whether the kernel uses it only as a view's pointer, which is never the host's address.
+    pub is_view: bool,
 }
 
 /// That an integer in a parameter has one of some small values.

@@ -12,7 +12,13 @@ const ADD: Term = Term::Apply(Operator::Add);
 fn sample(terms: &[Term]) -> Image {
     let name = || String::from("näme");
     let unless = vec![Tag { offset: 0, size: 1, values: vec![2] }];
-    let usage = Usage::Addresses(vec![Address { offset: 8, unless }]);
+    let usage = Usage::Addresses(vec![Address {
+        offset: 8,
+        unless,
+        writes: true,
+        keeps: false,
+        is_view: false,
+    }]);
     let param = |size| Param { name: name(), size, align: 8, usage: usage.clone() };
     let params = vec![param(16), param(8)];
     let variants = vec![Variant { entry: name(), predicate: Predicate(terms.into()) }];

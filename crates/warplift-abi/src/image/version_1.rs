@@ -86,7 +86,13 @@ impl From<Kernel> for super::Kernel {
 
 impl From<Param> for super::Param {
     fn from(Param { name, size, align, usage }: Param) -> Self {
-        let address = |offset| Address { offset, unless: Vec::new() };
+        let address = |offset| Address {
+            offset,
+            unless: Vec::new(),
+            writes: true,
+            keeps: false,
+            is_view: false,
+        };
         let usage = match usage {
             Usage::Plain => super::Usage::Plain,
             Usage::Cached => super::Usage::Cached,

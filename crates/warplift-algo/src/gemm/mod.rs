@@ -100,7 +100,7 @@ const _: () = assert!(ampere::SHARED_BYTES == 98304 && hopper::SHARED_BYTES == 2
 ///
 /// Matrices are row-major, with no padding, and fill their buffers. Any sizes up to 2³¹ − 1024
 /// work. One whose rows are not a multiple of 8 elements long goes through a temporary copy, and
-/// so does a view that does not start at a multiple of 16 bytes.
+/// so does a slice that does not start at a multiple of 16 bytes.
 #[derive(Clone, Debug)]
 pub struct Gemm {
     kernels: kernels::LoadedModule,

@@ -5,6 +5,10 @@ use std::collections::HashMap;
 use crate::llvm::{Kind, Layout, Opcode, Value};
 use crate::traverse::closure;
 
+/// Functions with no body that give back their argument, which is a view's pointer. Nothing writes
+/// through the second. A search for [`sources`] ends at a call of either.
+pub const VIEW_MARKS: [&str; 2] = ["warplift.view", "warplift.view.read_only"];
+
 /// What an instruction does with one of its operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -56,6 +60,11 @@ pub fn is_bulk(call: Value) -> bool {
     calls(call, "llvm.mem")
 }
 
+/// Whether a value is a call of one of the [`VIEW_MARKS`].
+pub fn is_view_mark(call: Value) -> bool {
+    call.calls_any(&VIEW_MARKS)
+}
+
 fn calls(call: Value, prefix: &str) -> bool {
     call.callee().is_some_and(|callee| callee.is_intrinsic() && callee.name().starts_with(prefix))
 }
@@ -74,6 +83,7 @@ pub fn roles(value: Value, user: Value, layout: Layout) -> Vec<Role> {
             (Return, _) => Role::Returned,
             (ICmp, _) => Role::Compared,
             (Call, 0) if calls(user, "llvm.ptrmask.") => Role::Derived(None),
+            (Call, 0) if is_view_mark(user) => Role::Derived(Some(0)),
             (Call, 0) if is_bulk(user) => Role::Written,
             (Call, 1) if is_bulk(user) && value.ty().is_pointer() => Role::Read,
             (Call, _) if calls(user, "llvm.lifetime.") || calls(user, "llvm.assume") => {

@@ -19,6 +19,7 @@ pub mod strides;
 pub mod tensor_maps;
 pub mod unchecked;
 pub mod unroll;
+pub mod views;
 pub mod wide_copies;
 pub mod widths;
 
@@ -74,6 +75,8 @@ pub fn run(
     // The last pass to call a helper, but for `intrinsics`. The next one drops the rest.
     library_calls::run(program);
     rounds::thread_jumps(program)?;
+    // It needs an iterator's pointer in plain sight.
+    views::promise(program);
 
     // These need each loop's test where the source has it, before LLVM rotates and unrolls.
     bounds::run(program)?;
@@ -92,12 +95,16 @@ pub fn run(
 
     // These shape the code for the back end, and LLVM's own pipeline would undo them.
     wide_copies::run(&program.module, program.target);
+    // For the loads that the last pass has made, and those that LLVM has moved.
+    views::promise(program);
     strides::run(program)?;
     widths::run(&program.module, program.target);
     // The last two read the marks.
     bounds::unmark(&program.module);
     panic_paths::run(&program.module, program.target, &program.entries());
     intrinsics::run(program)?;
+    // After the last run of `instcombine`, which would fold the casts that this leaves.
+    views::unmark(program);
     local_atomics::run(program)?;
     build.dump(&program.module, "4-optimised")
 }

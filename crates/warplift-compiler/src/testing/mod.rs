@@ -53,6 +53,8 @@ passes! { program, choice;
     "unchecked" => optimise::unchecked::run(program, false),
     "unroll-choose" => unroll::choose(program),
     "unroll-requests" => drop(unroll::run(&program.module, program.sources)),
+    "views" => optimise::views::promise(program),
+    "views-unmark" => optimise::views::unmark(program),
     "wide-copies" => optimise::wide_copies::run(&program.module, program.target),
     "widths" => optimise::widths::run(&program.module, program.target),
 
@@ -175,9 +177,14 @@ fn usages(program: &Program) -> String {
     let mut lines = String::new();
     for kernel in &program.kernels {
         for param in kernel.params.iter().filter(|param| param.usage != Usage::Plain) {
-            let show = |used: &Address| match &used.unless[..] {
-                [] => used.offset.to_string(),
-                tags => format!("{} unless {tags:?}", used.offset),
+            let show = |used: &Address| {
+                let mut words = vec![used.offset.to_string()];
+                words.extend(used.is_view.then(|| "view".into()));
+                words.extend(used.writes.then(|| "written".into()));
+                words.extend(used.keeps.then(|| "kept".into()));
+                words
+                    .extend((!used.unless.is_empty()).then(|| format!("unless {:?}", used.unless)));
+                words.join(" ")
             };
             let usage = match &param.usage {
                 Usage::Addresses(uses) => {

@@ -7,6 +7,7 @@ use core::ptr::NonNull;
 
 use warplift_abi::element::{For, Proof, bits_of};
 
+use super::is_copy::is_copy;
 use crate::on_device;
 
 /// A shared borrow of a buffer's elements: a `Copy` value on the host, and a `&[T]` in a kernel.
@@ -72,9 +73,22 @@ impl<'a, T> View<'a, T> {
     }
 
     /// The device's address of the first element. If there are no bytes, it may dangle.
-    #[inline]
-    pub const fn as_ptr(self) -> *const T {
-        self.start.as_ptr()
+    #[inline(always)]
+    pub fn as_ptr(self) -> *const T {
+        if on_device() { self.marked::<false>() } else { self.start.as_ptr() }
+    }
+
+    /// The pointer, as the compiler knows a view's. A launch then looks for a buffer at that word,
+    /// and does not refuse the stale bytes that the compiler can't tell from it.
+    #[inline(always)]
+    fn marked<const IS_READ_ONLY: bool>(self) -> *const T {
+        // SAFETY: it is aligned and in global memory. It is called read-only just if `T` is `Copy`,
+        // and nothing changes a borrowed value of such a type.
+        let start = unsafe {
+            op!("view", request(OpKind::View), (self.start.as_ptr().cast() => *const u8)
+                [align_of::<T>(), IS_READ_ONLY] -> *const u8)
+        };
+        start.cast()
     }
 
     /// The elements, for as long as the buffer is borrowed.
@@ -89,8 +103,9 @@ impl<'a, T> View<'a, T> {
             "a `View`'s elements are in device memory, and were read on the host: read them in a \
              kernel, or copy the buffer with `to_host_vec`"
         );
+        let start = if is_copy::<T>() { self.marked::<true>() } else { self.marked::<false>() };
         // SAFETY: this is a kernel, so the constructor's promise holds.
-        unsafe { core::slice::from_raw_parts(self.as_ptr(), self.len) }
+        unsafe { &*core::ptr::slice_from_raw_parts(start, self.len) }
     }
 
     /// A view of some of the elements. A range that is not in this one is an error.
@@ -113,7 +128,7 @@ impl<'a, T> View<'a, T> {
         const { bits_of::<T, _>().require_cast_to(bits_of::<U, _>()) };
         const { assert!(size_of::<U>() != 0, "a view can't be cast to a zero-sized type") };
         let (bytes, size, align) = (self.len * size_of::<T>(), size_of::<U>(), align_of::<U>());
-        let excess = self.start.addr().get() % align;
+        let excess = self.as_ptr().addr() % align;
         if !bytes.is_multiple_of(size) {
             return Err(ViewError::Uneven { bytes, size });
         } else if bytes != 0 && excess != 0 {
@@ -185,7 +200,7 @@ impl<'a, T> IntoIterator for &View<'a, T> {
 /// Shows the address and the length, and reads no element.
 impl<T> fmt::Debug for View<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("View").field("address", &self.start).field("len", &self.len).finish()
+        f.debug_struct("View").field("address", &self.as_ptr()).field("len", &self.len).finish()
     }
 }
 

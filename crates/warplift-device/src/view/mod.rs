@@ -4,6 +4,7 @@
 
 mod buffer;
 mod element;
+mod is_copy;
 mod matrix;
 mod rows;
 mod runs;

@@ -6,6 +6,7 @@ use syn::{Generics, Lifetime, parse_quote};
 
 use super::Kernel;
 use super::launch::Method;
+use super::lifetimes;
 use super::param::{Param, Spelling};
 use crate::syntax::{self, derived, local};
 
@@ -42,6 +43,12 @@ impl Kernel {
                 && is_elided(lifetime)
             {
                 *lifetime = Some(borrow.clone());
+            } else if param.may_hold_view(&self.generics) {
+                let names = self.generics.lifetimes().map(|own| &own.lifetime);
+                let held =
+                    names.filter(|own| lifetimes::any(&param.ty, &|name| *name == own.ident));
+                form.bounds.extend(held.map(|own| quote!(#own: #borrow)));
+                param.ty = lifetimes::filled(&param.ty, borrow, &self.private);
             }
             form.inputs.push(param.input(&self.private));
         }
@@ -131,7 +138,7 @@ impl Kernel {
             #[doc = #heading]
             #[doc = ""]
             #[doc = #doc]
-            #[allow(unused_parens, clippy::type_complexity)]
+            #[allow(unused_parens, mismatched_lifetime_syntaxes, clippy::type_complexity)]
             #vis #unsafety fn #name #generics(&self, #shape, #(#inputs),*) -> #output #bounds {
                 #body
             }

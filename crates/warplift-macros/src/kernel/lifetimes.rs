@@ -1,10 +1,26 @@
-//! Finds the lifetimes in a kernel's signature that let it keep a slice after its launch.
+//! The lifetimes in a kernel's signature: those that it elides, and those that let it keep a slice.
 
-use proc_macro2::{Ident, TokenTree};
-use quote::ToTokens;
-use syn::{Generics, TypeParamBound, WherePredicate};
+use proc_macro2::{Ident, TokenStream, TokenTree};
+use quote::{ToTokens, quote};
+use syn::{Generics, Lifetime, Type, TypeParamBound, WherePredicate, parse_quote};
 
 use crate::syntax;
+
+/// A type with `lifetime` for each that it elides, even where its spelling shows none.
+pub fn filled(ty: &Type, lifetime: &Lifetime, private: &TokenStream) -> Type {
+    parse_quote!(<fn(&#lifetime ()) -> #ty as #private::Returns>::Output)
+}
+
+/// A generic type as the subject of a `where` predicate, where no lifetime may be elided.
+pub fn bounded(ty: &Type, private: &TokenStream) -> TokenStream {
+    match ty {
+        Type::Path(path) if path.qself.is_none() && path.path.get_ident().is_some() => quote!(#ty),
+        _ => {
+            let ty = filled(ty, &parse_quote!('__elided), private);
+            quote!(for<'__elided> #ty)
+        }
+    }
+}
 
 /// Whether a lifetime is `'static`, or has a bound or is in a trait's, either of which could make it so.
 pub fn may_be_static(name: &Ident, generics: &Generics) -> bool {

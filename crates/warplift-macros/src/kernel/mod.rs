@@ -219,7 +219,7 @@ impl Kernel {
             function.sig.inputs.push(parse_quote!(#[allow(unused_variables)] #name: #ty));
         }
         if function.sig.inputs.len() > CLIPPYS_MOST_ARGUMENTS {
-            // The lint's cure is a struct, and a launch can't pass slices in one.
+            // A kernel's parameters are often dictated by a host or a twin in another language.
             function.attrs.push(parse_quote!(#[allow(clippy::too_many_arguments)]));
         }
         if self.options.no_fmad {

@@ -148,7 +148,7 @@ impl Param {
         match &self.spelling {
             Spelling::Uniform(ty) if is_generic(ty) => Some(quote!(#ty: #private::KernelScalar)),
             Spelling::Value if is_generic(&self.ty) && !matches!(self.ty, Type::Ptr(_)) => {
-                let ty = &self.ty;
+                let ty = lifetimes::bounded(&self.ty, private);
                 Some(quote!(#ty: #private::KernelScalar))
             }
             _ => {
@@ -185,6 +185,7 @@ impl Param {
             (quote!(Send), quote!(IS_SEND))
         };
         Some(if syntax::is_dependent(ty, generics) {
+            let ty = lifetimes::bounded(ty, private);
             Crossing::Bound(quote!(#ty: ::core::marker::#bound))
         } else {
             let ty = anonymous(ty.to_token_stream(), generics);
@@ -206,6 +207,15 @@ impl Param {
             }
             _ => None,
         }
+    }
+
+    /// Whether it is a value that may borrow a buffer, other than by being a type parameter.
+    pub fn may_hold_view(&self, generics: &Generics) -> bool {
+        let spelt = self.ty.to_token_stream().to_string();
+        matches!(self.spelling, Spelling::Named | Spelling::Value)
+            && !matches!(self.ty, Type::Ptr(_))
+            && !PRIMITIVES.contains(&&*spelt)
+            && generics.type_params().all(|param| param.ident != spelt)
     }
 
     /// The index space of a `DisjointSlice`, if a type parameter chooses it.

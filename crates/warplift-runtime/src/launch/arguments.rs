@@ -8,7 +8,6 @@ use std::sync::Arc;
 use warplift_abi::image::{Param, Usage};
 
 use super::LaunchContractError::{self, *};
-use super::addresses::holds_host_address;
 use crate::memory::allocation::Allocation;
 use crate::streams::ordering::{Access, Use};
 use crate::streams::session::Session;
@@ -22,7 +21,7 @@ pub struct RowWidth<'a, T> {
 }
 
 impl<'a, T> RowWidth<'a, T> {
-    /// Views the buffer as rows of `width` elements.
+    /// Takes the buffer as rows of `width` elements.
     pub fn new(buffer: &'a mut DeviceRange<T>, width: u32) -> Self {
         Self { buffer, width }
     }
@@ -159,14 +158,13 @@ impl<const N: usize> Marshalled<'_, N> {
 }
 
 /// Lays out the arguments, and refuses those that the kernel can't be given. `params` is `None`
-/// for foreign code. A launch that is not `safe` leaves the validity of values to its caller.
+/// for foreign code.
 #[inline]
 pub(super) fn marshal<'a, const N: usize>(
     kernel: &'static str,
     params: Option<&'static [Param]>,
     args: &'a [Arg<'_>; N],
     session: &Arc<Session>,
-    safe: bool,
     out: &mut Marshalled<'a, N>,
 ) -> Result<(), LaunchContractError> {
     let mut slices: [Option<(&Allocation, &Param)>; N] = [None; N];
@@ -188,15 +186,7 @@ pub(super) fn marshal<'a, const N: usize>(
         let param = params.and_then(|all| all[..count].get(first));
         let parameter = param.map_or("a buffer", |param| &param.name);
         match arg.0 {
-            Kind::Value { bytes, size, .. } => {
-                if safe
-                    && let Some(Param { usage: Usage::Addresses(uses), .. }) = param
-                    // SAFETY: the argument borrows that many bytes.
-                    && unsafe { holds_host_address(bytes, size, uses, session) }?
-                {
-                    return Err(HostAddress { kernel, parameter });
-                }
-            }
+            Kind::Value { .. } => {}
             Kind::Slice { buffer, exclusive, .. } => {
                 let buffer_device = buffer.context().ordinal();
                 let stream_device = session.ordinal;

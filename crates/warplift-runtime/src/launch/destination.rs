@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use super::addresses::Views;
 use super::arguments::{Arg, KeptArg, Marshalled, marshal};
 use super::rules::{self, Values};
 use super::typed::Kernel;
 use super::{LaunchConfig, LaunchContractError, check, raw, variants};
 use crate::modules::instance::Function;
-use crate::streams::ordering::{Access, in_order};
+use crate::streams::ordering::{Access, all_in_order, in_order};
 use crate::streams::session::Session;
 use crate::{CudaFunction, CudaModule, CudaStream};
 
@@ -26,28 +27,72 @@ pub struct Launch<'a> {
 }
 
 impl Launch<'_> {
-    /// Lays out the arguments, and checks them.
+    /// Lays out the arguments, and checks them. It finds their views, if it is given room for them.
     ///
     /// # Safety
-    /// If the rules are checked, the arguments must be of the kernel's types.
+    /// The arguments must be of the kernel's types.
     #[inline]
     unsafe fn marshal<'a, const N: usize>(
         &self,
         args: &'a [Arg<'_>; N],
         session: &Arc<Session>,
         out: &mut Marshalled<'a, N>,
+        views: Option<&mut Views>,
     ) -> Checked<()> {
         let kernel = self.kernel.name;
         let params = self.function.listed.map(|listed| &listed.params[..]);
         if self.safe && params.is_none() {
             return Err(LaunchContractError::ForeignModule { kernel });
         }
-        marshal(kernel, params, args, session, self.safe, out)?;
+        marshal(kernel, params, args, session, out)?;
+        if let Some(views) = views {
+            // SAFETY: the arguments have the sizes that are listed, by the check or the promise.
+            unsafe { views.find(self.kernel, params, out.pointers(), session, self.safe) }?;
+        }
         if self.checks_rules {
             // SAFETY: the caller's promise.
             rules::arguments(self.kernel, &unsafe { Values::new(&self.config, out.pointers()) })?;
         }
         Ok(())
+    }
+
+    /// Queues it. `found` are the views in the arguments, if they were found earlier.
+    ///
+    /// # Safety
+    /// As for [`Destination::send`].
+    #[inline]
+    unsafe fn queue<const N: usize>(
+        self,
+        stream: &CudaStream,
+        args: &[Arg<'_>; N],
+        found: Option<&Views>,
+    ) -> Checked<()> {
+        let Self { kernel, module, function, config, .. } = self;
+        let queue = &stream.queue;
+        let shape = &kernel.shape(config);
+        check::stream(kernel.name, module, stream)?;
+        let mut own = Views::default();
+        let room = found.is_none().then_some(&mut own);
+        let mut laid_out = Marshalled::EMPTY;
+        // SAFETY: the caller's promise.
+        unsafe { self.marshal(args, &queue.session, &mut laid_out, room) }?;
+        let views = found.unwrap_or(&own);
+        // SAFETY: the arguments have the sizes that the image lists.
+        let function = unsafe { variants::choose(module, function, shape, laid_out.pointers()) }?;
+        let constants = module.instance.constants.as_ref();
+        let constants = [constants.map(|users| (users as _, Access::Read))];
+        let slices = laid_out.uses;
+        // The constants' lock is always taken last, so the two calls can't deadlock.
+        let enqueue = || {
+            // SAFETY: the caller's promise, with the buffers now in order.
+            in_order(queue, constants, || unsafe {
+                raw::enqueue(module, function, shape, queue, laid_out.pointers())
+            })
+        };
+        Ok(match views.is_empty() {
+            true => in_order(queue, slices, enqueue),
+            false => all_in_order(queue, slices.into_iter().chain(views.uses()), enqueue),
+        }?)
     }
 }
 
@@ -71,24 +116,8 @@ impl Destination for &CudaStream {
     type Sent = ();
 
     unsafe fn send<const N: usize>(self, launch: Launch<'_>, args: &[Arg<'_>; N]) -> Checked<()> {
-        let Launch { kernel, module, function, config, .. } = launch;
-        let queue = &self.queue;
-        let shape = &kernel.shape(config);
-        check::stream(kernel.name, module, self)?;
-        let mut laid_out = Marshalled::EMPTY;
         // SAFETY: the caller's promise.
-        unsafe { launch.marshal(args, &queue.session, &mut laid_out) }?;
-        // SAFETY: the arguments have the sizes that the image lists.
-        let function = unsafe { variants::choose(module, function, shape, laid_out.pointers()) }?;
-        let constants = module.instance.constants.as_ref();
-        let constants = [constants.map(|users| (users as _, Access::Read))];
-        // The constants' lock is always taken last, so the two calls can't deadlock.
-        Ok(in_order(queue, laid_out.uses, || {
-            // SAFETY: the caller's promise, with the buffers now in order.
-            in_order(queue, constants, || unsafe {
-                raw::enqueue(module, function, shape, queue, laid_out.pointers())
-            })
-        })?)
+        unsafe { launch.queue(self, args, None) }
     }
 }
 
@@ -114,10 +143,12 @@ impl Destination for Later {
         launch: Launch<'_>,
         args: &[Arg<'_>; N],
     ) -> Checked<Deferred> {
-        // A host address must be seen for one now, while it is still borrowed.
+        // An address must be seen for what it is now, while its memory is still borrowed.
+        let mut views = Views::default();
         let mut unused = Marshalled::EMPTY;
+        let session = &launch.module.instance.session;
         // SAFETY: the caller's promise.
-        unsafe { launch.marshal(args, &launch.module.instance.session, &mut unused) }?;
+        unsafe { launch.marshal(args, session, &mut unused, Some(&mut views)) }?;
         let Launch { kernel: &kernel, module, function, config, safe, .. } = launch;
         let held = CudaFunction { function: function.clone(), module: module.clone() };
         let args = args.map(Arg::keep);
@@ -126,7 +157,7 @@ impl Destination for Later {
             let kernel = &kernel;
             let launch = Launch { kernel, module, function, config, checks_rules: false, safe };
             // SAFETY: the promise that was made for it, with the same arguments.
-            unsafe { stream.send(launch, &args.each_ref().map(KeptArg::get)) }
+            unsafe { launch.queue(stream, &args.each_ref().map(KeptArg::get), Some(&views)) }
         })))
     }
 }

@@ -139,7 +139,7 @@ refusals! {
     ShapeExceedsOutput { parameter: &'static str, rank: u32, dimension: LaunchDimension, axis: LaunchAxis }
         "`{parameter}` has a {rank}-dimensional index space, so no thread would own an element: the {dimension}'s size along {axis} must be 1";
     OnlyFirstRow { parameter: &'static str, len: usize, width: usize }
-        "`{parameter}` has {len} elements in rows of {width}, and one row of threads reaches only its first row: extend the launch along y, or pass a view of that row";
+        "`{parameter}` has {len} elements in rows of {width}, and one row of threads reaches only its first row: extend the launch along y, or pass a `slice_mut` of that row";
     RowTooNarrow { parameter: &'static str, width: usize, least: usize }
         "`{parameter}` has rows of {width} elements, so no thread would own any: a row needs at least {least}";
     ForeignModule {}

@@ -129,6 +129,34 @@ impl Tracked for Allocation {
     }
 }
 
+/// What a launch asks of memory that it has found by the address in a view.
+impl Memory {
+    pub fn device(&self) -> usize {
+        self.context.ordinal()
+    }
+
+    /// Fails while `with_host` has some of it.
+    pub fn require_not_on_host(&self) -> Result<()> {
+        if self.source == Source::Managed { lock(&self.users).require_available() } else { Ok(()) }
+    }
+
+    /// Notes that a kernel may keep the view that starts at an address.
+    pub fn note_kept_view(&self, address: CUdeviceptr, writes: bool) {
+        lock(&self.users).kept.add((address, 0), false, writes);
+    }
+}
+
+impl Tracked for Arc<Memory> {
+    #[inline]
+    fn users(&self) -> &Mutex<Users> {
+        &self.users
+    }
+
+    fn keep(&self) -> Box<dyn Tracked> {
+        Box::new(self.clone())
+    }
+}
+
 impl Drop for Memory {
     fn drop(&mut self) {
         exposed::remove(self);

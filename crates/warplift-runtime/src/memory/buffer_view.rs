@@ -36,7 +36,8 @@ impl<T> DeviceRange<T> {
     /// launch that finds an address in this buffer among its arguments orders itself with the
     /// buffer's other uses. `is_writable` says whether safe code may write through the handle.
     ///
-    /// A handle must point to one of its own bytes, or else dangle.
+    /// A handle must point to one of its own bytes, or else dangle. It is best kept as a [`View`], and
+    /// read by `as_ptr`, so that stale bytes beside it are never taken for the host's addresses.
     #[inline]
     pub(crate) fn expose(&self, is_writable: bool) -> *mut T {
         self.raw.expose(is_writable);

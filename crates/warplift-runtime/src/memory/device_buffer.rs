@@ -18,7 +18,7 @@ use crate::{CudaContext, CudaStream, DeviceRange, DriverError, PinnedHostBuffer,
 
 /// An array in device memory, freed on drop once the work that uses it has finished.
 ///
-/// It dereferences to a [`DeviceRange`], which has its length, its copies and its views.
+/// It dereferences to a [`DeviceRange`], which has its length, its copies, its slices and its views.
 ///
 /// Its own methods and the typed launches keep their order across streams: a stream that uses it
 /// first waits for any other whose use conflicts. Work queued by raw address is not seen.

@@ -1,4 +1,4 @@
-//! What can be done with borrowed device memory, whether it is a whole buffer or a view of one.
+//! What can be done with borrowed device memory, whether it is a whole buffer or a slice of one.
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -15,10 +15,10 @@ use crate::{
     PinnedHostBuffer, lock,
 };
 
-/// Elements in device memory. It is to a [`DeviceBuffer`] and its views what `[T]` is to a `Vec`.
+/// Elements in device memory. It is to a [`DeviceBuffer`] and its slices what `[T]` is to a `Vec`.
 ///
-/// Launches and copies take a reference to one, and `&buffer` or `&mut view` coerces to that. It has
-/// no size, so `mem::swap` can't take a view's memory out of its borrow.
+/// Launches and copies take a reference to one, and `&buffer` or `&mut slice` coerces to that. It has
+/// no size, so `mem::swap` can't take a slice's memory out of its borrow.
 ///
 /// ```no_run
 /// use warplift_runtime::{CudaStream, DeviceBuffer, DeviceRange, DriverError};

@@ -8,6 +8,8 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::{Arc, PoisonError, RwLock, Weak};
 
+use smallvec::SmallVec;
+
 use super::allocation::Memory;
 
 /// What the views of one allocation have been.
@@ -74,17 +76,20 @@ pub(super) fn remove(memory: &Memory) {
     table.others.retain(|entry| !goes(entry));
 }
 
-/// Gives `found` each exposed allocation that has a byte at the address, and whether safe code may
-/// write to it. `found` must not drop one, as freeing it takes the table's lock.
+/// Each exposed allocation that has a byte at the address.
 #[inline]
-#[allow(dead_code)]
-pub(crate) fn find(address: u64, mut found: impl FnMut(Arc<Memory>, bool)) {
+pub(crate) fn find(address: u64) -> SmallVec<[Arc<Memory>; 2]> {
     let table = TABLE.read().unwrap_or_else(PoisonError::into_inner);
     let nearest = table.disjoint.range(..=address).next_back().map(|(_, entry)| entry);
     let entries = nearest.into_iter().chain(&table.others);
     let holders = entries.filter(|entry| (entry.start..entry.end).contains(&address));
-    for memory in holders.filter_map(|entry| entry.memory.upgrade()) {
-        let is_writable = memory.exposure.is_writable.load(Relaxed);
-        found(memory, is_writable);
+    // None may be dropped here, as freeing one takes the table's lock.
+    holders.filter_map(|entry| entry.memory.upgrade()).collect()
+}
+
+impl Memory {
+    /// Whether safe code could write through a view that has been made of it.
+    pub fn has_writable_views(&self) -> bool {
+        self.exposure.is_writable.load(Relaxed)
     }
 }

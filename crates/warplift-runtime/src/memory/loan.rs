@@ -44,7 +44,8 @@ pub struct Loan {
 
 impl Loan {
     /// Lets another library queue reads of the buffer on `stream`, or writes. Meanwhile, work on
-    /// other streams that would conflict is refused, as it could not be put in order.
+    /// other streams that would conflict is refused, as it could not be put in order. For writes,
+    /// the caller must have borrowed the buffer mutably.
     pub fn lend<T>(buffer: &DeviceRange<T>, stream: &CudaStream, write: bool) -> Result<Self> {
         let memory = buffer.raw.clone();
         let queue = stream.queue.clone();
@@ -60,6 +61,10 @@ impl Loan {
         users.tearing.rule_out()?;
         users.order_next(&queue, access)?;
         users.lent.push((queue.clone(), access));
+        if write {
+            // Stale bytes that point here must not make a launch on another stream fail.
+            memory.hide();
+        }
         Ok(Self { memory, queue, lent: Some(access) })
     }
 

@@ -35,8 +35,6 @@ impl<T: Copy> DeviceRange<T> {
             ));
         }
         host_function::refuse()?;
-        // Stale bytes that point here must not make a launch fail meanwhile.
-        self.raw.hide();
         let mut users = lock(self.raw.users());
         users.require_available().and_then(|()| users.finish())?;
         users.tearing.rule_out()?;

@@ -92,7 +92,7 @@ impl<const N: usize> TmaLayout<N> {
         Self { strides, ..self }
     }
 
-    /// Starts the tensor this far into its buffer or view. That address must be a multiple of 16.
+    /// Starts the tensor this far into its buffer or slice. That address must be a multiple of 16.
     pub fn offset(self, offset: usize) -> Self {
         Self { offset, ..self }
     }
@@ -178,7 +178,7 @@ impl<const N: usize> TmaLayout<N> {
         match start as usize % 16 / size_of::<T>() {
             0 => aligned("the offset", self.offset)?,
             lead => {
-                aligned("the view's misalignment plus the offset", self.offset.wrapping_add(lead))?
+                aligned("the slice's misalignment plus the offset", self.offset.wrapping_add(lead))?
             }
         }
         aligned("a tile's row", self.tile[0])?;

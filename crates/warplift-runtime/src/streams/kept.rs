@@ -10,7 +10,7 @@ use std::sync::{Arc, Weak};
 /// What kernels have kept of one allocation, and the graphs that use it.
 #[derive(Default)]
 pub(crate) struct Kept {
-    /// Each range's address and size.
+    /// Each range's address and size. A view's size is not known, and is 0 here.
     ranges: BTreeSet<(u64, usize)>,
     /// Whether one is an output, which a replay of its own launch would give to a kernel again.
     has_output: bool,

@@ -6,6 +6,8 @@
 
 use std::sync::{Arc, Mutex, MutexGuard};
 
+use smallvec::SmallVec;
+
 use super::kept::Kept;
 use super::queue::Queue;
 use super::tearing::Tearing;
@@ -144,6 +146,21 @@ pub(crate) fn in_order<const N: usize>(
     enqueue: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
     let mut guards = [const { None }; N];
+    order_next(queue, &mut uses, &mut guards)?;
+    enqueue()
+}
+
+/// As many buffers as some work can use with no allocation.
+pub(crate) const FEW: usize = 32;
+
+/// As [`in_order`], for any number of buffers.
+pub(crate) fn all_in_order<'a>(
+    queue: &Arc<Queue>,
+    uses: impl Iterator<Item = Use<'a>>,
+    enqueue: impl FnOnce() -> Result<()>,
+) -> Result<()> {
+    let mut uses: SmallVec<[_; FEW]> = uses.filter(Option::is_some).collect();
+    let mut guards: SmallVec<[_; FEW]> = uses.iter().map(|_| None).collect();
     order_next(queue, &mut uses, &mut guards)?;
     enqueue()
 }

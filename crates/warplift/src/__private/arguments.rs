@@ -21,6 +21,17 @@ pub trait KernelScalar: Copy {}
 #[diagnostic::do_not_recommend]
 impl<T: Copy> KernelScalar for T {}
 
+/// Gives a function pointer's result. In `fn(&'a ()) -> T`, each lifetime that `T` elides is `'a`,
+/// so this names a parameter's type where nothing may be elided, as in a `where` clause.
+pub trait Returns {
+    /// That type.
+    type Output;
+}
+
+impl<A, T> Returns for fn(A) -> T {
+    type Output = T;
+}
+
 /// Says what the host passes for a parameter.
 pub trait Passed {
     /// The type of the launch method's parameter.
@@ -95,7 +106,7 @@ pub fn is_static<P: 'static, F: 'static>() -> bool {
     TypeId::of::<F>() == TypeId::of::<fn(P)>()
 }
 
-/// Stands for the type of the elements that a `slice(..)` names, through any smart pointer or view.
+/// Stands for the type of the elements that a `slice(..)` names, through any smart pointer or slice.
 pub fn elements<T>(_: &DeviceRange<T>) -> &[T; 0] {
     &[]
 }

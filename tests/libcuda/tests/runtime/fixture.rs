@@ -24,6 +24,15 @@ pub fn kernel(name: &'static str) -> Kernel {
     Kernel { key, name, contract: Contract::NONE, requires: &[], params: &[] }
 }
 
+/// A struct whose layout the PTX knows.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Pair<A, B>(pub A, pub B);
+
+pub fn address(offset: u32, writes: bool) -> Address {
+    Address { offset, unless: Vec::new(), writes, keeps: false, is_view: false }
+}
+
 pub static MODULES: LazyLock<[Module; 1]> = LazyLock::new(|| {
     let value = |name: &str, size, usage| vec![Param { name: name.into(), size, align: 4, usage }];
     let slice = |name, usage| [value(name, 8, usage), value(name, 8, Usage::Plain)].concat();
@@ -34,7 +43,8 @@ pub static MODULES: LazyLock<[Module; 1]> = LazyLock::new(|| {
         params: params.concat(),
         variants: Vec::new(),
     };
-    let followed = Usage::Addresses(vec![Address { offset: 8, unless: Vec::new() }]);
+    let followed = Usage::Addresses(vec![address(8, false)]);
+    let merged = Usage::Addresses(vec![address(0, false), address(16, true)]);
     let output = || slice("output", Usage::Plain);
     let global = |path: &str, symbol: &str, size, writable| {
         let key = (symbol == "scale").then_some(SCALE);
@@ -64,6 +74,7 @@ pub static MODULES: LazyLock<[Module; 1]> = LazyLock::new(|| {
             listed("bump", &[slice("source", Usage::Cached), slice("target", Usage::Written)]),
             listed("follow", &[value("closure", 16, followed), output()]),
             listed("tick", &[]),
+            listed("merge", &[value("views", 32, merged)]),
         ],
         absent: vec![Absent {
             key: kernel("modern").key,

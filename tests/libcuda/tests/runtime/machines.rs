@@ -55,11 +55,11 @@ tests! {
     }
 
     #[on(sim, cuda)]
-    fn a_tensor_in_a_view_must_start_at_a_multiple_of_16_bytes() {
+    fn a_tensor_in_a_slice_must_start_at_a_multiple_of_16_bytes() {
         let buffer = Gpu::new().upload(&[0_u32; 64]);
         let view = buffer.slice(1..).unwrap();
         let layout = TmaLayout::new([16], [4]);
-        assert_says(layout.describe(&view), &["the view's misalignment plus the offset is 4 bytes"]);
+        assert_says(layout.describe(&view), &["the slice's misalignment plus the offset is 4 bytes"]);
         layout.offset(3).describe(&view).unwrap();
     }
 

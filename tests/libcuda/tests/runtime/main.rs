@@ -38,6 +38,7 @@ mod refusals;
 mod registers;
 mod unreturned;
 mod variants;
+mod views;
 
 const CHILD: &str = "RUNTIME_TEST_CHILD";
 

@@ -1,4 +1,4 @@
-//! Random programs of launches, copies, views and graphs, over several streams, against a serial run.
+//! Random programs of launches, copies, slices, views and graphs, over several streams, against a serial run.
 //!
 //! The test driver runs a stream only when something waits for it, so a missing order gives a wrong
 //! value in whichever buffer is read first.
@@ -13,7 +13,7 @@ use warplift_runtime::__private::{self, Arg};
 use warplift_runtime::*;
 
 use crate::Backends;
-use crate::fixture::{Gpu, ONE_THREAD, kernel};
+use crate::fixture::{Gpu, ONE_THREAD, Pair, kernel};
 
 const BUFFERS: usize = 4;
 const LEN: usize = 4;
@@ -29,6 +29,10 @@ enum Verb {
     Count,
     /// `to = from`, where the kernel has `from` as atomics.
     LoadAtomics,
+    /// `to += from`, through a struct of a view and a view of atomics.
+    Merge,
+    /// `to[0] = from[0]`, where a closure has captured the address from a view of `from`.
+    First,
     Copy,
     Zero,
 }
@@ -46,8 +50,21 @@ struct Work {
 impl Work {
     fn random(random: &mut Rng) -> Self {
         let add = Verb::Add(random.u32(1..1000));
-        let verbs =
-            [add, add, add, Verb::Count, Verb::Count, Verb::LoadAtomics, Verb::Copy, Verb::Zero];
+        let (count, merge) = (Verb::Count, Verb::Merge);
+        let verbs = [
+            add,
+            add,
+            add,
+            count,
+            count,
+            merge,
+            merge,
+            Verb::First,
+            Verb::First,
+            Verb::LoadAtomics,
+            Verb::Copy,
+            Verb::Zero,
+        ];
         let (from, to) = (random.usize(..BUFFERS), random.usize(..BUFFERS));
         let len = random.usize(1..=if from == to { LEN / 2 } else { LEN });
         let starts = match from == to {
@@ -66,7 +83,9 @@ impl Work {
             *to = match self.verb {
                 Verb::Add(amount) => from[index].wrapping_add(amount),
                 Verb::Count if index == 0 => to.wrapping_add(from[0]),
-                Verb::Count => *to,
+                Verb::First if index == 0 => from[0],
+                Verb::Count | Verb::First => *to,
+                Verb::Merge => to.wrapping_add(from[index]),
                 Verb::LoadAtomics | Verb::Copy => from[index],
                 Verb::Zero => 0,
             };
@@ -105,6 +124,30 @@ impl Work {
                 // SAFETY: as above.
                 unsafe {
                     __private::launch_checked(&modules[0], kernel("bump"), stream, ONE_THREAD, args)
+                }
+            }
+            Verb::Merge => {
+                let config = LaunchConfig { block_dim: (to.len() as u32, 1, 1), ..ONE_THREAD };
+                let views = Pair(from.view(), to.as_atomic::<AtomicU32>().view());
+                let args = [Arg::value(&views)];
+                // SAFETY: as above.
+                unsafe {
+                    __private::launch_checked(&modules[1], kernel("merge"), stream, config, args)
+                }
+            }
+            Verb::First => {
+                let held = Pair(0_u64, from.view().as_ptr());
+                let closure = move || std::convert::identity(held);
+                let args = [Arg::value(&closure), Arg::exclusive(&mut to)];
+                // SAFETY: as above.
+                unsafe {
+                    __private::launch_checked(
+                        &modules[1],
+                        kernel("follow"),
+                        stream,
+                        ONE_THREAD,
+                        args,
+                    )
                 }
             }
             Verb::Copy => Ok(to.copy_from_device_async(&from, stream)?),

@@ -1,6 +1,7 @@
 //! No trait bound can see that a closure holds a reference to the host's memory, a function pointer
 //! or a vtable. This lists the words of each by-value parameter that the kernel may follow, call or
-//! compare with an address, so that a safe launch can refuse the host's addresses there.
+//! compare with an address, so that a safe launch can refuse the host's addresses there, and
+//! so that any launch can find the buffers that views borrow, and know whether it writes or keeps them.
 //!
 //! Stable Rust can't ask a type where its pointers are, and debug information about types would slow
 //! every build, so they are found by their uses.

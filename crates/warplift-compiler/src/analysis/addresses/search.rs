@@ -10,6 +10,7 @@ use super::tags::Tags;
 use crate::analysis::graph::Graph;
 use crate::analysis::reach::is_indirect;
 use crate::llvm::{Kind, Layout, Value};
+use crate::program::is_link;
 use crate::target::Spaces;
 
 /// A value with more trails than this has its offset forgotten, as a loop could make ever new ones.
@@ -39,6 +40,8 @@ pub struct Trail {
     pub field: Option<u32>,
     /// With any of these, no thread gets here.
     pub unless: Vec<Tag>,
+    /// Whether the bytes have passed a view's mark.
+    pub is_view: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -100,6 +103,19 @@ pub enum Direction {
     Backwards,
 }
 
+/// What becomes of a word.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Fate {
+    /// It is read through, called, or compared with an address.
+    Followed,
+    /// It is written through, or we have lost sight of it.
+    Written,
+    /// It has one of those two fates other than as a view's pointer, so it may be the host's address.
+    Unmarked,
+    /// It gets to a static. That alone makes it no address.
+    Kept,
+}
+
 pub struct Search<'a> {
     pub setting: Setting<'a>,
     /// What the kernel reaches, unless the bytes have got to a static, where other kernels find them.
@@ -109,7 +125,7 @@ pub struct Search<'a> {
     pending: Vec<(Value, Direction, Trail)>,
     seen: HashMap<(Value, Direction), HashSet<Trail>>,
     shortest: HashMap<(Value, Direction, Range<i64>), usize>,
-    found: Vec<(Range<i64>, Vec<Tag>)>,
+    found: Vec<(Range<i64>, Vec<Tag>, Fate)>,
 }
 
 /// The words of an entry's parameter that may be used as addresses.
@@ -119,25 +135,41 @@ pub fn run(setting: Setting, parameter: Value, size: u32, align: u32) -> Vec<Add
     if search.reaches_static {
         search = Search::finished(setting, parameter, size, None);
     }
-    let mut words = BTreeMap::<u32, Vec<Vec<Tag>>>::new();
-    for (bytes, unless) in search.found {
+    let mut words = BTreeMap::<u32, BTreeMap<Vec<Tag>, Vec<Fate>>>::new();
+    for (bytes, unless, fate) in search.found {
         // A packed type can hold a pointer anywhere.
         let step = align.min(8) as usize;
         for offset in (0..=i64::from(size) - 8).step_by(step) {
             if bytes.start <= offset && offset + 8 <= bytes.end {
-                words.entry(offset as u32).or_default().push(unless.clone());
+                let uses = words.entry(offset as u32).or_default();
+                uses.entry(unless.clone()).or_default().push(fate);
             }
         }
     }
-    let addresses = |(offset, mut uses): (u32, Vec<Vec<Tag>>)| {
-        uses.sort();
-        uses.dedup();
-        if uses[0].is_empty() {
-            uses.truncate(1);
-        }
-        uses.into_iter().map(move |unless| Address { offset, unless })
+    words.retain(|_, uses| uses.values().flatten().any(|&fate| fate != Fate::Kept));
+    words.into_iter().flat_map(|(offset, uses)| addresses(offset, uses)).collect()
+}
+
+/// The uses of one word, without those that add nothing to a use which no tag rules out.
+fn addresses(offset: u32, uses: BTreeMap<Vec<Tag>, Vec<Fate>>) -> Vec<Address> {
+    let address = |(unless, fates): (Vec<Tag>, Vec<Fate>)| {
+        let has = |fate| fates.contains(&fate);
+        let (writes, keeps) = (has(Fate::Written), has(Fate::Kept));
+        Address { offset, unless, writes, keeps, is_view: !has(Fate::Unmarked) }
     };
-    words.into_iter().flat_map(addresses).collect()
+    let mut all: Vec<_> = uses.into_iter().map(address).collect();
+    if let Some(always) = all.first().filter(|first| first.unless.is_empty()).cloned() {
+        let adds = |used: &Address| {
+            used.writes && !always.writes
+                || used.keeps && !always.keeps
+                || !used.is_view && always.is_view
+        };
+        all.retain(|used| used.unless.is_empty() || adds(used));
+    }
+    // Whether a kept word is written through decides which graphs it conflicts with.
+    let is_written = all.iter().any(|used| used.writes);
+    all.iter_mut().for_each(|used| used.writes |= used.keeps && is_written);
+    all
 }
 
 impl<'a> Search<'a> {
@@ -151,8 +183,13 @@ impl<'a> Search<'a> {
         let tags = Tags::new(Loads { parameter, layout: setting.layout, reach: reach.clone() });
         let mut search =
             Self { setting, reach, reaches_static: false, tags, pending, seen, shortest, found };
-        let whole =
-            Trail { bytes: 0..size.into(), hops: Vec::new(), field: None, unless: Vec::new() };
+        let whole = Trail {
+            bytes: 0..size.into(),
+            hops: Vec::new(),
+            field: None,
+            unless: Vec::new(),
+            is_view: false,
+        };
         search.forwards(parameter, whole.stored(size.into(), false));
         for _ in 0..MOST_STEPS {
             let Some((value, direction, trail)) = search.pending.pop() else { return search };
@@ -171,7 +208,10 @@ impl<'a> Search<'a> {
                 }
             }
         }
-        search.mark(&whole);
+        search.mark(&whole, Fate::Written);
+        if search.globals().into_iter().any(|global| search.outlives_launch(global)) {
+            search.mark(&whole, Fate::Kept);
+        }
         search
     }
 
@@ -179,9 +219,20 @@ impl<'a> Search<'a> {
         self.reach.as_ref().is_none_or(|reach| reach.contains(&function))
     }
 
-    /// Notes that a trail's bytes are used as an address, or that we have lost sight of them.
-    pub fn mark(&mut self, trail: &Trail) {
-        self.found.push((trail.bytes.clone(), trail.unless.clone()));
+    /// Whether a global can carry a value from one launch to the next.
+    pub fn outlives_launch(&self, global: Value) -> bool {
+        global.kind() == Kind::Variable
+            && global.address_space() != self.setting.spaces.shared
+            && !global.is_read_only()
+            && !is_link(global)
+    }
+
+    /// Notes what becomes of a trail's bytes.
+    pub fn mark(&mut self, trail: &Trail, fate: Fate) {
+        self.found.push((trail.bytes.clone(), trail.unless.clone(), fate));
+        if fate != Fate::Kept && !trail.is_view {
+            self.found.push((trail.bytes.clone(), trail.unless.clone(), Fate::Unmarked));
+        }
     }
 
     pub fn forwards(&mut self, value: Value, trail: Trail) {

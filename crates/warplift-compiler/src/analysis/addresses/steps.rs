@@ -1,8 +1,8 @@
 //! What each instruction does with a value that leads to a parameter's bytes.
 
 use super::erasure::{self, Erasure};
-use super::search::{Search, Trail};
-use crate::analysis::pointers::{Role, is_bulk, roles};
+use super::search::{Fate, Search, Trail};
+use crate::analysis::pointers::{Role, is_bulk, is_view_mark, roles};
 use crate::llvm::{Frame, Kind, Opcode, Value};
 use crate::program::is_link;
 use crate::symbol;
@@ -20,8 +20,12 @@ impl Search<'_> {
         let holds_bytes = trail.hops.is_empty();
         for role in roles(value, user, self.setting.layout) {
             match role {
+                Role::Derived(_) if holds_bytes && is_view_mark(user) => {
+                    self.forwards(user, Trail { is_view: true, ..trail.clone() });
+                }
                 Role::Derived(step) => self.forwards(user, trail.moved(step)),
-                Role::Read | Role::Written | Role::Called if holds_bytes => self.mark(trail),
+                Role::Read | Role::Called if holds_bytes => self.mark(trail, Fate::Followed),
+                Role::Written if holds_bytes => self.mark(trail, Fate::Written),
                 Role::Read | Role::Written if is_bulk(user) => self.copied(user, role, trail),
                 Role::Read | Role::Written => self.accessed(user, trail),
                 Role::Stored => self.stored(value, user, trail),
@@ -46,9 +50,15 @@ impl Search<'_> {
             ExtractValue if trail.field.is_none_or(|field| field == user.field_path()[0]) => {
                 self.forwards(user, Trail { field: None, ..trail });
             }
-            // Its number would tell it from the device's address of the same thing.
-            PtrToInt | PtrToAddr if holds_bytes => self.mark(&trail),
-            _ if holds_bytes && is_compared_with_address(value, user, DEEPEST) => self.mark(&trail),
+            // Its number would tell it from the device's address of the same thing. Arithmetic may
+            // make an address of that out of our sight, and a mere copy may get to a static.
+            PtrToInt | PtrToAddr if holds_bytes => {
+                self.mark(&trail, Fate::Written);
+                self.forwards(user, trail);
+            }
+            _ if holds_bytes && is_compared_with_address(value, user, DEEPEST) => {
+                self.mark(&trail, Fate::Followed)
+            }
             BitCast | IntToPtr | PtrToInt | InsertValue | InsertElement | ExtractElement
             | ShuffleVector | Trunc | ZExt
                 if self.size(user) >= 8 =>
@@ -58,7 +68,10 @@ impl Search<'_> {
             // A pair of words is joined or split. Other arithmetic gives a number.
             Shl | LShr | Or | And if self.size(user) > 8 => self.forwards(user, trail),
             // An initialiser points to the memory.
-            _ if user.kind() != Kind::Instruction => self.mark(&trail),
+            _ if user.kind() != Kind::Instruction => {
+                self.mark(&trail, Fate::Written);
+                self.mark(&trail, Fate::Kept);
+            }
             _ => {}
         }
     }
@@ -118,7 +131,7 @@ impl Search<'_> {
         } else if trail.hops.is_empty() {
             // An argument owns no memory, so what is freed is the allocator's word beside a copy of it.
             if call.operand(position).ty().is_pointer() && callee.name() != "free" {
-                self.mark(trail);
+                self.mark(trail, Fate::Written);
             }
         } else if call.ty().is_pointer() {
             // What CUDA C++ reads through a pointer is the promise of its `unsafe` declaration.
@@ -133,6 +146,9 @@ impl Search<'_> {
             (Kind::Variable, _) if is_link(pointer) => {}
             (Kind::Variable, _) => {
                 self.reaches_static |= pointer.address_space() != self.setting.spaces.shared;
+                if self.outlives_launch(pointer) {
+                    self.mark(&trail, Fate::Kept);
+                }
                 let held = trail.moved(None).loaded(8).filter(|held| !held.hops.is_empty());
                 if let Some((initialiser, held)) = pointer.initialiser().zip(held) {
                     initialiser

@@ -4,7 +4,8 @@ use warplift_abi::atomic::{Access, Order};
 use warplift_abi::op::OpKind;
 
 use super::descriptor::Op;
-use crate::llvm::{Builder, Module, Opcode, Ordering, Type, Update, Value};
+use crate::analysis::pointers::VIEW_MARKS;
+use crate::llvm::{Builder, Module, Opcode, Ordering, Slot, Type, Update, Value};
 use crate::program::{Program, RENDEZVOUS};
 use crate::target::Target;
 
@@ -32,6 +33,9 @@ pub(super) fn build(
         (OpKind::Freeze, &[size, align]) => freeze(builder, inputs[0], size, align),
         (OpKind::DynamicShared, &[align]) => {
             dynamic_shared(&program.module, program.target, align as u32).to_generic()
+        }
+        (OpKind::View, &[align, is_read_only]) => {
+            view(program, builder, inputs[0], align, is_read_only != 0)
         }
         (OpKind::Unroll, _) => call(UNROLL),
         (OpKind::NoContraction, _) => call(NO_CONTRACTION),
@@ -116,6 +120,31 @@ fn atomic(
         Access::UnsignedMax => update(Update::UnsignedMax, value),
         Access::UnsignedMin => update(Update::UnsignedMin, value),
     }
+}
+
+/// A mark that LLVM may merge with another, and move out of a loop.
+fn view(
+    program: &Program,
+    builder: &Builder,
+    pointer: Value,
+    align: i64,
+    is_read_only: bool,
+) -> Value {
+    let name = VIEW_MARKS[usize::from(is_read_only)];
+    let mark = program.module.declare(name, Type::pointer().function(&[Type::pointer()]));
+    mark.mark_pure();
+    mark.add_attribute(Slot::Function, "speculatable");
+    let call = builder.call(mark, &[pointer]);
+    // It becomes no instruction, so it must not keep a function from being inlined.
+    call.add_tag("call-inline-cost", "0");
+    if is_read_only {
+        // As on a slice parameter: it lets a store stay in a register across the loads. Two views
+        // may overlap, but nothing writes to either.
+        call.add_attribute(Slot::Result, "noalias");
+    }
+    call.add_attribute(Slot::Result, "nonnull");
+    call.add_number_attribute(Slot::Result, "align", align as u64);
+    call
 }
 
 /// Freezes memory in words that are no wider than a register, so that SROA can split it.

@@ -45,6 +45,10 @@ pub fn deferrable(region: &Region, plan: &Plan) -> Option<Vec<(Block, Outcome)>>
             Opcode::Load => is_harmless && is_proven(flow, plan, instruction),
             Opcode::Store | Opcode::Alloca => return None,
             Opcode::AtomicRmw | Opcode::CmpXchg | Opcode::Fence => return None,
+            // As that a view's pointer is not null. It is as true after a failure as before.
+            Opcode::Call if instruction.calls_any(&["llvm.assume"]) => {
+                instruction.operands().all(|operand| !lp.defines(operand))
+            }
             Opcode::Call => {
                 let callee = instruction.callee().filter(|callee| callee.is_intrinsic())?;
                 let is_note = callee.name().starts_with("llvm.experimental.noalias");

@@ -4,7 +4,7 @@
 ; kernel: lends
 ; kernel: passes
 ; not: usage of @lends
-; check: usage of @passes %value: Addresses([0])
+; check: usage of @passes %value: Addresses([0 written])
 declare void @filter(ptr)
 
 define void @lends(ptr byval([32 x i8]) align 8 %value) {
