@@ -87,6 +87,22 @@ mod kernels {
     }
 
     #[kernel]
+    pub fn view_rounds(rounds: View<u32>, mut out: DisjointSlice<u32>) {
+        static RING: SharedCells<u32, 32> = SharedCells::UNINIT;
+        let lane = thread::threadIdx_x() as usize;
+        let mut value = lane as u32;
+        for _ in 0..rounds[thread::blockIdx_x() as usize] {
+            RING.set(lane, value);
+            sync_threads();
+            value = RING.get((lane + 1) % 32);
+            sync_threads();
+        }
+        if let Some((element, _)) = out.get_mut_indexed() {
+            *element = value;
+        }
+    }
+
+    #[kernel]
     pub fn view_count<'a, T: Copy + Into<u32>>(keys: View<'a, T>, bins: View<'_, AtomicU32>) {
         if let Some(&key) = keys.get(thread::index_1d().get()) {
             bins[key.into() as usize].fetch_add(1, Relaxed);
@@ -201,6 +217,18 @@ fn a_view_of_atomics_is_written_through() -> Outcome {
     let other = stream.context().new_stream()?;
     module.view_count_checked(&other, line(1, 32, 0), keys.view(), bins.as_atomic().view())?;
     assert_eq!(bins.to_host_vec(&stream)?, [1, 1, 3]);
+    Ok(())
+}
+
+#[test]
+fn a_views_element_may_count_barriers() -> Outcome {
+    let stream = stream();
+    let rounds = DeviceBuffer::from_host(&stream, &[3, 0])?;
+    let mut out = DeviceBuffer::zeroed(&stream, 64)?;
+    let module = kernels::LoadedModule::new(stream.context())?;
+    module.view_rounds_checked(&stream, line(2, 32, 0), rounds.view(), &mut out)?;
+    let rotated = (3..32).chain(0..3).chain(0..32);
+    assert_eq!(out.to_host_vec(&stream)?, Vec::from_iter(rotated));
     Ok(())
 }
 

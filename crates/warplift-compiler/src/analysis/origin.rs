@@ -1,6 +1,6 @@
 //! Which memory a pointer is into, as far as its own function shows.
 
-use super::pointers::sources;
+use super::pointers::{is_view_mark, sources};
 use crate::llvm::{Kind, Opcode, Value};
 use crate::program::Program;
 
@@ -26,6 +26,7 @@ pub fn origin(program: &Program, pointer: Value, in_entry: bool) -> Origin {
             _ if pointer.address_space() != 0 => Origin::Space(pointer.address_space()),
             // No access goes through null.
             (Kind::Undefined | Kind::Data, _) => continue,
+            _ if is_view_mark(pointer) => global,
             (_, Opcode::Alloca) => Origin::Local,
             (Kind::Parameter, _) if by_value(pointer) => Origin::Local,
             (Kind::Variable, _) => global,
