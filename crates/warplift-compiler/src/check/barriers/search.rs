@@ -26,7 +26,7 @@ const MOST_CONSTANTS: usize = 3;
 
 /// The instructions that all of a kernel's trials may run: this many, and some for each that it has.
 const FUEL: usize = 40_000;
-const FUEL_PER_INSTRUCTION: usize = 10;
+const FUEL_PER_INSTRUCTION: usize = 40;
 /// One trial may use this share of them.
 const SHARE: usize = 5;
 

@@ -16,7 +16,7 @@ use crate::traverse::closure;
 
 /// How often a loop repeats before the rest of it is skipped: if its collective operations are all
 /// proven uniform, if it has none, and otherwise.
-const PROVEN_ITERATIONS: usize = 3;
+const PROVEN_ITERATIONS: usize = 6;
 const PLAIN_ITERATIONS: usize = 10;
 const MOST_ITERATIONS: usize = 20;
 
