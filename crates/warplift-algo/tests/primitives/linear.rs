@@ -147,7 +147,7 @@ fn mistakes_are_named() {
     let error = gpu.primitives.reduce_into(&gpu.stream, &input, IDENTITY, compose, &mut short);
     assert!(matches!(error, Err(Error::Length { parameter: "result", len: 2, needed: 1 })));
 
-    let on_host = vec![0; 2];
+    let on_host = [0; 2];
     let mut counts = gpu.upload(&[0]);
     let borrows = |map: [u32; 2]| on_host[map[0] as usize];
     let error = gpu.primitives.histogram(&gpu.stream, &input, borrows, &mut counts).unwrap_err();
