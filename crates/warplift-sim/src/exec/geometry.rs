@@ -57,6 +57,7 @@ impl Launch {
 
     /// The eight bytes of the parameters at `offset`, a multiple of eight.
     pub(super) fn parameter_word(&self, offset: usize) -> u64 {
-        bytemuck::cast_slice(&self.parameters)[offset / 8]
+        let half = |word: usize| u64::from(self.parameters[word / 32].0[word % 32]);
+        half(offset / 4) | half(offset / 4 + 1) << 32
     }
 }

@@ -90,7 +90,7 @@ pub(crate) fn run(
 ) -> Result<()> {
     let &Shape { grid, block, dynamic_shared_bytes: dynamic_shared, .. } = shape;
     let mut parameters = vec![Slot::JUNK; arguments.len().div_ceil(Slot::SIZE)];
-    bytemuck::cast_slice_mut(&mut parameters)[..arguments.len()].copy_from_slice(&arguments);
+    Slot::bytes_mut(&mut parameters)[..arguments.len()].copy_from_slice(&arguments);
     let device = &kernel.program.device;
     let threads = block.iter().product();
     let shared_bytes = kernel.static_shared + dynamic_shared;

@@ -28,15 +28,21 @@ pub(crate) fn mask_of(lanes: impl Iterator<Item = usize>) -> u32 {
 #[repr(C, align(128))]
 pub(crate) struct Slot(pub Lanes<u32>);
 
-// SAFETY: it is 32 words, with no padding.
-unsafe impl bytemuck::Zeroable for Slot {}
-// SAFETY: as above.
-unsafe impl bytemuck::Pod for Slot {}
-
 impl Slot {
     pub const SIZE: usize = size_of::<Self>();
     pub const JUNK: Self = Self([u32::from_ne_bytes([JUNK; 4]); 32]);
     pub const ZERO: Self = Self([0; 32]);
+
+    // `bytemuck` would do these two, but each choice of its features would compile the simulator again.
+    pub fn bytes_mut(slots: &mut [Self]) -> &mut [u8] {
+        // SAFETY: a slot is words with no padding, and any bytes are a valid one.
+        unsafe { std::slice::from_raw_parts_mut(slots.as_mut_ptr().cast(), size_of_val(slots)) }
+    }
+
+    pub fn words_mut(slots: &mut [Self]) -> &mut [u32] {
+        // SAFETY: a slot is 32 words.
+        unsafe { std::slice::from_raw_parts_mut(slots.as_mut_ptr().cast(), slots.len() * 32) }
+    }
 }
 
 /// How a register is stored.

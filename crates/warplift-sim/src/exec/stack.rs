@@ -6,8 +6,6 @@
 use std::hash::{Hash, Hasher};
 use std::ops::Range;
 
-use bytemuck::cast_slice_mut;
-
 use super::launch::Launch;
 use super::observe::Taints;
 use super::warp::WarpSplit;
@@ -151,7 +149,7 @@ impl Stack {
     /// The undefined bits of local memory, from a lane's on. It is empty unless they are kept.
     pub(super) fn undefined(&mut self, lane: usize) -> &mut [u8] {
         let Some(slots) = &mut self.undefined else { return &mut [] };
-        &mut cast_slice_mut(slots)[lane * self.stride..]
+        &mut Slot::bytes_mut(slots)[lane * self.stride..]
     }
 
     /// Sets the undefined bits of some of a lane's bytes.
@@ -168,14 +166,14 @@ impl Stack {
 
     /// A lane's local memory, indexed by address.
     pub fn bytes(&mut self, lane: usize) -> &mut [u8] {
-        &mut cast_slice_mut(&mut self.memory)[lane * self.stride..][..self.stride]
+        &mut Slot::bytes_mut(&mut self.memory)[lane * self.stride..][..self.stride]
     }
 
     /// Calls `visit` on each word that the lanes keep, in registers or in local memory. Lane `n`'s is
     /// `n` times the stride into the slice.
     pub fn each_word(&mut self, mut visit: impl FnMut(&mut [u32], usize)) {
         for frame in self.frames.iter_mut().filter(|frame| frame.lanes != 0) {
-            let words: &mut [u32] = cast_slice_mut(&mut frame.registers);
+            let words = Slot::words_mut(&mut frame.registers);
             for start in (0..words.len()).step_by(32) {
                 visit(&mut words[start..], 1);
                 // It may be the first slot of a 64-bit register.
@@ -185,7 +183,7 @@ impl Stack {
             }
         }
         let used = self.stride.min(self.top[0] as usize) / 4;
-        let words = cast_slice_mut(&mut self.memory);
+        let words = Slot::words_mut(&mut self.memory);
         (0..used).for_each(|word| visit(&mut words[word..], self.stride / 4));
     }
 

@@ -17,7 +17,7 @@ impl Launch {
         let mut memory = vec![Slot::JUNK; slots];
         if self.checks_uses {
             memory.resize(2 * slots, Slot::ZERO);
-            let bits: &mut [u8] = bytemuck::cast_slice_mut(&mut memory[slots..]);
+            let bits = Slot::bytes_mut(&mut memory[slots..]);
             for array in self.shared_arrays() {
                 bits[(array.start - SHARED_START) as usize..][..array.size as usize].fill(!0);
             }
