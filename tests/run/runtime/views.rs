@@ -12,7 +12,7 @@ use crate::harness::Outcome;
 
 const ONE: LaunchConfig = LaunchConfig::for_num_elems(1);
 static KEPT: OnceLock<View<u32>> = OnceLock::new();
-static BOXED: OnceLock<Box<&AtomicU32>> = OnceLock::new();
+static ON_HEAP: OnceLock<Vec<&AtomicU32>> = OnceLock::new();
 
 #[derive(Clone, Copy)]
 struct Source<'a> {
@@ -45,14 +45,16 @@ mod kernels {
 
     #[kernel]
     pub fn keep_on_heap(counters: View<'static, AtomicU32>) {
-        BOXED.get_or_init(|| Box::new(&counters.as_slice()[0]));
+        ON_HEAP.get_or_init(|| counters.into_iter().collect());
     }
 
     #[kernel]
     pub fn use_kept(mut out: DisjointSlice<u32>) {
         if let Some((element, _)) = out.get_mut_indexed() {
             *element = KEPT.get().map_or(0, |table| table[0]);
-            BOXED.get().map(|counter| counter.fetch_add(1, Relaxed));
+            for counter in ON_HEAP.get().into_iter().flatten() {
+                counter.fetch_add(1, Relaxed);
+            }
         }
     }
 }
