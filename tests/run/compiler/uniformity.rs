@@ -336,7 +336,7 @@ cases! { |i, n|
         }
     }, ((i % 64) ^ 1).next_multiple_of(3) + 3 * (n - 1) + 1;
     a_filter_may_give_each_thread_its_own_items:
-        (0..8).filter(|item| item % 2 == tid() % 2).map(|item| { sync_threads(); item }).sum::<u32>(),
+        (0..8).filter(|item| item % 2 == tid() % 2).inspect(|_| sync_threads()).sum::<u32>(),
         12 + i % 2 * 4;
     a_guard_with_one_way_out_may_wait: {
         struct Guard;
