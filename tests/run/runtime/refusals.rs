@@ -184,6 +184,53 @@ fn only_the_variant_that_a_value_has_counts_whether_inlined_or_not() {
 }
 
 #[test]
+fn stale_bytes_pass_in_an_array_of_enums_with_views() {
+    #[derive(Clone, Copy)]
+    #[repr(u64)]
+    #[expect(dead_code, reason = "the test writes its bytes")]
+    enum Texture {
+        Black,
+        Colour(f32, f32),
+        Image(View<'static, f32>),
+    }
+    fn sample(textures: &[Texture; 2]) -> u64 {
+        match textures[thread::threadIdx_x() as usize] {
+            Texture::Black => 1,
+            Texture::Colour(red, green) => (red + green) as u64,
+            Texture::Image(pixels) => pixels[0] as u64,
+        }
+    }
+    let black = |value: *mut u8| {
+        opens_with::<0>(value);
+        opens_with::<0>(value.wrapping_add(size_of::<Texture>()));
+    };
+    assert_eq!(with_stale_bytes!(textures: [Texture; 2] = black, sample).unwrap(), 1);
+}
+
+#[test]
+fn a_reference_that_is_copied_in_pieces_is_refused() {
+    #[derive(Clone, Copy)]
+    enum Amount {
+        Parts(u32, u32, u32),
+        Stored(&'static u64),
+    }
+    let total = |amount: Amount| {
+        move || {
+            let mut amount = amount;
+            if let Amount::Parts(a, b, c) = &mut amount {
+                (*a, *b, *c) = (*b + 1, *c + 1, *a + 1);
+            }
+            match black_box(amount) {
+                Amount::Parts(a, b, c) => (a + b + c).into(),
+                Amount::Stored(number) => *number,
+            }
+        }
+    };
+    assert_eq!(evaluate(total(black_box(Amount::Parts(1, 2, 3)))).unwrap(), 9);
+    assert_refused(evaluate(total(black_box(Amount::Stored(&5)))));
+}
+
+#[test]
 fn references_are_refused_wherever_they_are_put() {
     let number = black_box(&5_u64);
     assert_refused(evaluate(move || format!("{number}").len() as u64));

@@ -103,6 +103,47 @@ fn a_graph_and_a_lazy_launch_keep_the_buffer_alive() -> Outcome {
 }
 
 #[test]
+fn a_view_that_is_copied_in_pieces_keeps_its_buffer_alive() -> Outcome {
+    #[derive(Clone, Copy)]
+    enum Texture<'a> {
+        Colour(u32, u32, u32, u32),
+        Image(View<'a, u32>),
+    }
+    impl Texture<'_> {
+        fn brighter(mut self) -> Self {
+            if let Self::Colour(red, green, blue, alpha) = &mut self {
+                [red, green, blue, alpha].into_iter().for_each(|channel| *channel += 1);
+            }
+            self
+        }
+
+        #[inline(never)]
+        fn sample(&self) -> u32 {
+            match *self {
+                Self::Colour(red, green, blue, alpha) => red + green + blue + alpha,
+                Self::Image(pixels) => pixels[0],
+            }
+        }
+    }
+    let ctx = CudaContext::new(0)?;
+    let stream = ctx.default_stream();
+    let module = kernels::LoadedModule::new(&ctx)?;
+    let pixels = DeviceBuffer::from_host(&stream, &[7])?;
+    let mut out = DeviceBuffer::from_host(&stream, &[0])?;
+    let textures = [Texture::Colour(1, 2, 3, 4), Texture::Image(pixels.view())];
+    let graphs = textures.map(|texture| {
+        let sample = move || texture.brighter().sample();
+        ctx.capture(|to| module.evaluate_checked(to, ONE, sample, &mut out))
+    });
+    drop(pixels);
+    for (graph, wanted) in graphs.into_iter().zip([14, 7]) {
+        graph?.launch(&stream)?;
+        assert_eq!(out.to_host_vec(&stream)?, [wanted]);
+    }
+    Ok(())
+}
+
+#[test]
 fn a_forgotten_lazy_launch_never_runs() -> Outcome {
     let ctx = CudaContext::new(0)?;
     let stream = ctx.default_stream();

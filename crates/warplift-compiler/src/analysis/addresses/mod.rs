@@ -14,6 +14,7 @@ mod loads;
 mod search;
 mod steps;
 mod tags;
+mod trail;
 
 use std::cell::LazyCell;
 

@@ -7,6 +7,7 @@ use warplift_abi::image::{Address, Tag};
 
 use super::loads::Loads;
 use super::tags::Tags;
+use super::trail::Trail;
 use crate::analysis::graph::Graph;
 use crate::analysis::reach::is_indirect;
 use crate::llvm::{Kind, Layout, Value};
@@ -27,73 +28,6 @@ pub struct Setting<'a> {
     pub graph: &'a Graph,
     pub entries: &'a [Value],
     pub spaces: &'a Spaces,
-}
-
-/// How a value leads to some of the parameter's bytes.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Trail {
-    pub bytes: Range<i64>,
-    /// The pointers on the way, from the one nearest the bytes to the value itself. With none, the
-    /// value holds the bytes.
-    pub hops: Vec<Hop>,
-    /// The field that is meant, if the value is a struct.
-    pub field: Option<u32>,
-    /// With any of these, no thread gets here.
-    pub unless: Vec<Tag>,
-    /// Whether the bytes have passed a view's mark.
-    pub is_view: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Hop {
-    /// The first hop's offset in the parameter, or another's from the slot that holds the hop before.
-    pub offset: Option<i64>,
-    /// Whether it was found backwards, so that the slot's own source has yet to be followed.
-    pub has_source: bool,
-}
-
-impl Trail {
-    /// That of a pointer to memory where `size` bytes with this trail lie.
-    pub fn stored(&self, size: i64, has_source: bool) -> Self {
-        let own = if self.hops.is_empty() { self.bytes.clone() } else { 0..8 };
-        let offset = (own.end - own.start == size && self.field.is_none()).then_some(own.start);
-        let hops = [&self.hops[..], &[Hop { offset, has_source }]].concat();
-        Self { hops, field: None, ..self.clone() }
-    }
-
-    /// The part of a pointer's trail that lies within `size` bytes of it, if a whole word does.
-    pub fn within(&self, size: Option<i64>) -> Option<Self> {
-        let own = if self.hops.len() == 1 { self.bytes.clone() } else { 0..8 };
-        let offset = self.hops.last()?.offset;
-        let start = offset.map_or(own.start, |offset| offset.max(own.start));
-        let end = offset
-            .zip(size)
-            .map_or(own.end, |(offset, size)| own.end.min(offset.saturating_add(size)));
-        let bytes = if self.hops.len() == 1 { start..end } else { self.bytes.clone() };
-        (end - start >= 8 && size.is_none_or(|size| size >= 8))
-            .then(|| Self { bytes, ..self.clone() })
-    }
-
-    /// That of `size` bytes that are loaded through a pointer with this trail.
-    pub fn loaded(&self, size: i64) -> Option<Self> {
-        let mut trail = self.within(Some(size))?;
-        trail.hops.pop();
-        Some(trail)
-    }
-
-    /// Whether the value was found backwards, from a load.
-    pub fn has_source(&self) -> bool {
-        self.hops.last().is_some_and(|hop| hop.has_source)
-    }
-
-    /// That of the pointer, moved on by some bytes.
-    pub fn moved(&self, by: Option<i64>) -> Self {
-        let mut trail = self.clone();
-        if let Some(hop) = trail.hops.last_mut() {
-            hop.offset = hop.offset.zip(by).map(|(offset, by)| offset.wrapping_add(by));
-        }
-        trail
-    }
 }
 
 /// Whether a value's users are followed, or the places that it may have come from.
@@ -136,17 +70,24 @@ pub fn run(setting: Setting, parameter: Value, size: u32, align: u32) -> Vec<Add
         search = Search::finished(setting, parameter, size, None);
     }
     let mut words = BTreeMap::<u32, BTreeMap<Vec<Tag>, Vec<Fate>>>::new();
+    // For each word, a bit for each of its bytes that is used in an address.
+    let mut used = HashMap::<u32, u8>::new();
     for (bytes, unless, fate) in search.found {
         // A packed type can hold a pointer anywhere.
         let step = align.min(8) as usize;
         for offset in (0..=i64::from(size) - 8).step_by(step) {
-            if bytes.start <= offset && offset + 8 <= bytes.end {
+            let below = |end: i64| (1_u16 << (end - offset).clamp(0, 8)) - 1;
+            let overlap = (below(bytes.end) & !below(bytes.start)) as u8;
+            if overlap != 0 {
+                if fate != Fate::Kept {
+                    *used.entry(offset as u32).or_default() |= overlap;
+                }
                 let uses = words.entry(offset as u32).or_default();
                 uses.entry(unless.clone()).or_default().push(fate);
             }
         }
     }
-    words.retain(|_, uses| uses.values().flatten().any(|&fate| fate != Fate::Kept));
+    words.retain(|offset, _| used.get(offset) == Some(&u8::MAX));
     words.into_iter().flat_map(|(offset, uses)| addresses(offset, uses)).collect()
 }
 
@@ -189,6 +130,8 @@ impl<'a> Search<'a> {
             field: None,
             unless: Vec::new(),
             is_view: false,
+            is_split: false,
+            is_shifted: false,
         };
         search.forwards(parameter, whole.stored(size.into(), false));
         for _ in 0..MOST_STEPS {

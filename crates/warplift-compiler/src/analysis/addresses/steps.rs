@@ -1,7 +1,8 @@
 //! What each instruction does with a value that leads to a parameter's bytes.
 
 use super::erasure::{self, Erasure};
-use super::search::{Fate, Search, Trail};
+use super::search::{Fate, Search};
+use super::trail::Trail;
 use crate::analysis::pointers::{Role, is_bulk, is_view_mark, roles};
 use crate::llvm::{Frame, Kind, Opcode, Value};
 use crate::program::is_link;
@@ -43,6 +44,16 @@ impl Search<'_> {
     fn computed(&mut self, value: Value, user: Value, trail: Trail) {
         use Opcode::*;
         let holds_bytes = trail.hops.is_empty();
+        // An enum's numbers share their pieces with its pointers, and may come with stale padding.
+        // So pieces are taken for the host's address only where they are followed.
+        let as_number = |splits: bool| Trail {
+            is_view: trail.is_view || trail.is_split || splits,
+            ..trail.clone()
+        };
+        if holds_bytes && is_compared_with_address(value, user, DEEPEST) {
+            self.mark(&as_number(false), Fate::Followed);
+        }
+        let constant = || user.operand(1).as_int();
         match user.opcode() {
             InsertValue if user.operand(1) == value => {
                 self.forwards(user, Trail { field: Some(user.field_path()[0]), ..trail });
@@ -53,19 +64,27 @@ impl Search<'_> {
             // Its number would tell it from the device's address of the same thing. Arithmetic may
             // make an address of that out of our sight, and a mere copy may get to a static.
             PtrToInt | PtrToAddr if holds_bytes => {
-                self.mark(&trail, Fate::Written);
+                self.mark(&as_number(is_only_split(user)), Fate::Written);
                 self.forwards(user, trail);
             }
-            _ if holds_bytes && is_compared_with_address(value, user, DEEPEST) => {
-                self.mark(&trail, Fate::Followed)
+            ShuffleVector if holds_bytes => {
+                self.forwards(user, Trail { is_shifted: true, ..trail })
             }
             BitCast | IntToPtr | PtrToInt | InsertValue | InsertElement | ExtractElement
             | ShuffleVector | Trunc | ZExt
-                if self.size(user) >= 8 =>
+                if holds_bytes || self.size(user) >= 8 =>
             {
-                self.forwards(user, trail)
+                let is_split = trail.is_split || self.size(user) < 8;
+                self.forwards(user, Trail { is_split, ..trail })
             }
-            // A pair of words is joined or split. Other arithmetic gives a number.
+            // Pieces of a word, or a pair of words, are joined or split. Other arithmetic gives a number.
+            Shl | LShr | AShr
+                if holds_bytes && constant().map_or(self.size(user) > 8, |bits| bits % 8 == 0) =>
+            {
+                self.pieced(user, Trail { is_shifted: true, ..trail })
+            }
+            Or if holds_bytes => self.pieced(user, trail),
+            And if holds_bytes && constant().is_some() => self.pieced(user, trail),
             Shl | LShr | Or | And if self.size(user) > 8 => self.forwards(user, trail),
             // An initialiser points to the memory.
             _ if user.kind() != Kind::Instruction => {
@@ -74,6 +93,12 @@ impl Search<'_> {
             }
             _ => {}
         }
+    }
+
+    /// For the result of a shift or a mask.
+    fn pieced(&mut self, result: Value, trail: Trail) {
+        let is_split = trail.is_split || self.size(result) <= 8;
+        self.forwards(result, Trail { is_split, ..trail });
     }
 
     fn stored(&mut self, value: Value, access: Value, trail: &Trail) {
@@ -132,6 +157,8 @@ impl Search<'_> {
             // An argument owns no memory, so what is freed is the allocator's word beside a copy of it.
             if call.operand(position).ty().is_pointer() && callee.name() != "free" {
                 self.mark(trail, Fate::Written);
+            } else if callee.name().starts_with("llvm.fsh") {
+                self.pieced(call, Trail { is_shifted: true, ..trail.clone() });
             }
         } else if call.ty().is_pointer() {
             // What CUDA C++ reads through a pointer is the promise of its `unsafe` declaration.
@@ -220,6 +247,15 @@ fn is_aligned_block(pointer: Value) -> bool {
     pointer.operand(0).callee_name().is_some_and(|name| name == "malloc")
         && pointer.operand(1).as_int().is_none()
         && pointer.frames().any(is_allocator)
+}
+
+/// Whether only narrower numbers are taken from a word, as the fields of another variant are.
+fn is_only_split(word: Value) -> bool {
+    word.users().into_iter().all(|user| match user.opcode() {
+        Opcode::Trunc => true,
+        Opcode::LShr => user.operand(1).as_int().is_some_and(|bits| bits % 8 == 0),
+        _ => false,
+    })
 }
 
 /// Whether a word, or a number made of it, is compared with an address. A comparison with a constant
