@@ -8,6 +8,7 @@ mod independence;
 mod layers;
 mod module;
 mod patterns;
+mod shapes;
 mod stability;
 mod twins;
 mod views;

@@ -41,8 +41,8 @@ pub mod raw {
     }
 }
 
-pub use crate::disjoint::InDomain;
 use crate::on_device;
+pub use crate::output::internal::*;
 pub use crate::print::printf;
 use crate::thread::position::Position;
 

@@ -1,89 +1,30 @@
 //! An output slice in which each element has one owning thread.
 
+use core::fmt;
 use core::marker::PhantomData;
 use core::ptr::NonNull;
 
-use warplift_abi::descriptor::Partition;
-
-use crate::sealed::Sealed;
-use crate::thread::{
-    FlatIndexSpace, Index1D, Index2D, IndexFormula, Runtime2DIndex, ThreadIndex, WarpIndex,
-};
-use crate::view::{BlockRows, LinearTiles, RowMajorTiles, RuntimeRowMajorTiles};
-
-/// A way of sharing out a slice's elements among threads. This trait is sealed.
-///
-/// # The length-check rule
-/// Every safe accessor of every space compares the last element that it would expose with the
-/// slice's length before it touches the pointer. It never infers a length from `Data`, from the
-/// space's constants or from the launch. A slice of length 0 therefore exposes nothing, whatever
-/// its pointer and its `Data` are, which is what makes [`DisjointSlice::empty`] safe.
-pub trait SpaceLayout: Sealed {
-    /// What the slice holds beside its pointer and length: `()`, or a row width as a `u32`.
-    type Data: Copy;
-    /// The `Data` of [`DisjointSlice::empty`].
-    const EMPTY: Self::Data;
-    #[doc(hidden)]
-    const PARTITION: Partition;
-}
-
-/// A space that a launch contract with `domain = DOMAIN` can use.
-#[diagnostic::on_unimplemented(
-    message = "the index space `{Self}` does not suit this launch contract's `domain`",
-    note = "`Index1D`, `WarpIndex`, `LinearTiles` and `BlockRows` need `domain = 1`; the tiles of a \
-            matrix need `domain = 2`; `Index2D` and `Runtime2DIndex` take either"
-)]
-#[doc(hidden)]
-pub trait InDomain<const DOMAIN: u8>: SpaceLayout {}
-
-macro_rules! spaces {
-    ($($space:ident<$($n:ident),*>: $data:ty = $empty:expr, domains $domains:tt, $partition:expr;)*) => {$(
-        impl<$(const $n: usize),*> Sealed for $space<$($n),*> {}
-        impl<$(const $n: usize),*> SpaceLayout for $space<$($n),*> {
-            type Data = $data;
-            const EMPTY: $data = $empty;
-            const PARTITION: Partition = $partition;
-        }
-        spaces!(@domains $space<$($n),*> $domains);
-    )*};
-    (@domains $space:ident<$($n:ident),*> []) => {};
-    (@domains $space:ident<$($n:ident),*> [$first:literal $($rest:literal)*]) => {
-        impl<$(const $n: usize),*> InDomain<$first> for $space<$($n),*> {}
-        spaces!(@domains $space<$($n),*> [$($rest)*]);
-    };
-}
-
-spaces! {
-    Index1D<>: () = (), domains [1], Partition::LINE;
-    Index2D<S>: () = (), domains [1 2], Partition::plane(1, 1, S);
-    Runtime2DIndex<>: u32 = 0, domains [1 2], Partition::plane(1, 1, 0);
-    WarpIndex<>: () = (), domains [1], Partition::LINE;
-    LinearTiles<N>: () = (), domains [1], Partition::LINE;
-    RowMajorTiles<R, C, S>: () = (), domains [2], Partition::plane(R, C, S);
-    RuntimeRowMajorTiles<R, C>: u32 = 0, domains [2], Partition::plane(R, C, 0);
-    BlockRows<>: u32 = 0, domains [1], Partition::LINE;
-}
+pub use crate::output::SpaceLayout;
+use crate::thread::{FlatIndexSpace, Index1D, IndexFormula, Runtime2DIndex, ThreadIndex};
 
 /// A kernel's output. Every thread has a copy, through which it reaches only its own elements.
 ///
-/// `IndexSpace` says which elements those are. The slice is not `Send`, since a thread that was
-/// sent a second copy could borrow one element twice. Elements of size zero are never exposed.
+/// `IndexSpace` says which elements those are, and [`mine`](Self::mine) gives them. The slice is not
+/// `Send`, since a thread that was sent a second copy could borrow one element twice. Elements of
+/// size zero are never exposed.
 ///
 /// ```
-/// use warplift_device::{DisjointSlice, thread::ThreadIndex};
+/// use warplift_device::DisjointSlice;
 ///
-/// fn square(out: &mut DisjointSlice<usize>, index: ThreadIndex) {
-///     let i = index.get();
-///     if let Some(element) = out.get_mut(index) {
-///         *element = i * i;
+/// fn squares(mut out: DisjointSlice<usize>) {
+///     if let Some((index, element)) = out.mine() {
+///         *element = index * index;
 ///     }
 /// }
-///
-/// let mut data = [0; 4];
-/// // SAFETY: there is one thread.
-/// unsafe { square(&mut DisjointSlice::from_mut_slice(&mut data), ThreadIndex::new_unchecked(3)) };
-/// assert_eq!(data, [0, 0, 0, 9]);
 /// ```
+///
+/// On the host, `buffer.output()` makes one, for a field of a struct of [`Outputs`](crate::Outputs)
+/// or to be [shaped](Self::shaped). Its elements can't be reached there.
 #[repr(C)]
 pub struct DisjointSlice<'a, T, IndexSpace: SpaceLayout = Index1D> {
     ptr: *mut T,
@@ -92,8 +33,27 @@ pub struct DisjointSlice<'a, T, IndexSpace: SpaceLayout = Index1D> {
     borrow: PhantomData<&'a mut [T]>,
 }
 
+/// Tells the optimiser what it can't know of a pointer that came inside a larger parameter. It would
+/// otherwise test each `Option<&mut T>` that is made from it.
+///
+/// # Safety
+/// The pointer must not be null.
+#[inline(always)]
+pub(crate) unsafe fn not_null<T>(pointer: *mut T) -> *mut T {
+    // SAFETY: the caller's promise.
+    unsafe { core::hint::assert_unchecked(!pointer.is_null()) };
+    pointer
+}
+
 // SAFETY: a shared reference gives only the length and the row width.
 unsafe impl<T, IndexSpace: SpaceLayout> Sync for DisjointSlice<'_, T, IndexSpace> {}
+
+/// Shows the address and the length, and reads no element.
+impl<T, IndexSpace: SpaceLayout> fmt::Debug for DisjointSlice<'_, T, IndexSpace> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("DisjointSlice").field("address", &self.ptr).field("len", &self.len).finish()
+    }
+}
 
 impl<T, IndexSpace: SpaceLayout> Default for DisjointSlice<'_, T, IndexSpace> {
     #[inline(always)]
@@ -108,13 +68,13 @@ impl<T, IndexSpace: SpaceLayout> DisjointSlice<'_, T, IndexSpace> {
     /// Its pointer is dangling, but aligned and not null. A row width is 0.
     #[inline(always)]
     pub const fn empty() -> Self {
-        // SAFETY: by the length-check rule, nothing is reached through a slice of length 0.
+        // SAFETY: no space reaches an element of a slice of length 0.
         unsafe {
             Self::from_raw_parts_with_space(NonNull::dangling().as_ptr(), 0, IndexSpace::EMPTY)
         }
     }
 
-    /// Makes a slice of the `len` elements at `ptr`, with a row width or `()` in `space`.
+    /// Makes a slice of the `len` elements at `ptr`, with the space's data in `space`.
     ///
     /// # Safety
     /// The elements must be valid to read and write while the slice lives. They may be reached in
@@ -128,7 +88,12 @@ impl<T, IndexSpace: SpaceLayout> DisjointSlice<'_, T, IndexSpace> {
         Self { ptr, len, space, borrow: PhantomData }
     }
 
-    /// How many elements the whole slice has.
+    #[inline(always)]
+    pub(crate) const fn data(&self) -> IndexSpace::Data {
+        self.space
+    }
+
+    /// How many elements the whole slice has, with any gaps between those of a shape.
     #[inline(always)]
     pub const fn len(&self) -> usize {
         self.len
@@ -159,12 +124,12 @@ impl<T, IndexSpace: SpaceLayout> DisjointSlice<'_, T, IndexSpace> {
     }
 
     /// The address of element `first`, if `owned` holds and the slice has element `last`, which is
-    /// no lower. All safe accessors come through here, which keeps the length-check rule.
+    /// no lower.
     #[inline(always)]
     pub(crate) fn span(&mut self, owned: bool, first: usize, last: usize) -> Option<*mut T> {
         if owned & (last < self.len) & (size_of::<T>() != 0) {
             // SAFETY: `first <= last < len`.
-            Some(unsafe { self.ptr.add(first) })
+            Some(unsafe { not_null(self.ptr.add(first)) })
         } else {
             None
         }

@@ -45,6 +45,7 @@ mod linking;
 pub mod maths;
 pub mod mma_frag;
 mod nvidia;
+mod output;
 mod panic;
 mod portable;
 mod print;
@@ -75,8 +76,12 @@ pub use barrier::{
 };
 pub use constant::{ConstantMemory, ConstantMemoryValue};
 pub use cusimd::{CuSimd, Float2, Float4, TmemRegs4, TmemRegs32};
-pub use disjoint::{DisjointSlice, SpaceLayout};
+pub use disjoint::DisjointSlice;
 pub use fence::*;
+pub use output::{
+    Chunks, Elements, NdOutput, Outputs, Owner, Owners, PerBlock, PerThread, PerWarp, Rows, Runs,
+    SpaceLayout, TileIter, TileMut, Tiles, WHOLE,
+};
 pub use shape::{NdView, Shape, Shaped};
 pub use shared::{DynamicSharedArray, DynamicSharedCells, SharedArray, SharedCells};
 pub use substitute::on_device;

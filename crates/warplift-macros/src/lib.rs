@@ -9,6 +9,7 @@ mod kernel;
 mod launch;
 mod linking;
 mod module;
+mod outputs;
 mod printf;
 mod shipped;
 mod syntax;
@@ -110,6 +111,15 @@ pub fn constant(arguments: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_derive(DeviceCopy)]
 pub fn device_copy(item: TokenStream) -> TokenStream {
     device_copy::expand(item.into()).into()
+}
+
+/// Makes a struct of outputs, views and scalars one parameter of a kernel, with one accessor.
+///
+/// A field is a `DisjointSlice`, another such struct, or any `Copy` value. For a struct `Name`, it
+/// declares `NamePart`, with the same fields, and the method `mine`, which gives one.
+#[proc_macro_derive(Outputs)]
+pub fn outputs(item: TokenStream) -> TokenStream {
+    outputs::expand(item.into()).into()
 }
 
 /// Prints to standard output, and gives the number of arguments as an `i32`.

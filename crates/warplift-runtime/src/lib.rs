@@ -26,6 +26,8 @@ pub use launch::{
 pub use memory::buffer_view::{DeviceSlice, DeviceSliceMut};
 pub use memory::device_buffer::{self, AtomicElement, DeviceBuffer, DeviceCopy};
 pub use memory::device_range::DeviceRange;
+pub use memory::nd_buffer::NdBuffer;
+pub use memory::offsets::Offsets;
 pub use memory::pinned_host_buffer::{self, PinnedHostBuffer};
 pub use memory::tma_layout::{TmaElement, TmaLayout, TmaSwizzle};
 pub use memory::{peer, vmm};

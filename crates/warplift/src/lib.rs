@@ -33,6 +33,25 @@
 pub mod __private;
 
 pub use warplift_device::*;
+/// ```no_run
+/// use warplift::prelude::*;
+///
+/// #[derive(Outputs)]
+/// struct Particles<'a> {
+///     step: f32,
+///     forces: View<'a, f32>,
+///     position: DisjointSlice<'a, f32>,
+///     velocity: DisjointSlice<'a, f32>,
+/// }
+///
+/// #[kernel]
+/// fn advance(mut particles: Particles) {
+///     let Some((index, own)) = particles.mine() else { return };
+///     *own.velocity += own.forces[index] * own.step;
+///     *own.position += *own.velocity * own.step;
+/// }
+/// ```
+pub use warplift_macros::Outputs;
 pub use warplift_macros::*;
 pub use warplift_runtime::*;
 
@@ -44,6 +63,9 @@ pub mod prelude {
     };
 
     pub use crate::{BlockRows, Index1D, Index2D, Runtime2DIndex, WarpIndex};
+    pub use crate::{
+        Chunks, Elements, NdBuffer, NdView, Outputs, PerBlock, PerWarp, Rows, Runs, Tiles,
+    };
     pub use crate::{
         ConstantMemory, CudaContext, CudaStream, DeviceBuffer, DeviceCopy, DeviceRange,
         DisjointSlice, DriverError, DynamicSharedArray, DynamicSharedCells, GpuContext, GpuStream,

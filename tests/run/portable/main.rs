@@ -4,6 +4,7 @@ mod barriers;
 #[path = "../differential.rs"]
 mod differential;
 mod elements;
+mod flat_outputs;
 #[path = "../harness.rs"]
 mod harness;
 mod lanes;
@@ -11,7 +12,9 @@ mod language;
 mod launches;
 mod memory;
 mod missing_lanes;
+mod outputs;
 mod panics;
+mod shapes;
 #[path = "../runtime/streams.rs"]
 mod streams;
 mod targets;

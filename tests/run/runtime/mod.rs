@@ -6,6 +6,7 @@ mod kept_slices;
 mod lazy;
 mod loading;
 mod memory;
+mod outputs;
 mod refusals;
 mod sharing;
 mod statics;

@@ -18,10 +18,7 @@ fn warp_into_line(mut out: DisjointSlice<u32>) {
 
 struct Mine;
 
-impl SpaceLayout for Mine {
-    type Data = ();
-    const EMPTY: () = ();
-}
+impl SpaceLayout for Mine {}
 
 impl FlatIndexSpace for Mine {}
 

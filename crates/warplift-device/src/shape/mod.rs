@@ -1,5 +1,18 @@
 //! Arrays of one to four dimensions, laid out in a flat run of elements.
 
+/// A loop over up to four axes, written out. A real one can outlive the passes that keep arrays in
+/// registers, when it has overflow checks.
+macro_rules! for_axes {
+    ($axis:ident in $rank:expr => $body:block) => {
+        for_axes!($axis in $rank => $body 0 1 2 3)
+    };
+    ($axis:ident in $rank:expr => $body:block $($number:literal)+) => {$(
+        let $axis: usize = $number;
+        if $axis < $rank $body
+    )+};
+}
+pub(crate) use for_axes;
+
 mod shaped;
 mod view;
 
@@ -89,7 +102,9 @@ impl<const D: usize> Shape<D> {
     /// The number of elements.
     #[inline]
     pub fn len(&self) -> usize {
-        self.extents.into_iter().fold(1, usize::wrapping_mul)
+        let mut len = 1_usize;
+        for_axes!(axis in D => { len = len.wrapping_mul(self.extents[axis]) });
+        len
     }
 
     /// Whether there are no elements.
@@ -101,17 +116,21 @@ impl<const D: usize> Shape<D> {
     /// How long a slice must be to hold the elements and the gaps between them.
     #[inline]
     pub fn span(&self) -> usize {
-        let last = self.extents.map(|extent| extent.wrapping_sub(1));
-        if self.is_empty() { 0 } else { self.wrapping_offset(last).wrapping_add(1) }
+        if self.is_empty() { 0 } else { self.last_offset([0; D], self.extents).wrapping_add(1) }
+    }
+
+    /// The offset of the last element of a box that is within the shape, and not empty.
+    #[inline(always)]
+    pub(crate) fn last_offset(&self, mut index: [usize; D], extents: [usize; D]) -> usize {
+        for_axes!(axis in D => { index[axis] = index[axis].wrapping_add(extents[axis]).wrapping_sub(1) });
+        self.wrapping_offset(index)
     }
 
     /// Where an element lies, if its index is within the extent of every axis.
     #[inline(always)]
     pub fn offset(&self, index: [usize; D]) -> Option<usize> {
         let mut is_within = true;
-        for (position, extent) in index.into_iter().zip(self.extents) {
-            is_within &= position < extent;
-        }
+        for_axes!(axis in D => { is_within &= index[axis] < self.extents[axis] });
         is_within.then_some(self.wrapping_offset(index))
     }
 
@@ -119,18 +138,16 @@ impl<const D: usize> Shape<D> {
     #[inline(always)]
     #[track_caller]
     pub(crate) fn offset_or_panic(&self, index: [usize; D]) -> usize {
-        for (position, extent) in index.into_iter().zip(self.extents) {
-            check_index(position, extent);
-        }
+        for_axes!(axis in D => { check_index(index[axis], self.extents[axis]) });
         self.wrapping_offset(index)
     }
 
     #[inline(always)]
     pub(crate) fn wrapping_offset(&self, index: [usize; D]) -> usize {
         let mut offset = 0_usize;
-        for (position, stride) in index.into_iter().zip(self.strides) {
-            offset = offset.wrapping_add(position.wrapping_mul(stride));
-        }
+        for_axes!(axis in D => {
+            offset = offset.wrapping_add(index[axis].wrapping_mul(self.strides[axis]));
+        });
         offset
     }
 
@@ -158,10 +175,10 @@ impl<const D: usize> Shape<D> {
     #[inline(always)]
     fn select<const E: usize>(&self, axes: [usize; E]) -> Shape<E> {
         let mut shape = Shape::EMPTY;
-        for (new, old) in axes.into_iter().enumerate() {
-            shape.extents[new] = self.extents[old];
-            shape.strides[new] = self.strides[old];
-        }
+        for_axes!(axis in E => {
+            shape.extents[axis] = self.extents[axes[axis]];
+            shape.strides[axis] = self.strides[axes[axis]];
+        });
         shape
     }
 }

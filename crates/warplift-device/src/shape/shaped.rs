@@ -16,7 +16,7 @@ pub trait Storage {
     unsafe fn narrow(self, start: usize, len: usize) -> Self;
 }
 
-/// Elements with a [`Shape`], such as an [`NdView`](super::NdView).
+/// Elements with a [`Shape`], such as an [`NdView`](super::NdView) or an [`NdOutput`](crate::NdOutput).
 ///
 /// A sub-view copies nothing. An index or a range that is out of bounds is an error.
 ///
@@ -59,6 +59,11 @@ impl<S: Storage, const D: usize> Shaped<S, D> {
     #[inline(always)]
     pub(crate) fn storage(&self) -> &S {
         &self.storage
+    }
+
+    #[inline(always)]
+    pub(crate) fn into_storage(self) -> S {
+        self.storage
     }
 
     /// The extents and the strides.

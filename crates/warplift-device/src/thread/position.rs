@@ -18,7 +18,7 @@ pub(crate) struct Axis {
 impl Axis {
     /// Products and sums of 32-bit numbers this short cannot overflow 64 bits.
     #[inline(always)]
-    fn global(self) -> usize {
+    pub fn global(self) -> usize {
         self.block as usize * self.threads as usize + self.thread as usize
     }
 
@@ -30,7 +30,7 @@ impl Axis {
     /// Is 1 exactly if the axis is unused, as no size is 0. Several of these merge with `|`, so
     /// that one comparison tests them all.
     #[inline(always)]
-    fn sizes(self) -> u32 {
+    pub fn sizes(self) -> u32 {
         self.threads | self.blocks
     }
 

@@ -48,6 +48,8 @@ unsafe impl<T: Sync> Send for View<'_, T> {}
 unsafe impl<T: Sync> Sync for View<'_, T> {}
 
 impl<'a, T> View<'a, T> {
+    pub(crate) const EMPTY: Self = Self { start: NonNull::dangling(), len: 0, borrow: PhantomData };
+
     /// # Safety
     /// In a kernel, `start` and `len` must make a valid `&'a [T]` in global memory. Unless there are
     /// no bytes, the runtime must have exposed that memory, or launches will not order its uses.
@@ -153,7 +155,7 @@ impl<T> Copy for View<'_, T> {}
 impl<T> Default for View<'_, T> {
     #[inline]
     fn default() -> Self {
-        Self { start: NonNull::dangling(), len: 0, borrow: PhantomData }
+        Self::EMPTY
     }
 }
 

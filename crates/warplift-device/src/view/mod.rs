@@ -17,6 +17,7 @@ pub use element::{
 pub use matrix::{ColView32, ColViewIter32, MatrixView32, RowView32, RowViewIter32, ZipView32};
 pub use rows::{BlockRowMut, BlockRows};
 pub use runs::{GridStrideRuns32, LinearTiles, ThreadRunMut32};
+pub(crate) use tiles::tile_corner;
 pub use tiles::{RowMajorTiles, RuntimeRowMajorTiles, RuntimeTileMut32, StaticTileMut32};
 
 /// Whether a view can have `n` elements along one axis.

@@ -14,7 +14,7 @@ pub enum RuntimeRowMajorTiles<const ROWS: usize, const COLS: usize> {}
 
 /// The address of `thread`'s tile, if all of it is within both the rows and the slice.
 #[inline(always)]
-fn corner<T, const ROWS: usize, const COLS: usize>(
+pub(crate) fn tile_corner<T, const ROWS: usize, const COLS: usize>(
     slice: &mut DisjointSlice<'_, T, impl SpaceLayout>,
     thread: ThreadCoord2D32<'_>,
     stride: usize,
@@ -37,7 +37,7 @@ impl<T, const ROWS: usize, const COLS: usize, const ROW_STRIDE: usize>
         &mut self,
         thread: ThreadCoord2D32<'_>,
     ) -> Option<StaticTileMut32<'_, T, ROWS, COLS, ROW_STRIDE>> {
-        let corner = corner::<T, ROWS, COLS>(self, thread, ROW_STRIDE)?;
+        let corner = tile_corner::<T, ROWS, COLS>(self, thread, ROW_STRIDE)?;
         Some(StaticTileMut32 { corner, borrow: PhantomData })
     }
 }
@@ -52,7 +52,7 @@ impl<T, const ROWS: usize, const COLS: usize>
         thread: ThreadCoord2D32<'_>,
     ) -> Option<RuntimeTileMut32<'_, T, ROWS, COLS>> {
         let stride = self.row_width();
-        let corner = corner::<T, ROWS, COLS>(self, thread, stride as usize)?;
+        let corner = tile_corner::<T, ROWS, COLS>(self, thread, stride as usize)?;
         Some(RuntimeTileMut32 { corner, stride, borrow: PhantomData })
     }
 }
@@ -80,7 +80,7 @@ macro_rules! tile_methods {
             col: LocalIndex32<COLS>,
         ) -> InBoundsMut32<'_, T> {
             let offset = row.get() as usize * $stride + col.get() as usize;
-            // SAFETY: the indices are within the tile, all of which `corner` checked.
+            // SAFETY: the indices are within the tile, all of which `tile_corner` checked.
             InBoundsMut32(unsafe { &mut *$self.corner.add(offset) })
         }
 

@@ -139,12 +139,6 @@ impl Kernel {
             let probe = param.probe(&private);
             let mut name = param.name.clone();
             name.set_span(name.span().located_at(span));
-            // Its bounds give all its elided lifetimes one name, so a borrow must first shorten them.
-            let is_generic = syntax::is_dependent(&param.ty, &self.generics);
-            let name = match is_generic && param.may_hold_view(&self.generics) {
-                true => quote_spanned!(span=> *::core::convert::identity(&#name)),
-                false => quote!(#name),
-            };
             let room = quote_spanned!(span=> &mut ::core::mem::MaybeUninit::uninit());
             let kept =
                 param.is_static(&self.generics, &private).map(|test| quote!(.static_if(#test)));

@@ -81,7 +81,7 @@ impl Kernel {
                     (
                         quote!(KernelSliceArgMut),
                         quote!(#rows::Owned<#owner>),
-                        quote!(#rows::lend::<#owner>(&mut #name)),
+                        quote!(#rows::lend::<#owner, #space>(&mut #name)),
                     )
                 }
                 None if mutable => {

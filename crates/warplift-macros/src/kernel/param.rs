@@ -149,7 +149,7 @@ impl Param {
             Spelling::Uniform(ty) if is_generic(ty) => Some(quote!(#ty: #private::KernelScalar)),
             Spelling::Value if is_generic(&self.ty) && !matches!(self.ty, Type::Ptr(_)) => {
                 let ty = lifetimes::bounded(&self.ty, private);
-                Some(quote!(#ty: #private::KernelScalar))
+                Some(quote!(#ty: #private::Outputs))
             }
             _ => {
                 let space = self.open_space(generics)?;
@@ -171,6 +171,7 @@ impl Param {
                 let probe = self.probe(private);
                 return Some(Crossing::Test(quote! {
                     #private::Probe::<#private::Argument<#ty, #class>>::IS_SEND
+                        || #private::Probe::<#private::Argument<#ty, #class>>::CROSSES
                         || ::core::matches!(#probe::KIND, #private::descriptor::ParamKind::Pointer)
                 }));
             }
@@ -179,14 +180,16 @@ impl Param {
         if PRIMITIVES.contains(&&*ty.to_token_stream().to_string()) {
             return None;
         }
-        let (bound, test) = if is_shared {
-            (quote!(Sync), quote!(IS_SYNC))
-        } else {
-            (quote!(Send), quote!(IS_SEND))
+        let (bound, test) = match self.spelling {
+            _ if is_shared => (quote!(::core::marker::Sync), quote!(IS_SYNC)),
+            Spelling::Value => {
+                (quote!(#private::Outputs<Sent: ::core::marker::Send>), quote!(IS_SEND))
+            }
+            _ => (quote!(::core::marker::Send), quote!(IS_SEND)),
         };
         Some(if syntax::is_dependent(ty, generics) {
             let ty = lifetimes::bounded(ty, private);
-            Crossing::Bound(quote!(#ty: ::core::marker::#bound))
+            Crossing::Bound(quote!(#ty: #bound))
         } else {
             let ty = anonymous(ty.to_token_stream(), generics);
             Crossing::Test(quote!(#private::Probe::<#ty>::#test))

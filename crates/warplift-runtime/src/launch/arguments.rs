@@ -6,8 +6,11 @@ use std::mem::MaybeUninit;
 use std::sync::Arc;
 
 use warplift_abi::image::{Param, Usage};
+use warplift_device::__private::Demand;
+use warplift_device::Outputs;
 
 use super::LaunchContractError::{self, *};
+use super::outputs::{Lister, lister};
 use crate::memory::allocation::Allocation;
 use crate::streams::ordering::{Access, Use};
 use crate::streams::session::Session;
@@ -44,7 +47,7 @@ impl<'a, T> RowWidth<'a, T> {
 
 /// The argument for one Rust parameter of a kernel.
 #[derive(Clone, Copy)]
-pub struct Arg<'a>(Kind<'a>);
+pub struct Arg<'a>(Kind<'a>, Option<Lister>);
 
 #[derive(Clone, Copy)]
 enum Kind<'a> {
@@ -57,25 +60,64 @@ impl<'a> Arg<'a> {
     #[inline]
     pub fn value<T>(value: &'a T) -> Self {
         let bytes = std::ptr::from_ref(value).cast();
-        Self(Kind::Value { bytes, size: size_of::<T>(), borrow: PhantomData })
+        Self(Kind::Value { bytes, size: size_of::<T>(), borrow: PhantomData }, None)
     }
 
     /// For a `&[T]`.
     #[inline]
     pub fn shared<T>(buffer: &'a DeviceRange<T>) -> Self {
-        Self(Kind::Slice { buffer: &buffer.raw, exclusive: false, width: None })
+        Self(Kind::Slice { buffer: &buffer.raw, exclusive: false, width: None }, None)
     }
 
     /// For a `&mut [T]` or a `DisjointSlice`.
     #[inline]
     pub fn exclusive<T>(buffer: &'a mut DeviceRange<T>) -> Self {
-        Self(Kind::Slice { buffer: &buffer.raw, exclusive: true, width: None })
+        Self(Kind::Slice { buffer: &buffer.raw, exclusive: true, width: None }, None)
     }
 
     /// For a `DisjointSlice` whose width is given at run time.
     #[inline]
     pub fn rows<T>(rows: RowWidth<'a, T>) -> Self {
-        Self(Kind::Slice { buffer: &rows.buffer.raw, exclusive: true, width: Some(rows.width) })
+        Self(
+            Kind::Slice { buffer: &rows.buffer.raw, exclusive: true, width: Some(rows.width) },
+            None,
+        )
+    }
+
+    /// Has a safe launch check the outputs that the kernel gets for it, in a `P`.
+    ///
+    /// # Safety
+    /// A value must have the layout of `P`. For a buffer, `P` must be the `DisjointSlice` that it makes.
+    #[inline]
+    pub unsafe fn with_outputs<P: Outputs>(self) -> Self {
+        Self(self.0, lister::<P>())
+    }
+
+    /// How many of the parameters in the kernel's descriptor it makes.
+    #[inline]
+    pub(super) fn descriptors(&self) -> usize {
+        match self.0 {
+            Kind::Value { .. } => 1,
+            Kind::Slice { width, .. } => 2 + usize::from(width.is_some()),
+        }
+    }
+
+    /// Visits the outputs that it was given [`with_outputs`](Self::with_outputs).
+    #[inline]
+    pub(super) fn for_each_output(&self, visit: &mut dyn FnMut(Demand)) {
+        #[repr(C)]
+        struct Slice(*const u8, usize, u32);
+        let Some(list) = self.1 else { return };
+        // SAFETY: the promise made with the lister. A `DisjointSlice` is laid out as `Slice` is.
+        unsafe {
+            match self.0 {
+                Kind::Value { bytes, .. } => list(bytes, visit),
+                Kind::Slice { buffer, width, .. } => {
+                    let slice = Slice(buffer.address as _, buffer.len, width.unwrap_or(0));
+                    list((&raw const slice).cast(), visit)
+                }
+            }
+        }
     }
 
     /// Notes whether a slice is borrowed for `'static`, so that the kernel may keep it.
@@ -129,14 +171,15 @@ enum Kept {
 impl KeptArg {
     /// The argument that was kept.
     pub fn get(&self) -> Arg<'_> {
-        Arg(match self.0 {
+        let kind = match self.0 {
             Kept::Value(ref bytes) => {
                 Kind::Value { bytes: bytes.as_ptr().cast(), size: bytes.len(), borrow: PhantomData }
             }
             Kept::Slice { ref buffer, exclusive, width } => {
                 Kind::Slice { buffer, exclusive, width }
             }
-        })
+        };
+        Arg(kind, None)
     }
 }
 

@@ -6,7 +6,7 @@ use super::addresses::Views;
 use super::arguments::{Arg, KeptArg, Marshalled, marshal};
 use super::rules::{self, Values};
 use super::typed::Kernel;
-use super::{LaunchConfig, LaunchContractError, check, raw, variants};
+use super::{LaunchConfig, LaunchContractError, check, outputs, raw, variants};
 use crate::modules::instance::Function;
 use crate::streams::ordering::{Access, all_in_order, in_order};
 use crate::streams::session::Session;
@@ -52,6 +52,10 @@ impl Launch<'_> {
         if self.checks_rules {
             // SAFETY: the caller's promise.
             rules::arguments(self.kernel, &unsafe { Values::new(&self.config, out.pointers()) })?;
+            let lanes = session.properties.subgroup_size;
+            outputs::for_each(self.kernel, args, |name, demand| {
+                outputs::check(kernel, name, demand, &self.config, lanes)
+            })?;
         }
         Ok(())
     }

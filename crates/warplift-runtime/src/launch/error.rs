@@ -142,6 +142,12 @@ refusals! {
         "`{parameter}` has {len} elements in rows of {width}, and one row of threads reaches only its first row: extend the launch along y, or pass a `slice_mut` of that row";
     RowTooNarrow { parameter: &'static str, width: usize, least: usize }
         "`{parameter}` has rows of {width} elements, so no thread would own any: a row needs at least {least}";
+    TooFewOwners { parameter: &'static str, owners: &'static str, axis: LaunchAxis, needed: usize, actual: usize }
+        "`{parameter}` needs {needed} {owners} along {axis}, and the launch has {actual}: extend the launch, or pass a part of the output";
+    PartialWarps { parameter: &'static str, threads: u32, lanes: u32 }
+        "warps own the parts of `{parameter}`, so a block must be whole warps along x, and {threads} is no multiple of {lanes}";
+    UnsuitableOutput { parameter: &'static str, reason: &'static str }
+        "`{parameter}` does not suit its index space: {reason}";
     ForeignModule {}
         "its module is not this program's own code, so only an `unsafe` launch can trust it";
 }

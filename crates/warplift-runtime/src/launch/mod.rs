@@ -7,6 +7,7 @@ mod config;
 mod contract;
 pub(crate) mod destination;
 mod error;
+mod outputs;
 pub(crate) mod raw;
 mod rules;
 pub(crate) mod typed;

@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 
-use warplift_abi::descriptor::Contract;
+use warplift_abi::descriptor::{Contract, Partition};
 use warplift_abi::predicate::{Inputs, Predicate, Size};
 use warplift_abi::rules::{ContractRule, OutputRule};
 
@@ -76,28 +76,35 @@ pub(super) fn arguments(own: &Kernel, values: &Values<'_>) -> Checked {
         }
     }
     for (index, param) in (0..).zip(own.params.iter().filter(|param| param.size != 0)) {
-        let partition = &param.partition;
-        let broken = partition.rules(
-            index,
-            #[inline(always)]
-            |rule, predicate| predicate.holds(values).then_some(()).ok_or(rule),
-        );
-        let Err(rule) = broken else { continue };
-        let parameter = param.name.get();
-        let [len, width] =
-            partition.extent(index).map(|term| term.value(values).unwrap_or(0) as usize);
-        return Err(match rule {
-            OutputRule::Rank(axis) => {
-                let (dimension, axis) = excess(axis, values.config);
-                ShapeExceedsOutput { kernel, parameter, rank: partition.rank, dimension, axis }
-            }
-            OutputRule::RowWidth => {
-                RowTooNarrow { kernel, parameter, width, least: partition.columns }
-            }
-            OutputRule::SecondRow => OnlyFirstRow { kernel, parameter, len, width },
-        });
+        output(kernel, param.name.get(), &param.partition, index, values)?;
     }
     Ok(())
+}
+
+/// Checks a launch's shape against the output whose pointer is parameter `index`.
+#[inline]
+pub(super) fn output(
+    kernel: &'static str,
+    parameter: &'static str,
+    partition: &Partition,
+    index: u32,
+    values: &Values<'_>,
+) -> Checked {
+    let broken = partition.rules(
+        index,
+        #[inline(always)]
+        |rule, predicate| predicate.holds(values).then_some(()).ok_or(rule),
+    );
+    let Err(rule) = broken else { return Ok(()) };
+    let [len, width] = partition.extent(index).map(|term| term.value(values).unwrap_or(0) as usize);
+    Err(match rule {
+        OutputRule::Rank(axis) => {
+            let (dimension, axis) = excess(axis, values.config);
+            ShapeExceedsOutput { kernel, parameter, rank: partition.rank, dimension, axis }
+        }
+        OutputRule::RowWidth => RowTooNarrow { kernel, parameter, width, least: partition.columns },
+        OutputRule::SecondRow => OnlyFirstRow { kernel, parameter, len, width },
+    })
 }
 
 #[cold]

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut, RangeBounds};
 
-use warplift_device::{View, ViewError};
+use warplift_device::{DisjointSlice, View, ViewError};
 
 use crate::error::Result;
 use crate::{DeviceBuffer, DeviceRange, DriverError};
@@ -30,6 +30,24 @@ impl<T> DeviceRange<T> {
     pub fn view(&self) -> View<'_, T> {
         // SAFETY: the range holds that many elements, and is exposed and borrowed.
         unsafe { View::from_raw_parts(self.expose(self.raw.has_cells), self.len()) }
+    }
+
+    /// Borrows the elements as a kernel's output, to shape or to put in a struct of outputs.
+    ///
+    /// ```no_run
+    /// # use warplift_runtime::{DeviceBuffer, DriverError};
+    /// # fn example(mut picture: DeviceBuffer<u8>) -> Result<(), DriverError> {
+    /// let red = picture.output().shaped([480, 640, 3])?.index_axis(2, 0)?;
+    /// # Ok(()) }
+    /// ```
+    #[inline]
+    pub fn output(&mut self) -> DisjointSlice<'_, T> {
+        if self.is_empty() {
+            return DisjointSlice::empty();
+        }
+        let start = if size_of::<T>() == 0 { std::ptr::dangling_mut() } else { self.expose(true) };
+        // SAFETY: the range is borrowed, and only a kernel can reach its elements through the slice.
+        unsafe { DisjointSlice::from_raw_parts(start, self.len()) }
     }
 
     /// The device's address of the elements, for a `Copy` handle that borrows them. From now on, a

@@ -14,6 +14,8 @@ pub(crate) mod buffer_view;
 pub(crate) mod device_range;
 pub(crate) mod exposed;
 pub(crate) mod loan;
+pub(crate) mod nd_buffer;
+pub(crate) mod offsets;
 pub(crate) mod tma_layout;
 
 mod cast;

@@ -4,11 +4,11 @@ use core::any::TypeId;
 use core::marker::PhantomData;
 use core::mem::MaybeUninit;
 
-use warplift_device::{DisjointSlice, SpaceLayout, Uniform};
+use warplift_device::{DisjointSlice, Outputs, SpaceLayout, Uniform};
 use warplift_runtime::__private::Arg;
-use warplift_runtime::asynchronous::{KernelSliceArgMut, RowWidthOwned};
-use warplift_runtime::{DeviceRange, RowWidth};
+use warplift_runtime::DeviceRange;
 
+use super::outputs::{Output, Rows};
 use super::params::{By, DISJOINT, SLICE, SLICE_MUT, UNIFORM, VALUE};
 
 /// A type that a launch can pass by value, which is any `Copy` type.
@@ -40,43 +40,6 @@ pub trait Passed {
 
 /// What the host passes for a `P` of this `CLASS`.
 pub type Argument<P, const CLASS: u8> = <By<P, CLASS> as Passed>::Host;
-
-/// What the host passes for a `DisjointSlice<'a, T, S>`.
-pub type Output<'a, T, S> = <<S as SpaceLayout>::Data as Rows>::Buffer<'a, T>;
-
-/// The run-time data of an index space: nothing, or the width of a row.
-pub trait Rows {
-    /// A buffer, with that data.
-    type Buffer<'a, T: 'a>;
-    /// The buffer as an argument.
-    fn argument<'a, T>(buffer: Self::Buffer<'a, T>) -> Arg<'a>;
-    /// The owner of a buffer, with that data.
-    type Owned<B: Send + 'static>: Send + 'static;
-    /// Borrows the buffer from its owner.
-    fn lend<B: KernelSliceArgMut>(owned: &mut Self::Owned<B>) -> Self::Buffer<'_, B::Elem>;
-}
-
-impl Rows for () {
-    type Buffer<'a, T: 'a> = &'a mut DeviceRange<T>;
-    fn argument<'a, T>(buffer: Self::Buffer<'a, T>) -> Arg<'a> {
-        Arg::exclusive(buffer)
-    }
-    type Owned<B: Send + 'static> = B;
-    fn lend<B: KernelSliceArgMut>(owned: &mut B) -> &mut DeviceRange<B::Elem> {
-        owned.buffer_mut()
-    }
-}
-
-impl Rows for u32 {
-    type Buffer<'a, T: 'a> = RowWidth<'a, T>;
-    fn argument<'a, T>(buffer: Self::Buffer<'a, T>) -> Arg<'a> {
-        Arg::rows(buffer)
-    }
-    type Owned<B: Send + 'static> = RowWidthOwned<B>;
-    fn lend<B: KernelSliceArgMut>(owned: &mut RowWidthOwned<B>) -> RowWidth<'_, B::Elem> {
-        owned.rows()
-    }
-}
 
 /// A way of passing a parameter, for which the host gives an `H`.
 #[diagnostic::on_unimplemented(
@@ -134,12 +97,15 @@ macro_rules! arguments {
 }
 
 arguments! {
-    [P] P, VALUE <= P where P: KernelScalar, |value, room| Arg::value(room.write(value));
+    [P] P, VALUE <= P where P: Outputs, |value, room| {
+        // SAFETY: the value is a `P`.
+        unsafe { Arg::value(room.write(value)).with_outputs::<P>() }
+    };
     [T] Uniform<T>, UNIFORM <= T where T: KernelScalar, |value, room| Arg::value(room.write(value));
     ['a, T] &'a [T], SLICE <= &'a DeviceRange<T>, |buffer, _| Arg::shared(buffer);
     ['a, T] &'a mut [T], SLICE_MUT <= &'a mut DeviceRange<T>, |buffer, _| Arg::exclusive(buffer);
     ['a, T, S: SpaceLayout<Data: Rows>] DisjointSlice<'a, T, S>, DISJOINT <= Output<'a, T, S>,
-        |buffer, _| S::Data::argument(buffer);
+        |buffer, room| S::Data::argument::<T, S>(buffer, room);
 }
 
 /// Stands for the parameters that are passed in the way that `CLASS` names.

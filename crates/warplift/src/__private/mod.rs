@@ -7,6 +7,7 @@ mod arguments;
 mod constant;
 mod contract;
 mod kernels;
+mod outputs;
 mod params;
 mod requires;
 
@@ -14,13 +15,13 @@ pub use std::sync::Arc;
 
 pub use warplift_device::__private::element;
 pub use warplift_device::__private::{
-    Factor, Kernel, assembly, contract_dependencies, descriptor, key, linking, no_contraction,
-    predicate, printf, registration, require_clusters, unroll, unroll_by,
+    Demand, Factor, Found, Kernel, assembly, contract_dependencies, descriptor, every_part, key,
+    linking, no_contraction, predicate, printf, registration, require_clusters, unroll, unroll_by,
 };
 pub use warplift_device::thread::__internal::{
     Domain1, Domain2, Domain3, NativeCoordinates, U32Coordinates, UnknownDomain, make_kernel_scope,
 };
-pub use warplift_device::{__describe as describe, LaunchContextRef, SpaceLayout};
+pub use warplift_device::{__describe as describe, LaunchContextRef, Outputs, SpaceLayout};
 pub use warplift_macros::{cluster_launch, cooperative_launch, launch_bounds, launch_contract};
 pub use warplift_runtime::__private::{Arg, Later, Shipped, load, load_shipped};
 pub use warplift_runtime::asynchronous::device_context::with_cuda_context;
@@ -37,6 +38,7 @@ pub use self::arguments::*;
 pub use self::constant::*;
 pub use self::contract::*;
 pub use self::kernels::*;
+pub use self::outputs::*;
 pub use self::params::*;
 pub use self::requires::*;
 

@@ -6,10 +6,10 @@
 
 use core::marker::PhantomData;
 
-use warplift_device::__private::InDomain;
 use warplift_device::__private::descriptor::{Param, ParamKind, Partition, Text};
 use warplift_device::__private::linking::Type;
-use warplift_device::{DisjointSlice, SpaceLayout, Uniform};
+use warplift_device::__private::{FlatSpace, InDomain, SpaceData};
+use warplift_device::{DisjointSlice, Outputs, SpaceLayout, Uniform};
 
 /// Passed as its own bytes.
 pub const VALUE: u8 = 0;
@@ -36,6 +36,8 @@ pub trait Fallback<P> {
     const KIND: ParamKind = ParamKind::Bytes;
     /// Whether `P` is `Send`.
     const IS_SEND: bool = false;
+    /// Whether `P` is a value that can go to every thread of a launch.
+    const CROSSES: bool = false;
     /// Whether `P` is `Sync`.
     const IS_SYNC: bool = false;
     /// Compiles if a launch with this many axes suits `P`.
@@ -64,6 +66,7 @@ answers! {
     KIND: ParamKind = ParamKind::Input => [T: Copy] &[T];
     KIND: ParamKind = ParamKind::Pointer => [T] *const T, [T] *mut T;
     IS_SEND: bool = true => [P: Send] P;
+    CROSSES: bool = true => [P: Outputs<Sent: Send>] P;
     IS_SYNC: bool = true => [P: Sync] P;
 }
 
@@ -78,7 +81,7 @@ scalars! {
     Float: f32, f64;
 }
 
-impl<T, S: SpaceLayout> Probe<DisjointSlice<'_, T, S>> {
+impl<T, S: FlatSpace> Probe<DisjointSlice<'_, T, S>> {
     /// See [`Fallback::suits`].
     #[inline(always)]
     pub fn suits<const DOMAIN: u8>()
@@ -219,8 +222,13 @@ passing! {
         |name, kind| slice::<T, ()>(name, kind, true, Partition::NONE),
         |at| &mut *core::ptr::slice_from_raw_parts_mut(next(at), next(at));
     ['a, T, S: SpaceLayout] DisjointSlice<'a, T, S>, DISJOINT:
-        |name, kind| slice::<T, S::Data>(name, kind, true, S::PARTITION),
-        |at| {
+        |name, kind| match S::Data::IS_ONE_PARAMETER {
+            true => [Some(part::<DisjointSlice<'a, T, S>>(name, kind)), None, None],
+            false => slice::<T, S::Data>(name, kind, true, S::PARTITION),
+        },
+        |at| if const { S::Data::IS_ONE_PARAMETER } {
+            next(at)
+        } else {
             let (start, len) = (next(at), next(at));
             let has_width = const { size_of::<S::Data>() != 0 };
             let width = if has_width { next(at) } else { S::EMPTY };

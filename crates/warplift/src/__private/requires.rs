@@ -50,7 +50,7 @@ const fn first_integer(name: &str, mut params: &[Param]) -> Term {
         index += (param.size != 0) as u32;
         params = rest;
     }
-    panic!("`requires` names a parameter that a `cfg` has removed")
+    panic!("`requires` names a shaped output, or a parameter that a `cfg` has removed")
 }
 
 /// `==` is not `const`.

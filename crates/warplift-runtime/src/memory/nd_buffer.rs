@@ -1,0 +1,125 @@
+//! A buffer that remembers its shape, and its conversions to and from `ndarray`'s arrays.
+
+use warplift_device::{NdOutput, NdView, Shape, ViewError};
+
+use crate::{CudaStream, DeviceBuffer, DeviceCopy, DeviceRange, DriverError};
+
+/// A row-major array of `D` dimensions in device memory.
+///
+/// ```no_run
+/// # use warplift_runtime::{CudaStream, DriverError, NdBuffer};
+/// # fn example(stream: &CudaStream) -> Result<(), DriverError> {
+/// let mut grid = NdBuffer::<f32, 3>::zeroed(stream, [16, 32, 64])?;
+/// assert_eq!(grid.view().transposed().extents(), [64, 32, 16]);
+/// let interior = grid.output().slice([1..15, 1..31, 1..63])?;
+/// # Ok(()) }
+/// ```
+#[derive(Debug)]
+pub struct NdBuffer<T, const D: usize> {
+    buffer: DeviceBuffer<T>,
+    extents: [usize; D],
+}
+
+const CHECKED: &str = "the extents were checked when the buffer was made";
+
+impl<T: Copy, const D: usize> NdBuffer<T, D> {
+    /// Gives a buffer extents. It is an error unless their product is its length.
+    pub fn new(buffer: DeviceBuffer<T>, extents: [usize; D]) -> Result<Self, ViewError> {
+        buffer.view().shaped(extents)?;
+        Ok(Self { buffer, extents })
+    }
+
+    /// As [`DeviceBuffer::zeroed`].
+    pub fn zeroed<How>(stream: &CudaStream, extents: [usize; D]) -> Result<Self, DriverError>
+    where
+        T: DeviceCopy<How>,
+    {
+        Ok(Self { buffer: DeviceBuffer::zeroed(stream, Shape::new(extents)?.len())?, extents })
+    }
+
+    /// The number of indices along each axis.
+    pub fn extents(&self) -> [usize; D] {
+        self.extents
+    }
+
+    /// Borrows the elements for kernels to read.
+    pub fn view(&self) -> NdView<'_, T, D> {
+        self.buffer.view().shaped(self.extents).expect(CHECKED)
+    }
+
+    /// Borrows the elements for a kernel to write.
+    pub fn output(&mut self) -> NdOutput<'_, T, D> {
+        self.buffer.output().shaped(self.extents).expect(CHECKED)
+    }
+
+    /// The elements in row-major order, as copies and other kernels take them.
+    pub fn flat(&self) -> &DeviceRange<T> {
+        &self.buffer
+    }
+
+    /// As [`flat`](Self::flat), to write to.
+    pub fn flat_mut(&mut self) -> &mut DeviceRange<T> {
+        &mut self.buffer
+    }
+
+    /// The buffer, without its shape.
+    pub fn into_flat(self) -> DeviceBuffer<T> {
+        self.buffer
+    }
+}
+
+#[cfg(feature = "ndarray")]
+mod conversions {
+    use ndarray::{Array, ArrayBase, Data, DataMut, Dim, Dimension};
+
+    use super::*;
+
+    /// These need the `ndarray` feature.
+    impl<T: Copy, const D: usize> NdBuffer<T, D>
+    where
+        Dim<[usize; D]>: Dimension,
+    {
+        /// A copy of an array or a view, in any layout. It waits for the stream.
+        pub fn from_ndarray<How>(
+            stream: &CudaStream,
+            array: &ArrayBase<impl Data<Elem = T>, Dim<[usize; D]>>,
+        ) -> Result<Self, DriverError>
+        where
+            T: DeviceCopy<How>,
+        {
+            let dense = array.as_standard_layout();
+            let elements = dense.as_slice().expect("the standard layout is a slice");
+            let extents = std::array::from_fn(|axis| array.shape()[axis]);
+            Ok(Self::new(DeviceBuffer::from_host(stream, elements)?, extents)?)
+        }
+
+        /// The elements, once the stream has caught up.
+        pub fn to_ndarray(
+            &self,
+            stream: &CudaStream,
+        ) -> Result<Array<T, Dim<[usize; D]>>, DriverError> {
+            let mut extents = Dim::<[usize; D]>::zeros(D);
+            (0..D).for_each(|axis| extents[axis] = self.extents[axis]);
+            Ok(Array::from_shape_vec(extents, self.buffer.to_host_vec(stream)?).expect(CHECKED))
+        }
+
+        /// Copies the elements into an array or a view of the same extents, in any layout.
+        pub fn copy_to_ndarray(
+            &self,
+            stream: &CudaStream,
+            array: &mut ArrayBase<impl DataMut<Elem = T>, Dim<[usize; D]>>,
+        ) -> Result<(), DriverError> {
+            if array.shape() != self.extents {
+                return Err(DriverError::invalid(format_args!(
+                    "the array's extents are {:?}, and the buffer's are {:?}",
+                    array.shape(),
+                    self.extents
+                )));
+            }
+            match array.as_slice_mut() {
+                Some(elements) => self.buffer.copy_to_host(stream, elements),
+                None => self.to_ndarray(stream).map(|dense| array.assign(&dense)),
+            }
+        }
+    }
+}
