@@ -31,8 +31,9 @@ impl Kept {
     /// Notes a range that a kernel may keep. It can write to an output, or to one that has atomics.
     pub fn add(&mut self, range: (u64, usize), is_output: bool, has_atomics: bool) {
         self.has_output |= is_output;
-        // A graph that was captured since the range was first kept has passed the borrow checker.
-        if self.ranges.insert(range) {
+        // A graph that was captured since the range was first kept has passed the borrow checker. That
+        // proves nothing of one that writes plain values, as the compiler may only have suspected the keep.
+        if self.ranges.insert(range) || !(is_output || has_atomics) {
             let conflicting =
                 self.graphs.iter().filter(|(_, writes)| *writes || is_output || has_atomics);
             conflicting

@@ -132,6 +132,7 @@ impl<'a> Search<'a> {
             is_view: false,
             is_split: false,
             is_shifted: false,
+            is_kept: false,
         };
         search.forwards(parameter, whole.stored(size.into(), false));
         for _ in 0..MOST_STEPS {
@@ -144,7 +145,7 @@ impl<'a> Search<'a> {
                 if user.kind() != Kind::Instruction || search.is_reached(user.function()) {
                     let mut trail = trail.clone();
                     let unless = search.tags.of_use(user, value);
-                    if !unless.is_empty() {
+                    if !unless.is_empty() && !trail.is_kept {
                         trail.unless = unless;
                     }
                     search.follow_use(value, user, &trail);

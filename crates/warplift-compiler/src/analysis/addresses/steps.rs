@@ -71,21 +71,17 @@ impl Search<'_> {
                 self.forwards(user, Trail { is_shifted: true, ..trail })
             }
             BitCast | IntToPtr | PtrToInt | InsertValue | InsertElement | ExtractElement
-            | ShuffleVector | Trunc | ZExt
-                if holds_bytes || self.size(user) >= 8 =>
-            {
-                let is_split = trail.is_split || self.size(user) < 8;
+            | ShuffleVector | Trunc | ZExt => {
+                let is_split = trail.is_split || holds_bytes && self.size(user) < 8;
                 self.forwards(user, Trail { is_split, ..trail })
             }
             // Pieces of a word, or a pair of words, are joined or split. Other arithmetic gives a number.
-            Shl | LShr | AShr
-                if holds_bytes && constant().map_or(self.size(user) > 8, |bits| bits % 8 == 0) =>
-            {
-                self.pieced(user, Trail { is_shifted: true, ..trail })
+            Shl | LShr | AShr if constant().map_or(self.size(user) > 8, |bits| bits % 8 == 0) => {
+                self.pieced(user, Trail { is_shifted: trail.is_shifted || holds_bytes, ..trail })
             }
-            Or if holds_bytes => self.pieced(user, trail),
-            And if holds_bytes && constant().is_some() => self.pieced(user, trail),
-            Shl | LShr | Or | And if self.size(user) > 8 => self.forwards(user, trail),
+            Or => self.pieced(user, trail),
+            And if constant().is_some() => self.pieced(user, trail),
+            Shl | LShr | And if self.size(user) > 8 => self.forwards(user, trail),
             // An initialiser points to the memory.
             _ if user.kind() != Kind::Instruction => {
                 self.mark(&trail, Fate::Written);
@@ -97,7 +93,7 @@ impl Search<'_> {
 
     /// For the result of a shift or a mask.
     fn pieced(&mut self, result: Value, trail: Trail) {
-        let is_split = trail.is_split || self.size(result) <= 8;
+        let is_split = trail.is_split || trail.hops.is_empty() && self.size(result) <= 8;
         self.forwards(result, Trail { is_split, ..trail });
     }
 
@@ -167,7 +163,7 @@ impl Search<'_> {
     }
 
     /// Follows a pointer back to the memory that it may point to, and from there forwards.
-    pub fn follow_source(&mut self, pointer: Value, trail: Trail) {
+    pub fn follow_source(&mut self, pointer: Value, mut trail: Trail) {
         use Opcode::*;
         match (pointer.kind(), pointer.opcode()) {
             (Kind::Variable, _) if is_link(pointer) => {}
@@ -175,6 +171,7 @@ impl Search<'_> {
                 self.reaches_static |= pointer.address_space() != self.setting.spaces.shared;
                 if self.outlives_launch(pointer) {
                     self.mark(&trail, Fate::Kept);
+                    trail.is_kept = true;
                 }
                 let held = trail.moved(None).loaded(8).filter(|held| !held.hops.is_empty());
                 if let Some((initialiser, held)) = pointer.initialiser().zip(held) {

@@ -20,6 +20,8 @@ pub struct Trail {
     pub is_split: bool,
     /// Whether they may have changed places within a value.
     pub is_shifted: bool,
+    /// Whether they have been in a static. Their uses may then be in a launch with other tags.
+    pub is_kept: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -51,8 +53,8 @@ impl Trail {
             .map_or(own.end, |(offset, size)| own.end.min(offset.saturating_add(size)));
         let bytes = if self.hops.len() == 1 { start..end } else { self.bytes.clone() };
         let len = size.unwrap_or(8).min(end - start);
-        let least = if self.hops.len() == 1 { 1 } else { 8 };
-        (len >= least).then(|| Self { bytes, is_split: self.is_split || len < 8, ..self.clone() })
+        let is_split = self.is_split || self.hops.len() == 1 && len < 8;
+        (len > 0).then(|| Self { bytes, is_split, ..self.clone() })
     }
 
     /// That of `size` bytes that are loaded through a pointer with this trail.
