@@ -79,3 +79,37 @@ fn a_family_picks_only_what_can_solve_the_problem() {
         [Some('a'), None, None]
     );
 }
+
+#[test]
+fn buffers_take_cuda_oxides_elements() -> Result<(), cuda_core::DriverError> {
+    use cuda_core::{CudaContext, DeviceBuffer, PinnedHostBuffer};
+
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    struct ByHand(u32);
+    // SAFETY: any bytes are a `u32`.
+    unsafe impl DeviceCopy for ByHand {}
+
+    #[derive(Clone, Copy, Debug, PartialEq, DeviceCopy)]
+    struct Pair<T>([T; 2], ByHand);
+
+    fn round_trip<T: DeviceCopy>(value: T) -> Result<[[T; 2]; 1], cuda_core::DriverError> {
+        let ctx = CudaContext::new(0)?;
+        let stream = ctx.default_stream();
+        let buffer = DeviceBuffer::from_host(&stream, &[[value; 2]])?;
+        let mut pinned = PinnedHostBuffer::zeroed(&ctx, 1)?;
+        buffer.copy_to_pinned_host(&stream, &mut pinned)?;
+        Ok([pinned[0]])
+    }
+
+    assert_eq!(round_trip(ByHand(7))?, [[ByHand(7); 2]]);
+    assert_eq!(round_trip((1_u8, 2.0_f32))?, [[(1, 2.0); 2]]);
+    assert_eq!(round_trip(Pair([3_u32, 4], ByHand(5)))?, [[Pair([3, 4], ByHand(5)); 2]]);
+
+    let stream = CudaContext::new(0)?.default_stream();
+    let words = DeviceBuffer::from_host(&stream, &[[ByHand(1), ByHand(2)]])?;
+    let mut words = words.cast_chunks::<u32>().unwrap().cast_elem::<ByHand>();
+    assert_eq!(words.to_host_vec(&stream)?, [ByHand(1), ByHand(2)]);
+    words.zero_async(&stream)?;
+    assert_eq!(words.to_host_vec(&stream)?, [ByHand(0); 2]);
+    Ok(())
+}

@@ -2,4 +2,5 @@
 
 #![no_std]
 
+pub use cuda_derive::DeviceCopy;
 pub use warplift_macros::*;

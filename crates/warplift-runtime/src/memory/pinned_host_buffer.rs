@@ -10,6 +10,7 @@ use crate::driver::Source;
 use crate::{CudaContext, DeviceCopy, DriverError};
 
 /// An array in page-locked host memory. It dereferences to a slice.
+#[repr(C)]
 pub struct PinnedHostBuffer<T> {
     elements: *mut [T],
     context: Arc<CudaContext>,
