@@ -1,4 +1,4 @@
-//! Runs each `.ll` file in this folder as a test of single passes. docs/testing.md has the format.
+//! Runs each `.ll` file in this folder as a test of single passes. docs/contributing/testing.md has the format.
 
 mod lines;
 
