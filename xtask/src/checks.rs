@@ -5,6 +5,7 @@
 
 use std::path::PathBuf;
 use std::process::Command;
+use std::time::Duration;
 use std::{env, io, thread};
 
 use anyhow::{Context, Result, ensure};
@@ -78,21 +79,42 @@ pub fn run(mut checks: Vec<Check>, filter: &Filter, is_ci: bool) -> Result<()> {
 
     let has_kernels = checks.iter().any(|check| matches!(check.folder, Some(Folder::Kernels(_))));
     let prebuilt = if has_kernels { prebuild() } else { Vec::new() };
-    let mut run = Run { is_ci, prebuilt, skips: Vec::new(), failures: Vec::new() };
+    let cpu_time = childrens_cpu_time();
+    eprintln!("==> setting up took {cpu_time:.1?} of CPU time");
+    let mut run = Run { is_ci, prebuilt, cpu_time, ..Run::default() };
     // A check is seldom busy on every core, and some wait for a download or a lock.
     let jobs = thread::available_parallelism()?.get() + 1;
     warplift_runner::run(&mut run, checks, &Limits::jobs(jobs))?;
     run.skips.iter().for_each(|skip| eprintln!("{skip}"));
+    eprintln!("==> all took {:.1} minutes of CPU time", run.cpu_time.as_secs_f64() / 60.0);
     let failures =
         String::from_iter(run.failures.iter().map(|(title, why)| format!("\n  {title}: {why}")));
     ensure!(failures.is_empty(), "these failed:{failures}");
     Ok(())
 }
 
+/// The user and system time of the processes that this one has waited for, and of theirs. That
+/// includes the build of this program, as `cargo run` replaces itself with it.
+fn childrens_cpu_time() -> Duration {
+    // SAFETY: `rusage` is plain numbers, and the call only fills it in.
+    let usage = unsafe {
+        let mut usage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage);
+        usage
+    };
+    let duration = |time: libc::timeval| {
+        Duration::from_secs(time.tv_sec as u64) + Duration::from_micros(time.tv_usec as u64)
+    };
+    duration(usage.ru_utime) + duration(usage.ru_stime)
+}
+
+#[derive(Default)]
 struct Run {
     is_ci: bool,
     /// The variables that spare each check from asking Cargo for the command.
     prebuilt: Vec<(String, PathBuf)>,
+    /// That of all that has ended. The runner waits for one check at a time, so each adds its own.
+    cpu_time: Duration,
     skips: Vec<String>,
     /// Each failed check's title, and the reason.
     failures: Vec<(String, String)>,
@@ -130,7 +152,9 @@ impl Plan for Run {
             Verdict::Skipped => "ended with SKIPS",
             _ => "FAILED",
         };
-        eprintln!("==> {}: {word} in {:.0?}", check.title, ended.time);
+        let own = childrens_cpu_time() - self.cpu_time;
+        self.cpu_time += own;
+        eprintln!("==> {}: {word} in {:.0?}, with {own:.1?} of CPU time", check.title, ended.time);
         Ok(())
     }
 }
@@ -167,7 +191,6 @@ fn reasons(output: &str) -> String {
 #[cfg(test)]
 mod tests {
     use std::process::ExitStatus;
-    use std::time::Duration;
 
     use warplift_test_support::conda;
 
@@ -187,7 +210,7 @@ mod tests {
     fn a_skip_fails_unless_it_is_listed_for_that_check() {
         // How many skips and how many failures come of a check that succeeds after a skip.
         let counts = |title: &str, reason: &str, is_ci| {
-            let mut run = Run { is_ci, prebuilt: vec![], skips: vec![], failures: vec![] };
+            let mut run = Run { is_ci, ..Run::default() };
             let output = format!("skipped: {reason}\n");
             let ended = Ended { status: Some(ExitStatus::default()), output, time: Duration::ZERO };
             run.record(title, &ended);
