@@ -105,7 +105,7 @@ fn an_unsupported_host_is_told_where_to_go() {
 
 /// The workflow that the manual gives for testing kernels with no GPU.
 pub fn recipe() -> String {
-    let manual = fs::read_to_string(root().join("docs/ci.md")).unwrap();
+    let manual = fs::read_to_string(root().join("docs/tasks/ci.md")).unwrap();
     manual.split("```yaml\n").nth(1).unwrap().split("```").next().unwrap().to_owned()
 }
 

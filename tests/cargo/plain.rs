@@ -9,7 +9,7 @@ use crate::{answering, assert_has, assert_lacks, compiled, plain_manifest, scrip
 
 /// Gives a project the settings that the manual does.
 pub fn configure(project: &Project) {
-    let manual = fs::read_to_string(root().join("docs/builds.md")).unwrap();
+    let manual = fs::read_to_string(root().join("docs/tasks/plain-cargo.md")).unwrap();
     let settings = manual.split("```toml\n").nth(1).unwrap().split("```").next().unwrap();
     project.write(".cargo/config.toml", settings);
 }

@@ -37,7 +37,7 @@ enum Task {
     TestKernels(Filter),
     /// Only the GPU pack, on the test driver
     TestPack(Filter),
-    /// Run the `portable`, `iterators` and `language` suites on PoCL (docs/spirv.md)
+    /// Run the `portable`, `iterators` and `language` suites on PoCL (docs/tasks/other-gpus.md)
     TestOpencl(Filter),
     /// Install from packages and from git, and run new projects
     TestInstall,
@@ -67,7 +67,7 @@ enum Task {
         #[arg(default_value = "")]
         filter: String,
     },
-    /// Count machine instructions beside nvcc's (docs/benchmark.md)
+    /// Count machine instructions beside nvcc's (docs/contributing/benchmark.md)
     Proxy(proxy::Options),
     /// Check and time the benchmark beside nvcc, CUB and cuBLAS
     Race {
@@ -75,7 +75,7 @@ enum Task {
         #[arg(allow_hyphen_values = true)]
         args: Vec<OsString>,
     },
-    /// Compare generated programs on the CPU and as kernels (docs/fuzzing.md)
+    /// Compare generated programs on the CPU and as kernels (docs/contributing/fuzzing.md)
     Fuzz(fuzz::Options),
     /// Pass each kernel's module in these programs through `ptxas`
     Assemble {

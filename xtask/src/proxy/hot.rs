@@ -1,4 +1,4 @@
-//! Finds the hot path through a kernel's machine code, by the rule in `docs/benchmark.md`.
+//! Finds the hot path through a kernel's machine code, by the rule in `docs/contributing/benchmark.md`.
 
 use std::cmp::Reverse;
 

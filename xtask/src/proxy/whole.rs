@@ -1,4 +1,4 @@
-//! Works out how often a launch runs each machine instruction, by the rule in `docs/benchmark.md`.
+//! Works out how often a launch runs each machine instruction, by the rule in `docs/contributing/benchmark.md`.
 //!
 //! The simulator counts lines of PTX, and `ptxas` says which line each instruction came from. But
 //! `ptxas` also moves instructions, predicates them and unrolls loops. So an instruction's own line

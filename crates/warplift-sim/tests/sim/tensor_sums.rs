@@ -1,5 +1,5 @@
 //! The bits of tensor-core sums on each architecture. Each case isolates one part of the rule in
-//! `docs/tensor-cores.md`, and its answer is worked out from that.
+//! `docs/contributing/simulator.md`, and its answer is worked out from that.
 
 use rustc_apfloat::ieee::{BFloat, Double, Float8E4M3FN, Float8E5M2, Half, Single};
 use rustc_apfloat::{Float, FloatConvert};
