@@ -1,0 +1,3 @@
+//! One of the manual's programs that must fail to build.
+
+include!(concat!(env!("MANUAL_SOURCES"), "/refused.rs"));
