@@ -1,4 +1,4 @@
-//! Checks and times Warplift's kernels beside NVIDIA's. `docs/benchmark.md` gives the method.
+//! Checks and times Warplift's kernels beside NVIDIA's. `docs/contributing/benchmark.md` gives the method.
 
 mod bench;
 mod cases;

@@ -21,6 +21,9 @@ const TOOLS: [&str; 5] =
 /// The package of tests that build whole projects.
 const PROJECTS: &str = "warplift-cargo-tests";
 
+/// The package whose test checks the manual. It builds the manual's programs beside the suites.
+const MANUAL: &str = "warplift-manual";
+
 const PLAIN_BUILD: &str = "the plain tests, built";
 const FUZZ: &str = "generated programs, on the CPU and the simulator";
 
@@ -33,8 +36,10 @@ pub fn all(more: Vec<Check>) -> Vec<Check> {
 
     let (building, assembling) = kernels();
     checks.extend(building);
+    let manual = || run_tests(plain_tests().args(["--test", "manual"]), &[]);
+    checks.push(Check::new("the manual", manual).building_in(Folder::Kernels("release")));
     let plain = Check::new("the plain tests", || {
-        run_tests(plain_tests().args(["--exclude", PROJECTS]), &[])
+        run_tests(plain_tests().args(["--exclude", PROJECTS, "--exclude", MANUAL]), &[])
     });
     let tools = Check::new("the tools' own tests", || {
         let packages = TOOLS.iter().flat_map(|package| ["--package", package]);
