@@ -9,6 +9,7 @@ mod gemm;
 mod interop;
 mod pack;
 mod proxy;
+mod ranks;
 mod rebuild;
 mod sanitize;
 mod scaling;
@@ -39,7 +40,7 @@ enum Task {
     TestPack(Filter),
     /// Run the `portable`, `iterators` and `language` suites on PoCL (docs/tasks/other-gpus.md)
     TestOpencl(Filter),
-    /// Install from packages and from git, and run new projects
+    /// Install from packages and from git, and run and install new projects
     TestInstall,
     /// Try linkers, maturin, rust-analyzer and another Rust release
     TestBuilds,

@@ -6,13 +6,12 @@ use warplift_test_support::conda;
 
 /// What is skipped on every machine: part of a check's title, the reason that the test gives, and why
 /// that is accepted.
-const ALWAYS: [(&str, &str, &str); 7] = [
+const ALWAYS: &[(&str, &str, &str)] = &[
     ("`interop` tests", "this needs the CUDA driver", "the pack runs these on the test driver"),
     ("on PoCL", "this needs masks of lanes", "the simulator runs these"),
     ("the benchmark's results", "this needs the CUDA driver, for launch", "the pack runs that row"),
     ("the pack", "this needs the plain simulator", "the suite runs these on the simulator"),
     ("the pack", "this needs cuBLAS", "the test driver has only the call that another test makes"),
-    ("the pack", "this needs NCCL", "the test driver has only the call that another test makes"),
     (
         "the Python example",
         "this needs CuPy, PyTorch or the simulator",

@@ -91,6 +91,9 @@ pub fn kernels() -> (Vec<Check>, Vec<Check>) {
                 let run = move || run_tests(suite.test(profile).on_simulator(), &[]);
                 building.push(suite.run(profile, "on the simulator", run));
             }
+            if suite.name == "interop" {
+                building.push(suite.inspect(profile, "on four devices", crate::ranks::check));
+            }
             if FOR_EVERY_TARGET.contains(&&*suite.name) {
                 building.extend(spirv::checks(suite, profile));
                 building.push(suite.inspect(profile, "as AMD's code objects", move |executable| {

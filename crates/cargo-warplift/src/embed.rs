@@ -17,15 +17,18 @@ use crate::system;
 /// The member of a `staticlib` that holds the image.
 pub const MEMBER: &str = "warplift.o";
 
-/// An object for the host, whose one section the linker adds to the runtime's.
-pub fn object_holding(image: &Image) -> Result<Vec<u8>> {
-    Ok(unwritten_object(image).0.write()?)
+/// An object for the triple `target`, whose one section the linker adds to the runtime's.
+pub fn object_holding(image: &Image, target: &str) -> Result<Vec<u8>> {
+    Ok(unwritten_object(image, target).0.write()?)
 }
 
 /// That object, to add to, and its section.
-pub fn unwritten_object(image: &Image) -> (object::write::Object<'static>, SectionId) {
+pub fn unwritten_object(
+    image: &Image,
+    target: &str,
+) -> (object::write::Object<'static>, SectionId) {
     let machine =
-        if cfg!(target_arch = "aarch64") { Architecture::Aarch64 } else { Architecture::X86_64 };
+        if target.starts_with("aarch64-") { Architecture::Aarch64 } else { Architecture::X86_64 };
     let mut object = object::write::Object::new(BinaryFormat::Elf, machine, Endianness::Little);
     // GNU ld honours the flag below only in objects that say they use GNU extensions.
     let os_abi = object::elf::ELFOSABI_GNU;

@@ -67,11 +67,12 @@ impl Toolchain {
         self.release.ends_with("-nightly") || self.release.ends_with("-dev")
     }
 
-    /// As the compiler takes it.
-    pub fn for_compiler(&self) -> warplift_compiler::Toolchain {
+    /// As the compiler takes it, for a program that is to run on `target`.
+    pub fn for_compiler(&self, target: &str) -> warplift_compiler::Toolchain {
         warplift_compiler::Toolchain {
             sysroot: self.sysroot.clone(),
             host: self.host.clone(),
+            target: target.into(),
             llvm_version: self.llvm_version.clone(),
         }
     }

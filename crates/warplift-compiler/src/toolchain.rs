@@ -14,6 +14,8 @@ pub struct Toolchain {
     pub sysroot: PathBuf,
     /// The host triple that `rustc -vV` prints.
     pub host: String,
+    /// The triple that the program is built for, which is `host` unless it is cross-compiled.
+    pub target: String,
     /// The LLVM version that `rustc -vV` prints, such as `22.1.2`.
     pub llvm_version: String,
 }
@@ -63,7 +65,7 @@ impl Toolchain {
     /// The archives of the standard library, the most used last. Any of them may hold a generic
     /// instance that an unoptimised crate shares.
     pub(crate) fn libraries(&self) -> Vec<PathBuf> {
-        let folder = self.sysroot.join("lib/rustlib").join(&self.host).join("lib");
+        let folder = self.sysroot.join("lib/rustlib").join(&self.target).join("lib");
         let mut all = files(&folder, "lib", ".rlib");
         // Its routines are written for the host's back end to call.
         let builtins = files(&folder, "libcompiler_builtins-", "");
@@ -96,7 +98,10 @@ mod tests {
             .iter()
             .for_each(|name| std::fs::write(sysroot.path().join("lib").join(name), "").unwrap());
         let (sysroot, llvm_version) = (sysroot.path().to_owned(), llvm_version.to_owned());
-        Toolchain { sysroot, host: String::new(), llvm_version }.check().unwrap_err().message
+        Toolchain { sysroot, host: String::new(), target: String::new(), llvm_version }
+            .check()
+            .unwrap_err()
+            .message
     }
 
     #[test]

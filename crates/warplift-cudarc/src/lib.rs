@@ -78,6 +78,8 @@ impl Bridge {
         lent.retain(|stream| stream.handle.strong_count() > 0);
         let handle = Arc::downgrade(&theirs);
         lent.push(LentStream { handle, _stream: stream.clone(), _counted });
+        // Dropping another device's stream made its context current, and NCCL would take that one.
+        context.bind_to_thread().map_err(convert)?;
         Ok(Self { ours: stream.clone(), theirs })
     }
 

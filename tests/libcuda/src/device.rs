@@ -3,7 +3,9 @@
 use std::ffi::c_char;
 
 use crate::header::*;
-use crate::state::{CURRENT, DEVICES, FIRST_STACK, Handle, Outcome, code, put, put_text, valid};
+use crate::state::{
+    COUNT, CURRENT, DEVICES, FIRST_STACK, Handle, Outcome, code, put, put_text, valid,
+};
 
 /// An error that a later driver might add.
 const NEW_CODE: u32 = 998;
@@ -12,7 +14,7 @@ const NEW_CODE: u32 = 998;
 const FIRST_CONTEXT: Handle = 0x100;
 
 pub fn index(device: i32) -> Outcome<usize> {
-    usize::try_from(device).ok().filter(|&index| index < DEVICES).ok_or(CUDA_ERROR_INVALID_DEVICE)
+    usize::try_from(device).ok().filter(|&index| index < *COUNT).ok_or(CUDA_ERROR_INVALID_DEVICE)
 }
 
 /// The device of a context.
@@ -42,7 +44,7 @@ calls! { state;
     }
 
     fn cuDeviceGetCount(count: *mut i32) {
-        put(count, DEVICES as i32)
+        put(count, *COUNT as i32)
     }
 
     fn cuDeviceGet(device: *mut i32, ordinal: i32) {

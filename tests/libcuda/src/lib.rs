@@ -13,6 +13,7 @@
 //! | none | a CUDA 12.0 driver with two sm_90 devices |
 //! | `trace` | the same, and names each call on stderr, why it may block, and how much it compiles |
 //! | `sm_61`, `sm_75`, ... | the same, with devices of that architecture. From sm_100 it is a CUDA 13.0 driver |
+//! | `four` | the same, with four devices |
 //! | `small` | the same, with 64 MiB of memory |
 //! | `wsl` | the same, with no pool, and no managed memory that the host can use during a launch |
 //! | `no-device` | a driver with no GPU |
@@ -39,14 +40,15 @@ macro_rules! calls {
     };
 }
 
+mod cublas;
 mod device;
 mod extended;
 mod graph;
 pub mod header;
-mod libraries;
 mod mapping;
 mod memory;
 mod module;
+mod nccl;
 mod pool;
 mod state;
 mod stream;

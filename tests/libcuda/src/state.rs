@@ -17,7 +17,13 @@ pub type Outcome<T = ()> = Result<T, u32>;
 /// Names a context, stream, event, module or function. None is ever used twice.
 pub type Handle = usize;
 
-pub const DEVICES: usize = 2;
+/// The most devices that it can emulate.
+pub const DEVICES: usize = 4;
+
+/// How many it does.
+pub static COUNT: LazyLock<usize> = LazyLock::new(|| {
+    if std::env::var("WARPLIFT_TEST_DRIVER").is_ok_and(|name| name == "four") { DEVICES } else { 2 }
+});
 
 /// The stack that a new context gives each thread.
 pub const FIRST_STACK: usize = 1024;

@@ -66,10 +66,10 @@ pub fn tool() -> &'static Path {
     &TOOL
 }
 
-/// A folder that holds the test driver under both of the driver's names, built on first use.
+/// A folder that holds the test driver under the driver's names and NCCL's, built on first use.
 pub fn test_driver_folder() -> &'static Path {
     static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
-        install(DRIVER_PACKAGES[0], "test-driver", ["libcuda.so.1", "libcuda.so"])
+        install(DRIVER_PACKAGES[0], "test-driver", &["libcuda.so.1", "libcuda.so", "libnccl.so"])
     });
     &FOLDER
 }
@@ -77,18 +77,18 @@ pub fn test_driver_folder() -> &'static Path {
 /// A folder that holds the stand-in for HIP, built on first use.
 pub fn test_hip_folder() -> &'static Path {
     static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
-        install(DRIVER_PACKAGES[1], "test-hip", ["libamdhip64.so.7", "libamdhip64.so"])
+        install(DRIVER_PACKAGES[1], "test-hip", &["libamdhip64.so.7", "libamdhip64.so"])
     });
     &FOLDER
 }
 
-/// Builds a shared library, and gives a folder of the target directory that has it under two names.
-fn install(package: &str, folder: &str, names: [&str; 2]) -> PathBuf {
+/// Builds a shared library, and gives a folder of the target directory that has it under these names.
+fn install(package: &str, folder: &str, names: &[&str]) -> PathBuf {
     let library = prebuilt(package);
     let _alone = lock(folder);
     let folder = target_dir().join(folder);
     fs::create_dir_all(&folder).expect("the target directory is writable");
-    for link in names.map(|name| folder.join(name)) {
+    for link in names.iter().map(|name| folder.join(name)) {
         if !fs::read_link(&link).is_ok_and(|target| target == library) {
             let _ = fs::remove_file(&link);
             os::unix::fs::symlink(&library, link).expect("the target directory is writable");

@@ -20,6 +20,8 @@ const FOLDER: &str = "warplift";
 /// What the Cache Directory Tagging Specification asks for.
 const CACHE_TAG: &str = "Signature: 8a477f597d28d172789f06886806bc55\n";
 
+pub const UNREADABLE: &str = "could not read Cargo's configuration";
+
 /// The Cargo that started us.
 pub fn cargo() -> Command {
     Command::new(env::var_os("CARGO").unwrap_or("cargo".into()))
@@ -36,11 +38,16 @@ pub struct Project {
 
 impl Project {
     pub fn find(args: &Arguments) -> Result<Self> {
-        let config = Config::load().context("could not read Cargo's configuration")?;
+        let config = Config::load().context(UNREADABLE)?;
         let metadata = metadata(args)?;
         let target_dir = args.target_dir.as_deref().unwrap_or(metadata.target_directory.as_ref());
-        let folder = path::absolute(target_dir)?.join(FOLDER);
-        Ok(Self { config, folder, ported: ptx_files::packages(&metadata) })
+        let ported = ptx_files::packages(&metadata);
+        Ok(Self { ported, ..Self::in_target_dir(config, target_dir)? })
+    }
+
+    /// One that writes nothing outside its target directory.
+    pub fn in_target_dir(config: Config, target_dir: &Path) -> Result<Self> {
+        Ok(Self { config, folder: path::absolute(target_dir)?.join(FOLDER), ported: Vec::new() })
     }
 
     /// The compiler that Cargo will run.
@@ -77,10 +84,18 @@ impl Project {
         let settings = self.settings(args, has_runner)?;
         cargo.env("RUSTC_WRAPPER", env::current_exe()?);
         if has_runner {
-            self.stand_in_for_test_tools(&mut cargo)?;
+            self.stand_in_for_test_tools(&mut cargo, &self.target(args))?;
         }
         settings.pass_to(&mut cargo)?;
         Ok(cargo)
+    }
+
+    /// The triple that the program is built for.
+    pub fn target(&self, args: &Arguments) -> String {
+        let typed = args.values("--target").find_map(|triple| triple.into_string().ok());
+        let configured = || Some(self.config.build.target.as_ref()?.first()?.triple().to_owned());
+        let named = typed.or_else(configured).filter(|triple| triple != "host-tuple");
+        named.unwrap_or(HOST.into())
     }
 
     /// Cargo marks only a target directory that it creates itself as one for backups to skip.
@@ -95,7 +110,7 @@ impl Project {
     }
 
     fn settings(&self, args: &Arguments, has_runner: bool) -> Result<Settings> {
-        let runner = if has_runner { self.config.runner(HOST)? } else { None };
+        let runner = if has_runner { self.config.runner(&*self.target(args))? } else { None };
         let runner =
             runner.map(|runner| iter::once(runner.path.into()).chain(runner.args).collect());
         let mut settings = Settings {
@@ -129,7 +144,7 @@ impl Project {
         Ok(settings)
     }
 
-    fn stand_in_for_test_tools(&self, cargo: &mut Command) -> Result<()> {
+    fn stand_in_for_test_tools(&self, cargo: &mut Command, target: &str) -> Result<()> {
         let links = self.folder.join("tools").join(system::digest(env::current_exe()?));
         system::link_to_self(&links.join(role::RUSTDOC))?;
         system::link_to_self(&links.join(role::RUNNER))?;
@@ -137,14 +152,14 @@ impl Project {
         // Cargo splits the runner at spaces, which a path may have, so it finds ours by name.
         let path = env::var_os("PATH").unwrap_or_default();
         cargo.env("PATH", env::join_paths(iter::once(links).chain(env::split_paths(&path)))?);
-        let triple = HOST.to_uppercase().replace('-', "_");
+        let triple = target.to_uppercase().replace('-', "_");
         cargo.env(format!("CARGO_TARGET_{triple}_RUNNER"), role::RUNNER);
         Ok(())
     }
 }
 
 /// Only Cargo knows which workspace a package belongs to. With `--no-deps` it resolves nothing.
-fn metadata(args: &Arguments) -> Result<Metadata> {
+pub fn metadata(args: &Arguments) -> Result<Metadata> {
     let mut cargo = cargo();
     cargo.args(["metadata", "--no-deps", "--format-version=1"]);
     for option in ["--manifest-path", "--config"] {

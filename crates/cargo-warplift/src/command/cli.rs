@@ -24,6 +24,9 @@ pub enum Cli {
     Test(BuildFlags),
     /// Run benchmarks
     Bench(BuildFlags),
+    /// Install a program with its kernels, from --path, --git or a registry
+    #[command(override_usage = "cargo warplift install [OPTIONS] [CRATE[@VERSION]]...")]
+    Install(BuildFlags),
     /// Run the program or its tests on the simulator, and report bugs in kernels
     #[command(override_usage = "cargo warplift sanitize [run|test] [OPTIONS]")]
     Sanitize(sanitize::Flags),

@@ -61,7 +61,8 @@ fn release(toolchain: &Toolchain) -> Result<String> {
 }
 
 fn llvm(toolchain: &Toolchain) -> Result<String> {
-    let path = toolchain.for_compiler().check().map_err(|error| anyhow!(error.message))?;
+    let path =
+        toolchain.for_compiler(&toolchain.host).check().map_err(|error| anyhow!(error.message))?;
     Ok(format!("{} in {}", toolchain.llvm_version, path.display()))
 }
 

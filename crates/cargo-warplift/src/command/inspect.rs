@@ -226,9 +226,10 @@ fn compile_library(
     }
     crates.insert(0, library);
     let toolchain = Toolchain::ask(&[project.rustc().into()])?;
+    let (target, options) = (project.target(args), args.kernels.clone());
     let scratch = folder.join("inspect");
     system::fresh_folder(&scratch)?;
-    let outcome = Request { toolchain, options: args.kernels.clone(), crates }.run(&scratch)?;
+    let outcome = Request { toolchain, target, options, crates }.run(&scratch)?;
     for Message { coloured, plain, .. } in &outcome.messages {
         eprintln!("{}\n", if io::stderr().is_terminal() { coloured } else { plain });
     }

@@ -6,6 +6,7 @@ mod cli;
 mod doctor;
 mod export;
 mod inspect;
+mod install;
 mod new;
 mod observe;
 
@@ -36,6 +37,7 @@ pub fn run(args: &[OsString]) -> Result<ExitCode> {
         Cli::Run(flags) => become_cargo("run", &flags.resolve()?),
         Cli::Test(flags) => become_cargo("test", &flags.resolve()?),
         Cli::Bench(flags) => become_cargo("bench", &flags.resolve()?),
+        Cli::Install(flags) => install::run(&flags.resolve()?),
         Cli::Sanitize(flags) => observe::sanitize::run(flags),
         Cli::Profile(flags) => observe::profile::run(flags),
         Cli::Inspect { kernel, build } => inspect::run(build.resolve()?, kernel),

@@ -27,7 +27,7 @@ impl Job {
             return Ok(());
         }
         let image = embed::image_in(&folder.join(OBJECT))?.context("the object has no image")?;
-        let (mut object, section) = embed::unwritten_object(&image);
+        let (mut object, section) = embed::unwritten_object(&image, &self.request.target);
         let names = ["start", "stop"].map(|end| format!("__{end}_{SECTION}"));
         for (name, value) in names.iter().zip([0, object.section(section).data().len() as u64]) {
             object.add_symbol(Symbol {

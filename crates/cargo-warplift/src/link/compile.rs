@@ -31,6 +31,8 @@ const STACK_BYTES: usize = 256 << 20;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Request {
     pub toolchain: Toolchain,
+    /// The triple that the program is built for.
+    pub target: String,
     pub options: KernelOptions,
     /// The program's crate, then its dependencies.
     pub crates: Vec<Record>,
@@ -139,7 +141,8 @@ impl Request {
                 bitcode: record.bitcode,
             })
             .collect();
-        let output = warplift_compiler::compile(&self.toolchain.for_compiler(), &crates, &options);
+        let toolchain = self.toolchain.for_compiler(&self.target);
+        let output = warplift_compiler::compile(&toolchain, &crates, &options);
         let mut messages: Vec<_> = output.diagnostics.iter().map(Message::from).collect();
         let mut succeeded = false;
         if let Some(mut image) = output.image {
@@ -164,7 +167,7 @@ impl Request {
                 system::write(&folder.join(kind.replace("{}", &module.arch)), code)?;
             }
             keep_interface(&output.interface, &inputs, &root, asked)?;
-            system::write(&folder.join(OBJECT), embed::object_holding(&image)?)?;
+            system::write(&folder.join(OBJECT), embed::object_holding(&image, &self.target)?)?;
         }
         let is_our_bug =
             output.diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Bug);

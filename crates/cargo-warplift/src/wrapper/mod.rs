@@ -301,14 +301,14 @@ fn job_for(
     crate::release::check(&crates)?;
     crate::toolchain::check_host(&toolchain.host)?;
     let target = rustc.values("--target").last().unwrap_or(&toolchain.host);
-    ensure!(
-        target == toolchain.host,
-        "Warplift builds for the host, `{}`, and can't yet build for `{target}`",
-        toolchain.host
-    );
+    crate::toolchain::check_host(target)?;
     crates.insert(0, record.clone());
-    let request =
-        Request { toolchain: toolchain.clone(), options: settings.kernels.clone(), crates };
+    let request = Request {
+        toolchain: toolchain.clone(),
+        target: target.into(),
+        options: settings.kernels.clone(),
+        crates,
+    };
     let linker = rustc.codegen("linker").unwrap_or("cc").into();
     Ok(Some(Job { request, linker, temps: None }))
 }

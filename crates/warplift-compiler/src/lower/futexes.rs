@@ -4,13 +4,12 @@
 use crate::llvm::Module;
 use crate::source::Sources;
 
-/// The call's number on the host, which is where the compiler runs.
-const FUTEX: i64 = if cfg!(target_arch = "aarch64") { 98 } else { 202 };
-
-pub fn run(module: &Module, sources: Sources) {
+/// `triple` is the program's, which decides the call's number.
+pub fn run(module: &Module, sources: Sources, triple: &str) {
+    let futex = if triple.starts_with("aarch64-") { 98 } else { 202 };
     let Some(syscall) = module.global("syscall") else { return };
     for call in syscall.calls() {
-        let is_futex = call.args().first().and_then(|number| number.as_int()) == Some(FUTEX);
+        let is_futex = call.args().first().and_then(|number| number.as_int()) == Some(futex);
         // Other code may use the operations that do more than wait and wake.
         if is_futex && sources.is_library(call.function()) {
             call.replace_with(call.ty().zero());

@@ -25,7 +25,7 @@ pub fn run(program: &mut Program, build: &Build) -> Result<Vec<String>> {
 
     calls::build(program, &build.files)?;
     operations::expand(program)?;
-    futexes::run(&program.module, program.sources);
+    futexes::run(&program.module, program.sources, &build.toolchain.target);
     // Whatever assembly these two leave, and is no operation, is the host's and is emulated.
     black_box::run(program);
     x86::run(program);

@@ -114,6 +114,7 @@ pub(crate) fn toolchain() -> &'static Toolchain {
         let toolchain = Toolchain {
             sysroot: ask("--print=sysroot").into(),
             host: ask("--print=host-tuple"),
+            target: ask("--print=host-tuple"),
             llvm_version: ask("-vV").split_once("LLVM version: ").unwrap_or_default().1.to_owned(),
         };
         toolchain.check().expect("a usable toolchain");

@@ -1,10 +1,9 @@
 //! Warplift beside cudarc. The test driver's lazy streams turn any missing wait into a wrong answer.
 
-#[path = "../../examples/all_reduce.rs"]
-mod all_reduce;
 #[path = "../../examples/cublas.rs"]
 mod cublas;
 mod ordering;
+mod ranks;
 mod refusals;
 
 use std::sync::Arc;
@@ -116,12 +115,4 @@ fn cublas_between_two_kernels() {
     let has_cublas = || needs("cuBLAS", unsafe { cudarc::cublas::sys::is_culib_present() });
     let Some(()) = has_cuda().and_then(|()| has_cublas()) else { return };
     cublas::main().unwrap();
-}
-
-#[test]
-fn nccl_all_reduce_between_ranks() {
-    // SAFETY: a library of that name is trusted to be NCCL.
-    let has_nccl = || needs("NCCL", unsafe { cudarc::nccl::sys::is_culib_present() });
-    let Some(()) = has_cuda().and_then(|()| has_nccl()) else { return };
-    all_reduce::main().unwrap();
 }
