@@ -42,21 +42,39 @@ pub struct KernelOptions {
     #[arg(long)]
     pub no_variants: bool,
     /// Report registers, spills and shared memory, and point at slow code
+    ///
+    /// The figures are those of ptxas, for --arch or else the oldest architecture that runs each kernel.
+    ///
+    /// Two warnings need no ptxas. A kernel that computes in f64 and stores none usually has a float literal
+    /// with no type. One that keeps bytes in local memory usually has an array with a computed index, or
+    /// passes a reference to a call that is not inlined.
     #[arg(long)]
     pub resources: bool,
     /// Say which source line each instruction comes from, for profilers
+    ///
+    /// It includes the calls that each was inlined through. The instructions stay the same, and the PTX holds
+    /// the sources' full paths.
     #[arg(long)]
     pub lineinfo: bool,
     /// Add a debugger's tables, at a large cost in speed
+    ///
+    /// It keeps the driver from optimising. Warplift still inlines and optimises, so many variables are gone.
     #[arg(long)]
     pub device_debug: bool,
     /// Embed machine code from ptxas too (needs --arch)
+    ///
+    /// The driver then need not compile. The PTX is used wherever the machine code does not load.
     #[arg(long)]
     pub materialize_cubin: bool,
     /// Write CRATE.ll for libNVVM, and leave missing symbols to nvJitLink
+    ///
+    /// The file goes beside the manifest, and is the IR that emit-ltoir compiles. Don't pass it to
+    /// nvvmVerifyProgram, which refuses some intrinsics that libNVVM does compile, such as llvm.fabs.
     #[arg(long)]
     pub emit_nvvm_ir: bool,
     /// Remove bounds checks, so that a bad index is undefined behaviour
+    ///
+    /// This applies to every kernel, even in a safe launch.
     #[arg(long)]
     pub unchecked_indexing: bool,
     /// Whether binary code comes with its assembly, for `inspect`.

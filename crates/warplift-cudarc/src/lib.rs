@@ -12,6 +12,8 @@
 //! bridge.scope(|scope| ours.copy_from_device_async(scope.borrow(&theirs)?, bridge.warplift()))?;
 //! # Ok(()) }
 //! ```
+//!
+#![doc = include_str!("../doc/bridge.md")]
 
 mod scope;
 

@@ -3,6 +3,22 @@
 //! A thread issues copies, commits them as a group, and later waits for its groups. `ca` copies go
 //! through the L1 cache, and `cg` copies pass it by.
 //!
+//! ```
+//! use warplift_device::async_copy::{cp_async_cg_16, cp_async_commit_group, cp_async_wait_group};
+//! use warplift_device::sync_threads;
+//!
+//! /// Starts to load the next stage of a pipeline, and waits for the stage before it.
+//! unsafe fn advance(next_stage: *mut u32, source: *const u32) {
+//!     // SAFETY: the caller gives each thread 16 aligned bytes of each, which nothing else uses.
+//!     unsafe {
+//!         cp_async_cg_16(next_stage, source);
+//!         cp_async_commit_group();
+//!         cp_async_wait_group(1);
+//!     }
+//!     sync_threads();
+//! }
+//! ```
+//!
 //! # Safety
 //! A copy's target must be in this block's shared memory, and its source in global memory, both
 //! aligned to the copy's size. Until it is complete, nothing may touch the target or change the

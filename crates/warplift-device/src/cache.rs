@@ -2,6 +2,7 @@
 //!
 //! A hint changes no value, and orders nothing. It has no effect on the host, on OpenCL, outside
 //! global memory, or where a helper that is not inlined can't tell which memory a reference is into.
+//! Such a helper can tell for a view or for cells, but not for a slice.
 //!
 //! ```
 //! use warplift_device::cache::{self, Hint};

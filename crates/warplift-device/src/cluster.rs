@@ -1,6 +1,24 @@
 //! Clusters: blocks that run at the same time, and reach each other's shared memory. They need sm_90.
 //!
 //! `#[cluster_launch]` gives a kernel's clusters their shape. Without it, each block is one.
+//!
+//! ```
+//! use warplift_device::{SharedCells, cluster, thread};
+//!
+//! /// Gives the `value` of the next block's first thread. The whole cluster must call it.
+//! fn from_next_block(value: u32) -> u32 {
+//!     static VALUE: SharedCells<u32, 1> = SharedCells::UNINIT;
+//!     if thread::threadIdx_x() == 0 {
+//!         VALUE.set(0, value);
+//!     }
+//!     cluster::cluster_sync();
+//!     let rank = (cluster::block_rank() + 1) % cluster::cluster_size();
+//!     // SAFETY: that block has written its cell, and waits below until this has been read.
+//!     let next = unsafe { *cluster::map_shared_rank(VALUE.as_ptr(), rank) };
+//!     cluster::cluster_sync();
+//!     next
+//! }
+//! ```
 
 #![allow(non_snake_case)]
 

@@ -12,7 +12,8 @@ pub fn trap() -> ! {
 
 /// Panics unless a condition holds. A lone message is plain text, even if it has braces.
 ///
-/// With a message, the host's error has the code `CUDA_ERROR_ASSERT`.
+/// With a message, the host's error has the code `CUDA_ERROR_ASSERT`, rather than
+/// `CUDA_ERROR_LAUNCH_FAILED`. A message with arguments is a format string.
 #[macro_export]
 macro_rules! gpu_assert {
     ($condition:expr $(,)?) => { ::core::assert!($condition) };

@@ -25,6 +25,8 @@ use crate::thread::{FlatIndexSpace, Index1D, IndexFormula, Runtime2DIndex, Threa
 ///
 /// On the host, `buffer.output()` makes one, for a field of a struct of [`Outputs`](crate::Outputs)
 /// or to be [shaped](Self::shaped). Its elements can't be reached there.
+///
+#[doc = include_str!("../doc/disjoint_slice.md")]
 #[repr(C)]
 pub struct DisjointSlice<'a, T, IndexSpace: SpaceLayout = Index1D> {
     ptr: *mut T,

@@ -1,6 +1,14 @@
 //! Half-precision floats, each held as its bits in a `u16`.
 //!
 //! [`float`](crate::float) explains the modifiers in the names.
+//!
+//! For ordinary arithmetic, use the `half` crate's `f16` and `bf16`, which work in buffers and in kernels. On
+//! NVIDIA's GPUs they convert, compare, add, subtract and multiply with the hardware's instructions, and give
+//! the CPU's results, apart from the bits of a NaN. Two neighbours in an array that is aligned to 4 bytes
+//! take one instruction. `from_f64` runs the crate's own code, as everything does on other targets.
+//!
+//! `bf16`'s instructions need sm_80. So without `--arch`, a program that rounds to `bf16` also gets code for
+//! sm_80.
 
 ptx_table! {
     /// The lesser or the greater.

@@ -47,6 +47,8 @@ portable! {
     ///
     /// All threads of the block that are still running must reach the same call. The build fails if a
     /// condition on the thread's index can send them to different ones.
+    ///
+    #[doc = include_str!("../doc/sync_threads.md")]
     fn sync_threads();
 
     /// How many lanes a full subgroup has.

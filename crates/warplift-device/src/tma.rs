@@ -5,6 +5,8 @@
 //! thread's next group. Coordinates are in elements, innermost first. Where a tile leaves its
 //! tensor, a load gives the descriptor's fill and a store writes nothing.
 //!
+#![doc = include_str!("../doc/tma.md")]
+//!
 //! # Safety
 //! - A descriptor must be in global or constant memory, or be a parameter that the kernel neither
 //!   changes nor copies. Its tensor must be live, and have as many axes as the function's name says.

@@ -13,6 +13,12 @@
 //!
 //! A warpgroup is 128 threads that start at a multiple of 128, and all of them make each call. The
 //! accumulators stay in registers if every index into them is a constant once loops are unrolled.
+//!
+//! So put `#[unroll]` on the loop that stores them. Multiplies may be in flight across any control flow. But
+//! `ptxas` may serialise them if the accumulators are on the stack, or if the kernel makes a call, such as
+//! that of a panic.
+//!
+//! A result has 64 rows, and from 16 to 256 columns.
 
 use warplift_abi::arch::Feature;
 use warplift_abi::op::{Effects, Op, Scope};

@@ -31,6 +31,8 @@ use proc_macro::TokenStream;
 /// - `target = "nvptx"`, or a list of `"nvptx"`, `"amdgpu"` and `"spirv"`, which compiles it only for those.
 ///
 /// Loops in the body may have `#[unroll]` or `#[unroll(N)]`.
+///
+#[doc = include_str!("../doc/kernel.md")]
 #[proc_macro_attribute]
 pub fn kernel(arguments: TokenStream, item: TokenStream) -> TokenStream {
     kernel::expand(arguments.into(), item.into()).into()
@@ -43,6 +45,8 @@ pub fn kernel(arguments: TokenStream, item: TokenStream) -> TokenStream {
 ///
 /// A block's functions are those of the CUDA C++ or PTX files that the manifest names. Such files
 /// can call a function that is `pub` and not generic, and `cargo warplift export` offers it too.
+///
+#[doc = include_str!("../doc/device.md")]
 #[proc_macro_attribute]
 pub fn device(arguments: TokenStream, item: TokenStream) -> TokenStream {
     device::expand(arguments.into(), item.into()).into()
@@ -51,7 +55,8 @@ pub fn device(arguments: TokenStream, item: TokenStream) -> TokenStream {
 /// `#[launch_bounds(max_threads)]` or `#[launch_bounds(max_threads, min_blocks)]` limits a
 /// kernel's block size, and asks that `min_blocks` of them fit on one multiprocessor.
 ///
-/// Both are constant expressions of type `u32`, which may depend on the kernel's generics.
+/// Both are constant expressions of any integer type, which may depend on the kernel's generics. The
+/// compiler limits the kernel's registers so that such blocks fit.
 #[proc_macro_attribute]
 pub fn launch_bounds(arguments: TokenStream, item: TokenStream) -> TokenStream {
     config::relay("launch_bounds", arguments.into(), item.into()).into()
@@ -70,6 +75,8 @@ pub fn launch_bounds(arguments: TokenStream, item: TokenStream) -> TokenStream {
 /// | `dynamic_shared_alignment = N` | Its alignment |
 /// | `min_compute_capability = (major, minor)` | The oldest GPU |
 /// | `requires = (a.len() >= m * n, ..)` | Comparisons of lengths and unsigned parameters |
+///
+#[doc = include_str!("../doc/launch_contract.md")]
 #[proc_macro_attribute]
 pub fn launch_contract(arguments: TokenStream, item: TokenStream) -> TokenStream {
     config::relay("launch_contract", arguments.into(), item.into()).into()
@@ -86,6 +93,9 @@ pub fn cluster_launch(arguments: TokenStream, item: TokenStream) -> TokenStream 
 /// Makes all of a kernel's blocks resident at once, so that the whole grid can synchronise.
 ///
 /// A launch of more blocks than the device can hold is refused.
+///
+/// The most that it can hold is the kernel's `max_active_blocks_per_multiprocessor` times the context's
+/// `multiprocessor_count`.
 #[proc_macro_attribute]
 pub fn cooperative_launch(arguments: TokenStream, item: TokenStream) -> TokenStream {
     config::relay("cooperative_launch", arguments.into(), item.into()).into()
@@ -95,6 +105,8 @@ pub fn cooperative_launch(arguments: TokenStream, item: TokenStream) -> TokenStr
 /// and to set each `#[constant]` in it.
 ///
 /// `LoadedModule::new(&ctx)` loads it. Inline submodules get a `LoadedModule` of their own.
+///
+#[doc = include_str!("../doc/cuda_module.md")]
 #[proc_macro_attribute]
 pub fn cuda_module(arguments: TokenStream, item: TokenStream) -> TokenStream {
     module::expand(arguments.into(), item.into()).into()
@@ -103,12 +115,18 @@ pub fn cuda_module(arguments: TokenStream, item: TokenStream) -> TokenStream {
 /// Puts a `static` of type `ConstantMemory<T>` in constant memory, with its initial value.
 ///
 /// In a `#[cuda_module]`, a static `NAME` gets the methods `set_name` and `set_name_blocking`.
+///
+#[doc = include_str!("../doc/constant.md")]
 #[proc_macro_attribute]
 pub fn constant(arguments: TokenStream, item: TokenStream) -> TokenStream {
     constant::expand(arguments.into(), item.into()).into()
 }
 
 /// Implements `DeviceCopy` for a struct, an enum or a union, if every field has it.
+///
+/// The type may be generic. A struct of numbers can then be zeroed, or given any bytes, even if its fields
+/// are private. So don't derive this for a type whose `unsafe` code relies on its fields' values.
+/// `DeviceBuffer` has the rules for elements.
 #[proc_macro_derive(DeviceCopy)]
 pub fn device_copy(item: TokenStream) -> TokenStream {
     device_copy::expand(item.into()).into()
@@ -118,6 +136,8 @@ pub fn device_copy(item: TokenStream) -> TokenStream {
 ///
 /// A field is a `DisjointSlice`, another such struct, or any `Copy` value. For a struct `Name`, it
 /// declares `NamePart`, with the same fields, and the method `mine`, which gives one.
+///
+#[doc = include_str!("../doc/outputs.md")]
 #[proc_macro_derive(Outputs)]
 pub fn outputs(item: TokenStream) -> TokenStream {
     outputs::expand(item.into()).into()
@@ -128,6 +148,8 @@ pub fn outputs(item: TokenStream) -> TokenStream {
 /// A placeholder is `{}`, or `{:` and `}` around what follows the `%` of C's `printf`, as in
 /// `{:-8}`, `{:#x}` and `{:8.2f}`. The host does the formatting, so this adds less code to a kernel
 /// than `print!` does, and needs no `std`.
+///
+#[doc = include_str!("../doc/gpu_printf.md")]
 #[proc_macro]
 pub fn gpu_printf(input: TokenStream) -> TokenStream {
     printf::expand(input.into()).into()
@@ -144,6 +166,13 @@ pub fn gpu_printf(input: TokenStream) -> TokenStream {
 /// bits, `f` and `d` for floats, `n` for a constant integer and `C` for a constant byte string that
 /// joins the text. `clobber("memory")` says that the code touches memory.
 /// `options(register_only, may_diverge)` lets it be moved, merged or dropped.
+///
+/// `l` also takes a pointer, as a generic address. Pass 128 bits as two operands. A `C` operand ends at its
+/// first NUL, and together they may add 4,096 bytes.
+///
+/// The build does not check the text. The driver does, when it loads the kernel. Common instructions of
+/// sm_80 to sm_100a mark their kernel as needing that architecture, and their version of PTX. For any other
+/// recent instruction, pass `--arch`.
 #[proc_macro]
 pub fn ptx_asm(input: TokenStream) -> TokenStream {
     assembly::expand(input.into()).into()
@@ -182,6 +211,16 @@ pub fn cuda_launch_async(input: TokenStream) -> TokenStream {
 /// It gives a `Result<Arc<CudaModule>, EmbeddedModuleError>`, for a `#[cuda_module]`'s `from_module`.
 /// That is an error if the crate's sources have changed since. Under `cargo warplift`, the file is
 /// not read, and the module is the program's own.
+///
+/// Safe launches, constants, panic messages and printing all work as usual, with these limits:
+///
+/// - The file has a hash of each of the package's Rust and linked files, and of those that they include.
+///   If one differs, the error names it, so a plain `cargo test` before publishing finds a stale file.
+///   Line endings do not count, and neither the manifest nor files outside the package are checked.
+/// - Only the exported instances of a generic kernel exist. Launching another, or one that takes a
+///   closure, is an error.
+/// - Later releases of Warplift load the file. Only one in a newer format than the library's is refused.
+/// - Unless `WARPLIFT_DEVICE` is set, such a program looks only for an NVIDIA GPU.
 ///
 /// # Safety
 /// It needs `unsafe`, as the file comes from another build, perhaps by another compiler. Every type

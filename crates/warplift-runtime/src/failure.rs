@@ -27,6 +27,8 @@ pub type Result<T = (), E = Error> = std::result::Result<T, E>;
 ///     Ok(())
 /// }
 /// ```
+///
+#[doc = include_str!("../doc/error.md")]
 #[derive(thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {

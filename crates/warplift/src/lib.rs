@@ -29,6 +29,8 @@
 //!     Ok(())
 //! }
 //! ```
+//!
+#![doc = include_str!("../doc/overview.md")]
 
 // The macros' output names this crate.
 extern crate self as warplift;
@@ -39,27 +41,19 @@ pub mod algorithms;
 pub mod iter;
 
 pub use warplift_device::*;
-/// ```no_run
-/// use warplift::prelude::*;
-///
-/// #[derive(Outputs)]
-/// struct Particles<'a> {
-///     step: f32,
-///     forces: View<'a, f32>,
-///     position: DisjointSlice<'a, f32>,
-///     velocity: DisjointSlice<'a, f32>,
-/// }
-///
-/// #[kernel]
-/// fn advance(mut particles: Particles) {
-///     let Some((index, own)) = particles.mine() else { return };
-///     *own.velocity += own.forces[index] * own.step;
-///     *own.position += *own.velocity * own.step;
-/// }
-/// ```
-pub use warplift_macros::Outputs;
 pub use warplift_macros::*;
 pub use warplift_runtime::*;
+
+/// The examples of the macros, whose own crate can't depend on this one.
+#[cfg(doctest)]
+#[doc = include_str!("../../warplift-macros/doc/constant.md")]
+#[doc = include_str!("../../warplift-macros/doc/cuda_module.md")]
+#[doc = include_str!("../../warplift-macros/doc/device.md")]
+#[doc = include_str!("../../warplift-macros/doc/gpu_printf.md")]
+#[doc = include_str!("../../warplift-macros/doc/kernel.md")]
+#[doc = include_str!("../../warplift-macros/doc/launch_contract.md")]
+#[doc = include_str!("../../warplift-macros/doc/outputs.md")]
+mod macro_examples {}
 
 /// The names that most programs use.
 pub mod prelude {

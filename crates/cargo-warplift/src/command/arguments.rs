@@ -9,10 +9,11 @@ use clap::Args;
 use crate::settings::KernelOptions;
 use crate::{HOST, toolchain};
 
+/// The last line of the help of every command that runs Cargo.
+pub const PASSED_ON: &str = "Cargo's own options, such as --bin, -p and --features, are passed on to it. So is all after `--`.";
+
 #[derive(Args)]
-#[command(
-    after_help = "Cargo's own options, such as --bin, -p and --features, are passed on to it. So is all after `--`."
-)]
+#[command(after_help = PASSED_ON)]
 pub struct CargoFlags {
     /// The target directory, under which Warplift's is `warplift`
     #[arg(long, value_name = "FOLDER", help_heading = None)]

@@ -5,9 +5,16 @@ use std::path::PathBuf;
 
 use clap::{Arg, CommandFactory, Parser};
 
-use super::arguments::{BuildFlags, CargoFlags};
+use super::arguments::{BuildFlags, CargoFlags, PASSED_ON};
 use super::new;
 use super::observe::{profile, sanitize};
+
+/// A command's file in `help/`, and any further text, for the end of its `--help`.
+macro_rules! details {
+    ($name:literal $(, $more:expr)?) => {
+        [include_str!(concat!("../../help/", $name, ".txt")) $(, $more)?].join("\n")
+    };
+}
 
 /// GPU kernels in ordinary Rust
 #[derive(Parser)]
@@ -15,12 +22,16 @@ use super::observe::{profile, sanitize};
 #[command(after_help = "WARPLIFT_DEVICE=cuda|hip|opencl|sim chooses what runs kernels.")]
 pub enum Cli {
     /// Create a project
+    #[command(after_long_help = details!("new"))]
     New(new::Flags),
     /// Build with kernels (release by default)
+    #[command(after_long_help = details!("build", PASSED_ON))]
     Build(BuildFlags),
     /// Build and run (release by default)
+    #[command(after_long_help = details!("build", PASSED_ON))]
     Run(BuildFlags),
     /// Run tests, each in its own process on a GPU
+    #[command(after_long_help = details!("test", PASSED_ON))]
     Test(BuildFlags),
     /// Run benchmarks
     Bench(BuildFlags),
@@ -29,11 +40,14 @@ pub enum Cli {
     Install(BuildFlags),
     /// Run the program or its tests on the simulator, and report bugs in kernels
     #[command(override_usage = "cargo warplift sanitize [run|test] [OPTIONS]")]
+    #[command(after_long_help = details!("sanitize", PASSED_ON))]
     Sanitize(sanitize::Flags),
     /// Run the program or its tests on the simulator, and count what each line of a kernel does
     #[command(override_usage = "cargo warplift profile [run|test] [OPTIONS]")]
+    #[command(after_long_help = details!("profile", PASSED_ON))]
     Profile(profile::Flags),
     /// Build, and print the assembly (release by default)
+    #[command(after_long_help = details!("inspect", PASSED_ON))]
     Inspect {
         /// Print only the PTX that the driver is given for this kernel
         #[arg(long, value_name = "NAME")]
@@ -42,8 +56,10 @@ pub enum Cli {
         build: BuildFlags,
     },
     /// Build, and write the kernels' code at each stage (release by default)
+    #[command(after_long_help = details!("pipeline", PASSED_ON))]
     Pipeline(BuildFlags),
     /// Write kernels for C++, Python and plain Cargo (release by default)
+    #[command(after_long_help = details!("export", PASSED_ON))]
     Export {
         /// Where to write them [default: target/warplift/export]
         #[arg(long, short, value_name = "FOLDER")]
@@ -52,6 +68,7 @@ pub enum Cli {
         build: BuildFlags,
     },
     /// Write LTOIR for nvJitLink, for one --arch (release by default)
+    #[command(after_long_help = details!("emit-ltoir", PASSED_ON))]
     EmitLtoir {
         /// Where to write it [default: in target/warplift/ltoir]
         #[arg(long, short, value_name = "FILE")]

@@ -4,6 +4,19 @@
 //!
 //! Every block can reach a static or a buffer, so a block's atomics can be in neither: they are not
 //! `Sync`, and `unsafe` code makes them with `from_ptr`.
+//!
+//! ```
+//! use warplift_device::atomic::{AtomicOrdering, DeviceAtomicF32};
+//!
+//! /// The host passes `buffer.as_atomic()` for `total`.
+//! fn add(value: f32, total: &[DeviceAtomicF32]) {
+//!     total[0].fetch_add(value, AtomicOrdering::Relaxed);
+//! }
+//! ```
+//!
+//! These and `core`'s atomics work in global memory, in shared memory, on the stack and on the host. In
+//! global memory, NVIDIA's `f32` addition treats subnormal numbers as zero. There is no atomic of one `f16`,
+//! but [`atom_add_f16x2`] adds a pair.
 
 pub(crate) mod word;
 

@@ -4,6 +4,25 @@
 //! that was announced to it has landed. Arriving and waiting are separate, so a thread can work
 //! between them.
 //!
+//! ```
+//! use warplift_device::{Barrier, GeneralBarrier, ManagedBarrier, Uninit, block};
+//!
+//! /// The whole block must call this, once.
+//! unsafe fn overlapped(independent_work: impl Fn()) {
+//!     static mut READY: Barrier = Barrier::UNINIT;
+//!     let ready = ManagedBarrier::<Uninit, GeneralBarrier>::from_static(&raw mut READY);
+//!     // SAFETY: the whole block is here, and nothing else uses the barrier.
+//!     let ready = unsafe { ready.init(block::size()) };
+//!     let token = ready.arrive();
+//!     independent_work();
+//!     ready.wait(token);
+//! }
+//! ```
+//!
+//! A thread that waits without arriving names the phase by its parity, as in
+//! `try_wait_parity(iteration & 1)`. On a new barrier, parity 1 is already complete, which lets a producer
+//! start on empty slots. For a pipeline of several stages, use an array of barriers.
+//!
 //! # Safety
 //! Each function here that takes a barrier needs one in this block's shared memory that is
 //! initialised, visibly to the caller. A phase must get no more arrivals than its count, and a wait

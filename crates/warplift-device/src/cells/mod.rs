@@ -35,6 +35,20 @@ use crate::{View, ViewError, on_device};
 /// }
 /// ```
 ///
+/// Any bytes must be a valid `T`, so it can't hold a `bool` or an enum. `get` and `set` are plain loads and
+/// stores, as wide as the type's alignment allows, and never use the read-only cache.
+///
+/// Cells say nothing of a launch's shape. So give the launch the number of threads or the extents to
+/// cover, and find each thread's index with [`index_within`](crate::thread::index_within).
+///
+/// # Atomic updates
+/// Cells of a [`CellNumber`] have `fetch_add`, `fetch_sub` and `swap`, and those of a [`CellInteger`] have
+/// more. Each gives what the cell held before. To add to a vector's components, cast the cells, as in
+/// `buffer.cells().cast::<f32>()?.shaped([len, 3])?`.
+///
+/// Floats are added in whatever order the threads arrive, so a sum's last bits can differ between runs. In
+/// global memory, NVIDIA's `f32` addition treats subnormal numbers as zero.
+///
 /// # Panics
 /// Reading or writing a cell on the host panics.
 #[repr(transparent)]

@@ -1,4 +1,14 @@
 //! Sets of threads as values, so that a function's signature says which threads must call it.
+//!
+//! ```
+//! use warplift_device::cooperative_groups::{ops, this_thread_block, warp_reduce};
+//!
+//! fn sum_of_eight(value: f32) -> f32 {
+//!     warp_reduce::<_, ops::Sum, _>(&this_thread_block().tiled_partition::<8>(), value)
+//! }
+//! ```
+//!
+//! For a whole warp or block, use [`warp`](crate::warp) and [`block`].
 
 mod blocks;
 mod collectives;

@@ -1,7 +1,8 @@
 //! The hardware's `f32` approximations: an instruction or two each, and less accurate.
 //!
 //! Most take subnormal numbers for zero. The bounds are those of NVIDIA's PTX manual. On
-//! the host each function gives an accurate value, so that code which uses them can be tested.
+//! the host each function gives an accurate value, so that code which uses them can be tested. On AMD's
+//! GPUs and OpenCL devices, they have the accuracy of that device's own instructions or library.
 
 use core::f32::consts::{LN_2, LOG2_10, LOG2_E, LOG10_2};
 

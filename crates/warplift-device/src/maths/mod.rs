@@ -2,6 +2,8 @@
 //!
 //! Every method of `f32` and `f64` works in a kernel as it is, with nothing to import. This module
 //! adds [`erf`], and the hardware's [`fast`] approximations.
+//!
+#![doc = include_str!("../../doc/maths.md")]
 
 pub(crate) mod exact;
 pub mod fast;

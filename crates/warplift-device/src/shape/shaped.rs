@@ -28,6 +28,12 @@ pub trait Storage {
 ///     Ok(picture.index_axis(2, 0)?.slice([..16, ..32])?.transposed())
 /// }
 /// ```
+///
+/// There are one to four axes, and a sub-view's indices start at 0. The ranges in one array must be of one
+/// type, so beside `1..3`, write `0..width` rather than `..`.
+///
+/// A kernel can shape and cut a view, as in `matrix.index_axis(0, row).unwrap()`. Only the host can do so
+/// to an output, because all its threads must agree on the shape.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Shaped<S, const D: usize> {

@@ -2,6 +2,8 @@
 //!
 //! [`shared!`](crate::shared!), [`SharedCells`] and [`DynamicSharedCells`] need no `unsafe`.
 //! [`SharedArray`] and [`DynamicSharedArray`] give references and pointers, and leave races to the caller.
+//!
+#![doc = include_str!("../../doc/shared.md")]
 
 #[macro_use]
 mod access;

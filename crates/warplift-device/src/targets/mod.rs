@@ -94,6 +94,10 @@ answers!(NVPTX => Nvptx, AMDGPU => Amdgpu, SPIRV => Spirv);
 /// runs the best one for its GPU. With `--arch sm_75` alone, the answer is sm_75's on any GPU. The
 /// kernels are compiled once for each set of answers, so name the feature where you ask: if it is
 /// not a constant there, every feature counts as asked.
+///
+/// Asking about one feature therefore about doubles that part of the build. The branch that is not taken
+/// costs no instructions, shared memory or stack. LTOIR is one module for all its architectures, and so has
+/// only the features that they all have.
 #[inline(always)]
 pub fn has_feature(feature: Feature) -> bool {
     // SAFETY: the compiler puts a constant in its place.

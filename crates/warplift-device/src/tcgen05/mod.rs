@@ -3,6 +3,8 @@
 //! These instructions need sm_100a. They pass `ptxas`, but have never been run, and the simulator
 //! does not have them. A name that ends in `cg2` works on a pair of blocks; a kernel can't mix those
 //! with the others. The conversions and `stmatrix` here work on older GPUs too.
+//!
+//! A kernel that uses them is built for sm_100a. For sm_103a or sm_110a, pass `--arch`.
 
 mod control;
 mod descriptors;

@@ -31,6 +31,23 @@ use crate::on_device;
 /// }
 /// ```
 ///
+/// A view can lie at any depth in a struct, an enum, a tuple, an array or a closure, but no buffer can hold
+/// one. A closure must capture it with `move`. To write through such a value, use [`Cells`](crate::Cells),
+/// or a view of atomics from `buffer.as_atomic().view()`.
+///
+/// It is as fast as a slice. Its bounds checks move out of loops, and if `T` is `Copy` it is read through the
+/// read-only cache, even in generic code that has no such bound.
+///
+/// # What a launch does
+/// A launch finds each view by its address, and treats its buffer as an input: it orders streams, a graph
+/// keeps the buffer allocated, and a buffer on another device is an error. There can be any number of
+/// views. With up to 32 buffers, a repeated launch allocates nothing and makes no system call for them.
+///
+/// An enum's unused payload can hold an old view. That is ignored if the compiler sees the kernel test the
+/// tag, which it does not in an array that is indexed at run time. Otherwise the launch counts that buffer as
+/// used too. This is safe, but the launch fails if the buffer is on another device or in `with_host`. An
+/// `Option<View>` never has such a payload.
+///
 /// # Panics
 /// Reading its elements on the host panics. Its own methods, but for
 /// [`as_slice`](Self::as_slice), work on both sides.

@@ -15,6 +15,20 @@
 //!
 //! A lane is *missing* if it has returned from the kernel, or if the block ends before it. Votes,
 //! reductions and scans leave missing lanes out, and a shuffle that reads one panics.
+//!
+//! So in a sum over 40 elements, where the threads past the end return, the second warp adds up only 8.
+//! This is the same in [`block`], [`subgroup`](crate::subgroup) and
+//! [`cooperative_groups`](crate::cooperative_groups).
+//!
+//! Finding the missing lanes takes one vote. The compiler leaves that out where no thread can have returned
+//! and the block is whole warps, which a launch contract's `block` tells it. The shuffles in [`unchecked`]
+//! never vote.
+//!
+//! In code for sm_80 or later, [`reduce`] is one instruction for a full warp's wrapping sum, minimum,
+//! maximum, `&`, `|` or `^` of 32-bit integers.
+//!
+//! The functions with `_sync` in their names are CUDA's own, and take a mask. On OpenCL, a mask that may be
+//! less than the whole warp is a build error.
 
 pub(crate) mod group;
 mod named;

@@ -6,6 +6,8 @@
 //! One rule places the elements of `a` and `b`. A register holds a tile of 8 lines, which are rows
 //! of `a` or columns of `b`. Line `i` is in lanes `4 * i` to `4 * i + 3`, from the lowest bits up.
 //! A second register of `a` holds rows 8 to 15, and further registers go on along `k`.
+//!
+#![doc = include_str!("../../doc/wmma.md")]
 
 mod dense;
 mod sparse;

@@ -3,6 +3,8 @@
 //! Nothing reaches a device until a [`DeviceOperation`] is awaited or `sync` is called. Then it
 //! takes one stream from its device's pool, and all its steps are queued there with no wait between
 //! them. With the feature `async`, a `#[cuda_module]` has a lazy form of each launch.
+//!
+#![doc = include_str!("../../doc/asynchronous.md")]
 
 pub mod device_context;
 pub mod device_future;

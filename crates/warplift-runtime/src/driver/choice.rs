@@ -12,6 +12,8 @@ use super::{Provider, code, embedded, host_function};
 use crate::error::{DriverError, Result};
 
 /// What runs a context's kernels.
+///
+#[doc = include_str!("../../doc/backend.md")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Backend {

@@ -26,6 +26,15 @@ use crate::{CudaFunction, CudaModule};
 /// launch([480, 640]); // At least 480 threads along y, and 640 along x.
 /// launch(LaunchConfig { grid_dim: (4, 1, 1), block_dim: (64, 1, 1), shared_mem_bytes: 0 });
 /// ```
+///
+/// A block that is chosen by occupancy has at most 256 threads. One with shared memory has the same size on
+/// every device. In several dimensions a block is about a warp wide, as in 32 by 8. The grid is rounded up
+/// to whole clusters, and has a block even if there is nothing to do. The dynamic shared memory is the least
+/// that the contract allows.
+///
+/// `Auto` is refused if the kernel has no output. Where blocks own one output and threads own another, as
+/// with partial sums, the kernel needs a contract with a `block`, and the blocks' output needs a part for
+/// every block. Likewise, an output that warps own needs a part for every warp.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Auto;
 

@@ -1,4 +1,6 @@
 //! Launch configurations, the contracts that kernels put on them, and the launches themselves.
+//!
+#![doc = include_str!("../../doc/launch.md")]
 
 mod addresses;
 pub(crate) mod arguments;

@@ -22,6 +22,8 @@ use crate::{CudaContext, CudaStream, DeviceRange, DriverError, PinnedHostBuffer,
 ///
 /// Its own methods and the typed launches keep their order across streams: a stream that uses it
 /// first waits for any other whose use conflicts. Work queued by raw address is not seen.
+///
+#[doc = include_str!("../../doc/device_buffer.md")]
 #[repr(transparent)]
 pub struct DeviceBuffer<T> {
     pub(crate) raw: Allocation,

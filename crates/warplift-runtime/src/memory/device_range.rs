@@ -33,6 +33,12 @@ use crate::{
 ///     clear(stream, &mut front)
 /// }
 /// ```
+///
+/// To pass a slice without naming it, write `&*all.slice(..10)?`. Streams are ordered by whole buffers, so
+/// work on two slices of one buffer does not overlap in time if either is written.
+///
+/// A slice lives on the host. To put a range in a closure or in a kernel's struct, make a
+/// [`view`](Self::view) of it.
 #[repr(C)]
 pub struct DeviceRange<T> {
     pub(crate) raw: Allocation,

@@ -48,7 +48,8 @@ impl Offsets {
         Ok(Self { buffer: DeviceBuffer::from_host(stream, &checked)?, end })
     }
 
-    /// As [`from_host`](Self::from_host), for offsets that a kernel made. They pass through the host.
+    /// As [`from_host`](Self::from_host), for offsets that a kernel made. They pass through the host, so a
+    /// graph can't capture this.
     pub fn from_device<O: Copy + TryInto<usize>>(
         stream: &CudaStream,
         offsets: &DeviceRange<O>,

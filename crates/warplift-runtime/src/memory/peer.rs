@@ -2,6 +2,9 @@
 //!
 //! [`copy_from_device_async`](crate::DeviceRange::copy_from_device_async) works between any two
 //! devices, and is quicker between peers.
+//!
+//! Access lets a kernel follow raw pointers to the other device. A slice or a view that is passed to a
+//! kernel must still be on the stream's device.
 
 use crate::driver::{code, ffi};
 use crate::{CudaContext, DriverError};

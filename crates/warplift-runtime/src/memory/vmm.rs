@@ -3,6 +3,9 @@
 //! That lets an array grow in place, and gives `multimem` instructions one address for memory on
 //! several devices. The memory is used by raw address, so nothing orders its uses. Drop a mapping
 //! after its last use, and before its reservation. Sizes and offsets are multiples of a granularity.
+//!
+//! On the simulator, one copy can't span two mappings, a multicast object is bound whole, and `multimem`
+//! takes no 16-bit or 8-bit floats.
 
 use crate::DriverError;
 use crate::driver::ffi::{CUdevice, CUdeviceptr};

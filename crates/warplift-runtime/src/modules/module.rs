@@ -14,6 +14,8 @@ use crate::error::Result;
 use crate::{CudaContext, DriverError};
 
 /// Device code that is loaded in a context.
+///
+#[doc = include_str!("../../doc/module.md")]
 pub struct CudaModule {
     pub(crate) instance: Arc<Instance>,
     pub(crate) context: Arc<CudaContext>,

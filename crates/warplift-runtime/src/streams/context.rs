@@ -130,8 +130,16 @@ impl CudaContext {
 
     /// Sets the size of each device thread's stack, which deep recursion needs.
     ///
-    /// Until this is called, a kernel that recurses or calls through a pointer is given its
-    /// functions' locals and 8 KiB more.
+    /// A GPU reserves this much for every thread that it could run at once, so on an H100, 8 KiB comes to
+    /// 2 GiB. The most is 512 KiB, which is what the simulator has unless you choose less.
+    ///
+    /// Until this is called, the runtime enlarges the stack when a kernel that needs it is first used. The
+    /// driver would give only 1 KiB to a kernel that seems to recurse.
+    ///
+    /// | A kernel that | Gets |
+    /// | --- | --- |
+    /// | Recurses, or formats a derived `Debug` | Its functions' locals, 16 more of its largest recursive frames, and 8 KiB, up to 64 KiB |
+    /// | Formats anything else on the device | The locals of its deepest chain of calls, 256 bytes for each call, and 1 KiB |
     pub fn set_stack_size(&self, bytes: usize) -> Result<(), DriverError> {
         self.session.choose_stack(bytes)
     }
@@ -142,6 +150,15 @@ impl CudaContext {
     }
 
     /// Sets the size of the device's heap. A GPU refuses once it has run a kernel that allocates.
+    ///
+    /// Running out is a panic, which gives the size that was asked for. `try_reserve` gives an error instead.
+    ///
+    /// - Growing a block always copies it, so both the old and the new must fit.
+    /// - A block that is aligned to more than 16 bytes takes its alignment in extra bytes.
+    /// - The optimiser removes a block that it can see through, such as a `Box` that is made, read and dropped
+    ///   in one function.
+    /// - The simulator counts each block's size, rounded up to 16, and runs few threads at once. A GPU has
+    ///   overheads of its own and runs far more, so it can run out where the simulator does not.
     pub fn set_heap_size(&self, bytes: usize) -> Result<(), DriverError> {
         self.session.set_limit(Setting::HeapSize, bytes).map_err(|error| {
             error.during(format_args!(
@@ -158,6 +175,18 @@ impl CudaContext {
 
     /// Sets the size of the print buffer, which is rounded up to a power of two. A module's buffer
     /// is made when it is loaded, so this fails once the program's own kernels have theirs.
+    ///
+    /// The buffer is pinned host memory, and only modules that print have one. A call takes 64 bytes for each
+    /// 56 bytes of text or part of that, so 16 MiB holds 262,144 short lines. Every wait and every launch
+    /// empties it of finished calls. A call that does not fit is left out whole, and the next wait says so on
+    /// standard error. PTX that anything but Warplift's runtime loads has no buffer, and prints nothing.
+    ///
+    /// The host prints the text in `synchronize`, in a blocking copy, or in the call that reports a panic.
+    ///
+    /// - A wait prints all that is ready in its context, from any stream. On a GPU that covers every context
+    ///   of the device, so tests that run at once can capture each other's text.
+    /// - If a `Display` implementation prints, its text comes before that of the call that it is part of.
+    /// - If a kernel panics, every call that had returned is printed, but not one that was under way.
     pub fn set_print_buffer_size(&self, bytes: usize) -> Result<(), DriverError> {
         host_function::refuse()?;
         let loaded = lock(&self.loaded);

@@ -15,6 +15,8 @@ use crate::reports::faults::HideErrors;
 use crate::{CudaContext, CudaStream, DriverError, lock};
 
 /// Work that was captured by [`CudaContext::capture`]. It keeps its buffers and kernels alive.
+///
+#[doc = include_str!("../../doc/graph.md")]
 pub struct CudaGraph {
     /// The driver does not let two threads use a graph at once.
     handle: Mutex<Handle>,

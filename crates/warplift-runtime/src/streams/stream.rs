@@ -10,6 +10,8 @@ use crate::driver::{ffi, host_function};
 use crate::{CudaContext, CudaEvent, DriverError};
 
 /// A queue of copies and launches, which run in order.
+///
+#[doc = include_str!("../../doc/stream.md")]
 pub struct CudaStream {
     pub(crate) queue: Arc<Queue>,
     /// Its idle scratch memory, whose type is in `memory`.

@@ -19,8 +19,9 @@
 //! [`ParSort`] has the sorts. The rest are methods of [`ParIter`](crate::iter::ParIter), and so are fused
 //! with the adaptors before them.
 //!
-//! A kernel's parameter that holds the user's code is called `closure`, which is how a launch that refuses
-//! a borrow then names it.
+#![doc = include_str!("../../doc/algorithms.md")]
+// A kernel's parameter that holds the user's code is called `closure`, which is how a launch that refuses
+// a borrow then names it.
 
 // A kernel's parameters are its launch's. Its arrays are registers, which unrolled loops index.
 #![allow(clippy::too_many_arguments, clippy::needless_range_loop)]

@@ -16,6 +16,8 @@
 //! ```
 //!
 //! The traits here start a chain, and [`ParIter`] has its adaptors and consumers.
+//!
+#![doc = include_str!("../../doc/iter.md")]
 
 mod adaptors;
 pub(crate) mod consumers;

@@ -1,7 +1,7 @@
 //! LLVM's AMDGPU back end gets some correct code wrong, mostly where it knows some of a value's bits.
 //! This hides those values behind empty assembly, and turns off the instructions that it picks wrongly.
 //!
-//! `docs/upstream.md` lists every bug that was tried, with those that can't reach us.
+//! `docs/contributing/upstream.md` lists every bug that was tried, with those that can't reach us.
 
 use crate::emit::narrow_indices;
 use crate::llvm::{Builder, Kind, Module, Opcode, Type, TypeKind, Value};

@@ -1,6 +1,6 @@
 //! LLVM's NVPTX back end and `ptxas` each get some correct code wrong. This keeps such code from them.
 //!
-//! `docs/upstream.md` lists every bug that was tried, with those that can't reach us.
+//! `docs/contributing/upstream.md` lists every bug that was tried, with those that can't reach us.
 
 use crate::llvm::{Builder, Kind, Module, Opcode, Value};
 
