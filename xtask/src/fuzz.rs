@@ -213,7 +213,7 @@ pub fn warplift(tool: &Path, batch: &Project, subcommand: &str, profile: &str) -
     warplift
 }
 
-/// The tool in a project whose own host code is hardly optimised, though its MIR is.
+/// The tool in a project of generated code.
 pub fn with_quick_host(tool: &Path, project: &Project) -> Command {
     let mut tool = project.command(tool, "");
     tool.env("RUSTC_WORKSPACE_WRAPPER", root().join("xtask/quick-host.sh"));

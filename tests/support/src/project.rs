@@ -7,19 +7,19 @@ use std::sync::LazyLock;
 
 use crate::{Run, cargo, command, lock, nvidia, root, target_dir, tool};
 
-/// Cargo's configuration for every project. No kernel reaches these crates, and no test times them.
-/// The exception is `warplift-abi`, with which every process decodes its image.
-const CONFIGURATION: &str = "\
+/// The profiles of every project. No kernel reaches these crates, and no test times them.
+const PROFILES: &str = "\
 [profile.release.package]
+cl3.opt-level = 0
 serde_core.opt-level = 0
 warplift-runtime.opt-level = 0
-zerocopy.opt-level = 0
 
 [profile.dev.build-override]
 debug = false
 
 [profile.dev.package]
-warplift-abi.opt-level = 2
+cl3.debug = false
+serde_core.debug = false
 warplift-runtime.debug = false
 warplift-sim.debug = false
 ";
@@ -29,12 +29,18 @@ static SCRATCH: LazyLock<PathBuf> = LazyLock::new(|| {
     let scratch = Project { folder: target_dir().join("scratch") };
     let _alone = lock("scratch");
     let file = ".cargo/config.toml";
+    let configuration = format!("build.rustc-wrapper = {:?}\n\n{PROFILES}", quick_wrapper());
     // Another process's Cargo may be reading it.
-    if !fs::read_to_string(scratch.folder.join(file)).is_ok_and(|old| old == CONFIGURATION) {
-        scratch.write(file, CONFIGURATION);
+    if !fs::read_to_string(scratch.folder.join(file)).is_ok_and(|old| old == configuration) {
+        scratch.write(file, configuration);
     }
     scratch.folder
 });
+
+/// The rustc wrapper that leaves the host's code unoptimised.
+fn quick_wrapper() -> PathBuf {
+    root().join("xtask/quick.sh")
+}
 
 /// A project under `target/scratch`, left there to look at. All share one target directory, where
 /// Cargo tells packages apart by name, so each package's name must be unique among the tests.
@@ -92,7 +98,8 @@ impl Project {
     /// The same, in a project that has the simulator: it runs the kernels, and is not optimised.
     pub fn simulated(&self, args: &str) -> Command {
         let mut command = self.warplift(args);
-        command.on_simulator().env("RUSTC_WRAPPER", root().join("xtask/quick-simulator.sh"));
+        // The project's own configuration may name another wrapper.
+        command.on_simulator().env("RUSTC_WRAPPER", quick_wrapper());
         command
     }
 
