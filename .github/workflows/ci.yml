@@ -14,7 +14,9 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-24.04
-    timeout-minutes: 60
+    env:
+      RUSTUP_TOOLCHAIN: "1.95"
+    timeout-minutes: 120
     steps:
       - uses: actions/checkout@v4
       - uses: mamba-org/setup-micromamba@v2
@@ -33,8 +35,8 @@ jobs:
           key: crates-${{ hashFiles('Cargo.lock') }}
           restore-keys: crates-
       - run: .ci/run
-        env:
-          RUSTUP_TOOLCHAIN: "1.95"
+      - run: .ci/run --full
+        if: github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
 
   # These build everything several times over, so they do not run for each change.
   builds:

@@ -15,10 +15,11 @@ use crate::suite;
 const SIMPLE: &str = "simple_";
 
 /// `has_simple` is false in the other suites, and in the `dev` profile, where every addition can panic with a message.
-pub fn check_program(executable: &Path, has_simple: bool) -> Result<()> {
+pub fn check_program(executable: &Path, archs: &[String], has_simple: bool) -> Result<()> {
     let mut modules = suite::image(executable)?.modules;
     modules.retain(|module| module.is_for(target::AMDGPU));
-    ensure!(modules.len() == 3, "there are {} code objects", modules.len());
+    let built = Vec::from_iter(modules.iter().map(|module| module.arch.clone()));
+    ensure!(!built.is_empty() && built == archs, "there are code objects for {built:?}");
     modules.iter().try_for_each(|module| check(module, has_simple))
 }
 

@@ -19,51 +19,82 @@ const MOST_TIME: Duration = Duration::from_secs(60);
 /// The newest version of PTX that a CUDA 12.0 driver reads.
 const OLDEST_DRIVER: (u32, u32) = (8, 0);
 
-/// What `ptxas` does with a kernel's variants, which are as many again as the kernels.
+/// How many general entries there are for each one in a [`Share::Sample`].
+const SAMPLED: usize = 12;
+
+/// Which parts `ptxas` compiles. It validates them all, which takes far less time.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Variants {
-    Optimised,
-    /// It only assembles them, which takes a fraction of the time.
-    Assembled,
+pub enum Share {
+    /// All of them, and the oldest driver's `ptxas` assembles them too.
+    All,
+    /// All but the variants.
+    General,
+    /// Some of those.
+    Sample,
 }
 
-/// Optimises each part that a driver could be given, for an H100 unless it needs a later GPU, and
-/// shows it to the oldest driver too. Gives the number of matrix multiplies, whose machine code it
-/// also checks.
-pub fn run(executable: &Path, variants: Variants) -> Result<usize> {
+/// Validates each part that a driver could be given, and optimises a `share` of them, for an H100
+/// unless they need a later GPU. Gives the number of matrix multiplies, whose machine code it also checks.
+pub fn run(executable: &Path, share: Share) -> Result<usize> {
     let mut multiplies = 0;
-    let mut slowest = (Duration::ZERO, String::new());
+    let mut times = Vec::new();
     // Most kernels are alike in the modules for several architectures.
     let mut seen = HashSet::new();
     for module in image(executable)?.modules.into_iter().filter(Module::is_ptx) {
-        let miscompiled = nvidia::miscompiled_instruction(str::from_utf8(&module.code)?);
+        let whole = str::from_utf8(&module.code)?;
+        let miscompiled = nvidia::miscompiled_instruction(whole);
         ensure!(miscompiled.is_none(), "`ptxas` may miscompile {miscompiled:?}");
+        nvidia::validate(whole).map_err(|log| anyhow!("for {}: {log}", module.arch))?;
+        let parts = new_parts(&module, &mut seen)?;
+        for (symbol, ptx) in &parts {
+            validate(ptx).map_err(|log| anyhow!("`{symbol}` for {}: {log}", module.arch))?;
+        }
+
         let is_general = module.arch.len() == "sm_90".len();
         let arch = if is_general { "sm_90" } else { &module.arch };
-        for part in module.parts.iter().filter(|part| !part.defines.is_empty()) {
-            let ptx = String::from_utf8(module.text_of(part).context("the image is damaged")?)?;
-            let (_, body) = ptx.split_once(".address_size").context("a part has no header")?;
-            if !seen.insert(body.to_owned()) {
-                continue;
+        let variants = module.kernels.iter().flat_map(|kernel| &kernel.variants);
+        let variants = HashSet::<&str>::from_iter(variants.map(|variant| &*variant.entry));
+        let chosen = parts.iter().filter(|part| share == Share::All || !variants.contains(part.0));
+        for (symbol, ptx) in chosen.step_by(if share == Share::Sample { SAMPLED } else { 1 }) {
+            let name = format!("`{symbol}` for {}", module.arch);
+            if share == Share::All && suits_oldest_driver(ptx) {
+                nvidia::check_for_oldest_driver(ptx).map_err(|log| anyhow!("{name}: {log}"))?;
             }
-            let name = format!("`{}` for {}", part.defines[0], module.arch);
-            let mut all = module.kernels.iter().flat_map(|kernel| &kernel.variants);
-            if variants == Variants::Assembled && all.any(|own| own.entry == part.defines[0]) {
-                nvidia::check_quickly(&ptx).map_err(|log| anyhow!("{name}: {log}"))?;
-                continue;
-            }
-            let time = optimise(&ptx, arch).with_context(|| name.clone())?;
-            slowest = slowest.max((time, name.clone()));
-            if ptx_version(ptx.as_bytes()) <= Some(OLDEST_DRIVER) {
-                nvidia::check_for_oldest_driver(&ptx).map_err(|log| anyhow!("{name}: {log}"))?;
-            }
+            times.push((optimise(ptx, arch).with_context(|| name.clone())?, name));
         }
         multiplies += gemm::check(&module)?;
     }
-    let (time, name) = slowest;
-    ensure!(time < MOST_TIME, "`ptxas` takes {time:.0?} over {name}");
-    eprintln!("{} parts pass `ptxas`, and the slowest is {name}, in {time:.1?}", seen.len());
+    eprintln!("{} parts pass `ptxas`, which optimised {}", seen.len(), times.len());
+    if let Some((time, name)) = times.iter().max() {
+        ensure!(*time < MOST_TIME, "`ptxas` takes {time:.0?} over {name}");
+        eprintln!("the slowest is {name}, in {time:.1?}");
+    }
     Ok(multiplies)
+}
+
+/// The first symbol and the PTX of each part whose body is not among those `seen`.
+fn new_parts<'a>(module: &'a Module, seen: &mut HashSet<String>) -> Result<Vec<(&'a str, String)>> {
+    let mut parts = Vec::new();
+    for part in module.parts.iter().filter(|part| !part.defines.is_empty()) {
+        let ptx = String::from_utf8(module.text_of(part).context("the image is damaged")?)?;
+        let (_, body) = ptx.split_once(".address_size").context("a part has no header")?;
+        if seen.insert(body.to_owned()) {
+            parts.push((&*part.defines[0], ptx));
+        }
+    }
+    Ok(parts)
+}
+
+/// The newest `ptxas` has seen the whole module, so this takes the oldest that knows the part's version.
+fn validate(part: &str) -> Result<(), String> {
+    match suits_oldest_driver(part) {
+        true => nvidia::validate_for_oldest_driver(part),
+        false => nvidia::validate(part),
+    }
+}
+
+fn suits_oldest_driver(ptx: &str) -> bool {
+    ptx_version(ptx.as_bytes()) <= Some(OLDEST_DRIVER)
 }
 
 /// Compiles some PTX, and gives the CPU time of that, which other checks beside it do not change.
@@ -76,4 +107,26 @@ fn optimise(ptx: &str, arch: &str) -> Result<Duration> {
     let ended = ptxas.spawn()?.wait4()?;
     ensure!(ended.status.success(), "{}", fs::read_to_string(log)?);
     Ok(ended.rusage.utime + ended.rusage.stime)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::validate;
+
+    #[test]
+    fn validating_finds_a_missing_name_a_wrong_type_and_a_missing_feature() {
+        for version in ["7.1", "9.0"] {
+            let header = format!(".version {version}\n.target sm_75\n.address_size 64\n");
+            let of = |code: &str| validate(&format!("{header}.entry kernel() {{ {code} ret; }}"));
+            assert_eq!(of(""), Ok(()));
+            for (code, complaint) in [
+                ("call helper;", "Unknown symbol 'helper'"),
+                (".reg .b32 a; .reg .f64 b; add.s32 a, a, b;", "Arguments mismatch"),
+                (".reg .b32 a; redux.sync.add.s32 a, a, -1;", "requires .target sm_80"),
+            ] {
+                let log = of(code).unwrap_err();
+                assert!(log.contains(complaint), "{log}");
+            }
+        }
+    }
 }

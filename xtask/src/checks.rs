@@ -17,6 +17,11 @@ use crate::skips;
 
 const CHECK: &str = "XTASK_CHECK";
 
+/// Its checks run one at a time, and are over a third of the work. The others yield a whole core to
+/// them, or a run would end with only that one busy.
+const LONGEST_QUEUE: Folder = Folder::Kernels("release");
+const NICENESS: i32 = 5;
+
 #[derive(Args)]
 pub struct Filter {
     /// Run only the checks whose titles contain one of these, and those that they need
@@ -63,7 +68,12 @@ impl Check {
 pub fn run(mut checks: Vec<Check>, filter: &Filter, is_ci: bool) -> Result<()> {
     if let Ok(title) = env::var(CHECK) {
         let check = checks.iter().find(|check| check.title == title);
-        return (check.context("there is no such check")?.work)();
+        let check = check.context("there is no such check")?;
+        if filter.text.is_empty() && check.folder != Some(LONGEST_QUEUE) {
+            // SAFETY: it only lowers this process's priority.
+            unsafe { libc::nice(NICENESS) };
+        }
+        return (check.work)();
     }
     let is_chosen = |check: &Check| {
         filter.text.is_empty() || filter.text.iter().any(|text| check.title.contains(text))

@@ -27,13 +27,16 @@ use clap::Parser;
 use warplift_test_support::{cargo, nvidia};
 
 use checks::Filter;
+use suite::Depth;
 
 /// The repository's own commands
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
-    /// Run every test that needs no GPU
+    /// Run the tests that need no GPU
     Test(Filter),
+    /// The same, with each suite in every profile on every target. Run it before a release
+    TestFull(Filter),
     /// Only the suites, examples and benchmark that have kernels
     TestKernels(Filter),
     /// Only the GPU pack, on the test driver
@@ -89,20 +92,21 @@ enum Task {
 
 fn main() -> Result<()> {
     match Task::parse() {
-        Task::Test(filter) => checks::run(test::all(Vec::new()), &filter, false),
+        Task::Test(filter) => checks::run(test::all(Depth::Usual, Vec::new()), &filter, false),
+        Task::TestFull(filter) => checks::run(test::all(Depth::Full, Vec::new()), &filter, true),
         Task::TestKernels(filter) => {
-            let (mut building, assembling) = test::kernels();
+            let (mut building, assembling) = test::kernels(Depth::Usual);
             building.extend(assembling);
             checks::run(building, &filter, false)
         }
-        Task::TestPack(filter) => checks::run(vec![pack::check()], &filter, false),
+        Task::TestPack(filter) => checks::run(vec![pack::check(Depth::Usual)], &filter, false),
         Task::TestOpencl(filter) => checks::run(spirv::all(), &filter, true),
         Task::TestInstall => test::slow_projects(&["install::"]),
         Task::TestBuilds => test::slow_projects(&["editors::", "matrix::", "python::"]),
         Task::TestClang => test::slow_projects(&["in_clang"]),
         Task::Sanitize(filter) => checks::run(sanitize::all(), &filter, false),
         Task::Lint(filter) => checks::run(test::lint(), &filter, false),
-        Task::Ci(filter) => checks::run(test::all(test::only_in_ci()), &filter, true),
+        Task::Ci(filter) => checks::run(test::all(Depth::Usual, test::only_in_ci()), &filter, true),
         Task::Pack(options) => pack::run(&options),
         Task::Bench => bench(),
         Task::BenchRebuild { rounds } => rebuild::run(rounds),
@@ -110,9 +114,9 @@ fn main() -> Result<()> {
         Task::Proxy(options) => proxy::run(&options),
         Task::Race { args } => benchmark::race(&args),
         Task::Fuzz(options) => fuzz::run(options),
-        Task::Assemble { files } => files
-            .iter()
-            .try_for_each(|file| assemble::run(file, assemble::Variants::Optimised).map(drop)),
+        Task::Assemble { files } => {
+            files.iter().try_for_each(|file| assemble::run(file, assemble::Share::All).map(drop))
+        }
         Task::Fetch => {
             println!("{}", nvidia::toolkit().display());
             Ok(())

@@ -8,7 +8,7 @@ use warplift_test_support::{Run, root, warplift};
 
 use crate::benchmark;
 use crate::checks::{Check, Folder};
-use crate::suite::{self, Suite, package_flags};
+use crate::suite::{self, Depth, Suite, package_flags};
 
 /// The tests that misbehave on purpose, each with its suite and the kind of finding that it must give.
 const ON_PURPOSE: [(&str, &str, &str); 2] = [
@@ -21,7 +21,8 @@ const NOT_SIMULATED: [&str; 1] = ["interop"];
 
 /// The checks of `cargo xtask sanitize`.
 pub fn all() -> Vec<Check> {
-    let suites = Suite::all().into_iter().filter(|suite| !NOT_SIMULATED.contains(&&*suite.name));
+    let suites =
+        Suite::all(Depth::Usual).into_iter().filter(|suite| !NOT_SIMULATED.contains(&&*suite.name));
     suites
         .map(of_suite)
         .chain([examples(), check("the benchmark and its twins", benchmark)])
@@ -30,7 +31,7 @@ pub fn all() -> Vec<Check> {
 
 /// Those that CI has time for.
 pub fn quick() -> Vec<Check> {
-    let suites = Suite::all().into_iter().filter(|suite| suite.name == "programs");
+    let suites = Suite::all(Depth::Usual).into_iter().filter(|suite| suite.name == "programs");
     suites.map(of_suite).chain([examples()]).collect()
 }
 
@@ -52,7 +53,7 @@ fn sanitize() -> Command {
 
 fn examples() -> Check {
     check("the examples", || {
-        for (package, example) in suite::examples(&["--lineinfo"]) {
+        for (package, example) in suite::examples() {
             // An example may write its results where it runs.
             let folder = tempfile::tempdir()?;
             let mut command = sanitize();

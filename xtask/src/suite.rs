@@ -26,6 +26,18 @@ pub const PORTABLE: (&str, &[&str]) = ("portable", &["sm_75", "gfx90a", "gfx942"
 /// The suites that are built for those architectures.
 pub const FOR_EVERY_TARGET: [&str; 4] = [PORTABLE.0, "iterators", "algorithms", "programs"];
 
+/// The one of AMD's architectures that stands for the others at [`Depth::Usual`].
+const USUAL_AMD: &str = "gfx942";
+
+/// How many combinations of suite, profile and target a run covers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Depth {
+    /// Those that are worth their time for each change.
+    Usual,
+    /// All of them, for `test-full` and a real pack.
+    Full,
+}
+
 pub const EDGES: &str = "warplift-edges";
 
 /// Their other dependencies turn on features of the runtime's, so Cargo compiles it again for each.
@@ -40,13 +52,14 @@ pub struct Suite {
     pub profiles: &'static [&'static str],
     /// What it is built for, or else nothing, for the default.
     pub archs: Vec<String>,
+    pub depth: Depth,
     /// Whether the simulator is a default feature of its package, named `sim`.
     is_sim_optional: bool,
 }
 
 impl Suite {
     /// All of them in the workspace. They last as long as the process, so that checks can refer to them.
-    pub fn all() -> Vec<&'static Self> {
+    pub fn all(depth: Depth) -> Vec<&'static Self> {
         let mut suites = Vec::new();
         for package in metadata().packages {
             let release_only = package.metadata["xtask"]["release-only"] == true;
@@ -61,6 +74,7 @@ impl Suite {
                     name: target.name.clone(),
                     profiles: if release_only { &["release"] } else { &PROFILES },
                     archs,
+                    depth,
                     is_sim_optional: package.features.contains_key("sim"),
                 });
             }
@@ -74,6 +88,18 @@ impl Suite {
         profile == "release" || !self.is_sim_optional
     }
 
+    /// Those of its architectures that it is built for in a profile.
+    pub fn archs_in(&self, profile: &str) -> impl Iterator<Item = &String> {
+        let has_all =
+            self.depth == Depth::Full || (&*self.name, profile) == (PORTABLE.0, "release");
+        self.archs.iter().filter(move |arch| has_all || !is_amd(arch) || *arch == USUAL_AMD)
+    }
+
+    /// AMD's among them.
+    pub fn amd_archs(&self, profile: &str) -> Vec<String> {
+        self.archs_in(profile).filter(|arch| is_amd(arch)).cloned().collect()
+    }
+
     /// `cargo warplift test` on it.
     pub fn test(&self, profile: &str) -> Command {
         self.test_with(warplift(), profile)
@@ -83,7 +109,7 @@ impl Suite {
     pub fn test_with(&self, mut command: Command, profile: &str) -> Command {
         command.args(["test", "--test", &self.name, "--profile", profile]);
         command.args(package_flags(&self.package));
-        command.args(self.archs.iter().flat_map(|arch| ["--arch", arch]));
+        command.args(self.archs_in(profile).flat_map(|arch| ["--arch", arch]));
         if self.archs.iter().any(|arch| arch == "spirv") {
             conda::add_to_path(&mut command);
         }
@@ -144,6 +170,10 @@ impl Suite {
     }
 }
 
+pub fn is_amd(arch: &str) -> bool {
+    arch.starts_with("gfx")
+}
+
 /// The arguments that choose a package. A further copy of the runtime is not optimised, as that takes
 /// long and nothing there times it.
 pub fn package_flags(package: &str) -> Vec<&str> {
@@ -154,14 +184,15 @@ pub fn package_flags(package: &str) -> Vec<&str> {
         .collect()
 }
 
-/// Builds the examples with these further arguments, and gives each with its package.
-pub fn examples(args: &[&str]) -> Vec<(&'static str, Artifact)> {
-    let build = |package| {
-        let mut build = warplift();
-        build.args(["build", "--examples"]).args(package_flags(package)).args(args);
-        artifacts(&mut build).into_iter().map(move |example| (package, example))
-    };
+/// Builds the examples, and gives each with its package.
+pub fn examples() -> Vec<(&'static str, Artifact)> {
+    let build = |package| examples_of(package).into_iter().map(move |example| (package, example));
     ["warplift-examples", EDGES].into_iter().flat_map(build).collect()
+}
+
+/// Builds a package's examples. With line tables, `sanitize` can use the same build.
+pub fn examples_of(package: &str) -> Vec<Artifact> {
+    artifacts(warplift().args(["build", "--examples", "--lineinfo"]).args(package_flags(package)))
 }
 
 /// The kernels that are embedded in an executable.

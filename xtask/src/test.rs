@@ -8,9 +8,9 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 use warplift_test_support::{Run, cargo, command};
 
-use crate::assemble::Variants;
+use crate::assemble::Share;
 use crate::checks::{Check, Folder};
-use crate::suite::{self, EDGES, FOR_EVERY_TARGET, PORTABLE, Suite};
+use crate::suite::{self, Depth, EDGES, FOR_EVERY_TARGET, PORTABLE, Suite};
 use crate::{amd, assemble, benchmark, interop, pack, proxy, sanitize, show, spirv};
 
 /// These ask the same features of their dependencies, and so share one build of them. Tested with the
@@ -24,17 +24,20 @@ const PROJECTS: &str = "warplift-cargo-tests";
 /// The package whose test checks the manual. It builds the manual's programs beside the suites.
 const MANUAL: &str = "warplift-manual";
 
+/// The suites whose kernels take `ptxas` minutes, as all do in `dev`.
+const LARGE_KERNELS: [&str; 3] = ["language", "hosted", "crates"];
+
 const PLAIN_BUILD: &str = "the plain tests, built";
 const FUZZ: &str = "generated programs, on the CPU and the simulator";
 
 /// Every test that needs no GPU, with `more` before those that build nothing.
-pub fn all(more: Vec<Check>) -> Vec<Check> {
+pub fn all(depth: Depth, more: Vec<Check>) -> Vec<Check> {
     let build = Check::new(PLAIN_BUILD, || show(plain_tests().arg("--no-run")));
     let projects =
         Check::new("whole projects", || run_tests(plain_tests().args(["--test", "cargo"]), &[]));
     let mut checks = vec![build.building_in(Folder::Plain), projects.after(PLAIN_BUILD)];
 
-    let (building, assembling) = kernels();
+    let (building, assembling) = kernels(depth);
     checks.extend(building);
     let manual = || run_tests(plain_tests().args(["--test", "manual"]), &[]);
     checks.push(Check::new("the manual", manual).building_in(Folder::Kernels("release")));
@@ -81,9 +84,9 @@ pub fn lint() -> Vec<Check> {
 }
 
 /// The checks of all that has kernels: those that build, and those that only run `ptxas`.
-pub fn kernels() -> (Vec<Check>, Vec<Check>) {
+pub fn kernels(depth: Depth) -> (Vec<Check>, Vec<Check>) {
     let (mut building, mut assembling) = (Vec::new(), Vec::new());
-    let suites = Suite::all();
+    let suites = Suite::all(depth);
     for profile in ["release", "dev"] {
         for &suite in suites.iter().filter(|suite| suite.profiles.contains(&profile)) {
             building.push(suite.build(profile));
@@ -98,11 +101,17 @@ pub fn kernels() -> (Vec<Check>, Vec<Check>) {
                 building.extend(spirv::checks(suite, profile));
                 building.push(suite.inspect(profile, "as AMD's code objects", move |executable| {
                     let has_simple = profile == "release" && suite.name == PORTABLE.0;
-                    spirv::with_tools(|| amd::check_program(executable, has_simple))
+                    let archs = suite.amd_archs(profile);
+                    spirv::with_tools(|| amd::check_program(executable, &archs, has_simple))
                 }));
             }
+            let share = match depth {
+                Depth::Full => Share::All,
+                _ if profile == "dev" || LARGE_KERNELS.contains(&&*suite.name) => Share::Sample,
+                _ => Share::General,
+            };
             assembling.push(suite.inspect(profile, "through ptxas", move |executable| {
-                let gemms = assemble::run(executable, Variants::Assembled)?;
+                let gemms = assemble::run(executable, share)?;
                 ensure!(suite.name != "primitives" || gemms == 4, "{gemms} GEMMs were checked");
                 Ok(())
             }));
@@ -114,16 +123,16 @@ pub fn kernels() -> (Vec<Check>, Vec<Check>) {
         Check::new("the benchmark's machine code", proxy::check),
     ];
     building.extend(programs.map(|check| check.building_in(Folder::Kernels("release"))));
-    building.push(pack::check());
+    building.push(pack::check(depth));
     (building, assembling)
 }
 
 fn examples() -> Result<()> {
-    for (_, example) in suite::examples(&[]) {
+    for (_, example) in suite::examples() {
         // An example may write its results where it runs.
         let folder = tempfile::tempdir()?;
         show(command(&example.file).current_dir(&folder).on_simulator())?;
-        assemble::run(&example.file, Variants::Optimised)?;
+        assemble::run(&example.file, Share::All)?;
     }
     Ok(())
 }

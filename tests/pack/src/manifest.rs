@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 /// The manifest's file in the pack.
 pub const FILE: &str = "manifest.json";
 
-/// The pack's folder of compressed files, each with `.xz` after its name.
-pub const PACKED: &str = "packed";
+/// The pack's programs and what they load. In one archive, the code that they share is stored once.
+pub const PACKED: &str = "programs.tar.xz";
 
 #[derive(Serialize, Deserialize)]
 pub struct Manifest {

@@ -1,9 +1,8 @@
 //! Decompresses the pack's programs beside it, once.
 
 use std::fs::{self, File};
-use std::os::unix::fs::OpenOptionsExt;
+use std::io;
 use std::path::{Path, PathBuf};
-use std::{io, thread};
 
 use anyhow::{Context, Result};
 use liblzma::read::XzDecoder;
@@ -21,24 +20,12 @@ pub fn unpack(pack: &Path, manifest: &Manifest) -> Result<PathBuf> {
     }
     let _ = fs::remove_dir_all(&folder);
     fs::create_dir(&folder).with_context(|| format!("can't make `{}`", folder.display()))?;
-    let files = fs::read_dir(pack.join(PACKED)).context("the pack has lost its programs")?;
-    let files = files.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
-    thread::scope(|scope| {
-        let folder = &folder;
-        let unpack = |file| scope.spawn(move || decompress(file, folder));
-        let threads = Vec::from_iter(files.iter().map(PathBuf::as_path).map(unpack));
-        threads.into_iter().try_for_each(|thread| thread.join().expect("it does not panic"))
-    })?;
+    let packed = File::open(pack.join(PACKED)).context("the pack has lost its programs")?;
+    let mut decoder = XzDecoder::new(packed);
+    let unpacked = tar::Archive::new(&mut decoder).unpack(&folder);
+    // The checksum comes after the archive's end.
+    let checked = unpacked.and_then(|()| io::copy(&mut decoder, &mut io::sink()));
+    checked.with_context(|| format!("can't unpack `{PACKED}`"))?;
     fs::write(stamp, &manifest.id)?;
     Ok(folder)
-}
-
-fn decompress(file: &Path, folder: &Path) -> Result<()> {
-    let name = file.file_stem().context("a packed file has no name")?;
-    let copy = || {
-        let mut to =
-            File::options().write(true).create_new(true).mode(0o755).open(folder.join(name))?;
-        io::copy(&mut XzDecoder::new(File::open(file)?), &mut to)
-    };
-    copy().map(drop).with_context(|| format!("can't unpack `{}`", file.display()))
 }

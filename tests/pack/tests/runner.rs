@@ -1,7 +1,6 @@
 //! Tests the runner on packs whose programs are shell scripts.
 
 use std::fs::{self, File};
-use std::io::Write;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::thread::sleep;
@@ -54,11 +53,15 @@ impl Pack {
             "name": "Card", "arch": arch, "count": 1, "cuda": (backend == "cuda").then_some([12, 4]),
             "free_bytes": 3_u64 << 30, "threads": 1 << 16,
         });
-        fs::create_dir(pack.0.path().join("packed")).unwrap();
-        let file = File::create(pack.0.path().join("packed/probe.xz")).unwrap();
         let absent = "{ echo \"Error: no $WARPLIFT_DEVICE here\" >&2; exit 1; }";
         let script = format!("[ $WARPLIFT_DEVICE = {backend} ] || {absent}; echo '{device}'; cat");
-        writeln!(XzEncoder::new(file, 0), "#!/bin/sh\n{script}").unwrap();
+        let script = format!("#!/bin/sh\n{script}\n");
+        let mut header = tar::Header::new_gnu();
+        header.set_mode(0o755);
+        header.set_size(script.len() as u64);
+        let file = File::create(pack.0.path().join("programs.tar.xz")).unwrap();
+        let mut archive = tar::Builder::new(XzEncoder::new(file, 0));
+        archive.append_data(&mut header, "probe", script.as_bytes()).unwrap();
         pack
     }
 
@@ -285,4 +288,17 @@ fn amd_runs_what_has_its_code_and_the_simulator_nothing() {
     let forced = bare.command("").env("WARPLIFT_DEVICE", "sim").output().unwrap();
     assert!(String::from_utf8_lossy(&forced.stderr).contains("only on `cuda` or `hip`"));
     assert_eq!(bare.log(), "");
+}
+
+#[test]
+fn a_damaged_archive_is_refused_and_leaves_nothing_to_be_run() {
+    let pack = Pack::new(&[test("suite", "first", "true")]);
+    let file = pack.0.path().join("programs.tar.xz");
+    let whole = fs::read(&file).unwrap();
+    for len in [whole.len() / 2, whole.len() - 1] {
+        fs::write(&file, &whole[..len]).unwrap();
+        assert!(pack.run("", 2).contains("can't unpack `programs.tar.xz`"));
+    }
+    fs::write(&file, whole).unwrap();
+    pack.run("", 0);
 }

@@ -61,6 +61,21 @@ pub fn check_for_oldest_driver(ptx: &str) -> Result<(), String> {
     assemble_with(oldest_ptxas(), ptx, &["-arch", target_of(ptx), "-O0"]).map(drop)
 }
 
+/// Checks the syntax, names, types and features of `ptx`, and makes no code. That takes a twentieth
+/// of the time of [`check_quickly`].
+pub fn validate(ptx: &str) -> Result<(), String> {
+    validate_with(tool("ptxas"), ptx)
+}
+
+/// The same, with the compiler of a CUDA 12.0 driver.
+pub fn validate_for_oldest_driver(ptx: &str) -> Result<(), String> {
+    validate_with(oldest_ptxas(), ptx)
+}
+
+fn validate_with(ptxas: Command, ptx: &str) -> Result<(), String> {
+    assemble_with(ptxas, ptx, &["-arch", &target_of(ptx).replace("sm_", "compute_")]).map(drop)
+}
+
 fn assemble(ptx: &str, flags: &[&str]) -> Result<Cubin, String> {
     assemble_with(tool("ptxas"), ptx, flags)
 }

@@ -11,6 +11,7 @@ use warplift_test_support::{Run, test_hip_folder};
 
 use super::{Options, make};
 use crate::checks::{Check, Folder};
+use crate::suite::Depth;
 
 /// The runner's status when the deadline came first.
 const UNFINISHED: i32 = 3;
@@ -18,15 +19,16 @@ const UNFINISHED: i32 = 3;
 /// A simulator needs longer than a GPU, and loads no machine code.
 const ON_THE_TEST_DRIVER: &str = "--tiny --timeout 600 --skip fatbin --skip CuPy --skip PyTorch";
 
-pub fn check() -> Check {
-    Check::new("the pack, on the test driver", pack_and_run).building_in(Folder::Kernels("release"))
+pub fn check(depth: Depth) -> Check {
+    Check::new("the pack, on the test driver", move || pack_and_run(depth))
+        .building_in(Folder::Kernels("release"))
 }
 
-fn pack_and_run() -> Result<()> {
+fn pack_and_run(depth: Depth) -> Result<()> {
     let folder = tempfile::TempDir::with_prefix("GPU pack é ")?;
     let (built, pack) = (folder.path().join("built"), folder.path().join("moved"));
     // CUB can't run on the test driver, and `cargo xtask fuzz` runs the fuzzer's programs by the hundred.
-    make(&Options { suites: Vec::new(), archs: Vec::new(), fuzz: 4, no_cub: true }, &built)?;
+    make(&Options { suites: Vec::new(), archs: Vec::new(), fuzz: 4, no_cub: true }, depth, &built)?;
     fs::rename(built, &pack)?;
     stops_and_resumes(&pack)?;
     times_older_cards(&pack)?;

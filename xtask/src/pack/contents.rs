@@ -6,12 +6,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use warplift_test_support::{
-    Project, Run, artifacts, command, root, target_dir, tool, unless_done, warplift,
+    Project, Run, artifacts, command, root, target_dir, tool, unless_done,
 };
 
 use super::Options;
 use super::manifest::{Test, is_named};
-use crate::suite::{EDGES, FOR_EVERY_TARGET, PORTABLE, PROFILES, Suite, package_flags};
+use crate::suite::{
+    Depth, EDGES, FOR_EVERY_TARGET, PORTABLE, PROFILES, Suite, examples_of, is_amd,
+};
 use crate::{benchmark, fuzz, interop};
 
 /// Its kernels take the longest to compile, and use no operation that the other suites lack.
@@ -44,9 +46,12 @@ fn test(suite: &str, name: &str, command: &[&str], expected: &str) -> Test {
 
 impl<'a> Contents<'a> {
     /// Gives the files and the tests.
-    pub fn build(options: &'a Options) -> Result<(BTreeMap<String, PathBuf>, Vec<Test>)> {
+    pub fn build(
+        options: &'a Options,
+        depth: Depth,
+    ) -> Result<(BTreeMap<String, PathBuf>, Vec<Test>)> {
         type Add<'a> = Box<dyn Fn(&mut Contents, &str) -> Result<()> + 'a>;
-        let suites = Suite::all();
+        let suites = Suite::all(depth);
         let mut parts: Vec<(String, Add)> = vec![
             ("examples".into(), Box::new(|all, name| all.examples(name))),
             ("bench-kernels".into(), Box::new(|all, name| all.bench(name, "kernels"))),
@@ -85,7 +90,7 @@ impl<'a> Contents<'a> {
     }
 
     fn amd(&self) -> Vec<String> {
-        let usual = PORTABLE.1.iter().filter(|arch| arch.starts_with("gfx"));
+        let usual = PORTABLE.1.iter().filter(|arch| is_amd(arch));
         let mut archs = BTreeSet::from_iter(usual.map(|arch| arch.to_string()));
         archs.extend(self.options.archs.iter().cloned());
         archs.into_iter().collect()
@@ -107,8 +112,7 @@ impl<'a> Contents<'a> {
             let test = test(suite, name, &[&self.program(name, &built.file)], expected);
             self.tests.push((Stage::Examples, Test { amd: self.amd(), ..test }));
         }
-        let edges = artifacts(warplift().args(["build", "--examples"]).args(package_flags(EDGES)))
-            .remove(0);
+        let edges = examples_of(EDGES).remove(0);
         let test = test(suite, "edges", &[&self.program("edges", &edges.file)], "as on the CPU");
         self.tests.push((Stage::Examples, test));
         Ok(())
@@ -116,13 +120,12 @@ impl<'a> Contents<'a> {
 
     fn suite(&mut self, name: &str, suite: &Suite, profile: &str) -> Result<()> {
         let mut suite = suite.clone();
-        let mut amd = Vec::new();
         if FOR_EVERY_TARGET.contains(&&*suite.name) {
-            amd = self.amd();
-            let new =
-                Vec::from_iter(amd.iter().filter(|arch| !suite.archs.contains(arch)).cloned());
+            let mut new = self.amd();
+            new.retain(|arch| !suite.archs.contains(arch));
             suite.archs.extend(new);
         }
+        let amd = suite.amd_archs(profile);
         let file = suite.executable(profile)?;
         let program = self.program(name, &file);
         let list = |flags: &[&str]| {

@@ -5,15 +5,19 @@ mod contents;
 #[path = "../../../tests/pack/src/manifest.rs"]
 mod manifest;
 
-use std::fs::{self, File};
+use std::collections::BTreeMap;
+use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use warplift_test_support::{Run, artifacts, cargo, command, lock, root, target_dir, unless_done};
+use liblzma::stream::{self, Filters, LzmaOptions, Stream};
+use liblzma::write::XzEncoder;
+use warplift_test_support::{Run, artifacts, cargo, command, lock, root, target_dir};
 
 use crate::show;
+use crate::suite::{Depth, is_amd};
 pub use check::check;
 use contents::Contents;
 use manifest::{Manifest, PACKED};
@@ -23,6 +27,9 @@ pub const RUNNER: &str = "warplift-pack";
 
 /// Higher levels take several times as long, and save little.
 const XZ_LEVEL: u32 = 2;
+
+/// How far back xz looks. Each program has much of the same code, so this must hold several.
+const XZ_WINDOW: u32 = 64 << 20;
 
 const MOST_BYTES: u64 = 50_000_000;
 
@@ -44,29 +51,24 @@ pub struct Options {
 
 pub fn run(options: &Options) -> Result<()> {
     ensure!(
-        options.archs.iter().all(|arch| arch.starts_with("gfx")),
+        options.archs.iter().all(|arch| is_amd(arch)),
         "`--arch` names one of AMD's architectures, as the pack runs on all of NVIDIA's from sm_75"
     );
-    make(options, &target_dir().join("gpu-pack"))
+    make(options, Depth::Full, &target_dir().join("gpu-pack"))
 }
 
-fn make(options: &Options, pack: &Path) -> Result<()> {
+fn make(options: &Options, depth: Depth, pack: &Path) -> Result<()> {
     let _alone = lock("pack");
-    let (mut files, tests) = Contents::build(options)?;
+    let (mut files, tests) = Contents::build(options, depth)?;
     let tools = artifacts(cargo().args(["build", "--package", RUNNER]));
     let tool = |name| tools.iter().find(|tool| tool.name == name).context("Cargo built too little");
     files.insert("probe".into(), tool("probe")?.file.clone());
 
     clear(pack)?;
-    fs::create_dir(pack.join(PACKED))?;
-    let mut bytes = 0;
+    let packed = compressed(&files)?;
+    fs::write(pack.join(PACKED), &packed)?;
     let mut id = DefaultHasher::new();
-    for (name, file) in &files {
-        let packed = fs::read(compressed(name, file)?)?;
-        fs::write(pack.join(PACKED).join(format!("{name}.xz")), &packed)?;
-        packed.hash(&mut id);
-        bytes += packed.len() as u64;
-    }
+    packed.hash(&mut id);
     serde_json::to_string(&tests)?.hash(&mut id);
     let revision = command("git").args(["describe", "--always", "--dirty"]).ran().stdout;
     let id = format!("{:016x}", id.finish());
@@ -75,7 +77,8 @@ fn make(options: &Options, pack: &Path) -> Result<()> {
     fs::write(pack.join(manifest::FILE), serde_json::to_vec(&Manifest { id, revision, tests })?)?;
     fs::copy(root().join("xtask/pack/run.sh"), pack.join("run.sh"))?;
     show(command("strip").arg(&tool("runner")?.file).arg("-o").arg(pack.join("runner")))?;
-    for name in [manifest::FILE, "run.sh", "runner"] {
+    let mut bytes = 0;
+    for name in [PACKED, manifest::FILE, "run.sh", "runner"] {
         bytes += fs::metadata(pack.join(name))?.len();
     }
 
@@ -102,24 +105,22 @@ fn clear(pack: &Path) -> Result<()> {
     Ok(())
 }
 
-/// A file without its symbols, and compressed. That is done again only if the file has changed.
-fn compressed(name: &str, file: &Path) -> Result<PathBuf> {
-    let folder = target_dir().join("pack-parts");
-    fs::create_dir_all(&folder)?;
-    let packed = folder.join(format!("{name}.xz"));
-    let about = fs::metadata(file)?;
-    unless_done(
-        &packed.with_extension("xz.stamp"),
-        (file, about.len(), about.modified()?),
-        || {
-            let stripped = tempfile::NamedTempFile::new()?;
-            let mut source = file;
-            if file.extension().is_none_or(|extension| extension == "so") {
-                show(command("strip").arg(file).arg("-o").arg(stripped.path()))?;
-                source = stripped.path();
-            }
-            anyhow::Ok(fs::write(&packed, liblzma::encode_all(File::open(source)?, XZ_LEVEL)?)?)
-        },
-    )?;
-    Ok(packed)
+/// An archive of the files, without their symbols. The same files give the same bytes.
+fn compressed(files: &BTreeMap<String, PathBuf>) -> Result<Vec<u8>> {
+    let mut options = LzmaOptions::new_preset(XZ_LEVEL)?;
+    let mut filters = Filters::new();
+    filters.lzma2(options.dict_size(XZ_WINDOW));
+    let stream = Stream::new_stream_encoder(&filters, stream::Check::Crc32)?;
+    let mut archive = tar::Builder::new(XzEncoder::new_stream(Vec::new(), stream));
+    archive.mode(tar::HeaderMode::Deterministic);
+    let folder = tempfile::tempdir()?;
+    let stripped = folder.path().join("stripped");
+    for (name, mut file) in files {
+        if file.extension().is_none_or(|extension| extension == "so") {
+            show(command("strip").arg(file).arg("-o").arg(&stripped))?;
+            file = &stripped;
+        }
+        archive.append_path_with_name(file, name)?;
+    }
+    Ok(archive.into_inner()?.finish()?)
 }
