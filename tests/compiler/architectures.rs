@@ -107,7 +107,7 @@ use warplift::{Feature, cluster, has_feature, subgroup, tcgen05, wgmma};
 mod kernels {
     use super::*;
 
-    #[kernel]
+    #[kernel(dependent_launch)]
     pub fn adapts(mut out: DisjointSlice<[u32; 2]>) {
         let lane = warp::lane_id();
         let (mut tier, sum) = match has_feature(Feature::Sm80) {
@@ -173,6 +173,9 @@ fn a_kernel_takes_the_branch_for_its_gpu() {
     ] {
         assert_eq!(run("run", gpu), (answers.into(), false), "{gpu}");
     }
+    // Only code for sm_90 or later waits for the kernel before it.
+    let waits = |arch| project.ptx(&format!("--arch {arch}")).contains("griddepcontrol.wait");
+    assert!(waits("sm_90") && !waits("sm_75"));
     // The answers are those of the code, and not of the GPU that runs it.
     assert_eq!(run("run --arch sm_75", "sm_90"), ("[75, 496] false 0".into(), true));
 }

@@ -28,6 +28,7 @@ use proc_macro::TokenStream;
 /// - `unchecked_indexing`, which removes bounds checks, so that only an `unsafe` launch is left;
 /// - `no_fmad`, which keeps multiplications and additions from being fused, in all that it calls;
 /// - `fmad_in_dependencies`, which fuses them even in crates that do not use Warplift;
+/// - `dependent_launch`, which hides the latency of its launch behind the kernel before it, as below;
 /// - `target = "nvptx"`, or a list of `"nvptx"`, `"amdgpu"` and `"spirv"`, which compiles it only for those.
 ///
 /// Loops in the body may have `#[unroll]` or `#[unroll(N)]`.

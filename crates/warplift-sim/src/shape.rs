@@ -20,12 +20,21 @@ pub struct Shape {
     pub cluster: Option<[u32; 3]>,
     /// Whether all blocks must be resident at once, and get the workspace of a grid's barrier.
     pub cooperative: bool,
+    /// Whether it is a programmatic dependent launch. It fails if it could race with the kernel before it.
+    pub dependent: bool,
 }
 
 impl Shape {
     /// A launch that is not cooperative, and names no cluster.
     pub fn new(grid: [u32; 3], block: [u32; 3], dynamic_shared_bytes: u32) -> Self {
-        Self { grid, block, dynamic_shared_bytes, cluster: None, cooperative: false }
+        Self {
+            grid,
+            block,
+            dynamic_shared_bytes,
+            cluster: None,
+            cooperative: false,
+            dependent: false,
+        }
     }
 }
 

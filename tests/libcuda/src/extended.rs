@@ -1,4 +1,4 @@
-//! Launches of clusters and of cooperative grids, and tensor maps.
+//! Launches with attributes, and tensor maps.
 
 use std::slice;
 
@@ -38,6 +38,7 @@ unsafe fn shape(config: *const Config) -> Outcome<Shape> {
         match id {
             CU_LAUNCH_ATTRIBUTE_COOPERATIVE => shape.cooperative = x != 0,
             CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION => shape.cluster = Some([x, y, z]),
+            CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION => shape.dependent = x != 0,
             _ => return Err(CUDA_ERROR_INVALID_VALUE),
         }
     }
@@ -48,7 +49,11 @@ calls! { state;
     fn cuLaunchKernelEx(
         config: *const Config, function: Handle, params: *const *const u8, extra: usize
     ) {
-        state.launch(function, shape(config)?, (*config).stream, params, extra)
+        let (shape, stream) = (shape(config)?, (*config).stream);
+        if shape.dependent && state.version() < 12_030 && state.captures.contains_key(&stream) {
+            return Err(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+        }
+        state.launch(function, shape, stream, params, extra)
     }
 
     fn cuOccupancyMaxPotentialClusterSize(out: *mut u32, function: Handle, config: *const Config) {

@@ -2,6 +2,7 @@
 
 mod barriers;
 mod clusters;
+mod dependent;
 mod half_crate;
 #[path = "../harness.rs"]
 mod harness;

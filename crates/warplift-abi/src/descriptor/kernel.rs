@@ -31,6 +31,8 @@ pub struct Kernel {
     pub generic: bool,
     /// Whether slice bounds checks are removed.
     pub unchecked_indexing: bool,
+    /// Whether its launch may overlap the end of the kernel before it.
+    pub dependent_launch: bool,
     /// The [targets](crate::target) that it is for.
     pub targets: u32,
     /// The launch's parameters in order. Zero-sized ones are listed, but are not passed.

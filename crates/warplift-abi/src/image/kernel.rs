@@ -22,6 +22,8 @@ pub struct Kernel {
     pub params: Vec<Param>,
     /// A launch runs the first of these whose predicate holds, or else `entry`.
     pub variants: Vec<Variant>,
+    /// Whether each of its entries begins by waiting for the kernel before it, and so may be started early.
+    pub dependent_launch: bool,
 }
 
 /// A version of a kernel for only some of its launches.

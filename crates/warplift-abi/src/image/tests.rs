@@ -34,6 +34,7 @@ fn sample(terms: &[Term]) -> Image {
             caller: Some(name()),
             params,
             variants,
+            dependent_launch: true,
         }],
         absent: vec![Absent { key: 1, entry: name(), reason: name() }],
         statics: vec![Static { path: name(), symbol: name(), key: None, size: 4, writable: true }],

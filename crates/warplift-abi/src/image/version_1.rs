@@ -90,7 +90,15 @@ impl From<Module> for super::Module {
 impl From<Kernel> for super::Kernel {
     fn from(Kernel { key, entry, path, params }: Kernel) -> Self {
         let params = params.into_iter().map(Into::into).collect();
-        Self { key, entry, path, caller: None, params, variants: Vec::new() }
+        Self {
+            key,
+            entry,
+            path,
+            caller: None,
+            params,
+            variants: Vec::new(),
+            dependent_launch: false,
+        }
     }
 }
 

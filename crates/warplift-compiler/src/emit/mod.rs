@@ -2,6 +2,7 @@
 
 mod amdgpu;
 pub mod atomics;
+pub mod dependent_launch;
 mod exports;
 pub mod function_pointers;
 mod globals;

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use warplift_abi::{image, print, report};
 
-use super::{Job, Tables, amdgpu, exports, halves, ptx, spirv, warp_reductions};
+use super::{Job, Tables, amdgpu, dependent_launch, exports, halves, ptx, spirv, warp_reductions};
 use crate::analysis::needs::{Need, lacked, needs};
 use crate::diagnostic::{Errors, Result};
 use crate::llvm::{self, Linkage};
@@ -70,6 +70,7 @@ pub fn run(program: &Program, build: &Build, tables: &Tables, out: &mut Modules)
     let first = |export: &Export| candidates.iter().find(|processor| export.suits(processor));
     processors.extend(program.exports.iter().filter_map(first));
     processors.extend(halves::first_with_instructions(program, &candidates));
+    processors.extend(dependent_launch::first_with_wait(program, &candidates));
     let needs = needs(program);
     for (kernel, need) in program.kernels.iter().zip(&needs) {
         if let Some(processor) =
@@ -110,7 +111,8 @@ fn emit(
             }
             None => {
                 indices.push(Some(out.kernels.len() as u32));
-                out.kernels.push(describe(kernel)?);
+                let waits = dependent_launch::waits(program, kernel, processor);
+                out.kernels.push(describe(kernel, waits)?);
             }
         }
     }
@@ -124,6 +126,7 @@ fn emit(
     let module = program.module.clone();
     halves::run(program, &module, &[processor])?;
     warp_reductions::run(&module, program.target, processor);
+    dependent_launch::run(program, &module, processor);
     if build.options.debug_info == DebugInfo::None {
         module.strip_debug_info();
     }
@@ -168,7 +171,7 @@ fn emit(
     Ok(out)
 }
 
-fn describe(kernel: &Kernel) -> Result<image::Kernel> {
+fn describe(kernel: &Kernel, dependent_launch: bool) -> Result<image::Kernel> {
     let params = kernel.passed().map(|param| image::Param {
         name: param.name.clone(),
         size: param.size,
@@ -182,6 +185,7 @@ fn describe(kernel: &Kernel) -> Result<image::Kernel> {
         caller: kernel.caller.as_ref().map(|caller| caller.title.clone()),
         params: params.collect(),
         variants: kernel.variants.clone(),
+        dependent_launch,
     };
     let invalid = |fault| format!("the condition of a variant of `{}` {fault}", kernel.name);
     listed.validate().map_err(|fault| Diagnostic::bug(invalid(fault)))?;

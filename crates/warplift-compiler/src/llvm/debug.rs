@@ -76,6 +76,11 @@ impl Value {
         LLVMSetMetadata(self.0, metadata_kind(name), LLVMMetadataAsValue(context(), empty));
     }
 
+    /// Takes a label from an instruction, if it has it.
+    pub fn remove_label(self, name: &str) {
+        LLVMSetMetadata(self.0, metadata_kind(name), std::ptr::null_mut());
+    }
+
     /// Whether an instruction has a label.
     pub fn has_label(self, name: &str) -> bool {
         !LLVMGetMetadata(self.0, metadata_kind(name)).is_null()

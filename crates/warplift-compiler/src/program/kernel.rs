@@ -22,6 +22,7 @@ pub struct Kernel {
     pub symbol: String,
     pub generic: bool,
     pub unchecked_indexing: bool,
+    pub dependent_launch: bool,
     /// The targets that it is for.
     pub targets: u32,
     pub params: Vec<Param>,

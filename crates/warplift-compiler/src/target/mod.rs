@@ -110,6 +110,9 @@ pub struct Assembly {
     pub sign: fn(Type, bool) -> Option<Template>,
     pub narrow_floats: &'static [NarrowFloat],
     pub warp_reductions: Option<WarpReductions>,
+    /// Waits until the kernel before this one has finished and its writes are visible, and then lets
+    /// the next one start. It needs this feature.
+    pub dependent_launch: Option<(Feature, Template)>,
     /// The 64-bit product of two 32-bit numbers, signed or not. The back end finds that instruction
     /// only if no other pass has moved or merged the extension.
     pub wide_product: fn(bool) -> Option<Template>,
@@ -152,6 +155,7 @@ impl Assembly {
             sign: |_, _| None,
             narrow_floats: &[],
             warp_reductions: None,
+            dependent_launch: None,
             wide_product: |_| None,
         }
     }

@@ -24,6 +24,7 @@ pub fn describe(program: &Program, words: &str) -> Kernel {
         symbol: format!("{name}::entry"),
         generic: false,
         unchecked_indexing: false,
+        dependent_launch: false,
         targets: program.target.bit,
         params: params.collect(),
         contract: Contract::NONE,
@@ -33,6 +34,7 @@ pub fn describe(program: &Program, words: &str) -> Kernel {
     for word in words {
         match word.split_once('=').unwrap_or((word, "")) {
             ("unchecked_indexing", "") => kernel.unchecked_indexing = true,
+            ("dependent_launch", "") => kernel.dependent_launch = true,
             ("max_threads", threads) => kernel.contract.bounds.max_threads = number(threads),
             ("variant", entry) => {
                 let predicate = Predicate(vec![Term::Number(1)]);

@@ -72,6 +72,7 @@ passes! { program, choice;
     "validate" => check::validate::run(program),
 
     "atomics" => emit::atomics::run(program),
+    "dependent-launch" => emit::dependent_launch::run(program, &program.module, choice.processors[0]),
     "function-pointers" => emit::function_pointers::run(program, false),
     "half-pairs" => emit::half_pairs::run(program),
     "halves" => emit::halves::run(program, &program.module, &choice.processors),

@@ -187,6 +187,7 @@ impl Kernel {
         let name = syntax::plain(&self.name);
         let generic = self.is_generic();
         let unchecked = self.options.unchecked_indexing;
+        let dependent = self.options.dependent_launch;
         let targets = self.options.targets.unwrap_or(warplift_abi::target::ALL);
         let params = self.launch_params();
         let contract = self.contract();
@@ -199,6 +200,7 @@ impl Kernel {
                 module: #private::descriptor::Text::new(::core::module_path!()),
                 generic: #generic,
                 unchecked_indexing: #unchecked,
+                dependent_launch: #dependent,
                 targets: #targets,
                 params: #private::descriptor::List::new(const { &#params }.get()),
                 contract: #contract,

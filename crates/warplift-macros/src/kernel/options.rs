@@ -11,7 +11,8 @@ use warplift_abi::target;
 use crate::syntax::{self, Errors};
 
 const USAGE: &str = "`#[kernel]` takes `launch_context = NAME`, `unchecked_indexing`, `no_fmad`, \
-                     `fmad_in_dependencies`, `target = \"NAME\"`, and, for a kernel with one type parameter, a list of types";
+                     `fmad_in_dependencies`, `dependent_launch`, `target = \"NAME\"`, and, \
+                     for a kernel with one type parameter, a list of types";
 
 #[derive(Default)]
 pub struct Options {
@@ -21,6 +22,7 @@ pub struct Options {
     pub unchecked_indexing: bool,
     pub no_fmad: bool,
     pub fmad_in_dependencies: bool,
+    pub dependent_launch: bool,
     /// The targets that it is marked for, if it is.
     pub targets: Option<u32>,
     /// Set for a kernel in a `#[cuda_module]`.
@@ -60,6 +62,7 @@ impl Options {
                     | "unchecked_indexing"
                     | "no_fmad"
                     | "fmad_in_dependencies"
+                    | "dependent_launch"
                     | "target"),
                 ) => {
                     input.parse::<Ident>()?;
@@ -92,6 +95,7 @@ impl Options {
             "unchecked_indexing" => self.unchecked_indexing = true,
             "no_fmad" => self.no_fmad = true,
             "fmad_in_dependencies" => self.fmad_in_dependencies = true,
+            "dependent_launch" => self.dependent_launch = true,
             "target" => self.targets = Some(targets(input)?),
             "launch_context" => {
                 let name = input.parse::<Token![=]>().and_then(|_| input.parse());

@@ -40,6 +40,14 @@ pub(crate) struct Shape {
     pub config: LaunchConfig,
     pub cluster: Option<Dim>,
     pub cooperative: bool,
+    /// Whether it may start before the kernel before it has finished. Its code must wait for that.
+    pub dependent: bool,
+}
+
+impl Shape {
+    pub fn new(config: LaunchConfig, cluster: Option<Dim>, cooperative: bool) -> Self {
+        Self { config, cluster, cooperative, dependent: false }
+    }
 }
 
 /// The largest launch that a device takes.

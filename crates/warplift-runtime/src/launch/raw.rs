@@ -23,6 +23,9 @@ pub(super) unsafe fn enqueue(
     queue: &Queue,
     params: &mut [*mut c_void],
 ) -> Result<()> {
+    // The driver promises a cooperative grid all its multiprocessors, and says nothing of an early one.
+    let waits = function.listed.is_some_and(|listed| listed.dependent_launch);
+    let shape = &Shape { dependent: waits && !shape.cooperative, ..*shape };
     module.instance.allow_dynamic_shared(function, shape.config.shared_mem_bytes)?;
     // SAFETY: both ends of each copy live as long as the module.
     let transfer = |transfer, bytes| unsafe { queue.transfer(transfer, bytes) };
@@ -148,7 +151,7 @@ macro_rules! launches {
             kernel_params: &mut [*mut c_void],
         ) -> Result<(), DriverError> {
             let config = LaunchConfig { grid_dim, block_dim, shared_mem_bytes };
-            let shape = Shape { config, cluster: None$(.or(Some($cluster)))?, cooperative: $cooperative };
+            let shape = Shape::new(config, None$(.or(Some($cluster)))?, $cooperative);
             let session = Session::current()?;
             if !session.captures.any_begun() {
                 session.settle_stack()?;
@@ -176,7 +179,7 @@ macro_rules! launches {
             kernel_params: &mut [*mut c_void],
         ) -> Result<(), DriverError> {
             let config = LaunchConfig { grid_dim, block_dim, shared_mem_bytes };
-            let shape = Shape { config, cluster: None$(.or(Some($cluster)))?, cooperative: $cooperative };
+            let shape = Shape::new(config, None$(.or(Some($cluster)))?, $cooperative);
             // SAFETY: the caller's promise.
             unsafe { on_stream(func, &shape, stream, kernel_params) }
         }

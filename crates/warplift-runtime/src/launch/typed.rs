@@ -30,7 +30,7 @@ impl Kernel {
     #[inline]
     pub(super) fn shape(&self, config: LaunchConfig) -> Shape {
         let cluster = self.contract.cluster().map(Into::into);
-        Shape { config, cluster, cooperative: self.contract.cooperative }
+        Shape::new(config, cluster, self.contract.cooperative)
     }
 }
 

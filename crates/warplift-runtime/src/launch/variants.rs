@@ -49,7 +49,7 @@ pub unsafe fn chosen_entry(
     config: LaunchConfig,
     params: &mut [*mut c_void],
 ) -> Result<&'static str> {
-    let shape = Shape { config, cluster: None, cooperative: false };
+    let shape = Shape::new(config, None, false);
     // SAFETY: the caller's promise.
     unsafe { Ok(choose(module, function, &shape, params, &mut Room::new())?.0.entry) }
 }

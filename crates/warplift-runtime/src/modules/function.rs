@@ -131,7 +131,7 @@ impl CudaFunction {
         cluster: Option<Dim>,
     ) -> Result<u32> {
         let config = LaunchConfig { grid_dim, block_dim, shared_mem_bytes };
-        let shape = Shape { config, cluster, cooperative: false };
+        let shape = Shape::new(config, cluster, false);
         // SAFETY: `self` keeps the module loaded.
         self.context()
             .session

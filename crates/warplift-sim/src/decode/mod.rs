@@ -64,6 +64,8 @@ pub(crate) struct Decoder<'a> {
     keeps_info: bool,
     carry: Option<Reg>,
     has_vector_registers: bool,
+    /// Whether a `griddepcontrol.wait` has been decoded.
+    pub has_dependency_wait: bool,
     /// The results that are declared as registers, and where each is returned.
     pub result_registers: Vec<(Reg, Span)>,
 
@@ -108,6 +110,7 @@ fn decode_body(program: &Program, index: usize, keeps_info: bool) -> Result<(Cod
         keeps_info,
         carry: None,
         has_vector_registers: false,
+        has_dependency_wait: false,
         result_registers: Vec::new(),
         name: "",
         line: function.line,

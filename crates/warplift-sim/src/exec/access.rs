@@ -203,6 +203,7 @@ impl Cx<'_> {
                 let bank = self.allocation(self.launch.kernel.program.constants)?;
                 Some(window(0, bank.extent.size, bank.host))
             }
+            Space::Global if self.warp.is_early && self.is_racing(access, address) => None,
             Space::Global => {
                 let Allocation { extent, host, read_only, .. } = self.allocation(address)?;
                 let is_ours = !matches!(extent.origin, Origin::Host);
@@ -446,6 +447,10 @@ impl Cx<'_> {
             (Space::Const, _) => {
                 self.memory().describe(address.wrapping_add(self.launch.kernel.program.constants))
             }
+            (_, Space::Global) if self.warp.is_early => format!(
+                "{}, which the kernel before this dependent launch may use until `griddepcontrol.wait`",
+                self.memory().describe(address)
+            ),
             (_, Space::Global) => self.memory().describe(address),
             (_, other) => format!("a generic address of {} memory", other.name()),
         };

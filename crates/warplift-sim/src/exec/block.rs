@@ -84,6 +84,7 @@ impl Block {
             (warp.live, warp.long_slices) = (warp.present, 0);
             warp.cluster = Default::default();
             warp.wgmma = Default::default();
+            warp.is_early = launch.is_dependent;
             warp.stack.start(launch, code, warp.live)?;
             warp.park(WarpSplit { lanes: warp.live, frame: 0, pc: 0 });
         }

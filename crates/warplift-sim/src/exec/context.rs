@@ -156,6 +156,7 @@ impl<'a> Cx<'a> {
 
     /// Ends the threads of `mask`. They count as arrived wherever others wait for them.
     pub fn exit(&mut self, mask: u32) -> Result<()> {
+        self.require_waited(mask)?;
         self.warp.live &= !mask;
         self.complete_collectives();
         self.exit_cluster(mask);

@@ -51,6 +51,7 @@ pub(crate) struct Launch {
     pub clusters: [u32; 3],
     /// Whether the launch or the kernel asked for clusters.
     pub has_clusters: bool,
+    pub is_dependent: bool,
     /// Where a cooperative launch keeps its grid's barrier, and otherwise 0.
     pub workspace: u64,
     pub warps: u32,
@@ -111,6 +112,7 @@ pub(crate) fn run(
         cluster,
         clusters,
         has_clusters: shape.cluster.or(kernel.declaration().required_cluster).is_some(),
+        is_dependent: shape.dependent,
         workspace,
         warps: threads.div_ceil(32),
         shared_bytes: shared_bytes + kernel.shared_gaps,

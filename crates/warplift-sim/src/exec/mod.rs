@@ -7,6 +7,7 @@ mod bulk;
 mod cluster;
 mod context;
 mod copies;
+mod dependent;
 mod geometry;
 mod launch;
 mod mbarrier;

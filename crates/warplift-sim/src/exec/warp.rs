@@ -38,6 +38,8 @@ pub(crate) struct Warp {
     pub cluster: ClusterArrivals,
     pub rendezvous: Rendezvous,
     pub wgmma: WgmmaQueue,
+    /// Whether it is of a dependent launch, and has yet to wait for the kernel before it.
+    pub is_early: bool,
     /// How many time slices it has used up.
     pub long_slices: u32,
 }

@@ -27,9 +27,10 @@ pub(super) fn prefetch(d: &mut Decoder<'_>) -> Result<()> {
 
 /// `griddepcontrol`.
 pub(super) fn dependent_launch(d: &mut Decoder<'_>) -> Result<()> {
-    d.mode(&["launch_dependents", "wait"])?;
+    let waits = d.mode(&["launch_dependents", "wait"])? == "wait";
     let [] = d.exactly()?;
-    do_nothing(d)
+    d.has_dependency_wait |= waits;
+    d.effect(infallible(move |cx, _, _| cx.warp.is_early &= !waits), &[], &[])
 }
 
 /// `pmevent`, which there is no hardware counter for.

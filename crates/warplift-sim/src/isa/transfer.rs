@@ -254,7 +254,15 @@ fn take<'a>(
 pub(super) fn load(d: &mut Decoder<'_>) -> Result<()> {
     let (ty, [target, address]) = (d.ty(&TYPES)?, take_hints(d)) else { return Err(bad_form()) };
     let elements = take_elements(d, target)?;
+    let may_overtake_wait = d.has_dependency_wait && d.has(&["nc"]);
     let (transfer, base) = take(d, ty, elements.len(), address)?;
+    if may_overtake_wait {
+        let access = transfer.access;
+        let check = per_lane(move |cx, args, lane| {
+            cx.check_non_coherent(&access, cx.address(&access, args[0], lane))
+        });
+        d.effect(check, &[], &[base])?;
+    }
     let mut targets = Vec::new();
     for element in elements {
         targets.extend(words(d.loose_target(element, ty, true)?, ty));

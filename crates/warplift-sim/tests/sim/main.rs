@@ -2,6 +2,7 @@
 
 mod architectures;
 mod cooperation;
+mod dependent;
 mod harness;
 mod host;
 mod instructions;

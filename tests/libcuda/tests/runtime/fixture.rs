@@ -43,6 +43,7 @@ pub static MODULES: LazyLock<[Module; 1]> = LazyLock::new(|| {
         caller: None,
         params: params.concat(),
         variants: Vec::new(),
+        dependent_launch: false,
     };
     let followed = Usage::Addresses(vec![address(8, false)]);
     let merged = Usage::Addresses(vec![address(0, false), address(16, true)]);

@@ -25,6 +25,7 @@ mod captures;
 mod choice;
 mod contracts;
 mod cost;
+mod dependent;
 mod fixture;
 mod header;
 mod host_functions;

@@ -20,6 +20,10 @@ pub const PTX: Assembly = Assembly {
         shuffle: "llvm.nvvm.shfl.sync.bfly.i32",
         intrinsic: warp_reduction,
     }),
+    dependent_launch: Some((
+        Feature::Sm90,
+        ("griddepcontrol.wait;\n\tgriddepcontrol.launch_dependents;", "~{memory}"),
+    )),
     wide_product: |signed| {
         let text = if signed { "mul.wide.s32 $0, $1, $2;" } else { "mul.wide.u32 $0, $1, $2;" };
         Some((text, "=l,r,r"))

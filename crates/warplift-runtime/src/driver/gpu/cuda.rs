@@ -1,8 +1,10 @@
-//! What is particular to CUDA: its start, its primary contexts, and its launches of clusters.
+//! What is particular to CUDA: its start, its primary contexts, and its launches with attributes.
 
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::ptr::null_mut;
 use std::sync::OnceLock;
+
+use smallvec::SmallVec;
 
 use super::headers::{cuda::*, shared};
 use super::library::{Library, Table, call};
@@ -24,6 +26,9 @@ pub(in crate::driver) const CUDA: Provider = Provider {
 
 /// CUDA 12.0, as `cuDriverGetVersion` gives it.
 const OLDEST_VERSION: c_int = 12_000;
+
+/// The first whose graphs have edges for dependent launches.
+const DEPENDENT_GRAPHS_VERSION: c_int = 12_030;
 
 /// The driver is installed under the first. The second is for linking, and may be the toolkit's stub.
 const NAMES: [&str; 2] = ["libcuda.so.1", "libcuda.so"];
@@ -98,6 +103,7 @@ struct Cuda {
     /// The major version of its compute capability.
     major: u32,
     clusters: bool,
+    version: c_int,
 }
 
 /// An attribute along x, and the two that follow it for y and z.
@@ -111,8 +117,9 @@ fn open(ordinal: usize) -> Result<Opened> {
     let get = |what| call!(api.own => cuDeviceGetAttribute(what, device)).map(|value| value as u32);
     let major = get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
     let clusters = get(CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH)? != 0;
+    let version = call!(api.shared => cuDriverGetVersion())?;
     let context = call!(api.own => cuDevicePrimaryCtxRetain(device))?;
-    let vendor = Box::new(Cuda { api, device, context, major, clusters });
+    let vendor = Box::new(Cuda { api, device, context, major, clusters, version });
     let mut name = [0_u8; 256];
     call!(api.own, cuDeviceGetName(name.as_mut_ptr().cast(), 255, device))?;
     let minor = get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
@@ -162,11 +169,13 @@ fn extended<T>(shape: &Shape, stream: Handle, call: impl FnOnce(&CUlaunchConfig)
         value[..3].copy_from_slice(&start);
         CUlaunchAttribute { id, pad: 0, value }
     };
-    let mut all = [
-        attribute(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, shape.cluster.unwrap_or_default().into()),
-        attribute(CU_LAUNCH_ATTRIBUTE_COOPERATIVE, [1, 0, 0]),
+    let flag = |id, is_set: bool| is_set.then(|| attribute(id, [1, 0, 0]));
+    let all = [
+        shape.cluster.map(|sizes| attribute(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, sizes.into())),
+        flag(CU_LAUNCH_ATTRIBUTE_COOPERATIVE, shape.cooperative),
+        flag(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, shape.dependent),
     ];
-    let used = &mut all[usize::from(shape.cluster.is_none())..1 + usize::from(shape.cooperative)];
+    let mut used: SmallVec<[_; 3]> = all.into_iter().flatten().collect();
     call(&CUlaunchConfig {
         gridDim: shape.config.grid_dim.into(),
         blockDim: shape.config.block_dim.into(),
@@ -286,10 +295,14 @@ impl Vendor for Cuda {
         stream: Handle,
         params: *mut *mut c_void,
     ) -> Result<bool> {
-        if shape.cluster.is_none() && !shape.cooperative {
+        let mut shape = *shape;
+        if shape.dependent && self.version < DEPENDENT_GRAPHS_VERSION {
+            shape.dependent = !self.api.shared.is_capturing(stream)?;
+        }
+        if shape.cluster.is_none() && !shape.cooperative && !shape.dependent {
             return Ok(false);
         }
-        extended(shape, stream, |config| {
+        extended(&shape, stream, |config| {
             call!(self.api.own, cuLaunchKernelEx(config, function, params, null_mut()))
                 .map(|()| true)
         })

@@ -63,6 +63,11 @@ impl Table<Calls> {
     fn attribute(&self, function: Handle, attribute: CUfunction_attribute) -> Result<u32> {
         Ok(call!(self => cuFuncGetAttribute(attribute, function))? as u32)
     }
+
+    fn is_capturing(&self, stream: Handle) -> Result<bool> {
+        let mut status = 0;
+        call!(self, cuStreamIsCapturing(stream, &raw mut status)).map(|()| status != 0)
+    }
 }
 
 /// The text before the first NUL.
@@ -192,8 +197,7 @@ impl Driver for Gpu {
     }
 
     unsafe fn is_capturing(&self, stream: Handle) -> Result<bool> {
-        let mut status = 0;
-        call!(self.api, cuStreamIsCapturing(stream, &raw mut status)).map(|()| status != 0)
+        self.api.is_capturing(stream)
     }
 
     unsafe fn end_capture(&self, stream: Handle) -> Result<Handle> {

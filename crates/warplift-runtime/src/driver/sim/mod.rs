@@ -69,6 +69,7 @@ fn simulated(shape: &Shape) -> warplift_sim::Shape {
     let mut out = warplift_sim::Shape::new(grid_dim.into(), block_dim.into(), shared_mem_bytes);
     out.cluster = shape.cluster.map(Into::into);
     out.cooperative = shape.cooperative;
+    out.dependent = shape.dependent;
     out
 }
 
