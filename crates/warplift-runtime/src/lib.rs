@@ -5,9 +5,10 @@
 #![cfg_attr(feature = "copy-errors", allow(clippy::clone_on_copy, reason = "for errors"))]
 
 // Imports run one way: driver, reports, streams, memory, modules, sys, launch, asynchronous,
-// failure, append_queue.
+// failure, append_queue, autotune.
 mod append_queue;
 pub mod asynchronous;
+mod autotune;
 mod driver;
 mod failure;
 pub mod launch;

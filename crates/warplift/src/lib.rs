@@ -65,6 +65,7 @@ pub mod prelude {
     #[cfg(feature = "ndarray")]
     pub use crate::ToNdarray;
     pub use crate::algorithms::ParSort;
+    pub use crate::autotune;
     pub use crate::iter::{IntoParIter, ParRange, ParShaped, ParShapedMut, ParSlice, ParSliceMut};
     pub use crate::{AppendQueue, Appender, Cells, NdCells, Offsets, QueueView, WHOLE};
     pub use crate::{

@@ -1,5 +1,6 @@
 //! The host's side of a program, with compiled kernels: buffers, streams, statics and refusals.
 
+mod autotune;
 mod buffers;
 mod graphs;
 mod kept_slices;

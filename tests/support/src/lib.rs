@@ -261,6 +261,8 @@ impl Run for Command {
     }
 
     fn on_test_driver(&mut self) -> &mut Self {
+        // Its times are a simulation's, and have no place in the user's cache.
+        self.env("WARPLIFT_AUTOTUNE", "off");
         self.env("WARPLIFT_DEVICE", "cuda").env("LD_LIBRARY_PATH", test_driver_folder())
     }
 }

@@ -55,6 +55,8 @@ pub(crate) struct Capabilities {
     pub has_primary_context: bool,
     /// Whether a graph can be destroyed while its launches are still running.
     pub keeps_running_graphs: bool,
+    /// Whether the time between two events says how fast a device is.
+    pub keeps_time: bool,
     pub virtual_memory: Option<fn(virtual_memory::Request) -> Result<u64>>,
 }
 

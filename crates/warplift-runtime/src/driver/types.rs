@@ -12,6 +12,8 @@ pub(crate) struct Properties {
     pub device: i32,
     pub context: Handle,
     pub name: String,
+    /// The driver's version, in its own form.
+    pub driver: String,
     /// As `--arch` names it.
     pub arch: String,
     pub capability: (u32, u32),

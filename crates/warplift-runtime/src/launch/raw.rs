@@ -10,6 +10,7 @@ use crate::modules::instance::Function;
 use crate::streams::capture::Capture;
 use crate::streams::queue::Queue;
 use crate::streams::session::Session;
+use crate::streams::trial;
 use crate::{CudaFunction, CudaModule, CudaStream, DriverError, sys};
 
 /// Hands a launch to the driver, and remembers it in case it panics.
@@ -117,6 +118,7 @@ unsafe fn on_stream(
 ) -> Result<()> {
     let CudaFunction { function, module } = function;
     stream.queue.session.require_device_of(&module.instance.session, "the kernel")?;
+    trial::admit(&stream.queue)?;
     let wanted = function.listed.map_or(0, |listed| listed.params.len() + function.reciprocals);
     if wanted > params.len() {
         return Err(DriverError::invalid(format_args!(

@@ -151,6 +151,10 @@ impl Tracked for Allocation {
         &self.memory.users
     }
 
+    fn extent(&self) -> Option<(u64, usize)> {
+        Some((self.address, self.bytes))
+    }
+
     fn keep(&self) -> Box<dyn Tracked> {
         Box::new(self.clone())
     }
@@ -182,6 +186,10 @@ impl Tracked for Arc<Memory> {
     #[inline]
     fn users(&self) -> &Mutex<Users> {
         &self.users
+    }
+
+    fn extent(&self) -> Option<(u64, usize)> {
+        Some((self.start, self.bytes))
     }
 
     fn keep(&self) -> Box<dyn Tracked> {

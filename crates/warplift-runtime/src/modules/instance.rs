@@ -59,6 +59,10 @@ impl LoadedCode for Instance {
     fn prints(&self) -> bool {
         self.parts.prints()
     }
+
+    fn listing(&self) -> Option<&'static Module> {
+        self.listing
+    }
 }
 
 impl Instance {

@@ -4,6 +4,7 @@
 //! first launch may need both. So we record the work, and replay it into the driver's capture
 //! at the end. That opens earlier only for work that we can't record, such as another library's.
 
+use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
@@ -45,6 +46,10 @@ impl Captures {
 pub(crate) struct GraphResources {
     pub uses: Vec<(Box<dyn Tracked>, Access)>,
     pub kernels: Vec<(Arc<dyn LoadedCode>, &'static str)>,
+    /// The address and size of each range of a buffer that the work may write to.
+    pub written: BTreeSet<(u64, usize)>,
+    /// Whether some of it is foreign code or another library's, whose writes are not known.
+    pub has_raw_work: bool,
     /// Whether a replay could change memory that a kernel has kept since.
     pub is_outdated: Arc<AtomicBool>,
     /// Whether some of the work uses elements that a fault in earlier work could leave torn.
@@ -76,8 +81,10 @@ impl Capture {
     }
 
     pub fn note_uses(&mut self, uses: &[Use<'_>]) {
-        let GraphResources { uses: noted, is_outdated, uses_own_writes, .. } = &mut self.resources;
+        let GraphResources { uses: noted, written, is_outdated, uses_own_writes, .. } =
+            &mut self.resources;
         for &(memory, access) in uses.iter().flatten() {
+            written.extend(memory.extent().filter(|_| access == Access::Write));
             let mut users = lock(memory.users());
             users.kept.add_graph(is_outdated, access == Access::Write);
             let wrote = |(kept, earlier): &(Box<dyn Tracked>, Access)| {
@@ -174,7 +181,9 @@ impl Queue {
     pub fn open_driver_capture(&self) {
         if let Some(capture) = &self.capture {
             let _hidden = HideErrors::begin();
-            lock(capture).open(self, &mut self.session.captures.change());
+            let mut capture = lock(capture);
+            capture.resources.has_raw_work = true;
+            capture.open(self, &mut self.session.captures.change());
         }
     }
 }

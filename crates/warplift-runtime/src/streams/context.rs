@@ -6,6 +6,8 @@ use std::fmt;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Weak};
 
+use warplift_abi::image::Module;
+
 use super::queue::Queue;
 use super::session::Session;
 use crate::driver::DeviceLaunchLimits;
@@ -20,6 +22,8 @@ pub(crate) trait LoadedCode: Any + Send + Sync {
     fn session(&self) -> &Arc<Session>;
     /// Whether it has a print buffer.
     fn prints(&self) -> bool;
+    /// What the compiler said of it, unless it is foreign.
+    fn listing(&self) -> Option<&'static Module>;
 }
 
 /// A device's primary context. Those of one device are equal, and can use each other's buffers.

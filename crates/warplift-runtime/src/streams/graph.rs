@@ -20,7 +20,7 @@ use crate::{CudaContext, CudaStream, DriverError, lock};
 pub struct CudaGraph {
     /// The driver does not let two threads use a graph at once.
     handle: Mutex<Handle>,
-    resources: GraphResources,
+    pub(crate) resources: GraphResources,
     /// The streams that have launched it, if the driver needs it to outlive its launches.
     launches: Option<Arc<Mutex<Users>>>,
     context: Arc<CudaContext>,
@@ -69,7 +69,16 @@ impl CudaGraph {
     /// Queues the work, with the arguments that it was captured with, and the buffers' present
     /// contents. It is ordered with their other uses as one launch is.
     pub fn launch(&self, stream: &CudaStream) -> Result<(), DriverError> {
-        let queue = &stream.queue;
+        // SAFETY: it is in order.
+        self.in_order(&stream.queue, || unsafe { self.replay(&stream.queue) })
+    }
+
+    /// Runs `enqueue`, whose work on `queue` is ordered with other uses of the buffers as one launch of this is.
+    pub(crate) fn in_order(
+        &self,
+        queue: &Arc<Queue>,
+        enqueue: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
         queue.session.require_device_of(&self.context.session, "the graph")?;
         queue.refuse_in_capture("another graph")?;
         queue.session.settle_stack()?;
@@ -86,6 +95,14 @@ impl CudaGraph {
             ));
         }
         pause::note_unborrowed(&mut guards);
+        enqueue()
+    }
+
+    /// Queues the work.
+    ///
+    /// # Safety
+    /// It must be called [`in_order`](Self::in_order).
+    pub(crate) unsafe fn replay(&self, queue: &Queue) -> Result<()> {
         queue.session.printer.collect();
         for step in &*lock(&self.resources.steps) {
             // SAFETY: the graph holds all that its safe work uses. The rest was promised when it was

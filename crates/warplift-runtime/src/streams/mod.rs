@@ -12,6 +12,7 @@ pub(crate) mod pause;
 pub(crate) mod queue;
 pub(crate) mod session;
 pub(crate) mod tearing;
+pub(crate) mod trial;
 
 mod exit;
 mod kept;

@@ -12,6 +12,7 @@ use super::kept::Kept;
 use super::pause;
 use super::queue::Queue;
 use super::tearing::Tearing;
+use super::trial;
 use crate::error::Result;
 use crate::{DriverError, lock};
 
@@ -126,6 +127,10 @@ pub(crate) trait Tracked: Send + Sync {
     fn users(&self) -> &Mutex<Users>;
     /// Another handle on it, which keeps it allocated.
     fn keep(&self) -> Box<dyn Tracked>;
+    /// Its address and size, if it is a buffer's.
+    fn extent(&self) -> Option<(u64, usize)> {
+        None
+    }
     /// Whether its lock comes after every buffer's.
     fn is_last(&self) -> bool {
         false
@@ -185,6 +190,7 @@ pub(crate) fn order_next<'a>(
     guards: &mut [Option<MutexGuard<'a, Users>>],
 ) -> Result<()> {
     queue.require_usable()?;
+    trial::admit(queue)?;
     if let Some(capture) = &queue.capture {
         // Nothing runs now. Each replay is ordered instead.
         lock(capture).note_uses(uses);

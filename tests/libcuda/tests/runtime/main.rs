@@ -20,6 +20,7 @@ macro_rules! tests {
 }
 
 mod allocation;
+mod autotune;
 mod buffers;
 mod captures;
 mod choice;

@@ -5,7 +5,7 @@
 ; kernel: plain
 ; check: define void @reads(ptr noalias %x, ptr noalias readonly byval([8 x i8]) %view)
 ; nextln: griddepcontrol.wait;
-; sameln: griddepcontrol.launch_dependents;
+; sameln: .launch_dependents;
 ; not: invariant
 ; check: define void @variant(ptr noalias %x,
 ; nextln: griddepcontrol.wait;

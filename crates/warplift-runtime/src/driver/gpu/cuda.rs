@@ -20,6 +20,7 @@ pub(in crate::driver) const CUDA: Provider = Provider {
         stops_at_fault: true,
         has_primary_context: true,
         keeps_running_graphs: true,
+        keeps_time: true,
         virtual_memory: Some(virtual_memory::send),
     },
 };
@@ -127,6 +128,7 @@ fn open(ordinal: usize) -> Result<Opened> {
         device,
         context,
         name: c_text(&name),
+        driver: version.to_string(),
         arch: format!("sm_{major}{minor}"),
         capability: (major, minor),
         subgroup_size: 32,

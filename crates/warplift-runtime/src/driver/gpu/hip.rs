@@ -22,6 +22,7 @@ pub(in crate::driver) const HIP: Provider = Provider {
         has_primary_context: true,
         // ROCm 6.0 and 6.1 delete a graph at once, so this can change when we require 6.2.
         keeps_running_graphs: false,
+        keeps_time: true,
         virtual_memory: None,
     },
 };
@@ -126,6 +127,7 @@ fn open(ordinal: usize) -> Result<Opened> {
         |[x, y, z]: [u32; 3], most: [u32; 3]| (x.min(most[0]), y.min(most[1]), z.min(most[2]));
     let shared_memory = info.sharedMemPerBlock as u32;
     let properties = Properties {
+        driver: call!(api.shared => cuDriverGetVersion())?.to_string(),
         device,
         // HIP has no contexts, so the device stands for one.
         context: ordinal,

@@ -119,6 +119,7 @@ fn properties(ordinal: usize, id: *mut c_void, context: &Owned) -> Result<Proper
         device: ordinal as i32,
         context: context.0.expose_provenance(),
         name: text(get_device_data(id, CL_DEVICE_NAME))?,
+        driver: text(get_device_data(id, CL_DRIVER_VERSION))?,
         arch: "spirv".into(),
         capability: (0, 0),
         subgroup_size: 32,

@@ -31,6 +31,7 @@ pub(super) const OPENCL: Provider = Provider {
         stops_at_fault: false,
         has_primary_context: false,
         keeps_running_graphs: true,
+        keeps_time: true,
         virtual_memory: None,
     },
 };

@@ -54,6 +54,7 @@ pub(super) fn properties(ordinal: usize, device: &'static Device) -> driver::Pro
         device: ordinal as i32,
         context: std::ptr::from_ref(device).expose_provenance(),
         name: format!("Warplift simulator (sm_{})", gpu.architecture),
+        driver: env!("CARGO_PKG_VERSION").into(),
         arch: format!("sm_{}", gpu.architecture),
         capability: (gpu.architecture / 10, gpu.architecture % 10),
         subgroup_size: 32,

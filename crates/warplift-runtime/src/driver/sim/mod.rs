@@ -30,6 +30,7 @@ pub(super) const SIMULATOR: Provider = Provider {
         stops_at_fault: true,
         has_primary_context: false,
         keeps_running_graphs: true,
+        keeps_time: false,
         virtual_memory: Some(virtual_memory::send),
     },
 };
