@@ -5,6 +5,9 @@ use crate::llvm::{Scope, Value};
 /// Separates a symbol from what makes its name unique among the lifted globals.
 pub const SUFFIX: char = '#';
 
+/// Is in the name of each array that the compiler makes for a `shared!`, which has no path of its own.
+pub const SHARED_ARRAY: &str = "#array";
+
 /// The item's path with its generic arguments, or the symbol itself if it is not Rust's.
 pub fn path(name: &str) -> String {
     format!("{:#}", rustc_demangle::demangle(bare(name)))

@@ -33,6 +33,8 @@ pub struct Kernel {
     pub unchecked_indexing: bool,
     /// Whether its launch may overlap the end of the kernel before it.
     pub dependent_launch: bool,
+    /// Whether it saves its closures' state and goes on in a later launch, as an iterator's may.
+    pub pauses: bool,
     /// The [targets](crate::target) that it is for.
     pub targets: u32,
     /// The launch's parameters in order. Zero-sized ones are listed, but are not passed.

@@ -6,10 +6,8 @@ use crate::analysis::needs;
 use crate::diagnostic::{Errors, Result};
 use crate::llvm::Value;
 use crate::program::Program;
+use crate::symbol::SHARED_ARRAY;
 use crate::target::Processor;
-
-/// The start of the path of each array that `shared!` makes.
-const RESERVED: &str = "warplift_device::shared::slice::reserve";
 
 pub fn run(program: &Program, candidates: &[&'static Processor]) -> Result {
     let graph = Graph::new(&program.module);
@@ -37,8 +35,8 @@ pub fn run(program: &Program, candidates: &[&'static Processor]) -> Result {
             let way = graph.search(&[entry]).into_iter().find(|edge| Some(edge.to) == largest);
             let largest = way.and_then(|edge| edge.instruction);
             let line = |array: &Value| {
-                let path = array.path();
-                let name = if path.starts_with(RESERVED) { "shared!" } else { &path };
+                let is_unnamed = array.name().contains(SHARED_ARRAY);
+                let name = if is_unnamed { "shared!".into() } else { array.path() };
                 format!("\n  `{name}`: {} bytes", size(array))
             };
             errors.push(

@@ -114,6 +114,7 @@ fn read_kernel(data: &Data, key: u128, symbol: String) -> Option<Kernel> {
         generic: data.u8(offset_of!(Raw, generic))? != 0,
         unchecked_indexing: data.u8(offset_of!(Raw, unchecked_indexing))? != 0,
         dependent_launch: data.u8(offset_of!(Raw, dependent_launch))? != 0,
+        pauses: data.u8(offset_of!(Raw, pauses))? != 0,
         targets: data.u32(offset_of!(Raw, targets))?,
         params: data.list::<descriptor::Param, _>(offset_of!(Raw, params), read_param)?,
         contract: read_contract(&data.plus(offset_of!(Raw, contract)))?,

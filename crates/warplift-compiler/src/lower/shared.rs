@@ -119,7 +119,7 @@ fn reserve(program: &Program) -> Result {
             (size, align) = (size.max(bytes), align.max(alignment));
         }
         let align = if size >= WIDE { align.max(WIDE) } else { align };
-        let name = format!("{}{}array", symbol::bare(&site.name()), symbol::SUFFIX);
+        let name = format!("{}{}", symbol::bare(&site.name()), symbol::SHARED_ARRAY);
         // An array of no bytes would be taken for the dynamic one.
         let ty = Type::bytes(size.max(1));
         let array = program.module.add_variable(&name, ty, program.target.spaces.shared);

@@ -23,6 +23,7 @@ pub struct Kernel {
     pub generic: bool,
     pub unchecked_indexing: bool,
     pub dependent_launch: bool,
+    pub pauses: bool,
     /// The targets that it is for.
     pub targets: u32,
     pub params: Vec<Param>,

@@ -25,6 +25,7 @@ pub fn describe(program: &Program, words: &str) -> Kernel {
         generic: false,
         unchecked_indexing: false,
         dependent_launch: false,
+        pauses: false,
         targets: program.target.bit,
         params: params.collect(),
         contract: Contract::NONE,
@@ -35,6 +36,7 @@ pub fn describe(program: &Program, words: &str) -> Kernel {
         match word.split_once('=').unwrap_or((word, "")) {
             ("unchecked_indexing", "") => kernel.unchecked_indexing = true,
             ("dependent_launch", "") => kernel.dependent_launch = true,
+            ("pauses", "") => kernel.pauses = true,
             ("max_threads", threads) => kernel.contract.bounds.max_threads = number(threads),
             ("variant", entry) => {
                 let predicate = Predicate(vec![Term::Number(1)]);

@@ -187,7 +187,7 @@ impl Kernel {
         let name = syntax::plain(&self.name);
         let generic = self.is_generic();
         let unchecked = self.options.unchecked_indexing;
-        let dependent = self.options.dependent_launch;
+        let (dependent, pauses) = (self.options.dependent_launch, self.options.pauses);
         let targets = self.options.targets.unwrap_or(warplift_abi::target::ALL);
         let params = self.launch_params();
         let contract = self.contract();
@@ -201,6 +201,7 @@ impl Kernel {
                 generic: #generic,
                 unchecked_indexing: #unchecked,
                 dependent_launch: #dependent,
+                pauses: #pauses,
                 targets: #targets,
                 params: #private::descriptor::List::new(const { &#params }.get()),
                 contract: #contract,

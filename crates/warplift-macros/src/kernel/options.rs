@@ -23,6 +23,8 @@ pub struct Options {
     pub no_fmad: bool,
     pub fmad_in_dependencies: bool,
     pub dependent_launch: bool,
+    /// Only Warplift's own kernels have this.
+    pub pauses: bool,
     /// The targets that it is marked for, if it is.
     pub targets: Option<u32>,
     /// Set for a kernel in a `#[cuda_module]`.
@@ -58,6 +60,7 @@ impl Options {
             let key = match word.as_deref() {
                 Some(
                     word @ ("__module"
+                    | "__pauses"
                     | "launch_context"
                     | "unchecked_indexing"
                     | "no_fmad"
@@ -96,6 +99,7 @@ impl Options {
             "no_fmad" => self.no_fmad = true,
             "fmad_in_dependencies" => self.fmad_in_dependencies = true,
             "dependent_launch" => self.dependent_launch = true,
+            "__pauses" => self.pauses = true,
             "target" => self.targets = Some(targets(input)?),
             "launch_context" => {
                 let name = input.parse::<Token![=]>().and_then(|_| input.parse());

@@ -2,7 +2,7 @@
 //!
 //! Threads call it different numbers of times, between the library's own barriers and shuffles. One of
 //! the closure's would pair with one of those, and the library would read what no thread had written.
-//! Nor may it use shared memory in the kernel that pauses, since that does not outlive a launch.
+//! Nor may it use shared memory in a kernel that pauses, since that does not outlive a launch.
 
 use std::cell::LazyCell;
 
@@ -13,10 +13,7 @@ use crate::llvm::{Frame, Value};
 use crate::program::{Kernel, Program, Scope};
 use crate::source::Author;
 
-/// The module of the kernel that saves its closures' state between launches. It has no shared memory.
-const PAUSING: &str = "warplift::iter::consumers::expand::";
-
-/// The errors for instances of that kernel whose closures use shared memory.
+/// The errors for kernels that pause and use shared memory, which can only be in their closures.
 pub fn sharing(program: &Program) -> Vec<Diagnostic> {
     let graph = LazyCell::new(|| Graph::new(&program.module));
     let error = |kernel: &Kernel| {
@@ -28,8 +25,7 @@ pub fn sharing(program: &Program) -> Vec<Diagnostic> {
             .note("this chain may take several launches, and shared memory does not outlive one");
         Some(error.help("use a local array, or write a `#[kernel]`"))
     };
-    let pausing = program.kernels.iter().filter(|kernel| kernel.module.starts_with(PAUSING));
-    pausing.filter_map(error).collect()
+    program.kernels.iter().filter(|kernel| kernel.pauses).filter_map(error).collect()
 }
 
 /// The error for one of Warplift's own kernels, if other people's code in it waits for other threads.

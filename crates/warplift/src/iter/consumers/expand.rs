@@ -146,7 +146,7 @@ mod kernels {
     use super::*;
 
     /// A thread's `progress` is `None` once it has finished.
-    #[kernel]
+    #[kernel(__pauses)]
     #[launch_contract(domain = 1, block = (256, 1, 1))]
     pub(super) fn expand<T: Copy + Send, P: Producer<Item = T>>(
         closure: P,
