@@ -179,6 +179,18 @@ fn transposes_have_the_counts_that_paper_gives() {
 }
 
 #[test]
+fn a_small_grid_of_products_is_compared_with_the_peak_and_its_one_store_does_not_diverge() {
+    let report = report("profile --sample 2", "products", 0);
+    let kernel = &report["kernels"][0];
+    assert_eq!(kernel["tensor"]["operations"]["bf16"], 14 * 4 * 100 * (2 * 16 * 8 * 16));
+    let peak = &kernel["tensor"]["peak"];
+    assert_eq!(peak["card"], "H100 SXM");
+    assert!((peak["grid_allows"].as_f64().unwrap() - 14.0 / 132.0).abs() < 1e-9, "{peak}");
+    let messages = Vec::from_iter(items(&report["findings"]).map(|finding| &finding["message"]));
+    assert_eq!(messages, ["a grid of 14 blocks on 132 multiprocessors leaves 89% of the GPU idle"]);
+}
+
+#[test]
 fn the_page_keeps_source_as_text_and_has_registers_from_ptxas() {
     let folder = tempfile::tempdir().unwrap();
     let page = folder.path().join("café.html");

@@ -1,4 +1,4 @@
-//! Transposes whose counts can be worked out on paper, and a kernel with a bit of everything else.
+//! Kernels whose counts can be worked out on paper: transposes, matrix products, and a bit of everything else.
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
@@ -43,6 +43,28 @@ mod kernels {
             counts[0].fetch_add(table[index / 4 % 4], Relaxed);
         }
     }
+
+    /// Each warp multiplies `steps` pairs of matrices, and one of its lanes stores a sum.
+    #[kernel]
+    pub unsafe fn products(steps: u32, out: *mut f32) {
+        let mut sums = [0.0; 4];
+        for step in 0..steps {
+            sums = unsafe { warplift::wmma::mma_m16n8k16_f32_bf16(sums, [step; 4], [step; 2]) };
+            if warp::lane_id() == 0 {
+                unsafe { out.add(thread::index_1d().get() / 32).write_volatile(sums[0].sqrt()) };
+            }
+        }
+    }
+}
+
+/// Runs 14 blocks of 4 warps, each of which makes 100 products.
+pub fn multiply() {
+    let stream = CudaContext::new(0).unwrap().default_stream();
+    let module = kernels::load(stream.context()).unwrap();
+    let out = DeviceBuffer::<f32>::zeroed(&stream, 14 * 4).unwrap();
+    let config = LaunchConfig1D::new(14, 128, 0).into();
+    unsafe { module.products(&stream, config, 100, out.cu_deviceptr() as *mut f32) }.unwrap();
+    stream.synchronize().unwrap();
 }
 
 /// Transposes a matrix of `n` by `n`, a multiple of 32, in each way.

@@ -191,6 +191,7 @@ fn main() {
             std::thread::scope(|scope| races::scheduled(&Cases { scope, bug: true }))
         }
         Some("counted") => counted::run(args.next().map_or(128, |size| size.parse().unwrap())),
-        _ => panic!("say `bugs`, `mended`, `scheduled` or `counted [SIZE]`"),
+        Some("products") => counted::multiply(),
+        _ => panic!("say `bugs`, `mended`, `scheduled`, `products` or `counted [SIZE]`"),
     }
 }

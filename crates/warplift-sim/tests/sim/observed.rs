@@ -152,3 +152,33 @@ fn the_profiler_counts_them() {
         assert!(record.contains(&format!("[{line},{counts}]")), "{instruction}: {record}");
     }
 }
+
+#[test]
+fn the_profiler_counts_dense_tensor_work_by_its_inputs() {
+    let (two, four) = ("{r0, r0}", "{r0, r0, r0, r0}");
+    for (opcode, rest, input, k) in [
+        ("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32", format!("{two}, {four}"), "f16", 16),
+        ("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32", format!("{two}, {four}"), "tf32", 8),
+        ("mma.sync.aligned.m16n8k32.row.col.s32.s8.u8.s32", format!("{two}, {four}"), "i8", 32),
+        (
+            "mma.sync.aligned.m16n8k32.row.col.f32.e4m3.e5m2.f32",
+            format!("{two}, {four}"),
+            "fp8",
+            32,
+        ),
+        (
+            "mma.sp.sync.aligned.m16n8k32.row.col.f32.bf16.bf16.f32",
+            format!("{four}, {four}, r6, 0"),
+            "bf16",
+            16,
+        ),
+    ] {
+        let code = format!(
+            "mov.b32 r0, 0; mov.b32 r6, 0x44444444; {opcode} {{r0, r1, r2, r3}}, {four}, {rest};"
+        );
+        let record = observe("tensor", Tool::Profile { sample: None }, &code);
+        // There are two warps.
+        let counted = format!("\"tensor\":[[\"{input}\",{}]]", 2 * (2 * 16 * 8 * k));
+        assert!(record.contains(&counted), "{opcode}: {record}");
+    }
+}

@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::counts::{Counts, Kernel, grouped};
+use super::divergence;
+use super::grids::Idleness;
 use super::source::Location;
 
 const SHOWN: usize = 3;
@@ -30,7 +32,7 @@ struct Rule {
     help: &'static str,
 }
 
-const RULES: [Rule; 6] = [
+const RULES: [Rule; 5] = [
     Rule {
         kind: "uncoalesced",
         waste: |counts| match counts.sectors as f64 / counts.needed_sectors.max(1) as f64 {
@@ -81,23 +83,24 @@ const RULES: [Rule; 6] = [
         },
         help: "take a slice of the right length before the loop, or use an iterator or a view",
     },
-    Rule {
-        kind: "divergence",
-        waste: |counts| match counts.mean_lanes() {
-            ..24.0 => counts.instructions as f64 - counts.lanes as f64 / 32.0,
-            _ => 0.0,
-        },
-        message: |counts| {
-            format!("only {:.1} of a warp's 32 lanes are active here", counts.mean_lanes())
-        },
-        help: "let the lanes of a warp take the same branches, and make blocks a multiple of 32",
-    },
 ];
 
-/// The worst line of each kind in each kernel, and of those the worst few.
+const DIVERGENCE: Rule = Rule {
+    kind: "divergence",
+    waste: |counts| match counts.mean_lanes() {
+        ..24.0 => counts.instructions as f64 - counts.lanes as f64 / 32.0,
+        _ => 0.0,
+    },
+    message: |counts| {
+        format!("only {:.1} of a warp's 32 lanes are active here", counts.mean_lanes())
+    },
+    help: "let the lanes of a warp take the same branches, and make blocks a multiple of 32",
+};
+
+/// The worst line of each kind in each kernel, and of those the worst few. Then the idlest grid.
 pub fn choose(kernels: &[Kernel]) -> Vec<Advice> {
-    let worst = |kernel: &Kernel, rule: &Rule| {
-        let lines = kernel.lines.iter().map(|(at, counts)| ((rule.waste)(counts), at, counts));
+    let worst = |kernel: &Kernel, lines: &BTreeMap<Location, Counts>, rule: &Rule| {
+        let lines = lines.iter().map(|(at, counts)| ((rule.waste)(counts), at, counts));
         let (waste, location, counts) = lines.max_by(|a, b| a.0.total_cmp(&b.0))?;
         (waste > LEAST * kernel.total.instructions as f64).then(|| Advice {
             kind: rule.kind,
@@ -109,14 +112,29 @@ pub fn choose(kernels: &[Kernel]) -> Vec<Advice> {
         })
     };
     let pairs = kernels.iter().flat_map(|kernel| RULES.iter().map(move |rule| (kernel, rule)));
-    let mut all: Vec<_> = pairs.filter_map(|(kernel, rule)| worst(kernel, rule)).collect();
+    let mut all: Vec<_> =
+        pairs.filter_map(|(kernel, rule)| worst(kernel, &kernel.lines, rule)).collect();
+    let divergent = |kernel| worst(kernel, &divergence::lines(kernel), &DIVERGENCE);
+    all.extend(kernels.iter().filter_map(divergent));
     all.extend(kernels.iter().filter_map(unfused));
     all.sort_by(|a, b| b.waste.total_cmp(&a.waste));
     // Instances of a generic kernel share their lines.
     let mut seen = std::collections::HashSet::new();
     all.retain(|advice| seen.insert((advice.kind, advice.location.clone())));
     all.truncate(SHOWN);
+    // A program that is run on little data has many small grids, which must not hide its other faults.
+    all.extend(kernels.iter().flat_map(idle_grids).max_by(|a, b| a.waste.total_cmp(&b.waste)));
     all
+}
+
+/// A grid is the whole kernel's, so each is shown at the first of the user's lines.
+fn idle_grids(kernel: &Kernel) -> impl Iterator<Item = Advice> {
+    kernel.grids.iter().filter_map(|(grid, work)| {
+        let (waste, Idleness { kind, message, help }) = grid.idleness(work, kernel.registers)?;
+        let lines = kernel.ptx_lines.keys().map(|&line| kernel.ptx.source_line(line));
+        let location = lines.min_by_key(|at| !at.is_own())?;
+        Some(Advice { kind, kernel: kernel.path.clone(), location, message, help, waste })
+    })
 }
 
 /// The option is the whole kernel's, so all its lines count, and the busiest is shown.

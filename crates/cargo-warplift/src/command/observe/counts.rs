@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
+use super::grids::{Grid, Work};
 use super::source::{Location, Ptx};
 use super::variants::Choices;
 
@@ -92,25 +93,27 @@ pub struct Kernel {
     /// By line of the PTX, and once all launches are in, by line of the source.
     pub ptx_lines: BTreeMap<u32, Counts>,
     pub lines: BTreeMap<Location, Counts>,
-    /// Of its largest launch: its instructions, warps in a block, and warps that fit of the most.
-    pub largest: (u64, u32, [u32; 2]),
+    pub grids: BTreeMap<Grid, Work>,
     pub registers: Option<u32>,
     pub choices: Choices,
 }
 
 impl Kernel {
-    /// The share of a multiprocessor's warps that it can fill, if its registers are known.
-    pub fn occupancy(&self) -> Option<f64> {
-        // Each quarter of a multiprocessor has 16,384 registers, which a thread takes in eights.
-        let (_, warps, [fitting, most]) = self.largest;
-        let by_registers = 16384 / (32 * self.registers?.max(1).next_multiple_of(8)) * 4;
-        Some(f64::from(fitting.min(by_registers / warps * warps)) / f64::from(most))
+    /// The shape of its largest launches.
+    pub fn largest(&self) -> Option<&Grid> {
+        Some(self.grids.iter().max_by_key(|(_, work)| work.instructions / work.launches)?.0)
     }
 
-    /// Operations for each byte of global memory: if every sector moves each time, and if only once.
-    pub fn intensity(&self) -> Option<[f64; 2]> {
-        let per_byte = |sectors: u64| self.total.flops as f64 / (sectors as f64 * SECTOR as f64);
-        (self.total.flops > 0 && self.distinct_sectors > 0)
+    /// The share of a multiprocessor's warps that it can fill, if its registers are known.
+    pub fn occupancy(&self) -> Option<f64> {
+        let grid = self.largest().filter(|_| self.registers.is_some())?;
+        Some(f64::from(grid.fitting_warps(self.registers)) / f64::from(grid.resident_warps[1]))
+    }
+
+    /// Some of its operations for each byte of global memory: if every sector moves each time, and if only once.
+    pub fn intensity(&self, operations: f64) -> Option<[f64; 2]> {
+        let per_byte = |sectors: u64| operations / (sectors as f64 * SECTOR as f64);
+        (operations > 0.0 && self.distinct_sectors > 0)
             .then(|| [per_byte(self.total.sectors), per_byte(self.distinct_sectors)])
     }
 }

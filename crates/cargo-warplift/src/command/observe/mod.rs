@@ -1,11 +1,15 @@
 //! `sanitize` and `profile`: run a program on a simulator that watches it, and read its journal.
 
 mod advice;
+mod cards;
 mod counts;
+mod divergence;
+mod grids;
 mod page;
 pub mod profile;
 pub mod sanitize;
 mod source;
+mod tensor;
 mod variants;
 
 use std::collections::HashMap;
@@ -38,6 +42,8 @@ struct Launch<T> {
     module: String,
     kernel: String,
     architecture: u32,
+    /// The first release's journal does not say.
+    multiprocessors: Option<u64>,
     grid: [u32; 3],
     block: [u32; 3],
     /// The warps that a multiprocessor holds, registers aside, and the most that it could.

@@ -3,15 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::advice::Advice;
+use super::cards::Card;
 use super::counts::{Counts, HEADINGS, Kernel};
 use super::profile::summary;
 use super::source::lines_of;
+use super::tensor::Tensor;
 
 const STYLE: &str = include_str!("page.css");
 /// Lines of source around each that ran.
 const CONTEXT: u32 = 2;
-/// An H100 SXM's peak `f32` operations for each byte of its peak bandwidth: 67 TFLOP/s, 3.35 TB/s.
-const RIDGE: f64 = 20.0;
+/// The architecture whose card stands for one with no published peaks.
+const USUAL: u32 = 90;
 
 /// Text that stays text in an element or an attribute.
 fn escaped(text: &str) -> String {
@@ -70,11 +72,14 @@ fn annotated(index: usize, kernel: &Kernel, advice: &[Advice]) -> String {
         files.entry((!at.is_own(), &at.file)).or_default().insert(at.line, counts);
     }
     let most = kernel.lines.values().map(|counts| counts.instructions).max().unwrap_or(0).max(1);
+    let tensor =
+        Tensor::of(kernel).map(|work| format!("<p>{}</p>", escaped(&work.explain(&kernel.path))));
     let mut html = format!(
-        "<h2 id=k{index}>{}. {} <span>{}</span></h2><table>",
+        "<h2 id=k{index}>{}. {} <span>{}</span></h2>{}<table>",
         index + 1,
         escaped(&kernel.path),
-        summary(kernel)
+        summary(kernel),
+        tensor.unwrap_or_default()
     );
     for ((_, file), counted) in files {
         let from_ptx =
@@ -113,11 +118,15 @@ fn annotated(index: usize, kernel: &Kernel, advice: &[Advice]) -> String {
 /// Each kernel's intensity, and the share of a GPU's peak that its memory traffic would allow.
 fn roofline(kernels: &[Kernel]) -> String {
     const POWERS: std::ops::RangeInclusive<i32> = -2..=3;
+    const LOWEST: f64 = 0.0003;
+    let mut architectures = kernels.iter().map(|kernel| kernel.architecture).chain([USUAL]);
+    let card = architectures.find_map(Card::of).expect("the usual one is listed");
     let x = |intensity: f64| 50.0 + 80.0 * (intensity.log10().clamp(-2.0, 3.0) + 2.0);
-    let y = |intensity: f64| 24.0 - 40.0 * (intensity.max(0.01) / RIDGE).min(1.0).log10();
-    let roof = |class: &str, from: f64, to: f64| {
-        let points = [from, RIDGE.max(from).min(to), to]
-            .map(|intensity| format!("{:.1},{:.1}", x(intensity), y(intensity)));
+    let height = |share: f64| 24.0 - 40.0 * share.clamp(LOWEST, 1.0).log10();
+    // The ridge is the intensity from which memory keeps up with a peak.
+    let roof = |class: &str, ridge: f64, from: f64, to: f64| {
+        let points = [from, ridge.max(from).min(to), to]
+            .map(|intensity| format!("{:.1},{:.1}", x(intensity), height(intensity / ridge)));
         format!("<polyline class={class} points=\"{}\"/>", points.join(" "))
     };
     let mut svg = String::new();
@@ -127,22 +136,30 @@ fn roofline(kernels: &[Kernel]) -> String {
         svg += &format!("<path d=\"M{at} 10V165\"/><text x={at} y=179>{value}</text>");
     }
     for (label, share) in [("100%", 1.0), ("10%", 0.1), ("1%", 0.01), ("0.1%", 0.001)] {
-        let at = y(RIDGE * share);
+        let at = height(share);
         svg += &format!("<path d=\"M50 {at}H450\"/><text x=28 y={}>{label}</text>", at + 4.0);
     }
-    svg += &roof("roof", 0.01, 1000.0);
+    let whole_roof = |ridge: f64| roof("roof", ridge, (LOWEST * ridge).max(0.01), 1000.0);
+    let mut roofs = BTreeSet::from([whole_roof(card.scalar / card.bandwidth)]);
+    let mut marks = String::new();
     let mut absent = 0;
     for (index, kernel) in kernels.iter().enumerate() {
-        let Some([moved, once]) = kernel.intensity() else {
+        let tensor = Tensor::of(kernel)
+            .and_then(|work| Some((work.total(), work.peak?.tera_operations_per_second)));
+        let (operations, peak) = tensor.unwrap_or((kernel.total.flops as f64, card.scalar));
+        let Some([moved, once]) = kernel.intensity(operations) else {
             absent += 1;
             continue;
         };
-        svg += &format!(
+        let ridge = peak / card.bandwidth;
+        let y = |intensity: f64| height(intensity / ridge);
+        roofs.insert(whole_roof(ridge));
+        marks += &format!(
             "<g><title>{}: {moved:.2} to {once:.2} operations a byte</title>{}\
              <circle class=once cx={:.1} cy={:.1} r=4 /><circle cx={:.1} cy={:.1} r=4 />\
              <text x={:.1} y={:.1}>{}</text></g>",
             escaped(&kernel.path),
-            roof("range", moved, once),
+            roof("range", ridge, moved, once),
             x(once),
             y(once),
             x(moved),
@@ -152,13 +169,16 @@ fn roofline(kernels: &[Kernel]) -> String {
             index + 1,
         );
     }
+    svg.extend(roofs.into_iter().chain([marks]));
     let absent = (absent > 0)
         .then_some(" Kernels with no float arithmetic or no global access are left out.");
     format!(
         "<svg viewBox=\"0 0 470 198\" role=img aria-label=Roofline>{svg}\
-         <text x=250 y=195>float operations for each byte of global memory</text></svg>\
-         <p><span>The share of an H100's peak <code>f32</code> rate that memory would allow: a bound, \
-         not a measurement. A full dot has no cache, and a ring a perfect one.{}</span></p>",
+         <text x=250 y=195>operations for each byte of global memory</text></svg>\
+         <p><span>The share of the {}'s peak that memory would allow: its tensor peak for a kernel that \
+         uses tensor cores, and otherwise its <code>f32</code> peak. It is a bound, not a measurement. \
+         A full dot has no cache, and a ring a perfect one.{}</span></p>",
+        card.name,
         absent.unwrap_or_default()
     )
 }

@@ -13,7 +13,9 @@ use warplift_abi::observe::PROFILE;
 
 use super::advice::{self, Advice};
 use super::counts::{Counts, HEADINGS, Kernel, grouped};
+use super::grids::{Grid, Work};
 use super::source::{Location, renderer};
+use super::tensor::Tensor;
 use super::{BuildFlags, Code, JSON_VERSION, Launch, Subject, counted, page};
 use crate::command::say;
 use crate::{system, toolkit};
@@ -29,6 +31,8 @@ struct Seen {
     parameters: Vec<u8>,
     blocks_run: u64,
     distinct_sectors: u64,
+    #[serde(default)]
+    tensor: Vec<(String, u64)>,
     lines: Vec<(u32, Counts)>,
 }
 
@@ -84,6 +88,7 @@ pub fn run(Flags { json, html, sample, build }: Flags) -> Result<ExitCode> {
         eprintln!("\n{}", table(&kernels));
         for kernel in kernels.iter().take(KERNELS) {
             kernel.choices.explain(&kernel.entry).for_each(|reason| eprintln!("{reason}\n"));
+            Tensor::of(kernel).inspect(|work| eprintln!("{}\n", work.explain(&kernel.path)));
         }
         advice.iter().for_each(|advice| eprintln!("{}\n", render(advice)));
         eprintln!("{}", caveats(&kernels).join("\n"));
@@ -108,7 +113,7 @@ fn begin(launch: &Launch<Seen>, code: &Code) -> Kernel {
 
 /// Adds a launch, scaled up to its whole grid if it was sampled.
 fn add(kernel: &mut Kernel, launch: &Launch<Seen>) {
-    let Launch { grid, block, resident_warps, seen, .. } = launch;
+    let &Launch { grid, block, resident_warps, multiprocessors, ref seen, .. } = launch;
     let blocks: u64 = grid.iter().copied().map(u64::from).product();
     let scale = |count: u64| {
         let scaled = u128::from(count) * u128::from(blocks) / u128::from(seen.blocks_run.max(1));
@@ -120,8 +125,15 @@ fn add(kernel: &mut Kernel, launch: &Launch<Seen>) {
         kernel.total.add(counts, scale);
     }
     let warps = block.iter().product::<u32>().div_ceil(32);
-    kernel.largest =
-        kernel.largest.max((kernel.total.instructions - before, warps, *resident_warps));
+    let grid =
+        Grid { blocks, warps, resident_warps, multiprocessors: multiprocessors.unwrap_or(1) };
+    let work = kernel.grids.entry(grid).or_default();
+    work.launches += 1;
+    work.instructions += kernel.total.instructions - before;
+    for (input, count) in &seen.tensor {
+        let total = work.tensor.entry(input.clone()).or_default();
+        *total = total.saturating_add(scale(*count));
+    }
     kernel.launches += 1;
     kernel.blocks = kernel.blocks.saturating_add(blocks);
     kernel.blocks_run += seen.blocks_run;
@@ -149,22 +161,32 @@ fn count_registers(ptxas: &Path, kernels: &mut [Kernel]) {
 
 fn describe(kernel: &Kernel) -> Value {
     let line = |(at, counts): (&Location, _)| json!({ "file": at.file, "line": at.line, "counts": counts });
+    let grid = |(grid, work): (&Grid, &Work)| {
+        json!({
+            "blocks": grid.blocks, "launches": work.launches, "multiprocessors": grid.multiprocessors,
+            "wave": grid.wave(kernel.registers), "balance": grid.balance(),
+        })
+    };
     json!({
         "kernel": kernel.path, "entry": kernel.entry, "architecture": kernel.architecture,
         "launches": kernel.launches, "blocks": kernel.blocks, "blocks_run": kernel.blocks_run,
         "registers": kernel.registers, "occupancy": kernel.occupancy(),
         "distinct_sectors": kernel.distinct_sectors, "counts": kernel.total,
         "condition": kernel.choices.condition, "passed_over": kernel.choices.passed_over(),
+        "grids": kernel.grids.iter().map(grid).collect::<Vec<_>>(), "tensor": Tensor::of(kernel),
         "lines": kernel.lines.iter().map(line).collect::<Vec<_>>(),
     })
 }
 
-/// A kernel's launches, registers and occupancy, in words.
+/// A kernel's launches, a grid that is too small, and its registers and occupancy, in words.
 pub(super) fn summary(kernel: &Kernel) -> String {
     let resources = kernel.registers.zip(kernel.occupancy());
     let resources = resources
         .map(|(count, share)| format!(", {count} registers, {:.0}% occupancy", 100.0 * share));
-    counted(kernel.launches, "launch") + &resources.unwrap_or_default()
+    let shortage = kernel.largest().and_then(Grid::shortage).map(|size| format!(", {size}"));
+    counted(kernel.launches, "launch")
+        + &shortage.unwrap_or_default()
+        + &resources.unwrap_or_default()
 }
 
 fn table(kernels: &[Kernel]) -> String {

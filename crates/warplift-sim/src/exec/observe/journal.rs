@@ -78,10 +78,12 @@ impl Journal {
         let executable = std::env::current_exe().unwrap_or_default();
         let line = format!(
             "{{\"format\":{FORMAT},\"program\":{},\"module\":\"{module}\",\"kernel\":{},\
-             \"architecture\":{},\"grid\":{:?},\"block\":{:?},\"resident_warps\":{:?},{fields}}}\n",
+             \"architecture\":{},\"multiprocessors\":{},\
+             \"grid\":{:?},\"block\":{:?},\"resident_warps\":{:?},{fields}}}\n",
             quoted(&executable.to_string_lossy()),
             quoted(&launch.kernel.declaration().name),
             program.device.properties().architecture,
+            program.device.properties().multiprocessors,
             launch.grid,
             launch.block,
             launch.resident_warps(),

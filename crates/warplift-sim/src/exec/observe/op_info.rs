@@ -123,6 +123,8 @@ pub(crate) struct OpInfo {
     pub(super) is_primary: bool,
     /// Floating-point operations by each lane.
     pub(super) flops: u64,
+    /// For a product on tensor cores, the type of its inputs, and the dense operations for each lane.
+    pub(super) tensor: Option<(&'static str, u64)>,
     /// A branch or trap with one way that can only lead to a panic.
     pub(super) is_check: bool,
     pub(super) speculative_uses: Vec<SpeculativeUse>,
@@ -151,6 +153,7 @@ pub(crate) fn annotate(instruction: &Instruction<'_>, ops: &mut [Op], infos: &mu
             operand_bits: u64::MAX >> (64 - bits),
             is_primary: index == last && op.action.is_some(),
             flops: flops(instruction, ty),
+            tensor: tensor_work(instruction, &has),
             ..OpInfo::of(op)
         });
     }
@@ -251,18 +254,47 @@ fn flops(instruction: &Instruction<'_>, ty: Option<Ty>) -> u64 {
         Some(ty) if !ty.is_integer() && !ty.is_bits() && ty != Ty::Pred => 1,
         _ => return 0,
     };
-    let volume = |shape: &&str| {
-        let sizes = shape.strip_prefix('m')?.split(['n', 'k']).map(|size| size.parse::<u16>().ok());
-        sizes.take(3).map(|size| size.map(u64::from)).product::<Option<u64>>()
-    };
-    let product = || 2 * instruction.modifiers.iter().find_map(volume).unwrap_or(0);
     match instruction.name {
         "add" | "sub" | "mul" | "div" | "rcp" | "sqrt" | "rsqrt" | "sin" | "cos" | "lg2"
         | "ex2" | "tanh" => elements,
         "fma" | "mad" => 2 * elements,
-        "mma" => product() / 32,
-        "wmma" if instruction.modifiers.contains(&"mma") => product() / 32,
-        "wgmma" => product() / 128,
-        _ => 0,
+        _ => product_operations(instruction).unwrap_or(0),
     }
+}
+
+/// Each lane's share of the multiplications and additions, if it is a product of matrices.
+fn product_operations(instruction: &Instruction<'_>) -> Option<u64> {
+    let threads = match instruction.name {
+        "mma" => 32,
+        "wmma" if instruction.modifiers.contains(&"mma") => 32,
+        "wgmma" => 128,
+        _ => return None,
+    };
+    let volume = |shape: &&str| {
+        let sizes = shape.strip_prefix('m')?.split(['n', 'k']).map(|size| size.parse::<u16>().ok());
+        sizes.take(3).map(|size| size.map(u64::from)).product::<Option<u64>>()
+    };
+    Some(2 * instruction.modifiers.iter().find_map(volume)? / threads)
+}
+
+fn tensor_work(
+    instruction: &Instruction<'_>,
+    has: &dyn Fn(&str) -> bool,
+) -> Option<(&'static str, u64)> {
+    // An instruction for `f16` may name only its accumulators' types.
+    const INPUTS: [(&str, &[&str]); 8] = [
+        ("fp4", &["kind::mxf4", "kind::mxf4nvf4"]),
+        ("fp8", &["e4m3", "e5m2", "e3m2", "e2m3", "e2m1"]),
+        ("i8", &["s8", "u8"]),
+        ("i4", &["s4", "u4"]),
+        ("b1", &["b1"]),
+        ("tf32", &["tf32"]),
+        ("bf16", &["bf16"]),
+        ("f64", &["f64"]),
+    ];
+    let operations = product_operations(instruction)?;
+    let input = INPUTS.iter().find(|(_, words)| words.iter().any(|word| has(word)));
+    // A sparse product skips half of its shape.
+    let is_sparse = has("sp") || has("sp::ordered_metadata");
+    Some((input.map_or("f16", |row| row.0), operations >> u32::from(is_sparse)))
 }

@@ -44,6 +44,8 @@ impl Counts {
 pub(crate) struct Profiler {
     /// By line of the PTX.
     lines: Map<u32, Counts>,
+    /// Operations on tensor cores, by the type of their inputs.
+    tensor: Map<&'static str, u64>,
     /// The sectors that were touched, 64 to a word.
     touched: Map<u64, u64>,
     /// What this instruction accesses: ranges of global bytes, and each lane's shared address.
@@ -83,6 +85,9 @@ pub(super) fn wrap(inner: Box<dyn Action>, info: OpInfo, is_guarded: bool) -> Bo
         let active = u64::from(mask.count_ones());
         if info.is_primary {
             counts.add(Count::Flops, info.flops * active);
+            if let Some((input, operations)) = info.tensor {
+                *profiler.tensor.entry(input).or_default() += operations * active;
+            }
             if !is_guarded {
                 counts.issue(mask);
             }
@@ -188,6 +193,9 @@ impl Profiler {
             let Counts(counts) = self.lines.entry(line).or_default();
             counts.iter_mut().zip(more).for_each(|(count, more)| *count += more);
         }
+        for (input, operations) in other.tensor {
+            *self.tensor.entry(input).or_default() += operations;
+        }
         for (at, bits) in other.touched {
             *self.touched.entry(at).or_default() |= bits;
         }
@@ -197,8 +205,10 @@ impl Profiler {
     pub(super) fn into_json(self, blocks: u64) -> String {
         let distinct: u64 = self.touched.values().map(|bits| u64::from(bits.count_ones())).sum();
         let lines = self.lines.iter().map(|(line, counts)| format!("[{line},{}]", array(counts.0)));
+        let tensor = self.tensor.iter().map(|(input, count)| format!("[\"{input}\",{count}]"));
         format!(
-            "\"blocks_run\":{blocks},\"distinct_sectors\":{distinct},\"lines\":{}",
+            "\"blocks_run\":{blocks},\"distinct_sectors\":{distinct},\"tensor\":{},\"lines\":{}",
+            array(tensor),
             array(lines)
         )
     }
