@@ -54,11 +54,16 @@ fn lints(project: &Project, clippy: impl Fn(&str) -> Command) {
     assert_has(&clippy(strict).fails().stderr, "src/main.rs:10:24: error: using `clone`");
 }
 
-#[test]
-fn clippy_with_the_setting_for_plain_cargo() {
-    let project = package("linted", "x[0]");
-    plain::configure(&project);
-    lints(&project, |args| plain::cargo(&project, args));
+mod full {
+    use super::*;
+
+    #[test]
+    #[ignore = "builds the library again: run `cargo xtask test-full`"]
+    fn clippy_with_the_setting_for_plain_cargo() {
+        let project = package("linted", "x[0]");
+        plain::configure(&project);
+        lints(&project, |args| plain::cargo(&project, args));
+    }
 }
 
 #[test]

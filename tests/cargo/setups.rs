@@ -119,17 +119,26 @@ fn two_builds_at_once_of_a_workspace_in_its_own_target_directory() {
     });
 }
 
-#[test]
-fn link_time_optimisation_and_aborting_panics() {
-    let profiles =
-        "[profile.fat]\ninherits = \"release\"\nlto = true\ncodegen-units = 1\nstrip = true
-        [profile.aborting]\ninherits = \"release\"\nlto = \"thin\"\npanic = \"abort\"";
-    let project = Project::new("profiles", profiles);
+/// Runs a library's kernel in a profile that is `release` with these settings.
+fn run_in_profile(name: &str, settings: &str) {
+    let project =
+        Project::new(name, &format!("[profile.{name}]\ninherits = \"release\"\n{settings}"));
     project
         .write("src/lib.rs", answering("x[x[0] as usize - 7] + 1"))
-        .write("src/main.rs", "fn main() { print!(\"{}\", profiles::answer()); }");
-    for profile in ["fat", "aborting"] {
-        assert_eq!(output(&project, &format!("run --profile {profile}")), "8");
+        .write("src/main.rs", format!("fn main() {{ print!(\"{{}}\", {name}::answer()); }}"));
+    assert_eq!(output(&project, &format!("run --profile {name}")), "8");
+}
+
+#[test]
+fn thin_link_time_optimisation_and_aborting_panics() {
+    run_in_profile("aborting", "lto = \"thin\"\npanic = \"abort\"");
+}
+
+mod full {
+    #[test]
+    #[ignore = "builds the library again: run `cargo xtask test-full`"]
+    fn fat_link_time_optimisation_and_stripping() {
+        super::run_in_profile("fat", "lto = true\ncodegen-units = 1\nstrip = true");
     }
 }
 

@@ -9,7 +9,7 @@ use warplift_abi::target;
 use warplift_test_support::{Run, conda};
 
 use crate::checks::Check;
-use crate::suite::{Depth, FOR_EVERY_TARGET, PORTABLE, Suite, image};
+use crate::suite::{Depth, PORTABLE, Suite, image};
 use crate::test::run_tests;
 
 /// One more suite that needs nothing of NVIDIA's.
@@ -18,7 +18,7 @@ const LANGUAGE: &str = "language";
 /// The checks of `cargo xtask test-opencl`.
 pub fn all() -> Vec<Check> {
     let mut all = Vec::new();
-    let runs = |suite: &&Suite| suite.name == LANGUAGE || FOR_EVERY_TARGET.contains(&&*suite.name);
+    let runs = |suite: &&Suite| suite.name == LANGUAGE || suite.is_for_every_target;
     for suite in Suite::all(Depth::Full).into_iter().filter(runs) {
         let suite = Box::leak(Box::new(suite.clone()));
         suite.archs = vec!["spirv".into()];
@@ -41,12 +41,10 @@ pub fn with_tools(work: impl FnOnce() -> Result<()>) -> Result<()> {
 
 pub fn checks(suite: &'static Suite, profile: &'static str) -> Vec<Check> {
     let usual = move || run_tests(conda::on_pocl(&mut suite.test(profile)), &[]);
-    let mut checks =
-        vec![suite.inspect(profile, "through spirv-val", |file| with_tools(|| validate(file)))];
-    if suite.depth == Depth::Usual && profile == "dev" {
-        return checks;
-    }
-    checks.push(suite.run(profile, "on PoCL", move || with_tools(usual)));
+    let mut checks = vec![
+        suite.inspect(profile, "through spirv-val", |file| with_tools(|| validate(file))),
+        suite.run(profile, "on PoCL", move || with_tools(usual)),
+    ];
     if suite.name == PORTABLE.0 {
         // PoCL has two ways to run a block's threads, and picks this one for only some kernels.
         let other = move || {

@@ -24,10 +24,16 @@ const OPTIMISED_ON_THE_HOST: &str = "run";
 pub const PORTABLE: (&str, &[&str]) = ("portable", &["sm_75", "gfx90a", "gfx942", "gfx1100"]);
 
 /// The suites that are built for those architectures.
-pub const FOR_EVERY_TARGET: [&str; 4] = [PORTABLE.0, "iterators", "algorithms", "programs"];
+const FOR_EVERY_TARGET: [&str; 4] = [PORTABLE.0, "iterators", "algorithms", "programs"];
 
-/// The one of AMD's architectures that stands for the others at [`Depth::Usual`].
+/// At [`Depth::Usual`], this stands for AMD's other architectures, except in [`PORTABLE`].
 const USUAL_AMD: &str = "gfx942";
+
+/// At that depth it is built only for NVIDIA. `algorithms`, which uses iterators, has the others.
+const USUALLY_ONE_TARGET: &str = "iterators";
+
+/// At that depth these are built only in `release`.
+const USUALLY_RELEASE_ONLY: [&str; 3] = ["hosted", "numbers", PORTABLE.0];
 
 /// How many combinations of suite, profile and target a run covers.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -52,7 +58,7 @@ pub struct Suite {
     pub profiles: &'static [&'static str],
     /// What it is built for, or else nothing, for the default.
     pub archs: Vec<String>,
-    pub depth: Depth,
+    pub is_for_every_target: bool,
     /// Whether the simulator is a default feature of its package, named `sim`.
     is_sim_optional: bool,
 }
@@ -64,17 +70,24 @@ impl Suite {
         for package in metadata().packages {
             let release_only = package.metadata["xtask"]["release-only"] == true;
             for target in package.targets.iter().filter(|target| target.is_test() && !target.test) {
+                let (name, is_full) = (&*target.name, depth == Depth::Full);
+                let release_only = release_only || !is_full && USUALLY_RELEASE_ONLY.contains(&name);
+                let is_for_every_target =
+                    FOR_EVERY_TARGET.contains(&name) && (is_full || name != USUALLY_ONE_TARGET);
                 let mut archs = Vec::new();
-                if FOR_EVERY_TARGET.contains(&&*target.name) {
+                if is_for_every_target {
                     let all = PORTABLE.1.iter().chain(conda::client().map(|_| &"spirv"));
                     archs.extend(all.map(|arch| arch.to_string()));
+                }
+                if !is_full && name != PORTABLE.0 {
+                    archs.retain(|arch| !is_amd(arch) || arch == USUAL_AMD);
                 }
                 suites.push(Self {
                     package: package.name.to_string(),
                     name: target.name.clone(),
                     profiles: if release_only { &["release"] } else { &PROFILES },
                     archs,
-                    depth,
+                    is_for_every_target,
                     is_sim_optional: package.features.contains_key("sim"),
                 });
             }
@@ -88,16 +101,8 @@ impl Suite {
         profile == "release" || !self.is_sim_optional
     }
 
-    /// Those of its architectures that it is built for in a profile.
-    pub fn archs_in(&self, profile: &str) -> impl Iterator<Item = &String> {
-        let has_all =
-            self.depth == Depth::Full || (&*self.name, profile) == (PORTABLE.0, "release");
-        self.archs.iter().filter(move |arch| has_all || !is_amd(arch) || *arch == USUAL_AMD)
-    }
-
-    /// AMD's among them.
-    pub fn amd_archs(&self, profile: &str) -> Vec<String> {
-        self.archs_in(profile).filter(|arch| is_amd(arch)).cloned().collect()
+    pub fn amd_archs(&self) -> Vec<String> {
+        self.archs.iter().filter(|arch| is_amd(arch)).cloned().collect()
     }
 
     /// `cargo warplift test` on it.
@@ -109,7 +114,7 @@ impl Suite {
     pub fn test_with(&self, mut command: Command, profile: &str) -> Command {
         command.args(["test", "--test", &self.name, "--profile", profile]);
         command.args(package_flags(&self.package));
-        command.args(self.archs_in(profile).flat_map(|arch| ["--arch", arch]));
+        command.args(self.archs.iter().flat_map(|arch| ["--arch", arch]));
         if self.archs.iter().any(|arch| arch == "spirv") {
             conda::add_to_path(&mut command);
         }

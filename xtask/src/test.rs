@@ -10,7 +10,7 @@ use warplift_test_support::{Run, cargo, command};
 
 use crate::assemble::Share;
 use crate::checks::{Check, Folder};
-use crate::suite::{self, Depth, EDGES, FOR_EVERY_TARGET, PORTABLE, Suite};
+use crate::suite::{self, Depth, EDGES, PORTABLE, Suite};
 use crate::{amd, assemble, benchmark, interop, pack, proxy, sanitize, show, spirv};
 
 /// These ask the same features of their dependencies, and so share one build of them. Tested with the
@@ -36,6 +36,11 @@ pub fn all(depth: Depth, more: Vec<Check>) -> Vec<Check> {
     let projects =
         Check::new("whole projects", || run_tests(plain_tests().args(["--test", "cargo"]), &[]));
     let mut checks = vec![build.building_in(Folder::Plain), projects.after(PLAIN_BUILD)];
+    if depth == Depth::Full {
+        let slow =
+            || run_tests(plain_tests().args(["--test", "cargo"]), &["--ignored", "::full::"]);
+        checks.push(Check::new("the slow projects", slow).after(PLAIN_BUILD));
+    }
 
     let (building, assembling) = kernels(depth);
     checks.extend(building);
@@ -97,11 +102,11 @@ pub fn kernels(depth: Depth) -> (Vec<Check>, Vec<Check>) {
             if suite.name == "interop" {
                 building.push(suite.inspect(profile, "on four devices", crate::ranks::check));
             }
-            if FOR_EVERY_TARGET.contains(&&*suite.name) {
+            if suite.is_for_every_target {
                 building.extend(spirv::checks(suite, profile));
                 building.push(suite.inspect(profile, "as AMD's code objects", move |executable| {
                     let has_simple = profile == "release" && suite.name == PORTABLE.0;
-                    let archs = suite.amd_archs(profile);
+                    let archs = suite.amd_archs();
                     spirv::with_tools(|| amd::check_program(executable, &archs, has_simple))
                 }));
             }

@@ -100,8 +100,16 @@ fn install(package: &str, folder: &str, names: &[&str]) -> PathBuf {
 /// Builds the command and the test drivers, and gives the variables that tell other processes where
 /// those are. With them, no test waits for Cargo's lock while something else is being built.
 pub fn prebuild() -> Vec<(String, PathBuf)> {
-    let packages = [TOOL_PACKAGE].into_iter().chain(DRIVER_PACKAGES);
-    packages.map(|package| (prebuilt_variable(package), build(package, "dev"))).collect()
+    let packages = Vec::from_iter([TOOL_PACKAGE].into_iter().chain(DRIVER_PACKAGES));
+    // Together, they share their dependencies, and the compiler and the simulator build side by side.
+    let chosen = packages.iter().flat_map(|package| ["--package", package]);
+    let built = artifacts(cargo().arg("build").args(chosen));
+    let variable = |package: &&str| {
+        let own =
+            built.iter().find(|built| prebuilt_variable(&built.name) == prebuilt_variable(package));
+        (prebuilt_variable(package), own.expect("each is named after its package").file.clone())
+    };
+    packages.iter().map(variable).collect()
 }
 
 fn prebuilt_variable(package: &str) -> String {

@@ -117,6 +117,8 @@ impl Project {
         command.current_dir(&self.folder).args(args.split_whitespace());
         command.env("CARGO_TARGET_DIR", Self::target_dir());
         command.env("CARGO_TERM_COLOR", "never").env("RUST_BACKTRACE", "0");
+        // CI sets this for the workspace. A project must have a user's debug information.
+        command.env_remove("CARGO_PROFILE_DEV_DEBUG");
         command
     }
 

@@ -11,9 +11,7 @@ use warplift_test_support::{
 
 use super::Options;
 use super::manifest::{Test, is_named};
-use crate::suite::{
-    Depth, EDGES, FOR_EVERY_TARGET, PORTABLE, PROFILES, Suite, examples_of, is_amd,
-};
+use crate::suite::{Depth, EDGES, PORTABLE, PROFILES, Suite, examples_of, is_amd};
 use crate::{benchmark, fuzz, interop};
 
 /// Its kernels take the longest to compile, and use no operation that the other suites lack.
@@ -120,12 +118,12 @@ impl<'a> Contents<'a> {
 
     fn suite(&mut self, name: &str, suite: &Suite, profile: &str) -> Result<()> {
         let mut suite = suite.clone();
-        if FOR_EVERY_TARGET.contains(&&*suite.name) {
-            let mut new = self.amd();
+        if suite.is_for_every_target {
+            let mut new = self.options.archs.clone();
             new.retain(|arch| !suite.archs.contains(arch));
             suite.archs.extend(new);
         }
-        let amd = suite.amd_archs(profile);
+        let amd = suite.amd_archs();
         let file = suite.executable(profile)?;
         let program = self.program(name, &file);
         let list = |flags: &[&str]| {
