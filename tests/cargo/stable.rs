@@ -44,6 +44,23 @@ fn errors_do_not_advise_a_feature() {
 }
 
 #[test]
+fn a_nightly_intrinsic_gets_its_stable_form() {
+    let project = library("intrinsics", "#![feature(core_intrinsics)]\npub mod maths;");
+    project.write(
+        "src/maths.rs",
+        "use core::intrinsics::{ctpop, fmuladdf64};
+        pub fn é(x: f32) -> (f32, u32, f64) { (core::intrinsics::expf32(x), ctpop(1), fmuladdf64(1., 2., 3.)) }",
+    );
+    // Optimised or not, rustc refuses the feature in another way.
+    for command in ["check", "build", "build --release"] {
+        let stderr = project.warplift(command).fails().stderr;
+        assert_has(&stderr, "`expf32` is `f32::exp`");
+        assert_has(&stderr, "`fmuladdf64` is `f64::mul_add`");
+        assert_has(&stderr, "`ctpop` is `x.count_ones()`");
+    }
+}
+
+#[test]
 fn a_user_who_has_features_keeps_them() {
     let project = library("own-features", "#![feature(never_type)]\npub fn never(_: !) {}");
     project.warplift("build").env("RUSTC_BOOTSTRAP", "1").succeeds();

@@ -1,10 +1,11 @@
 //! cuda-oxide's owner of device memory, which here is a [`DeviceBuffer`] by another name.
 
 use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
 
 use warplift::asynchronous::device_context::with_cuda_context;
 use warplift::asynchronous::{KernelSliceArg, KernelSliceArgMut};
-use warplift::{DeviceBuffer, sys};
+use warplift::{CudaContext, CudaStream, DeviceBuffer, sys};
 
 /// A slice type.
 pub trait Slice {
@@ -14,6 +15,24 @@ pub trait Slice {
 
 impl<T> Slice for [T] {
     type Element = T;
+}
+
+/// What says where memory is: a device's number, or from upstream's release 0.5 a stream.
+pub trait Location {
+    /// The context of the memory.
+    fn owner(&self) -> Arc<CudaContext>;
+}
+
+impl Location for usize {
+    fn owner(&self) -> Arc<CudaContext> {
+        with_cuda_context(*self, Clone::clone).expect("the memory has a device")
+    }
+}
+
+impl Location for Arc<CudaStream> {
+    fn owner(&self) -> Arc<CudaContext> {
+        self.context().clone()
+    }
 }
 
 /// A `DeviceBox<[T]>` dereferences to a `DeviceBuffer<T>`, and is freed as one is.
@@ -28,10 +47,13 @@ impl<T> DeviceBox<[T]> {
     ///
     /// # Panics
     /// If there is no such device.
-    pub unsafe fn from_raw_parts(dptr: sys::CUdeviceptr, len: usize, device_id: usize) -> Self {
-        let context = with_cuda_context(device_id, Clone::clone).expect("the memory has a device");
+    pub unsafe fn from_raw_parts(
+        dptr: sys::CUdeviceptr,
+        len: usize,
+        location: impl Location,
+    ) -> Self {
         // SAFETY: the caller's promise.
-        Self(unsafe { DeviceBuffer::from_raw_parts(dptr, len, context) })
+        Self(unsafe { DeviceBuffer::from_raw_parts(dptr, len, location.owner()) })
     }
 
     /// The number of its device.

@@ -1,4 +1,22 @@
 //! Warplift's device library and attributes, under the names that cuda-oxide programs use.
+//!
+//! A program that depends on this may write through a cast of a `&T` in any function, so the optimiser
+//! can't assume that such a value stays the same. Barriers that may diverge get a warning, not an error.
+//!
+//! | In cuda-oxide | Here |
+//! | --- | --- |
+//! | A helper needs `#[device]` to get its index | No helper needs an attribute |
+//! | Indexing a `SharedArray` is unchecked in older releases | It is checked, unless the kernel has `unchecked_indexing` |
+//! | A `#[constant]` starts as zeros | It starts with its initialiser |
+//! | A block's atomic can be in a static | It is not `Sync` |
+//! | A launch with a `#[grid_constant]` is `unsafe` | It is checked as any value is |
+//!
+//! | Missing | Instead |
+//! | --- | --- |
+//! | The primitive `f16` and its atomics, which need nightly | The `half` crate, and `atom_add_f16x2` |
+//! | `barrier_cta_*`, `redux_sync_*_f32`, `tensormap_replace_*`, prefetches of tiles, TMA's other reductions, block-scaled `mma`, and the 8-bit, 6-bit and 4-bit helpers of `tcgen05` | [`ptx_asm!`] |
+//! | `grid::dependency` | `#[kernel(dependent_launch)]` |
+//! | `iket`, `tile_export` | |
 
 #![no_std]
 
@@ -46,6 +64,12 @@ pub mod cusimd {
     }
 }
 
+/// Conversions between `f32` and the narrow formats.
+pub mod convert {
+    pub use warplift_device::convert::*;
+    pub use warplift_device::tcgen05::cvt_f32x2_bf16x2 as cvt_bf16x2_f32;
+}
+
 /// Clocks, traps and printing.
 pub mod debug {
     pub use warplift::gpu_printf;
@@ -57,9 +81,51 @@ pub mod disjoint {
     pub use warplift_device::{DisjointSlice, SpaceLayout};
 }
 
+/// Arithmetic on two `f32`s at once, from sm_100.
+pub mod f32x2 {
+    pub use warplift_device::f32x2::*;
+
+    use crate::Float2;
+
+    #[inline(always)]
+    fn packed(pair: Float2) -> u64 {
+        pack_f32x2(pair[0], pair[1])
+    }
+
+    #[inline(always)]
+    fn unpacked(pair: u64) -> Float2 {
+        Float2::new([unpack_f32x2_lo(pair), unpack_f32x2_hi(pair)])
+    }
+
+    /// The sum of the two halves.
+    #[inline(always)]
+    pub fn horizontal_add_f32x2_packed(pair: u64) -> f32 {
+        let halves = unpacked(pair);
+        halves[0] + halves[1]
+    }
+
+    /// [`add_f32x2`] of vectors.
+    #[inline(always)]
+    pub fn add_float2(a: Float2, b: Float2) -> Float2 {
+        unpacked(add_f32x2(packed(a), packed(b)))
+    }
+
+    /// [`fma_f32x2`] of vectors.
+    #[inline(always)]
+    pub fn fma_float2(a: Float2, b: Float2, c: Float2) -> Float2 {
+        unpacked(fma_f32x2(packed(a), packed(b), packed(c)))
+    }
+}
+
 /// Fences.
 pub mod fence {
     pub use warplift_device::{threadfence, threadfence_block, threadfence_system};
+}
+
+/// Bulk copies by the tensor memory accelerator.
+pub mod tma {
+    pub use warplift_device::tma::prefetch_tensor_map as prefetch_tma_descriptor;
+    pub use warplift_device::tma::*;
 }
 
 /// Values that are the same in every thread.

@@ -1,4 +1,12 @@
 //! Warplift's launch support, under the names that cuda-oxide programs use.
+//!
+//! | Missing | Instead |
+//! | --- | --- |
+//! | The functions of `ltoir` that run libNVVM and nvJitLink, and NVVM IR for GPUs before sm_100 | CUDA C++ files named in the manifest, and `cargo warplift emit-ltoir` |
+//! | `type_id_u128`, `entry_registry` | `k_ptx_name`, for a kernel `k` |
+//! | `AsyncKernelLaunchBuilder`, the `push_*` functions, `CudaKernelSignature` | [`cuda_launch_async!`] |
+//! | Names for the types of prepared lazy launches | [`AsyncKernelLaunch`] |
+//! | Implementing [`KernelSliceArg`] by a raw address | Implement its `buffer` method |
 
 pub mod kernel_family;
 pub mod tiling;
@@ -47,25 +55,7 @@ pub mod launch {
 
 /// Loaders of the program's own kernels. One image holds those of every package, so all load that.
 pub mod embedded {
-    use std::sync::Arc;
-
-    pub use warplift::error::EmbeddedModuleError;
-    use warplift::{CudaContext, CudaModule};
-
-    /// Loads the program's kernels, which include those of the package.
-    pub fn load_embedded_module(
-        ctx: &Arc<CudaContext>,
-        _package: &str,
-    ) -> Result<Arc<CudaModule>, EmbeddedModuleError> {
-        load_first_embedded_module(ctx)
-    }
-
-    /// Loads the program's kernels.
-    pub fn load_first_embedded_module(
-        ctx: &Arc<CudaContext>,
-    ) -> Result<Arc<CudaModule>, EmbeddedModuleError> {
-        warplift::__private::load(ctx)
-    }
+    pub use cuda_core::embedded::*;
 
     pub use self::load_first_embedded_module as load_all_ptx_bundles_merged;
 }

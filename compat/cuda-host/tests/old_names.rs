@@ -113,3 +113,37 @@ fn buffers_take_cuda_oxides_elements() -> Result<(), cuda_core::DriverError> {
     assert_eq!(words.to_host_vec(&stream)?, [ByHand(0); 2]);
     Ok(())
 }
+
+#[test]
+fn each_release_has_its_own_names_for_the_same_things() -> Result<(), cuda_core::DriverError> {
+    use cuda_async::simt::device_box::DeviceBox;
+    use cuda_core::simt::{CudaContext, DeviceBuffer, LaunchConfig};
+    use cuda_core::{Context, Device, IntoResult, Stream};
+
+    let device = Device::new(0)?;
+    let ctx = device.primary_context()?;
+    let (new, old): (&Context, &CudaContext) = (&ctx, &ctx);
+    assert_eq!((new.device(), new.name()?), (device, old.device_name()?));
+    assert!(Device::new(Device::device_count()? as usize).is_err());
+    assert_eq!(LaunchConfig::for_num_elems(9), cuda_core::LaunchConfig::for_num_elems(9));
+
+    let stream = ctx.new_stream()?;
+    let [start, end] = [ctx.new_event_with_flags(Some(0))?, ctx.new_event(Some(0))?];
+    start.record(&stream)?;
+    let source = DeviceBuffer::from_host(&stream, &[1_u16, 2, 3])?;
+    // SAFETY: every range is within three elements, and the stream outlives its borrower.
+    let copy = unsafe {
+        let (major, minor) = ctx.compute_capability()?;
+        let name = cuda_core::get_device_sm_name(device.cu_device())?;
+        assert_eq!(name.strip_prefix("sm_").map(str::parse), Some(Ok(10 * major + minor)));
+        let borrowed = Stream::borrow_raw(stream.cu_stream().cast(), &ctx);
+        let address = cuda_core::malloc_async(6, &borrowed)?;
+        cuda_bindings::cuMemsetD16Async(address, 700, 3, stream.cu_stream()).result()?;
+        cuda_core::memcpy_dtod_async::<u16>(address, source.cu_deviceptr(), 2, &borrowed)?;
+        DeviceBox::<[u16]>::from_raw_parts(address, 3, stream.clone())
+    };
+    end.record(&stream)?;
+    assert_eq!(copy.to_host_vec(&stream)?, [1, 2, 700]);
+    assert!(start.elapsed_time(&end)? > 0.0);
+    Ok(())
+}

@@ -31,7 +31,8 @@ use proc_macro::TokenStream;
 /// - `dependent_launch`, which hides the latency of its launch behind the kernel before it, as below;
 /// - `target = "nvptx"`, or a list of `"nvptx"`, `"amdgpu"` and `"spirv"`, which compiles it only for those.
 ///
-/// Loops in the body may have `#[unroll]` or `#[unroll(N)]`.
+/// Loops in the body may have `#[unroll]` or `#[unroll(N)]`. A parameter `#[grid_constant] name: &T`
+/// borrows a `T` that the launch passes by value, such as a tensor map.
 ///
 #[doc = include_str!("../doc/kernel.md")]
 #[proc_macro_attribute]

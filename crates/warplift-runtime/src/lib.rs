@@ -2,13 +2,15 @@
 //!
 //! Everything here runs on CUDA, HIP, OpenCL or the simulator, through the one trait in `driver`.
 
-#![cfg_attr(feature = "copy-errors", allow(clippy::clone_on_copy, reason = "for errors"))]
+#![cfg_attr(feature = "compat", allow(clippy::clone_on_copy, reason = "for errors"))]
 
-// Imports run one way: driver, reports, streams, memory, modules, sys, launch, asynchronous,
-// failure, append_queue, autotune.
+// Imports run one way: driver, reports, streams, memory, modules, sys, launch, compat,
+// asynchronous, failure, append_queue, autotune.
 mod append_queue;
 pub mod asynchronous;
 mod autotune;
+#[cfg(feature = "compat")]
+pub mod compat;
 mod driver;
 mod failure;
 pub mod launch;
@@ -44,6 +46,7 @@ pub use modules::module::{CudaFunction, CudaModule};
 pub use streams::context::CudaContext;
 pub use streams::event::CudaEvent;
 pub use streams::graph::CudaGraph;
+pub use streams::priority::StreamPriorityRange;
 pub use streams::stream::CudaStream;
 
 /// A context on any vendor's device.

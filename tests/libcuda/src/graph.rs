@@ -1,9 +1,15 @@
-//! Graphs, each of which is the chain of work that one stream was given.
+//! Graphs, each of which is the work that a capture's streams were given, in the order of the calls.
 
 use crate::header::*;
 use crate::state::{Handle, Outcome, State, put, valid};
 
 impl State {
+    /// The stream that began the capture which this one is in.
+    pub fn capture_of(&self, stream: Handle) -> Option<Handle> {
+        let own = self.captures.contains_key(&stream).then_some(stream);
+        own.or_else(|| self.captured.get(&stream).copied())
+    }
+
     /// For a call that conflicts with any capture in its context. It fails, and so do they.
     pub fn refuse_in_capture(&mut self) -> Outcome {
         let device = self.current()?;
@@ -27,11 +33,13 @@ calls! { state;
 
     fn cuStreamIsCapturing(stream: Handle, status: *mut u32) {
         state.current()?;
-        put(status, state.captures.get(&stream).map_or(0, |jobs| 1 + u32::from(jobs.is_none())))
+        let capture = state.capture_of(stream).map(|origin| &state.captures[&origin]);
+        put(status, capture.map_or(0, |jobs| 1 + u32::from(jobs.is_none())))
     }
 
     fn cuStreamEndCapture(stream: Handle, graph: *mut Handle) {
         let jobs = state.captures.remove(&stream).expect("the stream is not being captured");
+        state.captured.retain(|_, origin| *origin != stream);
         let jobs = jobs.ok_or(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED)?;
         let device = state.current()?;
         put(graph, state.graphs.add(device, jobs))
@@ -47,6 +55,12 @@ calls! { state;
     fn cuGraphDestroy(graph: Handle) {
         state.graphs.0.remove(&graph).expect("no such graph");
         Ok(())
+    }
+
+    fn cuGraphUpload(ready: Handle, stream: Handle) {
+        let device = state.current()?;
+        state.ready_graphs.get(ready, device);
+        state.end(stream).map(drop)
     }
 
     fn cuGraphLaunch(ready: Handle, stream: Handle) {

@@ -169,6 +169,11 @@ calls! { state;
         state.enqueue(stream, move |device| device.copy(to, from, size as u64))
     }
 
+    fn cuMemsetD32Async(to: u64, word: u32, count: usize, stream: Handle) {
+        state.reachable(to, 4 * count).and(valid(to.is_multiple_of(4)))?;
+        state.enqueue(stream, move |device| device.write(to, &word.to_le_bytes().repeat(count)))
+    }
+
     fn cuMemsetD8Async(to: u64, byte: u8, size: usize, stream: Handle) {
         state.reachable(to, size)?;
         state.enqueue(stream, move |device| device.fill(to, byte, size as u64))

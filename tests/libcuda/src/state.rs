@@ -53,6 +53,8 @@ pub struct State {
     pub peers: BTreeSet<(usize, usize)>,
     /// The work so far of each stream that is being captured, unless the capture is invalidated.
     pub captures: BTreeMap<Handle, Option<Vec<Job>>>,
+    /// Each event that a capture has recorded and each stream that has joined one, with that capture's stream.
+    pub captured: BTreeMap<Handle, Handle>,
     pub graphs: Table<Vec<Job>>,
     pub ready_graphs: Table<Vec<Job>>,
     pub mappings: warplift_sim::Mappings,
@@ -112,6 +114,7 @@ static STATE: LazyLock<Mutex<State>> = LazyLock::new(|| {
         managed_memory: BTreeMap::new(),
         peers: BTreeSet::new(),
         captures: BTreeMap::new(),
+        captured: BTreeMap::new(),
         graphs: Table(BTreeMap::new()),
         ready_graphs: Table(BTreeMap::new()),
         mappings: Default::default(),

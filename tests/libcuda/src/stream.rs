@@ -19,16 +19,29 @@ enum Work {
 /// A stream, and how much of its work comes before.
 pub type Position = (Handle, usize);
 
+/// The highest priority of a stream. The lowest is 0.
+const GREATEST_PRIORITY: i32 = -5;
+
 pub struct Stream {
     pub device: usize,
     pub destroyed: bool,
+    priority: i32,
+    /// Whether it and the default stream wait for each other.
+    is_blocking: bool,
     done: usize,
     pending: VecDeque<Work>,
 }
 
 impl Stream {
     pub fn new(device: usize) -> Self {
-        Self { device, destroyed: false, done: 0, pending: VecDeque::new() }
+        Self {
+            device,
+            destroyed: false,
+            priority: 0,
+            is_blocking: false,
+            done: 0,
+            pending: VecDeque::new(),
+        }
     }
 }
 
@@ -41,7 +54,7 @@ pub struct Event {
 impl State {
     /// The present end of a stream of the current context.
     pub fn end(&self, stream: Handle) -> Outcome<Position> {
-        assert!(!self.captures.contains_key(&stream), "a capture can't take this call");
+        assert!(self.capture_of(stream).is_none(), "a capture can't take this call");
         let device = self.current()?;
         let handle = if stream == 0 { device } else { stream };
         let found = self.streams.get(&handle).filter(|s| !s.destroyed).expect("no such stream");
@@ -54,7 +67,7 @@ impl State {
         stream: Handle,
         run: impl Fn(&Device) -> Result<(), Error> + Send + Sync + 'static,
     ) -> Outcome {
-        match self.captures.get_mut(&stream) {
+        match self.capture_of(stream).and_then(|origin| self.captures.get_mut(&origin)) {
             Some(Some(graph)) => graph.push(Arc::new(run)),
             Some(None) => return Err(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED),
             None => self.push(stream, Work::Run(Arc::new(run)))?,
@@ -69,8 +82,28 @@ impl State {
 
     fn push(&mut self, stream: Handle, work: Work) -> Outcome {
         let (handle, _) = self.end(stream)?;
-        self.streams.entry(handle).and_modify(|stream| stream.pending.push_back(work));
+        let own = &self.streams[&handle];
+        let comes_first = |&(&number, other): &(&Handle, &Stream)| {
+            let is_tied =
+                if stream == 0 { other.is_blocking } else { own.is_blocking && number < DEVICES };
+            is_tied && other.device == own.device
+        };
+        let earlier = self.streams.iter().filter(comes_first);
+        let waits =
+            earlier.map(|(&number, other)| Work::Wait((number, other.done + other.pending.len())));
+        let all = Vec::from_iter(waits.chain([work]));
+        self.streams.entry(handle).and_modify(|stream| stream.pending.extend(all));
         Ok(())
+    }
+
+    fn create_stream(&mut self, flags: u32, priority: i32) -> Outcome<Handle> {
+        let device = self.current()?;
+        valid(flags <= CU_STREAM_NON_BLOCKING)?;
+        let priority = priority.clamp(GREATEST_PRIORITY, 0);
+        let handle = new_handle();
+        self.streams
+            .insert(handle, Stream { priority, is_blocking: flags == 0, ..Stream::new(device) });
+        Ok(handle)
     }
 
     /// Runs a stream up to a position, and of other streams only what that waits for.
@@ -117,11 +150,30 @@ calls! { state;
     }
 
     fn cuStreamCreate(stream: *mut Handle, flags: u32) {
-        let device = state.current()?;
-        assert_eq!(flags, CU_STREAM_NON_BLOCKING, "only non-blocking streams are modelled");
-        let handle = new_handle();
-        state.streams.insert(handle, Stream::new(device));
-        put(stream, handle)
+        put(stream, state.create_stream(flags, 0)?)
+    }
+
+    fn cuStreamCreateWithPriority(stream: *mut Handle, flags: u32, priority: i32) {
+        put(stream, state.create_stream(flags, priority)?)
+    }
+
+    fn cuCtxGetStreamPriorityRange(least: *mut i32, greatest: *mut i32) {
+        state.current()?;
+        put(least, 0).and(put(greatest, GREATEST_PRIORITY))
+    }
+
+    fn cuStreamGetPriority(stream: Handle, priority: *mut i32) {
+        put(priority, state.streams[&state.end(stream)?.0].priority)
+    }
+
+    fn cuStreamQuery(stream: Handle) {
+        let end = state.end(stream)?;
+        if state.streams[&end.0].pending.is_empty() {
+            return Ok(());
+        }
+        // As for an event, polling must end.
+        let _ = state.run_to(end);
+        Err(CUDA_ERROR_NOT_READY)
     }
 
     fn cuStreamDestroy_v2(stream: Handle) {
@@ -137,7 +189,12 @@ calls! { state;
 
     fn cuStreamWaitEvent(stream: Handle, event: Handle, flags: u32) {
         valid(flags == 0)?;
+        if let Some(&origin) = state.captured.get(&event) {
+            assert_eq!(*state.captured.entry(stream).or_insert(origin), origin, "two captures merge");
+            return Ok(());
+        }
         match state.event(event)?.recording {
+            Some(_) if state.capture_of(stream).is_some() => Err(CUDA_ERROR_STREAM_CAPTURE_ISOLATION),
             Some((position, _)) => state.wait(stream, position),
             None => state.end(stream).map(drop),
         }
@@ -164,6 +221,12 @@ calls! { state;
     }
 
     fn cuEventRecord(event: Handle, stream: Handle) {
+        state.captured.remove(&event);
+        if let Some(origin) = state.capture_of(stream) {
+            state.event(event)?;
+            state.captured.insert(event, origin);
+            return Ok(());
+        }
         let time = Arc::new(OnceLock::new());
         let stamp = time.clone();
         state.enqueue(stream, move |_| {

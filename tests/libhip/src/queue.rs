@@ -27,6 +27,9 @@ enum Object {
 
 static OBJECTS: Mutex<BTreeMap<usize, Object>> = Mutex::new(BTreeMap::new());
 
+/// Those of the streams that were given one.
+static PRIORITIES: Mutex<BTreeMap<usize, i32>> = Mutex::new(BTreeMap::new());
+
 fn add(object: Object) -> usize {
     static NEXT: AtomicUsize = AtomicUsize::new(0x100);
     let handle = NEXT.fetch_add(1, Relaxed);
@@ -82,6 +85,21 @@ pub fn enqueue(stream: usize, work: Work) -> Outcome {
 exports! {
     fn hipStreamCreateWithFlags(out: *mut usize, _flags: u32) {
         give(out, add(Object::Stream(None)))
+    }
+    fn hipStreamCreateWithPriority(out: *mut usize, _flags: u32, priority: i32) {
+        let stream = add(Object::Stream(None));
+        PRIORITIES.lock().unwrap().insert(stream, priority.clamp(-1, 1));
+        give(out, stream)
+    }
+    fn hipDeviceGetStreamPriorityRange(least: *mut i32, greatest: *mut i32) {
+        give(least, 1).and(give(greatest, -1))
+    }
+    fn hipStreamGetPriority(stream: usize, out: *mut i32) {
+        with_capture(stream, |_| ())?;
+        give(out, PRIORITIES.lock().unwrap().get(&stream).copied().unwrap_or(0))
+    }
+    fn hipStreamQuery(stream: usize) {
+        require(with_capture(stream, |capture| capture.is_none())?, hipErrorStreamCaptureUnsupported)
     }
     fn hipStreamDestroy(stream: usize) {
         with_capture(stream, |_| ()).and_then(|()| remove(stream))

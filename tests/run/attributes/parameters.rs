@@ -114,6 +114,15 @@ mod kernels {
     }
 
     #[kernel]
+    pub fn look_up<T: Copy + Into<u64>>(
+        #[grid_constant] table: &[T; 32],
+        #[grid_constant] mixed: &'_ Mixed,
+        out: DisjointSlice<u64>,
+    ) {
+        fill(out, |i| table[31 - i].into() + mixed.wide);
+    }
+
+    #[kernel]
     pub fn reverse(data: &mut [Pair<f32>], _empty: &[u64]) {
         data.reverse();
     }
@@ -142,6 +151,17 @@ fn aliases_are_passed_as_what_they_name() -> Outcome {
         RowWidth::new(&mut out, 3),
     )?;
     assert_eq!(out.to_host_vec(&stream)?, [100, 105, 110, 200, 205, 210]);
+    Ok(())
+}
+
+#[test]
+fn a_grid_constant_is_passed_by_value() -> Outcome {
+    let stream = stream();
+    let mut out = DeviceBuffer::zeroed(&stream, 3)?;
+    let table: [u16; 32] = std::array::from_fn(|i| (i * i) as u16);
+    let mixed = Mixed { small: 1, wide: 1000, middle: 3 };
+    kernels::load(stream.context())?.look_up_checked(&stream, block(3), table, mixed, &mut out)?;
+    assert_eq!(out.to_host_vec(&stream)?, [1961, 1900, 1841]);
     Ok(())
 }
 

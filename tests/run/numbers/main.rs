@@ -147,6 +147,33 @@ fn bytes_are_picked_and_multiplied() {
     });
 }
 
+#[test]
+fn pairs_of_integers_are_compared_by_halves() {
+    use warplift::{i16x2::*, int::*};
+    let device = |i| {
+        let (a, b) = (noise(i), noise(i + 64));
+        let whole = [min_relu_s32(a as i32, b as i32), max_relu_s32(a as i32, b as i32)];
+        let least = [min_s16x2(a, b), min_u16x2(a, b), min_relu_s16x2(a, b), whole[0] as u32];
+        [least, [max_s16x2(a, b), max_u16x2(a, b), max_relu_s16x2(a, b), whole[1] as u32]]
+    };
+    check(90, device, |i| {
+        let (a, b) = (noise(i), noise(i + 64));
+        [i32::min, i32::max].map(|pick| {
+            let halves = |read: fn(u32) -> i32, floor: i32| {
+                let half = |shift| pick(read(a >> shift), read(b >> shift)).max(floor) as u16;
+                u32::from(half(16)) << 16 | u32::from(half(0))
+            };
+            let signed = |bits| i32::from(bits as i16);
+            [
+                halves(signed, i32::MIN),
+                halves(|bits| (bits as u16).into(), 0),
+                halves(signed, 0),
+                pick(a as i32, b as i32).max(0) as u32,
+            ]
+        })
+    });
+}
+
 /// Small whole numbers, whose sums and products are exact in both 16-bit formats.
 fn pairs(i: u32) -> [[f32; 2]; 2] {
     from_fn(|n| from_fn(|half| (noise(i) >> (8 * n + 4 * half) & 15) as f32 - 7.0))

@@ -73,13 +73,13 @@ mod kernels {
 
     /// Each block adds a row of its own number to the tensor.
     #[kernel]
-    pub unsafe fn add(map: TmaDescriptor) {
+    pub unsafe fn add(#[grid_constant] map: &TmaDescriptor) {
         let tile = (&raw mut TILE).cast::<[f32; 8]>();
         // SAFETY: one thread runs this, and it waits for the copy.
         unsafe {
             *tile = [thread::blockIdx_x() as f32; 8];
             fence_proxy_async_shared_cta();
-            cp_async_bulk_tensor_1d_reduce_add(tile.cast(), &map, 4);
+            cp_async_bulk_tensor_1d_reduce_add(tile.cast(), map, 4);
             cp_async_bulk_commit_group();
             cp_async_bulk_wait_group(0);
         }

@@ -3,6 +3,7 @@
 /// Rust's names for C's types.
 pub const ALIASES: &str = "\
 using c_char = char; using c_int = int; using c_uint = unsigned; using c_void = void;
+using c_uchar = unsigned char; using c_ushort = unsigned short;
 using c_ulonglong = unsigned long long; using usize = size_t; using f32 = float;
 using u8 = uint8_t; using u32 = uint32_t; using u64 = uint64_t;
 ";

@@ -64,6 +64,16 @@ impl NotAFunction {
     fn method(&self) {}
 }
 
+#[kernel]
+fn grid_constants(
+    #[grid_constant] _value: u32,
+    #[grid_constant] _mutable: &mut u32,
+    #[grid_constant] _kept: &'static u32,
+    #[grid_constant] _slice: &[u32],
+    #[grid_constant(64)] _option: &u32,
+) {
+}
+
 fn host(module: &kernels::LoadedModule, stream: &CudaStream, config: LaunchConfig) {
     let _ = module.inline_before_checked(stream, config);
     let _ = module.inline_after_checked(stream, config, NOR_THIS);

@@ -4,13 +4,14 @@ mod common;
 mod invocation;
 mod plain;
 pub mod rustdoc;
+mod stable_forms;
 mod sweeper;
 mod unstable;
 
 use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
-use std::process::{ExitCode, ExitStatus, Stdio};
+use std::process::{Command, ExitCode, ExitStatus, Stdio};
 use std::{env, thread};
 
 use anyhow::{Context, Result, ensure};
@@ -64,7 +65,7 @@ pub fn run(args: &[OsString]) -> Result<ExitCode> {
     let sweeper = Sweeper::lock(&out_dir)?;
     if !rustc.lists("--emit", "link") {
         // A check has no bitcode to keep, but its scratch folder lies among those that we remove.
-        let status = system::run(&mut unchanged)?;
+        let status = relay(&mut unchanged, false, &mut io::stderr())?;
         sweeper.finish()?;
         return Ok(system::pass_on(status));
     }
@@ -220,7 +221,6 @@ impl Unit {
         messages: &mut dyn Write,
     ) -> Result<ExitStatus> {
         let mut command = system::command(program);
-        command.stderr(Stdio::piped());
         if self.rustc.args.iter().map(String::len).sum::<usize>() < LONGEST_LINE {
             command.args(&self.rustc.args);
         } else {
@@ -232,14 +232,7 @@ impl Unit {
             // Naming the one crate keeps the compilers that its macros start stable.
             command.env(unstable::BOOTSTRAP, &self.record.name);
         }
-        let mut child = system::spawn(&mut command)?;
-        // Line by line, as Cargo starts this crate's dependents on one of them.
-        for line in BufReader::new(child.stderr.take().context("no pipe")?).split(b'\n') {
-            let line = line?;
-            let amended = bootstrap.then(|| unstable::without_nightly_advice(&line)).flatten();
-            messages.write_all(&[&amended.unwrap_or(line), &b"\n"[..]].concat())?;
-        }
-        Ok(child.wait()?)
+        relay(&mut command, bootstrap, messages)
     }
 
     /// One of the device compiler's messages, as Cargo expects rustc's own.
@@ -282,6 +275,20 @@ impl Unit {
         }
         system::write(&self.dep_info, new)
     }
+}
+
+/// Runs rustc, and passes its messages on with our advice in place of its own on nightly features.
+fn relay(rustc: &mut Command, bootstrap: bool, messages: &mut dyn Write) -> Result<ExitStatus> {
+    let mut child = system::spawn(rustc.stderr(Stdio::piped()))?;
+    // Line by line, as Cargo starts this crate's dependents on one of them.
+    for line in BufReader::new(child.stderr.take().context("no pipe")?).split(b'\n') {
+        let line = line?;
+        let amended = bootstrap.then(|| unstable::without_nightly_advice(&line)).flatten();
+        let line = amended.unwrap_or(line);
+        let line = stable_forms::with_stable_forms(&line).unwrap_or(line);
+        messages.write_all(&[&line, &b"\n"[..]].concat())?;
+    }
+    Ok(child.wait()?)
 }
 
 /// The most bytes of arguments that go on a command line; Linux allows about twice this.

@@ -135,7 +135,8 @@ impl Kernel {
         let arguments = self.params.iter().map(|param| {
             let cfgs = &param.cfgs;
             let probe = param.probe(private);
-            quote!(#(#cfgs)* #probe::PASSING.read(&mut #cursor))
+            let borrow = param.is_borrowed.then(|| quote!(&));
+            quote!(#(#cfgs)* #borrow #probe::PASSING.read(&mut #cursor))
         });
         let context = self.options.launch_context.is_some().then(|| {
             let (domain, coordinates) = self.context_arguments();

@@ -1,6 +1,7 @@
 //! `#[kernel]`: checks a function, and surrounds it with what the compiler and the host need.
 
 mod entry;
+mod grid_constant;
 mod launch;
 mod lazy;
 mod lifetimes;
@@ -63,9 +64,12 @@ pub fn expand(arguments: TokenStream, item: TokenStream) -> TokenStream {
     }
 
     let mut params = Vec::new();
-    for input in &function.sig.inputs {
+    for input in &mut function.sig.inputs {
         if let FnArg::Typed(input) = input {
-            params.push(Param::new(&params, input, &generics, &function.body));
+            let by_value = grid_constant::take(input, &mut errors);
+            let passed = by_value.as_ref().unwrap_or(input);
+            let param = Param::new(&params, passed, &generics, &function.body);
+            params.push(Param { is_borrowed: by_value.is_some(), ..param });
         }
     }
     let renamed = options.module.as_ref().and_then(|member| member.function.clone());

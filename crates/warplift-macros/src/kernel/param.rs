@@ -27,6 +27,8 @@ pub struct Param {
     pub spelling: Spelling,
     /// Whether it is an output whose index space the kernel's body bypasses with `unsafe`.
     pub is_used_raw: bool,
+    /// Whether the kernel takes a reference to it, as a `#[grid_constant]`.
+    pub is_borrowed: bool,
 }
 
 /// What a parameter's type looks like.
@@ -75,7 +77,8 @@ impl Param {
         let ty = peel(&param.ty).clone();
         let anonymous = anonymous(ty.to_token_stream(), generics);
         let is_used_raw = uses_raw(body, &name);
-        Self { name, cfgs, anonymous, spelling: Spelling::of(&ty, generics), ty, is_used_raw }
+        let spelling = Spelling::of(&ty, generics);
+        Self { name, cfgs, anonymous, spelling, ty, is_used_raw, is_borrowed: false }
     }
 
     /// The probe that decides how the parameter is passed. `Fallback` must be in scope.
@@ -293,7 +296,7 @@ fn uses_raw(group: &Group, name: &Ident) -> bool {
     })
 }
 
-fn peel(ty: &Type) -> &Type {
+pub fn peel(ty: &Type) -> &Type {
     match ty {
         Type::Group(group) => peel(&group.elem),
         Type::Paren(paren) => peel(&paren.elem),

@@ -19,21 +19,21 @@ mod shape {
     /// equal if their codes are. `DriverError(code)` builds one, and the pattern
     /// `DriverError { 0: code, .. }` takes one apart.
     #[derive(Clone)]
-    #[cfg_attr(feature = "copy-errors", derive(Copy))]
+    #[cfg_attr(feature = "compat", derive(Copy))]
     pub struct DriverError(pub crate::driver::ffi::CUresult, pub(super) Option<super::Details>);
 }
 
-#[cfg(not(feature = "copy-errors"))]
+#[cfg(not(feature = "compat"))]
 type Details = std::sync::Arc<str>;
-#[cfg(not(feature = "copy-errors"))]
+#[cfg(not(feature = "compat"))]
 fn keep(details: &str) -> Details {
     details.into()
 }
 
 // cuda-oxide's error is `Copy`, so its programs pay with one copy of each message until they end.
-#[cfg(feature = "copy-errors")]
+#[cfg(feature = "compat")]
 type Details = &'static str;
-#[cfg(feature = "copy-errors")]
+#[cfg(feature = "compat")]
 use intern as keep;
 
 pub(crate) type Result<T, E = DriverError> = std::result::Result<T, E>;
@@ -174,6 +174,12 @@ impl IntoResult<()> for CUresult {
     #[inline]
     fn result(self) -> Result<(), DriverError> {
         if self == ffi::cudaError_enum_CUDA_SUCCESS { Ok(()) } else { Err(DriverError(self)) }
+    }
+}
+
+impl<T> IntoResult<T> for (CUresult, T) {
+    fn result(self) -> Result<T, DriverError> {
+        self.0.result().map(|()| self.1)
     }
 }
 

@@ -31,6 +31,8 @@ handles! {
     CUcontext => CUctx_st,
     CUevent => CUevent_st,
     CUfunction => CUfunc_st,
+    CUgraph => CUgraph_st,
+    CUgraphExec => CUgraphExec_st,
     CUmodule => CUmod_st,
     CUstream => CUstream_st,
 }
@@ -50,7 +52,7 @@ macro_rules! codes {
         )*
 
         /// Short names for the codes that the runtime itself uses.
-        #[allow(dead_code, reason = "some are only the simulator's")]
+        #[allow(dead_code, reason = "some are only the simulator's, or `compat/`'s")]
         pub(crate) mod code {
             $($(pub const $short: super::CUresult = $code;)?)*
         }
@@ -81,11 +83,12 @@ codes! {
     cudaError_enum_CUDA_ERROR_INVALID_CONTEXT as INVALID_CONTEXT = 201, c"the context is invalid";
     cudaError_enum_CUDA_ERROR_NO_BINARY_FOR_GPU as NO_BINARY_FOR_GPU = 209, c"no device code suits this GPU";
     cudaError_enum_CUDA_ERROR_ECC_UNCORRECTABLE = 214, c"the device's memory is corrupt";
-    cudaError_enum_CUDA_ERROR_UNSUPPORTED_LIMIT = 215, c"the device has no such limit";
+    cudaError_enum_CUDA_ERROR_UNSUPPORTED_LIMIT as UNSUPPORTED_LIMIT = 215, c"the device has no such limit";
     cudaError_enum_CUDA_ERROR_PEER_ACCESS_UNSUPPORTED as PEER_ACCESS_UNSUPPORTED = 217, c"the devices can't reach each other";
     cudaError_enum_CUDA_ERROR_INVALID_PTX as INVALID_PTX = 218, c"the PTX did not compile";
     cudaError_enum_CUDA_ERROR_JIT_COMPILER_NOT_FOUND = 221, c"the driver's PTX compiler is missing";
     cudaError_enum_CUDA_ERROR_UNSUPPORTED_PTX_VERSION as UNSUPPORTED_PTX_VERSION = 222, c"the PTX is newer than the driver: update the driver";
+    cudaError_enum_CUDA_ERROR_INVALID_SOURCE = 300, c"the device code's source is invalid";
     cudaError_enum_CUDA_ERROR_FILE_NOT_FOUND as FILE_NOT_FOUND = 301, c"the file was not found";
     cudaError_enum_CUDA_ERROR_SHARED_OBJECT_SYMBOL_NOT_FOUND as SHARED_OBJECT_SYMBOL_NOT_FOUND = 302, c"a library lacks a symbol";
     cudaError_enum_CUDA_ERROR_SHARED_OBJECT_INIT_FAILED as SHARED_OBJECT_INIT_FAILED = 303, c"a library did not load";
@@ -113,7 +116,12 @@ codes! {
     cudaError_enum_CUDA_ERROR_SYSTEM_NOT_READY = 802, c"the system is not ready for CUDA";
     cudaError_enum_CUDA_ERROR_SYSTEM_DRIVER_MISMATCH = 803, c"the driver's library and kernel module differ in version";
     cudaError_enum_CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED as STREAM_CAPTURE_UNSUPPORTED = 900, c"a graph can't capture that";
-    cudaError_enum_CUDA_ERROR_STREAM_CAPTURE_INVALIDATED = 901, c"an earlier error ended the capture";
+    cudaError_enum_CUDA_ERROR_STREAM_CAPTURE_INVALIDATED as STREAM_CAPTURE_INVALIDATED = 901, c"an earlier error ended the capture";
+    cudaError_enum_CUDA_ERROR_STREAM_CAPTURE_MERGE as STREAM_CAPTURE_MERGE = 902, c"two captures would merge";
+    cudaError_enum_CUDA_ERROR_STREAM_CAPTURE_UNMATCHED as STREAM_CAPTURE_UNMATCHED = 903, c"the capture began on another stream";
+    cudaError_enum_CUDA_ERROR_STREAM_CAPTURE_UNJOINED = 904, c"a forked stream was not joined to the capture";
+    cudaError_enum_CUDA_ERROR_STREAM_CAPTURE_ISOLATION = 905, c"a capture can't wait for work outside it";
+    cudaError_enum_CUDA_ERROR_STREAM_CAPTURE_IMPLICIT as STREAM_CAPTURE_IMPLICIT = 906, c"the default stream can't wait for a capture";
     cudaError_enum_CUDA_ERROR_INVALID_CLUSTER_SIZE as INVALID_CLUSTER_SIZE = 912, c"the cluster size is invalid";
     cudaError_enum_CUDA_ERROR_UNKNOWN = 999, c"an unknown error";
 }

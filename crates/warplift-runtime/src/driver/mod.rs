@@ -23,6 +23,8 @@ pub use self::choice::Backend;
 pub(crate) use self::choice::{provider, provider_for};
 use self::error::{DriverError, Result};
 pub(crate) use self::ffi::code;
+#[cfg(feature = "compat")]
+pub(crate) use self::gpu::cuda::symbol as cuda_symbol;
 use self::replay::Node;
 pub use self::shape::{DeviceLaunchLimits, LaunchConfig};
 pub(crate) use self::shape::{Dim, Shape, volume};
@@ -57,6 +59,12 @@ pub(crate) struct Capabilities {
     pub keeps_running_graphs: bool,
     /// Whether the time between two events says how fast a device is.
     pub keeps_time: bool,
+    /// Whether a stream can be in order with the default stream, with no events.
+    #[cfg_attr(not(feature = "compat"), expect(dead_code))]
+    pub has_blocking_streams: bool,
+    /// Whether it is NVIDIA's driver, which `sys` passes its calls to.
+    #[cfg_attr(not(feature = "compat"), expect(dead_code))]
+    pub has_cuda_api: bool,
     pub virtual_memory: Option<fn(virtual_memory::Request) -> Result<u64>>,
 }
 
@@ -90,12 +98,30 @@ pub(crate) trait Driver: Send + Sync {
     unsafe fn set_peer_access(&self, context: Handle, allowed: bool) -> Result<()>;
     /// Whether an address is in device memory. A driver may reserve the host's page at such an address.
     fn is_device_memory(&self, address: u64) -> bool;
+    /// Whether a copy within the device can use an address.
+    #[cfg(feature = "compat")]
+    fn can_copy_at(&self, address: u64) -> bool {
+        self.is_device_memory(address)
+    }
     /// Says that the allocation at an address holds values with padding, which a checker must allow for.
     fn allow_padding(&self, _address: u64) {}
     /// Queues a transfer, whose memory must stay valid and unshared until it has run.
     unsafe fn transfer(&self, transfer: Transfer, bytes: usize, stream: Handle) -> Result<()>;
 
     fn create_stream(&self) -> Result<Handle>;
+    /// The same with `cuStreamCreate`'s flags, and a priority that is clamped to the device's range.
+    fn create_stream_with(&self, _flags: u32, _priority: i32) -> Result<Handle> {
+        self.create_stream()
+    }
+    /// The lowest priority, and the highest, which is the smaller number.
+    fn priority_range(&self) -> Result<(i32, i32)> {
+        Ok((0, 0))
+    }
+    unsafe fn priority(&self, _stream: Handle) -> Result<i32> {
+        Ok(0)
+    }
+    /// Whether all its work has run.
+    unsafe fn is_idle(&self, stream: Handle) -> Result<bool>;
     unsafe fn destroy_stream(&self, stream: Handle) -> Result<()>;
     unsafe fn synchronize_stream(&self, stream: Handle) -> Result<()>;
     unsafe fn wait(&self, stream: Handle, event: Handle) -> Result<()>;
@@ -107,9 +133,9 @@ pub(crate) trait Driver: Send + Sync {
         replay::begin(stream);
         Ok(())
     }
-    /// Whether anyone is capturing the stream. Only a driver that other libraries share need answer.
-    unsafe fn is_capturing(&self, _stream: Handle) -> Result<bool> {
-        Ok(false)
+    /// Whether anyone is capturing the stream.
+    unsafe fn is_capturing(&self, stream: Handle) -> Result<bool> {
+        Ok(replay::is_capturing(stream))
     }
     /// Gives that graph, ready to launch.
     unsafe fn end_capture(&self, stream: Handle) -> Result<Handle> {

@@ -37,7 +37,7 @@ pub(crate) struct Needs {
     pub cluster: Option<Dim>,
 }
 
-/// A figure that only a compiler to machine code knows.
+/// A figure of a compiled kernel.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Resource {
     Registers,
@@ -45,6 +45,14 @@ pub(crate) enum Resource {
     MaxThreads,
     LocalBytes,
     ConstantBytes,
+    /// This and the rest are for a raw handle, which comes with no [`Needs`].
+    #[cfg(feature = "compat")]
+    StaticShared,
+    #[cfg(feature = "compat")]
+    DynamicShared,
+    /// How many it takes.
+    #[cfg(feature = "compat")]
+    Parameters,
 }
 
 /// A question about how much of a launch fits on the device at once.

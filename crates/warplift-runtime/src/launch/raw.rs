@@ -37,6 +37,8 @@ pub(super) unsafe fn enqueue(
             return Ok(());
         }
         queue.open_driver_capture();
+    } else if queue.is_in_raw_capture()? {
+        queue.session.faults.add_untracked(function.entry);
     } else {
         queue.session.settle_stack()?;
     }
@@ -155,15 +157,11 @@ macro_rules! launches {
             let config = LaunchConfig { grid_dim, block_dim, shared_mem_bytes };
             let shape = Shape::new(config, None$(.or(Some($cluster)))?, $cooperative);
             let session = Session::current()?;
-            if !session.captures.any_begun() {
-                session.settle_stack()?;
-            }
             // SAFETY: the caller's promise.
-            session.call(|driver| unsafe {
-                let transfer = |transfer, bytes| driver.transfer(transfer, bytes, stream as Handle);
-                session.mirrors.refresh(func as Handle, transfer)?;
-                driver.launch(func as Handle, &shape, stream as Handle, kernel_params)
-            })
+            unsafe {
+                session.prepare_raw_launch(func as Handle, stream as Handle)?;
+                session.call(|driver| driver.launch(func as Handle, &shape, stream as Handle, kernel_params))
+            }
         }
 
         $(#[$doc])*

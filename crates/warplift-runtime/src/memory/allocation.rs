@@ -133,6 +133,7 @@ impl Allocation {
     pub fn release_on(self, queue: &Arc<Queue>) -> Result<()> {
         let session = &queue.session;
         session.require_device_of(&self.context().session, "the buffer")?;
+        queue.require_usable()?;
         // A capture takes a reference here, so its graph frees the memory.
         in_order(queue, [Some((&self, Access::Write))], || Ok(()))?;
         let Some(mut memory) = Arc::into_inner(self.memory) else { return Ok(()) };

@@ -26,7 +26,38 @@ pub(crate) struct Captures {
     in_driver: RwLock<usize>,
 }
 
+/// How many captures `cuStreamBeginCapture_v2` has open in the process.
+static RAW: AtomicUsize = AtomicUsize::new(0);
+
+/// How many calls those have refused. Such a call may have left work in one, such as a copy to a
+/// vector that is gone, so each capture that was open then must fail.
+pub(crate) static RAW_REFUSALS: AtomicUsize = AtomicUsize::new(0);
+
+#[inline]
+pub(super) fn any_raw() -> bool {
+    RAW.load(SeqCst) != 0
+}
+
 impl Captures {
+    /// Counts a capture that the program opens in the driver itself, if `open` succeeds.
+    #[cfg(feature = "compat")]
+    pub fn begin_raw(&self, open: impl FnOnce() -> Result<()>) -> Result<()> {
+        let mut in_driver = self.change();
+        open()?;
+        *in_driver += 1;
+        self.begun.fetch_add(1, SeqCst);
+        RAW.fetch_add(1, SeqCst);
+        Ok(())
+    }
+
+    /// Undoes [`begin_raw`](Self::begin_raw).
+    #[cfg(feature = "compat")]
+    pub fn end_raw(&self) {
+        *self.change() -= 1;
+        self.begun.fetch_sub(1, SeqCst);
+        RAW.fetch_sub(1, SeqCst);
+    }
+
     pub fn any_begun(&self) -> bool {
         self.begun.load(SeqCst) != 0
     }

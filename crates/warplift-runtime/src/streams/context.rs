@@ -41,7 +41,10 @@ pub struct CudaContext {
 impl CudaContext {
     /// Opens a device by its number, from 0: a GPU if there is one, and otherwise the simulator.
     pub fn new(ordinal: usize) -> Result<Arc<Self>, DriverError> {
-        let session = Session::open(ordinal)?;
+        Self::of(Session::open(ordinal)?)
+    }
+
+    pub(crate) fn of(session: Arc<Session>) -> Result<Arc<Self>, DriverError> {
         let context = Arc::new(Self {
             default_queue: Queue::new(&session, 0),
             default_stream: Mutex::default(),

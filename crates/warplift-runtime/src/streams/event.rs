@@ -40,7 +40,7 @@ impl CudaEvent {
     pub fn record(&self, stream: &CudaStream) -> Result<(), DriverError> {
         let queue = &stream.queue;
         queue.session.require_device_of(&self.context.session, "the event")?;
-        queue.refuse_in_capture("an event")?;
+        queue.require_events()?;
         // SAFETY: both handles are borrowed.
         queue.session.call(|driver| unsafe { driver.record(self.handle, queue.handle) })
     }

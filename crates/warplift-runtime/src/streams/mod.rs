@@ -2,6 +2,7 @@
 
 pub mod context;
 pub mod event;
+pub mod priority;
 pub mod stream;
 
 pub(crate) mod capture;

@@ -189,6 +189,10 @@ pub(crate) fn order_next<'a>(
     uses: &mut [Use<'a>],
     guards: &mut [Option<MutexGuard<'a, Users>>],
 ) -> Result<()> {
+    if queue.is_in_raw_capture()? {
+        // A capture can't wait for work outside it, and whoever began this one orders its replays.
+        return Ok(());
+    }
     queue.require_usable()?;
     trial::admit(queue)?;
     if let Some(capture) = &queue.capture {

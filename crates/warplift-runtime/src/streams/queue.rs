@@ -1,9 +1,9 @@
 //! The driver's stream behind a `CudaStream`, which buffers remember and work is queued on.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 
-use super::capture::Capture;
+use super::capture::{self, Capture};
 use super::session::Session;
 use super::waiter::Waiter;
 use crate::driver::replay::Node;
@@ -59,6 +59,12 @@ impl Queue {
     #[inline]
     pub fn require_usable(&self) -> Result<()> {
         host_function::refuse()?;
+        if self.is_in_raw_capture()? {
+            return Err(DriverError::capture_conflict(
+                "until `cuStreamEndCapture`, this stream takes only launches, events, and copies and \
+                 fills that do not wait",
+            ));
+        }
         // No driver captures the default stream.
         if !self.is_exposed.load(Relaxed) || self.handle == 0 || self.capture.is_some() {
             return Ok(());
@@ -73,8 +79,26 @@ impl Queue {
         Ok(())
     }
 
+    /// Whether it is in a capture that `unsafe` code began, and answers for.
+    #[inline]
+    pub fn is_in_raw_capture(&self) -> Result<bool> {
+        if !capture::any_raw() || self.handle == 0 || self.capture.is_some() {
+            return Ok(false);
+        }
+        // SAFETY: the handle lives as long as `self`.
+        self.session.call(|driver| unsafe { driver.is_capturing(self.handle) })
+    }
+
+    /// Fails unless it can record an event or wait for one.
+    pub fn require_events(&self) -> Result<()> {
+        if self.is_in_raw_capture()? { Ok(()) } else { self.refuse_in_capture("an event") }
+    }
+
     /// As [`require_usable`](Self::require_usable). In a capture of ours it fails too, and so will that.
     pub fn refuse_in_capture(&self, what: &str) -> Result<()> {
+        if self.is_in_raw_capture()? {
+            capture::RAW_REFUSALS.fetch_add(1, SeqCst);
+        }
         self.require_usable()?;
         let Some(capture) = &self.capture else { return Ok(()) };
         let error = DriverError::capture_conflict(format_args!("a graph can't capture {what}"));

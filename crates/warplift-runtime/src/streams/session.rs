@@ -107,6 +107,12 @@ impl Session {
         current.and_then(upgrade).ok_or_else(|| DriverError::detailed(code::INVALID_CONTEXT, why))
     }
 
+    /// Leaves the calling thread with none.
+    #[cfg(feature = "compat")]
+    pub fn unbind() {
+        let _ = CURRENT.try_with(RefCell::take);
+    }
+
     /// Binds the thread, calls the driver, and explains a kernel's fault if that is the outcome.
     #[inline]
     pub fn call<T>(self: &Arc<Self>, call: impl FnOnce(&dyn Driver) -> Result<T>) -> Result<T> {
@@ -230,6 +236,24 @@ impl Session {
             let _ = self.pending_stack.compare_exchange(pending, 0, SeqCst, SeqCst);
         }
         Ok(())
+    }
+
+    /// Queues what must come before a launch by raw handles.
+    ///
+    /// # Safety
+    /// The handles must be live.
+    pub unsafe fn prepare_raw_launch(
+        self: &Arc<Self>,
+        function: driver::Handle,
+        stream: driver::Handle,
+    ) -> Result<()> {
+        if !self.captures.any_begun() {
+            self.settle_stack()?;
+        }
+        // SAFETY: the caller's promise, and both ends of each copy live as long as the kernel.
+        self.mirrors.refresh(function, |transfer, bytes| unsafe {
+            self.call(|driver| driver.transfer(transfer, bytes, stream))
+        })
     }
 
     /// Allocates at least one byte. A pool's stream must be live.

@@ -53,6 +53,13 @@ impl CudaStream {
         self.queue.synchronize()
     }
 
+    /// Whether everything queued so far has run. It does not wait, except on OpenCL.
+    pub fn query(&self) -> Result<bool, DriverError> {
+        self.queue.refuse_in_capture("a query")?;
+        // SAFETY: the stream is borrowed.
+        self.queue.session.wait(|driver| unsafe { driver.is_idle(self.queue.handle) })
+    }
+
     /// A new stream whose work starts after what this one holds now.
     pub fn fork(&self) -> Result<Arc<Self>, DriverError> {
         let forked = self.context.new_stream()?;
@@ -77,7 +84,7 @@ impl CudaStream {
 
     /// Makes later work here wait for the event's latest recording.
     pub fn wait(&self, event: &CudaEvent) -> Result<(), DriverError> {
-        self.queue.refuse_in_capture("an event")?;
+        self.queue.require_events()?;
         // SAFETY: both handles are borrowed.
         self.queue.session.call(|driver| unsafe { driver.wait(self.queue.handle, event.handle) })
     }

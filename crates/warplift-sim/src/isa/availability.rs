@@ -10,6 +10,8 @@ type Row = (u32, &'static [&'static str], &'static [&'static str]);
 
 /// The oldest architecture that has each. Newest first.
 const ARCHITECTURES: &[Row] = &[
+    (100, &[], &["f32x2"]),
+    (90, &["min", "max"], &["relu"]),
     (90, &["griddepcontrol"], &[]),
     (90, &["st", "red"], &["async"]),
     (90, &["elect", "getctarank", "mapa", "multimem", "stmatrix", "wgmma", "setmaxnreg"], &[]),

@@ -11,6 +11,9 @@ use crate::syntax::Ty::{self, *};
 
 pub(super) const TYPES: [Ty; 6] = [F16, F16x2, Bf16, Bf16x2, F32, F64];
 
+/// The types of `add`, `sub`, `mul` and `fma`.
+pub(super) const BASIC_TYPES: [Ty; 7] = [F16, F16x2, Bf16, Bf16x2, F32, F32x2, F64];
+
 pub(super) const ROUNDINGS: [(&str, Rounding); 4] = [
     ("rn", Rounding::NearestEven),
     ("rz", Rounding::Zero),
@@ -45,11 +48,14 @@ impl Floats {
     /// Takes the type, and `.ftz` where the type allows it.
     pub fn take(d: &mut Decoder<'_>, allowed: &[Ty]) -> Result<Self> {
         let ty = d.ty(allowed)?;
-        Ok(Self { flushes: matches!(ty, F16 | F16x2 | F32) && d.flag("ftz"), ..Self::plain(ty) })
+        Ok(Self {
+            flushes: matches!(ty, F16 | F16x2 | F32 | F32x2) && d.flag("ftz"),
+            ..Self::plain(ty)
+        })
     }
 
     pub fn is_packed(self) -> bool {
-        matches!(self.ty, F16x2 | Bf16x2 | E4m3x2 | E5m2x2)
+        matches!(self.ty, F16x2 | Bf16x2 | E4m3x2 | E5m2x2 | F32x2)
     }
 
     /// Whether the host's arithmetic gives the same results.
@@ -80,7 +86,8 @@ impl Floats {
             let element =
                 |shift: u32| self.output(function([a, b, c].map(|x| self.input(x >> shift))));
             let low = element(0);
-            if self.is_packed() { low | element(16) << 16 } else { low }
+            let width = self.format.bits();
+            if self.is_packed() { low | element(width) << width } else { low }
         })
     }
 }
@@ -104,7 +111,7 @@ macro_rules! native {
 pub(super) fn arithmetic(d: &mut Decoder<'_>) -> Result<()> {
     let name = d.name;
     let for_halves = matches!(name, "add" | "sub" | "mul" | "fma");
-    let mut floats = Floats::take(d, if for_halves { &TYPES } else { &[F32, F64] })?;
+    let mut floats = Floats::take(d, if for_halves { &BASIC_TYPES } else { &[F32, F64] })?;
     let Floats { ty, format, .. } = floats;
     floats.saturates =
         (for_halves || name == "mad") && matches!(ty, F16 | F16x2 | F32) && d.flag("sat");
@@ -117,7 +124,7 @@ pub(super) fn arithmetic(d: &mut Decoder<'_>) -> Result<()> {
     let is_native = floats.is_native() && rounding == Rounding::NearestEven;
     // A GPU flushes these results even where rounding would have made them normal.
     let flushes_first = floats.flushes
-        && ty == F32
+        && matches!(ty, F32 | F32x2)
         && matches!((name, rounding), ("div" | "rcp", _) | ("mul", Rounding::NearestEven));
     let soft = |exact: fn([Number; 3], Rounding) -> Number| {
         floats.rule(move |bits| {

@@ -44,7 +44,7 @@ use crate::decode::Decoder;
 use crate::error::{Result, bail};
 
 pub(crate) fn decode(d: &mut Decoder<'_>) -> Result<()> {
-    let is_float = d.peek_type().is_some_and(|ty| float::TYPES.contains(&ty));
+    let is_float = d.peek_type().is_some_and(|ty| float::BASIC_TYPES.contains(&ty));
     let is_approximate = matches!(d.name, "div" | "rcp" | "sqrt") && d.has(&["approx", "full"]);
     match d.name {
         _ if is_approximate => approximate::decode(d),

@@ -4,7 +4,7 @@
 use warplift_sim::{Device, ErrorKind, Module, Properties};
 use warplift_test_support::nvidia::check_quickly;
 
-use crate::harness::REGISTERS;
+use crate::harness::{Buffer, REGISTERS, args, launch};
 
 /// The oldest that has it, the one before that, and the instruction.
 const CASES: &[(u32, u32, &str)] = &[
@@ -30,6 +30,8 @@ const CASES: &[(u32, u32, &str)] = &[
     (90, 89, "barrier.cluster.arrive"),
     (90, 89, "mov.u32 r0, %cluster_ctarank"),
     (90, 89, "griddepcontrol.wait"),
+    (90, 89, "max.relu.s32 r0, r0, r0"),
+    (100, 90, "fma.rn.ftz.f32x2 d0, d0, d0, d0"),
     (90, 89, STORE),
     (90, 89, REDUCE),
 ];
@@ -85,4 +87,21 @@ fn an_instruction_is_refused_before_its_version() {
         check(least, target, instruction, None);
         check(before, target, instruction, Some(format!("needs PTX {least}")));
     }
+}
+
+#[test]
+fn pairs_of_floats_are_computed_by_halves() {
+    // The table of instructions is for sm_90, which lacks these.
+    let ptx = format!(
+        ".version 8.6\n.target sm_100\n.address_size 64\n.entry pairs(.param .u64 at) {{ {REGISTERS}
+        ld.param.u64 d0, [at]; ld.v2.b64 {{d1, d2}}, [d0];
+        add.rn.f32x2 d3, d1, d2; sub.f32x2 d4, d1, d2; st.v2.b64 [d0], {{d3, d4}};
+        mul.rn.ftz.f32x2 d3, d1, d2; fma.rn.f32x2 d4, d1, d2, d2; st.v2.b64 [d0+16], {{d3, d4}}; }}"
+    );
+    assert!(check_quickly(&ptx).is_ok());
+    let device = Device::new(Properties::of(100).unwrap());
+    let tiny = f32::MIN_POSITIVE / 2.0;
+    let floats = Buffer::new(&device, &[1.5, tiny, -4.0, 2.0, 0.0, 0.0, 0.0, 0.0]);
+    launch(&Module::load(&device, &ptx).unwrap(), "pairs", 1, 1, args![floats.address]).unwrap();
+    assert_eq!(floats.read(), [-2.5, 2.0, 5.5, -2.0, -6.0, 0.0, -10.0, 2.0]);
 }

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::mem::offset_of;
 
-use warplift_runtime::DriverError;
+use warplift_runtime::{DriverError, sys};
 use warplift_test_libcuda::header::runtime::{cuda as cuda_h, shared};
 use warplift_test_support::c_type::{ALIASES, in_cpp};
 use warplift_test_support::nvidia;
@@ -18,6 +18,18 @@ static_assert(sizeof(CUmemAccessDesc) == 12 && offsetof(CUmemAccessDesc, flags) 
 static_assert(sizeof(CUmulticastObjectProp) == 32 && offsetof(CUmulticastObjectProp, size) == 8);
 ";
 
+/// Claims that types have the size, alignment and offsets that they have in a module.
+macro_rules! layouts {
+    ($claims:ident, $module:ident; $($ty:ident { $($field:ident)* })*) => {$(
+        $claims.push(format!("sizeof({}) == {}", stringify!($ty), size_of::<$module::$ty>()));
+        $claims.push(format!("alignof({}) <= {}", stringify!($ty), align_of::<$module::$ty>()));
+        $(
+            let offset = offset_of!($module::$ty, $field);
+            $claims.push(format!("offsetof({}) == {offset}", stringify!($ty, $field)));
+        )*
+    )*};
+}
+
 /// What must hold of `cuda.h` for the runtime's declarations to be right.
 fn runtime_claims() -> Vec<String> {
     let mut claims = Vec::new();
@@ -31,20 +43,33 @@ fn runtime_claims() -> Vec<String> {
         "offsetof(CUlaunchConfig, blockDimX) == {}",
         offset_of!(cuda_h::CUlaunchConfig, blockDim)
     ));
-    macro_rules! layouts {
-        ($($ty:ident { $($field:ident)* })*) => {$(
-            claims.push(format!("sizeof({}) == {}", stringify!($ty), size_of::<cuda_h::$ty>()));
-            claims.push(format!("alignof({}) <= {}", stringify!($ty), align_of::<cuda_h::$ty>()));
-            $(
-                let offset = offset_of!(cuda_h::$ty, $field);
-                claims.push(format!("offsetof({}) == {offset}", stringify!($ty, $field)));
-            )*
-        )*};
-    }
-    layouts! {
+    layouts! { claims, cuda_h;
         CUdevice {} CUdeviceptr {} CUlimit {} CUstream {} CUtensorMap {}
         CUlaunchAttribute { id value }
         CUlaunchConfig { sharedMemBytes hStream attrs numAttrs }
+    }
+    claims
+}
+
+/// The same for the functions and numbers that ported programs use.
+fn ported_claims() -> Vec<String> {
+    let calls = sys::__calls().into_iter().map(|(name, params)| {
+        let params = params.iter().map(|ty| in_cpp(ty)).collect::<Vec<_>>().join(", ");
+        format!("std::is_same_v<decltype({name}), CUresult({params})>")
+    });
+    let constants = sys::__CONSTANTS
+        .iter()
+        .map(|(name, value)| format!("{} == {value}", name.rsplit("_enum_").next().unwrap()));
+    let mut claims = Vec::from_iter(calls.chain(constants));
+    layouts! { claims, sys;
+        CUDA_MEMCPY2D {
+            srcY srcMemoryType srcHost srcDevice srcPitch dstXInBytes dstY dstMemoryType dstHost
+            dstDevice dstPitch WidthInBytes Height
+        }
+        CUDA_MEMCPY3D {
+            srcY srcZ srcMemoryType srcHost srcDevice srcPitch srcHeight dstXInBytes dstY dstZ
+            dstMemoryType dstHost dstDevice dstPitch dstHeight WidthInBytes Height Depth
+        }
     }
     claims
 }
@@ -60,7 +85,7 @@ fn calls_and_numbers_match_cuda_h() {
     for (name, value) in warplift_test_libcuda::header::CONSTANTS {
         writeln!(source, "static_assert({name} == {value});").unwrap();
     }
-    for claim in runtime_claims() {
+    for claim in [runtime_claims(), ported_claims()].concat() {
         writeln!(source, "static_assert({claim});").unwrap();
     }
     for code in 0..1000 {

@@ -10,7 +10,7 @@ fn check(order: &str) {
 #[test]
 fn imports_run_one_way() {
     check(
-        "driver reports streams memory modules sys launch asynchronous failure append_queue autotune __private",
+        "driver reports streams memory modules sys launch compat asynchronous failure append_queue autotune __private",
     );
 }
 
@@ -18,6 +18,6 @@ fn imports_run_one_way() {
 #[should_panic(expected = "memory/device_buffer.rs uses `crate::CudaStream`, of `streams`")]
 fn a_name_that_the_root_exports_hides_no_import() {
     check(
-        "driver reports memory streams modules sys launch asynchronous failure append_queue autotune __private",
+        "driver reports memory streams modules sys launch compat asynchronous failure append_queue autotune __private",
     );
 }

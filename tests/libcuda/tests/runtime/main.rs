@@ -36,6 +36,8 @@ mod modules;
 mod ordering;
 mod panics;
 mod programs;
+mod raw_calls;
+mod raw_graphs;
 mod refusals;
 mod registers;
 mod unreturned;

@@ -21,6 +21,8 @@ pub(in crate::driver) const CUDA: Provider = Provider {
         has_primary_context: true,
         keeps_running_graphs: true,
         keeps_time: true,
+        has_blocking_streams: true,
+        has_cuda_api: true,
         virtual_memory: Some(virtual_memory::send),
     },
 };
@@ -42,6 +44,13 @@ type Api = super::library::Api<Calls>;
 pub(super) fn api() -> Result<&'static Api> {
     static API: OnceLock<Result<Api>> = OnceLock::new();
     API.get_or_init(initialise).as_ref().map_err(Clone::clone)
+}
+
+/// One of the driver's functions, if it has that one.
+#[cfg(feature = "compat")]
+pub(crate) fn symbol(name: &str) -> Option<*const ()> {
+    // SAFETY: any function's address is a pointer.
+    unsafe { api().ok()?.own.library.get(name) }
 }
 
 fn initialise() -> Result<Api> {

@@ -23,6 +23,8 @@ pub(in crate::driver) const HIP: Provider = Provider {
         // ROCm 6.0 and 6.1 delete a graph at once, so this can change when we require 6.2.
         keeps_running_graphs: false,
         keeps_time: true,
+        has_blocking_streams: true,
+        has_cuda_api: false,
         virtual_memory: None,
     },
 };

@@ -75,6 +75,14 @@ fn c_text(bytes: &[u8]) -> String {
     CStr::from_bytes_until_nul(bytes).unwrap_or_default().to_string_lossy().into()
 }
 
+/// The answer to a query, for which "not yet" is no failure.
+fn is_ready(outcome: Result<()>) -> Result<bool> {
+    match outcome {
+        Err(error) if error.0 == code::NOT_READY => Ok(false),
+        outcome => outcome.map(|()| true),
+    }
+}
+
 impl Driver for Gpu {
     fn bind(&self) -> Result<()> {
         self.vendor.bind()
@@ -167,6 +175,24 @@ impl Driver for Gpu {
         call!(self.api => cuStreamCreate(CU_STREAM_NON_BLOCKING))
     }
 
+    fn create_stream_with(&self, flags: u32, priority: i32) -> Result<Handle> {
+        call!(self.api => cuStreamCreateWithPriority(flags, priority))
+    }
+
+    fn priority_range(&self) -> Result<(i32, i32)> {
+        let mut greatest = 0;
+        Ok((call!(self.api => cuCtxGetStreamPriorityRange(&raw mut greatest))?, greatest))
+    }
+
+    unsafe fn priority(&self, stream: Handle) -> Result<i32> {
+        let mut priority = 0;
+        call!(self.api, cuStreamGetPriority(stream, &raw mut priority)).map(|()| priority)
+    }
+
+    unsafe fn is_idle(&self, stream: Handle) -> Result<bool> {
+        is_ready(call!(self.api, cuStreamQuery(stream)))
+    }
+
     unsafe fn destroy_stream(&self, stream: Handle) -> Result<()> {
         call!(self.api, cuStreamDestroy_v2(stream))
     }
@@ -233,10 +259,7 @@ impl Driver for Gpu {
     }
 
     unsafe fn is_complete(&self, event: Handle) -> Result<bool> {
-        match call!(self.api, cuEventQuery(event)) {
-            Err(error) if error.0 == code::NOT_READY => Ok(false),
-            outcome => outcome.map(|()| true),
-        }
+        is_ready(call!(self.api, cuEventQuery(event)))
     }
 
     unsafe fn elapsed_ms(&self, start: Handle, end: Handle) -> Result<f32> {
@@ -276,6 +299,14 @@ impl Driver for Gpu {
             Resource::MaxThreads => CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
             Resource::LocalBytes => CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES,
             Resource::ConstantBytes => CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES,
+            #[cfg(feature = "compat")]
+            Resource::StaticShared => CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,
+            #[cfg(feature = "compat")]
+            Resource::DynamicShared => return Ok(self.vendor.launch_limits(function)?.0),
+            #[cfg(feature = "compat")]
+            Resource::Parameters => {
+                return Err(DriverError::unsupported("this driver lists no kernel's parameters"));
+            }
         };
         self.api.attribute(function, attribute)
     }

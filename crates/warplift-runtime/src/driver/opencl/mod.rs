@@ -32,6 +32,8 @@ pub(super) const OPENCL: Provider = Provider {
         has_primary_context: false,
         keeps_running_graphs: true,
         keeps_time: true,
+        has_blocking_streams: false,
+        has_cuda_api: false,
         virtual_memory: None,
     },
 };
@@ -212,13 +214,23 @@ impl Driver for OpenCl {
         finished
     }
 
+    unsafe fn is_idle(&self, stream: Handle) -> Result<bool> {
+        // A new marker is seldom complete at once, so a program that polls would never see an idle queue.
+        // SAFETY: the trait's contract.
+        unsafe { self.synchronize_stream(stream) }.map(|()| true)
+    }
+
     unsafe fn synchronize_stream(&self, stream: Handle) -> Result<()> {
+        replay::refuse_wait(stream)?;
         // SAFETY: the trait's contract.
         self.conclude(self.finish(unsafe { self.queue(stream) }))
     }
 
     unsafe fn wait(&self, stream: Handle, event: Handle) -> Result<()> {
         self.is_running()?;
+        if replay::captures_wait(stream, event)? {
+            return Ok(());
+        }
         // SAFETY: the trait's contract.
         unsafe { latest(event).map_or(Ok(()), |event| self.queue(stream).wait_for(&event)) }
     }
@@ -253,6 +265,9 @@ impl Driver for OpenCl {
 
     unsafe fn record(&self, event: Handle, stream: Handle) -> Result<()> {
         self.is_running()?;
+        if replay::captures_record(event, stream) {
+            return Ok(());
+        }
         // SAFETY: the trait's contract.
         unsafe {
             *lock(&borrow::<Recording>(event).latest) = Some(self.queue(stream).mark()?.into())

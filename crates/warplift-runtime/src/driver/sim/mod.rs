@@ -31,9 +31,14 @@ pub(super) const SIMULATOR: Provider = Provider {
         has_primary_context: false,
         keeps_running_graphs: true,
         keeps_time: false,
+        has_blocking_streams: true,
+        has_cuda_api: false,
         virtual_memory: Some(virtual_memory::send),
     },
 };
+
+/// How many priorities a stream can have, as on recent GPUs. None changes the order of any work.
+const PRIORITIES: usize = 6;
 
 /// A kernel's failure, and its entry.
 type Fault = OnceLock<(DriverError, &'static str)>;
@@ -156,6 +161,11 @@ impl Driver for Simulator {
         false
     }
 
+    #[cfg(feature = "compat")]
+    fn can_copy_at(&self, address: u64) -> bool {
+        self.device.read(address, &mut [0]).is_ok()
+    }
+
     fn allow_padding(&self, address: u64) {
         self.device.allow_padding(address);
     }
@@ -184,20 +194,39 @@ impl Driver for Simulator {
     }
 
     fn create_stream(&self) -> Result<Handle> {
-        static NEXT: AtomicUsize = AtomicUsize::new(1);
-        self.is_running().map(|_| NEXT.fetch_add(1, Relaxed))
+        self.create_stream_with(0, 0)
+    }
+
+    /// A stream is only a number, whose remainder keeps its priority.
+    fn create_stream_with(&self, _: u32, priority: i32) -> Result<Handle> {
+        static NEXT: AtomicUsize = AtomicUsize::new(PRIORITIES);
+        let (least, greatest) = self.priority_range()?;
+        let level = priority.clamp(greatest, least).unsigned_abs() as usize;
+        self.is_running().map(|_| NEXT.fetch_add(PRIORITIES, Relaxed) + level)
+    }
+
+    fn priority_range(&self) -> Result<(i32, i32)> {
+        Ok((0, 1 - PRIORITIES as i32))
+    }
+
+    unsafe fn priority(&self, stream: Handle) -> Result<i32> {
+        Ok(-((stream % PRIORITIES) as i32))
+    }
+
+    unsafe fn is_idle(&self, stream: Handle) -> Result<bool> {
+        replay::refuse_wait(stream).and_then(|()| self.synchronize()).map(|()| true)
     }
 
     unsafe fn destroy_stream(&self, _: Handle) -> Result<()> {
         Ok(())
     }
 
-    unsafe fn synchronize_stream(&self, _: Handle) -> Result<()> {
-        self.synchronize()
+    unsafe fn synchronize_stream(&self, stream: Handle) -> Result<()> {
+        replay::refuse_wait(stream).and_then(|()| self.synchronize())
     }
 
-    unsafe fn wait(&self, _: Handle, _: Handle) -> Result<()> {
-        self.is_running().map(drop)
+    unsafe fn wait(&self, stream: Handle, event: Handle) -> Result<()> {
+        self.is_running().and_then(|_| replay::captures_wait(stream, event)).map(drop)
     }
 
     unsafe fn call_host(&self, _: Handle, function: Box<dyn FnOnce() + Send>) -> Result<()> {
@@ -216,11 +245,12 @@ impl Driver for Simulator {
         unsafe { destroy::<Event>(event) }
     }
 
-    unsafe fn record(&self, event: Handle, _: Handle) -> Result<()> {
+    unsafe fn record(&self, event: Handle, stream: Handle) -> Result<()> {
         self.is_running()?;
+        let is_captured = replay::captures_record(event, stream);
         // SAFETY: the trait's contract.
         let event = unsafe { borrow::<Event>(event) };
-        *lock(&event.time) = event.timed.then(Instant::now);
+        *lock(&event.time) = (event.timed && !is_captured).then(Instant::now);
         Ok(())
     }
 
@@ -299,6 +329,12 @@ impl Driver for Simulator {
             Resource::MaxThreads => kernel.max_threads(),
             Resource::LocalBytes => kernel.local_bytes(),
             Resource::ConstantBytes => kernel.constant_bytes(),
+            #[cfg(feature = "compat")]
+            Resource::StaticShared => kernel.static_shared_bytes(),
+            #[cfg(feature = "compat")]
+            Resource::DynamicShared => kernel.max_dynamic_shared_bytes(),
+            #[cfg(feature = "compat")]
+            Resource::Parameters => kernel.parameters().len() as u32,
         })
     }
 

@@ -250,7 +250,7 @@ fn order(name: &str, has: &dyn Fn(&str) -> bool) -> Order {
 
 fn flops(instruction: &Instruction<'_>, ty: Option<Ty>) -> u64 {
     let elements = match ty {
-        Some(Ty::F16x2 | Ty::Bf16x2) => 2,
+        Some(Ty::F16x2 | Ty::Bf16x2 | Ty::F32x2) => 2,
         Some(ty) if !ty.is_integer() && !ty.is_bits() && ty != Ty::Pred => 1,
         _ => return 0,
     };

@@ -40,6 +40,10 @@ calls! {
     cuMemFreeHost | hipHostFree(*mut c_void);
     cuPointerGetAttribute | hipPointerGetAttribute(*mut c_void, CUpointer_attribute, CUdeviceptr);
     cuStreamCreate | hipStreamCreateWithFlags(*mut CUstream, c_uint);
+    cuStreamCreateWithPriority | hipStreamCreateWithPriority(*mut CUstream, c_uint, c_int);
+    cuCtxGetStreamPriorityRange | hipDeviceGetStreamPriorityRange(*mut c_int, *mut c_int);
+    cuStreamGetPriority | hipStreamGetPriority(CUstream, *mut c_int);
+    cuStreamQuery | hipStreamQuery(CUstream);
     cuStreamDestroy_v2 | hipStreamDestroy(CUstream);
     cuStreamSynchronize | hipStreamSynchronize(CUstream);
     cuStreamWaitEvent | hipStreamWaitEvent(CUstream, CUevent, c_uint);

@@ -1,10 +1,21 @@
-//! The CUDA driver's handle types, flags and error codes, and two of its functions, spelt as bindgen
-//! spells them.
+//! The CUDA driver's handle types, flags, error codes and functions, spelt as bindgen spells them.
+//!
+//! Without `compat/` there are two functions. With it, as `cuda_core::sys`, there are those for
+//! devices, contexts, limits, memory, streams, events, graphs, modules and launches. On an NVIDIA GPU
+//! they reach the driver. On the simulator and other devices the runtime emulates them.
+//!
+//! A function returns only a code. So if a kernel has panicked, or the device can't do what was asked,
+//! the reason goes to stderr.
 
 #![allow(non_snake_case)]
 
+#[cfg(feature = "compat")]
+pub(crate) mod api;
+
 use std::ffi::{c_int, c_void};
 
+#[cfg(feature = "compat")]
+pub use self::api::exports::*;
 pub use crate::driver::ffi::*;
 use crate::driver::{MAX_RANK, TensorMap};
 use crate::streams::session::Session;
