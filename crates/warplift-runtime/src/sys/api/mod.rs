@@ -99,14 +99,21 @@ impl Native<'_> {
         }
     }
 
-    /// The same in the thread's context.
+    /// The same in the thread's context. If we have bound none, NVIDIA's driver may still know one,
+    /// from a handle or from another library.
     fn or(&self, emulate: &dyn Fn(&dyn Driver) -> Result<()>) -> Result<()> {
-        Session::current()?.call(|driver| self.unbound_or(&|| emulate(driver)))
+        match Session::current() {
+            Ok(session) => session.call(|driver| self.unbound_or(&|| emulate(driver))),
+            Err(unbound) => self.unbound_or(&|| Err(unbound)),
+        }
     }
 
     /// The same for a call that waits for kernels, whose output is then printed.
     fn wait_or(&self, emulate: &dyn Fn(&dyn Driver) -> Result<()>) -> Result<()> {
-        Session::current()?.wait(|driver| self.unbound_or(&|| emulate(driver)))
+        match Session::current() {
+            Ok(session) => session.wait(|driver| self.unbound_or(&|| emulate(driver))),
+            Err(unbound) => self.unbound_or(&|| Err(unbound)),
+        }
     }
 }
 
