@@ -209,7 +209,7 @@ fn choose<E: From<DriverError>>(
         return Ok(Choice::Settled(first));
     }
     // The work before it in the capture has not run, so its inputs may not be there yet.
-    if stream.is_capturing() {
+    if stream.is_capturing() || stream.queue.is_in_raw_capture()? {
         return Ok(Choice::Provisional(first));
     }
     Ok(Choice::Settled(match timing::fastest(stream, &accepted)? {
