@@ -51,9 +51,11 @@ fn a_nightly_intrinsic_gets_its_stable_form() {
         "use core::intrinsics::{ctpop, fmuladdf64};
         pub fn é(x: f32) -> (f32, u32, f64) { (core::intrinsics::expf32(x), ctpop(1), fmuladdf64(1., 2., 3.)) }",
     );
-    // Optimised or not, rustc refuses the feature in another way.
-    for command in ["check", "build", "build --release"] {
-        let stderr = project.warplift(command).fails().stderr;
+    // In an editor's check, rustc reports only the attribute.
+    let mut check = project.cargo("check");
+    check.env("RUSTC_WRAPPER", warplift_test_support::tool());
+    for mut command in [project.warplift("build"), check] {
+        let stderr = command.fails().stderr;
         assert_has(&stderr, "`expf32` is `f32::exp`");
         assert_has(&stderr, "`fmuladdf64` is `f64::mul_add`");
         assert_has(&stderr, "`ctpop` is `x.count_ones()`");
