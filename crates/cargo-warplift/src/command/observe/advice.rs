@@ -132,7 +132,7 @@ fn idle_grids(kernel: &Kernel) -> impl Iterator<Item = Advice> {
     kernel.grids.iter().filter_map(|(grid, work)| {
         let (waste, Idleness { kind, message, help }) = grid.idleness(work, kernel.registers)?;
         let lines = kernel.ptx_lines.keys().map(|&line| kernel.ptx.source_line(line));
-        let location = lines.min_by_key(|at| !at.is_own())?;
+        let location = lines.min_by_key(|at| (at.file == "<PTX>", !at.is_own()))?;
         Some(Advice { kind, kernel: kernel.path.clone(), location, message, help, waste })
     })
 }
