@@ -6,12 +6,12 @@ import importlib.util
 import os
 import sys
 import unittest
-from ctypes import byref, c_int32, c_size_t, c_uint64, c_void_p
+from ctypes import byref, c_char_p, c_int32, c_size_t, c_uint64, c_void_p, py_object
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from rust_kernels import leaky_relu
+from rust_kernels import leaky_relu, silu
 
 SIMULATED = os.environ.get("WARPLIFT_DEVICE") == "sim"
 
@@ -31,6 +31,15 @@ def cuda(name: str, *args: object) -> None:
         raise unittest.SkipTest("there is no libcuda.so") from None
     code = getattr(driver, name)(*args)
     assert code == 0, f"{name} gave {code}"
+
+
+def python_api(name: str, *types: Any) -> Any:
+    return ctypes.PYFUNCTYPE(*types)((name, ctypes.pythonapi))
+
+
+capsule_pointer = python_api("PyCapsule_GetPointer", c_void_p, py_object, c_char_p)
+rename_capsule = python_api("PyCapsule_SetName", c_int32, py_object, c_char_p)
+new_capsule = python_api("PyCapsule_New", py_object, c_void_p, c_char_p, c_void_p)
 
 
 class GpuArray:
@@ -57,11 +66,12 @@ class GpuArray:
         cuda("cuEventCreate", byref(event), 2)
         cuda("cuEventRecord", event, self.stream)
         cuda("cuStreamWaitEvent", c_void_p(stream), event, 0)
+        return self.capsule()
+
+    def capsule(self) -> object:
         # NumPy describes the host's copy, and we change the address and the device in that.
-        capsule = self.host.__dlpack__(max_version=max_version)
-        prototype = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, ctypes.c_char_p)
-        get_pointer = prototype(("PyCapsule_GetPointer", ctypes.pythonapi))
-        tensor = get_pointer(capsule, b"dltensor_versioned") + 32
+        capsule = self.host.__dlpack__(max_version=(1, 0))
+        tensor = capsule_pointer(capsule, b"dltensor_versioned") + 32
         c_uint64.from_address(tensor).value = self.address.value
         (c_int32 * 2).from_address(tensor + 8)[:] = list(self.__dlpack_device__())
         return capsule
@@ -73,6 +83,35 @@ class GpuArray:
         cuda("cuMemcpyDtoHAsync_v2", target, self.address, self.size, self.stream)
         cuda("cuStreamSynchronize", self.stream)
         return out
+
+
+def export(array: GpuArray, out: int) -> int:
+    capsule = array.capsule()
+    c_void_p.from_address(out).value = capsule_pointer(capsule, b"dltensor_versioned")
+    return int(rename_capsule(capsule, USED))
+
+
+def name_stream(_kind: int, _ordinal: int, out: int) -> int:
+    c_void_p.from_address(out).value = StreamedArray.current.value
+    return 0
+
+
+USED, EXCHANGE = b"used_dltensor_versioned", b"dlpack_exchange_api"
+EXPORT = ctypes.PYFUNCTYPE(c_int32, py_object, c_void_p)(export)
+NAME_STREAM = ctypes.PYFUNCTYPE(c_int32, c_int32, c_int32, c_void_p)(name_stream)
+# A `DLPackExchangeAPI` of version 1.3, with only the two functions that a consumer needs.
+TABLE = (c_void_p * 7)(1 | 3 << 32)
+TABLE[3], TABLE[6] = (ctypes.cast(function, c_void_p) for function in (EXPORT, NAME_STREAM))
+
+
+class StreamedArray(GpuArray):
+    """As in PyTorch, its library names a current stream through DLPack's C exchange API."""
+
+    current = c_void_p()
+    __dlpack_c_exchange_api__ = new_capsule(TABLE, EXCHANGE, None)
+
+    def __dlpack__(self, *, stream: int, max_version: tuple[int, int]) -> object:
+        raise AssertionError("the extension did not take the library's stream")
 
 
 class Host(unittest.TestCase):
@@ -95,15 +134,26 @@ class Host(unittest.TestCase):
         frozen = sample()
         frozen.flags.writeable = False
         for array, why in (
-            (sample().astype(np.float64), "float32"),
-            (sample().astype(np.int32), "float32"),
+            (sample().astype(np.float64), "of f32"),
+            (sample().astype(np.int32), "of f32"),
             (sample()[:, ::2], "contiguous"),
             (sample()[::-1], "contiguous"),
             (frozen, "writable"),
+            (np.frombuffer(bytearray(9), np.float32, offset=1), "aligned"),
             ([1.0], "DLPack"),
         ):
             with self.assertRaisesRegex((TypeError, ValueError), why):
                 leaky_relu(array, 0.25)
+
+    def test_inputs_may_be_read_only_and_outputs_may_not_overlap_them(self) -> None:
+        x, y = sample(), sample()
+        for target, why in ((y[1:], "overlap"), (sample(), "570")):
+            with self.assertRaisesRegex((ValueError, RuntimeError), why):
+                silu(y[:-1], target)
+            np.testing.assert_array_equal(target[-1], x[-1])
+        x.flags.writeable = False
+        silu(x, y)
+        np.testing.assert_allclose(y, x / (1 + np.exp(-x)), rtol=1e-5)
 
 
 class Gpu(unittest.TestCase):
@@ -122,6 +172,20 @@ class Gpu(unittest.TestCase):
             array = GpuArray(ordinal)
             leaky_relu(array, 0.25)
             np.testing.assert_array_equal(array.download(), expected())
+
+    @unittest.skipIf(SIMULATED, "it needs the CUDA driver")
+    def test_launches_on_the_librarys_stream(self) -> None:
+        for _ in range(2):
+            array = StreamedArray(0)
+            StreamedArray.current = array.stream
+            leaky_relu(array, 0.25)
+            np.testing.assert_array_equal(array.download(), expected())
+        # Another library's stream is not ordered after that one, so the call has to wait.
+        x, y = array.download(), GpuArray(0)
+        silu(array, y)
+        np.testing.assert_allclose(y.download(), x / (1 + np.exp(-x)), rtol=1e-5)
+        with self.assertRaisesRegex(ValueError, "must be on GPU 0, and is on the host"):
+            silu(array, sample())
 
     def test_cupy(self) -> None:
         array = self.library("cupy").asarray(sample())

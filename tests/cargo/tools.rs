@@ -1,25 +1,15 @@
 //! Other people's programs, installed under `target/tools` on first use.
 
 use std::env;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
-use warplift_test_support::{Run, command, conda, installed};
+use warplift_test_support::conda;
 
 /// The `bin` folder of these conda-forge packages, without their dependencies.
 pub fn conda(name: &str, packages: &[&str]) -> PathBuf {
     let folder = conda::install(name, &[&["--no-deps"], packages].concat());
     folder.expect("micromamba, mamba or conda is on the PATH").join("bin")
-}
-
-/// The `bin` folder of a Python environment with maturin and NumPy.
-pub fn python() -> PathBuf {
-    let packages = ["maturin>=1.9,<2", "numpy>=2.1,<3"];
-    let install = |folder: &Path| {
-        command("python3").args(["-m", "venv"]).arg(folder).succeeds();
-        command(folder.join("bin/pip")).args(["install", "--no-compile"]).args(packages).succeeds();
-    };
-    installed("python", &packages, install).join("bin")
 }
 
 /// Makes a command, and all that it starts, use the release of Rust after our oldest.

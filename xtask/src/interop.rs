@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use warplift_test_support::{Project, Run, artifacts, command, nvidia, pip_install, root};
-use warplift_test_support::{target_dir, test_driver_folder};
+use warplift_test_support::{python, target_dir, test_driver_folder};
 
 use crate::show;
 
@@ -20,6 +20,12 @@ pub fn pack(folder: &Path) -> Result<()> {
     compiler.arg(folder).arg("-I").arg(nvidia::toolkit().join("include"));
     compiler.arg("-L").arg(test_driver_folder());
     show(compiler.arg("-o").arg(folder.join("host")))?;
+
+    let extension = python::extension("pack-python", "--no-default-features", "").folder;
+    fs::copy(extension.join("rust_kernels/rust_kernels.abi3.so"), folder.join("rust_kernels.so"))?;
+    for script in ["torch_silu.py", "test_torch.py"] {
+        fs::copy(extension.join(script), folder.join(script))?;
+    }
 
     let program = artifacts(linking.warplift("build").env("CUDA_HOME", nvidia::toolkit()));
     Ok(fs::copy(&program[0].file, folder.join("linking")).map(drop)?)

@@ -1,8 +1,10 @@
 //! The repository's own commands, run as `cargo xtask NAME`.
 
+mod aarch64;
 mod amd;
 mod assemble;
 mod benchmark;
+mod candle;
 mod checks;
 mod fuzz;
 mod gemm;
@@ -43,10 +45,18 @@ enum Task {
     TestPack(Filter),
     /// Run the `portable`, `iterators` and `language` suites on PoCL (docs/tasks/other-gpus.md)
     TestOpencl(Filter),
+    /// Build suites for AArch64, and run them under QEMU
+    TestAarch64(Filter),
     /// Install from packages and from git, and run and install new projects
     TestInstall,
     /// Try linkers, maturin, rust-analyzer and another Rust release
     TestBuilds,
+    /// Run the candle example on the test driver
+    TestCandle {
+        /// The release of candle, as in a manifest [default: the newest that the example takes]
+        #[arg(default_value = ">=0", hide_default_value = true)]
+        requirement: String,
+    },
     /// Compile an exported header as CUDA with $CLANG or clang++
     TestClang,
     /// Sanitize the suites, the examples and the benchmark
@@ -101,8 +111,10 @@ fn main() -> Result<()> {
         }
         Task::TestPack(filter) => checks::run(vec![pack::check(Depth::Usual)], &filter, false),
         Task::TestOpencl(filter) => checks::run(spirv::all(), &filter, true),
+        Task::TestAarch64(filter) => checks::run(aarch64::all(), &filter, true),
         Task::TestInstall => test::slow_projects(&["install::"]),
         Task::TestBuilds => test::slow_projects(&["editors::", "matrix::", "python::"]),
+        Task::TestCandle { requirement } => candle::check(&requirement),
         Task::TestClang => test::slow_projects(&["in_clang"]),
         Task::Sanitize(filter) => checks::run(sanitize::all(), &filter, false),
         Task::Lint(filter) => checks::run(test::lint(), &filter, false),

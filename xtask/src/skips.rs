@@ -15,7 +15,7 @@ const ALWAYS: &[(&str, &str, &str)] = &[
     (
         "the Python example",
         "this needs CuPy, PyTorch or the simulator",
-        "the first two need a GPU, and `test-builds` has the last",
+        "their GPU arrays need a GPU, and `test-builds` has the last",
     ),
 ];
 

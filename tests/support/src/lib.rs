@@ -8,6 +8,7 @@ mod fixtures;
 pub mod layers;
 pub mod nvidia;
 mod project;
+pub mod python;
 
 use std::convert::Infallible;
 use std::ffi::OsString;

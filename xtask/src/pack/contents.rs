@@ -12,7 +12,7 @@ use warplift_test_support::{
 use super::Options;
 use super::manifest::{Test, is_named};
 use crate::suite::{Depth, EDGES, PORTABLE, PROFILES, Suite, examples_of, is_amd};
-use crate::{benchmark, fuzz, interop};
+use crate::{benchmark, candle, fuzz, interop};
 
 /// Its kernels take the longest to compile, and use no operation that the other suites lack.
 const SLOW_SUITE: &str = "crates";
@@ -190,7 +190,7 @@ impl<'a> Contents<'a> {
         Ok(())
     }
 
-    /// Kernels that are linked with CUDA C++, and exported ones from C++ and Python.
+    /// Kernels that are linked with CUDA C++, exported ones from C++ and Python, and frameworks' operators.
     fn foreign(&mut self, suite: &str) -> Result<()> {
         let folder = target_dir().join("pack-parts/foreign");
         let _ = fs::remove_dir_all(&folder);
@@ -199,6 +199,7 @@ impl<'a> Contents<'a> {
             let entry = entry?;
             self.files.insert(entry.file_name().display().to_string(), entry.path());
         }
+        let candle = self.program("candle", &candle::build(candle::OLDEST)?);
         // nvcc made these, and an older driver refuses what it makes.
         let new_driver = || Some("a driver for CUDA 13.0".to_owned());
         let python = |name, library| {
@@ -209,9 +210,19 @@ impl<'a> Contents<'a> {
             Test { needs: new_driver(), ..test(suite, "linked CUDA C++", &["./linking"], "") },
             host("PTX from C++", "lines.ptx"),
             Test { needs: new_driver(), ..host("fatbin from C++", "lines.fatbin") },
+            Test {
+                needs: new_driver(),
+                ..test(suite, "a candle operator", &[&candle], "all agree")
+            },
             python("Python", "driver"),
             python("CuPy", "cupy"),
             python("PyTorch", "torch"),
+            test(
+                suite,
+                "a PyTorch operator",
+                &["python3", "-B", "test_torch.py", "cuda"],
+                "all agree",
+            ),
         ];
         // Python's libraries take seconds to start, which would hold up the benchmark.
         let stage = |test: &Test| match &*test.command[0] {
