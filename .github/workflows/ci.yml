@@ -27,7 +27,7 @@ jobs:
           path: |
             target/tools
             target/hip
-          key: tools-${{ runner.arch }}-${{ hashFiles('tests/support/requirements/*', 'tests/support/src/conda.rs', 'tests/cargo/tools.rs', '.ci/run') }}
+          key: tools-${{ runner.arch }}-${{ hashFiles('tests/support/requirements/*', 'tests/support/src/conda.rs', 'tests/support/src/python.rs', 'tests/cargo/tools.rs', '.ci/run') }}
           restore-keys: tools-${{ runner.arch }}-
       - uses: actions/cache@v4
         with:
@@ -46,11 +46,15 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        task: [test-install, test-builds]
+        task: [test-install, test-builds, test-candle, test-aarch64]
     env:
       RUSTUP_TOOLCHAIN: stable
     steps:
       - uses: actions/checkout@v4
       - uses: mamba-org/setup-micromamba@v2
       - run: rustup toolchain install stable --profile minimal --component clippy,rust-analyzer,rust-src
+      - if: matrix.task == 'test-aarch64'
+        run: |
+          rustup target add aarch64-unknown-linux-gnu
+          sudo apt-get update && sudo apt-get install --yes gcc-aarch64-linux-gnu qemu-user
       - run: cargo xtask ${{ matrix.task }}

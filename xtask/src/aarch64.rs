@@ -12,7 +12,7 @@ use warplift_test_support::{Run, cargo, command, conda, installed};
 
 use crate::checks::{Check, Folder};
 use crate::show;
-use crate::suite::Suite;
+use crate::suite::{Depth, Suite};
 use crate::test::run_tests;
 
 const TRIPLE: &str = "aarch64-unknown-linux-gnu";
@@ -23,7 +23,7 @@ const QEMU: &str = "qemu-aarch64";
 const SUITES: [&str; 4] = ["language", "crates", "hosted", "run"];
 
 pub fn all() -> Vec<Check> {
-    let suites = Suite::all().into_iter().filter(|suite| SUITES.contains(&&*suite.name));
+    let suites = Suite::all(Depth::Full).into_iter().filter(|suite| SUITES.contains(&&*suite.name));
     let run = |suite: &'static Suite| {
         let test = move || run_tests(crossed(&mut suite.test("release"))?.on_simulator(), &[]);
         let title = format!("`{}` tests, release, on AArch64", suite.name);

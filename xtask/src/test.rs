@@ -148,8 +148,8 @@ fn fuzz(args: &str) -> Result<()> {
 
 fn plain_tests() -> Command {
     let mut cargo = cargo();
-    // That example has no plain tests, and would have `image` compiled once more.
-    cargo.args(["test", "--workspace", "--exclude", EDGES]);
+    // These have no plain tests, and would have `image` and PyO3 compiled once more.
+    cargo.args(["test", "--workspace", "--exclude", EDGES, "--exclude", "warplift-dlpack"]);
     cargo.args(TOOLS.iter().flat_map(|package| ["--exclude", package]));
     cargo
 }
