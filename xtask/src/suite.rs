@@ -33,7 +33,7 @@ const USUAL_AMD: &str = "gfx942";
 const USUALLY_ONE_TARGET: &str = "iterators";
 
 /// At that depth these are built only in `release`.
-const USUALLY_RELEASE_ONLY: [&str; 3] = ["hosted", "numbers", PORTABLE.0];
+const USUALLY_RELEASE_ONLY: [&str; 4] = ["hosted", "language", "numbers", PORTABLE.0];
 
 /// How many combinations of suite, profile and target a run covers.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -56,7 +56,12 @@ pub fn all(depth: Depth, more: Vec<Check>) -> Vec<Check> {
     checks.extend([plain.after(PLAIN_BUILD), tools.building_in(Folder::Plain)]);
     checks.extend(more);
     let on_pocl = || spirv::with_tools(|| fuzz("--opencl --profile release --programs 20"));
-    checks.push(Check::new(FUZZ, || fuzz("--programs 200")));
+    let programs = if depth == Depth::Full { 100 } else { 50 };
+    let simulated = move || {
+        fuzz(&format!("--profile dev --programs {programs}"))?;
+        fuzz(&format!("--profile release --programs {programs} --seed 100"))
+    };
+    checks.push(Check::new(FUZZ, simulated));
     checks.push(Check::new("generated programs, on the CPU and PoCL", on_pocl).after(FUZZ));
     checks.extend(assembling);
     checks
