@@ -56,5 +56,5 @@ jobs:
       - if: matrix.task == 'test-aarch64'
         run: |
           rustup target add aarch64-unknown-linux-gnu
-          sudo apt-get update && sudo apt-get install --yes gcc-aarch64-linux-gnu qemu-user
+          sudo apt-get update && sudo apt-get install --yes gcc-aarch64-linux-gnu
       - run: cargo xtask ${{ matrix.task }}

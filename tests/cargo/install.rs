@@ -187,7 +187,9 @@ fn from_packages_and_from_git_it_runs_projects_on_two_rust_releases() {
     assert_runs(&mut machine.cargo(from_git, first, "warplift run"));
 
     // The packages that no project above has needed.
-    let more = format!("warplift-algo = \"{VERSION}\"\nwarplift-cudarc = \"{VERSION}\"\n");
+    let more = ["algo", "cudarc", "dlpack"]
+        .map(|name| format!("warplift-{name} = \"{VERSION}\"\n"))
+        .concat();
     let path = machine.path(first).join("Cargo.toml");
     let manifest = fs::read_to_string(&path).unwrap();
     fs::write(&path, manifest.clone() + &more).unwrap();

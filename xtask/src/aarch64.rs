@@ -8,7 +8,7 @@ use std::process::Command;
 use std::{env, fs};
 
 use anyhow::{Context, Result};
-use warplift_test_support::{Run, cargo, command, conda, installed};
+use warplift_test_support::{Run, cargo, command, conda, installed, path_with};
 
 use crate::checks::{Check, Folder};
 use crate::show;
@@ -17,7 +17,9 @@ use crate::test::run_tests;
 
 const TRIPLE: &str = "aarch64-unknown-linux-gnu";
 const LINKER: &str = "aarch64-linux-gnu-gcc";
-const QEMU: &str = "qemu-aarch64";
+
+/// Unlike the usual build, it also runs the programs that a test starts.
+const QEMU: &str = "qemu-execve-aarch64";
 
 /// Those whose kernels depend on the host's calling convention, instructions, library or crates.
 const SUITES: [&str; 4] = ["language", "crates", "hosted", "run"];
@@ -37,11 +39,11 @@ pub fn all() -> Vec<Check> {
 
 /// Makes a Cargo command build for AArch64, and run what it builds under QEMU.
 fn crossed(cargo: &mut Command) -> Result<&mut Command> {
-    for program in [LINKER, QEMU] {
-        command(program).arg("--version").output().with_context(|| {
-            format!("`{program}` is missing: install Debian's gcc-aarch64-linux-gnu and qemu-user")
-        })?;
-    }
+    let found = command(LINKER).arg("--version").output();
+    found.with_context(|| format!("`{LINKER}` is missing: install gcc-aarch64-linux-gnu"))?;
+    let qemu = conda::install("qemu", &[&format!("{QEMU}=10.2.2")]).context(conda::MISSING)?;
+    cargo.env("QEMU_EXECVE", qemu.join("bin").join(QEMU));
+    cargo.env("PATH", path_with(&qemu.join("bin")));
     let libc = command(LINKER).arg("-print-file-name=libc.so.6").succeeds().stdout;
     let libc = fs::canonicalize(libc.trim_end()).context("the linker has no C library")?;
     cargo.env("QEMU_LD_PREFIX", libc.ancestors().nth(2).context("the C library has no root")?);

@@ -7,6 +7,7 @@
 #[cfg(feature = "image")]
 extern crate alloc;
 
+pub mod aarch64;
 pub mod arch;
 pub mod atomic;
 #[cfg(feature = "image")]

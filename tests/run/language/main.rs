@@ -1,5 +1,7 @@
 //! The language and `core`: the same source in a kernel and on the CPU.
 
+#[cfg(target_arch = "aarch64")]
+mod aarch64;
 mod aggregates;
 mod atomics;
 mod caches;

@@ -115,7 +115,7 @@ fn obstacle(program: &Program, global: Value) -> Option<Obstacle> {
         || program.target.driver_functions.contains(&&*name)
     {
         return None;
-    } else if ["llvm.x86.", "llvm.aarch64."].iter().any(|prefix| name.starts_with(prefix)) {
+    } else if crate::lower::is_host_intrinsic(&name) {
         format!("needs an instruction of the host's processor (`{name}`)")
     } else if global.is_intrinsic() {
         return None;

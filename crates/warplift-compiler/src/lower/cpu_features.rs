@@ -9,7 +9,7 @@ use crate::analysis::graph::Graph;
 use crate::llvm::{Kind, Slot, Type, Value};
 use crate::program::Program;
 
-/// The words behind `is_x86_feature_detected!`. The top bit of each says that it has been filled.
+/// The words behind `is_x86_feature_detected!` and its kin. The top bit of each says that it has been filled.
 const STANDARD_CACHE: &str = "std_detect::detect::cache::CACHE";
 
 /// Fills the known caches, and names the statics that may be other ones.

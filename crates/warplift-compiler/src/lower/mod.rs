@@ -1,5 +1,6 @@
 //! Turns the host's IR into the device's.
 
+pub mod aarch64;
 pub mod aliasing;
 pub mod barriers;
 mod black_box;
@@ -18,6 +19,11 @@ use crate::diagnostic::Result;
 use crate::options::Build;
 use crate::program::Program;
 
+/// Whether a function's name is that of an instruction of the host's processor.
+pub fn is_host_intrinsic(name: &str) -> bool {
+    ["llvm.x86.", "llvm.aarch64."].iter().any(|prefix| name.starts_with(prefix))
+}
+
 /// Gives the names of the statics that may be caches of the processor's features.
 pub fn run(program: &mut Program, build: &Build) -> Result<Vec<String>> {
     // First, since it makes every function `convergent` before LLVM can copy a barrier.
@@ -26,8 +32,9 @@ pub fn run(program: &mut Program, build: &Build) -> Result<Vec<String>> {
     calls::build(program, &build.files)?;
     operations::expand(program)?;
     futexes::run(&program.module, program.sources, &build.toolchain.target);
-    // Whatever assembly these two leave, and is no operation, is the host's and is emulated.
+    // Whatever assembly these leave, and is no operation, is the host's and is emulated.
     black_box::run(program);
+    aarch64::run(program);
     x86::run(program);
     let caches = cpu_features::fill(program);
 

@@ -1,4 +1,4 @@
-//! The host's IR unwinds, names an x86 processor, and lets LLVM copy a barrier into the arms of a
+//! The host's IR unwinds, names its processor, and lets LLVM copy a barrier into the arms of a
 //! branch. This drops the first two, and marks everything `convergent` before any pass can do so.
 
 use crate::diagnostic::Result;

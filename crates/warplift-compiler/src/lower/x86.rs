@@ -103,7 +103,8 @@ impl Routine {
                 (_, Some(name)) => (named(name).map(|(register, _)| register))
                     .or_else(|| Some(operands.iter().find(|(other, _)| *other == class)?.1))
                     .or_else(|| self.fresh())?,
-                _ if ["r", "q", "Q", "x"].contains(&class) => self.fresh()?,
+                // AArch64's `w` is here for assembly that has no instructions.
+                _ if ["r", "q", "Q", "x", "w"].contains(&class) => self.fresh()?,
                 _ => return None,
             };
             operands.push((class, register));
@@ -136,11 +137,7 @@ impl Routine {
             return Some((operands.get(index.parse::<usize>().ok()?)?.1, bits));
         }
         named(text).or_else(|| {
-            let value = match text.strip_prefix("0x") {
-                Some(digits) => u64::from_str_radix(digits, 16).ok()? as i64,
-                // The assembler would read a leading zero as octal.
-                None => text.parse().ok().filter(|value: &i64| value.to_string() == text)?,
-            };
+            let value = immediate(text)?;
             let register = self.fresh()?;
             self.immediates.push((register, value));
             Some((register, 64))
@@ -191,7 +188,15 @@ impl Routine {
     }
 }
 
-fn results(call: Value) -> Vec<Type> {
+pub(super) fn immediate(text: &str) -> Option<i64> {
+    match text.strip_prefix("0x") {
+        Some(digits) => Some(u64::from_str_radix(digits, 16).ok()? as i64),
+        // The assembler would read a leading zero as octal.
+        None => text.parse().ok().filter(|value: &i64| value.to_string() == text),
+    }
+}
+
+pub(super) fn results(call: Value) -> Vec<Type> {
     match call.ty().kind() {
         TypeKind::Struct(_) => call.ty().fields(),
         _ if call.ty() == Type::void() => Vec::new(),
@@ -205,13 +210,19 @@ fn named(name: &str) -> Option<(usize, u32)> {
     })
 }
 
-/// The instructions of some assembly, in lower case and without comments.
-fn statements(text: &str) -> Vec<String> {
+/// Assembly in lower case, without the comments that every host's has.
+pub(super) fn without_comments(text: &str) -> String {
     let mut parts = text.split("/*");
     let first = parts.next().unwrap_or_default();
     let rest = parts.map(|part| part.split_once("*/").map_or("", |(_, after)| after));
-    let text = [first].into_iter().chain(rest).collect::<String>().replace("//", "#");
+    let text = [first].into_iter().chain(rest).collect::<String>().to_lowercase();
+    Vec::from_iter(text.lines().filter_map(|line| line.split("//").next())).join("\n")
+}
+
+/// The instructions of some assembly.
+fn statements(text: &str) -> Vec<String> {
+    let text = without_comments(text);
     let code = text.lines().filter_map(|line| line.split('#').next());
     let statements = code.flat_map(|line| line.split(';')).map(str::trim);
-    statements.filter(|statement| !statement.is_empty()).map(str::to_lowercase).collect()
+    statements.filter(|statement| !statement.is_empty()).map(String::from).collect()
 }

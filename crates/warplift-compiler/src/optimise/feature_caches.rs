@@ -26,7 +26,7 @@ pub fn run(program: &Program, suspects: &[String]) -> Result {
     }
     // The answer may be kept in an object, and tested in a method that is too large to inline
     // because of the very paths that it rules out.
-    let is_hosts = |function: &Value| function.name().starts_with("llvm.x86.");
+    let is_hosts = |function: &Value| crate::lower::is_host_intrinsic(&function.name());
     let mut pending: Vec<_> = program.module.functions().filter(is_hosts).collect();
     let mut calls = Vec::new();
     while let Some(function) = pending.pop() {

@@ -35,6 +35,7 @@ passes! { program, choice;
     "uniformity" => verdicts(program),
     "addresses" => { analysis::addresses::run(program); usages(program) },
 
+    "aarch64" => lower::aarch64::run(program),
     "aliasing" => lower::aliasing::run(program),
     "features-asked" => lower::features::asked(program).map(|asked| format!("asked: {:?}\n", Vec::from_iter(asked.iter()))),
     "features-answer" => lower::features::answer(program, choice.features()),
