@@ -160,6 +160,26 @@ numbered! {
         EndRun,
         /// Gives back a pointer, whose accesses get a hint. Input: the pointer. Immediate: the [`CacheHint`].
         CacheHint,
+        /// A request of the tile library. The first immediate is the [`TileOp`].
+        Tile,
+    }
+}
+
+numbered! {
+    /// What the tile library asks of the compiler. Every function that reaches one is inlined into its kernel.
+    TileOp {
+        /// The build fails unless the whole block is proven to make this call together, with one value.
+        /// Input: that value. Immediate: the threads that the block must have, or 0.
+        Together,
+        /// Gives the number of threads in the block, as a constant.
+        Threads,
+        /// Opens a scope, and gives its shared memory, which is aligned to 1,024 bytes. Scopes nest.
+        /// Immediates: the bytes of a stage, the most stages, and the bytes that follow the stages.
+        Open,
+        /// Gives the number of stages that fit in the innermost scope, as a constant.
+        Stages,
+        /// Closes the innermost scope, whose memory the next one may have.
+        Close,
     }
 }
 

@@ -76,6 +76,8 @@ fn for_oldest(
     let (alike, others) = lower::features::settle(&program, &build)?;
     let build = &Build { choice: &alike, ..build };
     let requests = optimise::inline(&mut program, build, &found.versions)?;
+    lower::tiles::run(&mut program, &build.choice.processors, build.is_standalone())?;
+    check::tiles::run(&program)?;
     let unproven = check::barriers::run(&program, warnings)?;
     lower::barriers::run(&program, unproven);
     optimise::run(&mut program, build, &caches, &requests, warnings)?;

@@ -19,6 +19,11 @@ pub mod linking {
     pub use crate::linking::*;
 }
 
+/// What `warplift::tile` is built on.
+pub mod tile {
+    pub use crate::tile_support::*;
+}
+
 /// What only `cuda-intrinsics` offers.
 pub mod raw {
     pub use crate::tcgen05::transfer::Transfer;

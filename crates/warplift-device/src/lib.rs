@@ -62,6 +62,7 @@ pub mod swizzle;
 mod targets;
 pub mod tcgen05;
 pub mod thread;
+mod tile_support;
 pub mod tma;
 mod uniform;
 pub mod vector;

@@ -21,7 +21,7 @@
 //! A result has 64 rows, and from 16 to 256 columns.
 
 use warplift_abi::arch::Feature;
-use warplift_abi::op::{Effects, Op, Scope};
+use warplift_abi::op::{Effects, Op, Scalar, Scope};
 
 use crate::assembly::Joined;
 use crate::nvidia::shared_offset;
@@ -158,6 +158,60 @@ pub unsafe fn wgmma_mma_from_registers<T: Element, const TRANS_B: bool, const N:
             multiply::<[[T::Sum; 8]; N]>(const { &template::<T>(N, (None, TRANS_B)) }.text()),
             (acc => *mut [[T::Sum; 8]; N], a => [u32; 4], desc_b => u64, adds => bool,
             Known(16 * N as i64) => Known) -> ())
+    }
+}
+
+/// A thread's accumulators for 64 rows of `COLUMNS`.
+struct Accumulators<S, const COLUMNS: usize>(S);
+
+impl<S: Register, const COLUMNS: usize> Register for Accumulators<S, COLUMNS> {
+    const SCALAR: Scalar = S::SCALAR;
+    const COUNT: u32 = COLUMNS as u32 / 2;
+}
+
+/// Where a multiply's `a` is.
+#[doc(hidden)]
+#[derive(Clone, Copy)]
+pub enum Left {
+    Descriptor(u64),
+    Registers([u32; 4]),
+}
+
+/// [`wgmma_mma`] or [`wgmma_mma_from_registers`], for code that is generic over the number of columns and
+/// the layouts, and so can't name the accumulators' array. The flags must fold to constants, and count
+/// only for 16-bit elements.
+///
+/// # Safety
+/// As for those, with `COLUMNS / 2` accumulators at `acc`.
+#[doc(hidden)]
+#[inline(always)]
+pub unsafe fn multiply_in_place<T: Element, const COLUMNS: usize>(
+    acc: *mut T::Sum,
+    a: Left,
+    desc_b: u64,
+    transposed: [bool; 2],
+    adds: bool,
+) {
+    macro_rules! start {
+        ($a:ident => $ty:ty, $trans_a:expr, $trans_b:expr) => {
+            op!("wgmma_mma",
+                multiply::<Accumulators<T::Sum, COLUMNS>>(const {
+                    &template::<T>(COLUMNS / 16, ($trans_a, $trans_b && T::BYTES == 2))
+                }.text()),
+                (acc => *mut T::Sum, $a => $ty, desc_b => u64, adds => bool,
+                Known(COLUMNS as i64) => Known) -> ())
+        };
+    }
+    // SAFETY: the caller's promise.
+    unsafe {
+        match (a, transposed) {
+            (Left::Descriptor(a), [false, false]) => start!(a => u64, Some(false), false),
+            (Left::Descriptor(a), [false, true]) => start!(a => u64, Some(false), true),
+            (Left::Descriptor(a), [true, false]) => start!(a => u64, Some(T::BYTES == 2), false),
+            (Left::Descriptor(a), [true, true]) => start!(a => u64, Some(T::BYTES == 2), true),
+            (Left::Registers(a), [_, false]) => start!(a => [u32; 4], None, false),
+            (Left::Registers(a), [_, true]) => start!(a => [u32; 4], None, true),
+        }
     }
 }
 

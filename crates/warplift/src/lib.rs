@@ -39,6 +39,7 @@ extern crate self as warplift;
 pub mod __private;
 pub mod algorithms;
 pub mod iter;
+pub mod tile;
 
 pub use warplift_device::*;
 pub use warplift_macros::*;

@@ -24,6 +24,8 @@ pub struct Kernel {
     pub variants: Vec<Variant>,
     /// Whether each of its entries begins by waiting for the kernel before it, and so may be started early.
     pub dependent_launch: bool,
+    /// The dynamic shared memory that its tiles take, which a launch adds to what it was asked for.
+    pub tile_bytes: u32,
 }
 
 /// A version of a kernel for only some of its launches.

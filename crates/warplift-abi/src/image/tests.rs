@@ -35,6 +35,7 @@ fn sample(terms: &[Term]) -> Image {
             params,
             variants,
             dependent_launch: true,
+            tile_bytes: 98_304,
         }],
         absent: vec![Absent { key: 1, entry: name(), reason: name() }],
         statics: vec![Static { path: name(), symbol: name(), key: None, size: 4, writable: true }],

@@ -98,6 +98,7 @@ impl From<Kernel> for super::Kernel {
             params,
             variants: Vec::new(),
             dependent_launch: false,
+            tile_bytes: 0,
         }
     }
 }

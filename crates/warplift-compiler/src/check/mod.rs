@@ -1,7 +1,7 @@
 //! Refuses what a GPU can't run, or would run wrongly.
 //!
-//! The checks come after optimisation, so that dead code is no error. Only `barriers` comes sooner, and
-//! says why. They change nothing, except that `launches` names kernels, and takes some out.
+//! The checks come after optimisation, so that dead code is no error. Only `tiles` and `barriers` come sooner, and
+//! the second says why. They change nothing, except that `launches` names kernels, and takes some out.
 
 pub mod advice;
 pub mod barriers;
@@ -10,6 +10,7 @@ mod imports;
 pub mod launches;
 pub mod shared_limit;
 pub mod statics;
+pub mod tiles;
 pub mod validate;
 
 use crate::Diagnostic;

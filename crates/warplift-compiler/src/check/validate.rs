@@ -7,6 +7,7 @@ use crate::analysis::graph::{Edge, Graph};
 use crate::diagnostic::{Errors, Result};
 use crate::llvm::{Frame, Kind, Value};
 use crate::lower::operations::{DYNAMIC_SHARED, LACKING, SITE};
+use crate::lower::tiles::TILE_MEMORY;
 use crate::program::Program;
 use crate::source::Author;
 use crate::target::{self, LATE, Target};
@@ -109,7 +110,7 @@ fn obstacle(program: &Program, global: Value) -> Option<Obstacle> {
     let reason = if global.is_thread_local() {
         "uses thread-local storage".to_owned()
     } else if !global.is_declaration()
-        || [SITE, DYNAMIC_SHARED].contains(&&*name)
+        || [SITE, DYNAMIC_SHARED, TILE_MEMORY].contains(&&*name)
         || name.starts_with(LATE)
         || crate::program::crosses(global)
         || program.target.driver_functions.contains(&&*name)

@@ -186,6 +186,7 @@ fn describe(kernel: &Kernel, dependent_launch: bool) -> Result<image::Kernel> {
         params: params.collect(),
         variants: kernel.variants.clone(),
         dependent_launch,
+        tile_bytes: kernel.tile_bytes.unwrap_or(0),
     };
     let invalid = |fault| format!("the condition of a variant of `{}` {fault}", kernel.name);
     listed.validate().map_err(|fault| Diagnostic::bug(invalid(fault)))?;

@@ -108,6 +108,7 @@ fn read_kernel(data: &Data, key: u128, symbol: String) -> Option<Kernel> {
         function: String::new(),
         variants: Vec::new(),
         caller: None,
+        tile_bytes: None,
         name: data.text(offset_of!(Raw, name))?,
         module: data.text(offset_of!(Raw, module))?,
         symbol,

@@ -13,6 +13,7 @@ mod futexes;
 pub mod operations;
 mod retarget;
 mod shared;
+pub mod tiles;
 pub mod x86;
 
 use crate::diagnostic::Result;

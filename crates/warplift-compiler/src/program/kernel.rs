@@ -32,6 +32,8 @@ pub struct Kernel {
     pub requires: Vec<(String, Vec<Term>)>,
     /// For one of Warplift's own, what messages show in its place.
     pub caller: Option<Caller>,
+    /// If it uses tiles, the dynamic shared memory that they take.
+    pub tile_bytes: Option<u32>,
 }
 
 /// The user's call of an iterator's consumer, or of an algorithm.

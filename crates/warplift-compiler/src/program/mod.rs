@@ -8,7 +8,7 @@ use std::collections::HashMap;
 
 pub use export::Export;
 pub use kernel::{Caller, Kernel, Param};
-pub use operation::{Operation, RENDEZVOUS, Scope, Uniformity};
+pub use operation::{Operation, RENDEZVOUS, Scope, Uniformity, tile_request};
 
 use crate::Diagnostic;
 use crate::diagnostic::Result;

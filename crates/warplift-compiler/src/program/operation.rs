@@ -17,7 +17,7 @@
 use std::fmt::{self, Debug, Display};
 
 use warplift_abi::arch::{Feature, Needs};
-use warplift_abi::op::Scalar;
+use warplift_abi::op::{Scalar, TileOp};
 pub use warplift_abi::op::{Scope, Uniformity};
 
 use crate::llvm::{Kind, Value};
@@ -26,6 +26,11 @@ const ATTRIBUTE: &str = "warplift-op";
 
 /// A function with no body, whose call says that the library's next instructions make one barrier.
 pub const RENDEZVOUS: &str = "warplift.rendezvous";
+
+/// The function that stands for a request of the tile library.
+pub fn tile_request(request: TileOp) -> String {
+    format!("warplift.tile.{request:?}").to_lowercase()
+}
 
 /// One of a target's instructions.
 #[derive(Clone, Debug, PartialEq)]

@@ -52,6 +52,7 @@ pub const TARGET: Target = Target {
     scopes: ["workgroup", "agent", ""],
     widest_access: 16,
     shared_limit: |_| 64 * 1024,
+    block_shared_limit: |_| 64 * 1024,
     constant_limit: u64::MAX,
     param_limit: 4096,
 };

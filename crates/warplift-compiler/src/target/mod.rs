@@ -86,6 +86,8 @@ pub struct Target {
     pub widest_access: u32,
     /// The most bytes of static shared memory in one kernel.
     pub shared_limit: fn(&Processor) -> u64,
+    /// The most bytes of shared memory, static and dynamic, on every GPU that runs a processor's code.
+    pub block_shared_limit: fn(&Processor) -> u64,
     /// The most bytes of constant memory in one module.
     pub constant_limit: u64,
     /// The most bytes of parameters in one launch.

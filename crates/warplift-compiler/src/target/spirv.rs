@@ -42,6 +42,7 @@ pub const TARGET: Target = Target {
     widest_access: 16,
     // A device's own limits are checked at each launch.
     shared_limit: |_| 64 * 1024,
+    block_shared_limit: |_| 64 * 1024,
     constant_limit: u64::MAX,
     param_limit: 4096,
 };

@@ -19,6 +19,7 @@ pub fn describe(program: &Program, words: &str) -> Kernel {
         function: name.to_owned(),
         variants: Vec::new(),
         caller: None,
+        tile_bytes: None,
         name: name.to_owned(),
         module: "test".to_owned(),
         symbol: format!("{name}::entry"),

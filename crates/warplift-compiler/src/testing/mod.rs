@@ -40,6 +40,8 @@ passes! { program, choice;
     "features-asked" => lower::features::asked(program).map(|asked| format!("asked: {:?}\n", Vec::from_iter(asked.iter()))),
     "features-answer" => lower::features::answer(program, choice.features()),
 
+    "tile-memory" => lower::tiles::run(program, &choice.processors, false).map(|()| tile_bytes(program)),
+
     "bounds" => bounds::run(program),
     "bounds-unmark" => bounds::unmark(&program.module),
     "cache-hints" => optimise::cache_hints::run(program),
@@ -70,6 +72,7 @@ passes! { program, choice;
     "shared-limit" => check::shared_limit::run(program, &[&program.target.processors[0]]),
     "barriers" => check::barriers::run(program, &mut Vec::new())
         .map(|unproven| lower::barriers::run(program, unproven)),
+    "tiles" => check::tiles::run(program),
     "validate" => check::validate::run(program),
 
     "atomics" => emit::atomics::run(program),
@@ -183,6 +186,14 @@ impl<T: Finding> Finding for Result<T> {
     fn record(self, out: &mut Output) -> Result {
         self?.record(out)
     }
+}
+
+/// A line for each kernel that uses tiles.
+fn tile_bytes(program: &Program) -> String {
+    let line = |kernel: &crate::program::Kernel| {
+        Some(format!("@{} takes {} dynamic bytes\n", kernel.function, kernel.tile_bytes?))
+    };
+    program.kernels.iter().filter_map(line).collect()
 }
 
 /// A line for each clause of each variant's predicate, and for each of its divisors.

@@ -128,6 +128,16 @@ impl<S: Storage, const D: usize> Shaped<S, D> {
         Ok(self)
     }
 
+    /// The same elements with `E` axes, of which the new ones come first and have one index each.
+    #[inline]
+    pub fn with_leading_axes<const E: usize>(self) -> Shaped<S, E> {
+        const { assert!(E >= D, "this can't take axes away") };
+        let mut shape = Shape { extents: [1; E], ..Shape::EMPTY };
+        shape.extents[E - D..].copy_from_slice(&self.shape.extents);
+        shape.strides[E - D..].copy_from_slice(&self.shape.strides);
+        Shaped { storage: self.storage, shape }
+    }
+
     #[inline(always)]
     fn narrow(
         self,

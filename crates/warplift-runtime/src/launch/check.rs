@@ -127,7 +127,7 @@ pub(super) fn function(
     require!(actual <= max.into(), FunctionThreadsPerBlockExceeded { kernel, actual, max });
 
     let device = &module.instance.session.properties;
-    let static_bytes = needs.static_shared;
+    let static_bytes = function.fixed_shared();
     let total = static_bytes.checked_add(dynamic_bytes);
     let total = total.ok_or(SharedMemoryTotalOverflow { kernel, static_bytes, dynamic_bytes })?;
     let max = device.opt_in_shared_memory.max(device.limits.shared_memory);

@@ -28,6 +28,7 @@ pub(super) unsafe fn enqueue(
     let waits = function.listed.is_some_and(|listed| listed.dependent_launch);
     let shape = &Shape { dependent: waits && !shape.cooperative, ..*shape };
     module.instance.allow_dynamic_shared(function, shape.config.shared_mem_bytes)?;
+    let shape = &function.with_tiles(*shape);
     // SAFETY: both ends of each copy live as long as the module.
     let transfer = |transfer, bytes| unsafe { queue.transfer(transfer, bytes) };
     module.instance.session.mirrors.refresh(function.handle, transfer)?;

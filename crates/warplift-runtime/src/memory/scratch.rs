@@ -12,7 +12,7 @@ use super::device_buffer::size_of_array;
 use crate::driver::Source;
 use crate::error::Result;
 use crate::reports::faults::HideErrors;
-use crate::streams::ordering::{Access, in_order};
+use crate::streams::ordering::{Access, Tracked, in_order};
 use crate::streams::queue::Queue;
 use crate::{CudaStream, DeviceBuffer, DeviceRange, DriverError, lock};
 
@@ -71,6 +71,7 @@ impl Pool {
         let context = stream.context().clone();
         let bytes = Allocation::new(address, size, size, source, context, Home::default());
         in_order(queue, [Some((&bytes, Access::Write))], || Ok(()))?;
+        lock(bytes.users()).is_pooled = queue.capture.is_none();
         Ok(Block { bytes, align, epoch: tagged.then_some(0) })
     }
 }

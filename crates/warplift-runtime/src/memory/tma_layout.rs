@@ -1,9 +1,11 @@
 //! Making the descriptor of a tensor in a buffer, with every rule checked and named.
 
+use std::fmt::Display;
+
 use warplift_abi::tma::TmaDescriptor;
 
 use crate::driver::{MAX_RANK, TensorMap, ffi};
-use crate::{DeviceCopy, DeviceRange, DriverError};
+use crate::{CudaContext, DeviceCopy, DeviceRange, DriverError};
 
 /// A type that a tensor's elements can have: an integer of up to 64 bits, or a float.
 pub trait TmaElement: DeviceCopy + sealed::Typed {}
@@ -117,9 +119,20 @@ impl<const N: usize> TmaLayout<N> {
         &self,
         buffer: &DeviceRange<T>,
     ) -> Result<TmaDescriptor, DriverError> {
+        self.describe_at::<T>(buffer.context(), buffer.cu_deviceptr(), buffer.len())
+    }
+
+    /// The same, for the `len` elements at an address.
+    #[doc(hidden)]
+    pub fn describe_at<T: TmaElement>(
+        &self,
+        context: &CudaContext,
+        start: u64,
+        len: usize,
+    ) -> Result<TmaDescriptor, DriverError> {
         let describe = || {
-            self.check::<T>(buffer.cu_deviceptr(), buffer.len()).map_err(DriverError::invalid)?;
-            let session = &buffer.context().session;
+            self.check::<T>(start, len).map_err(DriverError::invalid)?;
+            let session = &context.session;
             if session.properties.capability < (9, 0) {
                 return Err(DriverError::unsupported(format_args!(
                     "it needs sm_90, and the device is {}",
@@ -132,7 +145,7 @@ impl<const N: usize> TmaLayout<N> {
             let bytes = |elements: usize| (elements * size_of::<T>()) as u64;
             let map = TensorMap {
                 data_type: T::DATA_TYPE,
-                address: buffer.cu_deviceptr() + bytes(self.offset),
+                address: start + bytes(self.offset),
                 rank: N,
                 sizes: padded(&self.sizes).map(|size| size as u64),
                 strides: padded(&self.strides[1..]).map(bytes),
@@ -157,10 +170,11 @@ impl<const N: usize> TmaLayout<N> {
             _ if most == 1 => Err(format!("axis {axis} has a {what} of {value}, and must have 1")),
             _ => Err(format!("axis {axis} has a {what} of {value}, and must have 1 to {most}")),
         };
-        let aligned = |what: &str, elements: usize| match elements.wrapping_mul(size_of::<T>()) {
-            bytes if bytes % 16 == 0 => Ok(()),
-            bytes => Err(format!("{what} is {bytes} bytes, which is no multiple of 16")),
-        };
+        let aligned =
+            |what: &dyn Display, elements: usize| match elements.wrapping_mul(size_of::<T>()) {
+                bytes if bytes % 16 == 0 => Ok(()),
+                bytes => Err(format!("{what} is {bytes} bytes, which is no multiple of 16")),
+            };
         let mut end = self.offset as u128 + 1;
         for axis in 0..N {
             let (size, stride) = (self.sizes[axis], self.strides[axis]);
@@ -171,17 +185,18 @@ impl<const N: usize> TmaLayout<N> {
             within("step", axis, self.steps[axis], most_step)?;
             within("stride", axis, stride, most_stride)?;
             if axis > 0 {
-                aligned(&format!("the stride of axis {axis}"), stride)?;
+                aligned(&format_args!("the stride of axis {axis}"), stride)?;
             }
             end += (size as u128 - 1) * stride as u128;
         }
         match start as usize % 16 / size_of::<T>() {
-            0 => aligned("the offset", self.offset)?,
-            lead => {
-                aligned("the slice's misalignment plus the offset", self.offset.wrapping_add(lead))?
-            }
+            0 => aligned(&"the offset", self.offset)?,
+            lead => aligned(
+                &"the slice's misalignment plus the offset",
+                self.offset.wrapping_add(lead),
+            )?,
         }
-        aligned("a tile's row", self.tile[0])?;
+        aligned(&"a tile's row", self.tile[0])?;
         let row = self.tile[0] * size_of::<T>();
         let span = 16 << self.swizzle as u32;
         let first_float = ffi::CUtensorMapDataType_enum_CU_TENSOR_MAP_DATA_TYPE_FLOAT16;

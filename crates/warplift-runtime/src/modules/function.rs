@@ -38,14 +38,15 @@ impl CudaFunction {
         self.resource(Resource::MaxThreads)
     }
 
-    /// The size of its shared arrays.
+    /// The size of its shared arrays and tiles.
     pub fn static_shared_memory_bytes(&self) -> Result<u32, DriverError> {
-        Ok(self.function.needs.static_shared)
+        Ok(self.function.fixed_shared())
     }
 
     /// The present limit on its dynamic shared memory, which launches raise as they need.
     pub fn max_dynamic_shared_memory_bytes(&self) -> Result<u32, DriverError> {
-        Ok(self.function.dynamic_shared.load(Ordering::Acquire))
+        let limit = self.function.dynamic_shared.load(Ordering::Acquire);
+        Ok(limit.saturating_sub(self.function.tile_bytes))
     }
 
     /// The shape of cluster that it was compiled for, if any.
@@ -131,7 +132,8 @@ impl CudaFunction {
         cluster: Option<Dim>,
     ) -> Result<u32> {
         let config = LaunchConfig { grid_dim, block_dim, shared_mem_bytes };
-        let shape = Shape::new(config, cluster, false);
+        let shape = self.function.with_tiles(Shape::new(config, cluster, false));
+        self.module.instance.allow_dynamic_shared(&self.function, 0)?;
         // SAFETY: `self` keeps the module loaded.
         self.context()
             .session

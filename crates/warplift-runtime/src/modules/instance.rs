@@ -10,7 +10,7 @@ use warplift_abi::image::{Absent, Kernel, Module, Static};
 use super::condition::Condition;
 use super::parts::Parts;
 use super::selection;
-use crate::driver::{Handle, Needs, code, embedded, host_function};
+use crate::driver::{Handle, Needs, Shape, code, embedded, host_function};
 use crate::error::{Result, intern};
 use crate::streams::context::LoadedCode;
 use crate::streams::ordering::Users;
@@ -29,12 +29,30 @@ pub(crate) struct Function {
     pub variants: Vec<(Condition, OnceLock<Arc<Function>>)>,
     /// If it is a variant, how many reciprocals it takes after the listed parameters.
     pub reciprocals: usize,
-    /// The most dynamic shared memory that a launch may ask for now.
+    /// The dynamic shared memory that its tiles take. Users see it as static.
+    pub tile_bytes: u32,
+    /// The most dynamic shared memory that a launch may have now, with that of its tiles.
     pub dynamic_shared: AtomicU32,
     /// The threads in a block of a launch that names none, once that is worked out.
     pub auto_threads: OnceLock<u32>,
     /// Whether its raw handle was given out, so that it may be launched without our knowing.
     pub escaped: AtomicBool,
+}
+
+impl Function {
+    /// Its shared memory, apart from what a launch asks for.
+    #[inline]
+    pub fn fixed_shared(&self) -> u32 {
+        self.needs.static_shared + self.tile_bytes
+    }
+
+    /// The shape that the driver is given for a launch.
+    #[inline]
+    pub fn with_tiles(&self, mut shape: Shape) -> Shape {
+        let bytes = &mut shape.config.shared_mem_bytes;
+        *bytes = bytes.saturating_add(self.tile_bytes);
+        shape
+    }
 }
 
 pub(crate) struct Instance {
@@ -232,6 +250,7 @@ impl Instance {
             listed,
             variants: variants.map(|variant| (Condition::new(variant), OnceLock::new())).collect(),
             reciprocals: own.map_or(0, |variant| variant.divisors.len()),
+            tile_bytes: listed.map_or(0, |kernel| kernel.tile_bytes),
             dynamic_shared: needs.dynamic_shared.into(),
             escaped: false.into(),
         });
@@ -242,6 +261,7 @@ impl Instance {
     /// Lets launches of one of our functions ask for this much dynamic shared memory.
     #[inline]
     pub fn allow_dynamic_shared(&self, function: &Function, bytes: u32) -> Result<()> {
+        let bytes = bytes.saturating_add(function.tile_bytes);
         let allowed = || bytes <= function.dynamic_shared.load(Ordering::Acquire);
         if allowed() {
             return Ok(());

@@ -41,6 +41,8 @@ pub(crate) struct Users {
     pub lent: Vec<(Arc<Queue>, Access)>,
     /// Whether it is another library's.
     pub borrowed: bool,
+    /// Whether it is scratch memory that a stream lends outside any capture.
+    pub is_pooled: bool,
     pub kept: Kept,
     pub tearing: Tearing,
     /// The number of the last [write without a borrow](pause), or 0.
@@ -196,6 +198,12 @@ pub(crate) fn order_next<'a>(
     queue.require_usable()?;
     trial::admit(queue)?;
     if let Some(capture) = &queue.capture {
+        // A replay would find what the pool's later users had left there.
+        if uses.iter().flatten().any(|(memory, _)| lock(memory.users()).is_pooled) {
+            let why = "a graph can't use a temporary copy from before its capture: make each \
+                       `Matrix` within the capture, on its stream";
+            return Err(DriverError::illegal(why));
+        }
         // Nothing runs now. Each replay is ordered instead.
         lock(capture).note_uses(uses);
         return Ok(());

@@ -4,7 +4,7 @@ use super::erasure::{self, Erasure};
 use super::search::{Fate, Search};
 use super::trail::Trail;
 use crate::analysis::pointers::{Role, is_bulk, is_view_mark, roles};
-use crate::llvm::{Frame, Kind, Opcode, Value};
+use crate::llvm::{Frame, Kind, Opcode, Slot, Value};
 use crate::program::is_link;
 use crate::symbol;
 
@@ -152,7 +152,9 @@ impl Search<'_> {
         } else if trail.hops.is_empty() {
             // An argument owns no memory, so what is freed is the allocator's word beside a copy of it.
             if call.operand(position).ty().is_pointer() && callee.name() != "free" {
-                self.mark(trail, Fate::Written);
+                let only_reads = callee.kind() == Kind::Assembly
+                    && call.has_attribute(Slot::Param(position), "readonly");
+                self.mark(trail, if only_reads { Fate::Followed } else { Fate::Written });
             } else if callee.name().starts_with("llvm.fsh") {
                 self.pieced(call, Trail { is_shifted: true, ..trail.clone() });
             }

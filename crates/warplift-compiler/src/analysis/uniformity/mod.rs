@@ -18,7 +18,7 @@ use std::collections::{HashMap, VecDeque};
 
 pub use code::{Body, Code};
 use dependences::{Graph, Link, Node, Source};
-pub use operations::{Collective, Effect, is_convergent, synchronises};
+pub use operations::{Collective, Effect, is_convergent, is_together, synchronises};
 
 use crate::llvm::{Block, Value};
 use crate::program::Scope;

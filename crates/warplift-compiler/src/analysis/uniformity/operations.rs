@@ -1,8 +1,10 @@
 //! What the analysis makes of a call that has no body: an operation, or one of LLVM's intrinsics.
 
+use warplift_abi::op::TileOp;
+
 use crate::analysis::pointers::{HINT_MARK, VIEW_MARKS, is_bulk};
 use crate::llvm::{Kind, Slot, Value};
-use crate::program::{Program, RENDEZVOUS, Scope, Uniformity};
+use crate::program::{Program, RENDEZVOUS, Scope, Uniformity, tile_request};
 
 /// A barrier or a warp operation that safe code can call, so that the compiler answers for it.
 #[derive(Clone, Copy)]
@@ -20,7 +22,7 @@ impl Collective {
         let mask = operation.mask.map(|index| call.operand(index));
         let is_safe = match operation.scope {
             Scope::Subgroup => mask.is_some(),
-            Scope::Block => operation.waits,
+            Scope::Block => operation.waits || is_together(call),
             Scope::Cluster | Scope::Grid => {
                 call.callee_name().is_some_and(|name| name == RENDEZVOUS)
             }
@@ -28,6 +30,11 @@ impl Collective {
         };
         is_safe.then_some(Self { scope: operation.scope, mask })
     }
+}
+
+/// Whether a call says that a whole block must be here for the sake of a tile. Nobody waits at it.
+pub fn is_together(call: Value) -> bool {
+    call.callee_name().is_some_and(|name| name == tile_request(TileOp::Together))
 }
 
 /// Whether other threads may have to run an instruction too, be it safe or not. A call of a function

@@ -6,7 +6,7 @@
 use std::collections::HashSet;
 
 use super::code::{Body, Code};
-use super::operations::{Collective, Effect};
+use super::operations::{Collective, Effect, is_together};
 use crate::analysis::origin::{Origin, origin};
 use crate::analysis::pointers::sources;
 use crate::llvm::{Opcode, Value};
@@ -54,6 +54,7 @@ pub fn racy_reads(code: &Code, function: Value, body: &Body) -> HashSet<Value> {
             reads.extend(read.map(|variable| (piece, variable, instruction)));
             writes.extend(written.into_iter().map(|variable| (piece, variable)));
             if Collective::of(program, instruction).is_some_and(|found| found.scope >= Scope::Block)
+                && !is_together(instruction)
             {
                 piece = joined.len();
                 joined.push(piece);

@@ -1,12 +1,12 @@
 //! Lowers the operations that ask something of the compiler, and are no instruction of a target's.
 
 use warplift_abi::atomic::{Access, Order};
-use warplift_abi::op::OpKind;
+use warplift_abi::op::{OpKind, TileOp};
 
 use super::descriptor::Op;
 use crate::analysis::pointers::{HINT_MARK, VIEW_MARKS};
 use crate::llvm::{Builder, Module, Opcode, Ordering, Slot, Type, Update, Value};
-use crate::program::{Program, RENDEZVOUS};
+use crate::program::{Program, RENDEZVOUS, tile_request};
 use crate::target::Target;
 
 /// Functions with no body that carry a request to a later pass, which removes their calls.
@@ -71,6 +71,14 @@ pub(super) fn build(
             // LLVM takes `convergent` from a call unless its callee has it, and then merges calls.
             program.module.declare(RENDEZVOUS, op.signature()).mark_pinned();
             let call = call(RENDEZVOUS);
+            op.operation.attach(call);
+            call
+        }
+        (OpKind::Tile, &[request, ..]) => {
+            let name = tile_request(TileOp::from_number(request as u32)?);
+            let function = program.module.declare(&name, op.signature());
+            function.mark_pinned();
+            let call = builder.call(function, inputs);
             op.operation.attach(call);
             call
         }

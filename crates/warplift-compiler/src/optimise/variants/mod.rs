@@ -43,7 +43,10 @@ pub fn run(program: &mut Program) -> Result {
     }
     for index in 0..program.kernels.len() {
         let kernel = &program.kernels[index];
-        if program.named(&kernel.function).instructions().nth(LARGEST).is_some() {
+        // Tiles clip in place of checking, and already count in 32 bits.
+        if kernel.tile_bytes.is_some()
+            || program.named(&kernel.function).instructions().nth(LARGEST).is_some()
+        {
             continue;
         }
         let (plain, full_tables) = specialise(program, kernel, Guesses::default())?;

@@ -93,13 +93,22 @@ pub const TARGET: Target = Target {
     scopes: ["block", "device", ""],
     widest_access: 16,
     shared_limit: |processor| match processor.is_specific {
+        true => block_shared_limit(processor),
         false => 48 * 1024,
-        true if processor.features.has(Fp4Mma) => 99 * 1024,
-        true => 227 * 1024,
     },
+    block_shared_limit,
     constant_limit: 64 * 1024,
     param_limit: 4096,
 };
+
+/// Code that is not for one architecture runs on sm_120 too.
+fn block_shared_limit(processor: &Processor) -> u64 {
+    match processor.features {
+        features if !features.has(Sm80) => 64 * 1024,
+        features if !processor.is_specific || features.has(Fp4Mma) => 99 * 1024,
+        _ => 227 * 1024,
+    }
+}
 
 /// LLVM's description of a processor, with at least that version of PTX.
 pub fn machine(processor: &Processor, version: u32) -> Result<Machine> {
