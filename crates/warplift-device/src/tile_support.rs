@@ -8,7 +8,7 @@ use warplift_abi::op::TileOp;
 pub fn together<T: Count>(value: u64) {
     // SAFETY: it is no instruction.
     unsafe {
-        op!("a tile operation", request(OpKind::Tile).aligned(Block),
+        op!("tile", request(OpKind::Tile).aligned(Block),
             (value => u64) [TileOp::Together, T::COUNT] -> ())
     }
 }
@@ -27,7 +27,7 @@ impl Count for () {
 #[inline(always)]
 pub fn threads() -> u32 {
     // SAFETY: it is no instruction.
-    unsafe { op!("a tile operation", request(OpKind::Tile), () [TileOp::Threads] -> u32) }
+    unsafe { op!("tile", request(OpKind::Tile), () [TileOp::Threads] -> u32) }
 }
 
 /// What a scope asks of shared memory.
@@ -48,9 +48,9 @@ pub trait Need {
 pub unsafe fn open<N: Need>() -> (*mut u8, u32) {
     // SAFETY: they are no instructions.
     unsafe {
-        let start = op!("a tile operation", request(OpKind::Tile),
+        let start = op!("tile", request(OpKind::Tile),
             () [TileOp::Open, N::STAGE, N::MOST, N::EXTRA] -> *mut u8);
-        (start, op!("a tile operation", request(OpKind::Tile), () [TileOp::Stages] -> u32))
+        (start, op!("tile", request(OpKind::Tile), () [TileOp::Stages] -> u32))
     }
 }
 
@@ -61,7 +61,7 @@ pub unsafe fn open<N: Need>() -> (*mut u8, u32) {
 #[inline(always)]
 pub unsafe fn close() {
     // SAFETY: it is no instruction.
-    unsafe { op!("a tile operation", request(OpKind::Tile), () [TileOp::Close] -> ()) }
+    unsafe { op!("tile", request(OpKind::Tile), () [TileOp::Close] -> ()) }
 }
 
 ops! {

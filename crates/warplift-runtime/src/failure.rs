@@ -54,6 +54,26 @@ pub enum Error {
         /// The elements that it must have.
         needed: usize,
     },
+    /// An array's shape does not suit the call.
+    #[error("`{parameter}` has {extent} indices along axis {axis}, and must have {needed}")]
+    Extent {
+        /// The parameter's name.
+        parameter: &'static str,
+        /// The axis that is wrong.
+        axis: usize,
+        /// The indices that it has.
+        extent: usize,
+        /// The indices that it must have.
+        needed: usize,
+    },
+    /// An argument is none that the call takes.
+    #[error("`{parameter}` must {rule}")]
+    Argument {
+        /// The parameter's name.
+        parameter: &'static str,
+        /// What is asked of it.
+        rule: &'static str,
+    },
     /// A size is past what the kernels can count to.
     #[error("`{parameter}` must be at most {most}")]
     TooLarge {

@@ -1,36 +1,63 @@
-//! Matrix multiplication of `f16` or `bf16` on the tensor cores, accumulated in `f32`.
+//! Matrix multiplication on the tensor cores, with an epilogue of your own.
 //!
 //! ```no_run
 //! # use warplift::prelude::*;
-//! use warplift_algo::gemm::{Gemm, Shape, bf16};
-//! # fn example(a: &DeviceRange<bf16>, b: &DeviceRange<bf16>) -> Result<(), Box<dyn std::error::Error>> {
-//! let ctx = CudaContext::new(0)?;
-//! let stream = ctx.default_stream();
-//! let gemm = Gemm::new(&ctx)?;
-//! let mut c = DeviceBuffer::zeroed(&stream, 100 * 300)?;
-//! gemm.multiply(&stream, Shape { m: 100, n: 300, k: 200 }, a, b, &mut c)?;
-//! # Ok(()) }
+//! use warplift_algo::gemm::{Gemm, bf16};
+//!
+//! /// `y = relu(x * wᵀ + bias)`, in one kernel.
+//! fn layer(
+//!     stream: &CudaStream,
+//!     [x, w]: [&NdBuffer<bf16, 2>; 2],
+//!     bias: View<f32>,
+//!     y: &mut NdBuffer<f32, 2>,
+//! ) -> warplift::Result {
+//!     Gemm::new(stream.context())?
+//!         .product(x.view(), w.view().transposed(), y.output())
+//!         .map(move |[_, column], sum| (sum + bias[column]).max(0.0))
+//!         .run(stream)
+//! }
 //! ```
+//!
+//! The factors hold any [`Element`], and the result any [`Number`]. Sums are `f32`s, or `i32`s for `i8`, and are
+//! rounded once, after the epilogue. The same call on the same kind of GPU always gives the same bits.
+//!
+//! | The result has | It is computed |
+//! | --- | --- |
+//! | At most 8 rows, or columns | Without tensor cores, as fast as the other factor can be read |
+//! | At most 32 | In tiles of 64 × 16 |
+//! | More | In tiles of 64 × 64, 128 × 128 or 128 × 256, whichever fill the GPU best |
+//!
+//! If there are too few tiles for the GPU, each is split along `k`, and a second kernel adds up the parts.
+//!
+//! Any view will do, with up to 2³¹ − 1024 indices along each axis. A factor that [`Matrix`] can't read in
+//! place is first copied. That copy and the parts go in the stream's [scratch](CudaStream::scratch) memory,
+//! so a repeated call allocates nothing, and a graph can capture it.
+//!
+//! Each combination of element, result and epilogue adds its own kernels to a program's build.
 
-mod ampere;
-mod element;
-mod hopper;
-mod tiles;
+mod epilogue;
+mod matvec;
+mod plan;
+mod tiled;
 
 use std::sync::Arc;
 
-pub use element::Half;
-pub use half::{bf16, f16};
+pub use epilogue::{Accumulated, Epilogue, Mapped, Plain, Scaled};
+use plan::{Device, Method, Plan};
 use warplift::prelude::*;
-use warplift::{TmaDescriptor, TmaLayout, TmaSwizzle, cluster_launch};
+#[cfg(doc)]
+use warplift::tile::Matrix;
+use warplift::tile::{Accumulator, Element, Number};
+pub use warplift::tile::{bf16, f16};
+use warplift::{NdOutput, Result, TmaElement};
 
-use crate::Error;
-use tiles::Sizes;
+use crate::{Error, check_extents};
 
-/// The kernels need each row to start at a multiple of this many elements, which is 16 bytes.
-const PITCH: usize = 8;
-/// The hardware's coordinates are `i32`s, and a tile may overhang.
-const MAX_SIZE: usize = (1 << 31) - 1024;
+/// [`f16`](struct@f16) or [`bf16`].
+pub trait Half: Element<Sum = f32> + TmaElement {}
+
+impl Half for f16 {}
+impl Half for bf16 {}
 
 /// The sizes of `c = a * b`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,85 +70,32 @@ pub struct Shape {
     pub k: usize,
 }
 
-#[cuda_module]
-mod kernels {
-    use super::*;
-
-    /// Copies a matrix to one with another pitch, truncating its rows or padding them with zeros.
-    #[kernel]
-    #[launch_contract(domain = 1, block = (256, 1, 1))]
-    pub fn repitch<T: Half>(from: &[T], old: usize, new: usize, mut to: DisjointSlice<T>) {
-        if let Some((element, index)) = to.get_mut_indexed() {
-            let (row, column) = (index.get() / new, index.get() % new);
-            *element = if column < old { from[row * old + column] } else { T::default() };
-        }
-    }
-
-    /// # Safety
-    /// As for [`ampere::multiply`].
-    #[kernel]
-    #[launch_contract(domain = 1, block = (256, 1, 1), dynamic_shared = 98304)]
-    pub unsafe fn gemm_sm80<T: Half, const TRANSPOSED: bool>(
-        sizes: Sizes,
-        a: &[T],
-        b: &[T],
-        mut c: DisjointSlice<T>,
-    ) {
-        // SAFETY: the caller's promise.
-        unsafe { ampere::multiply::<T, TRANSPOSED>(sizes, a.as_ptr(), b.as_ptr(), c.as_mut_ptr()) }
-    }
-
-    /// The buffers are passed only so that the runtime orders their other uses with this one.
-    ///
-    /// # Safety
-    /// As for [`hopper::multiply`].
-    #[kernel]
-    #[cluster_launch(2)]
-    #[launch_bounds(384, 1)]
-    #[launch_contract(domain = 1, block = (384, 1, 1), dynamic_shared = 229440, dynamic_shared_alignment = 1024)]
-    pub unsafe fn gemm_sm90<T: Half, const TRANSPOSED: bool>(
-        map_a: TmaDescriptor,
-        map_b: TmaDescriptor,
-        map_c: TmaDescriptor,
-        sizes: Sizes,
-        _a: &[T],
-        _b: &[T],
-        _c: DisjointSlice<T>,
-    ) {
-        // SAFETY: the caller's promise.
-        unsafe { hopper::multiply::<T, TRANSPOSED>(sizes, &map_a, &map_b, &map_c) }
-    }
-}
-
-const _: () = assert!(ampere::SHARED_BYTES == 98304 && hopper::SHARED_BYTES == 229440);
-
-/// The kernels that multiply matrices on one device, which must be sm_80 or later.
-///
-/// Matrices are row-major, with no padding, and fill their buffers. Any sizes up to 2³¹ − 1024
-/// work. One whose rows are not a multiple of 8 elements long goes through a temporary copy, and
-/// so does a slice that does not start at a multiple of 16 bytes.
+/// Multiplies matrices on one device, of any kind.
 #[derive(Clone, Debug)]
 pub struct Gemm {
-    kernels: kernels::LoadedModule,
-    /// How many clusters of two blocks run at once, if the device has `wgmma`.
-    clusters: Option<u32>,
+    device: Device,
 }
 
 impl Gemm {
-    /// Chooses the kernels for the context's device.
-    pub fn new(ctx: &Arc<CudaContext>) -> Result<Self, Error> {
-        let clusters = (ctx.multiprocessor_count()? / 2).max(1);
-        let clusters = (ctx.compute_capability()? == (9, 0)).then_some(clusters);
-        Ok(Self { kernels: kernels::LoadedModule::new(ctx)?, clusters })
+    /// For the context's device.
+    pub fn new(ctx: &Arc<CudaContext>) -> Result<Self> {
+        Ok(Self { device: Device::of(ctx)? })
     }
 
-    /// Uses `mma.sync` even on Hopper, as a program built with `--arch sm_90` or older must.
-    #[must_use]
-    pub fn without_wgmma(self) -> Self {
-        Self { clusters: None, ..self }
+    /// Describes `c = a * b`, which [`run`](Product::run) queues.
+    ///
+    /// With three axes it is a batch of products. A factor that has only one matrix is used in each of them.
+    pub fn product<'a, T: Element, O: Number, const D: usize>(
+        &self,
+        a: NdView<'a, T, D>,
+        b: NdView<'a, T, D>,
+        c: NdOutput<'a, O, D>,
+    ) -> Product<'a, T, O, D> {
+        const { assert!(D == 2 || D == 3, "a product is of matrices, or of batches of them") };
+        Product { device: self.device, a, b, c, epilogue: Plain }
     }
 
-    /// Queues `c = a * b`, where `b` has `k` rows of `n`.
+    /// Queues the [`product`](Self::product) of whole buffers, which are row-major. `b` has `k` rows of `n`.
     pub fn multiply<T: Half>(
         &self,
         stream: &CudaStream,
@@ -129,11 +103,13 @@ impl Gemm {
         a: &DeviceRange<T>,
         b: &DeviceRange<T>,
         c: &mut DeviceRange<T>,
-    ) -> Result<(), Error> {
-        self.run::<T, false>(stream, shape, a, b, c)
+    ) -> Result {
+        let Shape { m, n, k } = shape.check([a.len(), b.len(), c.len()])?;
+        let (a, b) = (a.view().shaped([m, k])?, b.view().shaped([k, n])?);
+        self.product(a, b, c.output().shaped([m, n])?).run(stream)
     }
 
-    /// Queues `c = a * bᵀ`, where `b` has `n` rows of `k`, as a layer's weights usually do.
+    /// The same for `c = a * bᵀ`, where `b` has `n` rows of `k`, as a layer's weights usually do.
     pub fn multiply_transposed<T: Half>(
         &self,
         stream: &CudaStream,
@@ -141,103 +117,122 @@ impl Gemm {
         a: &DeviceRange<T>,
         b: &DeviceRange<T>,
         c: &mut DeviceRange<T>,
-    ) -> Result<(), Error> {
-        self.run::<T, true>(stream, shape, a, b, c)
+    ) -> Result {
+        let Shape { m, n, k } = shape.check([a.len(), b.len(), c.len()])?;
+        let (a, b) = (a.view().shaped([m, k])?, b.view().shaped([n, k])?);
+        self.product(a, b.transposed(), c.output().shaped([m, n])?).run(stream)
     }
+}
 
-    fn run<T: Half, const TRANSPOSED: bool>(
-        &self,
-        stream: &CudaStream,
-        Shape { m, n, k }: Shape,
-        a: &DeviceRange<T>,
-        b: &DeviceRange<T>,
-        c: &mut DeviceRange<T>,
-    ) -> Result<(), Error> {
-        let b_shape = if TRANSPOSED { (n, k) } else { (k, n) };
+impl Shape {
+    fn check(self, [a, b, c]: [usize; 3]) -> Result<Self> {
+        let (Self { m, n, k }, most) = (self, warplift::tile::MOST_EXTENT);
         if let Some((parameter, _)) =
-            [("m", m), ("n", n), ("k", k)].into_iter().find(|&(_, size)| size > MAX_SIZE)
+            [("m", m), ("n", n), ("k", k)].into_iter().find(|size| size.1 > most)
         {
-            return Err(Error::TooLarge { parameter, most: MAX_SIZE });
+            return Err(Error::TooLarge { parameter, most });
         }
-        Error::check_len("a", a.len(), m * k)?;
-        Error::check_len("b", b.len(), k * n)?;
-        Error::check_len("c", c.len(), m * n)?;
-        if c.is_empty() || k == 0 {
-            return Ok(c.zero_async(stream)?);
+        Error::check_len("a", a, m * k)?;
+        Error::check_len("b", b, k * n)?;
+        Error::check_len("c", c, m * n)?;
+        Ok(self)
+    }
+}
+
+/// A product that is not yet queued. Its other methods each add a step to the epilogue, and the steps
+/// apply to each sum in that order. BLAS's `c = α * a * b + β * c` is `.scale(α).accumulate(β)`.
+#[must_use = "nothing happens until it is `run`"]
+pub struct Product<'a, T, O, const D: usize, E = Plain> {
+    device: Device,
+    a: NdView<'a, T, D>,
+    b: NdView<'a, T, D>,
+    c: NdOutput<'a, O, D>,
+    epilogue: E,
+}
+
+impl<'a, T: Element, O: Number, const D: usize, E: Epilogue<T::Sum>> Product<'a, T, O, D, E> {
+    fn then<F>(self, wrap: impl FnOnce(E) -> F) -> Product<'a, T, O, D, F> {
+        let Self { device, a, b, c, epilogue } = self;
+        Product { device, a, b, c, epilogue: wrap(epilogue) }
+    }
+
+    /// Multiplies by `alpha`.
+    pub fn scale(self, alpha: E::Value) -> Product<'a, T, O, D, Scaled<E, E::Value>>
+    where
+        E::Value: Accumulator,
+    {
+        self.then(|before| Scaled(before, alpha))
+    }
+
+    /// Adds `beta` times the element that is in `c`. If `beta` is 0, a NaN there is ignored.
+    pub fn accumulate(self, beta: E::Value) -> Product<'a, T, O, D, Accumulated<E, E::Value>>
+    where
+        E::Value: Accumulator,
+    {
+        self.then(|before| Accumulated(before, beta))
+    }
+
+    /// Applies `f` to each element's index and value, on the device. It may read [`View`]s that it captures,
+    /// and must not wait for other threads.
+    pub fn map<V: Number, F>(self, f: F) -> Product<'a, T, O, D, Mapped<E, F, D>>
+    where
+        F: Fn([usize; D], E::Value) -> V + Copy + Send,
+    {
+        self.then(|before| Mapped(before, f))
+    }
+
+    /// Queues it, and does not wait. It is an error if the extents do not agree.
+    pub fn run(self, stream: &CudaStream) -> Result {
+        let Self { device, a, b, c, epilogue } = self;
+        let [m, n, k] = [c.extents()[D - 2], c.extents()[D - 1], a.extents()[D - 1]];
+        for (parameter, own, last) in [("a", a.extents(), [m, k]), ("b", b.extents(), [k, n])] {
+            let mut needed = if own[0] == 1 { own } else { c.extents() };
+            needed[D - 2..].copy_from_slice(&last);
+            check_extents(parameter, own, needed)?;
         }
-        let spare = |start: u64, (rows, columns): (usize, usize)| {
-            let is_aligned = start.is_multiple_of(16) && columns.is_multiple_of(PITCH);
-            let len = rows * columns.next_multiple_of(PITCH);
-            (!is_aligned).then(|| DeviceBuffer::zeroed_async(stream, len)).transpose()
-        };
-        let mut spares = [
-            spare(a.cu_deviceptr(), (m, k))?,
-            spare(b.cu_deviceptr(), b_shape)?,
-            spare(c.cu_deviceptr(), (m, n))?,
-        ];
-        let [wide_a, wide_b, wide_c] = &mut spares;
-        for (from, to, columns) in [(a, &mut *wide_a, k), (b, &mut *wide_b, b_shape.1)] {
-            if let Some(to) = to {
-                self.repitch(stream, (from, columns), (to, columns.next_multiple_of(PITCH)))?;
+        if c.shape().is_empty() {
+            return Ok(());
+        }
+        let (a, b, c) = (a.with_leading_axes(), b.with_leading_axes(), c.with_leading_axes::<3>());
+        let Plan { is_transposed, method } = Plan::new(device, c.shape(), k * size_of::<T>());
+        let job = match is_transposed {
+            false => Job { stream, a, b, c, finish: Finish { epilogue, is_transposed } },
+            true => {
+                let axes = [0, 2, 1];
+                let (a, b, c) = (b.permuted(axes)?, a.permuted(axes)?, c.permuted(axes)?);
+                Job { stream, a, b, c, finish: Finish { epilogue, is_transposed } }
             }
-        }
-        let (a, b) = (wide_a.as_deref().unwrap_or(a), wide_b.as_deref().unwrap_or(b));
-        let sizes = Sizes { m: m as u32, n: n as u32, k: k as u32 };
-        self.launch::<T, TRANSPOSED>(stream, sizes, a, b, wide_c.as_deref_mut().unwrap_or(c))?;
-        if let Some(from) = wide_c {
-            self.repitch(stream, (from, n.next_multiple_of(PITCH)), (c, n))?;
-        }
-        // SAFETY: only launches and copies on this stream have used them.
-        Ok(spares
-            .into_iter()
-            .flatten()
-            .try_for_each(|spare| unsafe { spare.drop_async(stream) })?)
-    }
-
-    fn repitch<T: Half>(
-        &self,
-        stream: &CudaStream,
-        (from, old): (&DeviceRange<T>, usize),
-        (to, new): (&mut DeviceRange<T>, usize),
-    ) -> Result<(), Error> {
-        // A launch with too many blocks is refused.
-        let blocks = u32::try_from(to.len().div_ceil(256)).unwrap_or(u32::MAX);
-        let config =
-            LaunchConfig { grid_dim: (blocks, 1, 1), block_dim: (256, 1, 1), shared_mem_bytes: 0 };
-        Ok(self.kernels.repitch_checked(stream, config, from, old, new, to)?)
-    }
-
-    /// The matrices must be non-empty, aligned to 16 bytes, and padded with zeros to the pitch.
-    fn launch<T: Half, const TRANSPOSED: bool>(
-        &self,
-        stream: &CudaStream,
-        sizes: Sizes,
-        a: &DeviceRange<T>,
-        b: &DeviceRange<T>,
-        c: &mut DeviceRange<T>,
-    ) -> Result<(), Error> {
-        let Some(clusters) = self.clusters else {
-            let config =
-                LaunchConfig1D::new(sizes.tiles(ampere::TILE).count(), 256, ampere::SHARED_BYTES);
-            let prepared = self.kernels.prepare_gemm_sm80::<T, TRANSPOSED>(config)?;
-            // SAFETY: the buffers have those sizes, and are aligned.
-            return Ok(unsafe { self.kernels.gemm_sm80(stream, &prepared, sizes, a, b, c) }?);
         };
-        let describe = |buffer: &DeviceRange<T>, rows: u32, tile_rows: u32| {
-            let shape = [buffer.len() / rows as usize, rows as usize];
-            let tile = [hopper::WIDTH, tile_rows].map(|size| size as usize);
-            TmaLayout::new(shape, tile).swizzle(TmaSwizzle::Bytes128).describe(buffer)
-        };
-        let [a_rows, b_rows, c_rows] = hopper::COPIED_ROWS;
-        let map_a = describe(a, sizes.m, a_rows)?;
-        let map_b = describe(b, if TRANSPOSED { sizes.n } else { sizes.k }, b_rows)?;
-        let map_c = describe(c, sizes.m, c_rows)?;
-        let blocks = 2 * clusters.min(sizes.tiles(hopper::TILE).count());
-        let config = LaunchConfig1D::new(blocks, 384, hopper::SHARED_BYTES);
-        let prepared = self.kernels.prepare_gemm_sm90::<T, TRANSPOSED>(config)?;
-        // SAFETY: the descriptors are those that the kernel asks for, of the buffers that it is given.
-        Ok(unsafe {
-            self.kernels.gemm_sm90(stream, &prepared, map_a, map_b, map_c, sizes, a, b, c)
-        }?)
+        match method {
+            Method::Matvec => matvec::run(job),
+            Method::Tiles(tiling) => tiled::run(job, tiling),
+        }
+    }
+}
+
+/// A batch of products, which may be the transposes of the user's.
+struct Job<'a, T, O, E> {
+    stream: &'a CudaStream,
+    a: NdView<'a, T, 3>,
+    b: NdView<'a, T, 3>,
+    c: NdOutput<'a, O, 3>,
+    finish: Finish<E>,
+}
+
+/// Turns a job's sums into the user's elements.
+#[derive(Clone, Copy)]
+struct Finish<E> {
+    epilogue: E,
+    is_transposed: bool,
+}
+
+impl<E> Finish<E> {
+    #[inline(always)]
+    fn apply<S, O: Number>(&self, [batch, row, column]: [usize; 3], sum: S, old: O) -> O
+    where
+        E: Epilogue<S>,
+    {
+        let index = if self.is_transposed { [batch, column, row] } else { [batch, row, column] };
+        self.epilogue.apply(index, sum, old).cast()
     }
 }

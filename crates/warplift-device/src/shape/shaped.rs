@@ -164,6 +164,24 @@ macro_rules! lower_ranks {
                 Ok(Shaped { storage, shape: shape.select(others) })
             }
         }
+
+        impl<S: Storage> Shaped<S, $lower> {
+            /// The same elements, with one axis cut into two of these extents, as a row is into heads.
+            /// It is an error unless their product is that axis's extent.
+            #[inline]
+            pub fn split_axis(self, axis: usize, extents: [usize; 2]) -> Result<Shaped<S, $rank>, ViewError> {
+                let len = *self.shape.extents.get(axis).ok_or(ViewError::NoSuchAxis { axis, rank: $lower })?;
+                let needed = extents[0].saturating_mul(extents[1]);
+                if needed != len {
+                    return Err(ViewError::WrongLength { needed, len });
+                }
+                let mut shape = self.shape.select(core::array::from_fn(|new| new - usize::from(new > axis)));
+                shape.extents[axis..][..2].copy_from_slice(&extents);
+                // It wraps only if the outer axis has one index, whose stride counts for nothing.
+                shape.strides[axis] = shape.strides[axis].wrapping_mul(extents[1]);
+                Ok(Shaped { storage: self.storage, shape })
+            }
+        }
     )*};
 }
 

@@ -26,3 +26,4 @@ mod managed;
 mod raw;
 
 pub use raw::*;
+pub use scratch::Scratch;

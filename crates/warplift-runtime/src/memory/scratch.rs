@@ -7,6 +7,8 @@
 use std::ops::{Deref, DerefMut};
 use std::sync::{Arc, Mutex};
 
+use bytemuck::AnyBitPattern;
+
 use super::allocation::{Allocation, Home};
 use super::device_buffer::size_of_array;
 use crate::driver::Source;
@@ -85,6 +87,21 @@ impl Drop for Pool {
 }
 
 impl CudaStream {
+    /// Borrows `len` elements of temporary memory for work on this stream. They hold whatever their last
+    /// user left. The stream keeps the memory for its next borrower, so a steady loop allocates none.
+    ///
+    /// ```no_run
+    /// # use warplift_runtime::{CudaStream, DeviceBuffer, DriverError};
+    /// # fn example(stream: &CudaStream, values: &DeviceBuffer<f32>) -> Result<(), DriverError> {
+    /// let mut partial_sums = stream.scratch::<f32>(values.len() / 256)?;
+    /// partial_sums.zero_async(stream)?;
+    /// # Ok(()) }
+    /// ```
+    pub fn scratch<T: AnyBitPattern>(&self, len: usize) -> Result<Scratch<'_, T>, DriverError> {
+        // SAFETY: any bytes are a `T`.
+        unsafe { Scratch::new(self, len) }
+    }
+
     /// Frees the scratch memory that parallel iterators and algorithms have left on this stream for
     /// their next call. Dropping the stream does so too.
     pub fn trim_scratch(&self) -> Result<(), DriverError> {
@@ -92,7 +109,8 @@ impl CudaStream {
     }
 }
 
-/// Elements on loan from a stream's pool. It may be dropped as soon as its work is queued.
+/// Elements on loan from [`CudaStream::scratch`]. It may be dropped as soon as its work is queued. A graph
+/// can use only what was borrowed from its own capture's stream.
 pub struct Scratch<'a, T> {
     elements: DeviceBuffer<T>,
     block: Option<Block>,
@@ -105,6 +123,7 @@ impl<'a, T> Scratch<'a, T> {
     /// # Safety
     /// It holds any bytes, so no element may be used before it is written. On AMD and OpenCL, a launch
     /// also runs after an earlier one has panicked and left some unwritten.
+    #[doc(hidden)]
     pub unsafe fn new(stream: &'a CudaStream, len: usize) -> Result<Self, DriverError> {
         Self::take(stream, len, false)
     }
@@ -120,6 +139,7 @@ impl<'a, T> Scratch<'a, T> {
 impl<'a> Scratch<'a, u64> {
     /// `len` words for one launch, and an epoch from 1 to `last_epoch`. Each word is zero, or was written
     /// by a launch with a lower epoch. So a launch that tags its words with its epoch need not clear them.
+    #[doc(hidden)]
     pub fn tagged(
         stream: &'a CudaStream,
         len: usize,

@@ -200,8 +200,8 @@ pub(crate) fn order_next<'a>(
     if let Some(capture) = &queue.capture {
         // A replay would find what the pool's later users had left there.
         if uses.iter().flatten().any(|(memory, _)| lock(memory.users()).is_pooled) {
-            let why = "a graph can't use a temporary copy from before its capture: make each \
-                       `Matrix` within the capture, on its stream";
+            let why = "a graph can't use scratch memory from before its capture: call `scratch` or \
+                       `Matrix::new` within the capture, on its stream";
             return Err(DriverError::illegal(why));
         }
         // Nothing runs now. Each replay is ordered instead.

@@ -14,7 +14,7 @@ pub trait Number: Sealed + Pod + Default + Send + Sync + 'static {
     #[doc(hidden)]
     type Bits: TmaElement + Pod + Into<u32>;
     #[doc(hidden)]
-    const IS_I32: bool = false;
+    const IS_INTEGER: bool = false;
 
     /// The nearest. An integer or an 8-bit float saturates.
     fn from_f32(value: f32) -> Self;
@@ -29,11 +29,12 @@ pub trait Number: Sealed + Pod + Default + Send + Sync + 'static {
         [Self::from_f32(low), Self::from_f32(high)]
     }
 
-    /// Converts through `f32`, unless both types are `i32`.
+    /// Converts through `f32`, unless an integer becomes an `i32`.
     #[inline(always)]
     fn cast<U: Number>(self) -> U {
-        match Self::IS_I32 && U::IS_I32 {
-            true => from_word(to_word(self)),
+        let unused = 32 - 8 * size_of::<Self>() as u32;
+        match Self::IS_INTEGER && U::IS_INTEGER && size_of::<U>() == 4 {
+            true => from_word(((to_word(self) << unused) as i32 >> unused) as u32),
             false => U::from_f32(self.to_f32()),
         }
     }
@@ -60,13 +61,13 @@ fn has_fp8() -> bool {
 
 macro_rules! numbers {
     ($(
-        $ty:ident: $bits:ty, $narrow:expr, $widen:expr $(, if $has:ident $pair:path)? $(, $is_i32:literal)?;
+        $ty:ident: $bits:ty, $narrow:expr, $widen:expr $(, if $has:ident $pair:path)? $(, $is_integer:literal)?;
     )*) => {$(
         impl Sealed for $ty {}
 
         impl Number for $ty {
             type Bits = $bits;
-            $(const IS_I32: bool = $is_i32;)?
+            $(const IS_INTEGER: bool = $is_integer;)?
 
             #[inline(always)]
             fn from_f32(value: f32) -> Self {
@@ -89,7 +90,7 @@ macro_rules! numbers {
 numbers! {
     f32: u32, f32::from, f32::from;
     i32: u32, |value: f32| value.round_ties_even() as i32, |value| value as f32, true;
-    i8: u8, |value: f32| value.round_ties_even() as i8, f32::from;
+    i8: u8, |value: f32| value.round_ties_even() as i8, f32::from, true;
     bf16: u16, bf16::from_f32, bf16::to_f32, if has_tensor_cores tcgen05::cvt_f32x2_bf16x2;
     f16: u16, f16::from_f32, f16::to_f32, if has_tensor_cores convert::cvt_f16x2_f32;
     Tf32: u32, Tf32::narrow, Tf32::widen;

@@ -2,18 +2,17 @@
 
 use std::marker::PhantomData;
 
-use warplift_runtime::__private::Scratch;
-
 use super::block::check_size;
 use super::element::to_word;
 use super::input::Source;
 use super::layout::{PIECE, Panels};
 use super::{Input, Layout, Number, RowMajor};
+use crate::memory::Scratch;
 use crate::vector::U32x4;
 use crate::{Auto, CudaContext, CudaStream, DisjointSlice, Error, NdView, Result, Shape, View};
 use crate::{TmaDescriptor, TmaLayout, cuda_module, kernel};
 
-/// TMA's coordinates are `i32`s, and a tile may overhang.
+/// The most indices along an axis of a matrix. TMA's coordinates are `i32`s, and a tile may overhang.
 pub const MOST_EXTENT: usize = (1 << 31) - 1024;
 
 /// A view of two to four axes, ready to be read in [`tiles`](Self::tiles). The last two are its rows and
@@ -104,12 +103,19 @@ impl<'a, T: Number, const D: usize, L: Layout> Matrix<'a, T, D, L> {
         let is_column_major = L::IS_COLUMN_MAJOR.unwrap_or(step(D - 2) < step(D - 1));
         let view =
             view.permuted(in_memory_order(std::array::from_fn(|axis| axis), is_column_major))?;
-        let elements = view.into_storage();
-        let (copy, elements, strides) =
-            match aligned_strides(elements.as_ptr(), view.extents(), view.shape().strides()) {
-                Some(strides) => (None, elements, strides),
-                None => Self::copy(stream, view)?,
-            };
+        let (mut elements, mut copy) = (view.into_storage(), None);
+        let mut strides = [1; D];
+        match aligned_strides(elements.as_ptr(), view.extents(), view.shape().strides()) {
+            Some(own) => strides = own,
+            None => {
+                let (pieces, shape) = Self::copy(stream, view)?;
+                let (start, len) = (pieces.view().as_ptr().cast(), pieces.len() * Self::PER_PIECE);
+                // SAFETY: the memory is exposed, and lasts as long as the matrix, which every user borrows.
+                elements = unsafe { View::from_raw_parts(start, len) };
+                (0..D - 1).for_each(|axis| strides[axis] = shape.strides()[axis] * Self::PER_PIECE);
+                copy = Some(pieces);
+            }
+        }
         let strides = in_memory_order(strides, is_column_major);
         let source =
             Source { map: TmaDescriptor::UNINIT, elements, strides, extents, is_column_major };
@@ -117,23 +123,14 @@ impl<'a, T: Number, const D: usize, L: Layout> Matrix<'a, T, D, L> {
     }
 
     /// Pads each line with zeros to whole pieces. An empty view gets one piece, as a tensor map can't be empty.
-    fn copy(
-        stream: &'a CudaStream,
-        view: NdView<'a, T, D>,
-    ) -> Result<(Option<Scratch<'a, U32x4>>, View<'a, T>, [usize; D])> {
+    fn copy(stream: &'a CudaStream, view: NdView<T, D>) -> Result<(Scratch<'a, U32x4>, Shape<D>)> {
         let mut pieces = if view.shape().is_empty() { [1; D] } else { view.extents() };
         pieces[D - 1] = pieces[D - 1].div_ceil(Self::PER_PIECE);
-        let pieces = Shape::new(pieces)?;
-        // SAFETY: the launch writes every piece, and any bytes are numbers.
-        let mut copy = unsafe { Scratch::<U32x4>::new(stream, pieces.len()) }?;
+        let shape = Shape::new(pieces)?;
+        let mut pieces = stream.scratch(shape.len())?;
         let module = kernels::LoadedModule::new(stream.context())?;
-        module.align_matrix_checked(stream, Auto, view.with_leading_axes(), &mut copy)?;
-        let len = copy.len() * Self::PER_PIECE;
-        // SAFETY: the memory is exposed, and lasts as long as the matrix, which every user borrows.
-        let elements = unsafe { View::from_raw_parts(copy.view().as_ptr().cast(), len) };
-        let mut strides = pieces.strides().map(|stride| stride * Self::PER_PIECE);
-        strides[D - 1] = 1;
-        Ok((Some(copy), elements, strides))
+        module.align_matrix_checked(stream, Auto, view.with_leading_axes(), &mut pieces)?;
+        Ok((pieces, shape))
     }
 
     /// The argument for a kernel that reads it in tiles of `R` rows and `C` columns.

@@ -125,7 +125,7 @@ pub use formats::{E4m3, E5m2, Tf32};
 pub use half::{bf16, f16};
 pub use input::{GlobalTile, Input};
 pub use layout::{AnyMajor, ColumnMajor, Layout, RowMajor};
-pub use matrix::Matrix;
+pub use matrix::{MOST_EXTENT, Matrix};
 pub use multiply::LeftFactor;
 pub use output::{Output, OutputTile};
 pub use pipeline::{Loads, Pipeline};

@@ -50,8 +50,7 @@ impl<'a, T: Number, const R: usize, const C: usize, const D: usize> Output<'a, T
         const { check_size(C) };
         let (shape, extents) = (output.shape(), narrow_extents(output.shape())?);
         let mut elements = output.into_storage();
-        let counts =
-            (0..D).map(|axis| shape.extents()[axis].div_ceil(tile_size::<R, C, D>(axis as u32)));
+        let counts = (0..D).map(|axis| shape.extents()[axis].div_ceil(tile_size::<R, C, D>(axis)));
         let tiles = i32::try_from(counts.product::<usize>()).map_err(|_| Error::TooLarge {
             parameter: "an output's number of tiles",
             most: i32::MAX as usize,
@@ -98,7 +97,7 @@ impl<'a, T: Number, const R: usize, const C: usize, const D: usize> Output<'a, T
     pub fn each_tile(self, mut body: impl FnMut(OutputTile<'_, T, R, C, D>)) {
         rolled!(for number in self.first(), self.tiles, thread::gridDim_x() => {
             // SAFETY: no other block has this number, and the output is used up.
-            body(unsafe { self.tile(number) });
+            body(unsafe { self.tile(self.locate(number)) });
         });
         self.finish();
     }
@@ -122,8 +121,14 @@ impl<'a, T: Number, const R: usize, const C: usize, const D: usize> Output<'a, T
 
     /// # Safety
     /// The output must have that tile, and only this block may take it, once.
-    #[inline]
-    pub(super) unsafe fn tile(&self, number: u32) -> OutputTile<'_, T, R, C, D> {
+    #[inline(always)]
+    pub(super) unsafe fn tile(&self, index: [u32; D]) -> OutputTile<'_, T, R, C, D> {
+        OutputTile { output: self, index }
+    }
+
+    /// The index of a tile that it has. No other number has that index.
+    #[inline(always)]
+    pub(super) fn locate(&self, number: u32) -> [u32; D] {
         // No divisor is 0. `max` proves it, which keeps a panic out of the kernel.
         let divide = |number: u32, by: u32| (number / by.max(1), number % by.max(1));
         let (down, across) =
@@ -139,7 +144,7 @@ impl<'a, T: Number, const R: usize, const C: usize, const D: usize> Output<'a, T
         let (column, row) = divide(within, height.min(down - band * height));
         // The last rows come first, as under a causal mask they take longest.
         (index[D - 2], index[D - 1]) = (down - 1 - (band * height + row), column);
-        OutputTile { output: self, index }
+        index
     }
 
     /// Waits for this thread's bulk stores.
@@ -210,6 +215,6 @@ impl<T, const R: usize, const C: usize, const D: usize> OutputTile<'_, T, R, C, 
     pub(super) fn agree(&self) {
         Team::<R>::together();
         agree(self.output.start.addr() as u64);
-        unrolled!(for axis in D as u32 => { agree(self.index[axis as usize].into()) });
+        self.index.iter().for_each(|&index| agree(index.into()));
     }
 }

@@ -6,8 +6,8 @@ use super::ring::{Ring, Slot};
 use super::sealed::Sealed;
 use super::shared::{Place, Staged};
 use super::{GlobalTile, Layout, Number, SharedTile};
+use crate::Barrier;
 use crate::async_copy::cp_async_commit_group;
-use crate::{Barrier, sync_threads};
 
 /// What a step of a [`Pipeline`] loads: a [`GlobalTile`], or a tuple of two to four.
 #[allow(clippy::missing_safety_doc)]

@@ -1,6 +1,7 @@
 //! The main loop of a matrix product, which keeps the tensor cores busy from one step to the next.
 
 use super::block::{agree, has_tensor_cores, has_wgmma, rank};
+use super::input::widen;
 use super::multiply::{Factor, check_factors, plain, steps, warp, warpgroup};
 use super::ring::{Ring, Slot};
 use super::shared::Staged;
@@ -16,6 +17,15 @@ pub struct Product<A, B> {
     a: A,
     b: B,
     steps: u32,
+}
+
+/// Names what a step of a product loads.
+trait Factors {
+    type Step;
+}
+
+impl<A, B> Factors for Product<A, B> {
+    type Step = (A, B);
 }
 
 impl<A, B> Product<A, B> {
@@ -109,7 +119,7 @@ where
     #[inline(always)]
     unsafe fn prefetch<const STAGES: usize>(
         mut self,
-        ring: &Ring<(GlobalTile<'a, T, R, K, D, L>, GlobalTile<'b, T, K, C, E, M>), STAGES>,
+        ring: &Ring<<Self as Factors>::Step, STAGES>,
         first: Slot,
     ) {
         if ring.is_loader() {
@@ -129,7 +139,7 @@ where
     #[inline(always)]
     unsafe fn by_warpgroups<const STAGES: usize>(
         self,
-        ring: &Ring<(GlobalTile<'a, T, R, K, D, L>, GlobalTile<'b, T, K, C, E, M>), STAGES>,
+        ring: &Ring<<Self as Factors>::Step, STAGES>,
         slot: &mut Slot,
         sum: &mut Tile<T::Sum, R, C>,
     ) {
@@ -169,7 +179,7 @@ where
     #[inline(always)]
     unsafe fn by_warps<const STAGES: usize>(
         self,
-        ring: &Ring<(GlobalTile<'a, T, R, K, D, L>, GlobalTile<'b, T, K, C, E, M>), STAGES>,
+        ring: &Ring<<Self as Factors>::Step, STAGES>,
         sum: &mut Tile<T::Sum, R, C>,
     ) {
         let (ahead, mut slot) = (ring.stages() - 1, ring.start());
@@ -273,21 +283,23 @@ impl<const STAGES: usize> Pipeline<STAGES> {
         // product that is prefetched is multiplied next.
         unsafe {
             let ring = Ring::<_, STAGES>::open();
-            let (mut slot, mut out) = (ring.start(), output.tile(number));
-            let mut next = product(out.index()).agreed();
+            let (mut slot, mut index) = (ring.start(), output.locate(number));
+            let mut next = product(widen(index)).agreed();
             next.prefetch(&ring, slot);
             loop {
                 let mut sum = Tile::splat(T::Sum::default());
                 for_layout!(next.a, L => for_layout!(next.b, M => next.by_warpgroups(&ring, &mut slot, &mut sum)));
+                let out = output.tile(index);
                 number += thread::gridDim_x();
-                let later = output.has(number).then(|| output.tile(number));
-                if let Some(later) = &later {
-                    next = product(later.index()).agreed();
+                if output.has(number) {
+                    index = output.locate(number);
+                    next = product(widen(index)).agreed();
                     next.prefetch(&ring, slot);
                 }
                 epilogue(out, sum);
-                let Some(later) = later else { break };
-                out = later;
+                if !output.has(number) {
+                    break;
+                }
             }
             ring.close();
         }

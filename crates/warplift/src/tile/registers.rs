@@ -110,7 +110,7 @@ impl<T: Number, const R: usize, const C: usize> Tile<T, R, C> {
     /// Converts each element, as [`Number::cast`] does.
     #[inline]
     pub fn cast<U: Number>(self) -> Tile<U, R, C> {
-        Tile::from_held(|at| match T::IS_I32 && U::IS_I32 {
+        Tile::from_held(|at| match U::IS_INTEGER {
             true => self.held(at).cast(),
             false => U::from_pair([self.held(at & !1).to_f32(), self.held(at | 1).to_f32()])
                 [at as usize % 2],

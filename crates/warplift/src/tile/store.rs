@@ -91,14 +91,11 @@ impl<T: Number, const R: usize, const C: usize, const D: usize> OutputTile<'_, T
             let mut index = corner;
             (index[D - 2], index[D - 1]) = (row, column);
             let mut element = start.wrapping_add((column as usize).wrapping_mul(step));
-            unrolled!(for axis in D as u32 - 1 => {
-                let axis = axis as usize;
+            for axis in 0..D - 1 {
                 element = element.wrapping_add((index[axis] as usize).wrapping_mul(strides[axis]));
-            });
+            }
             (widen(index), element)
         };
-        // A copy that no `wgmma` has seen the address of, which is therefore in registers from the start.
-        let words = tile.map(|_, value| to_word(value));
         // SAFETY: the whole block is here. A warp has its own buffer, whose reads and writes are kept apart,
         // and each element of the tile that the output has is taken by one lane, once.
         unsafe {
@@ -111,7 +108,7 @@ impl<T: Number, const R: usize, const C: usize, const D: usize> OutputTile<'_, T
                         unrolled!(for pair in width / 4 => {
                             let at = which * width / 2 + 2 * pair;
                             let to = buffer(lane / 4, lane % 4 * 2).add((pair % 2 * 8 * PITCH + pair / 2 * 8) as usize);
-                            to.cast::<U32x2>().write(U32x2([words.held(at), words.held(at + 1)]));
+                            to.cast::<U32x2>().write(U32x2([to_word(tile.held(at)), to_word(tile.held(at + 1))]));
                         });
                     }
                 });

@@ -82,9 +82,11 @@ impl<S: Copy + Default, const R: usize, const C: usize> Tile<S, R, C> {
         A: LeftFactor<T, R, K>,
         L: Layout,
     {
-        // SAFETY: `wgmma` writes each without reading it.
-        let mut product =
-            if has_wgmma() { unsafe { Self::uninit() } } else { Self::splat(S::default()) };
+        let mut product = match has_wgmma() {
+            // SAFETY: `wgmma` writes each without reading it.
+            true => unsafe { Self::uninit() },
+            false => Self::splat(S::default()),
+        };
         product.multiply(a, b, false);
         product
     }
@@ -115,8 +117,11 @@ impl<S: Copy + Default, const R: usize, const C: usize> Tile<S, R, C> {
         // SAFETY: the whole block is here with the same tiles, which are lent until this returns.
         unsafe {
             if has_wgmma() {
-                warpgroup::start::<T, R, K, C>(self, a, b, adds);
+                // Whatever holds a tile in flight stays in memory for long, with all else that it holds.
+                let mut in_flight = *self;
+                warpgroup::start::<T, R, K, C>(&mut in_flight, a, b, adds);
                 wgmma_wait_group::<0>();
+                *self = in_flight;
             } else if has_tensor_cores() {
                 let part = warp::Part::strips::<R, C>(rank() / 32);
                 warp::multiply::<T, R, K, C>(self, a, b, part, 0..steps::<T, K>());
@@ -155,7 +160,7 @@ unsafe fn fragment<T: Element, const R: usize, const K: usize>(
             }
             _ => {
                 let pairs = word(0) | word(1) << 8 | word(4) << 16 | word(5) << 24;
-                let pair = |owner| from(pairs, owner) >> (lane & 2) * 8;
+                let pair = |owner| from(pairs, owner) >> ((lane & 2) * 8);
                 pair(lane % 2 * 2) & 0xffff | pair(lane % 2 * 2 + 1) << 16
             }
         };
