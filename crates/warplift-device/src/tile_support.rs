@@ -79,6 +79,8 @@ ops! {
         = ptx(Volatile, "elect.sync _|$0, -1;").needs(Sm90).aligned(Subgroup);
     /// A copy, which is computed before any later operation that has effects.
     pub safe fn pinned(value: u32) -> u32 = ptx(Volatile, "mov.b32 $0, $1;");
+    /// A copy that LLVM can't take apart, so that what is added to it stays one instruction.
+    pub safe fn opaque(value: u64) -> u64 = ptx(Pure, "mov.b64 $0, $1;");
     /// Tells a launch that the kernel reads a buffer, which it reaches only through a tensor map.
     pub safe fn note_read(start: *const u8 => Source) = ptx(Volatile, "// Reads at $0.");
     /// As [`cp_async_cg_16`](crate::async_copy::cp_async_cg_16), but gives zeros if `is_outside`.

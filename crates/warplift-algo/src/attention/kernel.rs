@@ -29,7 +29,7 @@ pub mod kernels {
     use super::*;
 
     /// Tiles have `R` queries and `N` keys.
-    #[kernel]
+    #[kernel(dependent_launch)]
     #[launch_contract(domain = 1, block = (threads(R), 1, 1))]
     pub fn attention<T: Half, O: Number, const R: usize, const N: usize, const SIZE: usize>(
         q: Input<T, R, SIZE, 4>,

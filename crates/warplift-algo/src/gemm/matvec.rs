@@ -103,7 +103,7 @@ fn along_rows<T: Element>(
 mod kernels {
     use super::*;
 
-    #[kernel]
+    #[kernel(dependent_launch)]
     #[launch_contract(domain = 2, block = (THREADS, 1, 1))]
     pub(super) fn matvec<T: Element, O: Number, E: Epilogue<T::Sum>>(
         a: NdView<U32x4, 3>,

@@ -94,7 +94,7 @@ mod kernels {
     use super::*;
 
     /// `c` has `batches` matrices for each part of `k`, and a part has `steps` tiles.
-    #[kernel]
+    #[kernel(dependent_launch)]
     #[launch_contract(domain = 1, block = (threads(R), 1, 1))]
     pub(super) fn gemm<
         T,

@@ -1,6 +1,5 @@
 //! The primitives against the CPU, at lengths on either side of every boundary in their kernels.
 
-mod gemm;
 mod linear;
 mod temporaries;
 

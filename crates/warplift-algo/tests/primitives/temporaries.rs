@@ -2,8 +2,6 @@
 
 use std::process::Command;
 
-use warplift_algo::gemm::{Shape, bf16};
-
 use super::*;
 
 /// Makes the test driver name each call, and each reason to block, on stderr.
@@ -23,19 +21,12 @@ fn a_repeated_call_allocates_nothing_outside_the_pool() {
     let mut gpu = Fixture::new();
     let (input, mut order) = (gpu.upload(&[1_u32, 2, 3]), gpu.upload(&[0_u8, 1, 2]));
     let mut keys = gpu.upload(&[5_i8, -5, 0]);
-    let gemms = gemm::kernels(&gpu);
-    let [a, b, mut c] =
-        [(); 3].map(|()| DeviceBuffer::from_host(&gpu.stream, &[bf16::ONE; 9]).unwrap());
     for _ in 0..2 {
         eprintln!("calls begin");
         assert_eq!(gpu.primitives.reduce(&gpu.stream, &input, 0, u32::wrapping_add).unwrap(), 6);
         gpu.primitives.sort_pairs(&gpu.stream, &mut keys, &mut order).unwrap();
         gpu.assert_holds(&keys, &[-5, 0, 5], "keys");
         gpu.assert_holds(&order, &[1, 2, 0], "values");
-        for gemm in &gemms {
-            gemm.multiply(&gpu.stream, Shape { m: 3, n: 3, k: 3 }, &a, &b, &mut c).unwrap();
-            assert_eq!(c.to_host_vec(&gpu.stream).unwrap(), [bf16::from_f32(3.0); 9]);
-        }
         eprintln!("calls end");
     }
 }

@@ -92,10 +92,10 @@ where
         self
     }
 
-    /// The tiles of a step. A coordinate that passes `i32::MAX` is outside the matrix too.
+    /// The tiles that are `k` further on. A coordinate that passes `i32::MAX` is outside the matrix too.
     #[inline(always)]
-    fn step(&self, step: u32) -> (GlobalTile<'a, T, R, K, D, L>, GlobalTile<'b, T, K, C, E, M>) {
-        let (mut a, mut b, k) = (self.a, self.b, step.wrapping_mul(K as u32));
+    fn at(&self, k: u32) -> (GlobalTile<'a, T, R, K, D, L>, GlobalTile<'b, T, K, C, E, M>) {
+        let (mut a, mut b) = (self.a, self.b);
         a.origin[D - 1] = a.origin[D - 1].wrapping_add(k);
         b.origin[E - 2] = b.origin[E - 2].wrapping_add(k);
         (a, b)
@@ -126,7 +126,7 @@ where
             rolled!(for step in 0, self.steps.min(ring.stages() - 1), 1 => {
                 for_layout!(self.a, L => for_layout!(self.b, M => {
                     // SAFETY: the caller's promise.
-                    unsafe { ring.fill(ring.after(first, step), self.step(step)) }
+                    unsafe { ring.fill(ring.after(first, step), self.at(step * K as u32)) }
                 }));
             });
         }
@@ -145,15 +145,15 @@ where
     ) {
         let ahead = ring.stages() - 1;
         // One test then says whether this warp loads.
-        let loads = if ring.is_loader() { self.steps } else { 0 };
+        let loads = if ring.is_loader() { self.steps * K as u32 } else { 0 };
         // SAFETY: the caller's promise. After the barrier, every warp's multiplies of the previous stage are
         // complete, while those of this one keep the tensor cores busy.
         unsafe {
-            rolled!(for step in ahead, self.steps + ahead, 1 => {
+            rolled!(for k in ahead * K as u32, (self.steps + ahead) * K as u32, K as u32 => {
                 let refill = || {
                     sync_threads();
-                    if step < loads {
-                        ring.fill(ring.after(*slot, ahead), self.step(step));
+                    if k < loads {
+                        ring.fill(ring.after(*slot, ahead), self.at(k));
                     }
                 };
                 if ahead == 0 {
@@ -189,7 +189,7 @@ where
         unsafe {
             // Steps past the end copy zeros, so that no branch comes between the multiplies.
             let load = |step: u32, slot: Slot| {
-                self.step(step).copy_in_pieces(ring.place(slot).start, step < self.steps);
+                self.at(step * K as u32).copy_in_pieces(ring.place(slot).start, step < self.steps);
                 cp_async_commit_group();
             };
             rolled!(for step in 0, ahead, 1 => { load(step, ring.after(slot, step)) });
@@ -221,7 +221,7 @@ where
         unsafe {
             if !has_tensor_cores() {
                 rolled!(for step in 0, self.steps, 1 => {
-                    let (a, b) = self.step(step);
+                    let (a, b) = self.at(step * K as u32);
                     let a = Factor::Shared(Staged::in_place(a.window()));
                     plain::multiply::<T, R, K, C>(&mut sum, a, Staged::in_place(b.window()));
                 });
@@ -282,11 +282,12 @@ impl<const STAGES: usize> Pipeline<STAGES> {
         // SAFETY: the whole block is here. Each number is this block's alone, and the output is used up. Each
         // product that is prefetched is multiplied next.
         unsafe {
-            let ring = Ring::<_, STAGES>::open();
+            let mut ring = Ring::<_, STAGES>::open();
             let (mut slot, mut index) = (ring.start(), output.locate(number));
             let mut next = product(widen(index)).agreed();
             next.prefetch(&ring, slot);
             loop {
+                ring.reunite(&mut slot);
                 let mut sum = Tile::splat(T::Sum::default());
                 for_layout!(next.a, L => for_layout!(next.b, M => next.by_warpgroups(&ring, &mut slot, &mut sum)));
                 let out = output.tile(index);

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use warplift_device::__private::tile::{Need, is_elected, threads};
+use warplift_device::__private::tile::{Need, broadcast, is_elected, threads};
 
 use super::Loads;
 use super::block::{Scope, has_wgmma, lane, rank, uniform_warp};
@@ -45,7 +45,7 @@ impl<L: Loads, const MOST: usize> Ring<L, MOST> {
                 false => Scope::open::<Stages<L, MOST, false>>(),
             };
             let field = (cvta_generic_to_shared_offset(scope.start) as u32 & 0x3ffff) / 16;
-            let first = Place { start: scope.start, field, warp: uniform_warp() };
+            let first = Place { start: scope.start, field, offset: 0, warp: uniform_warp() };
             let ring = Self { scope, first, loads: PhantomData };
             if has_wgmma() {
                 if rank() < ring.stages() {
@@ -110,8 +110,8 @@ impl<L: Loads, const MOST: usize> Ring<L, MOST> {
     #[inline(always)]
     pub fn place(&self, slot: Slot) -> Place {
         let stage = self.stage(slot);
-        let field = self.first.field.wrapping_add(stage.wrapping_mul(L::ROOM / 16));
-        Place { start: self.scope.at(stage.wrapping_mul(L::ROOM)), field, ..self.first }
+        let offset = u64::from(stage) * u64::from(L::ROOM / 16);
+        Place { start: self.scope.at(stage.wrapping_mul(L::ROOM)), offset, ..self.first }
     }
 
     #[inline(always)]
@@ -122,6 +122,17 @@ impl<L: Loads, const MOST: usize> Ring<L, MOST> {
     #[inline(always)]
     fn free(&self, slot: Slot) -> *mut Barrier {
         self.full(slot).wrapping_add(self.stages() as usize)
+    }
+
+    /// Tells `ptxas` again that the warp agrees on its number and on a slot. It forgets that after code in
+    /// which lanes may panic apart, and then moves every descriptor through ordinary registers.
+    ///
+    /// # Safety
+    /// The whole warp must call it.
+    #[inline(always)]
+    pub unsafe fn reunite(&mut self, slot: &mut Slot) {
+        // SAFETY: the caller's promise.
+        unsafe { (self.first.warp, slot.0) = (uniform_warp(), broadcast(slot.0)) };
     }
 
     /// Whether this warp is the one that issues bulk copies.

@@ -38,8 +38,9 @@ impl<'s, T: Number, const R: usize, const C: usize, L: Layout> SharedTile<'s, T,
 #[derive(Clone, Copy)]
 pub struct Place {
     pub start: *mut u8,
-    /// The same address as the field of a `wgmma` descriptor.
+    /// The ring's address as the field of a `wgmma` descriptor, and what this place adds to that.
     pub field: u32,
+    pub offset: u64,
     /// From `uniform_warp`, which is too slow to ask for each multiply.
     pub warp: u32,
 }
@@ -47,8 +48,8 @@ pub struct Place {
 impl Place {
     #[inline(always)]
     pub fn plus(self, bytes: u32) -> Self {
-        let field = self.field.wrapping_add(bytes / 16);
-        Self { start: self.start.wrapping_add(bytes as usize), field, ..self }
+        let offset = self.offset.wrapping_add((bytes / 16).into());
+        Self { start: self.start.wrapping_add(bytes as usize), offset, ..self }
     }
 }
 
@@ -70,7 +71,7 @@ impl<T> Staged<T> {
 
     #[inline(always)]
     pub fn in_place(window: Window<T>) -> Self {
-        let place = Place { start: std::ptr::null_mut(), field: 0, warp: 0 };
+        let place = Place { start: std::ptr::null_mut(), field: 0, offset: 0, warp: 0 };
         Self { place, is_column_major: false, window }
     }
 

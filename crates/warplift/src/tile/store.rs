@@ -133,11 +133,13 @@ impl<T: Number, const R: usize, const C: usize, const D: usize> OutputTile<'_, T
                         Run::write(locate(top + row(pass), left + column, 1).1, runs[pass as usize]);
                     });
                 } else {
-                    let rows = extents[D - 2].saturating_sub(top).min(16);
-                    let column = lane % width;
-                    rolled!(for row in lane / width, if left + column < extents[D - 1] { rows } else { 0 }, 32 / width => {
-                        let (index, element) = locate(top + row, left + column, strides[D - 1]);
-                        *element = f(index, from_word(*buffer(row, column)), *element);
+                    // If lanes left this loop apart, `ptxas` would give up the uniform registers of loops around it.
+                    rolled!(for first in 0, 16, 32 / width => {
+                        let (row, column) = (first + lane / width, lane % width);
+                        if top + row < extents[D - 2] && left + column < extents[D - 1] {
+                            let (index, element) = locate(top + row, left + column, strides[D - 1]);
+                            *element = f(index, from_word(*buffer(row, column)), *element);
+                        }
                     });
                 }
                 sync_warp();

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use indexmap::{IndexMap, IndexSet};
+
 use super::Subject;
 use super::code::{Body, Code};
 use super::operations::{Collective, Effect};
@@ -10,6 +12,7 @@ use super::stack::{Part, Place};
 use crate::analysis::reach::is_indirect;
 use crate::llvm::{Block, Kind, Opcode, Ordering, Value};
 use crate::program::Scope;
+use crate::traverse::closure;
 
 /// A function is analysed apart for this many calls. Further calls, and so a recursion's, share one
 /// context, which keeps the cost linear.
@@ -169,8 +172,13 @@ impl<'a> Graph<'a> {
             Opcode::Phi => {
                 self.depend(node, block);
                 self.use_operands(node, context, instruction);
-                for from in deciding_edges(body, instruction) {
-                    self.depend(node, Node::Value(context, from.terminator()));
+                for sources in deciding_edges(body, instruction) {
+                    match gate(body, &sources, instruction.block()) {
+                        Some(gate) => self.depend(node, Node::Block(context, gate)),
+                        None => sources.iter().for_each(|from| {
+                            self.depend(node, Node::Value(context, from.terminator()))
+                        }),
+                    }
                 }
             }
             Opcode::Load => {
@@ -257,13 +265,34 @@ impl<'a> Graph<'a> {
     }
 }
 
-/// The blocks whose branches decide which value a phi takes. Threads that run a loop's header
-/// together are in the same iteration, so the choice between entering and repeating is no choice.
-fn deciding_edges(body: &Body, phi: Value) -> Vec<Block> {
-    let mut edges = phi.incoming();
-    edges.retain(|(value, from)| value.kind() != Kind::Undefined && body.kept.contains(from));
-    let (repeating, entering): (Vec<_>, Vec<_>) =
-        edges.into_iter().partition(|&(_, from)| body.flow.dominates(phi.block(), from));
-    let differ = |edges: &Vec<(Value, Block)>| edges.iter().any(|(value, _)| *value != edges[0].0);
-    [repeating, entering].into_iter().filter(differ).flatten().map(|(_, from)| from).collect()
+/// The blocks whose branches decide which value a phi takes, gathered by that value. Threads that run a
+/// loop's header together are in the same iteration, so the choice between entering and repeating is no choice.
+fn deciding_edges(body: &Body, phi: Value) -> Vec<IndexSet<Block>> {
+    let mut sides = [IndexMap::<Value, IndexSet<Block>>::new(), IndexMap::new()];
+    for (value, from) in phi.incoming() {
+        if value.kind() != Kind::Undefined && body.kept.contains(&from) {
+            let repeats = body.flow.dominates(phi.block(), from);
+            sides[usize::from(repeats)].entry(value).or_default().insert(from);
+        }
+    }
+    sides.into_iter().filter(|values| values.len() > 1).flat_map(IndexMap::into_values).collect()
+}
+
+/// The block from which every way leads to `join` through one of several `sources`, and which all ways
+/// to those pass. The branches after it then decide nothing, as in `if uniform { x = 1; if own { .. } }`.
+fn gate(body: &Body, sources: &IndexSet<Block>, join: Block) -> Option<Block> {
+    let flow = &body.flow;
+    let above =
+        std::iter::successors(sources.get_index(1).copied(), |&block| flow.dominator(block));
+    let mut above = above.take_while(|&block| !flow.dominates(block, join));
+    let gate = above.find(|&block| sources.iter().all(|&from| flow.dominates(block, from)))?;
+    let onward = |block| {
+        let within = flow.dominates(gate, block).then(|| body.successors(block));
+        within.into_iter().flatten().filter(|&next| next != join)
+    };
+    let is_inside = |&block: &Block| {
+        flow.dominates(gate, block)
+            && (sources.contains(&block) || !block.successors().any(|next| next == join))
+    };
+    closure([gate], onward).iter().all(is_inside).then_some(gate)
 }

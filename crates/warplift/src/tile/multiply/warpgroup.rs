@@ -2,7 +2,7 @@
 
 use std::mem::MaybeUninit;
 
-use warplift_device::__private::tile::pinned;
+use warplift_device::__private::tile::{opaque, pinned};
 
 use super::{Factor, STEP, fragment, steps};
 use crate::tile::block::Team;
@@ -29,9 +29,9 @@ impl Described {
         let strides =
             u64::from(panels.stride() / 16) << 16 | u64::from(8 * panels.span() / 16) << 32;
         let mut described = Self { panels, is_transposed, descriptor: 0 };
-        let low =
-            tile.place.field.wrapping_add(described.outer(outer)).wrapping_add(strides as u32);
-        described.descriptor = u64::from(low) | (strides | mode << 62) >> 32 << 32;
+        let fixed =
+            u64::from(tile.place.field.wrapping_add(described.outer(outer))) | strides | mode << 62;
+        described.descriptor = opaque(fixed).wrapping_add(tile.place.offset);
         described
     }
 
