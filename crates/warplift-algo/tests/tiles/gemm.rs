@@ -205,6 +205,7 @@ fn a_graph_replays_its_copies() {
     let (gemm, mut c) = (gemm(&gpu), gpu.upload(&vec![0.0; m * n]));
     let graph = gpu
         .stream
+        .context()
         .capture(|stream| gemm.multiply(stream, Shape { m, n, k }, &left, &right, &mut c))
         .unwrap();
     left.copy_from_host(&gpu.stream, &Vec::from_iter(a.iter().copied().map(bf16::from_f32)))

@@ -178,7 +178,7 @@ fn a_graph_can_not_use_a_copy_from_before_its_capture() {
     let gpu = Fixture::new();
     let (input, mut got) = (gpu.upload(&[1.0; 9]), gpu.upload::<E4m3>(&[0.0; 9]));
     let input = Matrix::new(&gpu.stream, input.view().shaped([3, 3]).unwrap()).unwrap();
-    let refusal = gpu.stream.capture(|stream| -> warplift::Result {
+    let refusal = gpu.stream.context().capture(|stream| -> warplift::Result {
         let out = Output::new(stream, got.output().shaped([3, 3])?)?;
         Ok(load(&gpu).convert_checked(stream, Auto, input.tiles()?, out)?)
     });
