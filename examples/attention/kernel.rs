@@ -33,11 +33,7 @@ pub mod kernels {
                     let mut scores = Tile::product(q, k.transposed());
                     if step == tile {
                         // This also hides the keys past the end, from every query that is stored.
-                        let hide = |[query, key]: [usize; 2], score| match key <= query {
-                            true => score,
-                            false => f32::NEG_INFINITY,
-                        };
-                        scores = scores.map(hide);
+                        scores = scores.mask(f32::NEG_INFINITY, |query| 0..query as isize + 1);
                     }
                     // What was summed under the old maximum shrinks to suit the new one.
                     let new = scores.row_max().zip(max, |score, old| old.max(score * scale));

@@ -10,7 +10,6 @@ use wait4::Wait4;
 use warplift_abi::image::{Module, ptx_version};
 use warplift_test_support::nvidia;
 
-use crate::gemm;
 use crate::suite::image;
 
 /// The most CPU time that one launch may cost a driver's compiler.
@@ -34,9 +33,8 @@ pub enum Share {
 }
 
 /// Validates each part that a driver could be given, and optimises a `share` of them, for an H100
-/// unless they need a later GPU. Gives the number of matrix multiplies, whose machine code it also checks.
-pub fn run(executable: &Path, share: Share) -> Result<usize> {
-    let mut multiplies = 0;
+/// unless they need a later GPU.
+pub fn run(executable: &Path, share: Share) -> Result<()> {
     let mut times = Vec::new();
     // Most kernels are alike in the modules for several architectures.
     let mut seen = HashSet::new();
@@ -62,14 +60,13 @@ pub fn run(executable: &Path, share: Share) -> Result<usize> {
             }
             times.push((optimise(ptx, arch).with_context(|| name.clone())?, name));
         }
-        multiplies += gemm::check(&module)?;
     }
     eprintln!("{} parts pass `ptxas`, which optimised {}", seen.len(), times.len());
     if let Some((time, name)) = times.iter().max() {
         ensure!(*time < MOST_TIME, "`ptxas` takes {time:.0?} over {name}");
         eprintln!("the slowest is {name}, in {time:.1?}");
     }
-    Ok(multiplies)
+    Ok(())
 }
 
 /// The first symbol and the PTX of each part whose body is not among those `seen`.

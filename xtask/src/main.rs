@@ -7,7 +7,6 @@ mod benchmark;
 mod candle;
 mod checks;
 mod fuzz;
-mod gemm;
 mod interop;
 mod pack;
 mod proxy;
@@ -19,6 +18,7 @@ mod skips;
 mod spirv;
 mod suite;
 mod test;
+mod tiles;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -127,7 +127,7 @@ fn main() -> Result<()> {
         Task::Race { args } => benchmark::race(&args),
         Task::Fuzz(options) => fuzz::run(options),
         Task::Assemble { files } => {
-            files.iter().try_for_each(|file| assemble::run(file, assemble::Share::All).map(drop))
+            files.iter().try_for_each(|file| assemble::run(file, assemble::Share::All))
         }
         Task::Fetch => {
             println!("{}", nvidia::toolkit().display());

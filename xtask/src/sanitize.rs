@@ -6,9 +6,9 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 use warplift_test_support::{Run, root, warplift};
 
-use crate::benchmark;
 use crate::checks::{Check, Folder};
 use crate::suite::{self, Depth, Suite, package_flags};
+use crate::{benchmark, tiles};
 
 /// The tests that misbehave on purpose, each with its suite and the kind of finding that it must give.
 const ON_PURPOSE: [(&str, &str, &str); 2] = [
@@ -62,6 +62,11 @@ fn examples() -> Check {
                 .args(package_flags(package))
                 .args(["--example", &example.name]);
             command.arg("--manifest-path").arg(root().join("Cargo.toml"));
+            if tiles::EXAMPLES.contains(&&*example.name) {
+                let mut older = sanitize();
+                older.args(command.get_args().skip(sanitize().get_args().len()));
+                judge(&example.name, older.env("WARPLIFT_SIM_ARCH", "sm_80"), &[])?;
+            }
             judge(&example.name, &mut command, &[])?;
         }
         Ok(())

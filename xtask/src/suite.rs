@@ -24,13 +24,21 @@ const OPTIMISED_ON_THE_HOST: &str = "run";
 pub const PORTABLE: (&str, &[&str]) = ("portable", &["sm_75", "gfx90a", "gfx942", "gfx1100"]);
 
 /// The suites that are built for those architectures.
-const FOR_EVERY_TARGET: [&str; 4] = [PORTABLE.0, "iterators", "algorithms", "programs"];
+const FOR_EVERY_TARGET: [&str; 6] =
+    [PORTABLE.0, "iterators", "algorithms", "programs", "tiles", TENSOR];
+
+/// The suite of the GEMM and attention.
+pub const TENSOR: &str = "tensor";
+
+/// The suites of tiles, with the later architectures that have their own code in each.
+const WITH_TILES: [(&str, &[&str]); 2] =
+    [("tiles", &["sm_80", "sm_89", "sm_90a"]), (TENSOR, &["sm_80", "sm_90a"])];
 
 /// At [`Depth::Usual`], this stands for AMD's other architectures, except in [`PORTABLE`].
 const USUAL_AMD: &str = "gfx942";
 
-/// At that depth it is built only for NVIDIA. `algorithms`, which uses iterators, has the others.
-const USUALLY_ONE_TARGET: &str = "iterators";
+/// At that depth these are built only for NVIDIA. `algorithms` uses iterators on the others, and `tiles` tiles.
+const USUALLY_ONE_TARGET: [&str; 2] = ["iterators", TENSOR];
 
 /// At that depth these are built only in `release`.
 const USUALLY_RELEASE_ONLY: [&str; 4] = ["hosted", "language", "numbers", PORTABLE.0];
@@ -72,8 +80,8 @@ impl Suite {
             for target in package.targets.iter().filter(|target| target.is_test() && !target.test) {
                 let (name, is_full) = (&*target.name, depth == Depth::Full);
                 let release_only = release_only || !is_full && USUALLY_RELEASE_ONLY.contains(&name);
-                let is_for_every_target =
-                    FOR_EVERY_TARGET.contains(&name) && (is_full || name != USUALLY_ONE_TARGET);
+                let is_for_every_target = FOR_EVERY_TARGET.contains(&name)
+                    && (is_full || !USUALLY_ONE_TARGET.contains(&name));
                 let mut archs = Vec::new();
                 if is_for_every_target {
                     let all = PORTABLE.1.iter().chain(conda::client().map(|_| &"spirv"));
@@ -82,6 +90,8 @@ impl Suite {
                 if !is_full && name != PORTABLE.0 {
                     archs.retain(|arch| !is_amd(arch) || arch == USUAL_AMD);
                 }
+                let later = WITH_TILES.iter().filter(|row| row.0 == name).flat_map(|row| row.1);
+                archs.extend(later.map(|arch| arch.to_string()));
                 suites.push(Self {
                     package: package.name.to_string(),
                     name: target.name.clone(),
@@ -99,6 +109,14 @@ impl Suite {
     /// simulator, so one profile with it is enough.
     pub fn has_simulator(&self, profile: &str) -> bool {
         profile == "release" || !self.is_sim_optional
+    }
+
+    /// The GPUs before the simulator's own for which it has other code.
+    pub fn older_gpus(&self) -> impl Iterator<Item = &String> {
+        let has_tiles = WITH_TILES.iter().any(|row| row.0 == self.name);
+        self.archs
+            .iter()
+            .filter(move |arch| has_tiles && arch.starts_with("sm_") && *arch != "sm_90a")
     }
 
     pub fn amd_archs(&self) -> Vec<String> {

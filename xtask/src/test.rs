@@ -5,13 +5,13 @@
 
 use std::process::Command;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use warplift_test_support::{Run, cargo, command};
 
 use crate::assemble::Share;
 use crate::checks::{Check, Folder};
 use crate::suite::{self, Depth, EDGES, PORTABLE, Suite};
-use crate::{amd, assemble, benchmark, interop, pack, proxy, sanitize, show, spirv};
+use crate::{amd, assemble, benchmark, interop, pack, proxy, sanitize, show, spirv, tiles};
 
 /// These ask the same features of their dependencies, and so share one build of them. Tested with the
 /// rest of the workspace, they would all be compiled again.
@@ -25,7 +25,7 @@ const PROJECTS: &str = "warplift-cargo-tests";
 const MANUAL: &str = "warplift-manual";
 
 /// The suites whose kernels take `ptxas` minutes, as all do in `dev`.
-const LARGE_KERNELS: [&str; 3] = ["language", "hosted", "crates"];
+const LARGE_KERNELS: [&str; 5] = ["language", "hosted", "crates", "tiles", suite::TENSOR];
 
 const PLAIN_BUILD: &str = "the plain tests, built";
 const FUZZ: &str = "generated programs, on the CPU and the simulator";
@@ -104,6 +104,16 @@ pub fn kernels(depth: Depth) -> (Vec<Check>, Vec<Check>) {
                 let run = move || run_tests(suite.test(profile).on_simulator(), &[]);
                 building.push(suite.run(profile, "on the simulator", run));
             }
+            for arch in suite.older_gpus() {
+                building.push(suite.inspect(profile, &format!("as {arch}"), move |executable| {
+                    show(
+                        command(executable)
+                            .arg("--show-output")
+                            .on_simulator()
+                            .env("WARPLIFT_SIM_ARCH", arch),
+                    )
+                }));
+            }
             if suite.name == "interop" {
                 building.push(suite.inspect(profile, "on four devices", crate::ranks::check));
             }
@@ -121,9 +131,12 @@ pub fn kernels(depth: Depth) -> (Vec<Check>, Vec<Check>) {
                 _ => Share::General,
             };
             assembling.push(suite.inspect(profile, "through ptxas", move |executable| {
-                let gemms = assemble::run(executable, share)?;
-                ensure!(suite.name != "primitives" || gemms == 4, "{gemms} GEMMs were checked");
-                Ok(())
+                assemble::run(executable, share)?;
+                if suite.name == suite::TENSOR {
+                    tiles::check_suite(executable, share)
+                } else {
+                    Ok(())
+                }
             }));
         }
     }
@@ -143,6 +156,12 @@ fn examples() -> Result<()> {
         let folder = tempfile::tempdir()?;
         show(command(&example.file).current_dir(&folder).on_simulator())?;
         assemble::run(&example.file, Share::All)?;
+        if tiles::EXAMPLES.contains(&&*example.name) {
+            for arch in ["sm_75", "sm_80"] {
+                show(command(&example.file).on_simulator().env("WARPLIFT_SIM_ARCH", arch))?;
+            }
+            tiles::check_example(&example)?;
+        }
     }
     Ok(())
 }

@@ -1,10 +1,10 @@
 //! Counts the machine instructions of `bench/`'s kernels and of their twins, with no GPU.
 
-mod flow;
+pub mod flow;
 mod hot;
 mod iterators;
 mod launches;
-mod sass;
+pub mod sass;
 mod table;
 mod whole;
 

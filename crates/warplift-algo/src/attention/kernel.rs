@@ -70,15 +70,9 @@ pub mod kernels {
                     let start = end_of(step) as i32 - N as i32;
                     let visible = (seen as i32).wrapping_sub(start);
                     if start < 0 || visible < N as i32 {
-                        let hidden = (-start).max(0);
-                        scores = scores.map(|[row, column], score| {
-                            let count = visible.saturating_add(row as i32 - hidden).max(0);
-                            if ((column as i32 - hidden) as u32) < count as u32 {
-                                score
-                            } else {
-                                f32::NEG_INFINITY
-                            }
-                        });
+                        let kept =
+                            |row| -start as isize..visible.saturating_add(row as i32) as isize;
+                        scores = scores.mask(f32::NEG_INFINITY, kept);
                     }
                     let new = scores.row_max().zip(max, |score, old| old.max(score * scale));
                     let decay = max.zip(new, |old, new| fast::exp2(old - new));

@@ -143,6 +143,11 @@ mod tests {
     fn tiles_shrink_and_split_until_they_fill_the_gpu() {
         assert_eq!(tiling(4096, 4096, 4096), (Size::Large, 1));
         assert_eq!(tiling(1280, 1280, 1280), (Size::Medium, 1));
+        // The suite's shapes, which must reach these tiles.
+        assert_eq!(tiling(1920, 2056, 72), (Size::Large, 1));
+        assert_eq!(tiling(1200, 1288, 200), (Size::Medium, 1));
+        assert!(matches!(tiling(136, 256, 12_000), (Size::Medium, 2..)));
+        assert!(matches!(tiling(40, 72, 4000), (Size::Small, 2..)));
         assert_eq!(tiling(512, 512, 512), (Size::Small, 1));
         assert_eq!(tiling(256, 256, 65_536), (Size::Medium, 32));
         assert_eq!(tiling(11, 768, 3072), (Size::Narrow, 10));

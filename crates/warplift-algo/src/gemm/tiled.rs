@@ -31,7 +31,7 @@ fn in_steps_of<T: Element, O: Number, E: Epilogue<T::Sum>, const K: usize>(
     let launch = Launch::<T, K> { stream, a, b, tiling, batches };
     match (tiling.size, tiling.splits) {
         (Size::Large, _) => return launch.tiles::<_, _, 128, 256, 4>(c, finish),
-        (Size::Medium, 1) => return launch.tiles::<_, _, 128, 128, 6>(c, finish),
+        (Size::Medium, 1) => return launch.tiles::<_, _, 128, 128, 4>(c, finish),
         (Size::Small, 1) => return launch.tiles::<_, _, 64, 64, 4>(c, finish),
         _ => {}
     }
@@ -40,9 +40,9 @@ fn in_steps_of<T: Element, O: Number, E: Epilogue<T::Sum>, const K: usize>(
     let sums = parts.output().shaped([tiling.splits * batches, rows, columns])?;
     let plain = Finish { epilogue: Plain, is_transposed: false };
     match tiling.size {
-        Size::Narrow => launch.tiles::<_, _, 64, 16, 6>(sums, plain),
+        Size::Narrow => launch.tiles::<_, _, 64, 16, 8>(sums, plain),
         Size::Small => launch.tiles::<_, _, 64, 64, 4>(sums, plain),
-        _ => launch.tiles::<_, _, 128, 128, 6>(sums, plain),
+        _ => launch.tiles::<_, _, 128, 128, 4>(sums, plain),
     }?;
     let (parts, splits) = (parts.view(), tiling.splits);
     c.par_iter_mut().on(stream).enumerate().for_each(move |(at, element)| {

@@ -1,6 +1,7 @@
 //! A tile that is spread over a block's registers.
 
 use std::mem::MaybeUninit;
+use std::ops::Range;
 
 use super::Number;
 use super::block::{Team, check_size, lane, rank};
@@ -87,6 +88,32 @@ impl<T: Copy, const R: usize, const C: usize> Tile<T, R, C> {
     #[inline]
     pub fn map<U: Copy>(self, mut f: impl FnMut([usize; 2], T) -> U) -> Tile<U, R, C> {
         Tile::from_held(|at| f(Self::position(at), self.held(at)))
+    }
+
+    /// Keeps the columns that `kept` gives for each row of the tile, and puts `fill` in the others. A range
+    /// may reach past the tile. It is what a causal mask needs, in half the instructions of [`map`](Self::map).
+    #[inline]
+    pub fn mask(self, fill: T, mut kept: impl FnMut(usize) -> Range<isize>) -> Self {
+        // A bit for each of this thread's columns that come before this one.
+        let before = |column: isize| {
+            let column = column.clamp(0, C as isize) as u32;
+            let count = column / 8 * 2 + (column % 8).saturating_sub(lane() % 4 * 2).min(2);
+            if C <= 128 {
+                (!u32::MAX.unbounded_shl(count)).into()
+            } else {
+                !u64::MAX.unbounded_shl(count)
+            }
+        };
+        let mut bits = [0_u64; 4];
+        unrolled!(for held in 2 * Team::<R>::STRIPS => {
+            let Range { start, end } = kept(row::<R>(held) as usize);
+            bits[held as usize] = before(end) & !before(start);
+        });
+        Self::from_held(|at| {
+            let (bit, element) = (at % Self::IN_STRIP / 4 * 2 + at % 2, self.held(at));
+            let word = (bits[Self::row_of(at) as usize] >> (bit / 32 * 32)) as u32;
+            if word & 1 << (bit % 32) != 0 { element } else { fill }
+        })
     }
 
     /// Applies `f` to each element and the one at its place in `other`.

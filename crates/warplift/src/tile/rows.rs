@@ -69,7 +69,7 @@ impl<T: Copy, const R: usize, const C: usize> Tile<T, R, C> {
 impl<T: Number, const R: usize, const C: usize> Tile<T, R, C> {
     /// Combines each row's elements by `f`, which should be associative and commutative.
     ///
-    /// That includes the zeros of a tile that overhangs its matrix. [`map`](Self::map) can replace them first.
+    /// That includes the zeros of a tile that overhangs its matrix. [`mask`](Self::mask) can replace them first.
     #[inline]
     pub fn reduce_rows(self, mut f: impl FnMut(T, T) -> T) -> RowValues<T, R> {
         Team::<R>::together();

@@ -4,7 +4,7 @@ use warplift::prelude::*;
 use warplift::tile::f16;
 use warplift_algo::attention::Attention;
 
-use crate::Fixture;
+use crate::fixture::Fixture;
 
 #[derive(Clone, Copy, Debug)]
 struct Case {

@@ -7,7 +7,7 @@ use warplift::prelude::*;
 use warplift_algo::Error;
 use warplift_algo::gemm::{Gemm, Shape, bf16};
 
-use crate::{Fixture, product, transposed};
+use crate::fixture::{Fixture, product, transposed};
 
 /// Empty; matvecs either way round; narrow tiles likewise; small ones; and split along `k`.
 const SHAPES: [[usize; 3]; 13] = [
@@ -78,14 +78,33 @@ fn every_layout_at_every_shape() {
 /// The larger tiles are chosen only when there are enough to fill the GPU. Some blocks then take two.
 #[test]
 fn tiles_that_fill_the_gpu() {
+    // Rows and columns repeat with periods that no tile has, so that the CPU computes only a corner.
+    const DOWN: usize = 37;
+    const ACROSS: usize = 41;
     let mut gpu = Fixture::new();
-    if gpu.stream.context().compute_capability().unwrap() < (8, 0) {
-        // Plain arithmetic has no layouts, and is slow to simulate.
-        return check_layouts(&mut gpu, [1024, 1280, 16], [0]);
+    let shapes = match gpu.stream.context().compute_capability().unwrap() < (8, 0) {
+        // Plain arithmetic is slow to simulate.
+        true => &[[1024, 1280, 16]][..],
+        false => &[[1920, 2056, 72], [1200, 1288, 200], [136, 256, 12_000]],
+    };
+    for &[m, n, k] in shapes {
+        let (a, b) = (gpu.small_numbers(DOWN * k), gpu.small_numbers(ACROSS * k));
+        let corner = product(&a, &transposed(&b, [ACROSS, k]), [DOWN, ACROSS, k]);
+        let halves = |values: &[f32]| Vec::from_iter(values.iter().copied().map(bf16::from_f32));
+        let upload = |period: &[f32], lines: usize| {
+            let all = halves(period).repeat((lines * k).div_ceil(period.len()));
+            DeviceBuffer::from_host(&gpu.stream, &all[..lines * k]).unwrap()
+        };
+        let (a, b, mut c) =
+            (upload(&a, m), upload(&b, n), DeviceBuffer::zeroed(&gpu.stream, m * n).unwrap());
+        gemm(&gpu).multiply_transposed(&gpu.stream, Shape { m, n, k }, &a, &b, &mut c).unwrap();
+        let rows =
+            Vec::from_iter(corner.chunks(ACROSS).map(|row| halves(row).repeat(n.div_ceil(ACROSS))));
+        for (row, got) in c.to_host_vec(&gpu.stream).unwrap().chunks(n).enumerate() {
+            let [got, expected] = [got, &rows[row % DOWN][..n]].map(bytemuck::cast_slice::<_, u16>);
+            assert!(got == expected, "row {row} of {m}×{n}×{k}");
+        }
     }
-    check_layouts(&mut gpu, [3200, 2056, 72], [2]);
-    check_layouts(&mut gpu, [1200, 1288, 400], [1]);
-    check_layouts(&mut gpu, [136, 256, 24_000], [0]);
 }
 
 #[test]

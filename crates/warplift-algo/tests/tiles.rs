@@ -1,9 +1,13 @@
 //! Kernels of our own on tiles, in the elements, sizes and layouts that the GEMM and attention leave out.
 
+#![forbid(unsafe_code)]
+
+mod fixture;
+
 use warplift::prelude::*;
 use warplift::tile::*;
 
-use crate::{Fixture, product, transposed};
+use crate::fixture::{Fixture, product, transposed};
 
 #[cuda_module]
 mod kernels {
@@ -58,9 +62,18 @@ mod kernels {
                     sums.set(top + row, sum);
                 }
             });
-            let max =
-                tile.map(|[_, column], x| if column < columns { x } else { i32::MIN }).row_max();
+            let max = tile.mask(i32::MIN, |_| 0..columns as isize).row_max();
             out.store(tile.zip_rows(max, |x, max| x - max));
+        });
+    }
+
+    /// Each element's number within a sliding window, and -1 outside it.
+    #[kernel]
+    #[launch_contract(domain = 1, block = (128, 1, 1))]
+    pub fn window(out: Output<i32, 64, 144>) {
+        out.each_tile(|out| {
+            let numbers = Tile::splat(()).map(|[row, column], ()| (row * 144 + column) as i32);
+            out.store(numbers.mask(-1, |row| 3 * row as isize - 20..4 * row as isize - 25));
         });
     }
 
@@ -151,6 +164,18 @@ fn rows_are_reduced_and_broadcast() {
         &Vec::from_iter(values.chunks(columns).map(|row| row.iter().sum())),
         "the sums",
     );
+}
+
+#[test]
+fn a_mask_keeps_a_range_of_each_row() {
+    let gpu = Fixture::new();
+    let mut got = gpu.upload(&[0.0; 64 * 144]);
+    let out = Output::new(&gpu.stream, got.output().shaped([64, 144]).unwrap()).unwrap();
+    load(&gpu).window_checked(&gpu.stream, Auto, out).unwrap();
+    let is_kept = |at: i32| (3 * (at / 144) - 20..4 * (at / 144) - 25).contains(&(at % 144));
+    let expected =
+        Vec::from_iter((0..64 * 144).map(|at| if is_kept(at) { at as f32 } else { -1.0 }));
+    gpu.assert_holds(&got, &expected, "the window");
 }
 
 /// From sm_89 this compares the host's rounding with the instruction's.
