@@ -47,10 +47,11 @@ fn write_binary(binary: &str, programs: &[Program]) {
 }
 
 /// `cargo warplift` on a binary. `sanitize` and `profile` imply `--lineinfo`, so with that they all
-/// use one build.
+/// use one build. It is for the simulator's GPU alone, as tiles would have every page compiled three times.
 fn tool(args: &[&str], binary: &str) -> Command {
     let mut tool = warplift();
     tool.args(args).args(["--quiet", "--lineinfo", "--features", "blocks", "--bin", binary]);
+    tool.args(["--arch", "sm_90a"]);
     tool.arg("--manifest-path").arg(root().join("tests/manual/Cargo.toml"));
     tool.env("MANUAL_SOURCES", folder()).env("CARGO_TERM_COLOR", "never");
     tool
