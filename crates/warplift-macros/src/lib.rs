@@ -32,7 +32,8 @@ use proc_macro::TokenStream;
 /// - `target = "nvptx"`, or a list of `"nvptx"`, `"amdgpu"` and `"spirv"`, which compiles it only for those.
 ///
 /// Loops in the body may have `#[unroll]` or `#[unroll(N)]`. A parameter `#[grid_constant] name: &T`
-/// borrows a `T` that the launch passes by value, such as a tensor map.
+/// borrows a `T` that the launch passes by value, such as a tensor map. Each thread copies it to its stack
+/// only if the reference goes to a function that is not inlined.
 ///
 #[doc = include_str!("../doc/kernel.md")]
 #[proc_macro_attribute]
