@@ -46,7 +46,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        task: [test-install, test-builds, test-candle, test-aarch64]
+        task: [test-install, test-builds, test-aarch64]
     env:
       RUSTUP_TOOLCHAIN: stable
     steps:

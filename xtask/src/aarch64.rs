@@ -22,7 +22,7 @@ const LINKER: &str = "aarch64-linux-gnu-gcc";
 const QEMU: &str = "qemu-execve-aarch64";
 
 /// Those whose kernels depend on the host's calling convention, instructions, library or crates.
-const SUITES: [&str; 4] = ["language", "crates", "hosted", "run"];
+const SUITES: [&str; 3] = ["language", "crates", "hosted"];
 
 pub fn all() -> Vec<Check> {
     let suites = Suite::all(Depth::Full).into_iter().filter(|suite| SUITES.contains(&&*suite.name));

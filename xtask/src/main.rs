@@ -53,8 +53,8 @@ enum Task {
     TestBuilds,
     /// Run the candle example on the test driver
     TestCandle {
-        /// The release of candle, as in a manifest [default: the newest that the example takes]
-        #[arg(default_value = ">=0", hide_default_value = true)]
+        /// The release of candle, as in a manifest
+        #[arg(default_value = candle::OLDEST)]
         requirement: String,
     },
     /// Compile an exported header as CUDA with $CLANG or clang++
