@@ -2,12 +2,14 @@
 
 use std::ffi::OsString;
 use std::fmt::Debug;
-use std::fs;
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
+use std::{env, fs};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use warplift_test_support::{
-    Artifact, Run, artifacts, command, lock, nvidia, root, target_dir, unless_done, warplift,
+    Artifact, Run, artifacts, command, lock, nvidia, root, target_dir, test_driver_folder,
+    unless_done, warplift,
 };
 
 use crate::show;
@@ -105,12 +107,22 @@ fn texts(names: &[&str]) -> Result<Vec<String>> {
     names.iter().chain(&["cub.cuh"]).map(read).collect()
 }
 
-/// Checks both sides' results at tiny sizes, on the simulator.
+/// Checks both sides' results at tiny sizes, on the simulator. cuBLAS's side is the test driver's stand-in.
 pub fn check() -> Result<()> {
     twins()?;
     for program in programs(&["--bins"]) {
         let mut run = command(&program.file);
-        show(run.args(["--tiny", "--nvidia"]).arg(nvidia_folder()).on_simulator())?;
+        run.args(["--tiny", "--nvidia"]).arg(nvidia_folder());
+        if program.name != "tiles" {
+            show(run.on_simulator())?;
+            continue;
+        }
+        let folder = tempfile::tempdir()?;
+        symlink(test_driver_folder().join("libcuda.so"), folder.path().join("libcublas.so.13"))?;
+        let libraries = env::join_paths([test_driver_folder(), folder.path()])?;
+        let printed = run.on_test_driver().env("LD_LIBRARY_PATH", libraries).succeeds().stdout;
+        print!("{printed}");
+        ensure!(!printed.contains("cuBLAS is left out"), "the stand-in for cuBLAS was not found");
     }
     Ok(())
 }

@@ -7,6 +7,7 @@ mod benchmark;
 mod candle;
 mod checks;
 mod fuzz;
+mod gpt2;
 mod interop;
 mod pack;
 mod proxy;

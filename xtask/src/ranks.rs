@@ -9,7 +9,7 @@ use warplift_test_support::{Run, command, test_driver_folder};
 
 /// Runs them from the `interop` suite's executable, on four devices.
 pub fn check(suite: &Path) -> Result<()> {
-    // The benchmark would call more of cuBLAS than there is, so the driver's folder lacks this name.
+    // Other tests would call more of cuBLAS than there is, so the driver's folder lacks this name.
     let folder = tempfile::tempdir()?;
     symlink(test_driver_folder().join("libcuda.so"), folder.path().join("libcublas.so"))?;
     let mut tests = command(suite);

@@ -12,6 +12,7 @@ use warplift_abi::image::{Image, SECTION};
 use warplift_test_support::{Artifact, artifacts, conda, metadata, root, target_dir, warplift};
 
 use crate::checks::{Check, Folder};
+use crate::gpt2::GPT2;
 
 /// Rust's two profiles give the device compiler very different code.
 pub const PROFILES: [&str; 2] = ["dev", "release"];
@@ -55,12 +56,12 @@ pub enum Depth {
 pub const EDGES: &str = "warplift-edges";
 
 /// Their other dependencies turn on features of the runtime's, so Cargo compiles it again for each.
-const WITH_OWN_RUNTIME: [&str; 2] = ["warplift-crate-tests", EDGES];
+const WITH_OWN_RUNTIME: [&str; 3] = ["warplift-crate-tests", EDGES, GPT2];
 
 /// A test target that needs compiled kernels, which it says by `test = false`.
 #[derive(Clone)]
 pub struct Suite {
-    package: String,
+    pub package: String,
     pub name: String,
     /// Those that it is built in. A slow one sets `release-only` in `[package.metadata.xtask]`.
     pub profiles: &'static [&'static str],
@@ -86,6 +87,10 @@ impl Suite {
                 if is_for_every_target {
                     let all = PORTABLE.1.iter().chain(conda::client().map(|_| &"spirv"));
                     archs.extend(all.map(|arch| arch.to_string()));
+                }
+                // Tiles are compiled for each of three architectures, and other suites test the older two.
+                if !is_full && package.name == GPT2 {
+                    archs.push("sm_90a".into());
                 }
                 if !is_full && name != PORTABLE.0 {
                     archs.retain(|arch| !is_amd(arch) || arch == USUAL_AMD);
@@ -132,6 +137,8 @@ impl Suite {
     pub fn test_with(&self, mut command: Command, profile: &str) -> Command {
         command.args(["test", "--test", &self.name, "--profile", profile]);
         command.args(package_flags(&self.package));
+        // With line tables, `profile` can use the same build.
+        command.args((self.package == GPT2).then_some("--lineinfo"));
         command.args(self.archs.iter().flat_map(|arch| ["--arch", arch]));
         if self.archs.iter().any(|arch| arch == "spirv") {
             conda::add_to_path(&mut command);

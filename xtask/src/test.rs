@@ -10,6 +10,7 @@ use warplift_test_support::{Run, cargo, command};
 
 use crate::assemble::Share;
 use crate::checks::{Check, Folder};
+use crate::gpt2::{self, GPT2};
 use crate::suite::{self, Depth, EDGES, PORTABLE, Suite};
 use crate::{amd, assemble, benchmark, interop, pack, proxy, sanitize, show, spirv, tiles};
 
@@ -117,6 +118,9 @@ pub fn kernels(depth: Depth) -> (Vec<Check>, Vec<Check>) {
             if suite.name == "interop" {
                 building.push(suite.inspect(profile, "on four devices", crate::ranks::check));
             }
+            if suite.package == GPT2 {
+                building.push(suite.run(profile, "profiled", move || gpt2::check_work(suite)));
+            }
             if suite.is_for_every_target {
                 building.extend(spirv::checks(suite, profile));
                 building.push(suite.inspect(profile, "as AMD's code objects", move |executable| {
@@ -128,6 +132,7 @@ pub fn kernels(depth: Depth) -> (Vec<Check>, Vec<Check>) {
             let share = match depth {
                 Depth::Full => Share::All,
                 _ if profile == "dev" || LARGE_KERNELS.contains(&&*suite.name) => Share::Sample,
+                _ if suite.package == GPT2 => Share::Sample,
                 _ => Share::General,
             };
             assembling.push(suite.inspect(profile, "through ptxas", move |executable| {
@@ -172,8 +177,9 @@ fn fuzz(args: &str) -> Result<()> {
 
 fn plain_tests() -> Command {
     let mut cargo = cargo();
-    // These have no plain tests, and would have `image` and PyO3 compiled once more.
+    // These have no plain tests, and would have `image`, `rustls` and PyO3 compiled once more.
     cargo.args(["test", "--workspace", "--exclude", EDGES, "--exclude", "warplift-dlpack"]);
+    cargo.args(["--exclude", GPT2]);
     cargo.args(TOOLS.iter().flat_map(|package| ["--exclude", package]));
     cargo
 }

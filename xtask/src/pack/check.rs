@@ -85,7 +85,7 @@ fn stops_and_resumes(pack: &Path) -> Result<()> {
 
 fn times_older_cards(pack: &Path) -> Result<()> {
     for (arch, of_gemm) in [("sm_75", "skipped"), ("sm_86", "passed")] {
-        let mut script = script(pack, "--suite bench saxpy algo::reduce 4096");
+        let mut script = script(pack, "--suite bench saxpy algo::reduce 4096x4096x4096");
         let rows = run(pack, script.env("WARPLIFT_TEST_DRIVER", arch))?;
         let verdicts = Vec::from_iter(rows.iter().map(|row| &row["verdict"]));
         ensure!(verdicts == ["passed", "passed", "passed", of_gemm], "on {arch}: {rows:?}");

@@ -54,6 +54,7 @@ impl<'a> Contents<'a> {
             ("examples".into(), Box::new(|all, name| all.examples(name))),
             ("bench-kernels".into(), Box::new(|all, name| all.bench(name, "kernels"))),
             ("bench-primitives".into(), Box::new(|all, name| all.bench(name, "primitives"))),
+            ("bench-tiles".into(), Box::new(|all, name| all.bench(name, "tiles"))),
         ];
         for profile in PROFILES {
             for suite in suites.iter().filter(|suite| suite.profiles.contains(&profile)) {

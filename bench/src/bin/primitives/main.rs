@@ -2,22 +2,16 @@
 
 mod algorithms;
 mod cub;
-mod gemm;
 mod iterators;
 mod simulated;
 
 use warplift_bench::{Bench, Result};
 
 fn main() -> std::process::ExitCode {
-    warplift_bench::main(
-        "NVIDIA",
-        &[iterators::rows(), algorithms::rows(), gemm::rows()].concat(),
-        run,
-    )
+    warplift_bench::main("NVIDIA", &[iterators::rows(), algorithms::rows()].concat(), run)
 }
 
 fn run(bench: &Bench) -> Result {
     iterators::run(bench)?;
-    algorithms::run(bench)?;
-    gemm::run(bench)
+    algorithms::run(bench)
 }
