@@ -44,6 +44,7 @@ pub static MODULES: LazyLock<[Module; 1]> = LazyLock::new(|| {
         params: params.concat(),
         variants: Vec::new(),
         dependent_launch: false,
+        tile_bytes: 0,
     };
     let followed = Usage::Addresses(vec![address(8, false)]);
     let merged = Usage::Addresses(vec![address(0, false), address(16, true)]);

@@ -50,6 +50,7 @@ fn add_mark(module: &mut Module) {
         params: [8, 8, 2].map(param).into(),
         variants: entries[1..].iter().zip(predicates).map(variant).collect(),
         dependent_launch: false,
+        tile_bytes: 0,
     });
     module.stacks.push(Stack { entry: "mark_v3".into(), bytes: STACK_BYTES as u64 });
 }
