@@ -57,7 +57,7 @@ pub fn run(program: &mut Program, processors: &[&Processor], is_standalone: bool
         .iter_mut()
         .for_each(|kernel| kernel.tile_bytes = dynamic.get(&kernel.key).copied());
     // A loop over a tile's registers keeps all that lies beside them in memory, where the check can't see it.
-    let unroll = format!("{TIDY},loop(loop-unroll-full)");
+    let unroll = format!("{TIDY},loop(loop-rotate,indvars,loop-deletion,loop-unroll-full)");
     let passes = format!("{unroll},{unroll},{TIDY},{TIDY}");
     users.into_iter().try_for_each(|entry| program.run_on(entry, &passes))
 }

@@ -47,10 +47,11 @@ impl<'a, T: Number, const R: usize, const C: usize, const D: usize, L: Layout>
     #[inline(always)]
     pub fn tile(&self, index: [usize; D]) -> GlobalTile<'_, T, R, C, D, L> {
         let mut origin = [0; D];
-        for axis in 0..D {
+        unrolled!(for axis in D as u32 => {
+            let axis = axis as usize;
             let size = tile_size::<R, C, D>(axis);
             origin[axis] = index[axis].min(MOST_EXTENT.div_ceil(size)) as u32 * size as u32;
-        }
+        });
         let is_column_major = L::IS_COLUMN_MAJOR.unwrap_or(self.source.is_column_major);
         GlobalTile { source: &self.source, origin, is_column_major, layout: PhantomData }
     }
@@ -68,7 +69,9 @@ pub fn tile_size<const R: usize, const C: usize, const D: usize>(axis: usize) ->
 
 #[inline(always)]
 pub fn widen<const D: usize>(narrow: [u32; D]) -> [usize; D] {
-    narrow.map(|number| number as usize)
+    let mut wide = [0; D];
+    unrolled!(for axis in D as u32 => { wide[axis as usize] = narrow[axis as usize] as usize });
+    wide
 }
 
 /// Names `R` rows and `C` columns of an [`Input`]. Nothing is read until it is loaded.
@@ -114,7 +117,7 @@ impl<T: Number, const R: usize, const C: usize, const D: usize, L: Layout>
     #[inline(always)]
     pub(super) fn agree(&self) {
         agree(self.source.elements.as_slice().as_ptr().addr() as u64);
-        self.origin.iter().for_each(|&index| agree(index.into()));
+        unrolled!(for axis in D as u32 => { agree(self.origin[axis as usize].into()) });
     }
 
     /// Its matrix in the batch, which is empty if there is none.
@@ -122,11 +125,12 @@ impl<T: Number, const R: usize, const C: usize, const D: usize, L: Layout>
     pub(super) fn window(&self) -> Window<T> {
         let Source { elements, strides, extents, .. } = self.source;
         let (mut start, mut exists) = (elements.as_slice().as_ptr(), true);
-        for axis in 0..D - 2 {
+        unrolled!(for axis in D as u32 - 2 => {
+            let axis = axis as usize;
             let index = self.origin[axis];
             exists &= index < extents[axis];
             start = start.wrapping_add((index as usize).wrapping_mul(strides[axis]));
-        }
+        });
         Window {
             start,
             origin: [self.origin[D - 2], self.origin[D - 1]],

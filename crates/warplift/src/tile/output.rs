@@ -215,6 +215,6 @@ impl<T, const R: usize, const C: usize, const D: usize> OutputTile<'_, T, R, C, 
     pub(super) fn agree(&self) {
         Team::<R>::together();
         agree(self.output.start.addr() as u64);
-        self.index.iter().for_each(|&index| agree(index.into()));
+        unrolled!(for axis in D as u32 => { agree(self.index[axis as usize].into()) });
     }
 }

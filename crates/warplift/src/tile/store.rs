@@ -91,9 +91,10 @@ impl<T: Number, const R: usize, const C: usize, const D: usize> OutputTile<'_, T
             let mut index = corner;
             (index[D - 2], index[D - 1]) = (row, column);
             let mut element = start.wrapping_add((column as usize).wrapping_mul(step));
-            for axis in 0..D - 1 {
+            unrolled!(for axis in D as u32 - 1 => {
+                let axis = axis as usize;
                 element = element.wrapping_add((index[axis] as usize).wrapping_mul(strides[axis]));
-            }
+            });
             (widen(index), element)
         };
         // SAFETY: the whole block is here. A warp has its own buffer, whose reads and writes are kept apart,
