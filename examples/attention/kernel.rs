@@ -36,9 +36,9 @@ pub mod kernels {
                         scores = scores.mask(f32::NEG_INFINITY, |query| 0..query as isize + 1);
                     }
                     // What was summed under the old maximum shrinks to suit the new one.
-                    let new = scores.row_max().zip(max, |score, old| old.max(score * scale));
-                    let decay = max.zip(new, |old, new| exp2(old - new));
-                    let weights = scores.zip_rows(new, |score, max| exp2(score * scale - max));
+                    let new = scores.row_max().zip(max, f32::max);
+                    let decay = max.zip(new, |old, new| exp2((old - new) * scale));
+                    let weights = scores.zip_rows(new, |score, max| exp2((score - max) * scale));
                     total = total.zip(decay, |total, decay| total * decay);
                     total = total.zip(weights.row_sum(), |total, more| total + more);
                     sums = sums.zip_rows(decay, |sum, decay| sum * decay);

@@ -67,6 +67,24 @@ mod kernels {
         });
     }
 
+    /// The sum of the squares of a batch's matrices.
+    #[kernel]
+    #[launch_contract(domain = 1, block = (128, 1, 1))]
+    pub fn squares(batch: Input<f16, 64, 64, 4>, out: Output<f32, 64, 64>) {
+        let [groups, each, ..] = batch.extents();
+        out.each_tile(|out| {
+            let mut sum = Tile::splat(0.0);
+            for group in 0..groups {
+                Pipeline::<3>::for_each(
+                    each,
+                    |step| batch.tile([group, step, 0, 0]),
+                    |_, a| sum.mma(a, a),
+                );
+            }
+            out.store(sum);
+        });
+    }
+
     /// Each element's number within a sliding window, and -1 outside it.
     #[kernel]
     #[launch_contract(domain = 1, block = (128, 1, 1))]
@@ -164,6 +182,23 @@ fn rows_are_reduced_and_broadcast() {
         &Vec::from_iter(values.chunks(columns).map(|row| row.iter().sum())),
         "the sums",
     );
+}
+
+#[test]
+fn a_pipeline_steps_through_a_batch() {
+    let (mut gpu, side) = (Fixture::new(), 24);
+    let (values, mut expected) = (gpu.small_numbers(2 * 5 * side * side), vec![0.0; side * side]);
+    for matrix in values.chunks(side * side) {
+        expected
+            .iter_mut()
+            .zip(product(matrix, matrix, [side; 3]))
+            .for_each(|(sum, term)| *sum += term);
+    }
+    let (batch, mut got) = (gpu.upload(&values), gpu.upload(&vec![0.0; side * side]));
+    let batch = Matrix::new(&gpu.stream, batch.view().shaped([2, 5, side, side]).unwrap()).unwrap();
+    let out = Output::new(&gpu.stream, got.output().shaped([side, side]).unwrap()).unwrap();
+    load(&gpu).squares_checked(&gpu.stream, Auto, batch.tiles().unwrap(), out).unwrap();
+    gpu.assert_holds(&got, &expected, "the sum");
 }
 
 #[test]

@@ -20,8 +20,8 @@ pub struct Problem<'a> {
     pub splits: u32,
     /// If it is empty, every key counts.
     pub lengths: View<'a, u32>,
-    /// Gets the logarithm of each row's total weight.
-    pub totals: Option<NdCells<'a, f32, 3>>,
+    /// Gets each row's greatest score, and its total weight where that score's is 1.
+    pub totals: Option<NdCells<'a, [f32; 2], 3>>,
 }
 
 #[cuda_module]
@@ -76,8 +76,14 @@ pub mod kernels {
                     }
                     let new = scores.row_max().zip(max, |score, old| old.max(score * scale));
                     let decay = max.zip(new, |old, new| fast::exp2(old - new));
+                    // A fused product is not rounded as the maximum was, which matters only if that is huge.
+                    let (mut is_huge, mut factor) = (false, scale);
+                    let _ = new.map(|_, max| is_huge |= max.abs() > 1e6);
+                    if is_huge {
+                        (scores, factor) = (scores.map(|_, score| score * scale), 1.0);
+                    }
                     let weights =
-                        scores.zip_rows(new, |score, max| fast::exp2(score.mul_add(scale, -max)));
+                        scores.zip_rows(new, |score, max| fast::exp2(score.mul_add(factor, -max)));
                     total = total
                         .zip(decay, |total, decay| total * decay)
                         .zip(weights.row_sum(), |old, more| old + more);
@@ -87,9 +93,9 @@ pub mod kernels {
             });
 
             if let Some(totals) = totals {
-                max.zip(total, |max, total| max + total.log2()).for_each(|row, total| {
+                max.zip(total, |max, total| [max, total]).for_each(|row, pair| {
                     if top + row < queries {
-                        totals.set([first, head, top + row], total);
+                        totals.set([first, head, top + row], pair);
                     }
                 });
             }

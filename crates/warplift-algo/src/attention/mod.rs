@@ -73,6 +73,8 @@ impl<'a, T: Half> Attention<'a, T> {
 
     /// Hides later keys from each query. The queries are the *last* tokens of their sequence, so the last sees
     /// every key. PyTorch's `is_causal` takes them to be the first, which differs if there are more keys.
+    ///
+    /// A hidden value has the weight 0, as in PyTorch, so one that is infinite or NaN can still make a result NaN.
     pub fn causal(self) -> Self {
         Self { is_causal: true, ..self }
     }
@@ -172,7 +174,7 @@ impl<T: Half> Launch<'_, T> {
         }
         let (rows, len) = (batches * heads * queries, out.shape().len());
         let mut parts = self.stream.scratch::<f32>(splits * len)?;
-        let mut totals = self.stream.scratch::<f32>(splits * rows)?;
+        let mut totals = self.stream.scratch::<[f32; 2]>(splits * rows)?;
         let cells = totals.cells().shaped([splits * batches, heads, queries])?;
         let problem = Problem { splits: splits as u32, totals: Some(cells), ..self.problem };
         self.tiles::<f32, 64, 64, SIZE>(
@@ -183,10 +185,11 @@ impl<T: Half> Launch<'_, T> {
         let (parts, totals) = (parts.view(), totals.view());
         out.par_iter_mut().on(self.stream).enumerate().for_each(move |(at, element)| {
             let total = |split: usize| totals[split * rows + at / size];
-            let most = (0..splits).map(total).fold(f32::MIN, f32::max);
+            let most = (0..splits).map(|split| total(split)[0]).fold(f32::MIN, f32::max);
             let (mut sum, mut weights) = (0.0, 0.0);
             for split in 0..splits {
-                let weight = fast::exp2(total(split) - most);
+                let [max, total] = total(split);
+                let weight = total * fast::exp2(max - most);
                 (sum, weights) = (sum + weight * parts[split * len + at], weights + weight);
             }
             *element = T::from_f32(if weights == 0.0 { 0.0 } else { sum / weights });

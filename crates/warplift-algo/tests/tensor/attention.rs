@@ -127,3 +127,27 @@ fn wrong_arguments_are_refused() {
     assert_eq!(refusal(q, q, -1.0), "`scale` must be positive and finite");
     assert_eq!(refusal([1, 1, 1, 256], [1, 1, 1, 256], 1.0), "`a head's size` must be at most 128");
 }
+
+/// Equal keys share the weight evenly, however large their scores are. The longest cache is split.
+#[test]
+fn huge_scores_keep_their_proportions() {
+    let gpu = Fixture::new();
+    for (element, [queries, keys]) in
+        [(12_000.0, [70, 130]), (20_000.0, [2, 2]), (1000.0, [1, 513])]
+    {
+        let values = Vec::from_iter((0..keys * 64).map(|at| f32::from(at / 64 % 3 == 0)));
+        let inputs = [vec![element; queries * 64], vec![element; keys * 64], values];
+        let inputs = inputs.map(|values| gpu.upload::<f16>(&values));
+        let [q, k, v] =
+            inputs.each_ref().map(|all| all.view().shaped([1, 1, all.len() / 64, 64]).unwrap());
+        let mut out = NdBuffer::zeroed(&gpu.stream, q.extents()).unwrap();
+        Attention::new(q, k, v, out.output()).run(&gpu.stream).unwrap();
+        let expected = keys.div_ceil(3) as f32 / keys as f32;
+        for got in gpu.download(out.flat()) {
+            assert!(
+                (got - expected).abs() < 1e-3,
+                "scores of {element}² give {got}, not {expected}"
+            );
+        }
+    }
+}

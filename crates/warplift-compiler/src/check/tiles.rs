@@ -83,7 +83,11 @@ fn divergence(code: &Code, kernel: &Kernel, calls: &[Value]) -> Option<Diagnosti
         };
         let condition = body.blocks().filter(divides).find(controls);
         let error = error("might not all make this call", call, "every thread must be here");
-        return Some(error.also(condition.and_then(branch), "this may differ between threads"));
+        // A condition that has no line of its own is the library's, on a parameter that it can't follow.
+        return Some(match condition.and_then(branch).filter(|at| Some(at) != sources.blame(call).as_ref()) {
+            None => error.help("to choose between `Input`s, choose between references, and give each `Output` its own call"),
+            place => error.also(place, "this may differ between threads"),
+        });
     }
     if let Some(&call) = calls.iter().find(|call| !is_uniform(Subject::Value(call.operand(0)))) {
         return Some(error(

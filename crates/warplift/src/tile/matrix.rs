@@ -2,6 +2,8 @@
 
 use std::marker::PhantomData;
 
+use warplift_runtime::__private::stream_of_view;
+
 use super::block::check_size;
 use super::element::to_word;
 use super::input::Source;
@@ -98,6 +100,10 @@ impl<'a, T: Number, const D: usize, L: Layout> Matrix<'a, T, D, L> {
     /// Takes a view for launches on `stream`.
     pub fn new(stream: &'a CudaStream, view: NdView<'a, T, D>) -> Result<Self> {
         let extents = narrow_extents(view.shape())?;
+        let owner = stream_of_view(view.into_storage().as_ptr().addr());
+        if owner.is_some_and(|owner| owner.context().ordinal() != stream.context().ordinal()) {
+            return Err(Error::Argument { parameter: "view", rule: "be on the stream's device" });
+        }
         // The stride of an axis with one index says nothing.
         let step = |axis: usize| (extents[axis] == 1, view.shape().strides()[axis]);
         let is_column_major = L::IS_COLUMN_MAJOR.unwrap_or(step(D - 2) < step(D - 1));

@@ -74,6 +74,8 @@
 //! So such a call may depend on arguments, on a tile's index, and on what is loaded at such an index, but
 //! not on `threadIdx` or on an element of a tile. No thread may return before it.
 //!
+//! To choose between two inputs, choose between references to them.
+//!
 //! A function that uses tiles is always inlined, so it can't be recursive or be called through a pointer.
 //! A kernel with tiles may have [`shared!`](crate::shared!) arrays, but no dynamic shared memory. It has
 //! no variants, and other loaders can't launch it.

@@ -240,7 +240,8 @@ impl<const STAGES: usize> Pipeline<STAGES> {
     /// [index](OutputTile::index), and gives it to `epilogue`. [The module](super) has an example.
     ///
     /// It is faster than [`for_each`](Self::for_each) with [`Tile::mma`]. One step's multiplies start before
-    /// the last's are complete, and on sm_90a the next tile is loaded during the epilogue.
+    /// the last's are complete, and on sm_90a the next tile is loaded during the epilogue. So `product` may be
+    /// called for that tile first, and should depend only on the index.
     #[inline(always)]
     pub fn multiply<
         'a,
@@ -257,10 +258,11 @@ impl<const STAGES: usize> Pipeline<STAGES> {
         M,
     >(
         output: Output<'_, O, R, C, F>,
-        mut product: impl FnMut(
+        product: impl Fn(
             [usize; F],
         )
-            -> Product<GlobalTile<'a, T, R, K, D, L>, GlobalTile<'b, T, K, C, E, M>>,
+            -> Product<GlobalTile<'a, T, R, K, D, L>, GlobalTile<'b, T, K, C, E, M>>
+        + Sync,
         mut epilogue: impl FnMut(OutputTile<'_, O, R, C, F>, Tile<T::Sum, R, C>),
     ) where
         T: Element,

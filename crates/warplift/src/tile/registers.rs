@@ -15,7 +15,9 @@ use super::block::{Team, check_size, lane, rank};
 /// ```
 /// use warplift::tile::Tile;
 ///
-/// fn softmax(scores: Tile<f32, 64, 128>) -> Tile<f32, 64, 128> {
+/// /// Over the first `columns`. The rest overhang the matrix, and their zeros must not count.
+/// fn softmax(scores: Tile<f32, 64, 128>, columns: isize) -> Tile<f32, 64, 128> {
+///     let scores = scores.mask(f32::NEG_INFINITY, |_| 0..columns);
 ///     let weights = scores.zip_rows(scores.row_max(), |score, max| (score - max).exp());
 ///     weights.zip_rows(weights.row_sum(), |weight, sum| weight / sum)
 /// }

@@ -92,7 +92,8 @@ impl<T: Number, const R: usize, const C: usize> Tile<T, R, C> {
 }
 
 impl<T: Accumulator, const R: usize, const C: usize> Tile<T, R, C> {
-    /// Each row's greatest element. A NaN counts only if the row has nothing else.
+    /// Each row's greatest element. A NaN counts only if the row has nothing else. The zeros past a matrix's
+    /// edge count, unless they are [masked](Self::mask).
     #[inline]
     pub fn row_max(self) -> RowValues<T, R> {
         self.reduce_rows(T::greater)
