@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use wait4::Wait4;
-use warplift_abi::image::{Module, ptx_version};
+use warplift_abi::image::{Module, for_cuda_12_0, ptx_version};
 use warplift_test_support::nvidia;
 
 use crate::suite::image;
@@ -56,7 +56,8 @@ pub fn run(executable: &Path, share: Share) -> Result<()> {
         for (symbol, ptx) in chosen.step_by(if share == Share::Sample { SAMPLED } else { 1 }) {
             let name = format!("`{symbol}` for {}", module.arch);
             if share == Share::All && suits_oldest_driver(ptx) {
-                nvidia::check_for_oldest_driver(ptx).map_err(|log| anyhow!("{name}: {log}"))?;
+                let checked = nvidia::check_for_oldest_driver(&for_cuda_12_0(ptx));
+                checked.map_err(|log| anyhow!("{name}: {log}"))?;
             }
             times.push((optimise(ptx, arch).with_context(|| name.clone())?, name));
         }

@@ -20,7 +20,7 @@ use core::fmt;
 use serde::{Deserialize, Serialize};
 
 pub use self::kernel::{Absent, Address, Kernel, Param, Stack, Tag, Usage, Variant};
-pub use self::part::{IMPORTS_SYMBOL, Part, Piece, ptx_version};
+pub use self::part::{IMPORTS_SYMBOL, Part, Piece, for_cuda_12_0, ptx_version};
 use crate::predicate::Invalid;
 use crate::target;
 

@@ -72,6 +72,17 @@ impl Module {
     }
 }
 
+/// Some PTX as CUDA 12.0 must be given it. Its compiler crashes on a `wgmma` among lines that say where
+/// they were inlined, so such code keeps only the lines themselves.
+pub fn for_cuda_12_0(ptx: &str) -> String {
+    let has_wgmma = ptx.contains("wgmma.");
+    let lines = ptx.lines().map(|line| match line.split_once(", function_name ") {
+        Some((place, _)) if has_wgmma && place.starts_with("\t.loc\t") => place,
+        _ => line,
+    });
+    lines.flat_map(|line| [line, "\n"]).collect()
+}
+
 /// The version that some PTX states, as in (8, 4).
 pub fn ptx_version(ptx: &[u8]) -> Option<(u32, u32)> {
     let mut lines = ptx.split(|&byte| byte == b'\n');

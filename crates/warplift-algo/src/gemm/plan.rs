@@ -7,10 +7,8 @@ use warplift::{CudaContext, Result, Shape};
 /// The bytes of `k` in one step of every tile.
 pub const STEP_BYTES: usize = 128;
 
-/// The most rows or columns that are multiplied without tensor cores, and in the narrowest tiles. So no
-/// tile is less than half full along its short side.
+/// The most rows or columns that are multiplied without tensor cores.
 const MOST_VECTORS: usize = 8;
-const MOST_NARROW: usize = 32;
 /// The batches of a matvec lie along the grid's y.
 const MOST_BATCHES: usize = 65_535;
 
@@ -79,18 +77,20 @@ impl Plan {
     /// For a result that is not empty.
     pub fn new(device: Device, c: Shape<3>, k_bytes: usize) -> Self {
         let [batches, m, n] = c.extents();
-        let (is_transposed, sizes) = match m.min(n) {
-            ..=MOST_VECTORS if batches <= MOST_BATCHES => {
-                return Self { is_transposed: n < m, method: Method::Matvec };
-            }
-            ..=MOST_NARROW => (m < n, &[Size::Narrow][..]),
+        let short = m.min(n);
+        if short <= MOST_VECTORS && batches <= MOST_BATCHES {
+            return Self { is_transposed: n < m, method: Method::Matvec };
+        }
+        // Padding must leave the work well short of double.
+        let fills =
+            |side: usize| short.next_multiple_of(side) - short <= short - short.div_ceil(10);
+        let (is_transposed, sizes) = match fills(64) {
+            false => (m < n, &[Size::Narrow][..]),
             // Rows should be contiguous.
-            short => {
+            true => {
                 let sizes = &[Size::Small, Size::Medium, Size::Large];
-                (
-                    c.strides()[1] < c.strides()[2],
-                    &sizes[..1 + usize::from(short > 64) + usize::from(short > 128)],
-                )
+                let larger = [128, 256].into_iter().take_while(|&side| fills(side)).count();
+                (c.strides()[1] < c.strides()[2], &sizes[..=larger])
             }
         };
         let [m, n] = if is_transposed { [n, m] } else { [m, n] };
@@ -160,10 +160,8 @@ mod tests {
         for (m, n) in (MOST_VECTORS + 1..600).flat_map(|m| [(m, 768), (m, 3072)]) {
             let [rows, columns, ..] = tiling(m, n, 768).0.costs();
             let [down, across] = if plan(m, n, 768).is_transposed { [n, m] } else { [m, n] };
-            assert!(
-                down.next_multiple_of(rows) * across.next_multiple_of(columns) < 2 * m * n,
-                "{m}"
-            );
+            let padded = down.next_multiple_of(rows) * across.next_multiple_of(columns);
+            assert!(10 * padded <= 19 * m * n, "{m}");
         }
     }
 }

@@ -5,6 +5,7 @@ use std::ptr::null_mut;
 use std::sync::OnceLock;
 
 use smallvec::SmallVec;
+use warplift_abi::image::for_cuda_12_0;
 
 use super::headers::{cuda::*, shared};
 use super::library::{Library, Table, call};
@@ -257,7 +258,9 @@ impl Vendor for Cuda {
     }
 
     fn load_module(&self, code: &[u8]) -> Result<Handle> {
-        let code = [code, &[0]].concat();
+        let text = str::from_utf8(code).ok().filter(|_| self.version == OLDEST_VERSION);
+        let text = text.map(for_cuda_12_0);
+        let code = [text.as_ref().map_or(code, String::as_bytes), &[0]].concat();
         let mut log = vec![0_u8; LOG_BYTES + 1];
         // Unless it is told, the driver drops the code's debug information and line numbers.
         let has = |sign: &str| str::from_utf8(&code).is_ok_and(|text| text.contains(sign));
