@@ -22,11 +22,11 @@ const ARCHS: [(&str, [&str; 2], &str); 2] =
 /// The end of a kernel's path, and for each of [`ARCHS`] the most instructions on the shortest way round a
 /// main loop, and in a whole one. docs/reference/figures.md says what they are compared with.
 const CEILINGS: [(&str, [[usize; 2]; 2]); 5] = [
-    ("::linear", [[272, 272], [999, 999]]),
-    ("::attention", [[999, 999], [556, 995]]),
+    ("::linear", [[272, 272], [78, 107]]),
+    ("::attention", [[845, 845], [556, 995]]),
     ("bf16, warplift_algo::gemm::epilogue::Plain, 128, 64, 256, 4>", [[326, 326], [52, 88]]),
-    ("f16, 128, 128, 64>", [[9999, 9999], [556, 995]]),
-    ("f16, 128, 128, 128>", [[9999, 9999], [656, 1205]]),
+    ("f16, 128, 128, 64>", [[895, 895], [556, 995]]),
+    ("f16, 128, 128, 128>", [[1135, 1135], [656, 1205]]),
 ];
 
 pub fn check_example(example: &Artifact) -> Result<()> {
@@ -109,15 +109,12 @@ fn main_loops(module: &Module, kernel: &Kernel, arch: usize) -> Result<Vec<[usiz
 /// What a warp runs in a step that needs no mask, if it is not the one that issues bulk copies.
 fn shortest_way(flow: &Flow, lp: &Loop) -> usize {
     // A wait that fails may go back to the head too, by a shorter way.
-    let last = *flow
-        .order
-        .iter()
-        .find(|at| lp.latches.contains(at) && flow.code[**at].is_conditional())
-        .unwrap_or(&lp.head);
+    let latches = flow.order.iter().copied().filter(|at| lp.latches.contains(at));
+    let last = latches.min_by_key(|&at| !flow.code[at].is_conditional());
     let mut to_latch = BTreeMap::new();
     for &at in flow.order.iter().filter(|at| lp.body.contains(at)) {
         let onward = flow.forward[at].iter().filter_map(|next| to_latch.get(next).copied());
-        let rest = onward.chain((at == last).then_some(0)).min();
+        let rest = onward.chain((Some(at) == last).then_some(0)).min();
         to_latch.extend(rest.map(|rest: usize| (at, rest + 1)));
     }
     to_latch[&lp.head]
