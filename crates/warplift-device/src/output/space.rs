@@ -51,6 +51,10 @@ use crate::{DisjointSlice, Shape, on_device};
 ///
 /// Every thread has the same length and `Data`. Soundness must not rest on
 /// [`owners`](Self::owners), which an `unsafe` launch ignores.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an index space",
+    note = "for one element in each warp or block, write `Elements<1, PerWarp>` or `Elements<1, PerBlock>`"
+)]
 pub unsafe trait SpaceLayout: Sized + 'static {
     /// What the slice holds beside its pointer and length. That decides what a launch takes for it:
     ///
