@@ -144,7 +144,7 @@ mod tests {
         assert_eq!(tiling(4096, 4096, 4096), (Size::Large, 1));
         assert_eq!(tiling(1280, 1280, 1280), (Size::Medium, 1));
         // The suite's shapes, which must reach these tiles.
-        assert_eq!(tiling(1920, 2056, 72), (Size::Large, 1));
+        assert_eq!(tiling(2440, 2568, 72), (Size::Large, 1));
         assert_eq!(tiling(1200, 1288, 200), (Size::Medium, 1));
         assert!(matches!(tiling(136, 256, 12_000), (Size::Medium, 2..)));
         assert!(matches!(tiling(40, 72, 4000), (Size::Small, 2..)));

@@ -30,6 +30,7 @@
 //!     let c = Output::new(&stream, c.output())?;
 //!     Ok(kernels.relu_of_product_checked(&stream, Auto, a.tiles()?, b.tiles()?, c)?)
 //! }
+//! # fn main() {}
 //! ```
 //!
 //! | A tile in | Is a | Comes from |
