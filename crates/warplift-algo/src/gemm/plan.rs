@@ -146,7 +146,7 @@ mod tests {
         // The suite's shapes, which must reach these tiles.
         assert_eq!(tiling(2440, 2568, 72), (Size::Large, 1));
         assert_eq!(tiling(1200, 1288, 200), (Size::Medium, 1));
-        assert!(matches!(tiling(136, 256, 12_000), (Size::Medium, 2..)));
+        assert!(matches!(tiling(136, 1032, 6000), (Size::Medium, 2..)));
         assert!(matches!(tiling(40, 72, 4000), (Size::Small, 2..)));
         assert_eq!(tiling(512, 512, 512), (Size::Small, 1));
         assert_eq!(tiling(256, 256, 65_536), (Size::Medium, 32));

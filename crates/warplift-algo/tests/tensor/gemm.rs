@@ -85,7 +85,7 @@ fn tiles_that_fill_the_gpu() {
     let shapes = match gpu.stream.context().compute_capability().unwrap() < (8, 0) {
         // Plain arithmetic is slow to simulate.
         true => &[[1024, 1280, 16]][..],
-        false => &[[2440, 2568, 72], [1200, 1288, 200], [136, 256, 12_000]],
+        false => &[[2440, 2568, 72], [1200, 1288, 200], [136, 1032, 6000]],
     };
     for &[m, n, k] in shapes {
         let (a, b) = (gpu.small_numbers(DOWN * k), gpu.small_numbers(ACROSS * k));
